@@ -1,0 +1,1 @@
+"""Real userlands, interpreters and wheels, and the measurements of hostfit made with them."""
