@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(hostfit VERSION 0.1.0 LANGUAGES C CXX)
+
+option(HOSTFIT_WERROR "Treat warnings as errors" OFF)
+option(HOSTFIT_TESTS "Build the unit tests and fixtures" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/Dependencies.cmake)
+include(cmake/EmbedData.cmake)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${HOSTFIT_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
+hostfit_embed_data(embedded_data)
+add_library(hostfit_library STATIC ${library_sources} ${embedded_data})
+set_target_properties(hostfit_library PROPERTIES OUTPUT_NAME hostfit)
+target_include_directories(hostfit_library PUBLIC include src)
+target_compile_definitions(hostfit_library PRIVATE HOSTFIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(hostfit_library PUBLIC hostfit_dependencies)
+target_precompile_headers(hostfit_library PRIVATE <algorithm> <functional> <map> <memory> <optional> <set>
+                          <string> <unordered_map> <vector> <fmt/format.h>)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
+if(cli_sources)
+add_executable(hostfit ${cli_sources})
+target_link_libraries(hostfit PRIVATE hostfit_library)
+# A shared libstdc++ would double the start-up time.
+target_link_options(hostfit PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+endif()
+
+if(HOSTFIT_TESTS)
+  add_subdirectory(tests/unit)
+endif()

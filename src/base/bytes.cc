@@ -1,0 +1,95 @@
+#include "base/bytes.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/error.h"
+
+namespace hostfit {
+namespace {
+
+// Below this, reading is cheaper than mapping. It also covers /proc, whose files claim to be empty.
+constexpr off_t kSmallestMapping = 65536;
+constexpr size_t kHugePage = size_t{2} << 20;
+
+struct Descriptor {
+  int number;
+  ~Descriptor() {
+    if (number >= 0) close(number);
+  }
+};
+
+std::shared_ptr<void> map_memory(size_t size, int protection, int flags, int descriptor) {
+  void* start = mmap(nullptr, size, protection, flags, descriptor, 0);
+  if (start == MAP_FAILED) fail("cannot map {} bytes: {}", size, std::strerror(errno));
+  return {start, [size](void* mapping) { munmap(mapping, size); }};
+}
+
+}  // namespace
+
+Bytes::Bytes(std::string text) {
+  auto owner = std::make_shared<const std::string>(std::move(text));
+  view_ = *owner;
+  owner_ = std::move(owner);
+}
+
+Bytes Bytes::of_file(const std::string& path) {
+  // O_NONBLOCK, so that a FIFO is refused and not waited for.
+  const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  struct stat status{};
+  if (file.number < 0 || fstat(file.number, &status) != 0) fail("{}", std::strerror(errno));
+  if (!S_ISREG(status.st_mode)) fail("not a regular file");
+
+  if (status.st_size >= kSmallestMapping) {
+    const auto size = static_cast<size_t>(status.st_size);
+    const auto mapping = map_memory(size, PROT_READ, MAP_PRIVATE, file.number);
+    return {mapping, {static_cast<const char*>(mapping.get()), size}};
+  }
+  std::string text;
+  std::array<char, kSmallestMapping> block;
+  while (const ssize_t count = read(file.number, block.data(), block.size())) {
+    if (count < 0) fail("{}", std::strerror(errno));
+    text.append(block.data(), count);
+  }
+  return Bytes(std::move(text));
+}
+
+Bytes Bytes::filled(size_t size, const std::function<void(std::span<char>)>& write) {
+  std::shared_ptr<void> owner;
+  char* start = nullptr;
+  if (size < kHugePage) {
+    owner = std::make_shared_for_overwrite<char[]>(size + 1);
+    start = static_cast<char*>(owner.get());
+  } else {
+    // Faulting in 4 KiB pages would take a third as long as inflating into them.
+    const size_t padded = round_up(size, kHugePage);
+    owner = map_memory(padded + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    const auto address = reinterpret_cast<uintptr_t>(owner.get());
+    start = static_cast<char*>(owner.get()) + (round_up(address, kHugePage) - address);
+    madvise(start, padded, MADV_HUGEPAGE);
+  }
+  write({start, size});
+  return {std::move(owner), {start, size}};
+}
+
+Bytes Bytes::slice(uint64_t offset, uint64_t size) const {
+  return {owner_, ByteReader(view_, "the file").slice(offset, size)};
+}
+
+std::string_view ByteReader::string(uint64_t offset) const {
+  const size_t end = bytes_.find('\0', offset);
+  if (end == std::string_view::npos) fail("the string at {:#x} runs past the end of {}", offset, what_);
+  return bytes_.substr(offset, end - offset);
+}
+
+void ByteReader::out_of_range(uint64_t offset, uint64_t size) const {
+  fail("{} bytes at {:#x} lie outside {} ({} bytes)", size, offset, what_, bytes_.size());
+}
+
+}  // namespace hostfit

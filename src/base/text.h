@@ -1,0 +1,82 @@
+// Small string helpers. Views in a result point into the argument.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace hostfit {
+
+using Strings = std::vector<std::string>;
+
+struct StringHash {
+  using is_transparent = void;
+  size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
+};
+// A hash map that can be searched with a string_view.
+template <typename Value>
+using StringMap = std::unordered_map<std::string, Value, StringHash, std::equal_to<>>;
+
+// Splits at any of `separators`, keeping empty parts.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+// The same, without empty parts.
+std::vector<std::string_view> words(std::string_view text, std::string_view separators = " \t\r\n");
+// What stands before and after the first `separator`; all of the text and nothing when there is none.
+std::pair<std::string_view, std::string_view> cut(std::string_view text, std::string_view separator);
+std::string_view trim(std::string_view text, std::string_view characters = " \t\r\n");
+std::string lower_case(std::string_view text);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+// A whole decimal or 0x number.
+std::optional<uint64_t> parse_number(std::string_view text);
+// Shell-style matching with *, ? and [...].
+bool matches_pattern(std::string_view pattern, std::string_view text);
+
+// Orders runs of digits as numbers, so that 2.9 < 2.28. Negative, zero or positive.
+int compare_versions(std::string_view left, std::string_view right);
+struct VersionLess {
+  using is_transparent = void;
+  bool operator()(std::string_view left, std::string_view right) const {
+    return compare_versions(left, right) < 0;
+  }
+};
+
+// "a, b and c", or "a, b and 7 more" past `most`.
+std::string list_in_words(const Strings& items, size_t most = 4, std::string_view last_joint = "and");
+// "1 file", "2 files".
+std::string counted(size_t count, std::string_view noun, std::string_view plural = "");
+// The candidate that `typed` is a likely typo of.
+std::optional<std::string> closest_spelling(std::string_view typed, const Strings& candidates);
+
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+inline bool has_text(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+template <typename Range, typename Value>
+bool contains(const Range& range, const Value& value) {
+  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+template <typename Item, typename Value>
+void add_once(std::vector<Item>& items, const Value& value) {
+  if (!contains(items, value)) items.emplace_back(value);
+}
+
+template <typename Range>
+std::string join(const Range& parts, std::string_view separator) {
+  std::string text;
+  bool first = true;
+  for (const auto& part : parts) {
+    if (!std::exchange(first, false)) text += separator;
+    text += part;
+  }
+  return text;
+}
+
+}  // namespace hostfit

@@ -1,0 +1,73 @@
+// What simulated Python code can see of the world, and how it asks the simulated loader to load a file.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+#include "base/text.h"
+
+namespace hostfit::python {
+
+// The interpreter and platform, for sys, os, platform and sysconfig. Paths are paths in the simulated
+// machine.
+struct Platform {
+  int minor = 0;  // of Python 3
+  bool free_threaded = false;
+  std::string machine;  // as uname spells it
+  std::string libc;     // "glibc" or "musl"
+  std::string libc_version;
+  std::string executable;
+  std::string prefix;
+  Strings site_packages;  // sys.path, without the standard library
+  Strings extension_suffixes;
+  std::map<std::string, std::string> environment;
+};
+
+struct OpenMode {
+  bool global = false;
+  bool lazy = false;
+  bool deep_bind = false;
+  bool no_load = false;
+};
+
+// What came of one dlopen.
+struct Opened {
+  enum class Status {
+    kLoaded,
+    kFailed,
+    kKilled,
+    kUnknown
+  };  // kKilled: the process dies, and nothing can catch it
+  Status status = Status::kLoaded;
+  std::string error;   // dlerror's or CPython's text, when it failed
+  size_t attempt = 0;  // names this attempt in the machine's log, and the handle when it loaded
+};
+
+enum class PathKind { kAbsent, kFile, kFolder, kUnseen };
+
+class Machine {
+ public:
+  virtual ~Machine() = default;
+
+  virtual const Platform& platform() const = 0;
+
+  // Symbolic links are followed.
+  virtual PathKind kind_of(std::string_view path) = 0;
+  virtual std::string real_path(std::string_view path) = 0;
+  virtual Strings list_folder(std::string_view path) = 0;  // sorted names
+  virtual std::optional<Bytes> read_file(std::string_view path) = 0;
+
+  // dlopen, then the lookup of the module's init function.
+  virtual Opened import_extension(std::string_view path, std::string_view module, OpenMode mode) = 0;
+  // dlopen of a path or a bare name, as ctypes and cffi call it.
+  virtual Opened open_library(std::string_view name, OpenMode mode) = 0;
+  // dlsym on a loaded attempt.
+  virtual bool has_symbol(size_t attempt, std::string_view symbol) = 0;
+  // ctypes.util.find_library: the soname, or empty when there is none; nothing when that cannot be seen.
+  virtual std::optional<std::string> find_library(std::string_view name) = 0;
+};
+
+}  // namespace hostfit::python

@@ -1,0 +1,60 @@
+#include <atomic>
+
+#include "base/bytes.h"
+#include "base/data.h"
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "catch.h"
+
+using namespace hostfit;
+
+TEST_CASE("reads outside the bytes throw, also when the offset wraps") {
+  const ByteReader reader("\x01\x02\x03\x04", "four bytes", std::endian::big);
+  CHECK(reader.u32(0) == 0x01020304);
+  CHECK_THROWS_AS(reader.u32(1), Error);
+  CHECK_THROWS_AS(reader.slice(2, UINT64_MAX), Error);
+  CHECK_THROWS_AS(reader.string(0), Error);
+}
+
+TEST_CASE("versions compare by number") {
+  CHECK(compare_versions("GLIBC_2.9", "GLIBC_2.28") < 0);
+  CHECK(compare_versions("2.2.5", "2.2") > 0);
+  CHECK(compare_versions("libk.so.01", "libk.so.1") == 0);
+}
+
+TEST_CASE("paths are normalised without leaving the root") {
+  CHECK(normal_path("/a/./b//../../../c/") == "/c");
+  CHECK(normal_path("a/../../b") == "../b");
+  CHECK(is_within("/usr/lib", "/usr"));
+  CHECK_FALSE(is_within("/usr/lib64", "/usr/lib"));
+}
+
+TEST_CASE("long lists are shortened") {
+  CHECK(list_in_words({"a", "b", "c"}) == "a, b and c");
+  CHECK(list_in_words({"a", "b", "c", "d"}, 2) == "a, b and 2 more");
+}
+
+TEST_CASE("a table is read by column name") {
+  const Table table("# source\nname\tsize\na\t1\nb\n");
+  CHECK((*table.find("name", "a"))["size"] == "1");
+  CHECK((*table.find("name", "b"))["size"].empty());
+  CHECK(table.find("name", "c") == nullptr);
+}
+
+TEST_CASE("parallel work visits every index, and reports the first failure") {
+  std::atomic<size_t> sum = 0;
+  parallel_for(100, 4, [&](size_t index) { sum += index; });
+  CHECK(sum == 4950);
+
+  std::string reported;
+  try {
+    parallel_for(100, 4, [](size_t index) {
+      if (index >= 7) fail("{}", index);
+    });
+  } catch (const Error& error) {
+    reported = error.what();
+  }
+  CHECK(reported == "7");
+}
