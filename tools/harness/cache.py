@@ -74,7 +74,7 @@ def run(argv: Sequence[str | Path], cwd: Path | None = None) -> str:
 def conda_create(prefix: Path, specs: Sequence[str], *options: str) -> None:
     """Installs conda-forge packages into a new prefix."""
     channel = ["--override-channels", "--channel", "conda-forge"]
-    run(["micromamba", "create", "--quiet", "--yes", "--prefix", prefix, *channel, *options, *specs])
+    run(["micromamba", "create", "--yes", "--prefix", prefix, *channel, *options, *specs])
 
 
 def link_tree(source: Path, destination: Path) -> None:
