@@ -71,10 +71,11 @@ def run(argv: Sequence[str | Path], cwd: Path | None = None) -> str:
     return done.stdout
 
 
-def conda_create(prefix: Path, specs: Sequence[str], *options: str) -> None:
-    """Installs conda-forge packages into a new prefix."""
+def conda_create(prefix: Path, specs: Sequence[str], *options: str, glibc: str | None = None) -> None:
+    """Installs conda-forge packages into a new prefix, choosing builds that run on `glibc` if it is given."""
+    override = ["env", f"CONDA_OVERRIDE_GLIBC={glibc}"] if glibc else []
     channel = ["--override-channels", "--channel", "conda-forge"]
-    run(["micromamba", "create", "--yes", "--prefix", prefix, *channel, *options, *specs])
+    run([*override, "micromamba", "create", "--yes", "--prefix", prefix, *channel, *options, *specs])
 
 
 def link_tree(source: Path, destination: Path) -> None:

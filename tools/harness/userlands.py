@@ -20,9 +20,11 @@ _SYSROOTS = {
 }
 _DEBIAN_SUITES = {"debian-11": "bullseye", "debian-12": "bookworm", "debian-13": "trixie"}
 _DEBIAN_GLIBC = {"debian-11": "2.31", "debian-12": "2.36", "debian-13": "2.41"}
+# musl 1.2.3 is the last release without DT_RELR, which recent musllinux wheels use.
+_MUSL_SUITES = {"musl": "bookworm", "musl-1.2.5": "trixie"}
 _MOUNT_POINTS = ("dev", "proc", "sys", "tmp")
 
-NAMES = (*_SYSROOTS, *_DEBIAN_SUITES, "musl")
+NAMES = (*_SYSROOTS, *_DEBIAN_SUITES, *_MUSL_SUITES)
 
 
 @dataclass(frozen=True)
@@ -90,13 +92,13 @@ def fetch(name: str) -> Userland:
             if name in _SYSROOTS:
                 _make_from_sysroot(_SYSROOTS[name], root, Path(scratch))
             elif name in _DEBIAN_SUITES:
-                _make_debian(_DEBIAN_SUITES[name], root, Path(scratch))
+                _bootstrap(_DEBIAN_SUITES[name], root, Path(scratch), "--variant=apt")
             else:
-                _make_musl(root, Path(scratch))
+                _make_musl(_MUSL_SUITES[name], root, Path(scratch))
         for mount_point in _MOUNT_POINTS:
             (root / mount_point).mkdir(exist_ok=True)
 
-    return Userland(name, cache.entry(f"userlands/{name}", make), "musl" if name == "musl" else "glibc")
+    return Userland(name, cache.entry(f"userlands/{name}", make), "musl" if name in _MUSL_SUITES else "glibc")
 
 
 def _make_from_sysroot(build: str, root: Path, scratch: Path) -> None:
@@ -112,16 +114,15 @@ def _make_from_sysroot(build: str, root: Path, scratch: Path) -> None:
     cache.run(["bwrap", "--bind", root, "/", "/sbin/ldconfig", "-X"])
 
 
-def _make_debian(suite: str, root: Path, scratch: Path) -> None:
+def _bootstrap(suite: str, root: Path, scratch: Path, *options: str) -> None:
     # Going through a tar file leaves the files owned by the caller, who need not be root.
     archive = scratch / "root.tar"
-    cache.run(["mmdebstrap", "--variant=apt", suite, archive])
+    cache.run(["mmdebstrap", *options, suite, archive])
     cache.run(["tar", "--extract", "--no-same-owner", "--exclude=./dev/*", "--file", archive], cwd=root)
 
 
-def _make_musl(root: Path, scratch: Path) -> None:
-    cache.run(["apt-get", "download", "musl"], cwd=scratch)
-    cache.run(["dpkg-deb", "--extract", next(scratch.glob("musl_*.deb")), root])
+def _make_musl(suite: str, root: Path, scratch: Path) -> None:
+    _bootstrap(suite, root, scratch, "--variant=extract", "--include=musl")
     if not (root / "lib").exists():
         (root / "lib").symlink_to("usr/lib")
     # The package's installation script would write this file.

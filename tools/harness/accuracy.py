@@ -1,0 +1,70 @@
+"""Holds hostfit's predictions against real loaders. Downloads and real outcomes stay in $HOSTFIT_CACHE."""
+
+import argparse
+import os
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness import cache, catalog, lock, prediction, pythons, real_import, reference_cases, scoreboard
+
+
+def main(argv: Sequence[str]) -> int:
+    options = _parser().parse_args(argv)
+    match options.command:
+        case "wheels":
+            return reference_cases.compare(options.hostfit)
+        case "imports":
+            return scoreboard.run(_selection(options), options.hostfit, options.jobs)
+        case "python":
+            return _run_python(options.package, options.userland, options.arguments)
+        case _:
+            lock.regenerate()
+            return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tools/accuracy", description=__doc__)
+    parser.add_argument(
+        "--hostfit", type=Path, default=prediction.DEFAULT_HOSTFIT, help="the program to judge"
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("wheels", help="six real wheels on this host and a bare root, and the exp story")
+
+    imports = commands.add_parser("imports", help="the scoreboard of real imports")
+    which = imports.add_mutually_exclusive_group()
+    which.add_argument("--held-out", action="store_true", help="only the quarter that is otherwise left out")
+    which.add_argument("--all", action="store_true", help="include the held-out quarter")
+    imports.add_argument("--package", action="append", default=[], help="only this one (repeatable)")
+    imports.add_argument("--userland", action="append", choices=scoreboard.USERLANDS, help="likewise")
+    imports.add_argument("--judge", action="append", choices=scoreboard.JUDGES, help="likewise")
+    imports.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
+
+    python = commands.add_parser("python", help="run the interpreter of one case, to look into it")
+    python.add_argument("package")
+    python.add_argument("userland", choices=scoreboard.USERLANDS)
+    python.add_argument("arguments", nargs=argparse.REMAINDER)
+
+    commands.add_parser("lock", help="pin the newest releases of the packages in wheels.tsv")
+    return parser
+
+
+def _selection(options: argparse.Namespace) -> scoreboard.Selection:
+    held_out = catalog.held_out()
+    allowed = held_out if options.held_out else set(catalog.IMPORTS) - (set() if options.all else held_out)
+    for name in options.package:
+        if name not in catalog.IMPORTS:
+            raise cache.HarnessError(f"{name} is not in packages.toml")
+        if name not in allowed:
+            raise cache.HarnessError(f"{name} is {'not ' if options.held_out else ''}held out: see --all")
+    return scoreboard.Selection(
+        packages=options.package or sorted(allowed),
+        userlands=options.userland or scoreboard.USERLANDS,
+        judges=options.judge or list(scoreboard.JUDGES),
+    )
+
+
+def _run_python(name: str, userland_name: str, arguments: Sequence[str]) -> int:
+    userland = pythons.userland_with_python(userland_name)
+    package = catalog.build(name, userland.libc)
+    return subprocess.run(real_import.python_command(package, userland, arguments)).returncode

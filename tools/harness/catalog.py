@@ -1,0 +1,68 @@
+"""The scoreboard's packages: what is imported (packages.toml), and from which wheels (wheels.tsv)."""
+
+import hashlib
+import tomllib
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+
+from harness import cache
+
+LOCK = Path(__file__).with_name("wheels.tsv")
+_SETTINGS = tomllib.loads(Path(__file__).with_name("packages.toml").read_text())
+IMPORTS: Mapping[str, list[str]] = _SETTINGS["imports"]
+EXTRA_REQUIREMENTS: Mapping[str, list[str]] = _SETTINGS["extra-requirements"]
+
+# The wheels that `tools/accuracy wheels` checks and `tools/bench` times.
+REFERENCE = ("numpy", "scipy", "pyarrow", "onnxruntime", "opencv-python", "cryptography")
+
+
+@dataclass(frozen=True)
+class Package:
+    """One build of a package, with everything that it depends on."""
+
+    name: str
+    libc: str
+    wheels: tuple[str, ...]
+
+    @property
+    def modules(self) -> list[str]:
+        return IMPORTS[self.name]
+
+    @property
+    def own_wheel(self) -> str:
+        return next(wheel for wheel in self.wheels if parse_wheel_filename(wheel)[0] == self.name)
+
+    @property
+    def key(self) -> str:
+        """Names what is cached about this package, and changes when its wheels do."""
+        return f"{self.name}-{self.libc}-{cache.digest(self.wheels)}"
+
+
+def packages() -> list[Package]:
+    closures = defaultdict(list)
+    rows = [line.split("\t") for line in LOCK.read_text().splitlines() if not line.startswith("#")]
+    for wheel, *users in rows[1:]:
+        for libc, names in zip(rows[0][1:], users, strict=True):
+            for name in names.split():
+                closures[name, libc].append(wheel)
+    if stale := set(IMPORTS) ^ {name for name, _ in closures}:
+        raise cache.HarnessError(f"run `tools/accuracy lock`: {', '.join(sorted(stale))} changed")
+    return [Package(name, libc, tuple(wheels)) for (name, libc), wheels in sorted(closures.items())]
+
+
+def build(name: str, libc: str = "glibc") -> Package:
+    for package in packages():
+        if (package.name, package.libc) == (name, libc):
+            return package
+    raise cache.HarnessError(f"{LOCK.name} has no {libc} build of {name}")
+
+
+def held_out() -> set[str]:
+    """The quarter of the packages whose names hash lowest, of those that no other measurement uses."""
+    candidates = set(IMPORTS) - {*REFERENCE, "torch"}
+    ranked = sorted(candidates, key=lambda name: hashlib.sha256(name.encode()).digest())
+    return set(ranked[: len(IMPORTS) // 4])

@@ -1,0 +1,19 @@
+"""What the measuring commands share: their Debian packages, and the way they end."""
+
+import importlib
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from harness import cache
+
+
+def launch(name: str) -> NoReturn:
+    """Runs main() of the module `name`. Exit 1 means a missed goal, and 2 no measurement."""
+    try:
+        cache.run([Path(__file__).resolve().parent.parent / "install-packages", "measure"])
+        # Imported only now, since it needs those packages.
+        sys.exit(importlib.import_module(f"harness.{name}").main(sys.argv[1:]))
+    except cache.HarnessError as error:
+        print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr)
+        sys.exit(2)

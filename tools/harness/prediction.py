@@ -1,0 +1,78 @@
+"""What a tool predicts, how to ask hostfit, and when a predicted line counts as the real one."""
+
+import json
+import re
+import shlex
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from harness import cache, pythons
+from harness.userlands import Userland
+
+DEFAULT_HOSTFIT = Path(__file__).resolve().parents[2] / "build/hostfit"
+_TIMEOUT_SECONDS = 600
+_EXIT_STATUS = {"loads": 0, "fails": 1, "error": 2, "unknown": 3}
+
+
+@dataclass(frozen=True)
+class Prediction:
+    verdict: Literal["loads", "fails", "unknown", "error"]
+    loader_line: str | None = None
+    reason: str = ""
+    command: str = ""
+
+    def __str__(self) -> str:
+        detail = self.loader_line or self.reason
+        return f"{self.verdict}: {detail}" if detail else self.verdict
+
+    def has_line(self, real_lines: Iterable[str]) -> bool:
+        """hostfit writes * for a line number in ld.so or a junk symbol name, and for nothing else."""
+        if self.loader_line is None:
+            return False
+        pattern = re.escape(self.loader_line).replace(r":\ \*:", r": [^:]*:")
+        return any(re.fullmatch(pattern, line) for line in real_lines)
+
+
+def require(hostfit: Path) -> None:
+    if not hostfit.is_file():
+        raise cache.HarnessError(f"{hostfit} does not exist: run tools/build, or give --hostfit")
+
+
+def target_options(userland: Userland) -> list[str]:
+    return ["--target", str(userland.root), "--python", pythons.INTERPRETER]
+
+
+def ask_hostfit(hostfit: Path, arguments: Sequence[str | Path]) -> Prediction:
+    require(hostfit)
+    words = [str(hostfit), "check", *map(str, arguments)]
+    command = shlex.join(words)
+    try:
+        done = subprocess.run([*words, "--format", "json"], capture_output=True, timeout=_TIMEOUT_SECONDS)
+    except subprocess.TimeoutExpired:
+        return Prediction("error", None, f"no answer in {_TIMEOUT_SECONDS} s", command)
+    try:
+        report = json.loads(done.stdout)
+    except ValueError:
+        complaint = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        return Prediction("error", None, f"exit status {done.returncode}, no report: {complaint}", command)
+
+    verdict = report["verdict"]
+    if done.returncode != _EXIT_STATUS[verdict]:
+        return Prediction("error", None, f"exit status {done.returncode} with the verdict {verdict}", command)
+    deciding = [result for result in report["results"] if result["verdict"] == verdict]
+    lines = [result["loader_message"] for result in deciding if result["loader_message"]]
+    severity = "error" if verdict == "fails" else verdict
+    reasons = [error["message"] for error in report["errors"]] + [
+        f"[{finding['rule']}] {finding['message']}"
+        for result in deciding
+        for finding in result["findings"]
+        if finding["severity"] == severity
+    ]
+    return Prediction(verdict, lines[0] if lines else None, reasons[0] if reasons else "", command)
+
+
+def disagreement(title: str, real: str, predicted: Prediction) -> str:
+    return f"{title}\n  really:    {real}\n  predicted: {predicted}\n  reproduce: {predicted.command}\n\n"

@@ -1,0 +1,122 @@
+"""The ground truth: what happens when a package is really imported."""
+
+import json
+import re
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from harness import cache, catalog, pythons, wheels
+from harness.userlands import Userland
+
+VENV = "/venv"
+HOST_PYTHON = "/usr/bin/python3.11"
+_PROBE = Path(__file__).with_name("import_probe.py")
+_TIMEOUT_SECONDS = 900
+
+# Errors of a dlopen that the probe does not see: cffi's, or one made by native code.
+_LOADER_LINE = re.compile(
+    r"[^\s'\"]+: version `[^']+' not found \(required by [^)]+\)"
+    r"|[^\s'\"]+: cannot (open shared object file|enable executable stack)[\w ]*: [\w ]+"
+    r"|[^\s'\"]+: cannot allocate memory in static TLS block"
+    r"|[^\s'\"]+: undefined symbol: \w+(, version [\w.]+)?"
+    r"|Error (loading shared library|relocating) [^\n'\"]+"
+)
+
+
+@dataclass(frozen=True)
+class Truth:
+    # A "loader" failure is an error of the dynamic loader, or a death by signal. Any other is "python".
+    outcome: Literal["loads", "loader", "python"]
+    # The loader's errors that the failure shows, spelled as hostfit spells them.
+    loader_lines: tuple[str, ...] = ()
+    summary: str = "imports"
+
+    def __str__(self) -> str:
+        return ", then ".join(self.loader_lines) or self.summary
+
+
+def python_command(package: catalog.Package, userland: Userland, arguments: Sequence[str]) -> list[str]:
+    """Runs the interpreter of a venv that holds the package, inside the userland."""
+    bytecode = cache.entry(f"bytecode/{package.libc}", Path.mkdir)
+    binds = {
+        cache.entry("environments/empty-venv", _make_venv): VENV,
+        wheels.environment(package) / "lib": f"{VENV}/lib",
+        bytecode: "/bytecode",
+    }
+    env = {"HOME": "/tmp", "PATH": "/usr/bin:/bin", "PYTHONPYCACHEPREFIX": "/bytecode"}
+    return userland.command([f"{VENV}/bin/python", *arguments], binds, env, cwd="/tmp")
+
+
+def in_userland(package: catalog.Package, userland: Userland) -> Truth:
+    def observe() -> dict[str, Any]:
+        cache.progress(f"importing {package.name} on {userland.name}")
+        return _observe(python_command(package, userland, ["-c", _PROBE.read_text(), *package.modules]))
+
+    record = cache.remembered(f"imports/{package.key}/{'+'.join(package.modules)}@{userland.name}", observe)
+    return _interpret(package, record, f"{VENV}/{pythons.SITE_PACKAGES}/")
+
+
+def on_host(package: catalog.Package) -> Truth:
+    """Never cached, since the host changes."""
+    site_packages = wheels.site_packages(package)
+    env = {"PYTHONPATH": str(site_packages), "PYTHONPYCACHEPREFIX": str(cache.directory() / "bytecode/host")}
+    record = _observe([HOST_PYTHON, "-S", "-P", "-c", _PROBE.read_text(), *package.modules], env)
+    return _interpret(package, record, f"{site_packages}/")
+
+
+def _make_venv(venv: Path) -> None:
+    (venv / "lib").mkdir(parents=True)
+    (venv / "bin").mkdir()
+    (venv / "bin/python").symlink_to(pythons.INTERPRETER)
+    (venv / "pyvenv.cfg").write_text(f"home = {pythons.PREFIX}/bin\ninclude-system-site-packages = false\n")
+
+
+def _observe(command: list[str], env: Mapping[str, str] | None = None) -> dict[str, Any]:
+    done = subprocess.run(
+        command,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=_TIMEOUT_SECONDS,
+    )
+    if done.stdout:
+        return {**json.loads(done.stdout), "stderr": done.stderr[-2000:]}
+    if done.stderr.startswith("bwrap:"):
+        raise cache.HarnessError(done.stderr.strip())
+    status = 128 - done.returncode if done.returncode < 0 else done.returncode
+    if status - 128 in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT):
+        raise cache.HarnessError("an import was killed from outside")
+    return {"status": status, "stderr": done.stderr[-2000:]}
+
+
+def _interpret(package: catalog.Package, record: Mapping[str, Any], site_packages: str) -> Truth:
+    if "status" in record:
+        last_words = record["stderr"].strip().rpartition("\n")[2]
+        if record["status"] > 128:
+            lines = [str(signal.strsignal(record["status"] - 128))]
+        else:
+            lines = [last_words] if _LOADER_LINE.search(last_words) else []
+        summary = f"exit status {record['status']}: {last_words}"
+    elif record["exceptions"]:
+        lines = _escaped_loader_lines(record)
+        escaped = record["exceptions"][0]
+        summary = f"{escaped['type']}: {' '.join(escaped['message'].split())}"
+    elif record["mapped"]:
+        return Truth("loads")
+    else:
+        raise cache.HarnessError(f"importing {' '.join(package.modules)} loads no native code")
+    relative = tuple(dict.fromkeys(line.replace(site_packages, "") for line in lines))
+    return Truth("loader" if lines else "python", relative, summary.replace(site_packages, ""))
+
+
+def _escaped_loader_lines(record: Mapping[str, Any]) -> list[str]:
+    # Some packages quote the loader's line inside their own message, by str or by repr.
+    text = "\n".join(link["message"] for link in record["exceptions"]).replace("\\'", "'")
+    recorded = [line for line in record["loader_errors"] if line in text]
+    return recorded or [match[0] for match in _LOADER_LINE.finditer(text)]
