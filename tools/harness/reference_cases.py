@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import cache, catalog, markdown, prediction, pythons, real_import, wheels
+from harness import cache, catalog, markdown, prediction, pythons, real_import, rivals, wheels
 from harness.prediction import Prediction
 from harness.real_import import Truth
 
@@ -46,7 +46,10 @@ def _reference_wheels(hostfit: Path) -> Iterator[Comparison]:
         paths = wheels.download(package.wheels)
         predicted = prediction.ask_hostfit(hostfit, [*paths, "--python", real_import.HOST_PYTHON])
         yield name, "host", real_import.on_host(package), predicted
-        predicted = prediction.ask_hostfit(hostfit, [*paths, *prediction.target_options(bare)])
+        options = prediction.target_options(bare)
+        if rivals.tag(package, bare).verdict == "fails":
+            options.append("--ignore-tags")  # as the real import does
+        predicted = prediction.ask_hostfit(hostfit, [*paths, *options])
         yield name, bare.name, real_import.in_userland(package, bare), predicted
 
 
@@ -62,12 +65,9 @@ def _exp_module(hostfit: Path) -> Iterator[Comparison]:
     module = cache.entry(f"modules/{cache.digest(_EXP_MODULE)}/uses_exp.so", build)
     program = "try: import uses_exp\nexcept ImportError as error: print(error)"
     for userland in userlands:
-        # At the same path inside as outside, so that the loader's line needs no translation.
-        folder = str(module.parent)
-        command = userland.command(
-            [pythons.INTERPRETER, "-c", program], {folder: folder}, {"PYTHONPATH": folder}
-        )
-        line = cache.run(command).strip()
+        binds, env = {module.parent: "/modules"}, {"PYTHONPATH": "/modules"}
+        line = cache.run(userland.command([pythons.INTERPRETER, "-c", program], binds, env)).strip()
+        line = line.replace("/modules/uses_exp.so", str(module))  # hostfit knows it by its path out here
         truth = Truth("loader", (line,), line) if line else Truth("loads")
         predicted = prediction.ask_hostfit(hostfit, [module, *prediction.target_options(userland)])
         yield "a module using exp", userland.name, truth, predicted
