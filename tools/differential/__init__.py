@@ -1,0 +1,1 @@
+"""Differential tests: what hostfit predicts, against what real dynamic loaders do with the same files."""
