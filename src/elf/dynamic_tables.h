@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+
+#include "elf/elf_image.h"
+#include "model/object_facts.h"
+
+namespace hostfit {
+
+// The dynamic section's values by tag, and its string table.
+class DynamicSection {
+ public:
+  DynamicSection(const ElfImage& image, uint64_t address);
+
+  const ElfImage& image() const { return image_; }
+  const std::vector<std::pair<uint64_t, uint64_t>>& entries() const { return entries_; }
+  // The last entry with the tag, as for the loader.
+  std::optional<uint64_t> value(uint64_t tag) const;
+  std::optional<ByteReader> table(uint64_t tag, const char* what) const;
+  // Throws Error once the strings handed out far exceed the table, as when every name is one long string.
+  std::string_view string(uint64_t offset);
+
+ private:
+  const ElfImage& image_;
+  std::vector<std::pair<uint64_t, uint64_t>> entries_;
+  ByteReader strings_{{}, "the missing string table"};
+  uint64_t string_budget_ = 0;
+};
+
+// Reads the dynamic section and all that it points to. Throws Error.
+void read_dynamic_tables(const ElfImage& image, ObjectFacts& facts);
+
+}  // namespace hostfit

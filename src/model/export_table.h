@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hostfit {
+
+// The hash of DT_GNU_HASH.
+constexpr uint32_t symbol_hash(std::string_view name) {
+  uint32_t hash = 5381;
+  for (const char c : name) hash = hash * 33 + static_cast<unsigned char>(c);
+  return hash;
+}
+
+// A dynamic symbol that a lookup can find.
+struct Export {
+  enum class Kind : uint8_t {
+    kOrdinary,
+    kTls,
+    kIndirect,  // IFUNC
+    kPltStub,   // undefined, yet with an address: a program's stand-in for a function whose address it takes
+  };
+  Kind kind = Kind::kOrdinary;
+  bool hidden_version = false;  // name@VERSION, not name@@VERSION
+  uint16_t version = 1;         // 0 and 1 mean none
+  uint32_t hash = 0;
+  uint32_t name_offset = 0;
+  uint32_t name_size = 0;
+};
+
+// A file's exports, hashed by name.
+class ExportTable {
+ public:
+  // `symbol.hash` must be set. Call `index` after the last one.
+  void add(std::string_view name, Export symbol);
+  void index();
+
+  const std::vector<Export>& all() const { return symbols_; }
+  std::string_view name(const Export& symbol) const {
+    return std::string_view(names_).substr(symbol.name_offset, symbol.name_size);
+  }
+
+  // The first export of that name, in the order added, that `accept` takes.
+  template <typename Accept>
+  const Export* find(std::string_view wanted, uint32_t hash, const Accept& accept) const {
+    if (buckets_.empty()) return nullptr;
+    for (uint32_t at = buckets_[bucket_of(hash)]; at != kEnd; at = next_[at]) {
+      const Export& symbol = symbols_[at];
+      if (symbol.hash == hash && name(symbol) == wanted && accept(symbol)) return &symbol;
+    }
+    return nullptr;
+  }
+  bool has(std::string_view wanted) const {
+    return find(wanted, symbol_hash(wanted), [](const Export&) { return true; }) != nullptr;
+  }
+
+ private:
+  static constexpr uint32_t kEnd = UINT32_MAX;
+  size_t bucket_of(uint32_t hash) const { return (hash ^ (hash >> 15)) & (buckets_.size() - 1); }
+
+  std::string names_;
+  std::vector<Export> symbols_;
+  std::vector<uint32_t> buckets_;
+  std::vector<uint32_t> next_;
+};
+
+}  // namespace hostfit

@@ -1,0 +1,92 @@
+// What one dlopen or program start did.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "model/object_facts.h"
+
+namespace hostfit {
+
+struct LoadedFile {
+  std::string path;  // as the loader spells it
+  Object facts;
+};
+
+// One place where the loader looked.
+struct SearchStep {
+  std::string path;
+  std::string rule;     // "RUNPATH of ...", "ld.so.cache"
+  std::string outcome;  // "absent", "other architecture", "found"
+};
+
+// One edge of the dependency graph.
+struct Resolution {
+  std::string requester;  // empty for the file that was asked for
+  std::string name;
+  std::string path;  // empty when it was not found
+  std::string rule;
+};
+
+struct Fault {
+  enum class Kind {
+    kLibraryMissing,
+    kLibraryUnseen,  // the search left what the target shows, or a file could not be read
+    kLibraryInvalid,
+    kWrongArchitecture,
+    kInterpreterMissing,
+    kVersionMissing,
+    kSymbolMissing,
+    kRelocationUnsupported,
+    kStaticTls,
+    kExecutableStack,
+    kPageAlignment,
+    kIsaLevel,
+    kRelr,
+    kLoaderCrash,
+    kInitMissing,
+    kSuffixMismatch,
+    kPreloadIgnored,
+    kLazySymbol,
+  };
+  enum class Effect {
+    kError,    // dlopen returns it
+    kDeath,    // the process dies, so nothing can catch it
+    kUnknown,  // hangs on something that cannot be seen
+    kRisk,     // the load goes on
+  };
+  Kind kind = Kind::kLibraryMissing;
+  Effect effect = Effect::kError;
+  std::string line;      // the loader's own words
+  std::string name;      // the library asked for, when the fault is about one
+  LoadedFile requester;  // the file whose need is not met
+  LoadedFile provider;   // the file that fails to meet it, or is itself at fault
+  std::string version;
+  Strings symbols;
+  std::string detail;
+  Strings chain;  // paths, from the file asked for down to the requester
+  std::vector<SearchStep> searched;
+};
+
+struct LoadResult {
+  // In the loader's order. The loader stops at the first error; the later ones would be met after mending it.
+  std::vector<Fault> faults;
+  std::vector<Resolution> resolutions;
+  std::vector<LoadedFile> added;  // the files that it brought into the process, in load order
+  std::vector<LoadedFile> scope;  // where symbols were looked for; filled only when there are faults
+  size_t handle = 0;              // for Loader::defines, when it loaded
+
+  // The fault that ends the load, or null.
+  const Fault* failure() const {
+    for (const Fault& fault : faults) {
+      if (fault.effect == Fault::Effect::kError || fault.effect == Fault::Effect::kDeath) return &fault;
+    }
+    return nullptr;
+  }
+  bool unknown() const {
+    return std::ranges::any_of(faults, [](const Fault& fault) { return fault.effect == Fault::Effect::kUnknown; });
+  }
+};
+
+}  // namespace hostfit

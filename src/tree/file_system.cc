@@ -1,0 +1,125 @@
+#include "tree/file_system.h"
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/path.h"
+
+namespace hostfit {
+namespace {
+
+Resolved folder_at(std::string path) { return {{Entry::Kind::kFolder}, std::move(path)}; }
+
+// Calls `use` on the file at `resolved`. What cannot be read gives an empty result.
+template <typename Result, typename Use>
+Result if_readable(const Resolved& resolved, const Use& use) {
+  try {
+    return resolved.is_file() ? Result(use(*resolved.entry.file)) : Result();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+void FileSystem::mount(std::string point, TreePointer tree, bool own_root) {
+  mounts_.insert(mounts_.begin(), {std::move(point), std::move(tree), own_root});
+  entries_.clear();
+  folders_.clear();
+}
+
+const Entry& FileSystem::entry_at(const std::string& real_path) const {
+  const auto [known, is_new] = entries_.try_emplace(real_path);
+  if (!is_new) return known->second;
+  for (const Mount& mount : mounts_) {
+    if (is_within(mount.point, real_path)) {
+      known->second.kind = Entry::Kind::kFolder;
+    } else if (is_within(real_path, mount.point)) {
+      known->second = mount.tree->entry(path_below(real_path, mount.point));
+      if (mount.own_root) break;
+    }
+    if (known->second.kind != Entry::Kind::kAbsent) break;
+  }
+  return known->second;
+}
+
+std::string FileSystem::root_of(std::string_view real_path) const {
+  for (const Mount& mount : mounts_) {
+    if (mount.own_root && is_within(real_path, mount.point)) return mount.point;
+  }
+  return "/";
+}
+
+Resolved FileSystem::resolve_from(Resolved at, std::string_view path, int& hops) const {
+  for (const std::string_view part : split(path, "/")) {
+    if (at.error != 0 || at.is_unseen()) break;
+    if (!at.is_folder()) return {.error = ENOTDIR};
+    if (part.empty() || part == ".") continue;
+    if (part == "..") {
+      if (at.path != root_of(at.path)) at.path = std::string(parent_path(at.path));
+      continue;
+    }
+    std::string next = join_path(at.path, part);
+    const Entry& entry = entry_at(next);
+    if (entry.kind != Entry::Kind::kSymlink) {
+      at = {entry, std::move(next), entry.kind == Entry::Kind::kAbsent ? ENOENT : 0};
+    } else if (++hops > limits::kSymlinkHops) {
+      return {.error = ELOOP};
+    } else {
+      at = resolve_from(folder_at(entry.link.starts_with('/') ? root_of(at.path) : at.path), entry.link, hops);
+    }
+  }
+  return at;
+}
+
+Resolved FileSystem::resolve(std::string_view path) const {
+  if (path.size() >= limits::kPathBytes) return {.error = ENAMETOOLONG};
+  if (path.empty() || path.find('\0') != std::string_view::npos) return {.error = ENOENT};
+  // Searches try many names in the same few folders.
+  const std::string_view folder = parent_path(path);
+  int hops = 0;
+  auto known = folders_.find(folder);
+  if (known == folders_.end()) known = folders_.emplace(folder, resolve_from(folder_at("/"), folder, hops)).first;
+  hops = 0;
+  return resolve_from(known->second, base_name(path), hops);
+}
+
+std::string FileSystem::link_at(std::string_view path) const {
+  const Resolved folder = resolve(parent_path(path));
+  return folder.is_folder() ? entry_at(join_path(folder.path, base_name(path))).link : "";
+}
+
+Strings FileSystem::list(std::string_view folder) const {
+  const Resolved resolved = resolve(folder);
+  Strings names;
+  if (!resolved.is_folder()) return names;
+  for (const Mount& mount : mounts_) {
+    if (!is_within(resolved.path, mount.point)) continue;
+    const std::string_view inside = path_below(resolved.path, mount.point);
+    try {
+      if (!inside.empty() && mount.tree->entry(inside).kind != Entry::Kind::kFolder) continue;
+      for (std::string& name : mount.tree->list(inside)) names.push_back(std::move(name));
+    } catch (const Error&) {
+      continue;
+    }
+    if (mount.own_root) break;
+  }
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+std::optional<Bytes> FileSystem::read(std::string_view path) const {
+  return if_readable<std::optional<Bytes>>(resolve(path), [](const File& file) { return file.read(); });
+}
+
+std::string FileSystem::read_text(std::string_view path) const {
+  return std::string(read(path).value_or(Bytes()).view());
+}
+
+Object FileSystem::object(std::string_view path) const {
+  return if_readable<Object>(resolve(path), [](const File& file) { return file.object(); });
+}
+
+}  // namespace hostfit

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tree/file_tree.h"
+
+namespace hostfit {
+
+// Where a path leads.
+struct Resolved {
+  Entry entry;       // never a symbolic link
+  std::string path;  // with no link left in it
+  int error = 0;     // when absent: ENOENT, ENOTDIR, ELOOP or ENAMETOOLONG
+
+  bool is_file() const { return entry.kind == Entry::Kind::kFile; }
+  bool is_folder() const { return entry.kind == Entry::Kind::kFolder; }
+  bool is_unseen() const { return entry.kind == Entry::Kind::kUnseen; }
+};
+
+// The simulated machine's files: a target's tree at /, and the files under test mounted over it.
+// Paths are resolved as the kernel would, one part at a time, so no link can lead out. For one thread.
+class FileSystem {
+ public:
+  explicit FileSystem(TreePointer root) { mount("/", std::move(root)); }
+
+  // Lays `tree` over what is at `point`, which need not exist. Its folders merge with those below.
+  // With `own_root`, absolute links and ".." in the tree stay inside it.
+  void mount(std::string point, TreePointer tree, bool own_root = false);
+
+  // A relative path is taken from /.
+  Resolved resolve(std::string_view path) const;
+  // What a link holds; empty when the path is not a link.
+  std::string link_at(std::string_view path) const;
+  // Sorted. Empty when it is not a folder that can be read.
+  Strings list(std::string_view folder) const;
+  // Nothing, or null, when it is not a file that can be read.
+  std::optional<Bytes> read(std::string_view path) const;
+  std::string read_text(std::string_view path) const;
+  Object object(std::string_view path) const;
+
+ private:
+  struct Mount {
+    std::string point;
+    TreePointer tree;
+    bool own_root;
+  };
+
+  const Entry& entry_at(const std::string& real_path) const;
+  std::string root_of(std::string_view real_path) const;
+  Resolved resolve_from(Resolved start, std::string_view path, int& hops) const;
+
+  std::vector<Mount> mounts_;  // topmost first
+  mutable StringMap<Entry> entries_;
+  mutable StringMap<Resolved> folders_;
+};
+
+}  // namespace hostfit

@@ -1,0 +1,90 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <map>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/path.h"
+#include "elf/object_reader.h"
+#include "tree/file_tree.h"
+
+namespace hostfit {
+namespace {
+
+class DiskFile : public File {
+ public:
+  explicit DiskFile(std::string path) : path_(std::move(path)) {}
+
+  Bytes read() const override { return Bytes::of_file(path_); }
+
+  FileFormat format() const override {
+    const int descriptor = open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) fail("{}", std::strerror(errno));
+    std::array<char, 512> start{};
+    const ssize_t count = ::read(descriptor, start.data(), start.size());
+    const int error = errno;
+    close(descriptor);
+    if (count < 0) fail("{}", std::strerror(error));
+    return detect_format({start.data(), static_cast<size_t>(count)});
+  }
+
+ private:
+  std::string path_;
+};
+
+class FolderTree : public FileTree {
+ public:
+  explicit FolderTree(std::string top) : top_(std::move(top)) {}
+
+  Entry entry(std::string_view path) const override {
+    const std::string local = join_path(top_, path);
+    struct stat status {};
+    if (lstat(local.c_str(), &status) != 0) {
+      const bool absent = errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG;
+      return {absent ? Entry::Kind::kAbsent : Entry::Kind::kUnseen};
+    }
+    if (S_ISDIR(status.st_mode)) return {Entry::Kind::kFolder};
+    if (S_ISLNK(status.st_mode)) {
+      std::array<char, limits::kPathBytes> link;
+      const ssize_t size = readlink(local.c_str(), link.data(), link.size());
+      if (size < 0) return {Entry::Kind::kUnseen};
+      return {.kind = Entry::Kind::kSymlink, .link = std::string(link.data(), size)};
+    }
+    if (!S_ISREG(status.st_mode)) return {Entry::Kind::kSpecial};
+
+    const std::scoped_lock lock(lock_);
+    FilePointer& file = files_[{status.st_dev, status.st_ino}];
+    if (!file) file = std::make_shared<DiskFile>(local);
+    return {Entry::Kind::kFile, file};
+  }
+
+  Strings list(std::string_view folder) const override {
+    const std::string local = join_path(top_, folder);
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(local.c_str()), closedir);
+    if (!stream) fail("cannot list {}: {}", local, std::strerror(errno));
+    Strings names;
+    while (const dirent* item = readdir(stream.get())) {
+      const std::string_view name = item->d_name;
+      if (name != "." && name != "..") names.emplace_back(name);
+    }
+    std::ranges::sort(names);
+    return names;
+  }
+
+ private:
+  std::string top_;
+  mutable std::mutex lock_;
+  mutable std::map<std::pair<dev_t, ino_t>, FilePointer> files_;
+};
+
+}  // namespace
+
+TreePointer folder_tree(std::string path) { return std::make_shared<FolderTree>(std::move(path)); }
+
+}  // namespace hostfit
