@@ -118,5 +118,6 @@ def _interpret(package: catalog.Package, record: Mapping[str, Any], site_package
 def _escaped_loader_lines(record: Mapping[str, Any]) -> list[str]:
     # Some packages quote the loader's line inside their own message, by str or by repr.
     text = "\n".join(link["message"] for link in record["exceptions"]).replace("\\'", "'")
-    recorded = [line for line in record["loader_errors"] if line in text]
+    # NumPy's import_array() prints the cause, and raises an error that does not mention it.
+    recorded = [line for line in record["loader_errors"] if line in text or line in record["stderr"]]
     return recorded or [match[0] for match in _LOADER_LINE.finditer(text)]
