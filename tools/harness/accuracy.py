@@ -6,12 +6,18 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from differential import cli as differential
 from harness import cache, catalog, lock, prediction, pythons, real_import, reference_cases, scoreboard
 
 
 def main(argv: Sequence[str]) -> int:
-    options = _parser().parse_args(argv)
+    parser = _parser()
+    options, rest = parser.parse_known_args(argv)
+    if rest and options.command != "loader":
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     match options.command:
+        case "loader":
+            return differential.main(rest, options.hostfit)
         case "wheels":
             return reference_cases.compare(options.hostfit)
         case "imports":
@@ -30,6 +36,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("wheels", help="six real wheels on this host and a bare root, and the exp story")
+    commands.add_parser("loader", add_help=False, help="rule cases and random graphs on the real loaders")
 
     imports = commands.add_parser("imports", help="the scoreboard of real imports")
     which = imports.add_mutually_exclusive_group()
