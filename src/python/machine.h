@@ -35,18 +35,17 @@ struct OpenMode {
 
 // What came of one dlopen.
 struct Opened {
-  enum class Status {
-    kLoaded,
-    kFailed,
-    kKilled,
-    kUnknown
-  };  // kKilled: the process dies, and nothing can catch it
+  // kKilled: the process dies, and nothing can catch it.
+  enum class Status { kLoaded, kFailed, kKilled };
   Status status = Status::kLoaded;
   std::string error;   // dlerror's or CPython's text, when it failed
   size_t attempt = 0;  // names this attempt in the machine's log, and the handle when it loaded
 };
 
 enum class PathKind { kAbsent, kFile, kFolder, kUnseen };
+
+// Whether a dependency that is declared but not supplied brings a module.
+enum class Supply { kNo, kPossible, kLikely };
 
 class Machine {
  public:
@@ -62,12 +61,16 @@ class Machine {
 
   // dlopen, then the lookup of the module's init function.
   virtual Opened import_extension(std::string_view path, std::string_view module, OpenMode mode) = 0;
+  // Loads one of the interpreter's own extension modules, such as _ssl, for the libraries that it brings.
+  virtual void import_standard_extension(std::string_view module) = 0;
   // dlopen of a path or a bare name, as ctypes and cffi call it.
   virtual Opened open_library(std::string_view name, OpenMode mode) = 0;
-  // dlsym on a loaded attempt.
-  virtual bool has_symbol(size_t attempt, std::string_view symbol) = 0;
+  // dlsym on a loaded attempt: dlerror's text, or empty when the symbol is there; nothing when that cannot be
+  // seen.
+  virtual std::optional<std::string> symbol_error(size_t attempt, std::string_view symbol) = 0;
   // ctypes.util.find_library: the soname, or empty when there is none; nothing when that cannot be seen.
   virtual std::optional<std::string> find_library(std::string_view name) = 0;
+  virtual Supply supply_of(std::string_view top_level_module) = 0;
 };
 
 }  // namespace hostfit::python

@@ -1,0 +1,8 @@
+class ABCMeta: ...
+
+
+class ABC: ...
+
+
+def abstractmethod(function):
+    return function

@@ -1,0 +1,1 @@
+OrderedDict = dict

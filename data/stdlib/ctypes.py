@@ -1,0 +1,40 @@
+RTLD_LOCAL = DEFAULT_MODE = 0
+RTLD_GLOBAL = 0x100
+_absent = ("windll", "WinDLL", "oledll", "WINFUNCTYPE")
+
+
+class CDLL:
+    def __init__(self, name, mode=DEFAULT_MODE, handle=None, *rest, **options):
+        self._name = name
+        self._handle = _host.dlopen(name, mode) if handle is None else handle
+
+    def __getattr__(self, name):
+        if name.startswith("__") and name.endswith("__"):
+            raise AttributeError(name)
+        return self[name]
+
+    def __getitem__(self, name):
+        return _Function() if _host.dlsym(self._handle, name) else _host.unknown
+
+
+class PyDLL(CDLL): ...
+
+
+@_host.foreign
+class _Function:
+    def __bool__(self):
+        return True
+
+
+class LibraryLoader:
+    def __init__(self, kind):
+        self._kind = kind
+
+    def LoadLibrary(self, name):
+        return self._kind(name)
+
+    __getitem__ = LoadLibrary
+
+
+cdll = LibraryLoader(CDLL)
+pydll = LibraryLoader(PyDLL)

@@ -1,0 +1,1 @@
+find_library = _host.find_library

@@ -1,0 +1,25 @@
+cached_property = property
+
+
+def _unchanged(function, *rest, **options):
+    return function
+
+
+cache = update_wrapper = total_ordering = _unchanged
+
+
+def wraps(wrapped, *rest, **options):
+    return _unchanged
+
+
+def lru_cache(maxsize=128, typed=False):
+    return maxsize if callable(maxsize) else _unchanged
+
+
+@_host.foreign
+class partial:
+    def __init__(self, function, /, *args, **keywords):
+        self.func, self.args, self.keywords = function, args, keywords
+
+    def __call__(self, *args, **keywords):
+        return self.func(*self.args, *args, **keywords, **self.keywords)

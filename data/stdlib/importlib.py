@@ -1,0 +1,6 @@
+import_module = _host.import_module
+__import__ = __import__
+
+
+def reload(module):
+    return module

@@ -1,0 +1,45 @@
+import os.path as path
+
+name = "posix"
+sep, altsep, pathsep, extsep, curdir, pardir, linesep = "/", None, ":", ".", ".", "..", "\n"
+environ = _host.environ
+getenv = environ.get
+fspath = fsdecode = _host.fspath
+RTLD_LOCAL, RTLD_LAZY, RTLD_NOW, RTLD_NOLOAD, RTLD_DEEPBIND = 0, 1, 2, 4, 8
+RTLD_GLOBAL, RTLD_NODELETE = 0x100, 0x1000
+_absent = ("add_dll_directory", "startfile")
+
+
+class PathLike: ...
+
+
+def fsencode(name):
+    return fspath(name).encode()
+
+
+def uname():
+    unknown = _host.unknown
+    return _host.named_tuple(
+        sysname="Linux", nodename=unknown, release=unknown, version=unknown, machine=_host.machine
+    )
+
+
+def access(name, mode):
+    return _host.exists(name)
+
+
+def listdir(folder="."):
+    names = _host.listdir(folder)
+    if names is None:
+        raise FileNotFoundError(folder)
+    return names
+
+
+def walk(top, *rest, **options):
+    names = _host.listdir(top)
+    if names is None:
+        return
+    folders = [name for name in names if _host.isdir(_host.join(top, name))]
+    yield fspath(top), folders, [name for name in names if name not in folders]
+    for folder in folders:
+        yield from walk(_host.join(top, folder))

@@ -1,0 +1,157 @@
+#include "python/interpreter.h"
+#include "python/modules.h"
+#include "python/natives.h"
+
+namespace hostfit::python {
+namespace {
+
+bool may_have_more(const Object& type) {
+  return type.foreign || std::ranges::any_of(type.ancestors, [](const Object* ancestor) {
+           return ancestor->attributes->open;
+         });
+}
+
+}  // namespace
+
+Value Interpreter::attribute(const Value& object, std::string_view name) {
+  const Value found = find_attribute(object, name);
+  return found.is_set() ? found : raise_if_awaited("AttributeError");
+}
+
+Value Interpreter::find_attribute(const Value& object, std::string_view name) {
+  switch (object.type) {
+    case Type::kModule: return module_attribute(object, name);
+    case Type::kInstance: return instance_attribute(object, name);
+    case Type::kClass: {
+      if (name == "__name__") return text_view(object.object->name);
+      const Value member = object.object->inherited(name);
+      if (member.is_set()) return bound(member, {}, *object.object);
+      return may_have_more(*object.object) || name.starts_with("__") ? guess() : Value();
+    }
+    case Type::kSuper: {
+      const Value self = object.method->self;
+      if (!self.is_object()) return guess();
+      Object& type = self.is(Type::kInstance) ? *self.object->type : *self.object;
+      const Value member = type.inherited(name, object.method->callee.object);
+      if (member.is_set()) return bound(member, self.is(Type::kInstance) ? self : Value(), type);
+      if (type.foreign || name != "__init__") Heap::expose(self);
+      return kUnknown;
+    }
+    case Type::kFunction: return name == "__name__" ? text_view(object.function->definition->text) : guess();
+    case Type::kNone: return name.starts_with("__") ? guess() : Value();
+    default: break;
+  }
+  if (object.is(Type::kTuple) && object.list->fields != nullptr) {
+    if (const Value field = object.list->fields->get(name); field.is_set()) return field;
+  }
+  return has_method(object.type, name) ? heap_.method(text_view(name), object) : guess();
+}
+
+// A member of a class, as an instance sees it, or the class itself when `self` is unset.
+Value Interpreter::bound(const Value& member, const Value& self, Object& type) {
+  switch (member.type) {
+    case Type::kFunction:
+    case Type::kContextFunction: return self.is_set() ? heap_.method(member, self) : member;
+    case Type::kStaticMethod: return member.as(Type::kFunction);
+    case Type::kClassMethod: return heap_.method(member.as(Type::kFunction), value_of(&type, Type::kClass));
+    case Type::kProperty: return self.is_set() ? call(member.as(Type::kFunction), {self}) : kUnknown;
+    default:
+      // An enum, a dataclass or a descriptor gives something other than what was assigned.
+      return type.foreign || special_method(member, "__get__").is_set() ? kUnknown : member;
+  }
+}
+
+Value Interpreter::special_method(const Value& object, std::string_view name) {
+  if (!object.is(Type::kInstance)) return {};
+  const Value member = object.object->type->inherited(name);
+  if (!member.is_set()) return {};
+  return member.is(Type::kFunction) ? heap_.method(member, object) : kUnknown;
+}
+
+// `open` says that the object may have the attribute without asking the hook.
+Value Interpreter::ask_getattr(const Value& hook, std::string_view name, bool open) {
+  const Value error = builtins_->get("AttributeError");
+  catchers_.push_back({nullptr, frame_, error});
+  Value result;
+  const Flow flow = guarded([&] {
+    result = call(hook, {heap_.text(name)});
+    return kNext;
+  });
+  catchers_.pop_back();
+  if (flow != kRaise) return result;
+  const Object& exception = *raised_.object;
+  if (exception.failure >= 0) throw Raised{raised_};
+  if (open) return guess();
+  if (!contains(exception.type->ancestors, error.object)) throw Raised{raised_};
+  return {};
+}
+
+Value Interpreter::module_attribute(const Value& module, std::string_view name) {
+  Dict& attributes = *module.object->attributes;
+  if (const Dict::Entry* entry = attributes.find(text_view(name))) {
+    if (entry->doubtful) guess();
+    return entry->value;
+  }
+  if (name == "__dict__") return value_of(&attributes);
+  if (name == "__spec__") return modules_.spec_of(attributes);
+  if (name == "__loader__") return attribute(modules_.spec_of(attributes), "loader");
+  if (const Value hook = attributes.get("__getattr__"); hook.is_set()) {
+    return ask_getattr(hook, name, attributes.open);
+  }
+  // A model lists what other platforms and other Pythons have.
+  if (const Value absent = attributes.get("_absent");
+      module.object->foreign && absent.is(Type::kTuple) && absent.list->holds(text_view(name)) == true) {
+    return {};
+  }
+  if (const Value model = modules_.modelled_submodule(module, name); model.is_set()) return model;
+  return attributes.open || name == "__class__" ? guess() : Value();
+}
+
+Value Interpreter::instance_attribute(const Value& instance, std::string_view name) {
+  Object& object = *instance.object;
+  const Value member = object.type->inherited(name);
+  const Value own = object.attributes->get(name);
+  if (own.is_set()) return own;
+  if (member.is_set()) {
+    return member.is_function() || !object.attributes->open ? bound(member, instance, *object.type)
+                                                            : kUnknown;
+  }
+  if (name == "__dict__") return value_of(object.attributes);
+  if (name == "__class__") return value_of(object.type, Type::kClass);
+  const bool open = object.attributes->open || may_have_more(*object.type);
+  if (const Value hook = special_method(instance, "__getattr__"); hook.is_set()) {
+    return ask_getattr(hook, name, open);
+  }
+  return open || name.starts_with("__") ? guess() : Value();
+}
+
+void Interpreter::set_attribute(const Value& object, std::string_view name, const Value& value) {
+  if (!object.is_object()) return;
+  if (object.is(Type::kModule) && name == "__class__") return Heap::expose(object);
+  // The setter of a property is not followed.
+  const bool is_property =
+      object.is(Type::kInstance) && object.object->type->inherited(name).is(Type::kProperty);
+  heap_.store(*object.object->attributes, name, is_property ? kUnknown : value);
+}
+
+void Interpreter::set_item(const Value& object, const Value& key, const Value& value) {
+  if (object.is(Type::kDict)) {
+    if (object.dict == modules_.loaded()) modules_.note_entry(key);
+    heap_.store(*object.dict, key, value);
+  } else if (object.is(Type::kList)) {
+    List& list = *object.list;
+    if (!key.is_number() || key.number < 0 || static_cast<size_t>(key.number) >= list.items.size()) {
+      return list.doubt_from(0);
+    }
+    heap_.will_change(list, key.number);
+    if (value.is_set()) {
+      list.items[key.number] = value;
+    } else {
+      call(attribute(object, "pop"), {key});
+    }
+  } else if (const Value method = special_method(object, "__setitem__"); method.is_set() && value.is_set()) {
+    call(method, {key, value});
+  }
+}
+
+}  // namespace hostfit::python

@@ -1,0 +1,245 @@
+// Functions and classes: defining them and calling them.
+#include "base/error.h"
+#include "python/interpreter.h"
+#include "python/natives.h"
+
+namespace hostfit::python {
+namespace {
+
+// The steps that a function may waste, over all its calls, before it is passed over.
+constexpr uint64_t kAllowance = 300;
+constexpr uint64_t kLoaderAllowance = 3000;
+constexpr int kUncertainCallDepth = 4;
+constexpr int kCallDepth = 40;
+constexpr size_t kAncestors = 64;
+
+bool mentions_loading(std::string_view text) {
+  return std::ranges::any_of(std::array{"import_module", "__import__", "CDLL", "cdll", "dlopen",
+                                        "load_library", "sys.modules", "sys.path"},
+                             [&](std::string_view word) { return has_text(text, word); });
+}
+
+}  // namespace
+
+Value Interpreter::evaluate_call(const Node& expression) {
+  const Value callee = evaluate(expression[0]);
+  Arguments arguments;
+  arguments.positional.reserve(expression.parts.size());
+  for (const Node* part : expression.parts.subspan(1)) {
+    if (part->kind == Syntax::kKeyword) {
+      arguments.keywords.emplace_back(part->text, evaluate((*part)[0]));
+    } else if (part->kind == Syntax::kStar) {
+      const List& list = *items(evaluate((*part)[0]));
+      const auto sure = std::span(list.items).first(std::min(list.sure, list.items.size()));
+      if (!arguments.open) arguments.positional.insert(arguments.positional.end(), sure.begin(), sure.end());
+      arguments.open = arguments.open || !list.exact() || arguments.positional.size() > Heap::kListItems;
+    } else if (part->kind == Syntax::kDoubleStar) {
+      const Value more = evaluate((*part)[0]);
+      arguments.open = arguments.open || !more.is(Type::kDict) || more.dict->open;
+      if (!more.is(Type::kDict)) continue;
+      charge(more.dict->entries.size());
+      for (const Dict::Entry& entry : more.dict->entries) {
+        if (!entry.key.is_text() || !entry.value.is_set()) continue;
+        arguments.keywords.emplace_back(entry.key.text(), entry.doubtful ? kUnknown : entry.value);
+      }
+    } else if (const Value value = evaluate(*part); !arguments.open) {
+      arguments.positional.push_back(value);
+    }
+  }
+  return call(callee, arguments);
+}
+
+Value Interpreter::call(const Value& callee, std::initializer_list<Value> positional) {
+  Arguments arguments{.positional = positional};
+  return call(callee, arguments);
+}
+
+Value Interpreter::call(const Value& callee, Arguments& arguments) {
+  step();
+  switch (callee.type) {
+    case Type::kFunction:
+    case Type::kStaticMethod:
+    case Type::kContextFunction: return call_function(callee, arguments);
+    case Type::kClass: return instantiate(*callee.object, arguments);
+    case Type::kNative: return callee.native->call(*this, arguments);
+    case Type::kMethod: {
+      const Method& method = *callee.method;
+      if (method.callee.is_text()) return call_method(*this, method.self, method.callee.text(), arguments);
+      arguments.positional.insert(arguments.positional.begin(), method.self);
+      return call(method.callee, arguments);
+    }
+    default: {
+      const Value method = special_method(callee, "__call__");
+      return method.is_set() ? call(method, arguments) : call_unseen(arguments);
+    }
+  }
+}
+
+Value Interpreter::call_unseen(const Arguments& arguments) {
+  for (const Value& argument : arguments.positional) Heap::expose(argument);
+  for (const auto& keyword : arguments.keywords) Heap::expose(keyword.second);
+  return guess();
+}
+
+bool Interpreter::worth_calling(const Function& function) const {
+  int depth = 0;
+  for (const Frame* frame = frame_; frame->locals != frame->globals; frame = frame->caller) {
+    if (++depth > kCallDepth) return false;
+  }
+  if (function.enclosing->source->is_model) return true;
+  const Code& code = *function.definition->code;
+  if (code.is_async || exhausted()) return false;
+  if (shortfall_.thorough) return true;
+  if (code.mentions_loading) return code.wasted_steps < kLoaderAllowance;
+  return code.wasted_steps < kAllowance && uncertain_calls_ < kUncertainCallDepth && !speculating();
+}
+
+Value Interpreter::call_function(const Value& callee, Arguments& arguments) {
+  Function& function = *callee.function;
+  Code& code = *function.definition->code;
+  if (code.body == nullptr) {
+    try {
+      parse_body(code, heap_.arena());
+      code.mentions_loading = mentions_loading(code.text);
+    } catch (const Error& error) {
+      doubt(Doubt::Kind::kSource, fmt::format("{}: {}", function.enclosing->source->file, error.what()));
+      return call_unseen(arguments);
+    }
+  }
+  if (!worth_calling(function)) {
+    shortfall_.call_passed_over = true;
+    return call_unseen(arguments);
+  }
+  Frame& frame = *new_frame(function.enclosing);
+  frame.function = &function;
+  frame.self = arguments[0];
+  bind_parameters(frame, arguments);
+  if (!code.is_generator) return run_function(frame);
+  return {.type = callee.is(Type::kContextFunction) ? Type::kContext : Type::kGenerator, .frame = &frame};
+}
+
+void Interpreter::bind_parameters(Frame& frame, const Arguments& arguments) {
+  const Function& function = *frame.function;
+  const auto parameters = function.definition->parts;
+  charge(parameters.size() * (arguments.keywords.size() + 1) / 8);
+  size_t next = 0;
+  for (size_t index = 0; index < parameters.size(); ++index) {
+    const Node& parameter = *parameters[index];
+    Value value;
+    switch (static_cast<ParameterKind>(parameter.number)) {
+      case ParameterKind::kPlain: value = arguments.at(next++, parameter.text); break;
+      case ParameterKind::kKeywordOnly: value = arguments.at(SIZE_MAX, parameter.text); break;
+      case ParameterKind::kRest:
+        value = heap_.sequence(
+            Type::kTuple,
+            std::span(arguments.positional).subspan(std::min(next, arguments.positional.size())));
+        if (arguments.open) value.list->doubt_from(value.list->items.size());
+        break;
+      case ParameterKind::kKeywords:
+        value = value_of(heap_.dict());
+        value.dict->open = arguments.open;
+        for (const auto& [name, given] : arguments.keywords) {
+          if (!frame.locals->get(name).is_set()) value.dict->put(name, given);
+        }
+        break;
+    }
+    frame.locals->put(parameter.text, value.is_set() ? value : function.defaults[index]);
+  }
+}
+
+Value Interpreter::run_function(Frame& frame) {
+  Code& code = *frame.function->definition->code;
+  const bool counts = heap_.in_branch() && !frame.source->is_model;
+  const Scoped calls(uncertain_calls_, uncertain_calls_ + (counts ? 1 : 0));
+  const uint64_t first_step = steps_;
+  const uint64_t progress = progress_;
+  const Flow flow = run_in(frame, *code.body);
+  code.wasted_steps = progress == progress_ ? code.wasted_steps + (steps_ - first_step) : 0;
+  if (flow == kRaise) throw Raised{raised_};
+  const Value result = (flow & kNext) != 0 ? either(frame.result, kNone) : frame.result;
+  return result.is_set() ? result : kUnknown;
+}
+
+Value Interpreter::instantiate(Object& type, Arguments& arguments) {
+  Value instance = value_of(heap_.object(), Type::kInstance);
+  instance.object->type = &type;
+  if (const Value creator = type.inherited("__new__"); creator.is_set()) {
+    Arguments with_class = arguments;
+    with_class.positional.insert(with_class.positional.begin(), value_of(&type, Type::kClass));
+    const Value created = call(creator, with_class);
+    if (created.is(Type::kInstance)) instance = created;
+    Heap::expose(instance);
+  }
+  if (type.derives_from("BaseException")) {
+    instance.object->attributes->put("args", heap_.sequence(Type::kTuple, arguments.positional));
+  }
+  const Value initializer = special_method(instance, "__init__");
+  if (initializer.is_set()) {
+    call(initializer, arguments);
+  } else if (type.foreign) {
+    call_unseen(arguments);
+    if (const Value hook = special_method(instance, "__post_init__"); hook.is_set()) call(hook, {});
+  }
+  return instance;
+}
+
+Value Interpreter::super_object() {
+  const Function* function = frame_->function;
+  if (function == nullptr || function->owner == nullptr) return kUnknown;
+  return heap_.method(value_of(function->owner, Type::kClass), frame_->self).as(Type::kSuper);
+}
+
+Value Interpreter::define_function(const Node& definition) {
+  std::vector<Value> defaults;
+  defaults.reserve(definition.parts.size());
+  for (const Node* parameter : definition.parts) {
+    defaults.push_back(parameter->parts[0] != nullptr ? evaluate((*parameter)[0]) : kUnknown);
+  }
+  Arena& arena = heap_.arena();
+  return {
+      .type = Type::kFunction,
+      .function = arena.make<Function>(&definition, frame_, frame_->defines, arena.copy<Value>(defaults))};
+}
+
+Value Interpreter::define_class(const Node& definition) {
+  Object* type = heap_.object(definition.text);
+  std::vector<Object*> ancestors = {type};
+  for (const Node* part : definition.parts.subspan(1)) {
+    const Value base = evaluate(part->kind == Syntax::kKeyword ? (*part)[0] : *part);
+    if (part->kind == Syntax::kKeyword || !base.is(Type::kClass) || ancestors.size() > kAncestors) {
+      const bool harmless = base.is(Type::kNative) ? base.native->name == "object"
+                                                   : base.is(Type::kClass) && base.object->name == "ABCMeta";
+      type->foreign = type->foreign || !harmless;
+      continue;
+    }
+    type->foreign = type->foreign || base.object->foreign;
+    // A shared ancestor goes last, which is Python's order in all but contrived cases.
+    for (Object* ancestor : base.object->ancestors) {
+      std::erase(ancestors, ancestor);
+      ancestors.push_back(ancestor);
+    }
+  }
+  type->ancestors = heap_.arena().copy<Object*>(ancestors);
+  Frame& frame = *new_frame(frame_);
+  frame.locals = type->attributes;
+  frame.defines = type;
+  if (run_in(frame, definition[0]) == kRaise) throw Raised{raised_};
+  return value_of(type, Type::kClass);
+}
+
+// A decorator that is not followed is taken to leave what a call does as it is.
+Value Interpreter::decorate(const Node& expression) {
+  const Node& decorator_syntax = expression[0];
+  if (decorator_syntax.kind == Syntax::kAttribute &&
+      (decorator_syntax.text == "setter" || decorator_syntax.text == "deleter")) {
+    return evaluate(decorator_syntax[0]);
+  }
+  const Value decorator = evaluate(decorator_syntax);
+  const Value defined = evaluate(expression[1]);
+  const Value result = call(decorator, {defined});
+  if (!result.is_unknown()) return result;
+  if (defined.is(Type::kClass)) defined.object->foreign = true;
+  return has_text(decorator_syntax.text, "property") ? kUnknown : defined;
+}
+
+}  // namespace hostfit::python

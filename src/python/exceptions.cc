@@ -1,0 +1,327 @@
+// Branches under unknown conditions, and the flow of exceptions.
+#include "base/error.h"
+#include "python/interpreter.h"
+
+namespace hostfit::python {
+namespace {
+
+bool is_of_class(const Value& exception, const Value& type, int depth = 0) {
+  if (type.is(Type::kClass)) return contains(exception.object->type->ancestors, type.object);
+  return type.is(Type::kTuple) && depth < 2 &&
+         std::ranges::any_of(
+             type.list->items,
+             [&](const Value& member) { return is_of_class(exception, member, depth + 1); });
+}
+
+// Whether a handler's type is only of the errors that imports and loads raise.
+bool only_for_loading(const Value& type) {
+  const auto is_loading = [](const Value& member) {
+    return member.is(Type::kClass) &&
+           (member.object->derives_from("ImportError") || member.object->derives_from("OSError"));
+  };
+  return type.is(Type::kTuple) ? std::ranges::all_of(type.list->items, is_loading) : is_loading(type);
+}
+
+bool is_loading_error(const Value& exception) {
+  return only_for_loading(value_of(exception.object->type, Type::kClass));
+}
+
+bool is_absent_module(const Failure& failure) { return failure.kind == Failure::Kind::kModule; }
+
+std::string_view top_package(const Source& source) { return cut(source.module, ".").first; }
+
+}  // namespace
+
+Value Interpreter::guess() {
+  guesses_.other_error = true;
+  return kUnknown;
+}
+
+Value Interpreter::guess_import() {
+  guesses_.import_error = true;
+  return kUnknown;
+}
+
+Value Interpreter::exception(std::string_view type, std::string_view message, int failure) {
+  Object* made = heap_.object();
+  made->type = builtins_->get(type).object;
+  made->failure = failure;
+  const Value text = heap_.text(message);
+  made->attributes->put("args", heap_.sequence(Type::kTuple, {&text, 1}));
+  made->attributes->open = true;
+  return value_of(made, Type::kInstance);
+}
+
+Value Interpreter::raise_if_awaited(std::string_view type, std::string_view message) {
+  if (catchers_.size() <= module_catchers_) return kUnknown;
+  const Value error = exception(type, message);
+  if (would_be_caught(error, true)) throw Raised{error};
+  return kUnknown;
+}
+
+bool Interpreter::would_be_caught(const Value& exception, bool in_this_module) {
+  // Evaluating a handler's type must not ask this again.
+  const std::vector<Catcher> catchers = catchers_;
+  const Scoped none(catchers_, {});
+  for (size_t index = in_this_module ? module_catchers_ : 0; index < catchers.size(); ++index) {
+    const Catcher& catcher = catchers[index];
+    const Scoped frame(frame_, catcher.frame);
+    if (catcher.statement != nullptr ? handler_for(*catcher.statement, exception) != nullptr
+                                     : is_of_class(exception, catcher.manager)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+Interpreter::Flow Interpreter::guarded(const Path& path) {
+  try {
+    return path();
+  } catch (const Raised& raised) {
+    raised_ = raised.exception;
+    return kRaise;
+  }
+}
+
+Interpreter::Flow Interpreter::fork(const Path& first, const Path& second) {
+  struct Followed {
+    Flow flow;
+    Value raised;
+    Heap::Changes changes;
+  };
+  const auto follow_path = [&](const Path& path) {
+    const Scoped uncertain(uncertain_, uncertain_ + 1);
+    const Heap::Branch branch = heap_.begin_branch();
+    const Flow flow = guarded(path);
+    return Followed{flow, raised_, heap_.end_branch(branch)};
+  };
+  step();
+  Followed one = follow_path(first);
+  Followed other = follow_path(second);
+  charge((one.changes.size() + other.changes.size()) / 8);
+  if (one.flow != kRaise && other.flow != kRaise) {
+    const auto left_behind = [&](const Followed& path) {
+      return path.flow == kReturn ? frame_->locals : nullptr;
+    };
+    heap_.merge(one.changes, other.changes, left_behind(one), left_behind(other));
+    return one.flow | other.flow;
+  }
+  // Keep the path that goes on; when both raise, one that tells of a failure.
+  if (other.flow != kRaise || (one.flow == kRaise && one.raised.object->failure < 0)) std::swap(one, other);
+  if (one.flow != kRaise) disbelieve(other.raised);
+  heap_.apply(one.changes);
+  raised_ = one.raised;
+  return one.flow;
+}
+
+Interpreter::Flow Interpreter::maybe(const Path& path) {
+  return fork(path, [] { return kNext; });
+}
+
+void Interpreter::disbelieve(const Value& exception) {
+  const int failure = exception.object->failure;
+  if (failure >= 0 && !is_absent_module(failures_[failure])) {
+    disbelieved_.push_back(exception);
+  } else if (is_loading_error(exception)) {
+    guess_import();
+  } else {
+    guess();
+  }
+}
+
+// An exception that tells of no failure may come of a gap in the model, so the module goes on without it.
+bool Interpreter::forgive(const Value& exception) {
+  if (exception.object->failure >= 0 || would_be_caught(exception)) return false;
+  if (is_loading_error(exception) && uncertain_ == 0) {
+    const Value message = to_text(exception);
+    doubt(Doubt::Kind::kRaise,
+          fmt::format("it raises {}: {}", exception.object->type->name,
+                      message.is_text() ? cut(trim(message.text()), "\n").first : "..."));
+  }
+  return true;
+}
+
+Interpreter::Flow Interpreter::run_raise(const Node& statement) {
+  Value value = statement.parts[0] != nullptr ? evaluate(statement[0]) : handling_;
+  if (value.is(Type::kClass)) value = call(value, {});
+  if (!value.is(Type::kInstance)) value = exception("Exception", "");
+  return raise(value, statement.parts[1] != nullptr ? evaluate(statement[1]) : Value());
+}
+
+Interpreter::Flow Interpreter::raise(const Value& exception, const Value& cause) {
+  int& failure = exception.object->failure;
+  if (failure < 0 && cause.is(Type::kInstance)) failure = cause.object->failure;
+  if (failure < 0 && handling_.is(Type::kInstance)) failure = handling_.object->failure;
+  if (failure < 0) failure = blame(exception);
+  raised_ = exception;
+  return kRaise;
+}
+
+void Interpreter::suspect(int failure) {
+  if (const Frame* frame = user_frame()) suspects_.push_back({failure, frame->source});
+}
+
+// The failure that was caught earlier and that a new exception is about: the one that it quotes; or the last
+// load that failed in the same module, or for an ImportError or OSError in the same package.
+int Interpreter::blame(const Value& exception) {
+  constexpr size_t kRemembered = 32;
+  const Frame* frame = user_frame();
+  if (frame == nullptr || suspects_.empty() || frame_->source->is_model) return -1;
+  const auto recent = std::span(suspects_).last(std::min(suspects_.size(), kRemembered));
+  const Value arguments = exception.object->attributes->get("args");
+  const Value message =
+      arguments.is(Type::kTuple) && !arguments.list->items.empty() ? arguments.list->items[0] : kUnknown;
+  for (const Suspect& suspect : recent) {
+    if (message.is_text() && has_text(message.text(), failures_[suspect.failure].message))
+      return suspect.failure;
+  }
+  const bool loading = is_loading_error(exception);
+  if (!loading && (heap_.in_branch() || exception.object->type->derives_from("AttributeError"))) return -1;
+  for (size_t index = recent.size(); index-- > 0;) {
+    const Suspect* suspect = &recent[index];
+    const Failure& failure = failures_[suspect->failure];
+    const bool same_module = suspect->source == frame->source;
+    const bool same_package = top_package(*suspect->source) == top_package(*frame->source);
+    if (is_absent_module(failure) ? same_module && loading : same_module || (same_package && loading)) {
+      return suspect->failure;
+    }
+  }
+  return -1;
+}
+
+const Node* Interpreter::handler_for(const Node& statement, const Value& exception) {
+  for (const Node* handler : statement.parts.subspan(3)) {
+    if (handler->parts[0] == nullptr || is_of_class(exception, evaluate((*handler)[0]))) return handler;
+  }
+  return nullptr;
+}
+
+Interpreter::Flow Interpreter::run_handler(const Node& handler, const Value& exception) {
+  const Scoped handling(handling_, exception);
+  if (!handler.text.empty()) bind(handler.text, exception);
+  return run(&handler[1]);
+}
+
+Interpreter::Flow Interpreter::run_try(const Node& statement) {
+  const Guesses outer = std::exchange(guesses_, {});
+  const size_t first_disbelieved = disbelieved_.size();
+  catchers_.push_back({&statement, frame_});
+  Flow flow = run(&statement[0]);
+  catchers_.pop_back();
+  const Guesses guessed = guesses_;
+  guesses_ = {outer.import_error || guessed.import_error, outer.other_error || guessed.other_error};
+  flow = guarded([&] { return run_handlers(statement, flow, guessed, first_disbelieved); });
+
+  const Value passing = raised_;
+  const Flow final_flow = run(statement.parts[2]);
+  if ((final_flow & kNext) == 0) return final_flow;
+  raised_ = passing;
+  return flow == kRaise ? flow : flow | (final_flow & ~kNext);
+}
+
+Interpreter::Flow Interpreter::run_handlers(const Node& statement, Flow flow, Guesses guessed,
+                                            size_t first_disbelieved) {
+  // A load that may have failed in the body goes to its handler, which may raise it again.
+  const Value raised = raised_;
+  Flow others = 0;
+  const std::vector<Value> pending(disbelieved_.begin() + static_cast<ptrdiff_t>(first_disbelieved),
+                                   disbelieved_.end());
+  disbelieved_.resize(first_disbelieved);
+  for (const Value& exception : pending) {
+    if (const Node* handler = handler_for(statement, exception)) {
+      others |= maybe([&] { return run_handler(*handler, exception); }) & ~kNext;
+    } else {
+      disbelieved_.push_back(exception);
+    }
+  }
+
+  if (flow == kRaise) {
+    const Node* handler = handler_for(statement, raised);
+    if (handler == nullptr) throw Raised{raised};
+    if (raised.object->failure >= 0) suspect(raised.object->failure);
+    return run_handler(*handler, raised);
+  }
+  const Path go_on = [&]() -> Flow {
+    const Flow left = (flow & ~kNext) | others;
+    if ((flow & kNext) == 0 || statement.parts[1] == nullptr) return flow | others;
+    if (left == 0) return run(statement.parts[1]);
+    return fork([&] { return run(statement.parts[1]); }, [&] { return left; });
+  };
+  if (!guessed.import_error && !guessed.other_error) return go_on();
+  // The body did something that is not modelled, so a handler might have run.
+  for (const Node* handler : statement.parts.subspan(3)) {
+    if (!guessed.import_error && handler->parts[0] != nullptr && only_for_loading(evaluate((*handler)[0]))) {
+      continue;
+    }
+    return fork(go_on, [&] {
+      const Scoped speculating(speculating_, speculating_ + 1);
+      return run_handler(*handler, kUnknown);
+    });
+  }
+  return go_on();
+}
+
+Interpreter::Flow Interpreter::run_with(const Node& statement) {
+  const Value manager = evaluate(statement[0]);
+  if (manager.is(Type::kContext)) return run_with_generator(statement, *manager.frame);
+  const Value enter = special_method(manager, "__enter__");
+  const Value entered = enter.is_set() ? call(enter, {}) : guess();
+  if (statement.parts[1] != nullptr) assign(statement[1], entered);
+
+  // The model of contextlib.suppress names its classes.
+  const Value suppressed =
+      manager.is(Type::kInstance) ? manager.object->attributes->get("_suppressed") : Value();
+  const size_t first_disbelieved = disbelieved_.size();
+  if (suppressed.is_set()) catchers_.push_back({nullptr, frame_, suppressed});
+  const Flow flow = run(&statement[2]);
+  if (suppressed.is_set()) catchers_.pop_back();
+  disbelieved_.erase(
+      std::remove_if(disbelieved_.begin() + static_cast<ptrdiff_t>(first_disbelieved), disbelieved_.end(),
+                     [&](const Value& exception) { return is_of_class(exception, suppressed); }),
+      disbelieved_.end());
+
+  const Value exit = special_method(manager, "__exit__");
+  if (flow != kRaise) {
+    if (exit.is_set()) call(exit, {kNone, kNone, kNone});
+    return flow;
+  }
+  const Value exception = raised_;
+  const Scoped handling(handling_, exception);
+  if (is_of_class(exception, suppressed) ||
+      (exit.is_set() &&
+       truth(call(exit, {value_of(exception.object->type, Type::kClass), exception, kUnknown})) == true)) {
+    if (exception.object->failure >= 0) suspect(exception.object->failure);
+    return kNext;
+  }
+  raised_ = exception;
+  return kRaise;
+}
+
+// The body of the `with` runs inside the generator's yield.
+Interpreter::Flow Interpreter::run_with_generator(const Node& statement, Frame& generator) {
+  Frame* const home = frame_;
+  std::optional<Flow> flow;
+  const auto run_body = [&](const Value& entered) {
+    const Scoped frame(frame_, home);
+    flow = kNext;
+    if (statement.parts[1] != nullptr) assign(statement[1], entered);
+    if (const Flow left = run(&statement[2]); left != kRaise) {
+      flow = left;
+    } else {
+      throw Raised{raised_};
+    }
+  };
+  // Under an unknown condition the body waits for the generator's end, so that it stays certain.
+  const std::function<void(const Value&)> on_yield = [&, depth = uncertain_](const Value& entered) {
+    if (!flow && uncertain_ == depth) run_body(entered);
+  };
+  if (generator.yielded == nullptr) {
+    generator.yielded = items(kUnknown);
+    const Scoped yielding(generator.on_yield, &on_yield);
+    run_function(generator);
+  }
+  if (!flow) run_body(kUnknown);
+  return *flow;
+}
+
+}  // namespace hostfit::python

@@ -1,0 +1,259 @@
+#include "python/interpreter.h"
+#include "python/lexer.h"
+#include "python/modules.h"
+
+namespace hostfit::python {
+namespace {
+
+Truth negation(Truth truth) { return truth ? Truth(!*truth) : std::nullopt; }
+
+}  // namespace
+
+Value Interpreter::evaluate(const Node& expression) {
+  switch (expression.kind) {
+    case Syntax::kNone: return kNone;
+    case Syntax::kBool: return boolean(expression.number != 0);
+    case Syntax::kInt: return integer(static_cast<int64_t>(expression.number));
+    case Syntax::kStr: return text_view(expression.text);
+    case Syntax::kBytes: return text_view(expression.text, Type::kBytes);
+    case Syntax::kName: return look_up(expression.text);
+    default: step();
+  }
+  switch (expression.kind) {
+    case Syntax::kAttribute: return attribute(evaluate(expression[0]), expression.text);
+    case Syntax::kCall: return evaluate_call(expression);
+    case Syntax::kFunction: return define_function(expression);
+    case Syntax::kClass: return define_class(expression);
+    case Syntax::kDecorated: return decorate(expression);
+    case Syntax::kFormat: return format(expression);
+    case Syntax::kRepr: return to_repr(evaluate(expression[0]));
+    case Syntax::kComprehension: return comprehension(expression);
+    case Syntax::kNot: return boolean(negation(test(expression[0])));
+    case Syntax::kAnd:
+    case Syntax::kOr: return short_circuit(expression);
+    case Syntax::kTuple:
+    case Syntax::kList:
+    case Syntax::kSet:
+    case Syntax::kDict: {
+      const Value container = empty_like(expression);
+      add_to(container, expression);
+      return container;
+    }
+    case Syntax::kSubscript: {
+      const Value object = evaluate(expression[0]);
+      if (expression[1].kind == Syntax::kSlice) return slice(object, expression[1]);
+      return subscript(object, evaluate(expression[1]));
+    }
+    case Syntax::kUnary: {
+      const Value operand = evaluate(expression[0]);
+      if (!operand.is_number()) return kUnknown;
+      return binary(expression.number == "+"_s ? "+"_s : "-"_s, integer(expression.number == "~"_s ? -1 : 0),
+                    operand);
+    }
+    case Syntax::kBinary:
+    case Syntax::kCompare: {
+      const Value left = evaluate(expression[0]);
+      const Value right = evaluate(expression[1]);
+      return expression.kind == Syntax::kBinary ? binary(expression.number, left, right)
+                                                : compare(expression.number, left, right);
+    }
+    case Syntax::kConditional:
+      if (const Truth holds = test(expression[0])) return evaluate(expression[*holds ? 1 : 2]);
+      return either_of([&] { return evaluate(expression[1]); }, [&] { return evaluate(expression[2]); });
+    case Syntax::kWalrus: {
+      const Value value = evaluate(expression[1]);
+      const Scoped frame(frame_, frame_->is_comprehension ? frame_->enclosing : frame_);
+      assign(expression[0], value);
+      return value;
+    }
+    case Syntax::kYield: yield(evaluate(expression[0])); return kUnknown;
+    case Syntax::kYieldFrom: {
+      const List& more = *items(evaluate(expression[0]));
+      if (frame_->yielded != nullptr) heap_.extend(value_of(frame_->yielded, Type::kList), more);
+      return kUnknown;
+    }
+    default: return kUnknown;
+  }
+}
+
+void Interpreter::yield(const Value& value) {
+  if (frame_->on_yield != nullptr) return (*frame_->on_yield)(value);
+  if (frame_->yielded != nullptr) heap_.append(value_of(frame_->yielded, Type::kList), value);
+}
+
+Value Interpreter::look_up(std::string_view name) {
+  const Frame* first = frame_;
+  if (first->declared != nullptr) {
+    const Value home = first->declared->get(name);
+    if (const Value found = home.is_set() ? home.dict->get(name) : home; found.is_set()) return found;
+  }
+  for (const Frame* frame = first; frame != nullptr && frame->locals != frame->globals;
+       frame = frame->enclosing) {
+    if (frame->defines != nullptr && frame != first && first->function != nullptr) continue;
+    if (const Value found = frame->locals->get(name); found.is_set()) return found;
+  }
+  if (const Value found = first->globals->get(name); found.is_set()) return found;
+  if (const Value found = builtins_->get(name); found.is_set()) return found;
+  if (name == "__spec__") return modules_.spec_of(*first->globals);
+  return first->globals->open || first->locals->open ? guess() : raise_if_awaited("NameError");
+}
+
+Value Interpreter::either_of(const std::function<Value()>& first, const std::function<Value()>& second) {
+  Value result;
+  const auto take = [&](const std::function<Value()>& alternative) {
+    const Value value = alternative();
+    result = either(result, value);
+    return kNext;
+  };
+  if (fork([&] { return take(first); }, [&] { return take(second); }) == kRaise) throw Raised{raised_};
+  return result;
+}
+
+// Unlike a value, a condition is decided by `unknown and False`.
+Truth Interpreter::test(const Node& condition) {
+  if (condition.text == "TYPE_CHECKING" && condition.kind == Syntax::kName) return false;
+  if (condition.kind != Syntax::kAnd && condition.kind != Syntax::kOr) return truth(evaluate(condition));
+  step();
+  const bool deciding = condition.kind == Syntax::kOr;
+  const Truth left = test(condition[0]);
+  if (left) return left == deciding ? left : test(condition[1]);
+  Truth right;
+  maybe([&] {
+    right = test(condition[1]);
+    return kNext;
+  });
+  return right == deciding ? right : std::nullopt;
+}
+
+Value Interpreter::short_circuit(const Node& expression) {
+  const bool deciding = expression.kind == Syntax::kOr;
+  const Value left = evaluate(expression[0]);
+  if (const Truth holds = truth(left)) return holds == deciding ? left : evaluate(expression[1]);
+  Value right;
+  maybe([&] {
+    right = evaluate(expression[1]);
+    return kNext;
+  });
+  return identical(right, boolean(deciding)) ? right : kUnknown;
+}
+
+Truth Interpreter::truth(const Value& value) {
+  if (value.is_unknown()) return std::nullopt;
+  if (value.is(Type::kNone)) return false;
+  if (value.is_number()) return value.number != 0;
+  if (value.is_text()) return value.size != 0;
+  if (value.is_sequence() || value.is(Type::kDict)) {
+    const List& list = *items(value);
+    if (!list.items.empty() && list.sure > 0) return true;
+    return list.exact() ? Truth(false) : std::nullopt;
+  }
+  if (!value.is(Type::kInstance)) return true;
+  for (const std::string_view name : {"__bool__", "__len__"}) {
+    if (const Value method = special_method(value, name); method.is_set()) {
+      const Value result = call(method, {});
+      return result.is_number() ? Truth(result.number != 0) : std::nullopt;
+    }
+  }
+  return value.object->type->foreign ? std::nullopt : Truth(true);
+}
+
+List* Interpreter::items(const Value& value) {
+  if (value.is_sequence()) {
+    charge(value.list->items.size() / 64);
+    return value.list;
+  }
+  if (value.is(Type::kGenerator) && value.frame->yielded != nullptr) return value.frame->yielded;
+  step();
+  const Value list = heap_.sequence(Type::kList);
+  if (value.is(Type::kGenerator)) {  // it runs to its end at once
+    value.frame->yielded = list.list;
+    run_function(*value.frame);
+  } else if (value.is(Type::kDict)) {
+    charge(value.dict->entries.size() / 16);
+    for (const bool doubtful : {false, true}) {
+      for (const Dict::Entry& entry : value.dict->entries) {
+        if (!entry.value.is_set() || entry.doubtful != doubtful) continue;
+        if (doubtful) list.list->doubt_from(list.list->items.size());
+        heap_.append(list, entry.key);
+      }
+    }
+    if (value.dict->open) list.list->doubt_from(list.list->items.size());
+  } else if (value.is(Type::kStr) && value.size <= Heap::kListItems) {
+    for (size_t at = 0; at < value.size; ++at) heap_.append(list, text_view(value.text().substr(at, 1)));
+  } else {
+    const Value method = special_method(value, "__iter__");
+    const Value iterator = method.is_set() ? call(method, {}) : kUnknown;
+    if (iterator.is_sequence() || iterator.is(Type::kGenerator)) return items(iterator);
+    list.list->doubt_from(0);
+  }
+  return list.list;
+}
+
+Value Interpreter::format(const Node& expression) {
+  std::string text;
+  bool known = true;
+  for (const Node* piece : expression.parts) {
+    const Value value = to_text(evaluate(*piece));
+    known = known && value.is(Type::kStr) && text.size() <= Heap::kTextBytes;
+    if (known) text += value.text();
+  }
+  return known ? heap_.text(text) : kUnknown;
+}
+
+Value Interpreter::empty_like(const Node& display) {
+  if (display.kind == Syntax::kDict) return value_of(heap_.dict());
+  const Value made = heap_.sequence(display.kind == Syntax::kTuple  ? Type::kTuple
+                                    : display.kind == Syntax::kList ? Type::kList
+                                                                    : Type::kSet);
+  made.list->items.reserve(display.parts.size());
+  return made;
+}
+
+void Interpreter::add_to(const Value& container, const Node& display) {
+  charge(display.parts.size() / 4);
+  if (display.kind != Syntax::kDict) {
+    for (const Node* part : display.parts) {
+      if (part->kind == Syntax::kStar) {
+        heap_.extend(container, *items(evaluate((*part)[0])));
+      } else {
+        heap_.append(container, evaluate(*part));
+      }
+    }
+    return;
+  }
+  for (size_t index = 0; index < display.parts.size(); index += 2) {
+    if (display.parts[index] == nullptr) {
+      call(attribute(container, "update"), {evaluate(display[index + 1])});
+    } else {
+      const Value key = evaluate(display[index]);
+      heap_.store(*container.dict, key, evaluate(display[index + 1]));
+    }
+  }
+}
+
+// A generator expression too is made at once, as a list.
+Value Interpreter::comprehension(const Node& expression) {
+  const Value container = empty_like(expression[0]);
+  Frame* frame = new_frame(frame_);
+  frame->caller = frame_;
+  frame->line = frame_->line;
+  frame->is_comprehension = true;
+  const Scoped current(frame_, frame);
+  if (run_clauses(container, expression[0], expression.parts.subspan(1)) == kRaise) throw Raised{raised_};
+  return container;
+}
+
+Interpreter::Flow Interpreter::run_clauses(const Value& container, const Node& display, Nodes clauses) {
+  step();
+  if (clauses.empty()) {
+    add_to(container, display);
+    return kNext;
+  }
+  const Node& clause = *clauses[0];
+  const auto rest = [&] { return run_clauses(container, display, clauses.subspan(1)); };
+  if (clause.kind == Syntax::kForClause) return for_each(clause[0], evaluate(clause[1]), rest);
+  const Truth holds = test(clause);
+  return !holds ? maybe(rest) : *holds ? rest() : kNext;
+}
+
+}  // namespace hostfit::python

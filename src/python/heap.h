@@ -1,0 +1,67 @@
+// Makes values, and changes them in a way that a branch can take back.
+//
+// Under a condition that is not known, the interpreter follows one branch, takes back what it stored, follows
+// the other, and merges the two. Only things older than the branch need that, so each dict and list notes
+// when it was born. A list is not taken back: it remembers how many of its items are certain.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "python/value.h"
+
+namespace hostfit::python {
+
+class Heap {
+ public:
+  static constexpr size_t kTextBytes = size_t{1} << 20;
+  static constexpr size_t kListItems = 20'000;
+
+  struct Change {
+    Dict* dict;
+    uint32_t place;
+    bool doubtful;
+    Value value;
+  };
+  using Changes = std::vector<Change>;
+  struct Branch {
+    uint32_t outer_start;
+    size_t trail_size;
+  };
+
+  Arena& arena() { return arena_; }
+  Value text(std::string_view characters, Type type = Type::kStr);
+  Value sequence(Type type, std::span<const Value> items = {});
+  Dict* dict();
+  Object* object(std::string_view name = "");
+  Value method(const Value& callee, const Value& self);
+
+  void store(Dict& dict, const Value& key, const Value& value, bool doubtful = false);
+  void store(Dict& dict, std::string_view name, const Value& value) { store(dict, text_view(name), value); }
+  void append(const Value& sequence, const Value& item);
+  void extend(const Value& sequence, const List& more);
+  // Call before changing a list at or after `index`.
+  void will_change(List& list, size_t index) const;
+  // For a value that was handed to code which is not followed.
+  static void expose(const Value& value);
+
+  bool in_branch() const { return branch_start_ != 0; }
+  Branch begin_branch();
+  // A module's body runs once and for all, whichever branch imports it.
+  Branch leave_branches();
+  // Takes back what was stored since, and returns it.
+  Changes end_branch(const Branch& branch);
+  void apply(const Changes& changes);
+  // A branch that has returned from its function has no say in `locals`.
+  void merge(const Changes& first, const Changes& second, const Dict* first_left, const Dict* second_left);
+
+ private:
+  void store_at(Dict& dict, uint32_t place, const Value& value, bool doubtful);
+
+  Arena arena_;
+  Changes trail_;  // old values
+  uint32_t clock_ = 0;
+  uint32_t branch_start_ = 0;
+};
+
+}  // namespace hostfit::python

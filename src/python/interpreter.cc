@@ -1,0 +1,151 @@
+// Frames, limits, and the record of what happened.
+#include "python/interpreter.h"
+
+#include "base/error.h"
+#include "python/modules.h"
+
+namespace hostfit::python {
+namespace {
+
+constexpr uint64_t kSteps = 40'000'000;
+// For one statement of a module, from its last import or load.
+constexpr uint64_t kFruitlessSteps = 20'000;
+constexpr uintptr_t kStackBytes = uintptr_t{3} << 20;
+constexpr size_t kHeapBytes = size_t{1} << 30;
+constexpr size_t kRecords = 20'000;
+
+uintptr_t stack_position() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
+
+}  // namespace
+
+Outcome Interpreter::follow(const std::function<void()>& work) {
+  static constexpr Source kProgram{.file = "<string>", .module = "__main__", .is_model = true};
+  Dict* globals = heap_.dict();
+  frame_ = heap_.arena().make<Frame>(&kProgram, globals, globals);
+  stack_start_ = stack_position();
+  const Heap::Branch outside = heap_.leave_branches();
+  try {
+    work();
+  } catch (const Raised& raised) {
+    if (const int failure = raised.exception.object->failure; failure >= 0) {
+      outcome_.failure = failures_[failure];
+    } else {
+      forgive(raised.exception);
+    }
+  } catch (const Stopped& stopped) {
+    outcome_.failure = stopped.failure;
+    if (!stopped.failure) outcome_.doubts.push_back({.reason = stopped.reason});
+    catchers_.clear();
+  }
+  heap_.end_branch(outside);
+  for (const Value& exception : std::exchange(disbelieved_, {})) {
+    const Failure& failure = failures_[exception.object->failure];
+    outcome_.doubts.push_back({.kind = Doubt::Kind::kCondition,
+                               .reason = "it is loaded under a condition that cannot be decided",
+                               .place = failure.place,
+                               .failure = failure});
+  }
+  return std::exchange(outcome_, {});
+}
+
+void Interpreter::run_module(const Node& body, const Source& source, Dict& globals) {
+  const Scoped guesses(guesses_, {});
+  const Scoped catchers(module_catchers_, catchers_.size());
+  const Scoped calls(uncertain_calls_, 0);
+  const Scoped handling(handling_, {});
+  const Heap::Branch outer = heap_.leave_branches();
+  Frame& frame = *heap_.arena().make<Frame>(&source, &globals, &globals);
+  frame.is_module = true;
+  const Flow flow = run_in(frame, body);
+  heap_.end_branch(outer);
+  if (flow == kRaise) throw Raised{raised_};
+}
+
+Value Interpreter::run_text(std::string_view text, Dict& globals, Dict& locals) {
+  const Node* body = nullptr;
+  charge(text.size() / 16);
+  try {
+    body = &parse_module(text, heap_.arena());
+  } catch (const Error&) {
+    locals.open = true;
+    return guess();
+  }
+  Frame* caller = user_frame();
+  Frame& frame = *heap_.arena().make<Frame>((caller != nullptr ? caller : frame_)->source, &globals, &locals);
+  if (run_in(frame, *body) == kRaise) throw Raised{raised_};
+  return kNone;
+}
+
+Frame* Interpreter::new_frame(Frame* enclosing) {
+  return heap_.arena().make<Frame>(enclosing->source, enclosing->globals, heap_.dict(), enclosing);
+}
+
+Interpreter::Flow Interpreter::run_in(Frame& frame, const Node& body) {
+  frame.caller = frame_;
+  const Scoped current(frame_, &frame);
+  return run(&body);
+}
+
+Frame* Interpreter::user_frame() const {
+  Frame* frame = frame_;
+  while (frame != nullptr && frame->source->is_model) frame = frame->caller;
+  return frame;
+}
+
+void Interpreter::step() {
+  if (stack_start_ - stack_position() > kStackBytes) {
+    throw Stopped{.reason = fmt::format("{} nests too deeply to follow", place().file)};
+  }
+  charge(1);
+}
+
+void Interpreter::charge(size_t steps) {
+  steps_ += steps;
+  if (steps_ > kSteps || heap_.arena().used() > kHeapBytes || failures_.size() > kRecords ||
+      outcome_.loads.size() > kRecords) {
+    throw Stopped{.reason = "the import takes too much work to follow"};
+  }
+}
+
+bool Interpreter::exhausted() const { return steps_ - useful_step_ > kFruitlessSteps; }
+
+void Interpreter::note_progress() {
+  ++progress_;
+  useful_step_ = steps_;
+}
+
+Place Interpreter::place() const {
+  const Frame* frame = user_frame();
+  if (frame == nullptr) return {.through = modules_.chain()};
+  return {std::string(frame->source->file), frame->line, modules_.chain()};
+}
+
+void Interpreter::doubt(Doubt::Kind kind, std::string reason, std::string_view name) {
+  if (kind == Doubt::Kind::kName) shortfall_.name_needed = true;
+  const Place here = place();
+  const auto same = [&](const Doubt& known) {
+    return known.reason == reason && (kind != Doubt::Kind::kName || known.place.file == here.file);
+  };
+  if (outcome_.doubts.size() > 100 || std::ranges::any_of(outcome_.doubts, same)) return;
+  outcome_.doubts.push_back({kind, std::string(name), std::move(reason), here});
+}
+
+void Interpreter::note_load(const Opened& opened) {
+  note_progress();
+  outcome_.loads.push_back({opened.attempt, uncertain_ == 0, place()});
+  if (opened.status != Opened::Status::kKilled) return;
+  const Failure death{.attempt = opened.attempt, .message = opened.error, .place = place()};
+  if (uncertain_ == 0) throw Stopped{.failure = death};
+  outcome_.doubts.push_back({.kind = Doubt::Kind::kCondition,
+                             .reason = "it is loaded under a condition that cannot be decided",
+                             .place = death.place,
+                             .failure = death});
+}
+
+int Interpreter::note_failure(Failure failure) {
+  failure.place = place();
+  failures_.push_back(std::move(failure));
+  return static_cast<int>(failures_.size() - 1);
+}
+
+}  // namespace hostfit::python

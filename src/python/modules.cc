@@ -1,0 +1,306 @@
+// Importing: sys.modules, running a module, and what to make of one that is absent.
+#include "python/modules.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "python/natives.h"
+
+namespace hostfit::python {
+namespace {
+
+std::string_view top_level(std::string_view name) { return cut(name, ".").first; }
+
+std::string_view parent_module(std::string_view name) {
+  const size_t dot = name.rfind('.');
+  return dot == std::string_view::npos ? std::string_view() : name.substr(0, dot);
+}
+
+std::string_view last_component(std::string_view name) { return name.substr(name.rfind('.') + 1); }
+
+}  // namespace
+
+Outcome Modules::follow_import(std::string_view name) {
+  return interpreter_.follow([&] {
+    chain_.clear();
+    if (loaded_ == nullptr) start();
+    import(name);
+  });
+}
+
+std::optional<std::string> Modules::absolute_name(std::string_view name, size_t dots,
+                                                  const Dict& globals) const {
+  if (dots == 0) return std::string(name);
+  const Value package = globals.get("__package__");
+  if (!package.is(Type::kStr)) return std::nullopt;
+  std::string_view base = package.text();
+  for (size_t level = 1; level < dots && !base.empty(); ++level) base = parent_module(base);
+  if (base.empty()) return std::nullopt;
+  return name.empty() ? std::string(base) : fmt::format("{}.{}", base, name);
+}
+
+Value Modules::import(std::string_view name) {
+  if (const Value known = loaded_->get(name); known.is_set()) {
+    if (known.is(Type::kNone)) throw Raised{interpreter_.exception("ModuleNotFoundError", name)};
+    if (known.is_unknown()) interpreter_.guess_import();
+    return known;
+  }
+  if (name.empty() || name.size() > 1000) return interpreter_.guess_import();
+  const std::string_view parent_name = parent_module(name);
+  const Value parent = parent_name.empty() ? Value() : import(parent_name);
+  if (const Value known = loaded_->get(name); known.is_set()) return known;
+  const Truth standard = is_standard(name);
+  if (standard == true) return import_standard(name);
+  if (interpreter_.speculating() || parent.is(Type::kUnknown)) return interpreter_.guess_import();
+
+  const Value folders = search_path(parent);
+  Found found = find(name, folders);
+  if (!found.exists() && found.other_file.empty()) {
+    const bool unsure = found.unsure;
+    found = ask_finders(name, folders);
+    if (found.unsure) return interpreter_.guess_import();
+    found.unsure = unsure;
+  }
+  if (found.exists()) return load(name, found, parent);
+  if (standard == false) found.unsure = false;
+  return absent(name, found, standard == false ? Value() : parent);
+}
+
+Value Modules::import_unknown() {
+  if (!interpreter_.speculating()) {
+    interpreter_.doubt(Doubt::Kind::kName, "it imports a module whose name could not be worked out");
+  }
+  return interpreter_.guess_import();
+}
+
+// Compiled code and Python code that was not followed can put modules straight into sys.modules.
+bool Modules::made_by_other_means(std::string_view name) {
+  if (registrars_.contains(top_level(name))) return true;
+  const auto files = extensions_.find(top_level(name));
+  return files != extensions_.end() && std::ranges::any_of(files->second, [&](const std::string& file) {
+           const auto bytes = interpreter_.machine().read_file(file);
+           interpreter_.charge(bytes ? bytes->size() / 4096 : 0);
+           return !bytes || has_text(bytes->view(), last_component(name));
+         });
+}
+
+void Modules::note_entry(const Value& key) {
+  interpreter_.note_progress();
+  const Frame* frame = interpreter_.user_frame();
+  if (key.is(Type::kStr) || frame == nullptr) return;
+  registrars_.emplace(top_level(frame->source->module));
+  registrars_.emplace(top_level(importing()));
+}
+
+void Modules::raise_absent(std::string_view name, const Found& found, std::string_view type,
+                           const std::string& message) {
+  const Failure::Kind kind = found.other_file.empty() ? Failure::Kind::kModule : Failure::Kind::kOtherPython;
+  const int failure = interpreter_.note_failure(
+      {.kind = kind, .name = std::string(name), .file = found.other_file, .message = message});
+  const Value error = interpreter_.exception(type, message, failure);
+  error.object->attributes->put("name", heap().text(name));
+  throw Raised{error};
+}
+
+Value Modules::absent(std::string_view name, const Found& found, const Value& parent) {
+  std::string message = fmt::format("No module named '{}'", name);
+  if (found.other_file.empty() && parent.is_set()) {
+    if (!parent.is(Type::kModule) || parent.object->foreign || found.unsure || made_by_other_means(name)) {
+      return interpreter_.guess_import();
+    }
+    if (!parent.object->attributes->get("__path__").is_set()) {
+      message += fmt::format("; '{}' is not a package", parent.object->name);
+    }
+  }
+  // The folders of a namespace package can come from several distributions.
+  const bool shared =
+      !parent.is_set() || (parent.is_object() && !parent.object->attributes->get("__file__").is_text());
+  if (found.other_file.empty() && shared && !is_standard(name).has_value()) {
+    const Supply supply = std::max(interpreter_.machine().supply_of(top_level(name)),
+                                   found.unsure ? Supply::kPossible : Supply::kNo);
+    if (supply == Supply::kLikely ||
+        (supply == Supply::kPossible &&
+         !interpreter_.would_be_caught(interpreter_.exception("ModuleNotFoundError", ""), true))) {
+      interpreter_.doubt(Doubt::Kind::kDependency, message, name);
+      return kUnknown;
+    }
+  }
+  raise_absent(name, found, "ModuleNotFoundError", message);
+}
+
+Value Modules::create(std::string_view name, std::string_view file) {
+  const Value own_name = heap().text(name);
+  if (!own_name.is_text()) return kUnknown;
+  Object* module = heap().object(own_name.text());
+  Dict& attributes = *module->attributes;
+  const bool is_package = base_name(file).starts_with("__init__.");
+  attributes.put("__name__", own_name);
+  attributes.put("__doc__", kUnknown);
+  attributes.put("__package__", is_package ? own_name : text_view(parent_module(module->name)));
+  if (!file.empty()) attributes.put("__file__", heap().text(file));
+  if (is_package) {
+    const Value folder = heap().text(parent_path(file));
+    attributes.put("__path__", heap().sequence(Type::kList, {&folder, 1}));
+  }
+  return value_of(module, Type::kModule);
+}
+
+Value Modules::load(std::string_view name, const Found& found, const Value& parent) {
+  interpreter_.note_progress();
+  const Value module = create(name, found.file);
+  const std::string_view own_name = module.object->name;
+  if (found.file.empty()) {
+    const Value folders = heap().sequence(Type::kList);
+    for (const std::string& folder : found.folders) heap().append(folders, heap().text(folder));
+    module.object->attributes->put("__path__", folders);
+    module.object->attributes->put("__package__", text_view(own_name));
+    module.object->attributes->put("__file__", kNone);
+  }
+  loaded_->put(own_name, module);
+  try {
+    if (!found.file.empty()) execute(module, found.file);
+  } catch (const Raised&) {
+    loaded_->put(own_name, {});
+    throw;
+  }
+  const Value registered = loaded_->get(own_name).is_set() ? loaded_->get(own_name) : module;
+  if (parent.is_object()) parent.object->attributes->put(last_component(own_name), registered);
+  interpreter_.note_progress();
+  return registered;
+}
+
+const PackageNote* Modules::note_for(std::string_view module) {
+  for (const PackageNote& note : notes_) {
+    if (note.module != module) continue;
+    const Value folder = find_distribution(note.distribution);
+    if (!folder.is_text()) continue;
+    if (note.covers(cut(cut(base_name(folder.text()), "-").second, ".dist-info").first)) return &note;
+  }
+  return nullptr;
+}
+
+void Modules::execute(const Value& module, std::string_view file) {
+  if (interpreter_.speculating()) return Heap::expose(module);
+  chain_.emplace_back(module.object->name);
+  try {
+    const PackageNote* note = note_for(module.object->name);
+    if (note != nullptr && note->replaces) {
+      Heap::expose(module);
+    } else if (file.ends_with(".so")) {
+      run_extension(module, file);
+    } else {
+      run_source(module, file);
+    }
+    if (note != nullptr) run_model(module, note->file, note->source);
+  } catch (const Raised&) {
+    chain_.pop_back();
+    throw;
+  }
+  chain_.pop_back();
+}
+
+void Modules::run_source(const Value& module, std::string_view file) {
+  const Node* body = nullptr;
+  try {
+    if (file.ends_with(".pyc")) fail("it is byte code, with no source");
+    auto bytes = interpreter_.machine().read_file(file);
+    if (!bytes) fail("it cannot be read");
+    interpreter_.charge(bytes->size() / 256);
+    body = &parse_module(sources_.emplace_back(std::move(*bytes)).view(), heap().arena());
+  } catch (const Error& error) {
+    interpreter_.doubt(Doubt::Kind::kSource, fmt::format("{}: {}", file, error.what()));
+    return Heap::expose(module);
+  }
+  const Source* source = heap().arena().make<Source>(heap().arena().copy(file), module.object->name);
+  interpreter_.run_module(*body, *source, *module.object->attributes);
+}
+
+void Modules::run_extension(const Value& module, std::string_view file) {
+  const std::string_view name = module.object->name;
+  const Opened opened =
+      interpreter_.machine().import_extension(file, name, mode_of(sys_->get("_dlopenflags")));
+  interpreter_.note_load(opened);
+  if (opened.status == Opened::Status::kFailed) {
+    const int failure = interpreter_.note_failure({.attempt = opened.attempt, .message = opened.error});
+    const Value error = interpreter_.exception("ImportError", opened.error, failure);
+    error.object->attributes->put("name", text_view(last_component(name)));
+    throw Raised{error};
+  }
+  module.object->foreign = true;
+  Heap::expose(module);
+  extensions_[std::string(top_level(name))].emplace_back(file);
+}
+
+Value Modules::import_submodule(const Value& package, std::string_view name) {
+  if (!package.is_object()) return {};
+  const Value package_name = package.object->attributes->get("__name__");
+  const std::string full =
+      fmt::format("{}.{}", package_name.is_text() ? package_name.text() : package.object->name, name);
+  if (const Value known = loaded_->get(full); known.is_set()) return known;
+  if (is_standard(full) == true) return import_standard(full);
+  const Value folders = package.object->attributes->get("__path__");
+  return folders.is_set() && find(full, folders).exists() ? import(full) : Value();
+}
+
+Value Modules::import_member(const Value& module, std::string_view name) {
+  if (!module.is_object()) return kUnknown;
+  const Dict& attributes = *module.object->attributes;
+  if (attributes.holds(text_view(name)) == true) return attributes.get(name);
+  const bool standard = is_standard(module.object->name) == true;
+  if (standard && !modelled_submodule(module, name).is_set()) {
+    if (is_standard(fmt::format("{}.{}", module.object->name, name)) == false) {
+      return interpreter_.raise_if_awaited("ImportError");
+    }
+    import_submodule(module, name);
+    return interpreter_.guess_import();
+  }
+  if (const Value submodule = import_submodule(module, name); submodule.is_set()) return submodule;
+  if (attributes.open && !attributes.get("__getattr__").is_set() && !attributes.get("__path__").is_set()) {
+    return attributes.get(name).is_set() ? attributes.get(name) : kUnknown;
+  }
+
+  const std::string full = fmt::format("{}.{}", module.object->name, name);
+  const Value folders = attributes.get("__path__");
+  const Found found = folders.is_set() ? find(full, folders) : Found();
+  if (found.other_file.empty()) {
+    if (const Value member = interpreter_.find_attribute(module, name); member.is_set()) return member;
+    // Only a package's own `from . import name` is sure enough to fail the import.
+    const bool is_own = folders.is_set() && importing() == module.object->name;
+    if (!is_own) {
+      return contains(chain_, module.object->name) ? kUnknown : interpreter_.raise_if_awaited("ImportError");
+    }
+    if (found.unsure || made_by_other_means(full)) return interpreter_.guess_import();
+  }
+  raise_absent(full, found, "ImportError",
+               fmt::format("cannot import name '{}' from '{}'", name, module.object->name));
+}
+
+void Modules::import_all(const Value& module, Dict& scope) {
+  if (!module.is_object()) {
+    scope.open = true;
+    return;
+  }
+  const Dict& attributes = *module.object->attributes;
+  const Value listed = attributes.get("__all__");
+  const bool has_list = listed.is_sequence();
+  const std::vector<Value> names = has_list ? snapshot(listed.list->items) : std::vector<Value>();
+  interpreter_.charge((names.size() + attributes.entries.size()) / 8);
+  bool complete = has_list && listed.list->exact();
+  for (const Value& name : names) {
+    complete = complete && name.is(Type::kStr);
+    if (!name.is(Type::kStr)) continue;
+    Value value = attributes.get(name.text());
+    if (!value.is_set()) value = import_submodule(module, name.text());
+    if (!value.is_set()) value = interpreter_.find_attribute(module, name.text());
+    heap().store(scope, name, value.is_set() ? value : kUnknown);
+  }
+  if (complete) return;
+  for (const Dict::Entry& entry : snapshot(attributes.entries)) {
+    if (!entry.key.is(Type::kStr) || entry.key.text().starts_with('_') || !entry.value.is_set()) continue;
+    // With a list that is known only in part, a name may or may not come along.
+    if (listed.is_set() && scope.find(entry.key) != nullptr) continue;
+    heap().store(scope, entry.key, entry.value, entry.doubtful || listed.is_set());
+  }
+  scope.open = scope.open || attributes.open || listed.is_set();
+}
+
+}  // namespace hostfit::python

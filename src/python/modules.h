@@ -1,0 +1,100 @@
+// CPython's import system, over a Machine.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "python/interpreter.h"
+#include "python/package_notes.h"
+
+namespace hostfit::python {
+
+class Modules {
+ public:
+  // The notes must outlive this. The first that fits a module is used.
+  Modules(Machine& machine, const PackageNotes& notes) : interpreter_(machine, *this), notes_(notes) {}
+
+  // Follows `import name` in the process as earlier calls left it.
+  Outcome follow_import(std::string_view name);
+  bool is_imported(std::string_view name) const { return loaded_ != nullptr && loaded_->get(name).is_set(); }
+
+  // The rest is for the interpreter. What imports may throw Raised.
+
+  // modules.cc
+  Value import(std::string_view name);
+  Value import_unknown();
+  // Unset when there is none.
+  Value import_submodule(const Value& package, std::string_view name);
+  Value import_member(const Value& module, std::string_view name);
+  void import_all(const Value& module, Dict& scope);
+  std::optional<std::string> absolute_name(std::string_view name, size_t dots, const Dict& globals) const;
+  Value create(std::string_view name, std::string_view file);
+  void execute(const Value& module, std::string_view file);
+  Dict* loaded() const { return loaded_; }  // sys.modules
+  void note_entry(const Value& key);
+  const Strings& chain() const { return chain_; }
+  std::string_view importing() const { return chain_.empty() ? std::string_view() : chain_.back(); }
+
+  // finder.cc
+  const Strings& listing(std::string_view folder);
+  void note_look_at(std::string_view path);
+  // For find_spec: None, or the file and the folders of a package.
+  Value describe(std::string_view name);
+  // None, or the path of its .dist-info folder.
+  Value find_distribution(std::string_view name);
+
+  // standard_library.cc
+  Value spec_of(const Dict& globals);
+  Value modelled_submodule(const Value& module, std::string_view name);
+
+ private:
+  struct Found {
+    std::string file;
+    Strings folders;         // of a package
+    std::string other_file;  // for another Python
+    bool unsure = false;     // some folder could not be searched
+
+    bool exists() const { return !file.empty() || !folders.empty(); }
+  };
+
+  // modules.cc
+  Heap& heap() { return interpreter_.heap(); }
+  Value load(std::string_view name, const Found& found, const Value& parent);
+  Value absent(std::string_view name, const Found& found, const Value& parent);
+  [[noreturn]] void raise_absent(std::string_view name, const Found& found, std::string_view type,
+                                 const std::string& message);
+  bool made_by_other_means(std::string_view name);
+  void run_source(const Value& module, std::string_view file);
+  void run_extension(const Value& module, std::string_view file);
+  const PackageNote* note_for(std::string_view module);
+
+  // finder.cc
+  Found find(std::string_view name, const Value& folders);
+  bool find_in(std::string_view folder, std::string_view name, Found& found);
+  Found ask_finders(std::string_view name, const Value& folders);
+  Value search_path(const Value& parent);
+
+  // standard_library.cc
+  void start();
+  void read_path_files(const std::string& folder);
+  Truth is_standard(std::string_view name) const;
+  Value import_standard(std::string_view name);
+  void run_model(const Value& module, std::string_view file, std::string_view text);
+
+  Interpreter interpreter_;
+  const PackageNotes& notes_;
+  Dict* loaded_ = nullptr;
+  int minor_ = 0;
+  Dict* sys_ = nullptr;
+  Strings chain_;
+  std::vector<Bytes> sources_;
+  StringMap<Strings> listings_;
+  StringMap<Strings> extensions_;  // the files loaded, by top-level package
+  std::set<std::string, std::less<>> looked_at_;
+  std::set<std::string, std::less<>> registrars_;  // packages that put unknown names in sys.modules
+};
+
+}  // namespace hostfit::python

@@ -1,0 +1,27 @@
+// What is modelled in C++. The rest of the standard library's model is Python, under data/stdlib.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "python/interpreter.h"
+
+namespace hostfit::python {
+
+// builtins.cc
+std::span<const Native> builtin_functions();
+
+// host.cc: the module `_host`, through which the models reach the Machine.
+void define_host_module(Interpreter& interpreter, Dict& attributes);
+// dlopen's flags.
+OpenMode mode_of(const Value& flags);
+
+// container_methods.cc
+bool has_method(Type type, std::string_view name);
+Value call_method(Interpreter& interpreter, const Value& self, std::string_view name, Arguments& arguments);
+
+// text_methods.cc
+const Native* text_method(std::string_view name);  // it takes the string as its first argument
+Value percent_format(Interpreter& interpreter, std::string_view pattern, const Value& values);
+
+}  // namespace hostfit::python

@@ -1,0 +1,65 @@
+// What following an import found.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+
+namespace hostfit::python {
+
+struct Place {
+  std::string file;
+  uint32_t line = 0;
+  Strings through;  // the modules that were being imported, outermost first
+};
+
+// The two things that can make an import fail: the loader, and something that is not there.
+struct Failure {
+  enum class Kind {
+    kLoad,         // `attempt` failed
+    kSymbol,       // the library of `attempt` lacks the symbol `name`
+    kLibrary,      // find_library(`name`) found nothing
+    kModule,       // no module is called `name`
+    kOtherPython,  // the same, but `file` is that module built for another Python
+  };
+  Kind kind = Kind::kLoad;
+  size_t attempt = 0;
+  std::string name;
+  std::string file;
+  std::string message;  // the loader's or CPython's
+  Place place;
+};
+
+// Something that could not be decided.
+struct Doubt {
+  enum class Kind {
+    kSource,      // a source cannot be read or parsed, or takes too much work
+    kName,        // the name of a library or module is computed in a way that was not followed
+    kDependency,  // the module `name` is absent, but may be installed by other means
+    kCondition,   // `failure` ends the import under a condition that is not known
+    kRaise,       // the package itself seems to refuse this host
+  };
+  Kind kind = Kind::kSource;
+  std::string name;
+  std::string reason;
+  Place place;
+  std::optional<Failure> failure;
+};
+
+// One dlopen.
+struct Load {
+  size_t attempt = 0;
+  bool certain = true;  // false under a condition that is not known
+  Place place;
+};
+
+struct Outcome {
+  std::optional<Failure> failure;  // it certainly ends the import
+  std::vector<Doubt> doubts;
+  std::vector<Load> loads;
+};
+
+}  // namespace hostfit::python

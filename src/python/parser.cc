@@ -1,0 +1,414 @@
+// Statements.
+#include "python/parser.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace hostfit::python {
+namespace {
+
+constexpr int kSyntaxDepth = 600;
+constexpr size_t kSourceBytes = size_t{64} << 20;
+
+int bracket_change(const Token& token) {
+  if (token.kind != Token::Kind::kOperator) return 0;
+  return has_text("([{", token.text) ? 1 : has_text(")]}", token.text) ? -1 : 0;
+}
+
+bool ends_line(const Token& token) {
+  return token.kind == Token::Kind::kNewline || token.kind == Token::Kind::kEnd;
+}
+
+}  // namespace
+
+// Text stays bytes, so a coding line changes nothing: the encodings in use agree with ASCII on the syntax.
+const Node& parse_module(std::string_view text, Arena& arena) {
+  if (text.size() > kSourceBytes) fail("the source is larger than {} MiB", kSourceBytes >> 20);
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.find('\r') != std::string_view::npos) {
+    text = arena.copy(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"));
+  }
+  return *Parser(Lexer(text, 1), arena).module();
+}
+
+void parse_body(Code& code, Arena& arena) {
+  Lexer lexer(code.text, code.line);
+  lexer.start_within_line(0);
+  Parser parser(lexer, arena);
+  code.body = parser.function_body();
+  code.is_generator = parser.saw_yield();
+}
+
+Parser::Nesting::Nesting(Parser& parser) : parser_(parser) {
+  if (++parser.depth_ > kSyntaxDepth) fail("line {}: nested too deeply", parser.token_.line);
+}
+
+void Parser::reject() const { fail("line {}: invalid syntax", token_.line); }
+
+bool Parser::accept(uint64_t spelled) {
+  if (!at(spelled)) return false;
+  advance();
+  return true;
+}
+
+void Parser::expect(uint64_t spelled) {
+  if (!accept(spelled)) reject();
+}
+
+std::string_view Parser::name() {
+  if (token_.kind != Token::Kind::kName) reject();
+  const std::string_view text = token_.text;
+  advance();
+  return text;
+}
+
+Node* Parser::make(Syntax kind, std::initializer_list<const Node*> parts, uint64_t number) {
+  Node* node = arena_.make<Node>();
+  node->kind = kind;
+  node->line = statement_line_;
+  node->parts = arena_.copy<const Node*>(parts);
+  node->number = number;
+  return node;
+}
+
+Node* Parser::named(Syntax kind, std::string_view text, std::initializer_list<const Node*> parts) {
+  Node* node = make(kind, parts);
+  node->text = text;
+  return node;
+}
+
+Node* Parser::gather(Syntax kind, size_t mark) {
+  Node* node = make(kind);
+  node->parts = arena_.copy<const Node*>(std::span(pending_).subspan(mark));
+  pending_.resize(mark);
+  return node;
+}
+
+const Node* Parser::module() {
+  const Node* body = block(0);
+  if (token_.kind != Token::Kind::kEnd) reject();
+  return body;
+}
+
+const Node* Parser::function_body() {
+  const Node* body = suite(0);
+  if (token_.kind != Token::Kind::kEnd) reject();
+  return body;
+}
+
+const Node* Parser::block(int indent) {
+  const Nesting nesting(*this);
+  const size_t mark = pending_.size();
+  while (token_.indent == indent) {
+    statement_line_ = token_.line;
+    if (const Node* statement = compound_statement()) {
+      pending_.push_back(statement);
+    } else {
+      simple_statements();
+    }
+  }
+  if (token_.indent > indent) reject();
+  return gather(Syntax::kBlock, mark);
+}
+
+// The colon and the body of a statement that stands at `indent`.
+const Node* Parser::suite(int indent) {
+  const uint32_t header_line = statement_line_;
+  const Node* body = nullptr;
+  expect(":"_s);
+  if (token_.kind == Token::Kind::kNewline) {
+    advance();
+    if (token_.indent <= indent) reject();
+    body = block(token_.indent);
+  } else {
+    const size_t mark = pending_.size();
+    simple_statements();
+    body = gather(Syntax::kBlock, mark);
+  }
+  statement_line_ = header_line;
+  return body;
+}
+
+const Node* Parser::clause(uint64_t keyword, int indent) {
+  return token_.indent == indent && accept(keyword) ? suite(indent) : nullptr;
+}
+
+// Null when the statement is a simple one.
+const Node* Parser::compound_statement() {
+  const int indent = token_.indent;
+  switch (token_.spelled) {
+    case "if"_s: return if_statement(indent);
+    case "try"_s: return try_statement(indent);
+    case "with"_s: return with_statement(indent);
+    case "match"_s: return line_ends_in_colon() ? match_statement(indent) : nullptr;
+    case "while"_s:
+      advance();
+      return make(Syntax::kWhile, {element(), suite(indent), clause("else"_s, indent)});
+    case "for"_s: {
+      advance();
+      const Node* target = expression_list(true);
+      expect("in"_s);
+      return make(Syntax::kFor, {target, expression_list(), suite(indent), clause("else"_s, indent)});
+    }
+    case "async"_s:
+      if (Lexer(lexer_).next().kind != Token::Kind::kName) return nullptr;
+      if (Lexer(lexer_).next().spelled != "def"_s) {
+        const Nesting nesting(*this);
+        advance();
+        return compound_statement();
+      }
+      [[fallthrough]];
+    case "@"_s:
+    case "def"_s:
+    case "class"_s: {
+      const Node* defined = definition(indent);
+      return make(Syntax::kAssign, {defined, named(Syntax::kName, defined->text)});
+    }
+    default: return nullptr;
+  }
+}
+
+const Node* Parser::if_statement(int indent) {
+  Node* first = nullptr;
+  Node* last = nullptr;
+  do {
+    statement_line_ = token_.line;
+    advance();
+    Node* branch = make(Syntax::kIf, {element(), suite(indent), nullptr});
+    if (last != nullptr) last->parts[2] = branch;
+    if (first == nullptr) first = branch;
+    last = branch;
+  } while (token_.indent == indent && at("elif"_s));
+  last->parts[2] = clause("else"_s, indent);
+  return first;
+}
+
+const Node* Parser::try_statement(int indent) {
+  advance();
+  const size_t mark = pending_.size();
+  pending_.insert(pending_.end(), {suite(indent), nullptr, nullptr});
+  while (token_.indent == indent && accept("except"_s)) {
+    accept("*"_s);
+    const Node* type = at(":"_s) ? nullptr : expression_list();
+    const std::string_view alias = accept("as"_s) ? name() : "";
+    pending_.push_back(named(Syntax::kHandler, alias, {type, suite(indent)}));
+  }
+  Node* statement = gather(Syntax::kTry, mark);
+  statement->parts[1] = clause("else"_s, indent);
+  statement->parts[2] = clause("finally"_s, indent);
+  return statement;
+}
+
+bool Parser::line_ends_in_colon() const {
+  Lexer ahead = lexer_;
+  uint64_t last = 0;
+  for (Token token = ahead.next(); !ends_line(token); token = ahead.next()) last = token.spelled;
+  return last == ":"_s;
+}
+
+// Tells `with (a as b, c):` from `with (a).b():`.
+bool Parser::brackets_hold_with_items() const {
+  Lexer ahead = lexer_;
+  for (int depth = 1; depth > 0;) {
+    const Token token = ahead.next();
+    if (ends_line(token) || (depth == 1 && token.spelled == "yield"_s)) return false;
+    depth += bracket_change(token);
+  }
+  return ahead.next().spelled == ":"_s;
+}
+
+const Node* Parser::with_statement(int indent) {
+  advance();
+  const bool bracketed = at("("_s) && brackets_hold_with_items() && accept("("_s);
+  Node* first = nullptr;
+  Node* last = nullptr;
+  do {
+    Node* item = make(Syntax::kWith, {element(), accept("as"_s) ? primary() : nullptr, nullptr});
+    if (last != nullptr) last->parts[2] = item;
+    if (first == nullptr) first = item;
+    last = item;
+  } while (accept(","_s) && !at(")"_s));
+  if (bracketed) expect(")"_s);
+  last->parts[2] = suite(indent);
+  return first;
+}
+
+// Each case becomes a branch under a condition that is not known.
+const Node* Parser::match_statement(int indent) {
+  advance();
+  Node* subject = make(Syntax::kBlock, {expression_list(), nullptr});
+  expect(":"_s);
+  advance();
+  const int case_indent = token_.indent;
+  if (case_indent <= indent || !at("case"_s)) reject();
+  const Node** slot = &subject->parts[1];
+  while (token_.indent == case_indent && accept("case"_s)) {
+    for (int depth = 0; depth > 0 || !at(":"_s); advance()) {
+      if (ends_line(token_)) reject();
+      depth += bracket_change(token_);
+    }
+    Node* branch = make(Syntax::kIf, {make(Syntax::kOpaque), suite(case_indent), nullptr});
+    *slot = branch;
+    slot = &branch->parts[2];
+  }
+  return subject;
+}
+
+void Parser::skip_type_parameters() {
+  if (!at("["_s)) return;
+  int depth = 0;
+  do {
+    if (ends_line(token_)) reject();
+    depth += bracket_change(token_);
+    advance();
+  } while (depth > 0);
+}
+
+// A function or class as an expression, with its name in `text`.
+const Node* Parser::definition(int indent) {
+  const Nesting nesting(*this);
+  if (accept("@"_s)) {
+    const Node* decorator = element();
+    advance();
+    const Node* defined = definition(indent);
+    return named(Syntax::kDecorated, defined->text, {decorator, defined});
+  }
+  const bool is_async = accept("async"_s);
+  const bool is_class = accept("class"_s);
+  if (!is_class) expect("def"_s);
+  const std::string_view defined_name = name();
+  skip_type_parameters();
+  const size_t mark = pending_.size();
+  Node* node = nullptr;
+  if (is_class) {
+    pending_.push_back(nullptr);
+    if (accept("("_s)) arguments();
+    node = gather(Syntax::kClass, mark);
+    node->parts[0] = suite(indent);
+  } else {
+    expect("("_s);
+    parameters(")"_s);
+    if (accept("->"_s)) expression();
+    if (!at(":"_s)) reject();
+    node = gather(Syntax::kFunction, mark);
+    const std::string_view from_colon(token_.text.begin(), lexer_.skip_block(indent).end());
+    node->code = arena_.make<Code>(from_colon, token_.line);
+    node->code->is_async = is_async;
+    advance();
+  }
+  node->text = defined_name;
+  return node;
+}
+
+void Parser::simple_statements() {
+  do {
+    if (const Node* statement = simple_statement()) pending_.push_back(statement);
+  } while (accept(";"_s) && !ends_line(token_));
+  if (!ends_line(token_)) reject();
+  advance();
+}
+
+// Null for a statement that does nothing.
+const Node* Parser::simple_statement() {
+  const size_t mark = pending_.size();
+  const uint64_t keyword = token_.spelled;
+  switch (keyword) {
+    case "pass"_s: advance(); return nullptr;
+    case "break"_s: advance(); return make(Syntax::kBreak);
+    case "continue"_s: advance(); return make(Syntax::kContinue);
+    case "del"_s: advance(); return make(Syntax::kDelete, {expression_list()});
+    case "from"_s: return import_from();
+    case "return"_s:
+      advance();
+      return make(Syntax::kReturn, {at_expression() ? expression_list() : make(Syntax::kNone)});
+    case "raise"_s:
+      advance();
+      return make(Syntax::kRaise,
+                  {at_expression() ? expression() : nullptr, accept("from"_s) ? expression() : nullptr});
+    case "assert"_s: {
+      advance();
+      const Node* condition = element();
+      if (accept(","_s)) expression();
+      return make(Syntax::kAssert, {condition});
+    }
+    case "global"_s:
+    case "nonlocal"_s:
+    case "import"_s:
+      do {
+        advance();
+        pending_.push_back(imported_name());
+      } while (at(","_s));
+      if (keyword == "import"_s) return gather(Syntax::kBlock, mark);
+      return gather(keyword == "global"_s ? Syntax::kGlobal : Syntax::kNonlocal, mark);
+    case "type"_s:
+      if (Lexer ahead = lexer_; ahead.next().kind == Token::Kind::kName) {
+        if (const uint64_t after = ahead.next().spelled; after != "="_s && after != "["_s) break;
+        advance();
+        const Node* target = named(Syntax::kName, name());
+        while (!ends_line(token_) && !at(";"_s)) advance();
+        return make(Syntax::kAssign, {make(Syntax::kOpaque), target});
+      }
+      break;
+    default: break;
+  }
+  return assignment();
+}
+
+const Node* Parser::assignment() {
+  const Node* value = expression_list();
+  if (accept(":"_s)) {
+    expression();
+    if (!at("="_s)) return nullptr;
+  }
+  if (at("="_s)) {
+    const size_t mark = pending_.size();
+    pending_.push_back(nullptr);
+    while (accept("="_s)) {
+      pending_.push_back(value);
+      value = expression_list();
+    }
+    pending_[mark] = value;
+    return gather(Syntax::kAssign, mark);
+  }
+  if (token_.kind == Token::Kind::kOperator && token_.text.ends_with('=')) {
+    const uint64_t operation = token_.spelled >> 8;
+    advance();
+    return make(Syntax::kAugmented, {value, expression_list()}, operation);
+  }
+  return value->kind == Syntax::kStr ? nullptr : value;
+}
+
+std::string_view Parser::dotted_name() {
+  const std::string_view first = name();
+  if (!at("."_s)) return first;
+  std::string dotted(first);
+  while (accept("."_s)) dotted.append(".").append(name());
+  return arena_.copy(dotted);
+}
+
+const Node* Parser::imported_name() {
+  const std::string_view imported = dotted_name();
+  return named(Syntax::kImport, imported, {accept("as"_s) ? named(Syntax::kName, name()) : nullptr});
+}
+
+const Node* Parser::import_from() {
+  advance();
+  size_t dots = 0;
+  for (; at("."_s) || at("..."_s); advance()) dots += token_.text.size();
+  const std::string_view source = dots > 0 && at("import"_s) ? "" : dotted_name();
+  expect("import"_s);
+  const size_t mark = pending_.size();
+  if (!accept("*"_s)) {
+    const bool bracketed = accept("("_s);
+    do {
+      pending_.push_back(imported_name());
+    } while (accept(","_s) && !at(")"_s));
+    if (bracketed) expect(")"_s);
+  }
+  Node* statement = gather(Syntax::kImportFrom, mark);
+  statement->text = source;
+  statement->number = dots;
+  return statement;
+}
+
+}  // namespace hostfit::python

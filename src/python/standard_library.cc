@@ -1,0 +1,139 @@
+// The standard library is not read. Its names come from a table, and the few modules that decide what gets
+// loaded have models under data/stdlib. Anything else in it is Unknown.
+#include "base/data.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "python/modules.h"
+#include "python/natives.h"
+
+namespace hostfit::python {
+namespace {
+
+struct StandardModule {
+  uint64_t first_minor;
+  uint64_t last_minor;
+  std::string_view extensions;
+};
+
+const StandardModule* standard_module(std::string_view name) {
+  static const auto modules = [] {
+    std::unordered_map<std::string_view, StandardModule> table;
+    for (const Table::Row& row : Table(data_file("stdlib-modules.tsv"))) {
+      table[row["module"]] = {parse_number(cut(row["first"], ".").second).value_or(0),
+                              parse_number(cut(row["last"], ".").second).value_or(UINT64_MAX),
+                              row["extensions"]};
+    }
+    return table;
+  }();
+  const auto found = modules.find(name);
+  return found != modules.end() ? &found->second : nullptr;
+}
+
+const DataFile* model_of(std::string_view name) {
+  for (const DataFile& file : data_files()) {
+    if (file.name.starts_with("stdlib/") && file.name.substr(7, file.name.size() - 10) == name) return &file;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+// False for a module of other versions of Python, and nothing for one that never was standard.
+Truth Modules::is_standard(std::string_view name) const {
+  const StandardModule* top = standard_module(cut(name, ".").first);
+  if (top == nullptr) return name.starts_with("_sysconfigdata") ? Truth(true) : std::nullopt;
+  const auto exists = [minor = static_cast<uint64_t>(minor_)](const StandardModule* module) {
+    return module == nullptr || (module->first_minor <= minor && minor <= module->last_minor);
+  };
+  if (!exists(top)) return has_text(name, ".") ? std::nullopt : Truth(false);
+  return exists(standard_module(name));
+}
+
+void Modules::run_model(const Value& module, std::string_view file, std::string_view text) {
+  const Source* source = heap().arena().make<Source>(file, module.object->name, true);
+  interpreter_.run_module(parse_module(text, heap().arena()), *source, *module.object->attributes);
+}
+
+Value Modules::import_standard(std::string_view name) {
+  if (const Value known = loaded_->get(name); known.is_set()) return known;
+  const Value module = create(name, "");
+  const std::string_view own_name = module.object->name;
+  module.object->foreign = true;
+  const size_t dot = own_name.rfind('.');
+  const DataFile* model = model_of(name);
+  loaded_->put(own_name, module);
+  if (const StandardModule* listed = standard_module(name)) {
+    for (const auto extension : words(listed->extensions))
+      interpreter_.machine().import_standard_extension(extension);
+  }
+  if (model != nullptr) run_model(module, model->name, model->text);
+  if (model != nullptr && dot != std::string_view::npos) {
+    const Value parent = loaded_->get(own_name.substr(0, dot));
+    if (parent.is_object()) parent.object->attributes->put(own_name.substr(dot + 1), module);
+  }
+  Heap::expose(module);
+  return module;
+}
+
+// Code may use importlib.util without importing it, because something else always has.
+Value Modules::modelled_submodule(const Value& module, std::string_view name) {
+  const std::string_view package = module.object->name;
+  if (package != "importlib" && package != "ctypes") return {};
+  const std::string full = fmt::format("{}.{}", package, name);
+  return model_of(full) != nullptr && is_standard(full) == true ? import_standard(full) : Value();
+}
+
+Value Modules::spec_of(const Dict& globals) {
+  const Value file = globals.get("__file__");
+  if (!file.is_set()) return kUnknown;
+  const Value folders = globals.get("__path__");
+  return interpreter_.call(interpreter_.attribute(import_standard("importlib.machinery"), "_file_spec"),
+                           {globals.get("__name__"), file, folders.is_set() ? folders : kNone});
+}
+
+void Modules::start() {
+  minor_ = interpreter_.machine().platform().minor;
+  loaded_ = heap().dict();
+  const Value host = create("_host", "");
+  define_host_module(interpreter_, *host.object->attributes);
+
+  const Value builtins = create("builtins", "");
+  Dict& names = *builtins.object->attributes;
+  for (const Native& native : builtin_functions())
+    names.put(native.name, {.type = Type::kNative, .native = &native});
+  names.put("_host", host);
+  names.put("__debug__", boolean(true));
+  interpreter_.set_builtins(&names);
+  loaded_->put("builtins", builtins);
+  run_model(builtins, "stdlib/builtins.py", data_file("stdlib/builtins.py"));
+  sys_ = import_standard("sys").object->attributes;
+  import_standard("os");
+  import_standard("__main__");
+  for (const std::string& folder : interpreter_.machine().platform().site_packages) read_path_files(folder);
+}
+
+// What the module `site` does with .pth files.
+void Modules::read_path_files(const std::string& folder) {
+  for (const std::string& name : listing(folder)) {
+    if (!name.ends_with(".pth") || name.starts_with('.')) continue;
+    const auto bytes = interpreter_.machine().read_file(join_path(folder, name));
+    if (!bytes) continue;
+    for (const std::string_view line : words(sources_.emplace_back(*bytes).view(), "\r\n")) {
+      if (line.starts_with("import ") || line.starts_with("import\t")) {
+        Dict& scope = *heap().dict();
+        try {
+          interpreter_.run_text(line, scope, scope);
+        } catch (const Raised&) {
+          break;  // `site` prints the error and drops the rest of the file
+        }
+      } else if (const Value path = sys_->get("path"); !line.starts_with('#') && path.is(Type::kList)) {
+        const std::string added =
+            normal_path(line.starts_with('/') ? std::string(trim(line)) : join_path(folder, trim(line)));
+        if (interpreter_.machine().kind_of(added) != PathKind::kAbsent)
+          heap().append(path, heap().text(added));
+      }
+    }
+  }
+}
+
+}  // namespace hostfit::python

@@ -1,0 +1,249 @@
+#include "python/interpreter.h"
+#include "python/lexer.h"
+#include "python/modules.h"
+
+namespace hostfit::python {
+namespace {
+
+constexpr int kWhileRounds = 200;
+
+}  // namespace
+
+Interpreter::Flow Interpreter::run(const Node* statement) {
+  if (statement == nullptr) return kNext;
+  Flow flow = kRaise;
+  step();
+  try {
+    flow = dispatch(*statement);
+  } catch (const Raised& raised) {
+    raised_ = raised.exception;
+  }
+  if (flow != kRaise || frame_->function != nullptr || heap_.in_branch()) return flow;
+  const Value exception = raised_;
+  if (forgive(exception)) return kNext;
+  raised_ = exception;
+  return kRaise;
+}
+
+Interpreter::Flow Interpreter::dispatch(const Node& statement) {
+  if (statement.kind != Syntax::kBlock) frame_->line = statement.line;
+  switch (statement.kind) {
+    case Syntax::kBlock: return run_block(statement.parts);
+    case Syntax::kBreak: return kBreak;
+    case Syntax::kContinue: return kContinue;
+    case Syntax::kWhile: return run_while(statement);
+    case Syntax::kFor: return run_for(statement);
+    case Syntax::kTry: return run_try(statement);
+    case Syntax::kWith: return run_with(statement);
+    case Syntax::kRaise: return run_raise(statement);
+    case Syntax::kIf: {
+      if (const Truth holds = test(statement[0])) return run(statement.parts[*holds ? 1 : 2]);
+      return fork([&] { return run(statement.parts[1]); }, [&] { return run(statement.parts[2]); });
+    }
+    case Syntax::kAssert: {
+      const Truth holds = test(statement[0]);
+      if (!holds) guess();
+      return holds == false ? raise(exception("AssertionError", ""), {}) : kNext;
+    }
+    case Syntax::kReturn: {
+      const Value result = evaluate(statement[0]);
+      frame_->result = either(frame_->result, result);
+      return kReturn;
+    }
+    case Syntax::kAssign: {
+      const Value value = evaluate(statement[0]);
+      for (const Node* target : statement.parts.subspan(1)) assign(*target, value);
+      break;
+    }
+    case Syntax::kAugmented: augment(statement); break;
+    case Syntax::kDelete: assign(statement[0], {}); break;
+    case Syntax::kGlobal:
+    case Syntax::kNonlocal: declare(statement); break;
+    case Syntax::kImport: import_name(statement); break;
+    case Syntax::kImportFrom: import_from(statement); break;
+    default: evaluate(statement);
+  }
+  return kNext;
+}
+
+Interpreter::Flow Interpreter::run_block(Nodes statements) {
+  const bool at_top = frame_->is_module;
+  for (size_t index = 0; index < statements.size(); ++index) {
+    const Flow flow = at_top ? run_at_top(statements[index]) : run(statements[index]);
+    if (flow == kNext) continue;
+    if ((flow & kNext) == 0 || index + 1 == statements.size()) return flow;
+    // Some paths have left, so that the rest is not certain to run.
+    return fork([&] { return run_block(statements.subspan(index + 1)); }, [&] { return flow & ~kNext; });
+  }
+  return kNext;
+}
+
+// Each statement of a module gets a new share of work. One that needed a name from a call that was passed
+// over is followed again, with no function's allowance counted.
+Interpreter::Flow Interpreter::run_at_top(const Node* statement) {
+  useful_step_ = steps_;
+  const size_t doubts = outcome_.doubts.size();
+  const Scoped shortfall(shortfall_, {});
+  const Flow flow = run(statement);
+  if (flow != kNext || !shortfall_.name_needed || !shortfall_.call_passed_over) return flow;
+  const auto is_about_name = [](const Doubt& doubt) { return doubt.kind == Doubt::Kind::kName; };
+  auto& all = outcome_.doubts;
+  all.erase(std::remove_if(all.begin() + static_cast<ptrdiff_t>(doubts), all.end(), is_about_name),
+            all.end());
+  useful_step_ = steps_;
+  shortfall_.thorough = true;
+  return run(statement);
+}
+
+// Turns the flow of a loop's rounds, in which kNext means that they ran out, into that of the whole.
+Interpreter::Flow Interpreter::after_loop(Flow flow, const Node* otherwise) {
+  const Flow left = (flow & (kReturn | kRaise)) | ((flow & kBreak) != 0 ? kNext : 0);
+  if ((flow & kNext) == 0) return left;
+  if (left == 0) return run(otherwise);
+  return fork([&] { return run(otherwise); }, [&] { return left; });
+}
+
+Interpreter::Flow Interpreter::run_while(const Node& loop) {
+  Flow left = 0;
+  for (int round = 0;; ++round) {
+    const Truth holds = test(loop[0]);
+    if (holds == false) break;
+    if (!holds || left != 0 || round == kWhileRounds || exhausted()) {
+      left |= maybe([&] { return run(&loop[1]); }) & (kBreak | kReturn);
+      break;
+    }
+    const Flow flow = run(&loop[1]);
+    left |= flow & ~(kNext | kContinue);
+    if ((flow & (kNext | kContinue)) == 0) return after_loop(left, nullptr);
+  }
+  return after_loop(left | kNext, loop.parts[2]);
+}
+
+Interpreter::Flow Interpreter::run_for(const Node& loop) {
+  return after_loop(for_each(loop[0], evaluate(loop[1]), [&] { return run(&loop[2]); }), loop.parts[3]);
+}
+
+Interpreter::Flow Interpreter::for_each(const Node& target, const Value& iterable, const Path& body) {
+  const List& list = *items(iterable);
+  Flow left = 0;
+  Flow last = kNext;
+  const auto round = [&](const Value& item) {
+    last = kNext;
+    assign(target, item);
+    return last = body();
+  };
+  size_t index = 0;
+  for (; index < list.items.size() && !exhausted(); ++index) {
+    const Value item = list.items[index];
+    const bool listed = index < list.sure;
+    const Flow flow = listed && left == 0 ? round(item) : maybe([&] { return round(item); });
+    left |= flow & ~(kNext | kContinue);
+    if (listed && (last & (kNext | kContinue)) == 0) return left;
+  }
+  if (index < list.items.size() || (!list.exact() && list.sure >= list.items.size())) {
+    left |= maybe([&] { return round(kUnknown); }) & (kBreak | kReturn);
+  }
+  return left | kNext;
+}
+
+void Interpreter::declare(const Node& statement) {
+  if (frame_->declared == nullptr) frame_->declared = heap_.dict();
+  for (const Node* name : statement.parts) {
+    Dict* home = frame_->globals;
+    for (const Frame* outer = frame_->enclosing; outer != nullptr && statement.kind == Syntax::kNonlocal;
+         outer = outer->enclosing) {
+      if (outer->function == nullptr) continue;
+      home = outer->locals;
+      if (home->get(name->text).is_set()) break;
+    }
+    frame_->declared->put(name->text, value_of(home));
+  }
+}
+
+void Interpreter::bind(std::string_view name, const Value& value) {
+  const Value home = frame_->declared != nullptr ? frame_->declared->get(name) : Value();
+  heap_.store(home.is_set() ? *home.dict : *frame_->locals, name, value);
+}
+
+void Interpreter::augment(const Node& statement) {
+  const Value old = evaluate(statement[0]);
+  const Value change = evaluate(statement[1]);
+  if ((old.is(Type::kList) && statement.number == "+"_s) ||
+      (old.is(Type::kSet) && statement.number == "|"_s)) {
+    heap_.extend(old, *items(change));
+  } else {
+    assign(statement[0], binary(statement.number, old, change));
+  }
+}
+
+// An unset value deletes.
+void Interpreter::assign(const Node& target, const Value& value) {
+  switch (target.kind) {
+    case Syntax::kName: return bind(target.text, value);
+    case Syntax::kAttribute: return set_attribute(evaluate(target[0]), target.text, value);
+    case Syntax::kTuple:
+    case Syntax::kList: return unpack(target, value);
+    case Syntax::kStar: return assign(target[0], value);
+    case Syntax::kSubscript: break;
+    default: return;
+  }
+  const Value object = evaluate(target[0]);
+  const Node& index = target[1];
+  if (index.kind != Syntax::kSlice || !object.is(Type::kList))
+    return set_item(object, evaluate(index), value);
+
+  // Only `list[:] = ...` and `list[:0] = ...` are followed.
+  const Value start = index.parts[0] != nullptr ? evaluate(index[0]) : integer(0);
+  const Value stop = index.parts[1] != nullptr ? evaluate(index[1]) : kNone;
+  const bool prepends = identical(stop, integer(0));
+  if (!identical(start, integer(0)) || index.parts[2] != nullptr || !(prepends || stop.is(Type::kNone))) {
+    return object.list->doubt_from(0);
+  }
+  const Value content = heap_.sequence(Type::kList);
+  if (value.is_set()) heap_.extend(content, *items(value));
+  if (prepends) heap_.extend(content, *object.list);
+  object.list->items = content.list->items;
+  object.list->sure = content.list->sure;
+  heap_.will_change(*object.list, 0);
+}
+
+void Interpreter::unpack(const Node& targets, const Value& value) {
+  const size_t count = targets.parts.size();
+  const auto is_star = [](const Node* target) { return target->kind == Syntax::kStar; };
+  const size_t star = std::ranges::find_if(targets.parts, is_star) - targets.parts.begin();
+  const List* list = value.is_unknown() ? nullptr : items(value);
+  if (list == nullptr || !list->exact() ||
+      (star == count ? list->items.size() != count : list->items.size() + 1 < count)) {
+    if (value.is_set()) guess();
+    for (const Node* target : targets.parts) assign(*target, value.is_set() ? kUnknown : value);
+    return;
+  }
+  const std::vector<Value> values = snapshot(list->items);
+  for (size_t index = 0; index < count; ++index) {
+    if (index == star) {
+      assign(targets[index],
+             heap_.sequence(Type::kList, std::span(values).subspan(star, values.size() + 1 - count)));
+    } else {
+      assign(targets[index], values[index < star ? index : values.size() - (count - index)]);
+    }
+  }
+}
+
+void Interpreter::import_name(const Node& statement) {
+  const Value module = modules_.import(statement.text);
+  if (statement.parts[0] != nullptr) return bind(statement[0].text, module);
+  const std::string_view top = cut(statement.text, ".").first;
+  bind(top, top == statement.text ? module : modules_.import(top));
+}
+
+void Interpreter::import_from(const Node& statement) {
+  const auto name = modules_.absolute_name(statement.text, statement.number, *frame_->globals);
+  const Value module = name ? modules_.import(*name) : guess_import();
+  if (statement.parts.empty()) return modules_.import_all(module, *frame_->locals);
+  for (const Node* imported : statement.parts) {
+    bind(imported->parts[0] != nullptr ? (*imported)[0].text : imported->text,
+         modules_.import_member(module, imported->text));
+  }
+}
+
+}  // namespace hostfit::python

@@ -1,0 +1,117 @@
+// What no real import can judge: doubts, and hostile source. tests/imports holds the rest against CPython.
+#include <map>
+
+#include "base/error.h"
+#include "base/path.h"
+#include "catch.h"
+#include "python/modules.h"
+
+using namespace hostfit;
+using namespace hostfit::python;
+
+namespace {
+
+// Holds the module `main`, and the extension modules `good` and `broken`.
+class SmallMachine : public Machine {
+ public:
+  explicit SmallMachine(std::string source)
+      : files_{{"/site/main.py", std::move(source)}, {"/site/good.so", ""}, {"/site/broken.so", ""}} {}
+
+  const Platform& platform() const override { return platform_; }
+  PathKind kind_of(std::string_view path) override {
+    return path == "/site" ? PathKind::kFolder : files_.contains(path) ? PathKind::kFile : PathKind::kAbsent;
+  }
+  std::string real_path(std::string_view path) override { return normal_path(path); }
+  Strings list_folder(std::string_view) override { return {"broken.so", "good.so", "main.py"}; }
+  std::optional<Bytes> read_file(std::string_view path) override { return Bytes(files_.find(path)->second); }
+  Opened import_extension(std::string_view path, std::string_view, OpenMode mode) override {
+    return open_library(path, mode);
+  }
+  void import_standard_extension(std::string_view) override {}
+  Opened open_library(std::string_view name, OpenMode) override {
+    return has_text(name, "broken") ? Opened{Opened::Status::kFailed, "it is broken"} : Opened{};
+  }
+  std::optional<std::string> symbol_error(size_t, std::string_view) override { return ""; }
+  std::optional<std::string> find_library(std::string_view) override { return ""; }
+  Supply supply_of(std::string_view module) override {
+    return module == "declared" ? Supply::kLikely : Supply::kNo;
+  }
+
+ private:
+  Platform platform_{.minor = 11, .site_packages = {"/site"}, .extension_suffixes = {".so"}};
+  std::map<std::string, std::string, std::less<>> files_;
+};
+
+Outcome outcome_of(std::string source) {
+  SmallMachine machine(std::move(source));
+  const PackageNotes notes;
+  return Modules(machine, notes).follow_import("main");
+}
+
+Doubt only_doubt(std::string source) {
+  const Outcome outcome = outcome_of(std::move(source));
+  CHECK(!outcome.failure);
+  REQUIRE(outcome.doubts.size() == 1);
+  return outcome.doubts[0];
+}
+
+}  // namespace
+
+TEST_CASE("what cannot be decided is a doubt with its place") {
+  const Doubt conditional = only_doubt("import good\nif good.wants():\n  import broken");
+  CHECK(conditional.kind == Doubt::Kind::kCondition);
+  CHECK(conditional.place.file == "/site/main.py");
+  CHECK(conditional.place.line == 3);
+  CHECK(only_doubt("import good, ctypes\nctypes.CDLL(good.name)").kind == Doubt::Kind::kName);
+  CHECK(only_doubt("import declared").kind == Doubt::Kind::kDependency);
+  CHECK(only_doubt("print 'old'").kind == Doubt::Kind::kSource);
+  CHECK(only_doubt("raise ImportError('no')").kind == Doubt::Kind::kRaise);
+}
+
+TEST_CASE("a failure under an unknown condition still meets its handler") {
+  const std::string attempt =
+      "import good\ntry:\n  if good.wants():\n    import broken\nexcept ImportError:\n";
+  CHECK(outcome_of(attempt + "  pass").doubts.empty());
+  CHECK(only_doubt(attempt + "  raise RuntimeError").kind == Doubt::Kind::kCondition);
+}
+
+TEST_CASE("a failure on both sides of an unknown condition is certain") {
+  CHECK(outcome_of("import good\nif good.x:\n  import broken\nelse:\n  import broken").failure.has_value());
+}
+
+TEST_CASE("the model's own errors do not end an import") {
+  const Outcome outcome =
+      outcome_of("undefined.x\n{}['k']\n[][1]\nNone.y\n1 + 'a'\nassert False\nimport broken");
+  REQUIRE(outcome.failure.has_value());
+  CHECK(outcome.failure->message == "it is broken");
+}
+
+TEST_CASE("source that never ends or grows without bound is cut short") {
+  for (const std::string source : {
+           "while True: pass",
+           "def f(): f(); f()\nf()",
+           "s = 'ab'\nwhile True: s += s",
+           "a = [1]\nwhile True: a.extend(a)",
+           "a = [1]\nfor x in a: a.append(x)",
+           "a = []\na.append(a)\nb = []\nb.append(b)\na == b\nrepr(a)",
+           "t = ()\nfor i in range(200): t = (t, t)\n{t: 1}",
+           "class A:\n  def __getattr__(self, n): return self.x\nA().x",
+           "import good\ndef f():\n  if good.x: f()\n  else: f()\nf()",
+       }) {
+    INFO(source);
+    const Outcome outcome = outcome_of(source + "\nimport broken");
+    CHECK((outcome.failure.has_value() || !outcome.doubts.empty()));
+  }
+  CHECK(only_doubt("s = 'exec(s)'\nexec(s)").kind == Doubt::Kind::kSource);
+}
+
+TEST_CASE("a package note covers a range of versions") {
+  const PackageNote note = parse_package_note("note.py", "# replaces a.b in a 1.9 to 2\nimport c\n");
+  CHECK(note.replaces);
+  CHECK(note.covers("1.10"));
+  CHECK(note.covers("2.7.1"));
+  CHECK(!note.covers("1.8"));
+  CHECK(!note.covers("20"));
+  CHECK_THROWS_AS(parse_package_note("note.py", "import c\n"), Error);
+  CHECK(!built_in_package_notes().empty());
+}
