@@ -27,12 +27,12 @@ target_precompile_headers(hostfit_library PRIVATE <algorithm> <functional> <map>
                           <string> <unordered_map> <vector> <fmt/format.h>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
-if(cli_sources)
 add_executable(hostfit ${cli_sources})
 target_link_libraries(hostfit PRIVATE hostfit_library)
+# CLI11 takes half a minute to optimise, and runs for microseconds.
+set_source_files_properties(src/cli/arguments.cc PROPERTIES COMPILE_OPTIONS -Og)
 # A shared libstdc++ would double the start-up time.
 target_link_options(hostfit PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
-endif()
 
 if(HOSTFIT_TESTS)
   add_subdirectory(tests/unit)

@@ -89,8 +89,9 @@ DynamicSection::DynamicSection(const ElfImage& image, uint64_t address) : image_
     entries_.emplace_back(image.word(section, at), image.word(section, at + word));
   }
   if (const auto strings = table(elf::DT_STRTAB, "the string table")) strings_ = *strings;
-  string_budget_ = limits::kStringReuse * std::min<uint64_t>(strings_.size(), value(elf::DT_STRSZ).value_or(0)) +
-                   limits::kStringAllowance;
+  string_budget_ =
+      limits::kStringReuse * std::min<uint64_t>(strings_.size(), value(elf::DT_STRSZ).value_or(0)) +
+      limits::kStringAllowance;
 }
 
 std::optional<uint64_t> DynamicSection::value(uint64_t tag) const {

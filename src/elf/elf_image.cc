@@ -34,8 +34,10 @@ Strings read_compilers(const llvm::object::ELFFile<ElfType>& file, std::string_v
         section.sh_offset > bytes.size()) {
       continue;
     }
-    const std::string_view text = bytes.substr(section.sh_offset, std::min<size_t>(section.sh_size, kLongestComment));
-    for (const std::string_view line : words(text, std::string_view("\0", 1))) add_once(compilers, trim(line));
+    const std::string_view text =
+        bytes.substr(section.sh_offset, std::min<size_t>(section.sh_size, kLongestComment));
+    for (const std::string_view line : words(text, std::string_view("\0", 1)))
+      add_once(compilers, trim(line));
     break;
   }
   return compilers;
@@ -131,7 +133,8 @@ void ElfImage::read_notes(const Segment& segment, ObjectFacts& facts) const {
 
 // As much of the segment as the file holds.
 std::string_view ElfImage::contents(const Segment& segment) const {
-  return segment.offset > bytes_.size() ? std::string_view() : bytes_.substr(segment.offset, segment.file_size);
+  return segment.offset > bytes_.size() ? std::string_view()
+                                        : bytes_.substr(segment.offset, segment.file_size);
 }
 
 ByteReader ElfImage::at(uint64_t address, const char* what) const {

@@ -42,7 +42,8 @@ FileFormat detect_format(std::string_view bytes) {
     return FileFormat::kLinkerScript;
   }
   if (trim(start).starts_with('<') && has_text(lower_case(start), "html")) return FileFormat::kHtml;
-  if (bytes.size() < 256 && has_text(start, ".so") && words(start).size() == 1) return FileFormat::kLinkAsText;
+  if (bytes.size() < 256 && has_text(start, ".so") && words(start).size() == 1)
+    return FileFormat::kLinkAsText;
   return FileFormat::kOther;
 }
 

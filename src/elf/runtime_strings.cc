@@ -53,7 +53,8 @@ Strings default_folders(const Segments& segments) {
     Strings folders;
     for (const std::string_view folder : split(text, kNul)) {
       const bool printable = std::ranges::all_of(folder, [](char c) { return c > ' ' && c < 127; });
-      if (!printable || !folder.starts_with('/') || !folder.ends_with('/') || !has_text(folder, "/lib")) break;
+      if (!printable || !folder.starts_with('/') || !folder.ends_with('/') || !has_text(folder, "/lib"))
+        break;
       folders.emplace_back(folder.substr(0, folder.size() - 1));
     }
     return folders;

@@ -26,8 +26,9 @@ struct RawSymbol {
 };
 
 std::optional<Export::Kind> export_kind(const RawSymbol& symbol) {
-  const bool visible = !symbol.binds_locally() && (symbol.binding == elf::STB_GLOBAL ||
-                                                   symbol.binding == elf::STB_WEAK || symbol.binding == elf::STB_GNU_UNIQUE);
+  const bool visible =
+      !symbol.binds_locally() && (symbol.binding == elf::STB_GLOBAL || symbol.binding == elf::STB_WEAK ||
+                                  symbol.binding == elf::STB_GNU_UNIQUE);
   if (!visible) return std::nullopt;
   const bool defined = symbol.section != elf::SHN_UNDEF;
   if (symbol.type == elf::STT_TLS) return defined ? std::optional(Export::Kind::kTls) : std::nullopt;
@@ -57,7 +58,8 @@ class SymbolReader {
       : section_(section),
         facts_(facts),
         word_(section.image().word_size()),
-        symbols_(section.table(elf::DT_SYMTAB, "the symbol table").value_or(ByteReader({}, "the missing symbol table"))),
+        symbols_(section.table(elf::DT_SYMTAB, "the symbol table")
+                     .value_or(ByteReader({}, "the missing symbol table"))),
         versions_(section.table(elf::DT_VERSYM, "the symbol versions")) {}
 
   void read_exports() {
@@ -82,7 +84,8 @@ class SymbolReader {
     };
     read_table(elf::DT_REL, elf::DT_RELSZ, elf::DT_RELCOUNT, 2 * word_);
     read_table(elf::DT_RELA, elf::DT_RELASZ, elf::DT_RELACOUNT, 3 * word_);
-    read_relocations(plt_start, plt_size, (section_.value(elf::DT_PLTREL) == elf::DT_REL ? 2 : 3) * word_, 0, true);
+    read_relocations(plt_start, plt_size, (section_.value(elf::DT_PLTREL) == elf::DT_REL ? 2 : 3) * word_, 0,
+                     true);
   }
 
  private:
@@ -142,7 +145,8 @@ class SymbolReader {
       for (uint32_t stored = 0; (stored & 1) == 0; ++index) {
         stored = table.u32(chains_at + (index - first_symbol) * 4);
         consider_export(index, [&](std::string_view, uint32_t hash) {
-          const uint64_t filter = section_.image().word(table, 16 + ((hash / bits) & (bloom_words - 1)) * word_);
+          const uint64_t filter =
+              section_.image().word(table, 16 + ((hash / bits) & (bloom_words - 1)) * word_);
           return hash % buckets == bucket && (hash | 1) == (stored | 1) &&
                  ((filter >> (hash % bits)) & (filter >> ((hash >> bloom_shift) % bits)) & 1) != 0;
         });
@@ -157,7 +161,8 @@ class SymbolReader {
     for (uint64_t bucket = 0; bucket < buckets; ++bucket) {
       for (uint64_t index = entry(2 + bucket); index != 0; index = entry(2 + buckets + index)) {
         if (index > UINT32_MAX) fail("its hash table names symbol {}", index);
-        consider_export(index, [&](std::string_view name, uint32_t) { return sysv_hash(name) % buckets == bucket; });
+        consider_export(index,
+                        [&](std::string_view name, uint32_t) { return sysv_hash(name) % buckets == bucket; });
       }
     }
   }

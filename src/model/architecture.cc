@@ -29,10 +29,15 @@ Architecture read_architecture(const Table::Row& row) {
       .all_relocations_known = !row["plain"].empty(),
   };
   using enum RelocationKind;
-  constexpr std::array<std::pair<std::string_view, RelocationKind>, 8> kColumns = {{
-      {"plain", kPlain}, {"jump_slot", kJumpSlot}, {"copy", kCopy}, {"static_tls", kStaticTls},
-      {"tls_descriptor", kTlsDescriptor}, {"dynamic_tls", kDynamicTls}, {"irelative", kIndirect},
-      {"glibc_only", kGlibcOnly}}};
+  constexpr std::array<std::pair<std::string_view, RelocationKind>, 8> kColumns = {
+      {{"plain", kPlain},
+       {"jump_slot", kJumpSlot},
+       {"copy", kCopy},
+       {"static_tls", kStaticTls},
+       {"tls_descriptor", kTlsDescriptor},
+       {"dynamic_tls", kDynamicTls},
+       {"irelative", kIndirect},
+       {"glibc_only", kGlibcOnly}}};
   for (const auto& [column, kind] : kColumns) {
     for (const uint32_t type : numbers_in(row[column])) architecture.relocations.emplace_back(type, kind);
   }
@@ -55,16 +60,23 @@ std::string Architecture::loader_path(Libc libc) const {
 const std::vector<Architecture>& architectures() {
   static const std::vector<Architecture> all = [] {
     std::vector<Architecture> rows;
-    for (const Table::Row& row : Table(data_file("architectures.tsv"))) rows.push_back(read_architecture(row));
+    for (const Table::Row& row : Table(data_file("architectures.tsv")))
+      rows.push_back(read_architecture(row));
     return rows;
   }();
   return all;
 }
 
 const Architecture* find_architecture(std::string_view name) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kAliases = {{
-      {"amd64", "x86_64"}, {"x86-64", "x86_64"}, {"arm64", "aarch64"}, {"i386", "i686"},
-      {"386", "i686"}, {"arm", "armv7l"}, {"ppc64el", "ppc64le"}, {"loong64", "loongarch64"}}};
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kAliases = {
+      {{"amd64", "x86_64"},
+       {"x86-64", "x86_64"},
+       {"arm64", "aarch64"},
+       {"i386", "i686"},
+       {"386", "i686"},
+       {"arm", "armv7l"},
+       {"ppc64el", "ppc64le"},
+       {"loong64", "loongarch64"}}};
   std::string wanted = lower_case(name);
   for (const auto& [alias, meaning] : kAliases) {
     if (wanted == alias) wanted = meaning;

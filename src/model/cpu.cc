@@ -38,7 +38,8 @@ const Cpu& find_cpu(std::string_view name) {
     names.push_back(cpu.name);
   }
   const auto meant = closest_spelling(wanted, names);
-  fail("no CPU is called '{}'; {}", name, meant ? "did you mean " + *meant + "?" : "`hostfit targets` lists them");
+  fail("no CPU is called '{}'; {}", name,
+       meant ? "did you mean " + *meant + "?" : "`hostfit targets` lists them");
 }
 
 std::string x86_level_name(int level) { return level <= 1 ? "x86-64" : fmt::format("x86-64-v{}", level); }

@@ -67,6 +67,7 @@ struct Fault {
   std::string detail;
   Strings chain;  // paths, from the file asked for down to the requester
   std::vector<SearchStep> searched;
+  std::string better_copy;  // a copy of the library that would have served, and that the loader did not take
 };
 
 struct LoadResult {
@@ -85,7 +86,8 @@ struct LoadResult {
     return nullptr;
   }
   bool unknown() const {
-    return std::ranges::any_of(faults, [](const Fault& fault) { return fault.effect == Fault::Effect::kUnknown; });
+    return std::ranges::any_of(faults,
+                               [](const Fault& fault) { return fault.effect == Fault::Effect::kUnknown; });
   }
 };
 

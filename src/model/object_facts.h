@@ -14,7 +14,18 @@
 
 namespace hostfit {
 
-enum class FileFormat { kElf, kEmpty, kMachO, kWindows, kZip, kLfsPointer, kLinkerScript, kLinkAsText, kHtml, kOther };
+enum class FileFormat {
+  kElf,
+  kEmpty,
+  kMachO,
+  kWindows,
+  kZip,
+  kLfsPointer,
+  kLinkerScript,
+  kLinkAsText,
+  kHtml,
+  kOther
+};
 
 // "a macOS binary", "a Git LFS pointer".
 std::string_view describe(FileFormat format);

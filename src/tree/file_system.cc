@@ -29,10 +29,17 @@ void FileSystem::mount(std::string point, TreePointer tree, bool own_root) {
   folders_.clear();
 }
 
+void FileSystem::remove(std::string real_path) {
+  mounts_.front().removed.insert(std::move(real_path));
+  entries_.clear();
+  folders_.clear();
+}
+
 const Entry& FileSystem::entry_at(const std::string& real_path) const {
   const auto [known, is_new] = entries_.try_emplace(real_path);
   if (!is_new) return known->second;
   for (const Mount& mount : mounts_) {
+    if (mount.removed.contains(real_path)) break;
     if (is_within(mount.point, real_path)) {
       known->second.kind = Entry::Kind::kFolder;
     } else if (is_within(real_path, mount.point)) {
@@ -67,7 +74,8 @@ Resolved FileSystem::resolve_from(Resolved at, std::string_view path, int& hops)
     } else if (++hops > limits::kSymlinkHops) {
       return {.error = ELOOP};
     } else {
-      at = resolve_from(folder_at(entry.link.starts_with('/') ? root_of(at.path) : at.path), entry.link, hops);
+      at =
+          resolve_from(folder_at(entry.link.starts_with('/') ? root_of(at.path) : at.path), entry.link, hops);
     }
   }
   return at;
@@ -80,7 +88,8 @@ Resolved FileSystem::resolve(std::string_view path) const {
   const std::string_view folder = parent_path(path);
   int hops = 0;
   auto known = folders_.find(folder);
-  if (known == folders_.end()) known = folders_.emplace(folder, resolve_from(folder_at("/"), folder, hops)).first;
+  if (known == folders_.end())
+    known = folders_.emplace(folder, resolve_from(folder_at("/"), folder, hops)).first;
   hops = 0;
   return resolve_from(known->second, base_name(path), hops);
 }
@@ -104,6 +113,11 @@ Strings FileSystem::list(std::string_view folder) const {
       continue;
     }
     if (mount.own_root) break;
+  }
+  if (std::ranges::any_of(mounts_, [](const Mount& mount) { return !mount.removed.empty(); })) {
+    std::erase_if(names, [&](const std::string& name) {
+      return entry_at(join_path(resolved.path, name)).kind == Entry::Kind::kAbsent;
+    });
   }
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,8 @@ class FileSystem {
   // Lays `tree` over what is at `point`, which need not exist. Its folders merge with those below.
   // With `own_root`, absolute links and ".." in the tree stay inside it.
   void mount(std::string point, TreePointer tree, bool own_root = false);
+  // Takes a file, by its real path, out of all that is mounted so far.
+  void remove(std::string real_path);
 
   // A relative path is taken from /.
   Resolved resolve(std::string_view path) const;
@@ -46,6 +49,7 @@ class FileSystem {
     std::string point;
     TreePointer tree;
     bool own_root;
+    std::set<std::string, std::less<>> removed;  // from this mount and those below it
   };
 
   const Entry& entry_at(const std::string& real_path) const;

@@ -64,5 +64,9 @@ class MemoryTree : public FileTree {
 
 // A folder of this machine.
 TreePointer folder_tree(std::string path);
+// All of this machine. All who hold it share one tree, so that a file is parsed once however it is reached.
+TreePointer local_files();
+// The absolute path of a local file, with no link left in it. Throws Error.
+std::string local_real_path(const std::string& path);
 
 }  // namespace hostfit

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstring>
 #include <map>
 
@@ -44,7 +45,7 @@ class FolderTree : public FileTree {
 
   Entry entry(std::string_view path) const override {
     const std::string local = join_path(top_, path);
-    struct stat status {};
+    struct stat status{};
     if (lstat(local.c_str(), &status) != 0) {
       const bool absent = errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG;
       return {absent ? Entry::Kind::kAbsent : Entry::Kind::kUnseen};
@@ -86,5 +87,20 @@ class FolderTree : public FileTree {
 }  // namespace
 
 TreePointer folder_tree(std::string path) { return std::make_shared<FolderTree>(std::move(path)); }
+
+TreePointer local_files() {
+  static std::mutex lock;
+  static std::weak_ptr<const FileTree> in_use;
+  const std::scoped_lock guard(lock);
+  TreePointer tree = in_use.lock();
+  if (!tree) in_use = tree = folder_tree("/");
+  return tree;
+}
+
+std::string local_real_path(const std::string& path) {
+  std::array<char, PATH_MAX> real;
+  if (realpath(path.c_str(), real.data()) == nullptr) fail("{}", std::strerror(errno));
+  return real.data();
+}
 
 }  // namespace hostfit

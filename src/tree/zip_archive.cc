@@ -16,8 +16,8 @@ constexpr uint16_t kStored = 0;
 constexpr uint16_t kDeflated = 8;
 
 bool inflate_into(std::string_view stored, std::span<char> output) {
-  thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)>
+      decompressor(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   if (!decompressor) throw std::bad_alloc();
   return libdeflate_deflate_decompress(decompressor.get(), stored.data(), stored.size(), output.data(),
                                        output.size(), nullptr) == LIBDEFLATE_SUCCESS;
@@ -32,16 +32,19 @@ Bytes ZipMember::inflate() const {
   if (record_.method != kStored && record_.method != kDeflated) {
     fail("{} uses zip method {}, which hostfit does not read", record_.name, record_.method);
   }
-  if (record_.size > limits::kMemberBytes) fail("{} is over {} GiB", record_.name, limits::kMemberBytes >> 30);
+  if (record_.size > limits::kMemberBytes)
+    fail("{} is over {} GiB", record_.name, limits::kMemberBytes >> 30);
   if (record_.size > record_.stored_size * limits::kDeflateRatio) {
-    fail("{} claims {} bytes, which {} stored bytes cannot hold", record_.name, record_.size, record_.stored_size);
+    fail("{} claims {} bytes, which {} stored bytes cannot hold", record_.name, record_.size,
+         record_.stored_size);
   }
   // A stored member is copied too, since the ELF reader wants aligned bytes.
   return Bytes::filled(record_.size, [&](std::span<char> output) {
     const std::string_view stored = stored_.view();
-    const bool whole = record_.method == kStored
-                           ? stored.size() == output.size() && stored.copy(output.data(), output.size()) == output.size()
-                           : stored.empty() || inflate_into(stored, output);
+    const bool whole =
+        record_.method == kStored
+            ? stored.size() == output.size() && stored.copy(output.data(), output.size()) == output.size()
+            : stored.empty() || inflate_into(stored, output);
     if (!whole) fail("{} is damaged: it does not inflate to its stated size", record_.name);
     if (libdeflate_crc32(0, output.data(), output.size()) != record_.crc) {
       fail("{} is damaged: its CRC does not match", record_.name);

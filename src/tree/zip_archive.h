@@ -19,8 +19,8 @@ class ZipMember : public File {
   Bytes read() const override;
   FileFormat format() const override { return format_; }
 
-  // Inflates it once: checks the CRC, learns the format and parses an ELF file. Bytes that later steps may want
-  // are kept while `budget` lasts. Call it before any other use. Throws Error.
+  // Inflates it once: checks the CRC, learns the format and parses an ELF file. Bytes that later steps may
+  // want are kept while `budget` lasts. Call it before any other use. Throws Error.
   void scan(std::atomic<int64_t>& budget);
 
  private:

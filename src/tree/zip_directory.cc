@@ -24,8 +24,9 @@ Directory locate_directory(std::string_view archive) {
   constexpr size_t kLongestComment = 65535;
   const ByteReader bytes(archive, "the archive");
   const size_t tail = archive.size() - std::min(archive.size(), kEndSize + kLongestComment);
-  size_t end = archive.size() < kEndSize ? std::string_view::npos
-                                         : archive.substr(tail).rfind("PK\5\6", archive.size() - tail - kEndSize);
+  size_t end = archive.size() < kEndSize
+                   ? std::string_view::npos
+                   : archive.substr(tail).rfind("PK\5\6", archive.size() - tail - kEndSize);
   if (end == std::string_view::npos) fail("the zip archive is cut short: its directory is missing");
   end += tail;
 
@@ -66,7 +67,8 @@ std::vector<ZipRecord> read_zip_directory(std::string_view archive) {
   std::vector<ZipRecord> records;
   std::vector<std::pair<uint64_t, uint64_t>> extents;
   for (uint64_t at = 0; at < directory.size();) {
-    if (directory.slice(at, 4) != "PK\1\2") fail("the zip directory is damaged at entry {}", records.size() + 1);
+    if (directory.slice(at, 4) != "PK\1\2")
+      fail("the zip directory is damaged at entry {}", records.size() + 1);
     if (records.size() == limits::kArchiveEntries) fail("the archive has over {} members", records.size());
     const uint64_t name_size = directory.u16(at + 28);
     const uint64_t extra_size = directory.u16(at + 30);

@@ -1,5 +1,5 @@
-// The index of a zip archive. Written here because the libraries hide where a member's bytes lie, and inflating
-// straight from the mapped archive, on all cores, needs that.
+// The index of a zip archive. Written here because the libraries hide where a member's bytes lie, and
+// inflating straight from the mapped archive, on all cores, needs that.
 #pragma once
 
 #include <cstdint>

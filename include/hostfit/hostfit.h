@@ -1,0 +1,52 @@
+// hostfit as a library. Bad options throw std::runtime_error; unreadable inputs are listed in the report.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hostfit/inspection.h"
+#include "hostfit/report.h"
+
+namespace hostfit {
+
+// Changes to a target. Each has the meaning of the flag of the same name.
+struct TargetOverrides {
+  std::string python;
+  std::vector<std::string> environment;  // NAME=VALUE
+  std::string cpu;
+  std::optional<uint64_t> page_size;
+};
+
+struct CheckRequest {
+  std::vector<std::string> paths;
+  std::vector<std::string> targets;  // none means this host
+  TargetOverrides overrides;
+  bool ignore_tags = false;
+  bool tree = false;
+  unsigned jobs = 0;  // 0: one for each core
+};
+
+struct InspectRequest {
+  std::vector<std::string> paths;
+  unsigned jobs = 0;
+};
+
+struct RenderOptions {
+  std::string format = "text";
+  bool color = false;
+  bool verbose = false;  // text: shorten no list
+  size_t width = 80;
+};
+
+CheckReport check(const CheckRequest& request);
+InspectReport inspect(const InspectRequest& request);
+
+std::string render(const CheckReport& report, const RenderOptions& options);
+std::string render(const InspectReport& report, const RenderOptions& options);
+
+std::string_view version();
+
+}  // namespace hostfit

@@ -1,0 +1,64 @@
+// What files require, with no target. The JSON output has the same fields; see docs/json.md.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hostfit/report.h"
+
+namespace hostfit {
+
+// A symbol version that is needed from outside, and what forces it.
+struct VersionNeed {
+  std::string name;  // "GLIBC_2.29"
+  std::vector<std::string> libraries;
+  std::vector<std::string> files;
+  std::vector<Symbol> symbols;
+};
+
+struct VersionFamily {
+  std::string name;                   // "GLIBC"
+  std::vector<VersionNeed> versions;  // highest first
+};
+
+struct LibraryNeed {
+  std::string name;
+  std::string path;  // of the bundled copy; empty for an outside library
+  std::vector<std::string> needed_by;
+};
+
+struct InspectedFile {
+  std::string path;
+  std::string kind;  // "extension", "library", "program" or "unreadable"
+  std::string architecture;
+  std::string soname;
+  std::vector<std::string> needed;
+  std::string rpath;
+  std::string runpath;
+  std::string python_abi;  // "cp311", "abi3", "untagged"
+  std::string string_abi;  // "cxx11", "pre-cxx11" or "both"
+  std::vector<std::string> compilers;
+  std::string problem;  // why it is unreadable
+};
+
+struct Inspection {
+  std::string subject;
+  std::string input;
+  std::vector<std::string> tags;
+  std::vector<std::string> architectures;
+  std::vector<std::string> libcs;
+  std::vector<std::string> python_abis;
+  std::vector<std::string> string_abis;
+  std::vector<std::string> compilers;
+  std::vector<VersionFamily> version_families;
+  std::vector<LibraryNeed> outside_libraries;
+  std::vector<LibraryNeed> bundled_libraries;
+  std::vector<InspectedFile> files;
+};
+
+struct InspectReport {
+  std::vector<Inspection> inspections;
+  std::vector<InputError> errors;
+};
+
+}  // namespace hostfit

@@ -1,0 +1,94 @@
+// What hostfit answers. The JSON output has the same fields; see docs/json.md.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace hostfit {
+
+// The values are the exit codes.
+enum class Verdict { kLoads = 0, kFails = 1, kError = 2, kUnknown = 3 };
+
+enum class Severity { kError, kUnknown, kWarning, kNote };
+
+enum class Stage { kInstall, kImport, kCrashAtImport, kFirstGpuUse, kFeatureUnavailable, kRisk };
+
+// Input that could not be read.
+struct InputError {
+  std::string path;
+  std::string message;
+};
+
+struct Symbol {
+  std::string name;
+  std::string demangled;
+};
+
+// One place where the loader looked.
+struct SearchedPlace {
+  std::string path;
+  std::string rule;
+  std::string outcome;
+};
+
+// One cause, however many files it breaks.
+struct Finding {
+  std::string rule;
+  Severity severity = Severity::kError;
+  Stage stage = Stage::kImport;
+  std::string message;
+  std::string loader_message;  // the line that the real loader would print; empty when there is none
+  std::string exception;       // "ImportError", when Python raises the line
+  std::string cause;           // in people's terms, when more is known than the message says
+  std::string lost;            // for a warning: what will not work
+  std::vector<std::string> files;
+  std::vector<std::string> through;
+  std::vector<Symbol> symbols;
+  std::vector<SearchedPlace> searched;
+  std::vector<std::string> fixes;  // alternatives
+};
+
+// A library, what it resolved to, and by which rule. Listed depth first.
+struct LoadNode {
+  int depth = 0;
+  std::string name;
+  std::string path;  // empty when it was not found
+  std::string rule;
+};
+
+struct TargetSummary {
+  std::string name;
+  std::string system;  // "Debian GNU/Linux 12 (bookworm)"
+  std::string libc;    // "glibc 2.36"
+  std::string architecture;
+  std::string python;  // "3.11", or empty when none is involved
+  std::string python_path;
+  std::string cpu;
+  std::optional<uint64_t> page_size;
+};
+
+// One set of files, installed together, on one target.
+struct Result {
+  std::string subject;
+  std::vector<std::string> inputs;
+  TargetSummary target;
+  Verdict verdict = Verdict::kLoads;
+  std::string action;          // "import", "load" or "start"
+  std::string loader_message;  // the first error that would be met
+  size_t files_loaded = 0;
+  std::vector<std::string> assumptions;
+  std::vector<Finding> findings;
+  std::vector<LoadNode> tree;  // when it was asked for
+};
+
+struct CheckReport {
+  std::vector<Result> results;
+  std::vector<InputError> errors;
+
+  // A certain failure goes before an error, and an error before an unknown.
+  Verdict verdict() const;
+};
+
+}  // namespace hostfit

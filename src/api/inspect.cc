@@ -1,0 +1,25 @@
+#include "base/error.h"
+#include "checks/inspection.h"
+#include "hostfit/hostfit.h"
+
+namespace hostfit {
+
+InspectReport inspect(const InspectRequest& request) {
+  InspectReport report;
+  for (const InputPointer& input : read_inputs(request.paths, request.jobs, report.errors)) {
+    try {
+      report.inspections.push_back(inspect_input(*input));
+    } catch (const Error& error) {
+      report.errors.push_back({input->given, error.what()});
+      continue;
+    }
+    // What such a file requires is not known, so the answer is incomplete.
+    for (const InspectedFile& file : report.inspections.back().files) {
+      if (!file.problem.empty())
+        report.errors.push_back({input->given, fmt::format("cannot read {}: {}", file.path, file.problem)});
+    }
+  }
+  return report;
+}
+
+}  // namespace hostfit

@@ -1,0 +1,152 @@
+#include "artifact/artifact.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "base/path.h"
+
+namespace hostfit {
+namespace {
+
+const Distribution& project_of(const Input& wheel) { return wheel.distributions.front(); }
+
+// How well two wheels suit one machine: higher is better.
+int affinity(const Input& chosen, const Input& other) {
+  int best = 0;
+  for (const WheelTag& mine : project_of(chosen).tags) {
+    for (const WheelTag& theirs : project_of(other).tags) {
+      const auto platform = mine.linux_platform().value_or(PlatformTag());
+      const auto their_platform = theirs.linux_platform().value_or(PlatformTag());
+      const auto python = mine.named_python();
+      const bool anywhere = theirs.platform == "any" || mine.platform == theirs.platform;
+      const bool same_machine =
+          anywhere || (platform.architecture && platform.architecture == their_platform.architecture);
+      const bool same_libc = anywhere || platform.libc == their_platform.libc;
+      best = std::max(
+          best, (same_machine ? 4 : 0) + (same_libc ? 2 : 0) + (!python || theirs.fits(*python) ? 1 : 0));
+    }
+  }
+  return best;
+}
+
+// Names what the user most likely cares about: the inputs that no other input depends on.
+std::string subject_of(const std::vector<InputPointer>& inputs) {
+  std::set<std::string> depended_on;
+  for (const InputPointer& input : inputs) {
+    if (input->kind != Input::Kind::kWheel) continue;
+    for (const Requirement& requirement : project_of(*input).requirements) {
+      if (!has_text(requirement.marker, "extra")) depended_on.insert(requirement.name);
+    }
+  }
+  Strings leading;
+  for (const InputPointer& input : inputs) {
+    if (input->kind != Input::Kind::kWheel || !depended_on.contains(project_of(*input).key()))
+      leading.push_back(input->label());
+  }
+  if (leading.empty()) leading.push_back(inputs.front()->label());
+  const size_t others = inputs.size() - leading.size();
+  return list_in_words(leading, 3) +
+         (others == 0 ? "" : " with " + counted(others, "dependency", "dependencies"));
+}
+
+}  // namespace
+
+std::vector<const Distribution*> Artifact::distributions() const {
+  std::vector<const Distribution*> all;
+  for (const InputPointer& input : inputs) {
+    for (const Distribution& distribution : input->distributions) all.push_back(&distribution);
+  }
+  return all;
+}
+
+std::vector<const Distribution*> Artifact::wheels() const {
+  std::vector<const Distribution*> all;
+  for (const InputPointer& input : inputs) {
+    if (input->kind == Input::Kind::kWheel) all.push_back(&project_of(*input));
+  }
+  return all;
+}
+
+const Input* Artifact::environment() const {
+  const auto found = std::ranges::find(inputs, Input::Kind::kEnvironment,
+                                       [](const InputPointer& input) { return input->kind; });
+  return found == inputs.end() ? nullptr : found->get();
+}
+
+bool Artifact::needs_python() const {
+  return std::ranges::any_of(inputs, [](const InputPointer& input) {
+    if (input->kind != Input::Kind::kFile && input->kind != Input::Kind::kZip)
+      return input->kind != Input::Kind::kFolder;
+    const auto is_extension = [](const NativeFile& file) {
+      return file.kind == NativeFile::Kind::kExtension;
+    };
+    return input->has_python_sources() || std::ranges::any_of(input->native_files(), is_extension);
+  });
+}
+
+std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs) {
+  if (inputs.empty()) return {};
+  std::map<std::string, std::vector<InputPointer>> builds;
+  for (const InputPointer& input : inputs) {
+    if (input->kind == Input::Kind::kWheel) builds[project_of(*input).key()].push_back(input);
+  }
+  const auto alternatives_of = [&](const Input& input) {
+    const bool several = input.kind == Input::Kind::kWheel && builds[project_of(input).key()].size() > 1;
+    return several ? &builds[project_of(input).key()] : nullptr;
+  };
+
+  std::vector<Artifact> artifacts;
+  for (const InputPointer& chosen : inputs) {
+    const auto* rivals = alternatives_of(*chosen);
+    const auto holds_chosen = [&](const Artifact& artifact) { return contains(artifact.inputs, chosen); };
+    if (!rivals || std::ranges::any_of(artifacts, holds_chosen)) continue;
+    Artifact artifact;
+    Strings names;
+    for (const InputPointer& input : inputs) {
+      const auto* others = alternatives_of(*input);
+      const auto suits = [&](const InputPointer& other) { return affinity(*chosen, *other); };
+      if (others && input != (others == rivals ? chosen : *std::ranges::max_element(*others, {}, suits)))
+        continue;
+      artifact.inputs.push_back(input);
+      if (others) names.emplace_back(base_name(input->given));
+    }
+    artifact.subject = list_in_words(names, 2);
+    artifacts.push_back(std::move(artifact));
+  }
+  if (artifacts.empty()) artifacts.push_back({subject_of(inputs), inputs});
+  return artifacts;
+}
+
+std::vector<UnmetRequirement> unmet_requirements(const std::vector<const Distribution*>& under_test,
+                                                 const std::vector<const Distribution*>& installed,
+                                                 MarkerValues values) {
+  StringMap<const Distribution*> by_name;
+  for (const auto* group : {&under_test, &installed}) {
+    for (const Distribution* distribution : *group) by_name.emplace(distribution->key(), distribution);
+  }
+  std::vector<std::pair<const Distribution*, std::string>> pending;
+  pending.reserve(under_test.size());
+  for (const Distribution* distribution : under_test) pending.emplace_back(distribution, "");
+
+  std::vector<UnmetRequirement> unmet;
+  std::set<const Requirement*> judged;
+  for (size_t next = 0; next < pending.size(); ++next) {
+    const Distribution* distribution = pending[next].first;
+    values["extra"] = pending[next].second;
+    for (const Requirement& requirement : distribution->requirements) {
+      if (!marker_holds(requirement.marker, values) || !judged.insert(&requirement).second) continue;
+      const auto found = by_name.find(requirement.name);
+      const Distribution* supplied = found == by_name.end() ? nullptr : found->second;
+      if (!supplied || !version_satisfies(supplied->version, requirement.specifier)) {
+        unmet.push_back({distribution, &requirement, supplied});
+      }
+      if (!supplied) continue;
+      for (const std::string& extra : requirement.extras) pending.emplace_back(supplied, extra);
+    }
+  }
+  return unmet;
+}
+
+}  // namespace hostfit

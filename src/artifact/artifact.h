@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "artifact/input.h"
+
+namespace hostfit {
+
+// Inputs that are installed together.
+struct Artifact {
+  std::string subject;
+  std::vector<InputPointer> inputs;
+
+  std::vector<const Distribution*> distributions() const;
+  // Those that an installer has yet to accept.
+  std::vector<const Distribution*> wheels() const;
+  const Input* environment() const;
+  // Whether a Python process is what loads it.
+  bool needs_python() const;
+};
+
+// One artifact of all inputs, unless some wheels are alternatives: builds of one project for several Pythons
+// or platforms. Each of those gets an artifact of its own, with the builds of the other projects that match
+// it.
+std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs);
+
+// A declared dependency that no input meets.
+struct UnmetRequirement {
+  const Distribution* wanted_by;
+  const Requirement* requirement;
+  const Distribution* supplied;  // at a version that does not fit; null when it is not supplied at all
+};
+// Follows the extras that the distributions ask of each other. `values` needs no "extra".
+std::vector<UnmetRequirement> unmet_requirements(const std::vector<const Distribution*>& under_test,
+                                                 const std::vector<const Distribution*>& installed,
+                                                 MarkerValues values);
+
+}  // namespace hostfit

@@ -1,0 +1,206 @@
+#include "artifact/input.h"
+
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "artifact/archive_input.h"
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/path.h"
+#include "elf/object_reader.h"
+#include "tree/file_system.h"
+
+namespace hostfit {
+namespace {
+
+// How much of all archives' Python sources stays in memory; the rest is inflated again when it is wanted.
+constexpr int64_t kKeptBytes = int64_t{128} << 20;
+
+// Reads a list of paths. Archives wait in `pending_` until all their members can be inflated in one pool.
+class InputReader {
+ public:
+  InputReader(unsigned jobs, std::vector<InputError>& errors) : jobs_(jobs), errors_(errors) {}
+
+  std::vector<InputPointer> read(const Strings& paths) {
+    for (const std::string& path : paths) guarded(path, [&] { add_path(path); });
+    finish_archives(true);
+    finish_archives(false);
+    std::erase(inputs_, nullptr);
+    return std::move(inputs_);
+  }
+
+ private:
+  struct Archive {
+    std::string given;
+    size_t position;
+    std::vector<std::shared_ptr<ZipMember>> members;
+  };
+
+  template <typename Work>
+  void guarded(const std::string& path, const Work& work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      errors_.push_back({path, error.what()});
+    }
+  }
+
+  void add_path(const std::string& given) {
+    const std::string real = local_real_path(given);
+    const std::string path = real.substr(1);
+    if (local_->entry(path).kind == Entry::Kind::kFolder) return add_folder(given, path);
+
+    const Bytes bytes = Bytes::of_file(real);
+    const FileFormat format = detect_format(bytes.view());
+    // The loader takes $ORIGIN from the path as spelled, so a link to a library is not resolved.
+    const std::string spelled = std::filesystem::absolute(given).string();
+    const std::string normal = normal_path(spelled);
+    const bool same_place = FileSystem(local_).resolve(normal).path == real;
+    if (!seen_.insert(format == FileFormat::kElf ? normal : real).second) return;
+    if (format == FileFormat::kElf) {
+      add({.kind = Input::Kind::kFile,
+           .given = given,
+           .tree = local_,
+           .scope = (same_place ? normal : real).substr(1)});
+    } else if (format == FileFormat::kZip ||
+               (bytes.view().starts_with("#!") && has_text(bytes.view().substr(0, 4096), "PK\3\4"))) {
+      add_archive(given, bytes);
+    } else {
+      fail("this is {}, not a wheel, zip or ELF file", describe(format));
+    }
+  }
+
+  void add_archive(const std::string& given, const Bytes& bytes) {
+    pending_.push_back({given, inputs_.size(), open_zip(bytes)});
+    inputs_.emplace_back();
+  }
+
+  void add_folder(const std::string& given, const std::string& folder) {
+    const auto has = [&](const std::string& parent, const char* name) {
+      return local_->entry(join_path(parent, name)).kind != Entry::Kind::kAbsent;
+    };
+    Input input{.kind = Input::Kind::kSitePackages,
+                .given = given,
+                .tree = local_,
+                .scope = folder,
+                .sites = {folder}};
+    if (has(folder, "pyvenv.cfg") || has(folder, "conda-meta") || has(folder, "bin/python3")) {
+      if (Strings sites = site_packages_in(*local_, folder); !sites.empty()) {
+        input.kind = Input::Kind::kEnvironment;
+        input.prefix = folder;
+        input.scope = sites.size() == 1 ? sites.front() : folder;
+        input.python = python_version_after("python3.", base_name(parent_path(sites.front())));
+        input.sites = std::move(sites);
+      }
+    }
+    while (!input.sites[0].empty() && has(input.sites[0], "__init__.py"))
+      input.sites[0] = std::string(parent_path(input.sites[0]));
+    for (const std::string& site : input.sites) {
+      for (Distribution& each : read_distributions(*local_, site))
+        input.distributions.push_back(std::move(each));
+    }
+    if (!input.distributions.empty() || input.sites[0] != folder) return add(std::move(input));
+
+    const size_t wheels = add_wheels_below(given, folder);
+    input.jobs = jobs_;
+    const auto is_extension = [](const NativeFile& file) {
+      return file.kind == NativeFile::Kind::kExtension;
+    };
+    if (!input.has_python_sources() && std::ranges::none_of(input.native_files(), is_extension)) {
+      input.kind = Input::Kind::kFolder;
+      input.sites.clear();
+    }
+    if (!input.native_files().empty() || (wheels == 0 && input.has_python_sources()))
+      return add(std::move(input));
+    if (wheels == 0) fail("nothing to check: it holds no wheel, Python module or ELF file");
+  }
+
+  size_t add_wheels_below(const std::string& given, const std::string& folder) {
+    size_t count = 0;
+    walk_tree(*local_, folder, [&](const std::string& path, const Entry& entry) {
+      if (entry.kind != Entry::Kind::kFolder && path.ends_with(".whl")) {
+        const std::string wheel = join_path(given, path_below(path, folder));
+        guarded(wheel, [&] { add_path(wheel); });
+        ++count;
+      }
+      // A wheel inside a package is that package's data.
+      return !base_name(path).starts_with('.') && !local_->entry(path + "/__init__.py").file;
+    });
+    return count;
+  }
+
+  void add(Input input) {
+    input.jobs = jobs_;
+    inputs_.push_back(std::make_shared<const Input>(std::move(input)));
+  }
+
+  void finish_archives(bool open_inner_wheels) {
+    const std::vector<Archive> archives = std::exchange(pending_, {});
+    const auto damage = scan_members(archives);
+    for (const Archive& archive : archives) {
+      guarded(archive.given, [&] {
+        for (const auto& member : archive.members) {
+          if (const auto found = damage.find(member.get()); found != damage.end()) fail("{}", found->second);
+        }
+        auto input = std::make_shared<const Input>(archive_input(archive.given, archive.members));
+        if (input->kind == Input::Kind::kWheel || input->has_python_sources() ||
+            !input->native_files().empty()) {
+          inputs_[archive.position] = std::move(input);
+        } else if (!open_inner_wheels || add_inner_wheels(archive) == 0) {
+          fail("nothing to check: it holds no wheel, Python module or ELF file");
+        }
+      });
+    }
+  }
+
+  // CI systems hand out a dist folder as a zip.
+  size_t add_inner_wheels(const Archive& archive) {
+    size_t count = 0;
+    for (const auto& member : archive.members) {
+      if (!member->record().name.ends_with(".whl")) continue;
+      const std::string given = join_path(archive.given, member->record().name);
+      guarded(given, [&] { add_archive(given, member->read()); });
+      ++count;
+    }
+    return count;
+  }
+
+  // Gives the error of each member that is damaged.
+  std::map<const ZipMember*, std::string> scan_members(const std::vector<Archive>& archives) {
+    std::vector<ZipMember*> members;
+    for (const Archive& archive : archives) {
+      for (const auto& member : archive.members) members.push_back(member.get());
+    }
+    // The largest first, so that the small ones fill the other cores meanwhile.
+    std::ranges::sort(members, std::greater(),
+                      [](const ZipMember* member) { return member->record().stored_size; });
+    std::mutex lock;
+    std::map<const ZipMember*, std::string> damage;
+    parallel_for(members.size(), jobs_, [&](size_t index) {
+      try {
+        members[index]->scan(budget_);
+      } catch (const Error& error) {
+        const std::scoped_lock guard(lock);
+        damage[members[index]] = error.what();
+      }
+    });
+    return damage;
+  }
+
+  unsigned jobs_;
+  std::vector<InputError>& errors_;
+  TreePointer local_ = local_files();
+  std::atomic<int64_t> budget_ = kKeptBytes;
+  std::set<std::string> seen_;
+  std::vector<Archive> pending_;
+  std::vector<InputPointer> inputs_;
+};
+
+}  // namespace
+
+std::vector<InputPointer> read_inputs(const Strings& paths, unsigned jobs, std::vector<InputError>& errors) {
+  return InputReader(jobs, errors).read(paths);
+}
+
+}  // namespace hostfit

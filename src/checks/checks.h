@@ -1,0 +1,30 @@
+// Checks turn a simulation into findings. They read no files.
+#pragma once
+
+#include <vector>
+
+#include "hostfit/report.h"
+#include "process/simulation.h"
+
+namespace hostfit {
+
+struct Evidence {
+  const Deployment& deployment;
+  const Simulation& simulation;
+};
+
+using Findings = std::vector<Finding>;
+
+// Would an installer take the wheels?
+void check_tags(const Evidence& evidence, Findings& findings);
+// The loader's faults, one finding for each cause.
+void check_loads(const Evidence& evidence, Findings& findings);
+
+// Whether the wheels are for this architecture and C library at all. If not, their load errors would be
+// noise.
+bool is_for_this_platform(const Deployment& deployment);
+
+// Runs every check, and sums up.
+Result judge(const Evidence& evidence, bool with_tree);
+
+}  // namespace hostfit

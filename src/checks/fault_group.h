@@ -1,0 +1,33 @@
+// The faults that have one cause, and the functions that put each kind into words.
+#pragma once
+
+#include <vector>
+
+#include "checks/checks.h"
+
+namespace hostfit {
+
+struct FaultGroup {
+  const Evidence& evidence;
+  const Attempt& attempt;  // of the first fault
+  std::vector<const Fault*> faults;
+
+  const Fault& first() const { return *faults.front(); }
+  const Deployment& deployment() const { return evidence.deployment; }
+  const LoaderConfig& loader() const { return evidence.deployment.loader(); }
+};
+
+// Each fills in the message, and the cause and fixes where it has any.
+void explain_missing_library(const FaultGroup& group, Finding& finding);
+void explain_unseen_library(const FaultGroup& group, Finding& finding);
+void explain_invalid_library(const FaultGroup& group, Finding& finding);
+void explain_wrong_architecture(const FaultGroup& group, Finding& finding);
+void explain_missing_version(const FaultGroup& group, Finding& finding);
+void explain_missing_symbol(const FaultGroup& group, Finding& finding);
+
+// When another copy of the provider would have served, says what hides it. Gives whether that is so.
+bool explain_hidden_copy(const FaultGroup& group, Finding& finding);
+// When the requester was built for the other C library, says so. Gives whether it was.
+bool explain_other_libc(const FaultGroup& group, Finding& finding);
+
+}  // namespace hostfit

@@ -1,0 +1,116 @@
+// Whether an installer would accept each wheel on the target.
+#include <fmt/format.h>
+
+#include "base/path.h"
+#include "checks/checks.h"
+
+namespace hostfit {
+namespace {
+
+std::string system_of(const WheelTag& tag) {
+  if (const auto platform = tag.linux_platform()) {
+    const std::string machine = platform->architecture ? platform->architecture->name : tag.platform;
+    return platform->libc ? fmt::format("{} with {}", machine, name_of(*platform->libc)) : machine;
+  }
+  return tag.platform.starts_with("macosx") ? "macOS"
+         : tag.platform.starts_with("win")  ? "Windows"
+                                            : tag.platform;
+}
+
+bool is_for_platform(const Distribution& wheel, const LoaderConfig& config) {
+  return wheel.tags.empty() || std::ranges::any_of(wheel.tags, [&](const WheelTag& tag) {
+           return tag.fits(*config.architecture, config.libc, "9999");
+         });
+}
+
+// Fills in what is wrong with the platform tag, if anything.
+void judge_platform(const Distribution& wheel, const LoaderConfig& config, Finding& finding) {
+  const auto fits = [&](const WheelTag& tag) {
+    return tag.fits(*config.architecture, config.libc, config.version);
+  };
+  if (wheel.tags.empty() || std::ranges::any_of(wheel.tags, fits)) return;
+  const std::string here = fmt::format("{} with {}", config.architecture->name, name_of(config.libc));
+  if (!is_for_platform(wheel, config)) {
+    finding.message =
+        fmt::format("{} is for {}, and this target is {}", wheel.label(), system_of(wheel.tags[0]), here);
+    finding.fixes = {fmt::format("use the {}_*_{} wheel",
+                                 config.libc == Libc::kMusl ? "musllinux" : "manylinux",
+                                 config.architecture->name)};
+    return;
+  }
+  std::string least;
+  for (const WheelTag& tag : wheel.tags) {
+    const std::string version = tag.linux_platform().value_or(PlatformTag()).least_version;
+    if (!version.empty() && (least.empty() || compare_versions(version, least) < 0)) least = version;
+  }
+  finding.message = fmt::format("the tag of {} asks for {} {}, and this target has {}", wheel.label(),
+                                name_of(config.libc), least, config.version);
+  finding.fixes = {fmt::format("use a wheel tagged for {} or older", config.libc_name()),
+                   fmt::format("deploy on {} {} or newer", name_of(config.libc), least)};
+}
+
+void judge_python(const Distribution& wheel, const PythonChoice& python, Finding& finding) {
+  const std::vector<PythonVersion> present =
+      python.unfit.empty() ? std::vector{python.interpreter.version} : python.unfit;
+  Strings names;
+  bool tag_fits = false;
+  for (const PythonVersion version : present) {
+    const bool fits = wheel.has_tag_for(version);
+    if (fits && wheel.allows(version)) return;
+    tag_fits |= fits;
+    names.push_back(version.text());
+  }
+  const std::string wanted = tag_fits
+                                 ? "requires Python " + wheel.requires_python
+                                 : fmt::format("is tagged {}-{}", wheel.tags[0].python, wheel.tags[0].abi);
+  finding.message =
+      fmt::format("{} {}, and this target has Python {}", wheel.label(), wanted, list_in_words(names, 8));
+  finding.fixes = {fmt::format("use a wheel for Python {}", names.back())};
+  const auto named = wheel.tags.empty() ? std::nullopt : wheel.tags[0].named_python();
+  if (named && !tag_fits)
+    finding.fixes.push_back(fmt::format("install Python {0} there (--python {0} assumes it)", named->text()));
+  if (tag_fits) {
+    finding.rule = "python-unsupported";
+    finding.loader_message.clear();
+  }
+}
+
+}  // namespace
+
+bool is_for_this_platform(const Deployment& deployment) {
+  return deployment.ignores_tags() ||
+         std::ranges::all_of(deployment.artifact().wheels(), [&](const Distribution* wheel) {
+           return is_for_platform(*wheel, deployment.loader());
+         });
+}
+
+void check_tags(const Evidence& evidence, Findings& findings) {
+  const Deployment& deployment = evidence.deployment;
+  if (deployment.ignores_tags() || !deployment.python()) return;
+  const size_t before = findings.size();
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    if (input->kind != Input::Kind::kWheel) continue;
+    const Finding blank{.rule = "tag-unsupported",
+                        .stage = Stage::kInstall,
+                        .loader_message = fmt::format("ERROR: {} is not a supported wheel on this platform.",
+                                                      base_name(input->given)),
+                        .files = {input->given}};
+    Finding platform = blank;
+    Finding python = blank;
+    judge_platform(input->distributions.front(), deployment.loader(), platform);
+    judge_python(input->distributions.front(), *deployment.python(), python);
+    if (!platform.message.empty()) python.loader_message.clear();
+    for (Finding* finding : {&platform, &python}) {
+      if (!finding->message.empty()) findings.push_back(std::move(*finding));
+    }
+  }
+  if (findings.size() == before && !deployment.python()->unfit.empty()) {
+    findings.push_back(
+        {.rule = "tag-unsupported",
+         .stage = Stage::kInstall,
+         .message = "each wheel suits some Python on this target, but no Python suits them all",
+         .fixes = {"use wheels that are built for one Python version"}});
+  }
+}
+
+}  // namespace hostfit

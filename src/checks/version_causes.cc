@@ -1,0 +1,71 @@
+// Why a symbol version is missing.
+#include <fmt/format.h>
+
+#include "base/data.h"
+#include "base/path.h"
+#include "checks/fault_group.h"
+
+namespace hostfit {
+namespace {
+
+std::string highest_defined(const ObjectFacts& provider, std::string_view family) {
+  std::string highest;
+  for (const SymbolVersion& version : provider.version_definitions) {
+    if (!version.base && split_version_name(version.name).first == family &&
+        VersionLess()(highest, version.name))
+      highest = version.name;
+  }
+  return highest;
+}
+
+void explain_old_glibc(const FaultGroup& group, const std::string& needed, Finding& finding) {
+  const LoaderConfig& config = group.loader();
+  const std::string_view release = split_version_name(needed).second;
+  finding.message = fmt::format("needs {}, and this target has {}", needed, config.libc_name());
+  std::string image;
+  for (const auto& [glibc, name] :
+       {std::pair("2.17", "manylinux2014"), {"2.28", "manylinux_2_28"}, {"2.34", "manylinux_2_34"}}) {
+    if (config.at_least(glibc)) image = fmt::format(" (the {} image)", name);
+  }
+  finding.fixes = {fmt::format("rebuild on {} or older{}", config.libc_name(), image),
+                   release.empty() ? "deploy on a glibc that defines " + needed
+                                   : fmt::format("deploy on glibc {} or newer", release)};
+}
+
+}  // namespace
+
+void explain_missing_version(const FaultGroup& group, Finding& finding) {
+  const Fault& first = group.first();
+  // Mending the highest one mends the others of its family.
+  std::string needed = first.version;
+  for (const Fault* fault : group.faults) {
+    const auto [family, number] = split_version_name(fault->version);
+    const bool comparable = family == split_version_name(needed).first;
+    if (comparable ? VersionLess()(needed, fault->version)
+                   : !number.empty() && split_version_name(needed).second.empty()) {
+      needed = fault->version;
+    }
+  }
+  if (needed.starts_with("GLIBC_")) {
+    explain_old_glibc(group, needed, finding);
+    return;
+  }
+
+  const std::string_view library = base_name(first.provider.path);
+  const std::string highest = highest_defined(*first.provider.facts, split_version_name(needed).first);
+  finding.message = fmt::format("needs {}, and the {} found {}", needed, library,
+                                highest.empty() ? "lacks it" : "stops at " + highest);
+  if (explain_hidden_copy(group, finding)) return;
+
+  const Table runtimes(data_file("gcc-runtimes.tsv"));
+  if (const Table::Row* row = runtimes.find("version", needed)) {
+    finding.cause = fmt::format("it was built with GCC {} or newer", (*row)["gcc"]);
+    finding.fixes = {"rebuild in a manylinux image, or link with -static-libstdc++",
+                     fmt::format("install the libstdc++ of GCC {} or newer", (*row)["gcc"])};
+  } else {
+    finding.fixes = {fmt::format("install a {} that defines {}", library, needed),
+                     fmt::format("rebuild against the target's {}", library)};
+  }
+}
+
+}  // namespace hostfit

@@ -1,0 +1,106 @@
+#include "cli/arguments.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "base/text.h"
+#include "cli/output.h"
+
+namespace hostfit {
+namespace {
+
+void add_output_options(CLI::App& command, Arguments& arguments) {
+  command.add_option("--format", arguments.render.format, "text or json")->type_name("FORMAT");
+  command.add_option("-o,--output", arguments.output, "Write the result to a file")->type_name("FILE");
+  command.add_option("--color", arguments.color, "auto, always or never; alone it means always")
+      ->type_name("WHEN")
+      ->check(CLI::IsMember({"auto", "always", "never"}).description(""));
+  command.add_flag("-v,--verbose", arguments.render.verbose, "Shorten no list");
+  command.add_option("-j,--jobs", arguments.request.jobs, "Threads to use (default: one for each core)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+}
+
+void add_paths(CLI::App& command, Arguments& arguments) {
+  command.add_option("PATH", arguments.request.paths, "Wheels, shared objects, programs, zips or folders")
+      ->required()
+      ->type_name("");
+}
+
+// One value each time, so that a PATH may follow.
+CLI::Option* add_repeatable(CLI::App& command, const char* name, Strings& values, const char* help) {
+  return command.add_option(name, values, help)->allow_extra_args(false);
+}
+
+void add_overrides(CLI::App& command, TargetOverrides& overrides) {
+  command.add_option("--python", overrides.python, "The target's Python: a version or a path")
+      ->type_name("X.Y|PATH");
+  add_repeatable(command, "--env", overrides.environment, "Set a variable on the target; repeatable")
+      ->type_name("NAME=VALUE");
+  command.add_option("--cpu", overrides.cpu, "The target's CPU, such as haswell, or host")->type_name("NAME");
+  command
+      .add_option_function<uint64_t>(
+          "--page-size", [&](uint64_t size) { overrides.page_size = size; },
+          "The target's page size, such as 64K")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("N");
+}
+
+void add_check(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("check", "Predict whether the files load on each target");
+  add_paths(command, arguments);
+  add_repeatable(command, "-t,--target", arguments.request.targets,
+                 "host (the default) or a root folder; repeatable")
+      ->type_name("T");
+  add_overrides(command, arguments.request.overrides);
+  command.add_flag("--ignore-tags", arguments.request.ignore_tags, "Judge wheels as if they were copied in");
+  command.add_flag("--tree", arguments.request.tree, "Show what resolved to what, and by which rule");
+  add_output_options(command, arguments);
+}
+
+void add_inspect(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("inspect", "Show what the files require");
+  add_paths(command, arguments);
+  add_output_options(command, arguments);
+}
+
+// CLI11 takes the words in reverse. It has no optional values, so a bare --color gets its own here.
+Strings words_for_parser(int count, const char* const* words) {
+  Strings reversed;
+  for (int index = count - 1; index > 0; --index) {
+    const bool has_value = !reversed.empty() && contains(Strings{"auto", "always", "never"}, reversed.back());
+    reversed.emplace_back(words[index] == std::string_view("--color") && !has_value ? "--color=always"
+                                                                                    : words[index]);
+  }
+  return reversed;
+}
+
+}  // namespace
+
+std::optional<int> parse_arguments(int count, const char* const* words, Arguments& arguments) {
+  CLI::App app("Predicts whether wheels and ELF files will load on a host, without running them.", "hostfit");
+  app.set_version_flag("--version", "hostfit " + std::string(version()));
+  app.footer("Exit status: 0 loads, 1 will fail, 2 could not answer, 3 unknown.");
+  app.require_subcommand(1);
+  add_check(app, arguments);
+  add_inspect(app, arguments);
+
+  try {
+    app.parse(words_for_parser(count, words));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    Strings commands;
+    for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+    const bool has_command = count > 1 && contains(commands, words[1]);
+    print_error(has_command ? fmt::format("{}; see hostfit {} --help", error.what(), words[1])
+                            : fmt::format("give a command: {}; see hostfit --help",
+                                          list_in_words(commands, commands.size(), "or")));
+    return static_cast<int>(Verdict::kError);
+  }
+  arguments.command = app.get_subcommands().front()->get_name();
+  return std::nullopt;
+}
+
+}  // namespace hostfit

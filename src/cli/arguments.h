@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "hostfit/hostfit.h"
+
+namespace hostfit {
+
+struct Arguments {
+  std::string command;
+  CheckRequest request;  // `inspect` uses its paths and jobs
+  RenderOptions render;
+  std::string output = "-";
+  std::string color = "auto";
+};
+
+// Gives the exit code instead when there is nothing more to do: after --help, --version or a usage error.
+std::optional<int> parse_arguments(int count, const char* const* words, Arguments& arguments);
+
+}  // namespace hostfit

@@ -1,0 +1,45 @@
+#include <exception>
+#include <new>
+
+#include "cli/arguments.h"
+#include "cli/output.h"
+
+namespace hostfit {
+namespace {
+
+// `make_report` runs only once the format is known to exist.
+template <typename MakeReport>
+auto publish(const Arguments& arguments, const MakeReport& make_report) {
+  const RenderOptions options = render_options(arguments);
+  render(decltype(make_report())(), options);
+  auto report = make_report();
+  for (const InputError& error : report.errors) print_error(error.path + ": " + error.message);
+  write_output(arguments.output, render(report, options));
+  return report;
+}
+
+Verdict run(const Arguments& arguments) {
+  const CheckRequest& request = arguments.request;
+  if (arguments.command == "inspect") {
+    const InspectReport report = publish(arguments, [&] { return inspect({request.paths, request.jobs}); });
+    return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
+  }
+  return publish(arguments, [&] { return check(request); }).verdict();
+}
+
+}  // namespace
+}  // namespace hostfit
+
+int main(int count, char** words) {
+  using namespace hostfit;
+  try {
+    Arguments arguments;
+    if (const auto status = parse_arguments(count, words, arguments)) return *status;
+    return static_cast<int>(run(arguments));
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  return static_cast<int>(Verdict::kError);
+}

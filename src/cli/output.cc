@@ -1,0 +1,70 @@
+#include "cli/output.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "base/error.h"
+#include "render/page.h"
+
+namespace hostfit {
+namespace {
+
+// Gives errno, or 0.
+int write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return errno;
+    bytes.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+  return 0;
+}
+
+int write_file(const std::string& path, int flags, std::string_view bytes) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666);
+  if (descriptor < 0) return errno;
+  const int error = write_all(descriptor, bytes);
+  return close(descriptor) != 0 && error == 0 ? errno : error;
+}
+
+}  // namespace
+
+void print_error(std::string_view message) {
+  write_all(STDERR_FILENO, "hostfit: " + printable(message) + "\n");
+}
+
+RenderOptions render_options(const Arguments& arguments) {
+  RenderOptions options = arguments.render;
+  const bool terminal = arguments.output == "-" && isatty(STDOUT_FILENO) != 0;
+  const char* no_color = std::getenv("NO_COLOR");
+  options.color = arguments.color == "always" ||
+                  (arguments.color == "auto" && terminal && (no_color == nullptr || *no_color == 0));
+  winsize size{};
+  if (terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= 40)
+    options.width = std::min<size_t>(size.ws_col, 120);
+  return options;
+}
+
+void write_output(const std::string& path, std::string_view bytes) {
+  int error = 0;
+  struct stat status{};
+  if (path == "-") {
+    error = write_all(STDOUT_FILENO, bytes);
+  } else if (lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    // A rename would replace the device, pipe or link itself.
+    error = write_file(path, O_CREAT | O_TRUNC, bytes);
+  } else {
+    const std::string partial = fmt::format("{}.{}.partial", path, getpid());
+    error = write_file(partial, O_CREAT | O_EXCL, bytes);
+    if (error == 0 && std::rename(partial.c_str(), path.c_str()) != 0) error = errno;
+    if (error != 0) unlink(partial.c_str());
+  }
+  if (error != 0) fail("cannot write {}: {}", path == "-" ? "the output" : path, std::strerror(error));
+}
+
+}  // namespace hostfit

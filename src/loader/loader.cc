@@ -1,0 +1,245 @@
+#include "loader/loader.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "loader/glibc_loader.h"
+#include "loader/musl_loader.h"
+
+namespace hostfit {
+
+std::unique_ptr<Loader> Loader::create(const LoaderConfig& config, const FileSystem& files) {
+  if (config.libc == Libc::kMusl) return std::make_unique<MuslLoader>(config, files);
+  return std::make_unique<GlibcLoader>(config, files);
+}
+
+LoadResult Loader::start(const LoadedFile& program) {
+  starting_ = true;
+  mode_ = {.global = true, .lazy = config_->libc == Libc::kGlibc};
+  // The kernel resolves links to the program, so its $ORIGIN is where it really lies.
+  const Resolved real = resolve(program.path);
+  objects_.push_back(
+      {.file = program, .origin = std::string(parent_path(real.is_file() ? real.path : program.path))});
+
+  const Resolved loader = resolve(config_->path);
+  if (!loader.is_file()) fail("the target's loader {} is missing", config_->path);
+  add_object({.name = config_->path, .direct = true}, config_->path, loader, loader.entry.file->object());
+  objects_[kLoaderItself].relocated = true;
+
+  if (auto fault = damage_fault(program)) {
+    report(kProgram, std::move(*fault));
+  } else {
+    load_preloads();
+    Handles roots = {kProgram};
+    for (const Handle preload : preloads_) add_once(roots, preload);
+    link_graph(map_graph(std::move(roots)));
+  }
+  starting_ = false;
+  return finish(0);
+}
+
+void Loader::load_preloads() {
+  Strings names;
+  const std::string listed = variable("LD_PRELOAD");
+  for (const std::string_view name : words(listed, " :")) names.emplace_back(name);
+  names.insert(names.end(), config_->system_preloads.begin(), config_->system_preloads.end());
+  for (std::string& name : names) {
+    Request request{.name = std::move(name), .direct = true};
+    if (const auto handle = map(request)) {
+      preloads_.push_back(*handle);
+      result_.resolutions.push_back(
+          {objects_[kProgram].file.path, request.name, objects_[*handle].file.path, "preload"});
+    } else if (request.fault->effect == Fault::Effect::kError) {
+      report_missing_preload(request);
+    } else {
+      report(kProgram, std::move(*request.fault));
+    }
+  }
+}
+
+LoadResult Loader::open(const std::string& name, DlopenMode mode, size_t caller) {
+  mode_ = mode;
+  const size_t first_added = objects_.size();
+  const Handles global_before = global_scope_;
+  Request request{.name = name, .requester = caller, .direct = true};
+  const auto handle = map(request);
+  result_.resolutions.push_back({"", name, handle ? objects_[*handle].file.path : "", request.rule});
+
+  if (!handle) {
+    result_.faults.push_back(std::move(*request.fault));
+  } else if (mode.no_load && *handle >= first_added) {
+    result_.faults.push_back({.line = name + ": not loaded, and RTLD_NOLOAD was given", .name = name});
+  } else {
+    result_.handle = *handle;
+    link_graph(map_graph({*handle}));
+  }
+
+  LoadResult result = finish(first_added);
+  if (result.failure()) {
+    objects_.resize(first_added);
+    global_scope_ = global_before;
+  }
+  return result;
+}
+
+void Loader::expand(Handle handle) {
+  objects_[handle].expanded = true;
+  const Object facts = objects_[handle].file.facts;
+  for (const Dependency& dependency : facts->dependencies) {
+    const bool needed = dependency.kind == Dependency::Kind::kNeeded;
+    if (!needed && !honours_filters()) continue;
+    Request request{.name = dependency.name, .requester = handle};
+    const auto found = map(request);
+    Loaded& object = objects_[handle];
+    if (!found && dependency.kind == Dependency::Kind::kAuxiliary) continue;
+    result_.resolutions.push_back(
+        {object.file.path, dependency.name, found ? objects_[*found].file.path : "", request.rule});
+    if (found) {
+      (needed ? object.dependencies : object.filtees).push_back(*found);
+    } else {
+      object.missing.push_back(dependency.name);
+      report(handle, std::move(*request.fault));
+    }
+  }
+}
+
+Loader::Handles Loader::map_graph(Handles graph) {
+  for (size_t at = 0; at < graph.size(); ++at) {
+    const Handle handle = graph[at];
+    if (!objects_[handle].expanded) expand(handle);
+    for (const Handle dependency : objects_[handle].dependencies) add_once(graph, dependency);
+    for (const Handle filtee : objects_[handle].filtees) add_once(graph, filtee);
+  }
+  // A filtee's definitions come before its filter's.
+  for (const Handle handle : Handles(graph)) {
+    for (const Handle filtee : objects_[handle].filtees) {
+      const auto filter_at = std::ranges::find(graph, handle);
+      const auto filtee_at = std::ranges::find(graph, filtee);
+      if (filter_at < filtee_at) std::rotate(filter_at, filtee_at, filtee_at + 1);
+    }
+  }
+  return graph;
+}
+
+void Loader::link_graph(const Handles& graph) {
+  scope_ = mode_.deep_bind ? graph : global_scope_;
+  for (const Handle handle : mode_.deep_bind ? global_scope_ : graph) add_once(scope_, handle);
+  incomplete_ = std::ranges::any_of(scope_, [&](Handle handle) { return !objects_[handle].missing.empty(); });
+  link(graph);
+  for (const Handle handle : graph) {
+    objects_[handle].relocated = true;
+    if (mode_.global) add_once(global_scope_, handle);
+  }
+}
+
+LoadResult Loader::finish(size_t first_added) {
+  for (size_t handle = first_added; handle < objects_.size(); ++handle)
+    result_.added.push_back(objects_[handle].file);
+  if (!result_.faults.empty()) {
+    for (const Handle handle : scope_) result_.scope.push_back(objects_[handle].file);
+  }
+  scope_.clear();
+  return std::exchange(result_, {});
+}
+
+Loader::Handles Loader::graph_of(Handle handle) const {
+  Handles graph = {handle};
+  for (size_t at = 0; at < graph.size(); ++at) {
+    for (const Handle dependency : objects_[graph[at]].dependencies) add_once(graph, dependency);
+  }
+  return graph;
+}
+
+bool Loader::defines(size_t handle, std::string_view symbol) const {
+  const uint32_t hash = symbol_hash(symbol);
+  return std::ranges::any_of(handle == kProgram ? global_scope_ : graph_of(handle), [&](Handle each) {
+    const auto is_default = [](const Export& found) { return !found.hidden_version; };
+    return objects_[each].facts().exports.find(symbol, hash, is_default) != nullptr;
+  });
+}
+
+std::vector<LoadedFile> Loader::loaded_files() const {
+  std::vector<LoadedFile> files;
+  files.reserve(objects_.size());
+  for (const Loaded& object : objects_) files.push_back(object.file);
+  return files;
+}
+
+Loader::Handle Loader::add_object(const Request& request, const std::string& path, const Resolved& found,
+                                  Object facts) {
+  objects_.push_back({.file = {path, std::move(facts)},
+                      .identity = found.entry.file.get(),
+                      .names = {request.name},
+                      .origin = std::string(parent_path(absolute(path))),
+                      .brought_by = request.direct ? std::nullopt : std::optional(request.requester)});
+  return objects_.size() - 1;
+}
+
+std::optional<Loader::Handle> Loader::same_file(const Resolved& found) const {
+  const auto object = std::ranges::find(objects_, found.entry.file.get(), &Loaded::identity);
+  return object == objects_.end() ? std::nullopt : std::optional<Handle>(object - objects_.begin());
+}
+
+Object Loader::facts_of(Request& request, const std::string& path, const Resolved& found) {
+  try {
+    if (!found.is_file()) fail("not a regular file");
+    return found.entry.file->object();
+  } catch (const Error& error) {
+    request.fault = {.kind = Fault::Kind::kLibraryUnseen,
+                     .effect = Fault::Effect::kUnknown,
+                     .name = request.name,
+                     .provider = {path},
+                     .detail = error.what()};
+    return nullptr;
+  }
+}
+
+std::optional<Fault> Loader::damage_fault(const LoadedFile& file) const {
+  const ObjectFacts& facts = *file.facts;
+  const uint64_t mapped = round_up(facts.size, config_->page_size);
+  const bool past_end = std::ranges::any_of(facts.loads, [&](const Segment& load) {
+    return load.file_size != 0 && (load.offset > mapped || load.file_size > mapped - load.offset);
+  });
+  if (!past_end && facts.damage.empty()) return std::nullopt;
+  // What a loader makes of damaged tables depends on memory that the file does not describe, so there is no
+  // line.
+  return Fault{.kind = Fault::Kind::kLibraryInvalid,
+               .effect = Fault::Effect::kDeath,
+               .line = past_end ? "Bus error" : "",
+               .provider = file,
+               .detail = past_end ? "it is cut short" : facts.damage};
+}
+
+Fault Loader::not_found(const Request& request, std::string line) {
+  Fault fault{.line = std::move(line), .name = request.name, .searched = request.searched};
+  if (std::ranges::any_of(request.searched,
+                          [](const SearchStep& step) { return step.outcome == "unseen"; })) {
+    fault.kind = Fault::Kind::kLibraryUnseen;
+    fault.effect = Fault::Effect::kUnknown;
+  }
+  return fault;
+}
+
+void Loader::report(Handle requester, Fault fault) {
+  fault.requester = objects_[requester].file;
+  if (!fault.symbols.empty()) {
+    for (Fault& earlier : result_.faults) {
+      if (earlier.kind == fault.kind && earlier.effect == fault.effect && earlier.version == fault.version &&
+          earlier.requester.path == fault.requester.path && earlier.provider.path == fault.provider.path) {
+        for (const std::string& symbol : fault.symbols) {
+          if (earlier.symbols.empty() || earlier.symbols.back() != symbol) earlier.symbols.push_back(symbol);
+        }
+        return;
+      }
+    }
+  }
+  for (std::optional<Handle> link = requester; link; link = objects_[*link].brought_by) {
+    fault.chain.insert(fault.chain.begin(), objects_[*link].file.path);
+  }
+  result_.faults.push_back(std::move(fault));
+}
+
+std::string Loader::absolute(std::string_view path) const {
+  return path.starts_with('/') ? std::string(path) : join_path(config_->working_folder, path);
+}
+
+}  // namespace hostfit

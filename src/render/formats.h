@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "hostfit/hostfit.h"
+
+namespace hostfit {
+
+std::string check_as_text(const CheckReport& report, const RenderOptions& options);
+std::string check_as_json(const CheckReport& report, const RenderOptions& options);
+std::string inspection_as_text(const InspectReport& report, const RenderOptions& options);
+std::string inspection_as_json(const InspectReport& report, const RenderOptions& options);
+
+}  // namespace hostfit

@@ -1,0 +1,142 @@
+// The JSON forms, which docs/schemas describes. Fields may be added; none may go or change its meaning.
+#include <nlohmann/json.hpp>
+
+#include "render/formats.h"
+#include "render/names.h"
+
+namespace hostfit {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchemaVersion = 1;
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+std::string document(const char* command, const std::vector<InputError>& errors, const Json& body);
+
+}  // namespace
+
+// nlohmann finds these by argument-dependent lookup.
+
+void to_json(Json& json, const InputError& error) {
+  json = {{"path", error.path}, {"message", error.message}};
+}
+
+void to_json(Json& json, const Symbol& symbol) {
+  json = {{"name", symbol.name}, {"demangled", symbol.demangled}};
+}
+
+void to_json(Json& json, const SearchedPlace& place) {
+  json = {{"path", place.path}, {"rule", place.rule}, {"outcome", place.outcome}};
+}
+
+void to_json(Json& json, const LoadNode& node) {
+  json = {
+      {"depth", node.depth}, {"name", node.name}, {"path", or_null(node.path)}, {"rule", or_null(node.rule)}};
+}
+
+void to_json(Json& json, const Finding& finding) {
+  json = {{"rule", finding.rule},
+          {"severity", name_of(finding.severity)},
+          {"stage", name_of(finding.stage)},
+          {"message", finding.message},
+          {"loader_message", or_null(finding.loader_message)},
+          {"exception", or_null(finding.exception)},
+          {"cause", or_null(finding.cause)},
+          {"lost", or_null(finding.lost)},
+          {"files", finding.files},
+          {"through", finding.through},
+          {"symbols", finding.symbols},
+          {"searched", finding.searched},
+          {"fixes", finding.fixes}};
+}
+
+void to_json(Json& json, const TargetSummary& target) {
+  json = {{"name", target.name},
+          {"system", or_null(target.system)},
+          {"libc", or_null(target.libc)},
+          {"architecture", or_null(target.architecture)},
+          {"python", or_null(target.python)},
+          {"python_path", or_null(target.python_path)},
+          {"cpu", or_null(target.cpu)},
+          {"page_size", target.page_size ? Json(*target.page_size) : Json()}};
+}
+
+void to_json(Json& json, const Result& result) {
+  json = {{"subject", result.subject},
+          {"inputs", result.inputs},
+          {"target", result.target},
+          {"verdict", name_of(result.verdict)},
+          {"action", result.action},
+          {"loader_message", or_null(result.loader_message)},
+          {"files_loaded", result.files_loaded},
+          {"assumptions", result.assumptions},
+          {"findings", result.findings}};
+  if (!result.tree.empty()) json["tree"] = result.tree;
+}
+
+void to_json(Json& json, const VersionNeed& need) {
+  json = {
+      {"name", need.name}, {"libraries", need.libraries}, {"files", need.files}, {"symbols", need.symbols}};
+}
+
+void to_json(Json& json, const VersionFamily& family) {
+  json = {{"name", family.name}, {"versions", family.versions}};
+}
+
+void to_json(Json& json, const LibraryNeed& library) {
+  json = {{"name", library.name}, {"path", or_null(library.path)}, {"needed_by", library.needed_by}};
+}
+
+void to_json(Json& json, const InspectedFile& file) {
+  json = {{"path", file.path},
+          {"kind", file.kind},
+          {"architecture", or_null(file.architecture)},
+          {"soname", or_null(file.soname)},
+          {"needed", file.needed},
+          {"rpath", or_null(file.rpath)},
+          {"runpath", or_null(file.runpath)},
+          {"python_abi", or_null(file.python_abi)},
+          {"string_abi", or_null(file.string_abi)},
+          {"compilers", file.compilers},
+          {"problem", or_null(file.problem)}};
+}
+
+void to_json(Json& json, const Inspection& inspection) {
+  json = {{"subject", inspection.subject},
+          {"input", inspection.input},
+          {"tags", inspection.tags},
+          {"architectures", inspection.architectures},
+          {"libcs", inspection.libcs},
+          {"python_abis", inspection.python_abis},
+          {"string_abis", inspection.string_abis},
+          {"compilers", inspection.compilers},
+          {"version_families", inspection.version_families},
+          {"outside_libraries", inspection.outside_libraries},
+          {"bundled_libraries", inspection.bundled_libraries},
+          {"files", inspection.files}};
+}
+
+namespace {
+
+std::string document(const char* command, const std::vector<InputError>& errors, const Json& body) {
+  Json json = {{"schema_version", kSchemaVersion}, {"hostfit_version", version()}, {"command", command}};
+  json.update(body);
+  json["errors"] = errors;
+  // Names from the files checked need not be valid UTF-8.
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+std::string check_as_json(const CheckReport& report, const RenderOptions&) {
+  return document("check", report.errors,
+                  {{"verdict", name_of(report.verdict())}, {"results", report.results}});
+}
+
+std::string inspection_as_json(const InspectReport& report, const RenderOptions&) {
+  return document("inspect", report.errors, {{"inspections", report.inspections}});
+}
+
+}  // namespace hostfit

@@ -1,0 +1,79 @@
+#include "target/ld_so_cache.h"
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/limits.h"
+
+namespace hostfit {
+namespace {
+
+constexpr std::string_view kOldMagic = "ld.so-1.7.0";
+constexpr std::string_view kNewMagic = "glibc-ld.so.cache1.1";
+
+std::string cache_string(const ByteReader& cache, uint64_t offset) {
+  const std::string_view text = cache.string(offset);
+  if (text.size() > limits::kPathBytes) fail("a name in the cache is too long");
+  return std::string(text);
+}
+
+// Both layouts start an entry with its flags, key and value. Strings are counted from `strings_at`.
+CacheEntry read_cache_entry(const ByteReader& cache, uint64_t at, uint64_t strings_at) {
+  return {.name = cache_string(cache, strings_at + cache.u32(at + 4)),
+          .path = cache_string(cache, strings_at + cache.u32(at + 8)),
+          .flags = cache.u32(at)};
+}
+
+std::string hwcaps_name(const ByteReader& cache, uint64_t header, uint64_t index) {
+  constexpr uint32_t kExtensionMagic = 0xeaa42174;
+  constexpr uint32_t kMostSections = 16;
+  const uint64_t extension = cache.u32(header + 32);
+  if (extension == 0 || cache.u32(extension) != kExtensionMagic) return "?";
+  for (uint64_t section = 0; section < std::min(cache.u32(extension + 4), kMostSections); ++section) {
+    const uint64_t at = extension + 8 + section * 16;
+    if (cache.u32(at) == 1 && index < cache.u32(at + 12) / 4) {
+      return cache_string(cache, header + cache.u32(cache.u32(at + 8) + index * 4));
+    }
+  }
+  return "?";
+}
+
+std::vector<CacheEntry> read_new_layout(const ByteReader& cache, uint64_t header, bool big_endian) {
+  const uint8_t order = cache.u8(header + 28) & 3;
+  if (order != 0 && order != (big_endian ? 3 : 2)) return {};
+  std::vector<CacheEntry> entries;
+  for (uint64_t index = 0; index < cache.u32(header + 20); ++index) {
+    const uint64_t at = header + 48 + index * 24;
+    CacheEntry entry = read_cache_entry(cache, at, header);
+    const uint64_t hwcap = cache.u64(at + 16);
+    if ((hwcap >> 62) == 1) {
+      entry.hwcaps_folder = hwcaps_name(cache, header, hwcap & UINT32_MAX);
+    } else {
+      entry.legacy_hwcap = hwcap != 0;
+    }
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::vector<CacheEntry> read_ld_so_cache(std::string_view bytes, const Architecture& architecture) {
+  const ByteReader cache(bytes, "ld.so.cache",
+                         architecture.big_endian ? std::endian::big : std::endian::little);
+  try {
+    if (bytes.starts_with(kNewMagic)) return read_new_layout(cache, 0, architecture.big_endian);
+    if (!bytes.starts_with(kOldMagic)) return {};
+    const uint64_t end = 16 + uint64_t{cache.u32(12)} * 12;
+    const uint64_t new_part = round_up(end, architecture.is_64_bit ? 8 : 4);
+    if (new_part < bytes.size() && bytes.substr(new_part).starts_with(kNewMagic)) {
+      return read_new_layout(cache, new_part, architecture.big_endian);
+    }
+    std::vector<CacheEntry> entries;
+    for (uint64_t at = 16; at < end; at += 12) entries.push_back(read_cache_entry(cache, at, end));
+    return entries;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace hostfit

@@ -1,0 +1,30 @@
+// Finds a target's Python interpreters, without running them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/python_abi.h"
+#include "target/target.h"
+
+namespace hostfit {
+
+struct Interpreter {
+  PythonVersion version;
+  std::string path;  // empty for one that is only assumed
+
+  bool is_assumed() const { return path.empty(); }
+};
+
+// Nothing unless the path leads to a CPython 3 executable.
+std::optional<Interpreter> probe_interpreter(const FileSystem& files, const std::string& path);
+
+// The paths that are named like an interpreter, the likeliest to be used first: the active environment's,
+// those on PATH, then the usual places. Only names are looked at, since each interpreter is megabytes to
+// read.
+Strings interpreter_paths(const Target& target, const FileSystem& files);
+// The version that the path, or the file that it leads to, has in its name.
+std::optional<PythonVersion> version_by_name(const FileSystem& files, const std::string& path);
+
+}  // namespace hostfit

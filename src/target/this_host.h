@@ -1,0 +1,11 @@
+#pragma once
+
+#include "target/target.h"
+
+namespace hostfit {
+
+// The machine that hostfit runs on, as a process started here would find it.
+Target this_host();
+Cpu this_cpu();
+
+}  // namespace hostfit
