@@ -77,6 +77,8 @@ def _audit(wheel: Path) -> Any:
         return {"error": f"no answer in {AUDITWHEEL_CPU_SECONDS} s of CPU"}
     if done.returncode < 0:
         raise cache.HarnessError(f"auditwheel was killed while reading {wheel.name}")
+    if "no ELF executable or shared library" in done.stderr:
+        return {"pure": True}
     if done.returncode != 0:
         return {"error": (done.stderr.strip() or done.stdout.strip()).rpartition("\n")[2]}
     return json.loads(done.stdout)
