@@ -15,8 +15,11 @@ Result check_on_target(const Artifact& artifact, const Target& target, const Che
       is_for_this_platform(deployment) ? simulate(deployment) : Simulation{.action = "import"};
   // Where a library was missing or too old, see whether a better one was at hand.
   find_better_copies(deployment, simulation);
+  Evidence evidence{deployment, simulation};
+  // Read what the files that did load do to their process.
+  evidence.side_effects = find_side_effects(deployment, simulation);
   // Say what it all means.
-  return judge({deployment, simulation}, request.tree);
+  return judge(evidence, request.tree);
 }
 
 }  // namespace

@@ -14,9 +14,6 @@
 namespace hostfit {
 namespace {
 
-// How much of all archives' Python sources stays in memory; the rest is inflated again when it is wanted.
-constexpr int64_t kKeptBytes = int64_t{128} << 20;
-
 // Reads a list of paths. Archives wait in `pending_` until all their members can be inflated in one pool.
 class InputReader {
  public:
@@ -191,7 +188,7 @@ class InputReader {
   unsigned jobs_;
   std::vector<InputError>& errors_;
   TreePointer local_ = local_files();
-  std::atomic<int64_t> budget_ = kKeptBytes;
+  MemoryBudget budget_;
   std::set<std::string> seen_;
   std::vector<Archive> pending_;
   std::vector<InputPointer> inputs_;

@@ -78,6 +78,29 @@ Bytes Bytes::filled(size_t size, const std::function<void(std::span<char>)>& wri
   return {std::move(owner), {start, size}};
 }
 
+Bytes Bytes::filled_on_disk(size_t size, const std::function<void(std::span<char>)>& write) {
+  const char* variable = std::getenv("TMPDIR");
+  const std::string folder = variable != nullptr && *variable != 0 ? variable : "/tmp";
+  Descriptor file{open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)};
+  if (file.number < 0) {
+    // Not every file system has O_TMPFILE.
+    std::string name = folder + "/hostfit-XXXXXX";
+    file.number = mkostemp(name.data(), O_CLOEXEC);
+    if (file.number >= 0) unlink(name.c_str());
+  }
+  // Reserved first, since a full disk would otherwise show as SIGBUS.
+  const int error = file.number < 0 ? errno : posix_fallocate(file.number, 0, static_cast<off_t>(size));
+  if (error != 0) {
+    fail("cannot put {} MiB in the temporary folder {}: {}; set TMPDIR", size >> 20, folder,
+         std::strerror(error));
+  }
+  const auto mapping = map_memory(size, PROT_READ | PROT_WRITE, MAP_SHARED, file.number);
+  madvise(mapping.get(), size, MADV_HUGEPAGE);
+  const std::span<char> bytes(static_cast<char*>(mapping.get()), size);
+  write(bytes);
+  return {mapping, {bytes.data(), size}};
+}
+
 Bytes Bytes::slice(uint64_t offset, uint64_t size) const {
   return {owner_, ByteReader(view_, "the file").slice(offset, size)};
 }

@@ -21,6 +21,8 @@ class Bytes {
   static Bytes of_file(const std::string& path);
   // Allocates `size` bytes and lets `write` fill them.
   static Bytes filled(size_t size, const std::function<void(std::span<char>)>& write);
+  // The same in a nameless temporary file, which the kernel can page out. Throws Error when there is no room.
+  static Bytes filled_on_disk(size_t size, const std::function<void(std::span<char>)>& write);
 
   std::string_view view() const { return view_; }
   size_t size() const { return view_.size(); }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "hostfit/report.h"
+#include "process/side_effects.h"
 #include "process/simulation.h"
 
 namespace hostfit {
@@ -11,6 +12,7 @@ namespace hostfit {
 struct Evidence {
   const Deployment& deployment;
   const Simulation& simulation;
+  SideEffects side_effects;
 };
 
 using Findings = std::vector<Finding>;
@@ -19,6 +21,11 @@ using Findings = std::vector<Finding>;
 void check_tags(const Evidence& evidence, Findings& findings);
 // The loader's faults, one finding for each cause.
 void check_loads(const Evidence& evidence, Findings& findings);
+void check_path_conflicts(const Evidence& evidence, Findings& findings);
+void check_requirements(const Evidence& evidence, Findings& findings);
+void check_openmp(const Evidence& evidence, Findings& findings);
+void check_fast_math(const Evidence& evidence, Findings& findings);
+void check_numpy_abi(const Evidence& evidence, Findings& findings);
 
 // Whether the wheels are for this architecture and C library at all. If not, their load errors would be
 // noise.

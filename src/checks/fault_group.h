@@ -27,6 +27,7 @@ void explain_missing_symbol(const FaultGroup& group, Finding& finding);
 
 // When another copy of the provider would have served, says what hides it. Gives whether that is so.
 bool explain_hidden_copy(const FaultGroup& group, Finding& finding);
+bool is_for_other_libc(const Fault& fault, const Deployment& deployment);
 // When the requester was built for the other C library, says so. Gives whether it was.
 bool explain_other_libc(const FaultGroup& group, Finding& finding);
 

@@ -9,7 +9,15 @@
 namespace hostfit {
 namespace {
 
-constexpr std::array kChecks = {check_tags, check_loads};
+constexpr std::array kChecks = {
+    check_tags,            //
+    check_loads,           //
+    check_numpy_abi,       //
+    check_path_conflicts,  //
+    check_requirements,    //
+    check_openmp,          //
+    check_fast_math,       //
+};
 
 TargetSummary summarise_target(const Deployment& deployment) {
   const Target& target = deployment.target();

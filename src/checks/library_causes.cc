@@ -41,11 +41,18 @@ std::pair<const Resolution*, const Attempt*> first_arrival(const FaultGroup& gro
 
 }  // namespace
 
+bool is_for_other_libc(const Fault& fault, const Deployment& deployment) {
+  const Object& requester = fault.requester.facts;
+  // A program that found its own loader runs on that one, whatever the rest of the target uses.
+  const bool has_own_loader = !fault.chain.empty() && fault.kind != Fault::Kind::kInterpreterMissing &&
+                              requester && requester->is_program();
+  return requester && !has_own_loader && requester->libc() && requester->libc() != deployment.loader().libc;
+}
+
 bool explain_other_libc(const FaultGroup& group, Finding& finding) {
-  const Object& requester = group.first().requester.facts;
-  const auto built_for = requester ? requester->libc() : std::nullopt;
+  if (!is_for_other_libc(group.first(), group.deployment())) return false;
+  const auto built_for = group.first().requester.facts->libc();
   const Libc here = group.loader().libc;
-  if (!built_for || built_for == here) return false;
   finding.cause =
       fmt::format("it was built for {}, and this target has {}", name_of(*built_for), name_of(here));
   finding.fixes = {fmt::format("use a {} build", here == Libc::kMusl ? "musllinux" : "manylinux"),

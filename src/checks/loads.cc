@@ -146,8 +146,10 @@ constexpr auto kFaultRules = std::to_array<FaultRule>({
 });
 
 // Faults of one kind and severity share a cause when this is equal.
-std::string cause_key(const Fault& fault) {
+std::string cause_key(const Fault& fault, const Deployment& deployment) {
   using enum Fault::Kind;
+  if ((fault.kind == kLibraryMissing || fault.kind == kSymbolMissing) && is_for_other_libc(fault, deployment))
+    return "other libc";
   const std::string provider = normal_path(fault.provider.path);
   switch (fault.kind) {
     case kLibraryMissing:
@@ -225,7 +227,8 @@ void check_loads(const Evidence& evidence, Findings& findings) {
       if (attempt.mandatory != mandatory) continue;
       for (const Fault& fault : attempt.result.faults) {
         const auto [entry, is_new] = group_of.try_emplace(
-            {fault.kind, cause_key(fault), fault.effect == Fault::Effect::kRisk}, groups.size());
+            {fault.kind, cause_key(fault, evidence.deployment), fault.effect == Fault::Effect::kRisk},
+            groups.size());
         if (is_new) groups.emplace_back(FaultGroup{evidence, attempt}, Strings());
         auto& [group, lost] = groups[entry->second];
         group.faults.push_back(&fault);

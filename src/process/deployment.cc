@@ -34,6 +34,7 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
   if (!python_->assumption.empty()) assumptions_.push_back(python_->assumption);
   install_wheels();
   find_unmet_requirements();
+  path_conflicts_ = find_path_conflicts(distributions_);
 }
 
 std::string Deployment::path_of(const Input& input, std::string_view path) const {
@@ -178,6 +179,17 @@ const std::vector<InstalledFile>& Deployment::native_files() const {
     }
   }
   return native_files_.emplace(std::move(installed));
+}
+
+bool Deployment::is_under_test(const std::string& path) const {
+  const std::string normal = normal_path(path);
+  if (is_within(normal, kLocalMount) || is_within(normal, kImaginaryPrefix)) return true;
+  return std::ranges::any_of(artifact_.inputs, [&](const InputPointer& input) {
+    if (input->kind == Input::Kind::kEnvironment) return is_within(normal, path_of(*input, input->prefix));
+    // A file's neighbours travel with it.
+    const bool is_file = input->kind == Input::Kind::kFile;
+    return is_within(normal, path_of(*input, is_file ? parent_path(input->scope) : input->scope));
+  });
 }
 
 const Distribution* Deployment::owner_of(const std::string& path) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "artifact/artifact.h"
+#include "artifact/path_conflicts.h"
 #include "process/python_choice.h"
 #include "target/target.h"
 
@@ -48,6 +49,7 @@ class Deployment {
   // path.
   const std::vector<const Distribution*>& distributions() const { return distributions_; }
   const std::vector<UnmetRequirement>& unmet_requirements() const { return unmet_; }
+  const std::vector<PathConflict>& path_conflicts() const { return path_conflicts_; }
 
   // The loader of the interpreter, or else of the target's own programs. Throws Error when there is none.
   const LoaderConfig& loader() const;
@@ -59,6 +61,8 @@ class Deployment {
   std::string path_of(const Input& input, std::string_view path) const;
   // Walks all inputs on first use.
   const std::vector<InstalledFile>& native_files() const;
+  // Whether a file came with the inputs, and is not the target's own.
+  bool is_under_test(const std::string& path) const;
   // The distribution that installed a file, or null.
   const Distribution* owner_of(const std::string& path) const;
   std::string spell(std::string text) const;
@@ -84,6 +88,7 @@ class Deployment {
   std::vector<Distribution> preinstalled_;
   std::vector<const Distribution*> distributions_;
   std::vector<UnmetRequirement> unmet_;
+  std::vector<PathConflict> path_conflicts_;
 
   mutable std::map<std::string, std::optional<LoaderConfig>> loaders_;
   mutable const LoaderConfig* main_loader_ = nullptr;

@@ -27,7 +27,7 @@ class PythonWishes {
     return std::ranges::all_of(distributions_, fits) && (by_suffix_.empty() || contains(by_suffix_, version));
   }
 
-  // The oldest that suits them all; failing that, the first that any of them names.
+  // A current one if that suits them all, else any that does; failing that, the first that any of them names.
   PythonVersion own_version() const {
     std::vector<PythonVersion> named = by_suffix_;
     for (const Distribution* distribution : distributions_) {
@@ -35,10 +35,8 @@ class PythonWishes {
         if (const auto version = tag.named_python()) add_once(named, *version);
       }
     }
-    std::vector<PythonVersion> candidates = named;
-    std::ranges::sort(candidates);
-    // Files that name no version get a current one.
-    candidates.push_back(kUsualPython);
+    std::vector<PythonVersion> candidates = {kUsualPython};
+    candidates.insert(candidates.end(), named.begin(), named.end());
     for (const int minor : pythons_exporting("*", false)) candidates.push_back({minor});
     const auto found =
         std::ranges::find_if(candidates, [&](PythonVersion version) { return met_by(version); });
@@ -63,15 +61,15 @@ std::optional<Interpreter> first_interpreter(const Target& target, const FileSys
   return std::nullopt;
 }
 
-PythonChoice assume(PythonVersion version, const Target& target) {
+PythonChoice assume(PythonVersion version) {
   return {.interpreter = {version},
           .assumption =
-              fmt::format("Python {} is assumed, as none was found on {}", version.text(), target.name)};
+              fmt::format("Python {}, which the target does not have, is brought along", version.text())};
 }
 
 PythonChoice of_version(PythonVersion version, const Target& target, const FileSystem& files) {
   const auto found = first_interpreter(target, files, [&](PythonVersion each) { return each == version; });
-  return found ? PythonChoice{*found} : assume(version, target);
+  return found ? PythonChoice{*found} : assume(version);
 }
 
 PythonChoice named_python(const Target& target, const FileSystem& files) {
@@ -114,7 +112,7 @@ PythonChoice choose_python(const Artifact& artifact, const Target& target, const
   if (auto found = first_interpreter(target, files, [&](PythonVersion each) { return wishes.met_by(each); }))
     return {*found};
   const auto usual = first_interpreter(target, files, [](PythonVersion) { return true; });
-  if (!usual) return assume(wishes.own_version(), target);
+  if (!usual) return assume(wishes.own_version());
   if (ignore_tags || artifact.wheels().empty()) return {*usual};
 
   PythonChoice choice{.interpreter = {wishes.own_version()}, .unfit = {usual->version}};

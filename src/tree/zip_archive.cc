@@ -14,6 +14,15 @@ namespace {
 
 constexpr uint16_t kStored = 0;
 constexpr uint16_t kDeflated = 8;
+constexpr uint64_t kLargeMember = uint64_t{4} << 20;
+
+bool take_from(std::atomic<int64_t>& budget, uint64_t size) {
+  const auto amount = static_cast<int64_t>(std::min(size, limits::kMemberBytes));
+  for (int64_t left = budget; left >= amount;) {
+    if (budget.compare_exchange_weak(left, left - amount)) return true;
+  }
+  return false;
+}
 
 bool inflate_into(std::string_view stored, std::span<char> output) {
   thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)>
@@ -28,7 +37,7 @@ bool inflate_into(std::string_view stored, std::span<char> output) {
 ZipMember::ZipMember(const Bytes& archive, ZipRecord record)
     : record_(std::move(record)), stored_(archive.slice(record_.data_offset, record_.stored_size)) {}
 
-Bytes ZipMember::inflate() const {
+Bytes ZipMember::inflate(bool on_disk) const {
   if (record_.method != kStored && record_.method != kDeflated) {
     fail("{} uses zip method {}, which hostfit does not read", record_.name, record_.method);
   }
@@ -39,7 +48,7 @@ Bytes ZipMember::inflate() const {
          record_.stored_size);
   }
   // A stored member is copied too, since the ELF reader wants aligned bytes.
-  return Bytes::filled(record_.size, [&](std::span<char> output) {
+  return (on_disk ? Bytes::filled_on_disk : Bytes::filled)(record_.size, [&](std::span<char> output) {
     const std::string_view stored = stored_.view();
     const bool whole =
         record_.method == kStored
@@ -52,16 +61,24 @@ Bytes ZipMember::inflate() const {
   });
 }
 
-Bytes ZipMember::read() const { return kept_.size() == record_.size ? kept_ : inflate(); }
+Bytes ZipMember::read() const {
+  return kept_.size() == record_.size ? kept_ : inflate(record_.size >= kLargeMember);
+}
 
-void ZipMember::scan(std::atomic<int64_t>& budget) {
-  const Bytes bytes = inflate();
+void ZipMember::scan(MemoryBudget& budget) {
+  const bool large = record_.size >= kLargeMember;
+  const bool on_disk = large && !take_from(budget.large_members, record_.size);
+  const Bytes bytes = inflate(on_disk);
   format_ = detect_format(bytes.view());
   if (format_ == FileFormat::kElf) remember_facts(read_object(bytes.view()));
 
-  const bool wanted = record_.name.ends_with(".py") || has_text(record_.name, ".dist-info/");
-  const auto size = static_cast<int64_t>(bytes.size());
-  if (wanted && budget.fetch_sub(size) >= size) kept_ = bytes;
+  const bool wanted =
+      format_ == FileFormat::kElf || record_.name.ends_with(".py") || has_text(record_.name, ".dist-info/");
+  if (wanted && (large || take_from(budget.small_members, record_.size))) {
+    kept_ = bytes;
+  } else if (large && !on_disk) {
+    budget.large_members += static_cast<int64_t>(record_.size);
+  }
 }
 
 std::vector<std::shared_ptr<ZipMember>> open_zip(const Bytes& archive) {

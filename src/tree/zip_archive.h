@@ -11,6 +11,12 @@
 
 namespace hostfit {
 
+// How many inflated bytes may still stay on the heap. One is shared by all the archives of a call.
+struct MemoryBudget {
+  std::atomic<int64_t> large_members = int64_t{256} << 20;  // past it, they go to temporary files
+  std::atomic<int64_t> small_members = int64_t{128} << 20;  // past it, they are inflated again when wanted
+};
+
 class ZipMember : public File {
  public:
   ZipMember(const Bytes& archive, ZipRecord record);
@@ -19,12 +25,12 @@ class ZipMember : public File {
   Bytes read() const override;
   FileFormat format() const override { return format_; }
 
-  // Inflates it once: checks the CRC, learns the format and parses an ELF file. Bytes that later steps may
-  // want are kept while `budget` lasts. Call it before any other use. Throws Error.
-  void scan(std::atomic<int64_t>& budget);
+  // Inflates it once: checks the CRC, learns the format, parses an ELF file, and keeps the bytes that later
+  // steps may want. Call it before any other use. Throws Error.
+  void scan(MemoryBudget& budget);
 
  private:
-  Bytes inflate() const;
+  Bytes inflate(bool on_disk) const;
 
   ZipRecord record_;
   Bytes stored_;

@@ -1,0 +1,47 @@
+// Whether the distributions fit together.
+#include <fmt/format.h>
+
+#include "checks/checks.h"
+
+namespace hostfit {
+
+void check_path_conflicts(const Evidence& evidence, Findings& findings) {
+  for (const PathConflict& conflict : evidence.deployment.path_conflicts()) {
+    findings.push_back(
+        {.rule = "path-conflict",
+         .severity = Severity::kWarning,
+         .stage = Stage::kRisk,
+         .message = fmt::format("{} and {} both install {}", conflict.first->label(),
+                                conflict.second->label(), list_in_words(conflict.paths, 1)),
+         .cause = "the one installed last overwrites the other, and removing either breaks both",
+         .files = conflict.paths,
+         .fixes = {
+             fmt::format("install only one of {} and {}", conflict.first->name, conflict.second->name)}});
+  }
+}
+
+void check_requirements(const Evidence& evidence, Findings& findings) {
+  Strings absent;
+  for (const UnmetRequirement& unmet : evidence.deployment.unmet_requirements()) {
+    const std::string wanted = unmet.requirement->name + unmet.requirement->specifier;
+    if (!unmet.supplied) {
+      add_once(absent, unmet.requirement->name);
+      continue;
+    }
+    findings.push_back({.rule = "dependency-mismatch",
+                        .severity = Severity::kWarning,
+                        .stage = Stage::kRisk,
+                        .message = fmt::format("{} requires {}, and is installed with {}",
+                                               unmet.wanted_by->label(), wanted, unmet.supplied->label()),
+                        .fixes = {"supply " + wanted}});
+  }
+  if (absent.empty()) return;
+  findings.push_back(
+      {.rule = "dependency-not-supplied",
+       .severity = Severity::kNote,
+       .stage = Stage::kRisk,
+       .message = fmt::format("declared, but not supplied and so not checked: {}", join(absent, ", ")),
+       .fixes = {"check a folder that holds them too: pip download -d wheels WHEEL"}});
+}
+
+}  // namespace hostfit

@@ -1,0 +1,91 @@
+#include "elf/startup_traits.h"
+
+#include <llvm/BinaryFormat/ELF.h>
+
+#include <cstring>
+
+#include "base/error.h"
+#include "elf/dynamic_tables.h"
+
+namespace hostfit {
+namespace {
+
+namespace elf = llvm::ELF;
+
+// The addresses in DT_INIT_ARRAY.
+std::vector<uint64_t> constructor_addresses(const DynamicSection& section) {
+  constexpr uint64_t kMost = 4096;
+  const auto array = section.table(elf::DT_INIT_ARRAY, "the constructors");
+  if (!array) return {};
+  const uint64_t start = section.value(elf::DT_INIT_ARRAY).value_or(0);
+  const uint64_t count = std::min(section.value(elf::DT_INIT_ARRAYSZ).value_or(0) / 8, kMost);
+  std::vector<uint64_t> addresses;
+  addresses.reserve(count);
+  for (uint64_t index = 0; index < count; ++index) addresses.push_back(array->u64(index * 8));
+
+  // Some linkers leave the array empty and put the addresses in its RELATIVE relocations alone.
+  const auto relocations = section.table(elf::DT_RELA, "the relocations");
+  const uint64_t relative =
+      relocations && contains(addresses, uint64_t{0}) ? section.value(elf::DT_RELACOUNT).value_or(0) : 0;
+  for (uint64_t index = 0; index < relative; ++index) {
+    const uint64_t slot = (relocations->u64(index * 24) - start) / 8;
+    if (slot < count) addresses[slot] = relocations->u64(index * 24 + 16);
+  }
+  return addresses;
+}
+
+bool is_fast_math_setter(const ByteReader& code, uint16_t machine) {
+  const std::string_view start = code.slice(0, std::min<size_t>(code.size(), 48));
+  if (machine == elf::EM_X86_64) {
+    // stmxcsr, an `or` with 0x8040 (FTZ and DAZ), ldmxcsr.
+    const size_t store = start.find("\x0f\xae\x5c\x24");
+    const size_t bits = start.find(std::string_view("\x40\x80\0\0", 4), store);
+    return store < 16 && bits < 32 && has_text(start.substr(bits), "\x0f\xae\x54\x24");
+  }
+  // mov w0, #0x1000000 (FZ), then msr fpcr, x0.
+  for (size_t at = 0; at < 12 && code.holds(at, 8); at += 4) {
+    if ((code.u32(at) & 0x7fffffff) == 0x52a02000 && code.u32(at + 4) == 0xd51b4400) return true;
+  }
+  return false;
+}
+
+bool holds_constant(const ElfImage& image, std::string_view text) {
+  return std::ranges::any_of(image.constant_data(), [&](std::string_view segment) {
+    return !segment.empty() && memmem(segment.data(), segment.size(), text.data(), text.size()) != nullptr;
+  });
+}
+
+// Damage is reported by the load itself.
+template <typename Test>
+bool test_image(std::string_view bytes, const Test& test) {
+  try {
+    ObjectFacts facts;
+    const ElfImage image(bytes, facts);
+    return facts.dynamic && test(image, facts);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+bool sets_fast_math(std::string_view bytes) {
+  return test_image(bytes, [](const ElfImage& image, const ObjectFacts& facts) {
+    if (image.word_size() != 8 || (facts.machine != elf::EM_X86_64 && facts.machine != elf::EM_AARCH64))
+      return false;
+    return std::ranges::any_of(
+        constructor_addresses(DynamicSection(image, facts.dynamic->address)), [&](uint64_t address) {
+          return address != 0 && is_fast_math_setter(image.at(address, "a constructor"), facts.machine);
+        });
+  });
+}
+
+bool built_for_numpy_1(std::string_view bytes) {
+  return test_image(bytes, [](const ElfImage& image, const ObjectFacts&) {
+    // NumPy 2's headers try numpy._core first.
+    return holds_constant(image, "module compiled against ABI version 0x%x but this version of numpy") &&
+           !holds_constant(image, "numpy._core._multiarray_umath");
+  });
+}
+
+}  // namespace hostfit
