@@ -35,5 +35,6 @@ set_source_files_properties(src/cli/arguments.cc PROPERTIES COMPILE_OPTIONS -Og)
 target_link_options(hostfit PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
 
 if(HOSTFIT_TESTS)
+  add_subdirectory(fixtures)
   add_subdirectory(tests/unit)
 endif()

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from workshop import Workshop
+
 
 @pytest.fixture(scope="session")
 def hostfit():
@@ -13,3 +15,8 @@ def hostfit():
     if not path.is_file():
         pytest.fail(f"{path} does not exist: run tools/build, or set HOSTFIT")
     return path
+
+
+@pytest.fixture
+def shop(tmp_path, hostfit):
+    return Workshop(tmp_path, hostfit)

@@ -1,0 +1,126 @@
+"""What cannot be read gets one clear line and exit 2, and is never a pass."""
+
+import os
+import random
+import struct
+import warnings
+import zipfile
+
+import pytest
+
+from workshop import finding
+
+
+def refusal(shop, path, command="check"):
+    done = shop.run(command, path, timeout=20)
+    assert (done.returncode, done.stdout) == (2, "")
+    (line,) = done.stderr.splitlines()
+    assert line.startswith(f"hostfit: {path}: ")
+    return line
+
+
+@pytest.mark.parametrize("command", ["check", "inspect"])
+@pytest.mark.parametrize(
+    ("spoil", "says"),
+    [
+        (lambda data: data[: len(data) // 2], "cut short"),
+        (lambda data: b"", "an empty file"),
+        (lambda data: b"<!DOCTYPE html>\n<html><h1>403 Forbidden</h1></html>", "an HTML page"),
+        (lambda data: b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "a Git LFS pointer"),
+        (lambda data: data.replace(b"answer = 42", b"answer = 43"), "CRC does not match"),
+        (lambda data: data.replace(b"pkg.py", b"pkh.py", 1), "not where the zip directory says"),
+    ],
+    ids=["truncated", "empty", "html", "lfs", "crc", "renamed"],
+)
+def test_damaged_wheel(shop, command, spoil, says):
+    wheel = shop.wheel({"pkg.py": "answer = 42"}, compression=zipfile.ZIP_STORED)
+    wheel.write_bytes(spoil(wheel.read_bytes()))
+    assert says in refusal(shop, wheel, command)
+
+
+def test_missing_path(shop):
+    assert "No such file or directory" in refusal(shop, "absent.whl")
+
+
+def test_fifo_is_not_waited_for(shop):
+    os.mkfifo(shop.folder / "pipe")
+    assert "not a regular file" in refusal(shop, "pipe")
+
+
+def test_folder_with_nothing_to_check(shop):
+    (shop.folder / "notes.txt").write_text("nothing")
+    assert "nothing to check" in refusal(shop, shop.folder)
+
+
+@pytest.mark.parametrize(("name", "says"), [("../escape.py", "outside its folder"), ("pkg.py", "twice")])
+def test_bad_member_name(shop, name, says):
+    wheel = shop.wheel({"pkg.py": ""})
+    with zipfile.ZipFile(wheel, "a") as archive, warnings.catch_warnings(action="ignore"):
+        archive.writestr(name, "")
+    assert says in refusal(shop, wheel)
+
+
+def test_size_that_deflate_cannot_reach(shop):
+    wheel = shop.wheel({"pkg.py": ""})
+    data = bytearray(wheel.read_bytes())
+    struct.pack_into("<I", data, data.index(b"PK\1\2") + 24, 0xF0000000)
+    wheel.write_bytes(data)
+    assert "cannot hold" in refusal(shop, wheel)
+
+
+def test_one_unreadable_input_hides_nothing(shop):
+    shop.library("libgone.so")
+    wheel = shop.package(shop.module("native", "", "-lgone"))
+    report, status = shop.report("check", "absent.whl", wheel)
+    assert status == 1
+    assert [error["path"] for error in report["errors"]] == ["absent.whl"]
+    assert finding(report["results"][0], "library-missing")
+
+
+def test_unreadable_input_beside_a_healthy_one_is_no_pass(shop):
+    assert shop.run("check", "absent.whl", shop.wheel({"pkg.py": ""})).returncode == 2
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [],
+        ["chek", "x"],
+        ["check"],
+        ["check", "/bin/sh", "--format", "yaml"],
+        ["check", "/bin/sh", "--target", "./absent"],
+        ["check", "/bin/sh", "--env", "NOVALUE"],
+        ["check", "/bin/sh", "--page-size", "5000"],
+        ["check", "/bin/sh", "--cpu", "haswel"],
+        ["check", "/bin/sh", "-o", "absent/report.txt"],
+    ],
+)
+def test_bad_usage(shop, arguments):
+    done = shop.run(*arguments)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
+
+
+def test_corrupted_elf_files_never_crash(shop):
+    original = shop.library(
+        "libv.so", "extern int puts(); int f(){return puts(0);}", versions="V1{f;};"
+    ).read_bytes()
+    chance = random.Random(1)
+    for number in range(400):
+        data = bytearray(original)
+        for _ in range(chance.choice([1, 4, 32])):
+            # The tables are in the first two KiB, and the dynamic section is in the last page that is loaded.
+            data[chance.choice([chance.randrange(4, 2048), chance.randrange(11700, 12300)])] = chance.choice(
+                [0, 1, 127, 255]
+            )
+        (shop.folder / f"lib{number}.so").write_bytes(
+            data[: chance.choice([None, None, chance.randrange(4, len(data))])]
+        )
+    assert shop.report("check", shop.folder, timeout=60)[1] == 1
+    assert shop.report("inspect", shop.folder, timeout=60)[1] == 2
+
+
+def test_names_cannot_reach_the_terminal(shop):
+    shop.compile("libevil.so", "", b"-Wl,-soname,lib\x1b[2J\xff.so")
+    library = shop.library("libuser.so", "", "-levil")
+    assert "lib\\x1b[2J\\xff.so" in shop.run("check", library).stdout
+    assert shop.check(library)["loader_message"].startswith("lib\x1b[2J\ufffd.so: cannot open")
