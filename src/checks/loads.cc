@@ -66,7 +66,7 @@ void explain_isa_level(const FaultGroup& group, Finding& finding) {
 }
 
 void explain_relr(const FaultGroup& group, Finding& finding) {
-  const bool ignored = group.first().effect == Fault::Effect::kRisk;
+  const bool ignored = group.first().effect != Fault::Effect::kError;
   finding.message = ignored ? fmt::format("{} has packed relocations (DT_RELR), which {} ignores",
                                           requester_name(group), group.loader().libc_name())
                             : fmt::format("{} has packed relocations (DT_RELR) and does not declare them",

@@ -14,6 +14,15 @@ namespace elf = llvm::ELF;
 
 constexpr uint32_t kX86IsaNeeded = 0xc0008002;
 
+// Whether e_ehsize and e_phentsize are right for that class and byte order.
+bool has_header_sizes(std::string_view bytes, bool wide, bool big_endian) {
+  const ByteReader header(bytes, "the file", big_endian ? std::endian::big : std::endian::little);
+  const uint64_t at = wide ? offsetof(elf::Elf64_Ehdr, e_ehsize) : offsetof(elf::Elf32_Ehdr, e_ehsize);
+  return header.holds(at, 4) &&
+         header.u16(at) == (wide ? sizeof(elf::Elf64_Ehdr) : sizeof(elf::Elf32_Ehdr)) &&
+         header.u16(at + 2) == (wide ? sizeof(elf::Elf64_Phdr) : sizeof(elf::Elf32_Phdr));
+}
+
 // Loaders never read section headers, so damage there is no fault.
 template <typename ElfType>
 Strings read_compilers(const llvm::object::ELFFile<ElfType>& file, std::string_view bytes) {
@@ -51,8 +60,16 @@ ElfImage::ElfImage(std::string_view bytes, ObjectFacts& facts) : bytes_(bytes) {
   const uint8_t encoding = ident.u8(elf::EI_DATA);
   if (file_class != elf::ELFCLASS32 && file_class != elf::ELFCLASS64) fail("its ELF class is {}", file_class);
   if (encoding != elf::ELFDATA2LSB && encoding != elf::ELFDATA2MSB) fail("its byte order is {}", encoding);
+  // musl never looks at those two bytes. Where the header's own sizes contradict them, the sizes are right.
   is_64_bit_ = file_class == elf::ELFCLASS64;
-  const bool big = encoding == elf::ELFDATA2MSB;
+  bool big = encoding == elf::ELFDATA2MSB;
+  if (!has_header_sizes(bytes, is_64_bit_, big)) {
+    if (has_header_sizes(bytes, !is_64_bit_, big)) {
+      is_64_bit_ = !is_64_bit_;
+    } else if (has_header_sizes(bytes, is_64_bit_, !big)) {
+      big = !big;
+    }
+  }
   order_ = big ? std::endian::big : std::endian::little;
   if (is_64_bit_) {
     big ? read_headers<llvm::object::ELF64BE>(facts) : read_headers<llvm::object::ELF64LE>(facts);
@@ -137,14 +154,27 @@ std::string_view ElfImage::contents(const Segment& segment) const {
                                         : bytes_.substr(segment.offset, segment.file_size);
 }
 
-ByteReader ElfImage::at(uint64_t address, const char* what) const {
+const ElfImage::Mapping* ElfImage::mapping_of(uint64_t address) const {
   // A later mapping replaces an earlier one.
   for (const Mapping& mapping : std::views::reverse(mappings_)) {
-    if (address >= mapping.address && address - mapping.address < mapping.bytes.size()) {
-      return {mapping.bytes.substr(address - mapping.address), what, order_};
-    }
+    if (address >= mapping.address && address - mapping.address < mapping.bytes.size()) return &mapping;
   }
-  fail("{} at address {:#x} is not in the file", what, address);
+  return nullptr;
+}
+
+bool ElfImage::holds(uint64_t address) const { return mapping_of(address) != nullptr; }
+
+ByteReader ElfImage::at(uint64_t address, const char* what) const {
+  const Mapping* mapping = mapping_of(address);
+  if (mapping == nullptr) fail("{} at address {:#x} is not in the file", what, address);
+  return {mapping->bytes.substr(address - mapping->address), what, order_};
+}
+
+std::vector<std::string_view> ElfImage::segments() const {
+  std::vector<std::string_view> all;
+  all.reserve(mappings_.size());
+  for (const Mapping& mapping : mappings_) all.push_back(mapping.bytes);
+  return all;
 }
 
 std::vector<std::string_view> ElfImage::constant_data() const {

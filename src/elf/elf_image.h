@@ -22,6 +22,8 @@ class ElfImage {
   }
   // The bytes from a virtual address to the end of its segment. Throws Error when nothing is mapped there.
   ByteReader at(uint64_t address, const char* what) const;
+  bool holds(uint64_t address) const;
+  std::vector<std::string_view> segments() const;
   // The segments that can hold string constants.
   std::vector<std::string_view> constant_data() const;
 
@@ -37,6 +39,7 @@ class ElfImage {
   void read_segment(uint32_t type, uint32_t flags, const Segment& segment, ObjectFacts& facts);
   void read_notes(const Segment& segment, ObjectFacts& facts) const;
   std::string_view contents(const Segment& segment) const;
+  const Mapping* mapping_of(uint64_t address) const;
 
   std::string_view bytes_;
   bool is_64_bit_ = false;

@@ -17,7 +17,12 @@ ObjectFacts read_object(std::string_view bytes) {
   if (!facts.is_elf()) return facts;
   try {
     const ElfImage image(bytes, facts);
-    if (facts.dynamic && facts.dynamic->file_size != 0) read_dynamic_tables(image, facts);
+    // A file of debug information keeps an empty PT_DYNAMIC with nothing at its address.
+    if (facts.dynamic && (facts.dynamic->file_size != 0 || image.holds(facts.dynamic->address))) {
+      read_dynamic_tables(image, facts);
+    } else {
+      facts.lacks_hash_table = true;
+    }
     facts.runtime = read_runtime_strings(image, facts.exports);
   } catch (const Error& error) {
     facts.damage = error.what();

@@ -21,6 +21,8 @@ struct Export {
     kTls,
     kIndirect,  // IFUNC
     kPltStub,   // undefined, yet with an address: a program's stand-in for a function whose address it takes
+    kHidden,    // by its visibility, which only newer glibc honours
+    kAbsoluteZero,  // SHN_ABS with the value 0, which only newer glibc accepts
   };
   Kind kind = Kind::kOrdinary;
   bool hidden_version = false;  // name@VERSION, not name@@VERSION

@@ -57,8 +57,10 @@ struct Reference {
   uint16_t version = 1;
   bool weak = false;
   bool defined_here = false;
-  bool local = false;   // binds to its own file, with no lookup
-  bool in_plt = false;  // from DT_JMPREL
+  bool local = false;         // binds to its own file, with no lookup
+  bool hidden = false;        // by its visibility, which newer glibc takes for local
+  bool is_protected = false;  // no other file's definition can replace its own
+  bool in_plt = false;        // from DT_JMPREL
 };
 
 struct Dependency {
@@ -107,6 +109,8 @@ struct ObjectFacts {
   bool no_open = false;
   bool no_default_folders = false;
   bool has_relr = false;
+  bool relr_moves_constructor = false;  // so that a loader that ignores DT_RELR jumps to a wrong address
+  bool lacks_hash_table = false;
   bool has_symbol_versions = false;  // DT_VERSYM
 
   std::vector<SymbolVersion> version_needs;  // in file order

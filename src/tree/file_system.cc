@@ -1,6 +1,7 @@
 #include "tree/file_system.h"
 
 #include <cerrno>
+#include <climits>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -62,6 +63,7 @@ Resolved FileSystem::resolve_from(Resolved at, std::string_view path, int& hops)
   for (const std::string_view part : split(path, "/")) {
     if (at.error != 0 || at.is_unseen()) break;
     if (!at.is_folder()) return {.error = ENOTDIR};
+    if (part.size() > NAME_MAX) return {.error = ENAMETOOLONG};
     if (part.empty() || part == ".") continue;
     if (part == "..") {
       if (at.path != root_of(at.path)) at.path = std::string(parent_path(at.path));
