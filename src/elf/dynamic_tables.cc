@@ -13,6 +13,27 @@ namespace {
 
 namespace elf = llvm::ELF;
 
+// An even entry of DT_RELR is an address to relocate. An odd one is a bitmap of the words that follow.
+bool relr_moves_constructor(const DynamicSection& section) {
+  const uint64_t array = section.value(elf::DT_INIT_ARRAY).value_or(0);
+  const uint64_t array_size = section.value(elf::DT_INIT_ARRAYSZ).value_or(0);
+  const uint64_t size = section.value(elf::DT_RELRSZ).value_or(0);
+  const auto table = size == 0 ? std::nullopt : section.table(elf::DT_RELR, "the packed relocations");
+  if (!table) return false;
+  const uint64_t word = section.image().word_size();
+  uint64_t address = 0;
+  for (uint64_t at = 0; at < size; at += word) {
+    const uint64_t entry = section.image().word(*table, at);
+    const bool is_bitmap = (entry & 1) != 0;
+    if (!is_bitmap) address = entry;
+    const uint64_t bits = is_bitmap ? entry >> 1 : 1;
+    for (uint64_t bit = 0; bit < (is_bitmap ? 8 * word - 1 : 1); ++bit, address += word) {
+      if (((bits >> bit) & 1) != 0 && address - array < array_size) return true;
+    }
+  }
+  return false;
+}
+
 void read_names_and_flags(DynamicSection& section, ObjectFacts& facts) {
   const auto depend = [&](uint64_t name, Dependency::Kind kind) {
     facts.dependencies.push_back({std::string(section.string(name)), kind});
@@ -36,6 +57,8 @@ void read_names_and_flags(DynamicSection& section, ObjectFacts& facts) {
   facts.no_open = (flags_1 & elf::DF_1_NOOPEN) != 0;
   facts.no_default_folders = (flags_1 & elf::DF_1_NODEFLIB) != 0;
   facts.has_relr = section.value(elf::DT_RELR).has_value();
+  facts.relr_moves_constructor = relr_moves_constructor(section);
+  facts.lacks_hash_table = !section.value(elf::DT_GNU_HASH) && !section.value(elf::DT_HASH);
   facts.has_symbol_versions = section.value(elf::DT_VERSYM).has_value();
 }
 

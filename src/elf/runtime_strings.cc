@@ -86,7 +86,8 @@ RuntimeFacts read_runtime_strings(const ElfImage& image, const ExportTable& expo
     const Segments segments = image.constant_data();
     facts.libc_version = glibc_version(segments);
     facts.default_folders = default_folders(segments);
-    facts.loader_marks = loader_marks(segments);
+    // The names of tunables lie in a writable table.
+    facts.loader_marks = loader_marks(image.segments());
   } else if (exports.has("gnu_get_libc_version")) {
     facts.libc_version = glibc_version(image.constant_data());
   } else if (exports.has("__libc_start_main") && exports.has("_dl_debug_addr")) {

@@ -20,17 +20,15 @@ struct RawSymbol {
   uint8_t binding = 0;
   uint8_t visibility = 0;
 
-  bool binds_locally() const {
-    return binding == elf::STB_LOCAL || visibility == elf::STV_HIDDEN || visibility == elf::STV_INTERNAL;
-  }
+  bool hidden() const { return visibility == elf::STV_HIDDEN || visibility == elf::STV_INTERNAL; }
 };
 
 std::optional<Export::Kind> export_kind(const RawSymbol& symbol) {
-  const bool visible =
-      !symbol.binds_locally() && (symbol.binding == elf::STB_GLOBAL || symbol.binding == elf::STB_WEAK ||
-                                  symbol.binding == elf::STB_GNU_UNIQUE);
-  if (!visible) return std::nullopt;
+  const bool global = symbol.binding == elf::STB_GLOBAL || symbol.binding == elf::STB_WEAK ||
+                      symbol.binding == elf::STB_GNU_UNIQUE;
+  if (!global) return std::nullopt;
   const bool defined = symbol.section != elf::SHN_UNDEF;
+  if (symbol.hidden()) return defined ? std::optional(Export::Kind::kHidden) : std::nullopt;
   if (symbol.type == elf::STT_TLS) return defined ? std::optional(Export::Kind::kTls) : std::nullopt;
   if (symbol.value == 0 && symbol.section != elf::SHN_ABS) return std::nullopt;
   switch (symbol.type) {
@@ -38,7 +36,9 @@ std::optional<Export::Kind> export_kind(const RawSymbol& symbol) {
     case elf::STT_NOTYPE:
     case elf::STT_OBJECT:
     case elf::STT_FUNC:
-    case elf::STT_COMMON: return defined ? Export::Kind::kOrdinary : Export::Kind::kPltStub;
+    case elf::STT_COMMON:
+      if (symbol.value == 0) return Export::Kind::kAbsoluteZero;
+      return defined ? Export::Kind::kOrdinary : Export::Kind::kPltStub;
     default: return std::nullopt;
   }
 }
@@ -181,6 +181,7 @@ class SymbolReader {
       if (std::exchange(previous, info) == info) continue;
       const uint64_t index = info >> (word_ == 8 ? 32 : 8);
       const auto type = static_cast<uint32_t>(word_ == 8 ? info : info & 0xff);
+      if (type == 0) continue;  // NONE, on every architecture
       // A reference to the file's own export always binds, and large C++ libraries have little else.
       const bool always_binds = !keep_all && index < visited_.size() && visited_[index] == kPlainExport;
       const bool new_type = seen_types.insert(type).second;
@@ -194,7 +195,9 @@ class SymbolReader {
         reference.version = symbol.version & elf::VERSYM_VERSION;
         reference.weak = symbol.binding == elf::STB_WEAK;
         reference.defined_here = symbol.section != elf::SHN_UNDEF;
-        reference.local = symbol.binds_locally();
+        reference.local = symbol.binding == elf::STB_LOCAL;
+        reference.hidden = symbol.hidden();
+        reference.is_protected = symbol.visibility == elf::STV_PROTECTED;
       }
       facts_.references.push_back(std::move(reference));
     }

@@ -25,6 +25,19 @@ std::string ident_refusal(const HeaderView& header, const LoaderConfig& config) 
   return "";
 }
 
+// On some machines e_flags names a calling convention, and a loader takes only its own.
+bool is_for_this_machine(const HeaderView& header, const Architecture& architecture) {
+  if (header.machine() != architecture.machine) return false;
+  const uint32_t flags = header.flags();
+  switch (architecture.machine) {
+    case EM_ARM:
+      return EF_ARM_EABI_VERSION(flags) != EF_ARM_EABI_VER5 || (flags & EF_ARM_ABI_FLOAT_SOFT) == 0;
+    case EM_PPC64: return (flags & (architecture.big_endian ? 2 : 1)) == 0;
+    case EM_RISCV: return (flags & EF_RISCV_FLOAT_ABI) == EF_RISCV_FLOAT_ABI_DOUBLE;
+    default: return true;
+  }
+}
+
 bool asks_for_another_kernel(const ObjectFacts& facts, const LoaderConfig& config) {
   if (!config.behaviours.checks_abi_tag || !facts.abi_tag) return false;
   const auto [system, major, minor, patch] = *facts.abi_tag;
@@ -42,6 +55,16 @@ std::string alignment_refusal(const Segment& load, const LoaderConfig& config) {
   return (shift & (load.alignment - 1)) != 0 ? "ELF load command address/offset not properly aligned" : "";
 }
 
+// Segments laid out for smaller pages can share a page. The loader notices when it closes the gaps between
+// them.
+bool last_segment_overlaps_first(const std::vector<Segment>& loads, uint64_t page_size) {
+  const auto start = [&](const Segment& load) { return load.address - load.address % page_size; };
+  const auto end = [&](const Segment& load) { return round_up(load.address + load.file_size, page_size); };
+  const auto has_gap = [&](const Segment& load, const Segment& next) { return end(load) != start(next); };
+  return std::ranges::adjacent_find(loads, has_gap) != loads.end() &&
+         start(loads.back()) < end(loads.front());
+}
+
 }  // namespace
 
 HeaderVerdict judge_glibc_header(const ObjectFacts& facts, const LoaderConfig& config) {
@@ -50,7 +73,7 @@ HeaderVerdict judge_glibc_header(const ObjectFacts& facts, const LoaderConfig& c
   if (!facts.is_elf()) return {.refusal = "invalid ELF header"};
   if (!header.has_own_class()) return {.skip = "other class"};
 
-  const bool foreign = header.machine() != config.architecture->machine;
+  const bool foreign = !is_for_this_machine(header, *config.architecture);
   if (std::string refusal = ident_refusal(header, config); !refusal.empty()) {
     if (foreign && config.debian_layout) return {.skip = "other architecture"};
     return {.refusal = std::move(refusal)};
@@ -81,14 +104,19 @@ std::optional<Refusal> judge_glibc_segments(const ObjectFacts& facts, const Load
   }
   if (facts.loads.empty()) return invalid("object file has no loadable segments");
   if (facts.is_fixed_executable) return invalid("cannot dynamically load executable");
-  if (!facts.dynamic || facts.dynamic->file_size == 0) return invalid("object file has no dynamic section");
+  if (!facts.dynamic ||
+      (facts.dynamic->file_size == 0 && (config.at_least("2.27") || facts.lacks_hash_table))) {
+    return invalid("object file has no dynamic section");
+  }
 
-  const uint64_t address_space = uint64_t{1} << (config.architecture->is_64_bit ? 47 : 32);
-  if (facts.loads.back().address + facts.loads.back().memory_size - facts.loads.front().address >=
-      address_space) {
+  if (!fits_address_space(facts, *config.architecture)) {
     return invalid(config.at_least("2.20")
                        ? "failed to map segment from shared object"
                        : "failed to map segment from shared object: Cannot allocate memory");
+  }
+  if (config.behaviours.checks_gaps_between_segments &&
+      last_segment_overlaps_first(facts.loads, config.page_size)) {
+    return Refusal{Fault::Kind::kPageAlignment, "ELF load command address/offset not page-aligned"};
   }
   if (facts.is_pie && config.behaviours.refuses_pie) {
     return invalid("cannot dynamically load position-independent executable");

@@ -1,4 +1,5 @@
 // What glibc does once a graph is mapped: version needs, the ISA note, then relocation.
+#include <elf.h>
 #include <fmt/format.h>
 
 #include <bit>
@@ -19,12 +20,21 @@ bool defines_version(const ObjectFacts& provider, const SymbolVersion& need) {
                              [&](const SymbolVersion& own) { return same_version(own, need); });
 }
 
+bool can_serve(const Export& symbol, RelocationKind kind, const GlibcBehaviours& behaviours) {
+  switch (symbol.kind) {
+    case Export::Kind::kPltStub: return kind == RelocationKind::kPlain || kind == RelocationKind::kGlibcOnly;
+    case Export::Kind::kHidden: return !behaviours.honours_visibility;
+    case Export::Kind::kAbsoluteZero: return behaviours.accepts_absolute_zero;
+    default: return true;
+  }
+}
+
+template <typename Usable>
 const Export* find_match(const ObjectFacts& provider, const Reference& reference, const SymbolVersion* wanted,
-                         bool stubs_count) {
+                         const Usable& usable) {
   const auto find = [&](const auto& accept) {
-    return provider.exports.find(reference.name, reference.hash, [&](const Export& symbol) {
-      return (stubs_count || symbol.kind != Export::Kind::kPltStub) && accept(symbol);
-    });
+    return provider.exports.find(reference.name, reference.hash,
+                                 [&](const Export& symbol) { return usable(symbol) && accept(symbol); });
   };
   if (wanted) {
     return find([&](const Export& symbol) {
@@ -60,6 +70,7 @@ void GlibcLoader::link(const Handles& graph) {
     }
     static_tls_ = StaticTls(*config_, blocks);
   }
+  if (!starting_) check_opened_filter();
   for (const Handle handle : graph) {
     if (!is_new(handle)) continue;
     check_versions(handle);
@@ -81,15 +92,30 @@ void GlibcLoader::link(const Handles& graph) {
   }
 }
 
-Loader::Handles GlibcLoader::relocation_order(const Handles& graph) const {
+Loader::Handles GlibcLoader::relocation_order(Handles graph) const {
   const DependenciesOf dependencies_of = [&](Handle handle) -> const Handles& {
     return objects_[handle].dependencies;
   };
-  if (config_->behaviours.depth_first_order) return depth_first_order(graph, dependencies_of);
-  if (starting_ || config_->at_least("2.32")) return shifting_order(graph, dependencies_of, true);
-  Handles added = graph;
-  std::erase_if(added, [&](Handle handle) { return objects_[handle].relocated; });
-  return shifting_order(added, dependencies_of, false);
+  // Only its own filtees can stand ahead of the object that was opened.
+  const auto opened = std::ranges::find(graph, result_.handle);
+  if (config_->behaviours.depth_first_order || starting_ || config_->at_least("2.32")) {
+    std::rotate(graph.begin(), opened, opened + 1);
+    return config_->behaviours.depth_first_order ? depth_first_order(graph, dependencies_of)
+                                                 : shifting_order(graph, dependencies_of, true);
+  }
+  // Older loaders sort only what they have just mapped, in load order, and overlook those filtees.
+  graph.erase(graph.begin(), opened);
+  std::erase_if(graph, [&](Handle handle) { return objects_[handle].relocated; });
+  return shifting_order(graph, dependencies_of, false);
+}
+
+void GlibcLoader::check_opened_filter() {
+  if (!config_->behaviours.asserts_on_opened_filter || objects_[result_.handle].filtees.empty()) return;
+  report(result_.handle,
+         {.kind = Fault::Kind::kLoaderCrash,
+          .effect = Fault::Effect::kDeath,
+          .line = assertion_line("dl-deps.c", "_dl_map_object_deps", "map->l_searchlist.r_list[0] == map"),
+          .detail = "it is a filter, which this loader cannot dlopen"});
 }
 
 void GlibcLoader::check_versions(Handle handle) {
@@ -129,10 +155,8 @@ void GlibcLoader::check_versions(Handle handle) {
 void GlibcLoader::check_relr(Handle handle) {
   const Loaded& object = objects_[handle];
   const ObjectFacts& facts = object.facts();
-  const auto is_marker = [](const SymbolVersion& need) { return need.name == "GLIBC_ABI_DT_RELR"; };
-  if (!facts.has_relr || std::ranges::any_of(facts.version_needs, is_marker)) return;
-  if (!config_->behaviours.knows_relr)
-    return report(handle, {.kind = Fault::Kind::kRelr, .effect = Fault::Effect::kRisk});
+  const auto is_marker = [](const SymbolVersion& need) { return need.name == kRelrMarker; };
+  if (!facts.has_relr || !knows_relr() || std::ranges::any_of(facts.version_needs, is_marker)) return;
 
   const auto is_libc = [](const Dependency& dependency) { return dependency.name.starts_with("libc.so."); };
   if (!facts.version_needs.empty() && std::ranges::any_of(facts.dependencies, is_libc)) {
@@ -148,12 +172,34 @@ void GlibcLoader::check_isa_level(Handle handle) {
   report(handle, {.kind = Fault::Kind::kIsaLevel,
                   .line = file.path + ": CPU ISA level is lower than required",
                   .detail = x86_level_name(level)});
+  // Such a loader was built for the same level as its C library, and gives up before it loads anything.
+  if (config_->behaviours.checks_own_isa_level && file.facts->soname == "libc.so.6") {
+    result_.faults.back().line =
+        "Fatal glibc error: CPU does not support " + x86_level_name(*config_->x86_level + 1);
+    std::ranges::rotate(result_.faults, result_.faults.end() - 1);
+  }
+}
+
+RelocationKind GlibcLoader::kind_of(const Reference& reference) const {
+  const bool is_size = config_->architecture->machine == EM_X86_64 &&
+                       (reference.type == R_X86_64_SIZE32 || reference.type == R_X86_64_SIZE64);
+  if (is_size && !config_->at_least("2.18")) return RelocationKind::kUnknown;
+  return config_->architecture->relocation_kind(reference.type);
+}
+
+// Whether the reference is bound only at its first use.
+bool GlibcLoader::defers(Handle handle, const Reference& reference, RelocationKind kind) const {
+  if (!reference.in_plt || !binds_lazily(objects_[handle])) return false;
+  if (kind != RelocationKind::kTlsDescriptor) return kind == RelocationKind::kJumpSlot;
+  // ARM dropped lazy descriptors long before x86, as did the vendors that backport the depth-first order.
+  const bool x86 = config_->architecture->machine == EM_X86_64 || config_->architecture->machine == EM_386;
+  return x86 && config_->behaviours.lazy_tls_descriptors && !config_->behaviours.depth_first_order;
 }
 
 void GlibcLoader::relocate(Handle handle) {
   const LoadedFile file = objects_[handle].file;
   for (const Reference& reference : file.facts->references) {
-    const RelocationKind kind = config_->architecture->relocation_kind(reference.type);
+    const RelocationKind kind = kind_of(reference);
     const auto definition = bind(handle, reference, kind);
     if (kind == RelocationKind::kUnknown) {
       const bool lazy = reference.in_plt && binds_lazily(objects_[handle]);
@@ -171,19 +217,22 @@ void GlibcLoader::relocate(Handle handle) {
 
 std::optional<Loader::Definition> GlibcLoader::bind(Handle handle, const Reference& reference,
                                                     RelocationKind kind) {
-  if (reference.local) return Definition{handle, nullptr};
+  if (reference.local || (reference.hidden && config_->behaviours.honours_visibility) ||
+      (reference.is_protected && reference.defined_here)) {
+    return Definition{handle, nullptr};
+  }
   const ObjectFacts& facts = objects_[handle].facts();
   const SymbolVersion* wanted = facts.version_at(reference.version);
-  const bool lazy = kind == RelocationKind::kJumpSlot && reference.in_plt && binds_lazily(objects_[handle]);
-  const bool stubs_count = kind == RelocationKind::kPlain || kind == RelocationKind::kGlibcOnly;
+  const bool lazy = defers(handle, reference, kind);
+  const auto usable = [&](const Export& symbol) { return can_serve(symbol, kind, config_->behaviours); };
   if (facts.symbolic) {
-    if (const Export* own = find_match(facts, reference, wanted, stubs_count)) return Definition{handle, own};
+    if (const Export* own = find_match(facts, reference, wanted, usable)) return Definition{handle, own};
   }
 
   for (const Handle candidate : scope_) {
     if (kind == RelocationKind::kCopy && candidate == kProgram) continue;
     const Loaded& provider = objects_[candidate];
-    const Export* match = find_match(provider.facts(), reference, wanted, stubs_count);
+    const Export* match = find_match(provider.facts(), reference, wanted, usable);
     const auto is_named_file = [&] { return wanted && contains(provider.names, wanted->file); };
     if (match && !provider.facts().has_symbol_versions &&
         config_->behaviours.asserts_on_unversioned_provider && is_named_file()) {

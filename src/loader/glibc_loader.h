@@ -26,6 +26,7 @@ class GlibcLoader : public Loader {
   void report_missing_preload(const Request& request) override;
   void link(const Handles& graph) override;
   bool honours_filters() const override { return true; }
+  bool knows_relr() const override { return config_->behaviours.knows_relr; }
 
   std::optional<Handle> loaded_as(std::string_view name, bool by_soname) const;
   std::string expand_tokens(std::string_view text, Handle owner) const;
@@ -37,12 +38,15 @@ class GlibcLoader : public Loader {
   void try_path(Search& search, const std::string& path, const std::string& rule);
   void map_candidate(Search& search, const LoadedFile& file, const Resolved& found);
   void fail_search(Search& search) const;
-  bool stack_is_executable() const;
+  bool grants_executable_stack() const;
 
   void check_versions(Handle handle);
   void check_relr(Handle handle);
   void check_isa_level(Handle handle);
-  Handles relocation_order(const Handles& graph) const;
+  void check_opened_filter();
+  RelocationKind kind_of(const Reference& reference) const;
+  bool defers(Handle handle, const Reference& reference, RelocationKind kind) const;
+  Handles relocation_order(Handles graph) const;
   void relocate(Handle handle);
   std::optional<Definition> bind(Handle handle, const Reference& reference, RelocationKind kind);
   void report_unbound(Handle handle, const Reference& reference, bool lazy, std::optional<Handle> stopped_at);

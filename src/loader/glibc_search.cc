@@ -19,6 +19,17 @@ size_t token_length(std::string_view text, std::string_view name) {
   return std::isalnum(static_cast<unsigned char>(next)) != 0 || next == '_' ? 0 : name.size();
 }
 
+// At start-up the loader has no C library to ask, and of the errors met here it can name only ENOENT.
+std::string errno_text(int error, bool starting) {
+  return starting && error != ENOENT ? fmt::format("Error {}", error) : std::strerror(error);
+}
+
+// ldconfig derives an entry's hwcap bits from the names of the subfolders that hold the file.
+bool supports_legacy_entry(const LoaderConfig& config, const CacheEntry& entry) {
+  return config.behaviours.legacy_hwcaps_in_cache &&
+         contains(config.subfolders, base_name(parent_path(entry.path)));
+}
+
 }  // namespace
 
 std::string GlibcLoader::error_line(std::string_view object, std::string_view text,
@@ -116,9 +127,8 @@ void GlibcLoader::search_folders(Search& search, const Strings& folders, const s
       }
     }
     // Any error but absence drops the rest of the list, if the folder exists. A relative one is assumed to.
-    const bool exists = folder.starts_with('/') ? resolve(folder).is_folder()
-                                                : !config_->at_least("2.39") || search.error != ENOTDIR;
-    if (exists && search.error != ENOENT) return;
+    const bool absent = search.error == ENOENT || (search.error == ENOTDIR && config_->at_least("2.39"));
+    if (!absent && (!folder.starts_with('/') || resolve(folder).is_folder())) return;
   }
 }
 
@@ -134,7 +144,7 @@ void GlibcLoader::search_cache(Search& search) {
     const CacheEntry& entry = item->second;
     const bool usable = contains(config_->architecture->cache_flags, entry.flags) &&
                         (entry.hwcaps_folder.empty() || contains(config_->hwcaps, entry.hwcaps_folder)) &&
-                        (!entry.legacy_hwcap || config_->behaviours.legacy_hwcaps_in_cache);
+                        (!entry.legacy_hwcap || supports_legacy_entry(*config_, entry));
     if (usable && (!best || rank(entry) < rank(*best))) best = &entry;
   }
   const auto holds_best = [&](const std::string& folder) { return is_within(best->path, folder); };
@@ -166,7 +176,7 @@ void GlibcLoader::try_path(Search& search, const std::string& path, const std::s
   if (found.error != 0 || found.is_unseen()) {
     return note(found.is_unseen() ? "unseen" : found.error == ELOOP ? "link loop" : "absent");
   }
-  if (found.is_folder()) return refuse("cannot read file data: Is a directory", nullptr);
+  if (found.is_folder()) return refuse("cannot read file data: " + errno_text(EISDIR, starting_), nullptr);
   const Object facts = facts_of(request, path, found);
   if (!facts) return;
 
@@ -191,8 +201,7 @@ void GlibcLoader::map_candidate(Search& search, const LoadedFile& file, const Re
   if (request.fault) return;
   if (!refusal && !starting_ && facts.no_open)
     refusal = {Fault::Kind::kLibraryInvalid, "shared object cannot be dlopen()ed"};
-  if (!refusal && !starting_ && wants_executable_stack(facts, *config_->architecture) &&
-      config_->behaviours.refuses_executable_stack && !stack_is_executable()) {
+  if (!refusal && wants_executable_stack(facts, *config_->architecture) && !grants_executable_stack()) {
     refusal = {Fault::Kind::kExecutableStack,
                "cannot enable executable stack as shared object requires: Invalid argument"};
   }
@@ -211,8 +220,11 @@ void GlibcLoader::map_candidate(Search& search, const LoadedFile& file, const Re
   request.fault = std::move(fault);
 }
 
-bool GlibcLoader::stack_is_executable() const {
-  if (glibc_tunable(*config_, "glibc.rtld.execstack") == 2) return true;
+bool GlibcLoader::grants_executable_stack() const {
+  if (!config_->behaviours.refuses_executable_stack) return true;
+  // 0 is never, 1 only at start-up, and 2 always.
+  const uint64_t allowed = glibc_tunable(*config_, "glibc.rtld.execstack").value_or(1);
+  if (starting_ || allowed != 1) return allowed != 0;
   return std::ranges::any_of(objects_, [&](const Loaded& object) {
     return object.relocated && wants_executable_stack(object.facts(), *config_->architecture);
   });
@@ -220,7 +232,7 @@ bool GlibcLoader::stack_is_executable() const {
 
 void GlibcLoader::fail_search(Search& search) const {
   std::string text = "cannot open shared object file";
-  if (search.error != 0) text += std::string(": ") + std::strerror(search.error);
+  if (search.error != 0) text += ": " + errno_text(search.error, starting_);
   if (search.saw_other_class)
     text = fmt::format("wrong ELF class: ELFCLASS{}", config_->architecture->is_64_bit ? 32 : 64);
   Fault fault = not_found(search.request, error_line(search.request.name, text));

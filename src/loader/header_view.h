@@ -22,6 +22,7 @@ class HeaderView {
   uint16_t type() const { return bytes_.u16(16); }
   uint16_t machine() const { return bytes_.u16(18); }
   uint32_t version() const { return bytes_.u32(20); }
+  uint32_t flags() const { return bytes_.u32(wide_ ? 48 : 36); }
   bool has_own_class() const { return ident(4) == (wide_ ? 2 : 1); }
   bool has_own_program_header_size() const { return bytes_.u16(wide_ ? 54 : 42) == (wide_ ? 56 : 32); }
 
@@ -29,5 +30,12 @@ class HeaderView {
   ByteReader bytes_;
   bool wide_;
 };
+
+inline bool fits_address_space(const ObjectFacts& facts, const Architecture& architecture) {
+  if (facts.loads.empty()) return true;
+  const uint64_t span =
+      facts.loads.back().address + facts.loads.back().memory_size - facts.loads.front().address;
+  return span < uint64_t{1} << (architecture.is_64_bit ? 47 : 32);
+}
 
 }  // namespace hostfit

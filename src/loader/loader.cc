@@ -1,5 +1,7 @@
 #include "loader/loader.h"
 
+#include <set>
+
 #include "base/error.h"
 #include "base/path.h"
 #include "loader/glibc_loader.h"
@@ -94,7 +96,8 @@ void Loader::expand(Handle handle) {
     result_.resolutions.push_back(
         {object.file.path, dependency.name, found ? objects_[*found].file.path : "", request.rule});
     if (found) {
-      (needed ? object.dependencies : object.filtees).push_back(*found);
+      object.dependencies.push_back(*found);
+      if (!needed) object.filtees.push_back(*found);
     } else {
       object.missing.push_back(dependency.name);
       report(handle, std::move(*request.fault));
@@ -103,14 +106,16 @@ void Loader::expand(Handle handle) {
 }
 
 Loader::Handles Loader::map_graph(Handles graph) {
-  for (size_t at = 0; at < graph.size(); ++at) {
+  std::set<Handle> done;
+  for (size_t at = 0; at < graph.size();) {
     const Handle handle = graph[at];
+    if (!done.insert(handle).second) {
+      ++at;
+      continue;
+    }
     if (!objects_[handle].expanded) expand(handle);
     for (const Handle dependency : objects_[handle].dependencies) add_once(graph, dependency);
-    for (const Handle filtee : objects_[handle].filtees) add_once(graph, filtee);
-  }
-  // A filtee's definitions come before its filter's.
-  for (const Handle handle : Handles(graph)) {
+    // A filtee goes just ahead of its filter, so its definitions come first and it is expanded next.
     for (const Handle filtee : objects_[handle].filtees) {
       const auto filter_at = std::ranges::find(graph, handle);
       const auto filtee_at = std::ranges::find(graph, filtee);
@@ -126,9 +131,22 @@ void Loader::link_graph(const Handles& graph) {
   incomplete_ = std::ranges::any_of(scope_, [&](Handle handle) { return !objects_[handle].missing.empty(); });
   link(graph);
   for (const Handle handle : graph) {
-    objects_[handle].relocated = true;
+    if (!std::exchange(objects_[handle].relocated, true)) report_ignored_relr(handle);
     if (mode_.global) add_once(global_scope_, handle);
   }
+}
+
+// A loader that does not know DT_RELR reports nothing. The crash comes later, at the first use of a pointer.
+void Loader::report_ignored_relr(Handle handle) {
+  const ObjectFacts& facts = objects_[handle].facts();
+  if (!facts.has_relr || knows_relr()) return;
+  // The marker that a linker adds for this very case has been reported as a missing version.
+  const auto is_marker = [](const Fault& fault) { return fault.version == kRelrMarker; };
+  if (std::ranges::any_of(result_.faults, is_marker)) return;
+  const bool crashes = facts.relr_moves_constructor;
+  report(handle, {.kind = Fault::Kind::kRelr,
+                  .effect = crashes ? Fault::Effect::kDeath : Fault::Effect::kRisk,
+                  .line = crashes ? "Segmentation fault" : ""});
 }
 
 LoadResult Loader::finish(size_t first_added) {
@@ -152,7 +170,9 @@ Loader::Handles Loader::graph_of(Handle handle) const {
 bool Loader::defines(size_t handle, std::string_view symbol) const {
   const uint32_t hash = symbol_hash(symbol);
   return std::ranges::any_of(handle == kProgram ? global_scope_ : graph_of(handle), [&](Handle each) {
-    const auto is_default = [](const Export& found) { return !found.hidden_version; };
+    const auto is_default = [](const Export& found) {
+      return !found.hidden_version && found.kind != Export::Kind::kHidden;
+    };
     return objects_[each].facts().exports.find(symbol, hash, is_default) != nullptr;
   });
 }

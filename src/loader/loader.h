@@ -46,6 +46,7 @@ class Loader {
   using Handles = std::vector<Handle>;
   static constexpr Handle kProgram = 0;
   static constexpr Handle kLoaderItself = 1;
+  static constexpr std::string_view kRelrMarker = "GLIBC_ABI_DT_RELR";
 
   struct Loaded {
     LoadedFile file;
@@ -53,7 +54,7 @@ class Loader {
     Strings names;  // by which it was asked for
     std::string origin;
     std::optional<Handle> brought_by;
-    Handles dependencies;
+    Handles dependencies;  // the filtees among them
     Handles filtees;
     Strings missing;  // the dependencies that could not be mapped
     bool expanded = false;
@@ -87,6 +88,7 @@ class Loader {
   // Everything between mapping and constructors, for the breadth-first list of the object opened.
   virtual void link(const Handles& graph) = 0;
   virtual bool honours_filters() const = 0;
+  virtual bool knows_relr() const = 0;
 
   Handle add_object(const Request& request, const std::string& path, const Resolved& found, Object facts);
   std::optional<Handle> same_file(const Resolved& found) const;
@@ -122,6 +124,7 @@ class Loader {
   Handles map_graph(Handles graph);
   Handles graph_of(Handle handle) const;
   void link_graph(const Handles& graph);
+  void report_ignored_relr(Handle handle);
   LoadResult finish(size_t first_added);
 
   bool incomplete_ = false;

@@ -21,13 +21,11 @@ bool names_musl_itself(std::string_view name) {
 std::string plain_name_of_64(std::string_view name) {
   static const auto kFunctions = words(
       "aio_cancel aio_error aio_fsync aio_read aio_return aio_suspend aio_write alphasort creat fallocate "
-      "fgetpos fopen "
-      "freopen fseeko fsetpos fstat fstatat fstatfs fstatvfs ftello ftruncate ftw getdents getrlimit glob "
-      "globfree "
-      "lio_listio lockf lseek lstat mkostemp mkostemps mkstemp mkstemps mmap nftw open openat posix_fadvise "
-      "posix_fallocate pread preadv prlimit pwrite pwritev readdir scandir sendfile setrlimit stat statfs "
-      "statvfs "
-      "tmpfile truncate versionsort __fxstat __fxstatat __lxstat __xstat");
+      "fgetpos fopen freopen fseeko fsetpos fstat fstatat fstatfs fstatvfs ftello ftruncate ftw getdents "
+      "getrlimit glob globfree lio_listio lockf lseek lstat mkostemp mkostemps mkstemp mkstemps mmap nftw "
+      "open openat posix_fadvise posix_fallocate pread preadv prlimit pwrite pwritev readdir scandir "
+      "sendfile setrlimit stat statfs statvfs tmpfile truncate versionsort __fxstat __fxstatat __lxstat "
+      "__xstat");
   if (name == "readdir64_r") return "readdir_r";
   if (!name.ends_with("64")) return "";
   name.remove_suffix(2);
@@ -87,7 +85,9 @@ std::optional<std::string> MuslLoader::search(Request& request) const {
   Handles owners;
   for (std::optional<Handle> owner = request.requester; owner; owner = objects_[*owner].brought_by)
     owners.push_back(*owner);
-  add_once(owners, kProgram);
+  // A preload has no ancestor, not even the program.
+  if (starting_ && request.direct) owners.clear();
+  if (!starting_) add_once(owners, kProgram);
   for (const Handle owner : owners) {
     lists.emplace_back(own_search_path(owner),
                        fmt::format("{} of {}", objects_[owner].facts().runpath ? "RUNPATH" : "RPATH",
@@ -136,11 +136,13 @@ std::optional<Loader::Handle> MuslLoader::map_file(Request& request, const std::
   std::optional<Handle> handle = same_file(found);
   if (!handle) {
     const HeaderView header(*facts, *config_->architecture);
-    if (!header.complete() || !facts->is_elf() || !header.has_own_class() ||
+    if (!header.complete() || !facts->is_elf() || !header.has_own_program_header_size() ||
         (header.type() != ET_DYN && header.type() != ET_EXEC) || facts->program_headers_cut ||
         !facts->dynamic) {
       return refuse("Exec format error", facts);
     }
+    if (!fits_address_space(*facts, *config_->architecture)) return refuse("Out of memory", facts);
+    if (address_is_taken(*facts)) return refuse("Resource busy", facts);
     request.fault = damage_fault({path, facts});
     if (request.fault) return std::nullopt;
     // Another C library would wreck the process, so musl stands in for it.
@@ -152,6 +154,20 @@ std::optional<Loader::Handle> MuslLoader::map_file(Request& request, const std::
   if (!has_text(request.name, "/") && objects_[*handle].names.empty())
     objects_[*handle].names = {request.name};
   return handle;
+}
+
+// musl maps even a fixed-address executable as a library, if its place is free.
+bool MuslLoader::address_is_taken(const ObjectFacts& facts) const {
+  const auto is_fixed = [](const ObjectFacts& file) {
+    return file.is_fixed_executable && !file.loads.empty();
+  };
+  const auto starts_before_end = [](const ObjectFacts& file, const ObjectFacts& other) {
+    return file.loads.front().address < other.loads.back().address + other.loads.back().memory_size;
+  };
+  return is_fixed(facts) && std::ranges::any_of(objects_, [&](const Loaded& object) {
+           return is_fixed(object.facts()) && starts_before_end(facts, object.facts()) &&
+                  starts_before_end(object.facts(), facts);
+         });
 }
 
 // musl says nothing when a preload is missing.
@@ -172,8 +188,7 @@ void MuslLoader::link(const Handles& graph) {
   for (const Handle handle : order) {
     if (objects_[handle].relocated) continue;
     const Object facts = objects_[handle].file.facts;
-    if (facts->has_relr && !config_->at_least("1.2.4"))
-      report(handle, {.kind = Fault::Kind::kRelr, .effect = Fault::Effect::kRisk});
+
     for (const bool in_plt : {true, false}) {
       for (const Reference& reference : facts->references) {
         if (reference.in_plt == in_plt) relocate(handle, reference);
@@ -194,6 +209,14 @@ void MuslLoader::relocate(Handle handle, const Reference& reference) {
   };
 
   const auto definition = reference.local ? Definition{handle, nullptr} : bind(reference, kind);
+  if (definition && !reference.local && objects_[definition->owner].facts().lacks_hash_table) {
+    return report(definition->owner, {.kind = Fault::Kind::kLibraryInvalid,
+                                      .effect = Fault::Effect::kDeath,
+                                      .line = "Segmentation fault",
+                                      .provider = objects_[definition->owner].file,
+                                      .symbols = {reference.name},
+                                      .detail = "it has no symbol hash table"});
+  }
   if (!definition && !(reference.weak && !reference.defined_here)) {
     if (graph_is_incomplete()) return;
     Fault missing = fault(Fault::Kind::kSymbolMissing, reference.name + ": symbol not found");
@@ -227,10 +250,13 @@ std::optional<Loader::Definition> MuslLoader::bind(const Reference& reference, R
   const bool stubs_count = kind == RelocationKind::kPlain;
   const auto usable = [&](const Export& symbol) {
     return !symbol.hidden_version && symbol.kind != Export::Kind::kIndirect &&
+           symbol.kind != Export::Kind::kAbsoluteZero &&
            (stubs_count || symbol.kind != Export::Kind::kPltStub);
   };
   for (const Handle candidate : scope_) {
     if (kind == RelocationKind::kCopy && candidate == kProgram) continue;
+    // The lookup gets no further: musl reads the table without asking whether there is one.
+    if (objects_[candidate].facts().lacks_hash_table) return Definition{candidate, nullptr};
     if (const Export* match =
             objects_[candidate].facts().exports.find(reference.name, reference.hash, usable)) {
       return Definition{candidate, match};

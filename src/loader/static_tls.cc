@@ -1,8 +1,31 @@
 #include "loader/static_tls.h"
 
+#include <elf.h>
+
 #include "base/bytes.h"
 
 namespace hostfit {
+namespace {
+
+uint64_t control_block_alignment(const LoaderConfig& config) {
+  const uint16_t machine = config.architecture->machine;
+  if (machine == EM_X86_64 || machine == EM_386) return 64;
+  return config.at_least("2.35") ? 32 : 16;
+}
+
+// Only on ARM does a part of the thread control block lie among the variables, ahead of them.
+uint64_t control_block_size(const Architecture& architecture) {
+  return architecture.machine == EM_AARCH64 ? 16 : architecture.machine == EM_ARM ? 8 : 0;
+}
+
+uint64_t surplus_without_optional(const LoaderConfig& config) {
+  const uint64_t namespaces = glibc_tunable(config, "glibc.rtld.nns").value_or(4);
+  // Debian's 2.31 has a draft of the tunables. It agrees with the final formula only at the default.
+  const bool draft = config.debian_layout && !config.at_least("2.32") && namespaces != 0;
+  return draft ? 336 * namespaces - 192 : 288 * namespaces;
+}
+
+}  // namespace
 
 std::optional<uint64_t> glibc_tunable(const LoaderConfig& config, std::string_view name) {
   std::optional<uint64_t> value;
@@ -14,12 +37,9 @@ std::optional<uint64_t> glibc_tunable(const LoaderConfig& config, std::string_vi
 }
 
 StaticTls::StaticTls(const LoaderConfig& config, const std::vector<Segment>& at_start)
-    : below_thread_pointer_(config.architecture->tls_below_thread_pointer) {
-  // The thread control block sets the least alignment, and above the thread pointer it comes first.
-  const uint64_t control_block = config.architecture->is_64_bit ? 16 : 8;
-  alignment_ = below_thread_pointer_ ? 64 : control_block;
-  used_ = below_thread_pointer_ ? 0 : control_block;
-
+    : below_thread_pointer_(config.architecture->tls_below_thread_pointer),
+      used_(control_block_size(*config.architecture)),
+      alignment_(control_block_alignment(config)) {
   // The loader remembers the largest gap that alignment has left, and fills it when it can.
   uint64_t gap_start = 0;
   uint64_t gap_end = 0;
@@ -43,9 +63,9 @@ StaticTls::StaticTls(const LoaderConfig& config, const std::vector<Segment>& at_
   uint64_t surplus = 1664;
   if (config.behaviours.caps_optional_static_tls) {
     optional_left_ = glibc_tunable(config, "glibc.rtld.optional_static_tls").value_or(512);
-    surplus = 288 * glibc_tunable(config, "glibc.rtld.nns").value_or(4) + optional_left_;
+    surplus = surplus_without_optional(config) + optional_left_;
   }
-  size_ = round_up(used_ + surplus, below_thread_pointer_ ? alignment_ : control_block);
+  size_ = round_up(used_ + surplus, below_thread_pointer_ ? alignment_ : control_block_alignment(config));
 }
 
 uint64_t StaticTls::end_after(uint64_t offset, const Segment& block) const {

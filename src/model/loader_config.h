@@ -36,6 +36,12 @@ struct GlibcBehaviours {
   bool checks_isa_level = false;
   bool knows_relr = false;
   bool refuses_executable_stack = false;
+  bool checks_gaps_between_segments = false;
+  bool checks_own_isa_level = false;
+  bool asserts_on_opened_filter = false;
+  bool honours_visibility = false;
+  bool accepts_absolute_zero = false;
+  bool lazy_tls_descriptors = false;
 };
 
 struct CacheEntry {

@@ -31,7 +31,10 @@ std::string hwcaps_name(const ByteReader& cache, uint64_t header, uint64_t index
   for (uint64_t section = 0; section < std::min(cache.u32(extension + 4), kMostSections); ++section) {
     const uint64_t at = extension + 8 + section * 16;
     if (cache.u32(at) == 1 && index < cache.u32(at + 12) / 4) {
-      return cache_string(cache, header + cache.u32(cache.u32(at + 8) + index * 4));
+      // ldconfig counts these strings from the header and the loader from the start of the file, so that
+      // after an old-format part the names are junk to the loader too.
+      const std::string_view name = cache.string(cache.u32(cache.u32(at + 8) + index * 4));
+      return name.empty() || name.size() > limits::kPathBytes ? "?" : std::string(name);
     }
   }
   return "?";

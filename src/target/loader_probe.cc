@@ -31,7 +31,13 @@ GlibcBehaviours behaviours_of(const LoaderConfig& config, const Strings& marks) 
           .checks_segment_alignment = holds("checks_segment_alignment"),
           .checks_isa_level = holds("checks_isa_level"),
           .knows_relr = holds("knows_relr"),
-          .refuses_executable_stack = holds("refuses_executable_stack")};
+          .refuses_executable_stack = holds("refuses_executable_stack"),
+          .checks_gaps_between_segments = holds("checks_gaps_between_segments"),
+          .checks_own_isa_level = holds("checks_own_isa_level"),
+          .asserts_on_opened_filter = holds("asserts_on_opened_filter"),
+          .honours_visibility = holds("honours_visibility"),
+          .accepts_absolute_zero = holds("accepts_absolute_zero"),
+          .lazy_tls_descriptors = holds("lazy_tls_descriptors")};
 }
 
 // Before 2.33 only the C library states the version.
