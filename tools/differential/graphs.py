@@ -137,7 +137,8 @@ class _Generator:
         )
 
     def soname(self, design: _Design) -> str | None:
-        if self.drifted("soname", 0.3):
+        # Nothing may come to need the opened file: glibc 2.17 sorts such a cycle by uninitialised memory.
+        if design is not self.main and self.drifted("soname", 0.3):
             return self.rng.choice([None, "libother.so", *(each.name for each in self.designs)])
         return design.name
 

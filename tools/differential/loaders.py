@@ -19,7 +19,8 @@ QEMU_CPUS = {"qemu64": "qemu64", "nehalem": "Nehalem", "haswell": "Haswell", "ze
 _GLIBC_LIBRARIES = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0")
 _MUSL_INTERPRETER = "/lib/ld-musl-x86_64.so.1"
 _MUSL_PATH_FILE = "/etc/ld-musl-x86_64.path"
-_OPENER = "/opener"
+_OPENER = "/program"
+_EXEC_FAILED = re.compile(r"bwrap: execvp (.*): No such file or directory")
 _NOT_FATAL = re.compile(
     r"no version information available|: weak version `|cannot be preloaded|different size in shared object"
     r"|^qemu\S*: "
@@ -47,7 +48,8 @@ class Loader:
             self._place(root, path, entry)
         if not scene.starts_program:
             libdl = "libdl.so.2 " if self.libc == "glibc" and self.version < (2, 34) else ""
-            self._place(root, _OPENER, Elf(f"{libdl}libc.so.6", program=True, opens=scene.subject))
+            link = "-pie" if self.libc == "musl" else ""  # musl can open a program, if its address is free.
+            self._place(root, _OPENER, Elf(f"{libdl}libc.so.6", program=True, opens=scene.subject, link=link))
 
     def run(self, scene: Scene, root: Path) -> str | None:
         """Really loads an installed scene. Gives the first error, or None if there is none."""
@@ -67,7 +69,10 @@ class Loader:
         fatal = [line for line in done.stderr.splitlines() if not _NOT_FATAL.search(line)]
         if not fatal or (fatal[0].startswith("bwrap: ") and not fatal[0].startswith("bwrap: execvp ")):
             raise cache.HarnessError(f"{self.name} could not be run: {done.stderr}")
-        return fatal[0].removeprefix("bwrap: execvp ")
+        if fatal[0].startswith(f"{_OPENER}: "):  # hostfit's stand-in for the opener has no folder.
+            return fatal[0].removeprefix("/")
+        # execve's ENOENT for a missing interpreter has no text of its own. hostfit quotes bash's.
+        return _EXEC_FAILED.sub(r"\1: cannot execute: required file not found", fatal[0])
 
     def loads(self, scene: Scene) -> bool:
         with tempfile.TemporaryDirectory(dir=self.template.parent) as scratch:

@@ -1,5 +1,6 @@
 """What is put in front of a loader: some files, an environment, and the one file to open or start."""
 
+import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -47,5 +48,5 @@ class Scene:
     def starts_program(self) -> bool:
         entry = self.files[self.subject]
         if isinstance(entry, Symlink):
-            entry = self.files[entry.target]
+            entry = self.files[posixpath.normpath(f"{self.subject}/../{entry.target}")]
         return isinstance(entry, Elf) and entry.program

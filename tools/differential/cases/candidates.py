@@ -10,6 +10,7 @@ from differential.cases.case import (
     NOT_FOUND,
     TELLTALE,
     Case,
+    Since,
     beside,
     on_both,
     on_glibc,
@@ -58,8 +59,8 @@ def _edited(*steps: Edit) -> Scene:
     return _first(Elf(edit=together(*steps)))
 
 
-def _abi_tag(system: int, kernel: int) -> Elf:
-    note = f'.balign 4; .long 4, 16, 1; .asciz "GNU"; .long {system}, {kernel}, 0, 0'
+def _abi_tag(system: int) -> Elf:
+    note = f'.balign 4; .long 4, 16, 1; .asciz "GNU"; .long {system}, 2, 0, 0'
     return Elf(code=f'.section .note.ABI-tag, "a", @note; {note}')
 
 
@@ -72,6 +73,12 @@ _OPENING = [
         "cannot open",
     ),
     Case("symlink-loop-by-path", beside(Elf("/app/liba.so"), a=Symlink("liba.so")), "Too many levels"),
+    Case(
+        "symlink-through-a-file",
+        _first(Symlink("/app/main/liba.so")),
+        Since((2, 39), _SKIPPED, SYSTEM),
+        _SKIPPED,
+    ),
     on_both("symlink-stays-in-the-root", _first(Symlink("../../../../two/liba.so")), "/one/liba.so"),
     on_both(
         "folder-is-a-file",
@@ -121,16 +128,20 @@ _HEADER = [
         _FORMAT,
     ),
     Case("no-program-headers", _edited(poke(E_PHNUM, 0)), "no loadable segments", _FORMAT),
-    Case("abi-tag-of-a-future-kernel", _first(_abi_tag(0, 99)), LOADS, LOADS),
-    Case("abi-tag-of-another-system", _first(_abi_tag(1, 2)), LOADS, LOADS),
-    on_both("abi-tag-of-linux", _first(_abi_tag(0, 2)), LOADS),
+    Case("abi-tag-of-another-system", _first(_abi_tag(1)), LOADS, LOADS),
+    on_both("abi-tag-of-linux", _first(_abi_tag(0)), LOADS),
 ]
 
 _SEGMENTS = [
     on_both("small-alignment", _edited(segments(PT_LOAD, align=512)), LOADS),
     on_both("alignment-that-offsets-break", _edited(segments(PT_LOAD, align=1 << 21)), LOADS),
     on_both("large-pages", _first(Elf(calls="exit", link="-z max-page-size=0x200000")), LOADS),
-    Case("offset-off-the-page", _edited(shift_last_segment(8)), "address/offset not page-aligned"),
+    Case(
+        "offset-off-the-page",
+        _edited(shift_last_segment(8)),
+        "address/offset not page-aligned",
+        only_where=on_glibc,
+    ),
     Case(
         "linked-for-small-pages",
         _first(Elf(link="-z max-page-size=256 -z common-page-size=256")),

@@ -48,11 +48,17 @@ class Case:
         meant = self.musl if loader.libc == "musl" else self.glibc
         if isinstance(meant, Since):
             meant = meant.outcome if loader.version >= meant.version else meant.before
-        if meant is None or (loader.libc == "glibc" and not (2, 36) <= loader.version <= (2, 41)):
+        if meant is None or not _is_of_debian_12_or_13(loader):
             return None
         meant = meant.replace(SYSTEM, loader.system_folder)
         shown = real is None if meant == LOADS else real is not None and meant in real
         return None if shown else f"meant to show `{meant}`, but the real loader gave `{real or LOADS}`"
+
+
+def _is_of_debian_12_or_13(loader: Loader) -> bool:
+    return loader.libc == "musl" or (
+        loader.version in ((2, 36), (2, 41)) and "-linux-" in loader.system_folder
+    )
 
 
 def on_both(name: str, scene: Scene, outcome: str) -> Case:

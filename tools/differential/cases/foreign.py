@@ -47,6 +47,12 @@ CASES = [
     _on_large_pages("linked-for-64k-pages", 65536, LOADS),
     Case("lazy-start-up", beside(program(_A), a=TELLTALE), LOADS),
     Case("missing-data-at-start-up", beside(program(_A), a=Elf(reads="gone")), "symbol lookup error"),
-    Case("static-tls-alignment", beside(claims(8, alignment=128)), FULL),
+    Case("static-tls-aligned-to-32", beside(claims(8, alignment=32)), LOADS),
+    Case("static-tls-aligned-to-64", beside(claims(8, alignment=64))),
+    Case("static-tls-aligned-to-128", beside(claims(8, alignment=128)), FULL),
+    *boundary(
+        "static-tls-after-a-preload",
+        lambda size: beside(claims(size), {"LD_PRELOAD": "/app/liba.so"}, a=Elf(tls="y:40:8")),
+    ),
     *boundary("static-tls", lambda size: beside(claims(size))),
 ]

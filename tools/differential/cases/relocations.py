@@ -48,6 +48,19 @@ _PACKED = Elf(
 )
 _RELR = [
     Case("relr", beside(_PACKED), LOADS, Since((1, 2, 4), LOADS, "Segmentation fault")),
+    on_both(
+        "relr-without-a-constructor",
+        beside(replace(_PACKED, code=".data; .balign 8; here: .quad here")),
+        LOADS,
+    ),
+    Case(
+        "relr-constructor-in-a-bitmap",
+        beside(
+            replace(_PACKED, code=f'.section .tdata, "awT"; .balign 8; .quad begin; .text; {_PACKED.code}')
+        ),
+        LOADS,
+        Since((1, 2, 4), LOADS, "Segmentation fault"),
+    ),
     Case("relr-with-marker", beside(replace(_PACKED, needs="libc.so.6", calls="exit@GLIBC_2.2.5")), LOADS),
     Case(
         "relr-without-marker",

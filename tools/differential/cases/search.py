@@ -13,6 +13,7 @@ from differential.cases.case import (
     Since,
     beside,
     on_both,
+    on_glibc,
     program,
     rivals,
 )
@@ -100,6 +101,7 @@ _ORDER = [
         f"/no/liba.so: {NOT_FOUND}",
         MUSL_NOT_FOUND,
     ),
+    Case("name-too-long", beside(Elf("x" * 300)), "File name too long", only_where=on_glibc),
     Case("long-path", _runpath("/one" + "/." * 260, "/one"), "/./liba.so", MUSL_NOT_FOUND),
     Case(
         "musl-default-path",
@@ -128,7 +130,7 @@ _TOKENS = [
         "origin-of-a-symlink-is-the-link",
         Scene(
             {
-                MAIN: Symlink("/one/main"),
+                MAIN: Symlink("../one/main"),
                 "/one/main": Elf("liba.so", runpath="$ORIGIN"),
                 "/one/liba.so": TELLTALE,
                 "/app/liba.so": TELLTALE,
@@ -157,6 +159,33 @@ _TOKENS = [
         rivals(program(Elf("liba.so", link="-z now", calls="gone")), "/app", {"LD_LIBRARY_PATH": "$ORIGIN"}),
         "undefined symbol: gone",
         MUSL_NOT_FOUND,
+    ),
+]
+
+# The loaders run in /, which is also where hostfit puts a process on a root.
+_RELATIVE = [
+    on_both("relative-name", Scene({MAIN: Elf("one/liba.so"), "/one/liba.so": TELLTALE}), "one/liba.so: "),
+    on_both("relative-folder", _runpath("./one", "/one /app/one"), "./one/liba.so: "),
+    Case("empty-element", _library_path("/no::/one", "/ /one"), "liba.so: undefined", "/one/liba.so"),
+    Case("trailing-separator", _library_path("/no:", "/"), "liba.so: undefined", MUSL_NOT_FOUND),
+    on_both("root-folder", _runpath("/", "/"), "/liba.so: "),
+    Case(
+        "relative-folder-is-a-file",
+        _runpath("app/main:/one", "/one"),
+        Since((2, 39), "/one/", NOT_FOUND),
+        "/one/",
+    ),
+    Case(
+        "origin-of-a-relative-path",
+        Scene(
+            {
+                MAIN: Elf("one/libb.so"),
+                "/one/libb.so": Elf("liba.so", runpath="$ORIGIN"),
+                "/one/liba.so": TELLTALE,
+            }
+        ),
+        "/one/liba.so",
+        " one/liba.so",
     ),
 ]
 
@@ -251,4 +280,4 @@ _LOADED = [
     ),
 ]
 
-CASES = _ORDER + _TOKENS + _SUBFOLDERS + _LOADED
+CASES = _ORDER + _TOKENS + _RELATIVE + _SUBFOLDERS + _LOADED

@@ -15,7 +15,7 @@ from differential.cases.case import (
     program,
 )
 from differential.edits import version_need
-from differential.scene import MAIN, SYSTEM, Scene, Symlink
+from differential.scene import MAIN, SYSTEM, Folder, Scene, Symlink
 
 _A = program(Elf("liba.so"))
 _LOADING = "/app/main: error while loading shared libraries:"
@@ -69,8 +69,23 @@ _ERRORS = [
         "undefined symbol: x",
         "x: symbol not",
     ),
+    Case(
+        "program-is-not-needed-by-name",
+        beside(_A, a=Elf("main")),
+        "cannot dynamically load executable",
+        "Resource busy",
+    ),
+    Case("errors-have-numbers", beside(_A, a=Folder()), "cannot read file data: Error 21", "Is a directory"),
+    Case("open-errors-have-numbers", beside(program(Elf("/app/liba.so")), a=Symlink("liba.so")), "Error 40"),
+    on_both(
+        "broken-preload-stops-the-opener", beside(EMPTY, {"LD_PRELOAD": "/app/liba.so"}, a=_READS), "gone"
+    ),
     on_both("program-exports", beside(program(Elf("liba.so", defines="gone")), a=_READS), LOADS),
-    on_both("missing-interpreter", beside(program(Elf(interpreter="/lib/ld-other.so.1"))), "No such file"),
+    on_both(
+        "missing-interpreter",
+        beside(program(Elf(interpreter="/lib/ld-other.so.1"))),
+        "required file not found",
+    ),
     on_both("rpath-is-inherited", beside(_A, a=Elf("libb.so"), b=_READS), "/app/libb.so"),
     Case(
         "runpath-inheritance",
@@ -82,7 +97,7 @@ _ERRORS = [
         "origin-follows-symlinks",
         Scene(
             {
-                MAIN: Symlink("/one/main"),
+                MAIN: Symlink("../one/main"),
                 "/one/main": replace(_A, runpath="$ORIGIN"),
                 "/one/liba.so": _READS,
                 "/app/liba.so": EMPTY,
@@ -93,6 +108,11 @@ _ERRORS = [
 ]
 
 _LAZY = [
+    Case(
+        "tls-descriptor-is-not-lazy",
+        beside(_A, a=Elf(code="lea gone@tlsdesc(%rip), %rax; call *gone@tlscall(%rax)")),
+        "gone",
+    ),
     Case("lazy-function", beside(program(Elf(calls="gone"))), LOADS, _GONE),
     Case("lazy-function-of-a-library", beside(_A, a=Elf(calls="gone")), LOADS, _GONE),
     Case("bind-now", beside(program(Elf(calls="gone", link="-z now"))), f"{_LOOKUP} /app/main", _GONE),

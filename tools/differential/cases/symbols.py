@@ -26,6 +26,7 @@ from differential.edits import (
 from differential.scene import Scene
 
 _F = Elf("liba.so", calls="f")
+_A = Elf("liba.so")
 _HAS_F = Elf(defines="f")
 _AB = Elf("liba.so libb.so")
 _NO_F = ("/app/main: undefined symbol: f", "Error relocating /app/main: f: symbol not found")
@@ -108,6 +109,16 @@ _SCOPE = [
 
 _ORDER = [
     Case(
+        "filtee-before-its-filter",
+        beside(_A, a=replace(TELLTALE, link="--filter libb.so"), b=TELLTALE),
+        "libb.so",
+    ),
+    Case(
+        "filtee-of-the-opened-file",
+        beside(replace(TELLTALE, link="--filter libb.so"), b=TELLTALE),
+        "telltale",
+    ),
+    Case(
         "breadth-first",
         beside(_AB, a=Elf("libdeep.so")),
         f"libb.so: {NOT_FOUND}",
@@ -147,6 +158,7 @@ _ORDER = [
         "cycle-through-the-opened-file",
         beside(replace(_failing("liba.so"), soname="libx.so"), a=_failing("libx.so")),
         "/app/liba.so",
+        only_where=lambda loader: loader.version != (2, 17),  # There the order hangs on uninitialised memory.
     ),
     on_both("table-order", beside(Elf(calls="f g h")), "symbol"),
     Case("data-or-function-first", beside(Elf(calls="f", reads="x")), "symbol: x", "f: symbol"),
