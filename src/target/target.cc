@@ -1,23 +1,15 @@
 #include "target/target.h"
 
+#include <array>
 #include <bit>
 
 #include "base/error.h"
 #include "target/this_host.h"
 
 namespace hostfit {
-namespace {
 
-Target root_target(const std::string& name) {
-  std::string path;
-  try {
-    path = local_real_path(name);
-  } catch (const Error& error) {
-    fail("target {}: {}", name, error.what());
-  }
-  Target target{.name = name, .files = folder_tree(path), .local_path = path};
-  if (target.files->entry("").kind != Entry::Kind::kFolder) fail("target {}: not a folder", name);
-  return target;
+std::string name_of(Target::Kind kind) {
+  return std::to_array({"host", "root", "image", "profile", "built-in"}).at(static_cast<size_t>(kind));
 }
 
 void apply_overrides(const TargetOverrides& overrides, Target& target) {
@@ -34,14 +26,6 @@ void apply_overrides(const TargetOverrides& overrides, Target& target) {
     }
     target.page_size = overrides.page_size;
   }
-}
-
-}  // namespace
-
-Target open_target(const std::string& name, const TargetOverrides& overrides) {
-  Target target = name == "host" ? this_host() : root_target(name);
-  apply_overrides(overrides, target);
-  return target;
 }
 
 SystemRelease read_system_release(const FileSystem& files) {

@@ -10,9 +10,14 @@
 
 namespace hostfit {
 
+class Profile;
+struct Release;
+
 // A machine to deploy on: its files, and the few things that files do not tell. Its loaders and Pythons are
 // found in the files when they are wanted, in the same way for every kind of target.
 struct Target {
+  enum class Kind { kHost, kRoot, kImage, kProfile, kBuiltIn };
+
   std::string name;
   TreePointer files;
   std::string local_path;  // where its root lies on this machine, if it does
@@ -23,10 +28,19 @@ struct Target {
   std::optional<uint64_t> page_size;
   std::string kernel;
   std::string python;  // --python
+  // Whether code may be mapped from each mount point. Only the noexec ones, and those inside them, are here.
+  std::map<std::string, bool> may_execute;
+
+  Kind kind = Kind::kRoot;
+  Strings assumptions;
+  const Release* release = nullptr;        // of a built-in target
+  std::shared_ptr<const Profile> profile;  // that it was read from
 };
 
-// `name` is as given to --target. Throws Error.
-Target open_target(const std::string& name, const TargetOverrides& overrides);
+// "host", "root", "image", "profile" or "built-in".
+std::string name_of(Target::Kind kind);
+// Throws Error.
+void apply_overrides(const TargetOverrides& overrides, Target& target);
 
 // From /etc/os-release.
 struct SystemRelease {

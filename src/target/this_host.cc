@@ -41,7 +41,8 @@ Target this_host() {
                 .local_path = "/",
                 .working_folder = local_real_path("."),
                 .page_size = sysconf(_SC_PAGESIZE),
-                .kernel = this_kernel().release};
+                .kernel = this_kernel().release,
+                .kind = Target::Kind::kHost};
   if (Cpu cpu = this_cpu(); !cpu.features.empty()) target.cpu = std::move(cpu);
   for (char** setting = environ; *setting != nullptr; ++setting) {
     const auto [name, value] = cut(*setting, "=");

@@ -1,0 +1,63 @@
+#include "api/each_target.h"
+
+#include <map>
+
+#include "base/error.h"
+
+namespace hostfit {
+namespace {
+
+// Targets that are named alike fail alike, so an error is listed once.
+void add_error(CheckReport& report, const std::string& path, const std::string& message) {
+  const auto is_same = [&](const InputError& other) {
+    return other.path == path && other.message == message;
+  };
+  if (std::ranges::none_of(report.errors, is_same)) report.errors.push_back({path, message});
+}
+
+}  // namespace
+
+const Architecture* architecture_of(const Artifact& artifact) {
+  for (const Distribution* distribution : artifact.distributions()) {
+    for (const WheelTag& tag : distribution->tags) {
+      if (const auto platform = tag.linux_platform(); platform && platform->architecture)
+        return platform->architecture;
+    }
+  }
+  // By majority, since packages carry the odd helper for another machine.
+  std::map<const Architecture*, size_t> counts;
+  for (const InputPointer& input : artifact.inputs) {
+    for (const NativeFile& file : input->native_files()) {
+      if (file.facts->architecture) ++counts[file.facts->architecture];
+    }
+  }
+  const auto most = std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; });
+  return most == counts.end() ? nullptr : most->first;
+}
+
+void check_on_each_target(const std::vector<Artifact>& artifacts, const std::vector<TargetSource>& sources,
+                          const TargetCheck& check, CheckReport& report) {
+  std::vector<std::vector<Result>> results(artifacts.size());
+  for (const TargetSource& source : sources) {
+    std::map<const Architecture*, std::optional<Target>> opened;
+    for (size_t index = 0; index < artifacts.size(); ++index) {
+      const Artifact& artifact = artifacts[index];
+      std::string culprit = artifact.inputs.front()->given;
+      try {
+        const Architecture* wanted = source.follows_architecture ? architecture_of(artifact) : nullptr;
+        const auto [target, is_new] = opened.try_emplace(wanted);
+        if (is_new) {
+          const std::string input = std::exchange(culprit, source.name);
+          target->second = source.open(wanted);
+          culprit = input;
+        }
+        if (target->second) results[index].push_back(check(artifact, *target->second));
+      } catch (const Error& error) {
+        add_error(report, culprit, error.what());
+      }
+    }
+  }
+  for (std::vector<Result>& some : results) std::ranges::move(some, std::back_inserter(report.results));
+}
+
+}  // namespace hostfit

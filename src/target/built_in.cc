@@ -1,0 +1,80 @@
+#include "target/built_in.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/path.h"
+#include "target/core_libraries.h"
+
+namespace hostfit {
+namespace {
+
+class BuiltInTree : public FileTree {
+ public:
+  explicit BuiltInTree(const Release& release) {
+    const Strings folders = default_library_folders(release);
+    for (const std::string& folder : folders) add(folder, {Entry::Kind::kFolder});
+    const std::string loader = release.architecture->loader_path(release.libc);
+    const bool is_split = !(*release.row)["split"].empty();
+    for (const auto& [name, file] : core_libraries(release)) {
+      add(join_path(folders[is_split && name == "libstdc++.so.6" ? 1 : 0], name), {Entry::Kind::kFile, file});
+      if (name == base_name(loader)) add(loader, {Entry::Kind::kFile, file});
+      core_names_.push_back(name);
+    }
+    const Table::Row& family = *release.family;
+    const std::string os_release =
+        fmt::format("PRETTY_NAME={}\nID={}\nID_LIKE={}\nVERSION_ID={}\n", release.title(), family["id"],
+                    family["like"], release.number());
+    add("/etc/os-release", {Entry::Kind::kFile, file_of_bytes(Bytes(os_release))});
+  }
+
+  Entry entry(std::string_view path) const override {
+    Entry known = known_.entry(path);
+    if (known.kind == Entry::Kind::kAbsent && !is_surely_absent(path)) known.kind = Entry::Kind::kUnseen;
+    return known;
+  }
+  Strings list(std::string_view folder) const override { return known_.list(folder); }
+
+ private:
+  void add(std::string_view path, Entry entry) {
+    if (known_.entry(path.substr(1)).kind == Entry::Kind::kAbsent)
+      known_.add(path.substr(1), std::move(entry));
+  }
+
+  // A second copy of a core library, a folder of CPU variants, and the places for the files under test.
+  bool is_surely_absent(std::string_view path) const {
+    constexpr auto kVariantFolders = std::to_array<std::string_view>(
+        {"glibc-hwcaps", "tls", "x86_64", "aarch64", "haswell", "avx512_1", "xeon_phi"});
+    return contains(core_names_, base_name(path)) || contains(kVariantFolders, base_name(path)) ||
+           path.starts_with('<') || is_within(path, "var/task") || is_within(path, "opt/python");
+  }
+
+  MemoryTree known_;
+  Strings core_names_;
+};
+
+std::string table_assumption(const Release& release) {
+  const auto [basis, original] = cut((*release.row)["basis"], ":");
+  const std::string like =
+      basis == "copied" && has_text(original, ":") ? fmt::format(" (that of {})", original) : "";
+  return fmt::format("{} installed as in a built-in table{}, not a capture",
+                     release.libc == Libc::kMusl ? "musl is" : "glibc, libstdc++, libgcc_s and zlib are",
+                     like);
+}
+
+}  // namespace
+
+Target built_in_target(const Release& release) {
+  Target target{.name = std::string(release.name),
+                .files = std::make_shared<BuiltInTree>(release),
+                .kind = Target::Kind::kBuiltIn,
+                .assumptions = {table_assumption(release)},
+                .release = &release};
+  if (release.has_role("runtime")) target.python = (*release.row)["python"];
+  if (const std::string_view path = (*release.family)["library_path"]; !path.empty())
+    target.environment["LD_LIBRARY_PATH"] = path;
+  return target;
+}
+
+}  // namespace hostfit

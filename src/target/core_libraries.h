@@ -1,0 +1,19 @@
+// The facts of a release's core libraries, put together from the tables in data/core-symbols.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "target/releases.h"
+#include "tree/file.h"
+
+namespace hostfit {
+
+// By file name; the loader is among them. Facts are built on first use, and releases that agree share them.
+std::map<std::string, FilePointer> core_libraries(const Release& release);
+Strings default_library_folders(const Release& release);
+// Whether the tables name the symbols of that version. They cannot for one that is newer than their sources.
+bool lists_symbols_of(const Release& release, std::string_view version);
+
+}  // namespace hostfit

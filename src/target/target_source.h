@@ -1,0 +1,25 @@
+// From the words after --target to machines.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "target/target.h"
+
+namespace hostfit {
+
+// A target that is yet to be opened, so that a thousand need not be held at once.
+struct TargetSource {
+  std::string name;
+  // Built-in targets and images may exist for several architectures; the others ignore the argument, which
+  // may be null. Gives nothing for one of a pattern's targets that lacks the architecture. Throws Error.
+  std::function<std::optional<Target>(const Architecture* wanted)> open;
+  bool follows_architecture = false;
+};
+
+// A pattern or a folder of profiles gives several. Throws Error for a name that means nothing.
+std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& overrides);
+
+}  // namespace hostfit
