@@ -54,6 +54,7 @@ struct Inspection {
   std::vector<LibraryNeed> outside_libraries;
   std::vector<LibraryNeed> bundled_libraries;
   std::vector<InspectedFile> files;
+  std::vector<std::string> oldest_releases;  // of each distribution, whose core runtime will do
 };
 
 struct InspectReport {

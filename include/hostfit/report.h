@@ -60,6 +60,7 @@ struct LoadNode {
 
 struct TargetSummary {
   std::string name;
+  std::string kind;    // "host", "root", "image", "profile" or "built-in"
   std::string system;  // "Debian GNU/Linux 12 (bookworm)"
   std::string libc;    // "glibc 2.36"
   std::string architecture;

@@ -1,5 +1,5 @@
 // The pipeline of `check`: bytes → facts → a simulated load → findings.
-#include "base/error.h"
+#include "api/each_target.h"
 #include "checks/checks.h"
 #include "hostfit/hostfit.h"
 #include "process/better_copies.h"
@@ -26,21 +26,16 @@ Result check_on_target(const Artifact& artifact, const Target& target, const Che
 
 CheckReport check(const CheckRequest& request) {
   // Targets first: a typo there should not wait for a gigabyte to inflate.
-  std::vector<Target> targets;
-  for (const std::string& name : request.targets.empty() ? Strings{"host"} : request.targets) {
-    targets.push_back(open_target(name, request.overrides));
-  }
+  const auto targets =
+      find_targets(request.targets.empty() ? Strings{"host"} : request.targets, request.overrides);
 
   CheckReport report;
-  for (const Artifact& artifact : group_inputs(read_inputs(request.paths, request.jobs, report.errors))) {
-    for (const Target& target : targets) {
-      try {
-        report.results.push_back(check_on_target(artifact, target, request));
-      } catch (const Error& error) {
-        report.errors.push_back({artifact.inputs.front()->given, error.what()});
-      }
-    }
-  }
+  check_on_each_target(
+      group_inputs(read_inputs(request.paths, request.jobs, report.errors)), targets,
+      [&](const Artifact& artifact, const Target& target) {
+        return check_on_target(artifact, target, request);
+      },
+      report);
   return report;
 }
 

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "checks/built_in.h"
 #include "checks/inspection.h"
 #include "hostfit/hostfit.h"
 
@@ -9,6 +10,7 @@ InspectReport inspect(const InspectRequest& request) {
   for (const InputPointer& input : read_inputs(request.paths, request.jobs, report.errors)) {
     try {
       report.inspections.push_back(inspect_input(*input));
+      report.inspections.back().oldest_releases = oldest_release_names(report.inspections.back());
     } catch (const Error& error) {
       report.errors.push_back({input->given, error.what()});
       continue;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <set>
 
+#include "checks/built_in.h"
 #include "checks/checks.h"
 
 namespace hostfit {
@@ -12,6 +13,7 @@ namespace {
 constexpr std::array kChecks = {
     check_tags,            //
     check_loads,           //
+    check_table_limits,    //
     check_numpy_abi,       //
     check_path_conflicts,  //
     check_requirements,    //
@@ -22,6 +24,7 @@ constexpr std::array kChecks = {
 TargetSummary summarise_target(const Deployment& deployment) {
   const Target& target = deployment.target();
   TargetSummary summary{.name = target.name,
+                        .kind = name_of(target.kind),
                         .system = deployment.system().pretty_name,
                         .cpu = target.cpu ? target.cpu->name : "",
                         .page_size = target.page_size};

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/path.h"
+#include "checks/built_in.h"
 #include "checks/checks.h"
 
 namespace hostfit {
@@ -24,7 +25,8 @@ bool is_for_platform(const Distribution& wheel, const LoaderConfig& config) {
 }
 
 // Fills in what is wrong with the platform tag, if anything.
-void judge_platform(const Distribution& wheel, const LoaderConfig& config, Finding& finding) {
+void judge_platform(const Distribution& wheel, const Evidence& evidence, Finding& finding) {
+  const LoaderConfig& config = evidence.deployment.loader();
   const auto fits = [&](const WheelTag& tag) {
     return tag.fits(*config.architecture, config.libc, config.version);
   };
@@ -47,6 +49,8 @@ void judge_platform(const Distribution& wheel, const LoaderConfig& config, Findi
                                 name_of(config.libc), least, config.version);
   finding.fixes = {fmt::format("use a wheel tagged for {} or older", config.libc_name()),
                    fmt::format("deploy on {} {} or newer", name_of(config.libc), least)};
+  if (std::string fix = newer_release_fix(evidence, least); !fix.empty())
+    finding.fixes.back() = std::move(fix);
 }
 
 void judge_python(const Distribution& wheel, const PythonChoice& python, Finding& finding) {
@@ -97,7 +101,7 @@ void check_tags(const Evidence& evidence, Findings& findings) {
                         .files = {input->given}};
     Finding platform = blank;
     Finding python = blank;
-    judge_platform(input->distributions.front(), deployment.loader(), platform);
+    judge_platform(input->distributions.front(), evidence, platform);
     judge_python(input->distributions.front(), *deployment.python(), python);
     if (!platform.message.empty()) python.loader_message.clear();
     for (Finding* finding : {&platform, &python}) {

@@ -3,6 +3,7 @@
 
 #include "base/data.h"
 #include "base/path.h"
+#include "checks/built_in.h"
 #include "checks/fault_group.h"
 
 namespace hostfit {
@@ -30,6 +31,8 @@ void explain_old_glibc(const FaultGroup& group, const std::string& needed, Findi
   finding.fixes = {fmt::format("rebuild on {} or older{}", config.libc_name(), image),
                    release.empty() ? "deploy on a glibc that defines " + needed
                                    : fmt::format("deploy on glibc {} or newer", release)};
+  if (std::string fix = newer_release_fix(group.evidence); !fix.empty())
+    finding.fixes.back() = std::move(fix);
 }
 
 }  // namespace
@@ -62,6 +65,8 @@ void explain_missing_version(const FaultGroup& group, Finding& finding) {
     finding.cause = fmt::format("it was built with GCC {} or newer", (*row)["gcc"]);
     finding.fixes = {"rebuild in a manylinux image, or link with -static-libstdc++",
                      fmt::format("install the libstdc++ of GCC {} or newer", (*row)["gcc"])};
+    if (std::string fix = newer_release_fix(group.evidence); !fix.empty())
+      finding.fixes.push_back(std::move(fix));
   } else {
     finding.fixes = {fmt::format("install a {} that defines {}", library, needed),
                      fmt::format("rebuild against the target's {}", library)};

@@ -51,7 +51,8 @@ void add_check(CLI::App& app, Arguments& arguments) {
   CLI::App& command = *app.add_subcommand("check", "Predict whether the files load on each target");
   add_paths(command, arguments);
   add_repeatable(command, "-t,--target", arguments.request.targets,
-                 "host (the default) or a root folder; repeatable")
+                 "host (the default), a root, image or profile, a folder of profiles, or a name such as "
+                 "ubuntu:22.04 or 'rhel:*'; repeatable")
       ->type_name("T");
   add_overrides(command, arguments.request.overrides);
   command.add_flag("--ignore-tags", arguments.request.ignore_tags, "Judge wheels as if they were copied in");
@@ -62,6 +63,12 @@ void add_check(CLI::App& app, Arguments& arguments) {
 void add_inspect(CLI::App& app, Arguments& arguments) {
   CLI::App& command = *app.add_subcommand("inspect", "Show what the files require");
   add_paths(command, arguments);
+  add_output_options(command, arguments);
+}
+
+void add_targets(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("targets", "List the built-in targets and hardware");
+  command.add_option("NAME", arguments.request.targets, "Names or patterns to list")->type_name("");
   add_output_options(command, arguments);
 }
 
@@ -85,6 +92,7 @@ std::optional<int> parse_arguments(int count, const char* const* words, Argument
   app.require_subcommand(1);
   add_check(app, arguments);
   add_inspect(app, arguments);
+  add_targets(app, arguments);
 
   try {
     app.parse(words_for_parser(count, words));

@@ -3,6 +3,7 @@
 
 #include "cli/arguments.h"
 #include "cli/output.h"
+#include "hostfit/targets.h"
 
 namespace hostfit {
 namespace {
@@ -23,6 +24,10 @@ Verdict run(const Arguments& arguments) {
   if (arguments.command == "inspect") {
     const InspectReport report = publish(arguments, [&] { return inspect({request.paths, request.jobs}); });
     return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
+  }
+  if (arguments.command == "targets") {
+    const TargetList list = publish(arguments, [&] { return list_targets(request.targets); });
+    return list.errors.empty() ? Verdict::kLoads : Verdict::kError;
   }
   return publish(arguments, [&] { return check(request); }).verdict();
 }

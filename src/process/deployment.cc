@@ -27,6 +27,7 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
       ignore_tags_(ignore_tags),
       files_(target.files),
       system_(read_system_release(files_)),
+      assumptions_(target.assumptions),
       distributions_(artifact.distributions()) {
   mount_inputs();
   if (!artifact.needs_python()) return;

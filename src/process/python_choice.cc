@@ -61,7 +61,11 @@ std::optional<Interpreter> first_interpreter(const Target& target, const FileSys
   return std::nullopt;
 }
 
-PythonChoice assume(PythonVersion version) {
+PythonChoice assume(PythonVersion version, const Target& target) {
+  if (target.kind == Target::Kind::kBuiltIn) {
+    const std::string assumption = fmt::format("Python {} is installed (--python)", version.text());
+    return {.interpreter = {version}, .assumption = target.python.empty() ? assumption : ""};
+  }
   return {.interpreter = {version},
           .assumption =
               fmt::format("Python {}, which the target does not have, is brought along", version.text())};
@@ -69,7 +73,7 @@ PythonChoice assume(PythonVersion version) {
 
 PythonChoice of_version(PythonVersion version, const Target& target, const FileSystem& files) {
   const auto found = first_interpreter(target, files, [&](PythonVersion each) { return each == version; });
-  return found ? PythonChoice{*found} : assume(version);
+  return found ? PythonChoice{*found} : assume(version, target);
 }
 
 PythonChoice named_python(const Target& target, const FileSystem& files) {
@@ -112,7 +116,7 @@ PythonChoice choose_python(const Artifact& artifact, const Target& target, const
   if (auto found = first_interpreter(target, files, [&](PythonVersion each) { return wishes.met_by(each); }))
     return {*found};
   const auto usual = first_interpreter(target, files, [](PythonVersion) { return true; });
-  if (!usual) return assume(wishes.own_version());
+  if (!usual) return assume(wishes.own_version(), target);
   if (ignore_tags || artifact.wheels().empty()) return {*usual};
 
   PythonChoice choice{.interpreter = {wishes.own_version()}, .unfit = {usual->version}};

@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "render/formats.h"
+#include "render/matrix.h"
 #include "render/names.h"
 #include "render/page.h"
 
@@ -115,7 +116,8 @@ void write_tree(const std::vector<LoadNode>& nodes, Page& page) {
 
 std::string check_as_text(const CheckReport& report, const RenderOptions& options) {
   Page page(options);
-  for (const Result& result : report.results) {
+  for (const Result* told : write_matrices(report.results, page)) {
+    const Result& result = *told;
     page.blank();
     write_headline(result, page);
     // Warnings must not bury the answer.

@@ -30,6 +30,7 @@ void write_summary(const Inspection& inspection, Page& page) {
   page.field("C library", join(inspection.libcs, ", "));
   page.field("Python ABI", join(inspection.python_abis, ", "));
   page.field("C++ string ABI", join(inspection.string_abis, ", "));
+  page.field("oldest systems", join(inspection.oldest_releases, ", "));
   const char* label = "built by";
   for (const std::string& compiler : inspection.compilers) page.field(std::exchange(label, ""), compiler);
   for (const InspectedFile& file : inspection.files) {

@@ -1,21 +1,12 @@
 // The JSON forms, which docs/schemas describes. Fields may be added; none may go or change its meaning.
-#include <nlohmann/json.hpp>
+#include "render/json.h"
 
 #include "render/formats.h"
 #include "render/names.h"
 
 namespace hostfit {
-namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int kSchemaVersion = 1;
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-std::string document(const char* command, const std::vector<InputError>& errors, const Json& body);
-
-}  // namespace
 
 // nlohmann finds these by argument-dependent lookup.
 
@@ -54,6 +45,7 @@ void to_json(Json& json, const Finding& finding) {
 
 void to_json(Json& json, const TargetSummary& target) {
   json = {{"name", target.name},
+          {"kind", target.kind},
           {"system", or_null(target.system)},
           {"libc", or_null(target.libc)},
           {"architecture", or_null(target.architecture)},
@@ -115,12 +107,11 @@ void to_json(Json& json, const Inspection& inspection) {
           {"version_families", inspection.version_families},
           {"outside_libraries", inspection.outside_libraries},
           {"bundled_libraries", inspection.bundled_libraries},
-          {"files", inspection.files}};
+          {"files", inspection.files},
+          {"oldest_releases", inspection.oldest_releases}};
 }
 
-namespace {
-
-std::string document(const char* command, const std::vector<InputError>& errors, const Json& body) {
+std::string json_document(const char* command, const std::vector<InputError>& errors, const Json& body) {
   Json json = {{"schema_version", kSchemaVersion}, {"hostfit_version", version()}, {"command", command}};
   json.update(body);
   json["errors"] = errors;
@@ -128,15 +119,13 @@ std::string document(const char* command, const std::vector<InputError>& errors,
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-}  // namespace
-
 std::string check_as_json(const CheckReport& report, const RenderOptions&) {
-  return document("check", report.errors,
-                  {{"verdict", name_of(report.verdict())}, {"results", report.results}});
+  return json_document("check", report.errors,
+                       {{"verdict", name_of(report.verdict())}, {"results", report.results}});
 }
 
 std::string inspection_as_json(const InspectReport& report, const RenderOptions&) {
-  return document("inspect", report.errors, {{"inspections", report.inspections}});
+  return json_document("inspect", report.errors, {{"inspections", report.inspections}});
 }
 
 }  // namespace hostfit
