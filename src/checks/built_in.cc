@@ -47,7 +47,7 @@ std::string doubt_about(const Evidence& evidence, const Finding& finding) {
 
 void check_table_limits(const Evidence& evidence, Findings& findings) {
   if (!evidence.deployment.target().release) return;
-  const char* look = "check against a profile or an image of the real machine";
+  const std::string look = "check against a profile or an image of the real machine";
   for (Finding& finding : findings) {
     if (finding.rule == "library-unseen") {
       finding.cause = "a built-in target knows only its core runtime";
