@@ -11,12 +11,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/Dependencies.cmake)
 include(cmake/EmbedData.cmake)
+include(cmake/Modules.cmake)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>
                     $<$<BOOL:${HOSTFIT_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
+hostfit_module_sources(library_sources)
 hostfit_embed_data(embedded_data)
 add_library(hostfit_library STATIC ${library_sources} ${embedded_data})
 set_target_properties(hostfit_library PROPERTIES OUTPUT_NAME hostfit)
@@ -30,7 +30,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(hostfit ${cli_sources})
 target_link_libraries(hostfit PRIVATE hostfit_library)
 # CLI11 takes half a minute to optimise, and runs for microseconds.
-set_source_files_properties(src/cli/arguments.cc PROPERTIES COMPILE_OPTIONS -Og)
+set_source_files_properties(src/cli/arguments.cc PROPERTIES COMPILE_OPTIONS -O0)
 # A shared libstdc++ would double the start-up time.
 target_link_options(hostfit PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
 

@@ -17,6 +17,6 @@ const std::vector<hostfit::DataFile>& hostfit::data_files() {
   static const std::vector<DataFile> files = {\n@rows@  };
   return files;
 }\n")
-  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${files}" SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${files}")
   set(${result} ${source} PARENT_SCOPE)
 endfunction()

@@ -31,7 +31,8 @@ PyMODINIT_FUNC PyInit_%(name)s(void) { %(init)s return PyModule_Create(&definiti
 
 @cache
 def _validator(command):
-    schema = json.loads((TOP / f"docs/schemas/{command}.json").read_text())
+    name = "check" if command in ("audit", "gate") else command
+    schema = json.loads((TOP / f"docs/schemas/{name}.json").read_text())
     return jsonschema.Draft202012Validator(schema)
 
 

@@ -34,6 +34,12 @@ struct InspectRequest {
   unsigned jobs = 0;
 };
 
+struct AuditRequest {
+  std::vector<std::string> paths;
+  std::vector<std::string> excluded;  // patterns of libraries that are supplied in some other way
+  unsigned jobs = 0;
+};
+
 struct RenderOptions {
   std::string format = "text";
   bool color = false;
@@ -43,9 +49,13 @@ struct RenderOptions {
 
 CheckReport check(const CheckRequest& request);
 InspectReport inspect(const InspectRequest& request);
+CheckReport audit(const AuditRequest& request);
 
 std::string render(const CheckReport& report, const RenderOptions& options);
 std::string render(const InspectReport& report, const RenderOptions& options);
+
+// The cause and cure of a rule, or a list of all for an empty id; as text or markdown.
+std::string explain(const std::string& rule, const RenderOptions& options);
 
 std::string_view version();
 

@@ -48,6 +48,7 @@ struct Finding {
   std::vector<Symbol> symbols;
   std::vector<SearchedPlace> searched;
   std::vector<std::string> fixes;  // alternatives
+  std::string waiver;              // the reason for which a policy lets it pass
 };
 
 // A library, what it resolved to, and by which rule. Listed depth first.
@@ -70,21 +71,35 @@ struct TargetSummary {
   std::optional<uint64_t> page_size;
 };
 
+// An audited wheel's platform tags.
+struct TagAudit {
+  std::vector<std::string> claimed;
+  std::string deserved;           // the most portable tag that its files allow; empty when none is for Linux
+  std::string next;               // the next more portable one, if any
+  std::vector<Finding> blockers;  // what keeps it from `next`
+};
+
 // One set of files, installed together, on one target.
 struct Result {
   std::string subject;
   std::vector<std::string> inputs;
   TargetSummary target;
   Verdict verdict = Verdict::kLoads;
-  std::string action;          // "import", "load" or "start"
+  std::string action;          // "import", "load" or "start"; or, with no target, "audit", "policy" or "host"
   std::string loader_message;  // the first error that would be met
   size_t files_loaded = 0;
   std::vector<std::string> assumptions;
   std::vector<Finding> findings;
   std::vector<LoadNode> tree;  // when it was asked for
+  std::optional<TagAudit> tags;
+
+  // Puts the gravest findings first, and sets the verdict and `loader_message` from them.
+  void settle();
 };
 
+// Of check, audit and gate. For the last two, kLoads means "passes".
 struct CheckReport {
+  std::string command = "check";
   std::vector<Result> results;
   std::vector<InputError> errors;
 

@@ -48,6 +48,7 @@ Input wheel_input(const std::string& given, const Members& members) {
               .tree = site,
               .sites = {""},
               .prefix_files = prefix,
+              .members = members,
               .distributions = read_distributions(*site, "")};
   // Some wheels carry a stray .egg-info or a vendored project's metadata. The wheel's own comes first.
   const std::string own = normal_project_name(cut(base_name(given), "-").first);

@@ -35,9 +35,11 @@ Distribution read_distribution(const FileTree& tree, const std::string& folder) 
                 if (name == "requires-dist") distribution.requirements.push_back(parse_requirement(value));
               });
   read_fields(file("WHEEL"), [&](const std::string& name, std::string_view value) {
+    if (name == "root-is-purelib") distribution.is_pure = lower_case(value) == "true";
     if (name != "tag") return;
     for (WheelTag& tag : expand_tags(value)) distribution.tags.push_back(std::move(tag));
   });
+  distribution.declared_tags = distribution.tags;
   return distribution;
 }
 

@@ -15,8 +15,10 @@ struct Distribution {
   std::string version;
   std::string requires_python;
   std::vector<Requirement> requirements;
-  std::vector<WheelTag> tags;
-  FilePointer record;  // may be null
+  std::vector<WheelTag> tags;           // those that an installer goes by
+  std::vector<WheelTag> declared_tags;  // in WHEEL
+  bool is_pure = false;                 // Root-Is-Purelib
+  FilePointer record;                   // may be null
 
   std::string key() const { return normal_project_name(name); }
   std::string label() const { return version.empty() ? name : name + " " + version; }

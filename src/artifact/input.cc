@@ -140,7 +140,8 @@ class InputReader {
         for (const auto& member : archive.members) {
           if (const auto found = damage.find(member.get()); found != damage.end()) fail("{}", found->second);
         }
-        auto input = std::make_shared<const Input>(archive_input(archive.given, archive.members));
+        auto input = std::make_shared<Input>(archive_input(archive.given, archive.members));
+        input->jobs = jobs_;
         if (input->kind == Input::Kind::kWheel || input->has_python_sources() ||
             !input->native_files().empty()) {
           inputs_[archive.position] = std::move(input);

@@ -9,6 +9,7 @@
 #include "hostfit/report.h"
 #include "model/python_abi.h"
 #include "tree/file_tree.h"
+#include "tree/zip_archive.h"
 
 namespace hostfit {
 
@@ -42,6 +43,8 @@ struct Input {
   std::string prefix;  // of an environment
   // A wheel's scripts and data, as they are laid out in the prefix.
   TreePointer prefix_files;
+  // A wheel's files under the names that they have in it.
+  std::vector<std::shared_ptr<ZipMember>> members;
 
   std::vector<Distribution> distributions;
   std::optional<PythonVersion> python;  // an environment's

@@ -46,7 +46,8 @@ void state_hardware_assumptions(const Evidence& evidence, Result& result) {
   for (const Attempt& attempt : evidence.simulation.attempts) {
     for (const LoadedFile& file : attempt.result.added) {
       level = std::max(level, static_cast<int>(std::bit_width(file.facts->isa_needed)));
-      for (const Segment& load : file.facts->loads) needs_small_pages |= load.alignment < 65536;
+      const uint64_t page = file.facts->architecture ? file.facts->architecture->largest_page() : 0;
+      for (const Segment& load : file.facts->loads) needs_small_pages |= page > 4096 && load.alignment < page;
     }
   }
   const Target& target = evidence.deployment.target();
@@ -54,10 +55,9 @@ void state_hardware_assumptions(const Evidence& evidence, Result& result) {
     result.assumptions.push_back(
         fmt::format("the CPU is {} or better, as an ISA note requires (--cpu)", x86_level_name(level)));
   }
-  const bool has_large_pages =
-      contains(Strings{"aarch64", "ppc64le", "ppc64", "loongarch64"}, result.target.architecture);
-  if (!target.page_size && has_large_pages && needs_small_pages) {
-    result.assumptions.emplace_back("pages are 4 KiB; some files are not aligned for 64 KiB (--page-size)");
+  if (!target.page_size && needs_small_pages) {
+    result.assumptions.emplace_back(
+        "pages are 4 KiB; some files are not aligned for larger ones (--page-size)");
   }
 }
 
@@ -113,25 +113,9 @@ Result judge(const Evidence& evidence, bool with_tree) {
   result.files_loaded = loaded.size();
 
   for (const auto check : kChecks) check(evidence, result.findings);
-  std::ranges::stable_sort(result.findings, {}, &Finding::severity);
   for (Finding& finding : result.findings) spell_paths(deployment, finding);
-
-  const auto first_load_error = std::ranges::find_if(result.findings, [](const Finding& finding) {
-    return finding.severity == Severity::kError && finding.stage != Stage::kInstall;
-  });
-  if (first_load_error != result.findings.end()) result.loader_message = first_load_error->loader_message;
-  const Severity worst = result.findings.empty() ? Severity::kNote : result.findings.front().severity;
-  result.verdict = worst == Severity::kError     ? Verdict::kFails
-                   : worst == Severity::kUnknown ? Verdict::kUnknown
-                                                 : Verdict::kLoads;
+  result.settle();
   return result;
-}
-
-Verdict CheckReport::verdict() const {
-  const auto has = [&](Verdict wanted) { return std::ranges::count(results, wanted, &Result::verdict) != 0; };
-  if (has(Verdict::kFails)) return Verdict::kFails;
-  if (!errors.empty() || results.empty()) return Verdict::kError;
-  return has(Verdict::kUnknown) ? Verdict::kUnknown : Verdict::kLoads;
 }
 
 }  // namespace hostfit

@@ -10,8 +10,10 @@
 namespace hostfit {
 namespace {
 
-void add_output_options(CLI::App& command, Arguments& arguments) {
-  command.add_option("--format", arguments.render.format, "text or json")->type_name("FORMAT");
+constexpr const char* kReportFormats = "text, json, sarif, junit, markdown or html";
+
+void add_output_options(CLI::App& command, Arguments& arguments, const char* formats = "text or json") {
+  command.add_option("--format", arguments.render.format, formats)->type_name("FORMAT");
   command.add_option("-o,--output", arguments.output, "Write the result to a file")->type_name("FILE");
   command.add_option("--color", arguments.color, "auto, always or never; alone it means always")
       ->type_name("WHEN")
@@ -57,13 +59,28 @@ void add_check(CLI::App& app, Arguments& arguments) {
   add_overrides(command, arguments.request.overrides);
   command.add_flag("--ignore-tags", arguments.request.ignore_tags, "Judge wheels as if they were copied in");
   command.add_flag("--tree", arguments.request.tree, "Show what resolved to what, and by which rule");
-  add_output_options(command, arguments);
+  add_output_options(command, arguments, kReportFormats);
 }
 
 void add_inspect(CLI::App& app, Arguments& arguments) {
   CLI::App& command = *app.add_subcommand("inspect", "Show what the files require");
   add_paths(command, arguments);
   add_output_options(command, arguments);
+}
+
+void add_audit(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("audit", "Hold a wheel's claims against its contents");
+  add_paths(command, arguments);
+  add_repeatable(command, "--exclude", arguments.excluded,
+                 "A library that is supplied in some other way; repeatable")
+      ->type_name("PATTERN");
+  add_output_options(command, arguments, kReportFormats);
+}
+
+void add_explain(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("explain", "Give a rule's cause and cure, or list the rules");
+  command.add_option("RULE", arguments.rule, "A rule's id, such as version-missing")->type_name("");
+  add_output_options(command, arguments, "text or markdown");
 }
 
 void add_targets(CLI::App& app, Arguments& arguments) {
@@ -92,7 +109,9 @@ std::optional<int> parse_arguments(int count, const char* const* words, Argument
   app.require_subcommand(1);
   add_check(app, arguments);
   add_inspect(app, arguments);
+  add_audit(app, arguments);
   add_targets(app, arguments);
+  add_explain(app, arguments);
 
   try {
     app.parse(words_for_parser(count, words));
@@ -107,6 +126,8 @@ std::optional<int> parse_arguments(int count, const char* const* words, Argument
                                           list_in_words(commands, commands.size(), "or")));
     return static_cast<int>(Verdict::kError);
   }
+  // The page draws the dependency graph.
+  arguments.request.tree |= lower_case(arguments.render.format) == "html";
   arguments.command = app.get_subcommands().front()->get_name();
   return std::nullopt;
 }

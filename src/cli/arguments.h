@@ -10,6 +10,8 @@ namespace hostfit {
 struct Arguments {
   std::string command;
   CheckRequest request;  // `inspect` uses its paths and jobs
+  std::vector<std::string> excluded;
+  std::string rule;
   RenderOptions render;
   std::string output = "-";
   std::string color = "auto";

@@ -29,6 +29,14 @@ Verdict run(const Arguments& arguments) {
     const TargetList list = publish(arguments, [&] { return list_targets(request.targets); });
     return list.errors.empty() ? Verdict::kLoads : Verdict::kError;
   }
+  if (arguments.command == "explain") {
+    write_output(arguments.output, explain(arguments.rule, render_options(arguments)));
+    return Verdict::kLoads;
+  }
+  if (arguments.command == "audit") {
+    return publish(arguments, [&] { return audit({request.paths, arguments.excluded, request.jobs}); })
+        .verdict();
+  }
   return publish(arguments, [&] { return check(request); }).verdict();
 }
 

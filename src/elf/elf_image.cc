@@ -167,7 +167,15 @@ bool ElfImage::holds(uint64_t address) const { return mapping_of(address) != nul
 ByteReader ElfImage::at(uint64_t address, const char* what) const {
   const Mapping* mapping = mapping_of(address);
   if (mapping == nullptr) fail("{} at address {:#x} is not in the file", what, address);
-  return {mapping->bytes.substr(address - mapping->address), what, order_};
+  // patchelf leaves tables that run on into the next segment, where both the file and memory continue.
+  const size_t start = mapping->bytes.data() - bytes_.data();
+  size_t end = start + mapping->bytes.size();
+  for (const Mapping& next : std::span(mapping + 1, mappings_.data() + mappings_.size())) {
+    const uint64_t offset = next.bytes.empty() ? 0 : next.bytes.data() - bytes_.data();
+    if (offset > round_up(end, 4096) || next.address - offset != mapping->address - start) break;
+    end = std::max<size_t>(end, offset + next.bytes.size());
+  }
+  return {bytes_.substr(start, end - start).substr(address - mapping->address), what, order_};
 }
 
 std::vector<std::string_view> ElfImage::segments() const {

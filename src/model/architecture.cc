@@ -57,6 +57,11 @@ std::string Architecture::loader_path(Libc libc) const {
   return libc == Libc::kMusl ? "/lib/ld-musl-" + musl_name + ".so.1" : glibc_loader;
 }
 
+uint64_t Architecture::largest_page() const {
+  if (name == "aarch64" || name.starts_with("ppc64")) return 65536;
+  return name == "loongarch64" ? 16384 : 4096;
+}
+
 const std::vector<Architecture>& architectures() {
   static const std::vector<Architecture> all = [] {
     std::vector<Architecture> rows;

@@ -39,6 +39,8 @@ struct Architecture {
 
   RelocationKind relocation_kind(uint32_t type) const;
   std::string loader_path(Libc libc) const;
+  // The largest page size of kernels in common use.
+  uint64_t largest_page() const;
 };
 
 const std::vector<Architecture>& architectures();

@@ -5,8 +5,12 @@
 namespace hostfit {
 namespace {
 
-constexpr auto kCheckFormats =
-    std::to_array<Format<CheckReport>>({{"text", check_as_text}, {"json", check_as_json}});
+constexpr auto kCheckFormats = std::to_array<Format<CheckReport>>({{"text", check_as_text},
+                                                                   {"json", check_as_json},
+                                                                   {"sarif", check_as_sarif},
+                                                                   {"junit", check_as_junit},
+                                                                   {"markdown", check_as_markdown},
+                                                                   {"html", check_as_html}});
 constexpr auto kInspectFormats =
     std::to_array<Format<InspectReport>>({{"text", inspection_as_text}, {"json", inspection_as_json}});
 

@@ -1,6 +1,7 @@
 // The JSON forms, which docs/schemas describes. Fields may be added; none may go or change its meaning.
 #include "render/json.h"
 
+#include "base/text.h"
 #include "render/formats.h"
 #include "render/names.h"
 
@@ -40,7 +41,8 @@ void to_json(Json& json, const Finding& finding) {
           {"through", finding.through},
           {"symbols", finding.symbols},
           {"searched", finding.searched},
-          {"fixes", finding.fixes}};
+          {"fixes", finding.fixes},
+          {"waiver", or_null(finding.waiver)}};
 }
 
 void to_json(Json& json, const TargetSummary& target) {
@@ -55,10 +57,17 @@ void to_json(Json& json, const TargetSummary& target) {
           {"page_size", target.page_size ? Json(*target.page_size) : Json()}};
 }
 
+void to_json(Json& json, const TagAudit& tags) {
+  json = {{"claimed", tags.claimed},
+          {"deserved", or_null(tags.deserved)},
+          {"next", or_null(tags.next)},
+          {"blockers", tags.blockers}};
+}
+
 void to_json(Json& json, const Result& result) {
   json = {{"subject", result.subject},
           {"inputs", result.inputs},
-          {"target", result.target},
+          {"target", result.target.name.empty() ? Json() : Json(result.target)},
           {"verdict", name_of(result.verdict)},
           {"action", result.action},
           {"loader_message", or_null(result.loader_message)},
@@ -66,6 +75,7 @@ void to_json(Json& json, const Result& result) {
           {"assumptions", result.assumptions},
           {"findings", result.findings}};
   if (!result.tree.empty()) json["tree"] = result.tree;
+  if (result.tags) json["tags"] = *result.tags;
 }
 
 void to_json(Json& json, const VersionNeed& need) {
@@ -115,12 +125,19 @@ std::string json_document(const char* command, const std::vector<InputError>& er
   Json json = {{"schema_version", kSchemaVersion}, {"hostfit_version", version()}, {"command", command}};
   json.update(body);
   json["errors"] = errors;
-  // Names from the files checked need not be valid UTF-8.
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json_text(json);
+}
+
+std::string json_text(const Json& json){
+    // Names from the files checked need not be valid UTF-8, and must reach no terminal or CI log as a
+    // command.
+    return replace_all(json.dump(2, ' ', true, Json::error_handler_t::replace), "#", "\u0023") +
+           "
+           ";
 }
 
 std::string check_as_json(const CheckReport& report, const RenderOptions&) {
-  return json_document("check", report.errors,
+  return json_document(report.command.c_str(), report.errors,
                        {{"verdict", name_of(report.verdict())}, {"results", report.results}});
 }
 

@@ -98,8 +98,9 @@ void write_matrix(std::span<const Result> results, const std::vector<TargetGroup
 std::vector<const Result*> write_matrices(const std::vector<Result>& results, Page& page) {
   std::vector<const Result*> to_tell;
   for (auto first = results.begin(); first != results.end();) {
-    const auto last =
-        std::find_if(first, results.end(), [&](const Result& each) { return each.inputs != first->inputs; });
+    const auto last = std::find_if(first, results.end(), [&](const Result& each) {
+      return each.inputs != first->inputs || each.action != first->action;
+    });
     const std::span<const Result> of_subject(std::exchange(first, last), last);
     if (of_subject.size() == 1) {
       to_tell.push_back(&of_subject.front());

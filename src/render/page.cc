@@ -5,8 +5,16 @@
 
 #include <array>
 
+#include "render/wording.h"
+
 namespace hostfit {
 namespace {
+
+// C0 and C1 controls, the marks that reorder or break lines, and the two code points that XML forbids.
+bool is_control(uint32_t point) {
+  return point < 0x20 || (point >= 0x7f && point < 0xa0) || (point >= 0x2028 && point <= 0x202e) ||
+         (point >= 0x2066 && point <= 0x2069) || point == 0xfffe || point == 0xffff;
+}
 
 size_t columns_of(std::string_view text) {
   return std::ranges::count_if(text, [](unsigned char c) { return (c & 0xc0) != 0x80; });
@@ -17,19 +25,27 @@ size_t columns_of(std::string_view text) {
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const auto* bytes = reinterpret_cast<const llvm::UTF8*>(&text.front());
-    const bool valid = llvm::isLegalUTF8Sequence(bytes, bytes + text.size()) != 0;
-    // C0 and C1 controls, and DEL.
-    const bool control =
-        bytes[0] < 0x20 || bytes[0] == 0x7f || (valid && bytes[0] == 0xc2 && bytes[1] < 0xa0);
-    const size_t length = valid && !control ? llvm::getNumBytesForUTF8(bytes[0]) : 1;
-    result += valid && !control ? std::string(text.substr(0, length)) : fmt::format("\\x{:02x}", bytes[0]);
+    const auto* start = reinterpret_cast<const llvm::UTF8*>(&text.front());
+    const llvm::UTF8* next = start;
+    llvm::UTF32 point = 0;
+    const bool valid = llvm::convertUTF8Sequence(&next, start + text.size(), &point,
+                                                 llvm::strictConversion) == llvm::conversionOK;
+    // CI systems take ##[...] and ##vso[...] anywhere in a log for commands.
+    const bool plain = valid && !is_control(point) && !(point == '#' && result.ends_with('#'));
+    const size_t length = plain ? next - start : 1;
+    result += plain ? std::string(text.substr(0, length)) : fmt::format("\\x{:02x}", *start);
     text.remove_prefix(length);
   }
   return result;
 }
 
 void Page::append(std::string_view text, Style style) {
+  // GitHub Actions takes a line that starts with :: for a command, however it is indented.
+  const size_t indent = text.find_first_not_of(' ');
+  if (trim(text).starts_with("::") && trim(std::string_view(text_).substr(text_.rfind('\n') + 1)).empty()) {
+    text_.append(indent, ' ').append("\\x3a");
+    text.remove_prefix(indent + 1);
+  }
   constexpr std::array kCodes = {"", "1", "2", "1;31", "1;33", "1;32"};
   const bool styled = options_.color && style != Style::kPlain;
   text_ += styled ? fmt::format("\033[{}m{}\033[0m", kCodes.at(static_cast<size_t>(style)), printable(text))
@@ -69,7 +85,7 @@ void Page::blank() {
 }
 
 std::string Page::some(const Strings& items, size_t most) const {
-  return options_.verbose || items.size() <= most + 1 ? join(items, ", ") : list_in_words(items, most);
+  return shortened(items, most, options_.verbose);
 }
 
 std::string Page::finish() {

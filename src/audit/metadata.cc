@@ -1,0 +1,118 @@
+// The file's name against WHEEL and METADATA, and RECORD against the members.
+#include <fmt/format.h>
+#include <llvm/Support/Base64.h>
+#include <llvm/Support/SHA256.h>
+
+#include <set>
+
+#include "audit/audit.h"
+#include "base/parallel.h"
+#include "base/path.h"
+
+namespace hostfit {
+namespace {
+
+std::set<std::string> tag_texts(const std::vector<WheelTag>& tags) {
+  std::set<std::string> texts;
+  for (const WheelTag& tag : tags) texts.insert(tag.text());
+  return texts;
+}
+
+// As RECORD spells it.
+std::string recorded_sha256(std::string_view bytes) {
+  llvm::SHA256 hasher;
+  // In pieces, since LLVM 14 counts the bytes of one call in 32 bits.
+  for (size_t at = 0; at < bytes.size(); at += size_t{1} << 24)
+    hasher.update(llvm::StringRef(bytes.substr(at, size_t{1} << 24)));
+  const std::string text = llvm::encodeBase64(hasher.final());
+  return "sha256=" + replace_all(replace_all(trim(text, "="), "+", "-"), "/", "_");
+}
+
+}  // namespace
+
+void audit_metadata(const AuditSubject& subject, Result& result) {
+  const Distribution& wheel = subject.input.distributions.front();
+  const auto disagree = [&](std::string message) {
+    result.findings.push_back({.rule = "wheel-metadata",
+                               .stage = Stage::kInstall,
+                               .message = std::move(message),
+                               .fixes = {"change tags with `wheel tags`, not by renaming the file"}});
+  };
+  const std::string_view file_name = base_name(subject.input.given);
+  if (!tags_in_file_name(file_name).empty()) {
+    const auto parts = split(file_name, "-");
+    if (normal_project_name(parts[0]) != wheel.key() ||
+        normal_project_name(replace_all(parts[1], "+", ".")) !=
+            normal_project_name(replace_all(wheel.version, "+", "."))) {
+      disagree(fmt::format("the file is named {} {}, and its METADATA says {}", parts[0], parts[1],
+                           wheel.label()));
+    }
+    if (tag_texts(wheel.tags) != tag_texts(wheel.declared_tags)) {
+      disagree(
+          fmt::format("the file is tagged {}, and its WHEEL says {}", join(tag_texts(wheel.tags), ", "),
+                      wheel.declared_tags.empty() ? "nothing" : join(tag_texts(wheel.declared_tags), ", ")));
+    }
+  }
+
+  const bool any_platform = std::ranges::count(subject.tags, "any", &WheelTag::platform) != 0;
+  if (subject.files.empty() || !(any_platform || wheel.is_pure)) return;
+  Finding finding{.rule = "native-in-pure",
+                  .severity = any_platform ? Severity::kError : Severity::kWarning,
+                  .stage = any_platform ? Stage::kImport : Stage::kRisk,
+                  .message = fmt::format(
+                      "holds native code, such as {}, yet {}", subject.files.front().path,
+                      any_platform ? "is tagged for any platform" : "its WHEEL says Root-Is-Purelib: true"),
+                  .fixes = {"tell the build backend that the wheel is platform specific"}};
+  for (const NativeFile& file : subject.files) finding.files.push_back(file.path);
+  result.findings.push_back(std::move(finding));
+}
+
+void audit_record(const AuditSubject& subject, Result& result) {
+  const auto& members = subject.input.members;
+  StringMap<std::string> hashes;
+  for (RecordedFile& file : recorded_files(subject.input.distributions.front()))
+    hashes[normal_path(file.path)] = std::move(file.hash);
+
+  enum State : uint8_t { kSound, kUnlisted, kChanged, kUnchecked };
+  std::vector<State> states(members.size(), kSound);
+  parallel_for(members.size(), subject.input.jobs, [&](size_t index) {
+    const std::string& name = members[index]->record().name;
+    const auto listed = hashes.find(name);
+    // RECORD cannot hold its own hash, nor its signature's.
+    if (parent_path(name).ends_with(".dist-info") && base_name(name).starts_with("RECORD")) return;
+    if (listed == hashes.end() || listed->second.empty()) {
+      states[index] = kUnlisted;
+    } else if (!listed->second.starts_with("sha256=")) {
+      states[index] = kUnchecked;
+    } else if (trim(listed->second, "=") != recorded_sha256(members[index]->read().view())) {
+      states[index] = kChanged;
+    }
+  });
+
+  std::array<Strings, 4> by_state;
+  for (size_t index = 0; index < members.size(); ++index) {
+    by_state.at(states[index]).push_back(members[index]->record().name);
+    hashes.erase(members[index]->record().name);
+  }
+  Strings absent;
+  for (const auto& [name, hash] : hashes) {
+    if (!hash.empty() && subject.input.tree->entry(name).kind != Entry::Kind::kFolder) absent.push_back(name);
+  }
+  std::ranges::sort(absent);
+  const auto report = [&](const Strings& files, Severity severity, const char* what) {
+    if (files.empty()) return;
+    result.findings.push_back({.rule = "wheel-record",
+                               .severity = severity,
+                               .stage = severity == Severity::kError ? Stage::kInstall : Stage::kRisk,
+                               .message = fmt::format("RECORD {} {}", what, list_in_words(files, 1)),
+                               .files = files,
+                               .fixes = {"after changing a wheel, pack it again with `wheel pack`"}});
+  };
+  report(by_state[kChanged], Severity::kError, "has the wrong hash for");
+  report(by_state[kUnlisted], Severity::kError, "has no hash for");
+  report(absent, Severity::kError, "lists files that are not in the wheel:");
+  report(by_state[kUnchecked], Severity::kUnknown,
+         "uses a hash other than SHA-256, which hostfit does not check, for");
+}
+
+}  // namespace hostfit

@@ -1,0 +1,145 @@
+#include "render/graph_svg.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "render/markup.h"
+
+namespace hostfit {
+namespace {
+
+constexpr size_t kColumns = 4;
+constexpr size_t kMostRows = 12;
+constexpr size_t kMostPaths = 3;
+constexpr size_t kLongestLabel = 28;
+constexpr size_t kBoxWidth = 216;
+constexpr size_t kBoxHeight = 28;
+constexpr size_t kColumnStep = 230;
+constexpr size_t kRowStep = 58;
+
+struct Box {
+  std::string name;
+  size_t row = 0;
+  bool failing = false;
+  bool is_end = false;  // of a failing path
+  std::optional<size_t> column;
+};
+
+// Nodes are keyed by file name, which is all that a finding's chain and the load tree have in common.
+class Graph {
+ public:
+  explicit Graph(const Result& result) {
+    size_t paths = 0;
+    for (const Finding& finding : result.findings) {
+      if (finding.severity < Severity::kWarning && finding.through.size() > 1 && ++paths <= kMostPaths)
+        add_failing_path(finding.through);
+    }
+    add_dependencies(result.tree, paths == 0);
+  }
+
+  std::string svg() {
+    std::vector<size_t> used(kMostRows);
+    std::vector<size_t> left_out(kMostRows);
+    size_t rows = 0;
+    for (Box& box : boxes_) {
+      if (box.row >= kMostRows) continue;
+      const bool is_crowded =
+          std::ranges::count(boxes_, box.row, &Box::row) > static_cast<std::ptrdiff_t>(kColumns);
+      if (used[box.row] < kColumns - (is_crowded ? 1 : 0)) {
+        box.column = used[box.row]++;
+      } else {
+        ++left_out[box.row];
+      }
+      rows = std::max(rows, box.row + 1);
+    }
+    if (rows < 2) return "";
+
+    std::string shapes;
+    for (const auto& [ends, failing] : edges_)
+      shapes += edge_shape(boxes_[ends.first], boxes_[ends.second], failing);
+    for (const Box& box : boxes_) shapes += box.column ? box_shape(box) : "";
+    for (size_t row = 0; row < rows; ++row) {
+      if (left_out[row] != 0)
+        shapes += box_shape(
+            {.name = fmt::format("and {} more", left_out[row]), .row = row, .column = kColumns - 1});
+    }
+    return fmt::format(
+        "<svg role=\"img\" aria-label=\"Dependency graph\" viewBox=\"-1 -1 {0} {1}\" "
+        "width=\"{0}\">\n{2}</svg>\n",
+        kColumns * kColumnStep, (rows - 1) * kRowStep + kBoxHeight + 2, shapes);
+  }
+
+ private:
+  size_t box_for(std::string_view name, size_t row) {
+    const auto [entry, is_new] = by_name_.try_emplace(std::string(name), boxes_.size());
+    if (is_new) boxes_.push_back({std::string(name), row});
+    return entry->second;
+  }
+
+  void add_failing_path(const Strings& through) {
+    // The first import and the last steps say the most.
+    Strings steps = through;
+    if (steps.size() > kMostRows - 2) steps.erase(steps.begin() + 1, steps.end() - (kMostRows - 3));
+    std::optional<size_t> previous;
+    for (const std::string& step : steps) {
+      const size_t box =
+          box_for(has_text(step, " ") ? step : base_name(step), previous ? boxes_[*previous].row + 1 : 0);
+      boxes_[box].failing = true;
+      if (previous) edges_[{*previous, box}] = true;
+      previous = box;
+    }
+    if (previous) boxes_[*previous].is_end = true;
+  }
+
+  void add_dependencies(const std::vector<LoadNode>& tree, bool of_all) {
+    std::vector<std::string_view> parents;
+    for (const LoadNode& node : tree) {
+      parents.resize(node.depth);
+      const std::string_view name = base_name(node.name);
+      const auto parent = parents.empty() ? by_name_.end() : by_name_.find(parents.back());
+      if (parents.empty() && of_all) box_for(name, 0);
+      if (parent != by_name_.end() && (of_all || boxes_[parent->second].failing)) {
+        const size_t from = parent->second;
+        edges_.try_emplace({from, box_for(name, boxes_[from].row + 1)}, false);
+      }
+      parents.push_back(name);
+    }
+  }
+
+  // Only the failing path may cross rows, since other such lines would pass behind unrelated boxes.
+  static std::string edge_shape(const Box& from, const Box& to, bool failing) {
+    if (!from.column || !to.column || to.row <= from.row || (!failing && to.row != from.row + 1)) return "";
+    const size_t top = from.row * kRowStep + kBoxHeight;
+    const size_t bottom = to.row * kRowStep;
+    return fmt::format("<path{0} d=\"M{1} {2} C{1} {5} {3} {5} {3} {4}\"/>\n",
+                       failing ? " class=\"failing\"" : "", *from.column * kColumnStep + kBoxWidth / 2, top,
+                       *to.column * kColumnStep + kBoxWidth / 2, bottom, (top + bottom) / 2);
+  }
+
+  static std::string box_shape(const Box& box) {
+    const size_t x = box.column.value_or(0) * kColumnStep;
+    const size_t y = box.row * kRowStep;
+    const std::string label =
+        box.name.size() <= kLongestLabel ? box.name : box.name.substr(0, kLongestLabel - 1) + "…";
+    return fmt::format(
+        "<g class=\"{}\"><title>{}</title><rect x=\"{}\" y=\"{}\" width=\"{}\" height=\"{}\" rx=\"5\"/><text "
+        "x=\"{}\" y=\"{}\">{}</text></g>\n",
+        box.is_end    ? "failing missing"
+        : box.failing ? "failing"
+                      : "",
+        as_xml(box.name), x, y, kBoxWidth, kBoxHeight, x + kBoxWidth / 2, y + 18, as_xml(label));
+  }
+
+  std::vector<Box> boxes_;
+  StringMap<size_t> by_name_;
+  std::map<std::pair<size_t, size_t>, bool> edges_;  // whether each is on a failing path
+};
+
+}  // namespace
+
+std::string graph_svg(const Result& result) { return Graph(result).svg(); }
+
+}  // namespace hostfit

@@ -1,0 +1,120 @@
+// One self-contained page: the answer, the matrix, then each result with the failures first.
+#include <fmt/format.h>
+
+#include "render/formats.h"
+#include "render/graph_svg.h"
+#include "render/markup.h"
+#include "render/names.h"
+#include "render/wording.h"
+
+namespace hostfit {
+namespace {
+
+std::string marked(std::string_view tag, Verdict verdict, std::string_view text,
+                   std::string_view id = "top") {
+  return fmt::format("<{0} id=\"{4}\" class=\"{1}\"><span class=\"mark\">{2}</span> {3}</{0}>\n", tag,
+                     name_of(verdict), mark_of(verdict), as_xml(text), id);
+}
+
+std::string anchor_of(const CheckReport& report, const Result& result) {
+  return fmt::format("result-{}", &result - report.results.data());
+}
+
+std::string html_grid(const CheckReport& report) {
+  const ResultGrid grid = grid_of(report);
+  std::string table = "<div class=\"wide\"><table>\n<tr><td></td>";
+  for (const std::string& column : grid.columns) table += fmt::format("<th>{}</th>", as_xml(column));
+  for (size_t row = 0; row < grid.subjects.size(); ++row) {
+    table += fmt::format("</tr>\n<tr><th>{}</th>", as_xml(grid.subjects[row]));
+    for (const Result* cell : grid.cells[row]) {
+      table += !cell ? "<td></td>"
+                     : fmt::format(R"(<td class="{}"><a href="#{}">{} {}</a></td>)", name_of(cell->verdict),
+                                   anchor_of(report, *cell), mark_of(cell->verdict), cell_text(*cell));
+    }
+  }
+  return table + "</tr>\n</table></div>\n";
+}
+
+std::string html_finding(const Finding& finding, bool verbose) {
+  std::string html =
+      fmt::format("<article class=\"{0}\">\n<h3>{1} <span class=\"rule\">{0}[{2}]</span></h3>\n",
+                  name_of(finding.severity), as_xml(finding.message), finding.rule);
+  if (!finding.loader_message.empty()) html += fmt::format("<pre>{}</pre>\n", as_xml(error_line(finding)));
+  html += "<dl>";
+  for (Detail& detail : details(finding, verbose)) {
+    for (std::string& line : detail.lines) line = as_xml(line);
+    html += fmt::format("<dt>{}</dt><dd>{}</dd>\n", detail.label, join(detail.lines, "<br>"));
+  }
+  return html + "</dl>\n</article>\n";
+}
+
+std::string folded(std::string_view summary, const std::string& html) {
+  return html.empty() ? "" : fmt::format("<details><summary>{}</summary>\n{}</details>\n", summary, html);
+}
+
+std::string html_result(const Result& result, bool verbose) {
+  std::string html;
+  for (const std::string& line : context_lines(result, verbose))
+    html += fmt::format("<p class=\"context\">{}</p>\n", as_xml(line));
+  // The first failure, its picture, then the other failures; lesser findings are folded when there are
+  // failures.
+  const bool passes = result.verdict == Verdict::kLoads;
+  std::string graph = graph_svg(result);
+  std::string lesser;
+  size_t lesser_count = 0;
+  for (const Finding& finding : result.findings) {
+    if (!passes && finding.severity >= Severity::kWarning) {
+      lesser += html_finding(finding, verbose);
+      ++lesser_count;
+      continue;
+    }
+    html += html_finding(finding, verbose);
+    if (!passes && finding.through.size() > 1 && !graph.empty()) {
+      html += fmt::format(
+          "<figure>{}<figcaption>The failing path is red, and ends at the dashed "
+          "box.</figcaption></figure>\n",
+          std::exchange(graph, ""));
+    }
+  }
+  return html + folded(counted(lesser_count, "warning or note", "warnings and notes"), lesser) +
+         folded("Dependency graph", graph);
+}
+
+std::string overall_line(const CheckReport& report) {
+  if (report.results.size() == 1) return headline(report.results[0]);
+  const auto count = [&](Verdict verdict) {
+    return std::ranges::count(report.results, verdict, &Result::verdict);
+  };
+  switch (report.verdict()) {
+    case Verdict::kFails:
+      return fmt::format("{} of {} checks fail", count(Verdict::kFails), report.results.size());
+    case Verdict::kUnknown:
+      return fmt::format("{} of {} checks are unknown", count(Verdict::kUnknown), report.results.size());
+    case Verdict::kLoads: return fmt::format("All {} checks pass", report.results.size());
+    case Verdict::kError: break;
+  }
+  return "Not everything could be read";
+}
+
+}  // namespace
+
+std::string check_as_html(const CheckReport& report, const RenderOptions& options) {
+  const std::string title = overall_line(report);
+  std::string body = marked("h1", report.verdict(), title);
+  for (const InputError& error : report.errors) {
+    body += fmt::format("<article class=\"error\"><h3>Could not read {}</h3>{}</article>\n",
+                        as_xml(error.path), as_xml(error.message));
+  }
+  if (report.results.size() > 1) body += html_grid(report);
+  for (const Verdict verdict : {Verdict::kFails, Verdict::kUnknown, Verdict::kLoads}) {
+    for (const Result& result : report.results) {
+      if (result.verdict != verdict) continue;
+      if (report.results.size() > 1)
+        body += marked("h2", verdict, headline(result), anchor_of(report, result));
+      body += html_result(result, options.verbose);
+    }
+  }
+  return html_page(title, body);
+}
+
+}  // namespace hostfit

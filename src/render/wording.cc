@@ -1,0 +1,169 @@
+#include "render/wording.h"
+
+#include <fmt/format.h>
+
+#include "base/path.h"
+#include "render/names.h"
+#include "render/page.h"
+
+namespace hostfit {
+namespace {
+
+bool is_about_loading(const Result& result) {
+  return contains(Strings{"import", "load", "start"}, result.action);
+}
+
+std::string load_headline(const Result& result) {
+  const std::string where = " on " + result.target.name;
+  if (result.verdict == Verdict::kLoads)
+    return fmt::format("{} will {}{}", result.subject, result.action, where);
+  if (result.verdict == Verdict::kUnknown)
+    return fmt::format("unknown whether {} will {}{}", result.subject, result.action, where);
+  Strings failures;
+  bool fails_on_gpu = false;
+  for (const Finding& finding : result.findings) {
+    if (finding.severity != Severity::kError) continue;
+    if (finding.stage == Stage::kInstall) add_once(failures, "install");
+    if (finding.stage == Stage::kImport || finding.stage == Stage::kCrashAtImport)
+      add_once(failures, result.action);
+    fails_on_gpu |= finding.stage == Stage::kFirstGpuUse;
+  }
+  if (!failures.empty())
+    return fmt::format("{} will not {}{}", result.subject, join(failures, " or "), where);
+  return fmt::format("{} will {}{}, {}", result.subject, result.action, where,
+                     fails_on_gpu ? "and fail at first GPU use" : "but the policy forbids it");
+}
+
+// One line for each rule, with its folders.
+Strings search_lines(const Finding& finding, bool verbose) {
+  std::vector<std::pair<std::string, Strings>> rules;
+  for (const SearchedPlace& place : finding.searched) {
+    if (place.rule == "its path") continue;
+    if (rules.empty() || rules.back().first != place.rule) rules.emplace_back(place.rule, Strings());
+    if (place.path == "/etc/ld.so.cache") continue;
+    const std::string folder = normal_path(parent_path(place.path));
+    const bool plain = place.outcome == "absent" || place.outcome == "unseen";
+    add_once(rules.back().second,
+             (folder.empty() ? "." : folder) + (plain ? "" : " (" + place.outcome + ")"));
+  }
+  Strings lines;
+  for (const auto& [rule, folders] : rules)
+    lines.push_back(folders.empty() ? rule : rule + ": " + shortened(folders, 4, verbose));
+  return lines;
+}
+
+std::string symbol_list(const Finding& finding, bool verbose) {
+  Strings symbols;
+  for (const Symbol& symbol : finding.symbols) symbols.push_back(symbol.demangled);
+  const bool long_names =
+      std::ranges::any_of(symbols, [](const std::string& name) { return name.size() > 50; });
+  return shortened(symbols, long_names ? 2 : 8, verbose);
+}
+
+void add_tag_lines(const TagAudit& tags, bool verbose, Strings& lines) {
+  lines.push_back("tagged " + join(tags.claimed, ", ") +
+                  (tags.deserved.empty() ? "" : "; deserves " + tags.deserved));
+  for (const Finding& blocker : tags.blockers) {
+    const std::string symbols = symbol_list(blocker, verbose);
+    lines.push_back(fmt::format(
+        "no better, because {} {}{}", shortened(blocker.files, 1, verbose),
+        blocker.files.size() == 1 ? blocker.message : replace_all(blocker.message, "needs ", "need "),
+        symbols.empty() ? "" : ": " + symbols));
+  }
+}
+
+}  // namespace
+
+std::string_view mark_of(Verdict verdict) {
+  return verdict == Verdict::kLoads ? "✓" : verdict == Verdict::kFails ? "✗" : "?";
+}
+
+std::string headline(const Result& result) {
+  if (is_about_loading(result)) return load_headline(result);
+  const char* test = result.action == "audit"  ? "the audit"
+                     : result.action == "host" ? "the host requirements"
+                                               : "the policy's limits";
+  if (result.verdict == Verdict::kUnknown)
+    return fmt::format("unknown whether {} passes {}", result.subject, test);
+  return fmt::format("{} {} {}", result.subject, result.verdict == Verdict::kLoads ? "passes" : "fails",
+                     test);
+}
+
+Strings context_lines(const Result& result, bool verbose) {
+  const TargetSummary& target = result.target;
+  const bool counts = is_about_loading(result) && result.verdict != Verdict::kFails;
+  Strings facts = {target.system, target.libc, target.architecture,
+                   target.python.empty() ? "" : "Python " + target.python,
+                   counts ? counted(result.files_loaded, "native file") : ""};
+  std::erase(facts, "");
+  Strings lines;
+  if (!facts.empty()) lines.push_back(join(facts, ", "));
+  if (result.tags) add_tag_lines(*result.tags, verbose, lines);
+  for (const std::string& assumption : result.assumptions) lines.push_back("assumes " + assumption);
+  return lines;
+}
+
+std::string column_of(const Result& result) {
+  return is_about_loading(result) ? result.target.name : result.action;
+}
+
+std::string error_line(const Finding& finding) {
+  return (finding.exception.empty() ? "" : finding.exception + ": ") + finding.loader_message;
+}
+
+std::vector<Detail> details(const Finding& finding, bool verbose) {
+  const bool file_is_named =
+      finding.files.size() == 1 &&
+      (finding.through.size() > 1 || has_text(finding.message, base_name(finding.files[0])) ||
+       has_text(finding.loader_message, base_name(finding.files[0])));
+  Strings fixes = finding.fixes;
+  for (size_t index = 0; index + 1 < fixes.size(); ++index) fixes[index] += ", or";
+  std::vector<Detail> all = {{"cause", {finding.cause}},
+                             {"lost", {finding.lost}},
+                             {"through", {finding.through.size() > 1 ? join(finding.through, " → ") : ""}},
+                             {"because", {symbol_list(finding, verbose)}},
+                             {"in", {file_is_named ? "" : shortened(finding.files, 2, verbose)}},
+                             {"looked in", search_lines(finding, verbose)},
+                             {"fix", fixes},
+                             {"waived", {finding.waiver}}};
+  std::erase_if(all, [](const Detail& detail) { return detail.lines.empty() || detail.lines[0].empty(); });
+  return all;
+}
+
+std::string plain_text(const Finding& finding) {
+  std::string text =
+      fmt::format("{}[{}]: {}", name_of(finding.severity), finding.rule, printable(finding.message));
+  if (!finding.loader_message.empty()) text += "\nsays: " + printable(error_line(finding));
+  for (const Detail& detail : details(finding, false))
+    text += fmt::format("\n{}: {}", detail.label, printable(join(detail.lines, "; ")));
+  return text;
+}
+
+std::string shortened(const Strings& items, size_t most, bool verbose) {
+  return verbose || items.size() <= most + 1 ? join(items, ", ") : list_in_words(items, most);
+}
+
+ResultGrid grid_of(const CheckReport& report) {
+  ResultGrid grid;
+  for (const Result& result : report.results) add_once(grid.columns, column_of(result));
+  std::vector<Strings> inputs;
+  for (const Result& result : report.results) {
+    const size_t row = std::ranges::find(inputs, result.inputs) - inputs.begin();
+    if (row == inputs.size()) {
+      inputs.push_back(result.inputs);
+      grid.subjects.push_back(result.subject);
+      grid.cells.emplace_back(grid.columns.size());
+    }
+    grid.cells[row][std::ranges::find(grid.columns, column_of(result)) - grid.columns.begin()] = &result;
+  }
+  return grid;
+}
+
+std::string cell_text(const Result& result) {
+  if (result.verdict != Verdict::kLoads) return result.findings.front().rule;
+  const size_t warnings = std::ranges::count(result.findings, Severity::kWarning, &Finding::severity);
+  return (is_about_loading(result) ? result.action + "s" : "passes") +
+         (warnings == 0 ? "" : ", " + counted(warnings, "warning"));
+}
+
+}  // namespace hostfit
