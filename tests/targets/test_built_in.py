@@ -1,0 +1,153 @@
+"""Targets that are known by name."""
+
+import platform
+import subprocess
+
+import pytest
+
+from workshop import MACHINE, MINOR, finding, rules
+
+TRIPLET = f"{MACHINE}-linux-gnu"
+
+
+def needing(shop, library, version, symbol):
+    """A library that needs one versioned symbol of a core library, linked against a stand-in."""
+    stub = shop.library(
+        f"stub/{library}",
+        f"void {symbol}(void) {{}}",
+        "-nostdlib",
+        "-fno-builtin",
+        versions=f"{version} {{ {symbol}; }};",
+    )
+    source = f"void {symbol}(void); void* use = {symbol};"
+    return shop.library("libuser.so", source, "-nostdlib", "-fno-builtin", stub)
+
+
+def verdicts(shop, path, *targets):
+    report, _ = shop.report("check", path, *(f"--target={target}" for target in targets))
+    return [result["verdict"] for result in report["results"]]
+
+
+def test_a_new_exp_fails_on_ubuntu_18_04(shop):
+    module = shop.module("native", "#include <math.h>\ndouble grow(double x) { return exp(x); }", "-lm")
+    result = shop.check(shop.package(module), "-t", "ubuntu:18.04")
+    assert result["loader_message"].startswith(f"/lib/{TRIPLET}/libm.so.6: version `GLIBC_2.29' not found")
+    assert finding(result, "version-missing")["fixes"][-1] == "deploy on ubuntu:20.04 or newer"
+    assert result["target"]["kind"] == "built-in"
+    assert "table" in result["assumptions"][0]
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("ubuntu:jammy", "ubuntu:22.04"),
+        ("Ubuntu 22.04", "ubuntu:22.04"),
+        ("rocky:9", "rockylinux:9"),
+        ("al2023", "amazonlinux:2023"),
+        ("debian:bookworm-slim", "debian:12"),
+        ("lambda:3.12", "lambda:python3.12"),
+        ("manylinux_2_28", "manylinux_2_28"),
+    ],
+)
+def test_names_that_people_type(shop, typed, name):
+    report, _ = shop.report("targets", typed)
+    assert [target["name"] for target in report["targets"]] == [name]
+
+
+def test_a_typo_gets_a_suggestion(shop):
+    done = shop.run("check", shop.library("liba.so"), "-t", "ubunut:22.04")
+    assert done.returncode == 2
+    assert "did you mean ubuntu:22.04?" in done.stderr
+
+
+def test_every_target_loads_a_plain_library(shop):
+    listed, _ = shop.report("targets")
+    names = [target["name"] for target in listed["targets"] if MACHINE in target["architectures"]]
+    report, status = shop.report("check", shop.library("liba.so", "", "-nostdlib"), "-t", "*")
+    assert [result["target"]["name"] for result in report["results"]] == names
+    assert status == 0
+
+
+def test_a_version_belongs_to_one_library(shop):
+    assert verdicts(shop, needing(shop, "libc.so.6", "GLIBC_2.30", "gettid"), "debian:11") == ["loads"]
+    assert verdicts(shop, needing(shop, "libm.so.6", "GLIBC_2.30", "gettid"), "debian:11") == ["fails"]
+
+
+def test_threads_moved_into_libc_in_2_34(shop):
+    user = shop.library(
+        "libuser.so", "void pthread_create(void); void* use = pthread_create;", "-nostdlib", "-w"
+    )
+    assert verdicts(shop, user, "debian:11", "rhel:9") == ["fails", "loads"]
+
+
+def test_unversioned_references_are_judged_by_release(shop):
+    user = shop.library("libuser.so", "void qsort_r(void); void* use = qsort_r;", "-nostdlib")
+    assert verdicts(shop, user, "alpine:3.12", "alpine:3.16") == ["fails", "loads"]
+
+
+def test_what_is_not_core_is_unknown(shop):
+    shop.library("libcudnn.so.8")
+    result = shop.check(shop.library("libuser.so", "", "-l:libcudnn.so.8"), "-t", "ubuntu:22.04")
+    assert (result["verdict"], rules(result)) == ("unknown", ["library-unseen"])
+    cpp = needing(shop, "libstdc++.so.6", "GLIBCXX_3.4", "_Znwm")
+    assert verdicts(shop, cpp, "alpine:3.20", "centos:7") == ["unknown", "loads"]
+
+
+def test_a_version_that_comes_with_an_update_is_unknown(shop):
+    loader = {"x86_64": "ld-linux-x86-64.so.2", "aarch64": "ld-linux-aarch64.so.1"}[MACHINE]
+    user = needing(shop, loader, "GLIBC_2.35", "__rseq_offset")
+    assert verdicts(shop, user, "rhel:8", "rhel:9", "rhel:10") == ["fails", "unknown", "loads"]
+
+
+def test_symbols_newer_than_the_tables_are_unknown(shop):
+    user = needing(shop, "libc.so.6", "GLIBC_2.42", "uabs")
+    assert verdicts(shop, user, "fedora:42", "fedora:43") == ["fails", "unknown"]
+
+
+def test_a_lambda_runtime_fixes_the_python(shop):
+    wheel = shop.wheel({"pkg/__init__.py": ""}, tag=f"cp39-cp39-linux_{MACHINE}")
+    assert verdicts(shop, wheel, "amazonlinux:2", "lambda:python3.9", "lambda:python3.12") == [
+        "loads",
+        "loads",
+        "fails",
+    ]
+
+
+def test_the_architecture_comes_from_the_name_the_cpu_or_the_files(shop):
+    wheel = shop.wheel({"pkg/__init__.py": ""}, tag=f"cp3{MINOR}-none-manylinux2014_aarch64")
+    assert shop.check(wheel, "-t", "debian:12")["target"]["architecture"] == "aarch64"
+    assert shop.check(wheel, "-t", "debian:12/amd64")["verdict"] == "fails"
+    assert shop.check(wheel, "-t", "debian:12", "--cpu", "haswell")["verdict"] == "fails"
+    assert "no built-in table" in shop.run("check", wheel, "-t", "centos:6").stderr
+
+
+def test_inspect_names_the_oldest_releases(shop):
+    report, _ = shop.report("inspect", needing(shop, "libm.so.6", "GLIBC_2.29", "exp"))
+    assert report["inspections"][0]["oldest_releases"][:3] == ["ubuntu:20.04", "debian:11", "rhel:9"]
+
+
+def test_a_pattern_gives_a_matrix(shop):
+    done = shop.run(
+        "check", needing(shop, "libm.so.6", "GLIBC_2.29", "exp"), "-t", "ubuntu:1[68].*", "-t", "noble"
+    )
+    rows = [line.split()[:2] for line in done.stdout.splitlines() if line.startswith(("  ✓", "  ✗"))]
+    assert rows == [["✗", "ubuntu:16.04"], ["✗", "ubuntu:18.04"], ["✓", "ubuntu:24.04"]]
+    assert done.stdout.count("error[version-missing]") == 1
+
+
+def test_the_tables_hold_what_this_machines_libraries_export(shop):
+    release = platform.freedesktop_os_release()
+    references = []
+    for library in ("libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"):
+        for line in subprocess.check_output(
+            ["nm", "-D", "--defined-only", f"/lib/{TRIPLET}/{library}"], text=True
+        ).splitlines():
+            _, kind, name = line.split()
+            if kind in "TWi" and "@@" in name and "PRIVATE" not in name:
+                references.append(name.split("@")[0])
+    source = "".join(
+        f'extern char s{n} __asm__("{name}"); void* p{n} = &s{n};\n' for n, name in enumerate(references)
+    )
+    user = shop.library("libuser.so", source, "-lm", "-lstdc++", "-lgcc_s", "-Wl,--no-warnings")
+    assert len(references) > 5000
+    assert verdicts(shop, user, "host", f"{release['ID']}:{release['VERSION_ID']}") == ["loads", "loads"]
