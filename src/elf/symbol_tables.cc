@@ -119,7 +119,8 @@ class SymbolReader {
     facts_.exports.add(name, {.kind = *kind,
                               .hidden_version = hidden,
                               .version = static_cast<uint16_t>(symbol.version & elf::VERSYM_VERSION),
-                              .hash = hash});
+                              .hash = hash,
+                              .index = static_cast<uint32_t>(index)});
     if (kind == Export::Kind::kOrdinary && !hidden) visited_[index] = kPlainExport;
     if (!name.starts_with("Py") || kind == Export::Kind::kPltStub) return;
     for (const std::string_view prefix : {"PyInit_", "PyInitU_", "PyModExport_"}) {

@@ -30,6 +30,7 @@ struct Export {
   uint32_t hash = 0;
   uint32_t name_offset = 0;
   uint32_t name_size = 0;
+  uint32_t index = 0;  // in the dynamic symbol table; 0 for a file that is known only by its facts
 };
 
 // A file's exports, hashed by name.
