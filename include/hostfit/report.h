@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "hostfit/cpu.h"
+
 namespace hostfit {
 
 // The values are the exit codes.
@@ -90,6 +92,7 @@ struct Result {
   size_t files_loaded = 0;
   std::vector<std::string> assumptions;
   std::vector<Finding> findings;
+  CpuCoverage cpu_coverage;
   std::vector<LoadNode> tree;  // when it was asked for
   std::optional<TagAudit> tags;
 

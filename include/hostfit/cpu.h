@@ -1,0 +1,59 @@
+// What code requires of the CPU. The JSON output has the same fields; docs/cpu.md explains the classes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace hostfit {
+
+// One place that needs a feature. What the file does not tell is empty.
+struct CpuEvidence {
+  std::string file;
+  std::string function;
+  uint64_t address = 0;
+  std::string instruction;
+  std::vector<std::string> call_path;  // from the entry point down to `function`
+  std::string source;                  // "kernel.cc:12"
+  std::string compiler_flags;          // "-march=haswell"
+};
+
+struct CpuFeatureUse {
+  std::string feature;  // as /proc/cpuinfo spells it
+  std::string title;    // "AVX2"
+  // "executed", "refusal" or "isa-note" at load; "reached" or "compiled" in use; else "guarded" or "variant".
+  std::string reason;
+  CpuEvidence evidence;
+  std::vector<std::string> files;
+};
+
+struct CpuLevel {
+  std::string name;                      // "x86-64-v2", "ARMv8.2"; they sort from the oldest
+  std::string description;               // with what the level does not include: "ARMv8.2 + dotprod"
+  std::vector<std::string> features;     // as /proc/cpuinfo spells them
+  std::vector<std::string> oldest_cpus;  // that will do, at most one each from Intel, AMD and Arm
+};
+
+// How much was seen.
+struct CpuCoverage {
+  uint64_t code_bytes = 0;
+  uint64_t decoded_bytes = 0;
+  uint64_t undecodable = 0;  // places
+  uint64_t instructions_followed = 0;
+  uint64_t unknown_destinations = 0;  // of calls and jumps
+  uint64_t cut_short = 0;             // paths left at a limit of work
+  std::vector<std::string> unread_files;
+};
+
+// Of the files of one architecture. A feature is listed in the first class that it belongs to.
+struct CpuRequirements {
+  std::string architecture;
+  CpuLevel at_load;
+  CpuLevel in_use;  // includes `at_load`
+  std::vector<CpuFeatureUse> required_at_load;
+  std::vector<CpuFeatureUse> required_in_use;
+  std::vector<CpuFeatureUse> dispatched;
+  CpuCoverage coverage;
+};
+
+}  // namespace hostfit
