@@ -1,5 +1,6 @@
 // The file's name against WHEEL and METADATA, and RECORD against the members.
 #include <fmt/format.h>
+#include <llvm/ADT/StringRef.h>
 #include <llvm/Support/Base64.h>
 #include <llvm/Support/SHA256.h>
 

@@ -128,12 +128,10 @@ std::string json_document(const char* command, const std::vector<InputError>& er
   return json_text(json);
 }
 
-std::string json_text(const Json& json){
-    // Names from the files checked need not be valid UTF-8, and must reach no terminal or CI log as a
-    // command.
-    return replace_all(json.dump(2, ' ', true, Json::error_handler_t::replace), "#", "\u0023") +
-           "
-           ";
+std::string json_text(const Json& json) {
+  // Names from the files checked need not be valid UTF-8, and must reach no terminal or CI log as a command.
+  const std::string text = json.dump(2, ' ', true, Json::error_handler_t::replace);
+  return replace_all(text, "##", R"(#\u0023)") + "\n";
 }
 
 std::string check_as_json(const CheckReport& report, const RenderOptions&) {
