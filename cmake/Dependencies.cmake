@@ -9,7 +9,7 @@ add_library(hostfit_dependencies INTERFACE)
 target_link_libraries(hostfit_dependencies INTERFACE Threads::Threads fmt::fmt nlohmann_json::nlohmann_json
                       CLI11::CLI11)
 
-foreach(name deflate z zstd)
+foreach(name deflate lz4 z zstd)
   find_library(HOSTFIT_LIBRARY_${name} NAMES lib${name}.a ${name} REQUIRED)
   target_link_libraries(hostfit_dependencies INTERFACE ${HOSTFIT_LIBRARY_${name}})
 endforeach()
