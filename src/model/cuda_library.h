@@ -1,0 +1,32 @@
+// NVIDIA's libraries by name, from data/cuda-libraries.tsv.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/object_facts.h"
+
+namespace hostfit {
+
+constexpr std::string_view kDriverLibrary = "libcuda.so.1";
+
+struct CudaLibrary {
+  std::string stem;       // "libcublasLt", without the hash that auditwheel adds
+  std::string number;     // what follows ".so."
+  std::string component;  // "cuBLAS", "CUDA runtime", "driver"
+  std::string wheel_pattern;
+  std::optional<int> cuda_major;  // when the name tells it
+  bool optional = false;
+
+  bool is_from_driver() const { return component == "driver"; }
+  // "nvidia-cudnn-cu12". Empty when no wheel holds it.
+  std::string wheel(int major) const;
+};
+
+// By soname or file name. Nothing for any other library.
+std::optional<CudaLibrary> cuda_library_named(std::string_view name);
+// The CUDA major that a file's dependencies, or else its own soname, tell.
+std::optional<int> linked_cuda_major(const ObjectFacts& facts);
+
+}  // namespace hostfit
