@@ -18,6 +18,8 @@ struct TargetOverrides {
   std::vector<std::string> environment;  // NAME=VALUE
   std::string cpu;
   std::optional<uint64_t> page_size;
+  std::vector<std::string> gpus;
+  std::string driver;
 };
 
 struct CheckRequest {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "hostfit/gpu.h"
 #include "hostfit/report.h"
 
 namespace hostfit {
@@ -56,6 +57,7 @@ struct Inspection {
   std::vector<InspectedFile> files;
   std::vector<CpuRequirements> cpu;  // one for each architecture whose code is analysed
   std::vector<std::string> oldest_releases;  // of each distribution, whose core runtime will do
+  GpuNeeds cuda;
 };
 
 struct InspectReport {

@@ -71,6 +71,8 @@ struct TargetSummary {
   std::string python_path;
   std::string cpu;
   std::optional<uint64_t> page_size;
+  std::vector<std::string> gpus;  // "H100 (sm_90)"
+  std::string driver;
 };
 
 // An audited wheel's platform tags.

@@ -7,7 +7,8 @@
 namespace hostfit {
 namespace {
 
-Result check_on_target(const Artifact& artifact, const Target& target, const CheckRequest& request) {
+Result check_on_target(const Artifact& artifact, const Target& target, const CheckRequest& request,
+                       CudaScanner& scanner) {
   // Put the files onto the target, and choose its Python and loader.
   const Deployment deployment(artifact, target, request.ignore_tags);
   // Load them as their users would.
@@ -18,6 +19,8 @@ Result check_on_target(const Artifact& artifact, const Target& target, const Che
   Evidence evidence{deployment, simulation};
   // Read what the files that did load do to their process.
   evidence.side_effects = find_side_effects(deployment, simulation);
+  // Go on to the first use of a GPU.
+  evidence.gpu = simulate_gpu_use(deployment, simulation, scanner);
   // Say what it all means.
   return judge(evidence, request.tree);
 }
@@ -30,10 +33,11 @@ CheckReport check(const CheckRequest& request) {
       find_targets(request.targets.empty() ? Strings{"host"} : request.targets, request.overrides);
 
   CheckReport report;
+  CudaScanner scanner(request.jobs);
   check_on_each_target(
       group_inputs(read_inputs(request.paths, request.jobs, report.errors)), targets,
       [&](const Artifact& artifact, const Target& target) {
-        return check_on_target(artifact, target, request);
+        return check_on_target(artifact, target, request, scanner);
       },
       report);
   return report;

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "checks/built_in.h"
+#include "checks/gpu_needs.h"
 #include "checks/inspection.h"
 #include "hostfit/hostfit.h"
 
@@ -11,6 +12,7 @@ InspectReport inspect(const InspectRequest& request) {
     try {
       report.inspections.push_back(inspect_input(*input));
       report.inspections.back().oldest_releases = oldest_release_names(report.inspections.back());
+      report.inspections.back().cuda = gpu_needs_of(*input);
     } catch (const Error& error) {
       report.errors.push_back({input->given, error.what()});
       continue;
@@ -19,6 +21,11 @@ InspectReport inspect(const InspectRequest& request) {
     for (const InspectedFile& file : report.inspections.back().files) {
       if (!file.problem.empty())
         report.errors.push_back({input->given, fmt::format("cannot read {}: {}", file.path, file.problem)});
+    }
+    for (const CudaFileNeeds& file : report.inspections.back().cuda.files) {
+      if (!file.unread.empty())
+        report.errors.push_back(
+            {input->given, fmt::format("device code of {} is unread: {}", file.path, file.unread)});
     }
   }
   return report;

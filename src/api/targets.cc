@@ -26,6 +26,15 @@ void add_cpus(std::vector<NamedHardware>& hardware) {
   }
 }
 
+// One line for each compute capability.
+void add_gpus(std::vector<NamedHardware>& hardware) {
+  for (const Gpu& gpu : known_gpus()) {
+    const std::string name = "sm_" + std::to_string(gpu.sm);
+    if (hardware.empty() || hardware.back().name != name) hardware.push_back({"--gpu", name, {}, gpu.family});
+    hardware.back().aliases.push_back(gpu.name);
+  }
+}
+
 }  // namespace
 
 TargetList list_targets(const std::vector<std::string>& names) {
@@ -44,7 +53,10 @@ TargetList list_targets(const std::vector<std::string>& names) {
       list.targets.push_back(summarise_release(release));
     list.targets.back().architectures.push_back(release.architecture->name);
   }
-  if (names.empty()) add_cpus(list.hardware);
+  if (names.empty()) {
+    add_cpus(list.hardware);
+    add_gpus(list.hardware);
+  }
   return list;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "hostfit/report.h"
+#include "process/gpu_use.h"
 #include "process/side_effects.h"
 #include "process/simulation.h"
 
@@ -13,6 +14,7 @@ struct Evidence {
   const Deployment& deployment;
   const Simulation& simulation;
   SideEffects side_effects;
+  GpuUse gpu;
 };
 
 using Findings = std::vector<Finding>;

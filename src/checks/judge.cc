@@ -6,6 +6,7 @@
 
 #include "checks/built_in.h"
 #include "checks/checks.h"
+#include "checks/gpu.h"
 
 namespace hostfit {
 namespace {
@@ -15,6 +16,7 @@ constexpr std::array kChecks = {
     check_loads,           //
     check_table_limits,    //
     check_numpy_abi,       //
+    check_gpu_use,         //
     check_path_conflicts,  //
     check_requirements,    //
     check_openmp,          //
@@ -104,6 +106,7 @@ Result judge(const Evidence& evidence, bool with_tree) {
                 .assumptions = deployment.assumptions()};
   for (const InputPointer& input : deployment.artifact().inputs) result.inputs.push_back(input->given);
   state_hardware_assumptions(evidence, result);
+  describe_gpus(evidence, result);
   if (with_tree) result.tree = load_tree(evidence);
 
   std::set<const ObjectFacts*> loaded;

@@ -6,6 +6,7 @@
 #include "base/data.h"
 #include "base/path.h"
 #include "checks/fault_group.h"
+#include "checks/gpu.h"
 
 namespace hostfit {
 namespace {
@@ -126,7 +127,7 @@ void explain_missing_library(const FaultGroup& group, Finding& finding) {
   } else if (has_text(fault.name, "/") && !fault.chain.empty()) {
     finding.cause = "it names the library by a path, which was recorded on the build machine";
     finding.fixes = {"give the library a soname and link again"};
-  } else {
+  } else if (!explain_missing_cuda_library(group, finding)) {
     finding.fixes = {package_fix(group.deployment().system(), base_name(fault.name))};
     const bool is_advice = !finding.fixes[0].starts_with("install ");
     if (group.deployment().python() && !is_advice)

@@ -4,6 +4,7 @@
 #include "base/data.h"
 #include "base/path.h"
 #include "checks/fault_group.h"
+#include "checks/gpu.h"
 #include "elf/object_reader.h"
 #include "elf/string_abi.h"
 
@@ -125,7 +126,7 @@ void explain_missing_symbol(const FaultGroup& group, Finding& finding) {
                   fault.provider.facts ? fmt::format("{} does not define", base_name(fault.provider.path))
                                        : "nothing loaded defines");
   for (const auto explain : {explain_other_libc, explain_hidden_copy, explain_python_api,
-                             explain_under_linking, explain_cpp_mismatch}) {
+                             explain_missing_driver_function, explain_under_linking, explain_cpp_mismatch}) {
     if (explain(group, finding)) return;
   }
   if (fault.provider.facts) {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "process/driver_stand_in.h"
 #include "target/loader_probe.h"
 
 namespace hostfit {
@@ -30,12 +31,14 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
       assumptions_(target.assumptions),
       distributions_(artifact.distributions()) {
   mount_inputs();
-  if (!artifact.needs_python()) return;
-  python_ = choose_python(artifact, target_, files_, prefix_, ignore_tags);
-  if (!python_->assumption.empty()) assumptions_.push_back(python_->assumption);
-  install_wheels();
-  find_unmet_requirements();
-  path_conflicts_ = find_path_conflicts(distributions_);
+  if (artifact.needs_python()) {
+    python_ = choose_python(artifact, target_, files_, prefix_, ignore_tags);
+    if (!python_->assumption.empty()) assumptions_.push_back(python_->assumption);
+    install_wheels();
+    find_unmet_requirements();
+    path_conflicts_ = find_path_conflicts(distributions_);
+  }
+  target_.gpu.stand_in = lay_driver_libraries(*this, files_);
 }
 
 std::string Deployment::path_of(const Input& input, std::string_view path) const {

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "render/formats.h"
+#include "render/gpu_text.h"
 #include "render/page.h"
 
 namespace hostfit {
@@ -74,6 +75,7 @@ std::string inspection_as_text(const InspectReport& report, const RenderOptions&
     write_versions(inspection, page);
     write_libraries("Outside libraries", inspection.outside_libraries, page);
     write_libraries("Bundled libraries", inspection.bundled_libraries, page);
+    write_gpu_needs(inspection.cuda, page);
   }
   return page.finish();
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "render/formats.h"
+#include "render/gpu_json.h"
 #include "render/names.h"
 
 namespace hostfit {
@@ -54,7 +55,9 @@ void to_json(Json& json, const TargetSummary& target) {
           {"python", or_null(target.python)},
           {"python_path", or_null(target.python_path)},
           {"cpu", or_null(target.cpu)},
-          {"page_size", target.page_size ? Json(*target.page_size) : Json()}};
+          {"page_size", target.page_size ? Json(*target.page_size) : Json()},
+          {"gpus", target.gpus},
+          {"driver", or_null(target.driver)}};
 }
 
 void to_json(Json& json, const TagAudit& tags) {
@@ -118,7 +121,8 @@ void to_json(Json& json, const Inspection& inspection) {
           {"outside_libraries", inspection.outside_libraries},
           {"bundled_libraries", inspection.bundled_libraries},
           {"files", inspection.files},
-          {"oldest_releases", inspection.oldest_releases}};
+          {"oldest_releases", inspection.oldest_releases},
+          {"cuda", gpu_needs_as_json(inspection.cuda)}};
 }
 
 std::string json_document(const char* command, const std::vector<InputError>& errors, const Json& body) {

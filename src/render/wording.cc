@@ -17,6 +17,10 @@ std::string load_headline(const Result& result) {
   const std::string where = " on " + result.target.name;
   if (result.verdict == Verdict::kLoads)
     return fmt::format("{} will {}{}", result.subject, result.action, where);
+  if (result.verdict == Verdict::kUnknown && result.findings.front().stage == Stage::kFirstGpuUse) {
+    return fmt::format("{} will {}{}; unknown whether it can use the GPU", result.subject, result.action,
+                       where);
+  }
   if (result.verdict == Verdict::kUnknown)
     return fmt::format("unknown whether {} will {}{}", result.subject, result.action, where);
   Strings failures;
@@ -92,8 +96,12 @@ std::string headline(const Result& result) {
 Strings context_lines(const Result& result, bool verbose) {
   const TargetSummary& target = result.target;
   const bool counts = is_about_loading(result) && result.verdict != Verdict::kFails;
-  Strings facts = {target.system, target.libc, target.architecture,
+  Strings facts = {target.system,
+                   target.libc,
+                   target.architecture,
                    target.python.empty() ? "" : "Python " + target.python,
+                   join(target.gpus, ", "),
+                   target.driver.empty() ? "" : "driver " + target.driver,
                    counts ? counted(result.files_loaded, "native file") : ""};
   std::erase(facts, "");
   Strings lines;

@@ -20,6 +20,7 @@ void apply_overrides(const TargetOverrides& overrides, Target& target) {
     target.environment[std::string(name)] = value;
   }
   if (!overrides.cpu.empty()) target.cpu = overrides.cpu == "host" ? this_cpu() : find_cpu(overrides.cpu);
+  override_gpus(overrides.gpus, overrides.driver, target.gpu);
   if (overrides.page_size) {
     if (!std::has_single_bit(*overrides.page_size) || *overrides.page_size < 4096) {
       fail("--page-size {}: give a power of two from 4096 up, such as 65536 or 64K", *overrides.page_size);

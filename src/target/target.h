@@ -6,6 +6,7 @@
 #include "hostfit/hostfit.h"
 #include "model/cpu.h"
 #include "model/loader_config.h"
+#include "target/gpu_host.h"
 #include "tree/file_system.h"
 
 namespace hostfit {
@@ -27,6 +28,7 @@ struct Target {
   std::optional<Cpu> cpu;
   std::optional<uint64_t> page_size;
   std::string kernel;
+  GpuHost gpu;
   std::string python;  // --python
   // Whether code may be mapped from each mount point. Only the noexec ones, and those inside them, are here.
   std::map<std::string, bool> may_execute;

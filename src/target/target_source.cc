@@ -19,8 +19,9 @@ std::optional<std::string> existing_path(const std::string& name) {
 }
 
 Sources local_sources(const std::string& name, const std::string& path) {
-  const Target root{.name = name, .files = folder_tree(path), .local_path = path};
+  Target root{.name = name, .files = folder_tree(path), .local_path = path};
   if (root.files->entry("").kind != Entry::Kind::kFolder) fail("target {}: not a folder", name);
+  root.gpu = read_gpu_host(FileSystem(root.files));
   return {{name, [root](const Architecture*) { return root; }}};
 }
 

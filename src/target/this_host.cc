@@ -43,6 +43,7 @@ Target this_host() {
                 .page_size = sysconf(_SC_PAGESIZE),
                 .kernel = this_kernel().release,
                 .kind = Target::Kind::kHost};
+  target.gpu = read_gpu_host(FileSystem(target.files));
   if (Cpu cpu = this_cpu(); !cpu.features.empty()) target.cpu = std::move(cpu);
   for (char** setting = environ; *setting != nullptr; ++setting) {
     const auto [name, value] = cut(*setting, "=");

@@ -1,0 +1,8 @@
+import pytest
+
+from gpu.lab import Lab
+
+
+@pytest.fixture
+def lab(shop):
+    return Lab(shop)

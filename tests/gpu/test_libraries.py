@@ -1,0 +1,107 @@
+"""NVIDIA's libraries: missing, incomplete, mixed or hidden."""
+
+import pytest
+
+from gpu.lab import errors, strings
+from workshop import finding, rules
+
+_GPU = ("--gpu", "A100", "--driver", "570")
+
+
+def _cudnn_part(lab, folder, part, version, opens=()):
+    major, minor, patch = version.split(".")
+    symbol = {"graph": "cudnn_graph_version", "ops": "cudnn_ops_infer_version"}.get(
+        part.removesuffix("_infer")
+    )
+    source = f"const char {symbol}[4] = {{{patch}, {minor}, {major}}};" if symbol else ""
+    name = f"libcudnn{'_' if part else ''}{part}.so.{major}"
+    return lab.install(f"{folder}/{name}", source + strings(*opens), "-Wl,-rpath,$ORIGIN")
+
+
+@pytest.fixture
+def cudnn_user(lab, shop):
+    front = _cudnn_part(
+        lab, "opt/cudnn", "", "9.1.0", ["libcudnn_ops.so", "libcudnn_graph.so", "libcudnn_ext.so"]
+    )
+    _cudnn_part(lab, "opt/cudnn", "graph", "9.1.0", ["libcudnn_heuristic.so"])
+    _cudnn_part(lab, "opt/cudnn", "ops", "9.1.0")
+    _cudnn_part(lab, "opt/cudnn", "heuristic", "9.1.0")
+    return shop.library("libuser.so", "", front, "-Wl,-rpath,/opt/cudnn")
+
+
+@pytest.mark.parametrize("part", ["ops", "heuristic"])
+def test_a_missing_part_of_cudnn_fails_at_first_use(lab, cudnn_user, part):
+    assert lab.check(cudnn_user, *_GPU)["findings"] == []
+    (lab.root / f"opt/cudnn/libcudnn_{part}.so.9").unlink()
+    missing = finding(lab.check(cudnn_user, *_GPU), "cudnn-part-missing")
+    assert (missing["severity"], missing["stage"]) == ("error", "first-gpu-use")
+    assert f"libcudnn_{part}.so.9 " in missing["message"]
+    assert rules(lab.check(cudnn_user)) == ["gpu-not-checked"]
+
+
+def test_cudnn_8_quotes_the_loader(lab, shop):
+    front = _cudnn_part(lab, "usr/lib", "", "8.9.7", ["libcudnn_ops_infer.so.8", "libcudnn_cnn_infer.so.8"])
+    _cudnn_part(lab, "usr/lib", "ops_infer", "8.9.7")
+    assert lab.check(shop.library("libuser.so", "", front), *_GPU)["loader_message"] == (
+        "Could not load library libcudnn_cnn_infer.so.8. Error: libcudnn_cnn_infer.so.8: "
+        "cannot open shared object file: No such file or directory"
+    )
+
+
+def test_a_part_that_comes_from_another_release(lab, cudnn_user):
+    (lab.root / "opt/cudnn/libcudnn_heuristic.so.9").unlink()
+    _cudnn_part(lab, "usr/lib", "graph", "9.8.0")
+    _cudnn_part(lab, "usr/lib", "heuristic", "9.8.0")
+    mixed = finding(lab.check(cudnn_user, *_GPU), "cudnn-mixed")
+    assert mixed["message"] == "mixes parts of cuDNN 9.1.0 and 9.8.0"
+    assert mixed["loader_message"] == "CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH"
+
+
+@pytest.mark.parametrize(
+    ("sonames", "wheels"),
+    [
+        (["libcudart.so.11.0", "libcudnn.so.8"], ["nvidia-cuda-runtime-cu11,", "'nvidia-cudnn-cu11==8.*',"]),
+        (["libcufft.so.12", "libnccl.so.2"], ["nvidia-cufft,", "nvidia-nccl-cu13,"]),
+    ],
+)
+def test_the_fix_for_a_missing_library_names_its_wheel(lab, shop, sonames, wheels):
+    result = lab.check(shop.library("libuser.so", "", *map(shop.library, sonames)))
+    assert [each["fixes"][0].split()[2] for each in result["findings"]] == wheels
+
+
+def _jit_link(*releases):
+    return "".join(f"void __nvJitLinkCreate_12_{minor}(void) {{}}" for minor in releases)
+
+
+def test_an_older_nvjitlink_on_the_library_path(lab, shop):
+    lab.install("usr/local/cuda/lib64/libnvJitLink.so.12", _jit_link(0, 1))
+    own = shop.library("libnvJitLink.so.12", _jit_link(0, 1, 4))
+
+    def check_caller_of(minor, *options):
+        source = (
+            f"void __nvJitLinkCreate_12_{minor}(void); void f(void) {{ __nvJitLinkCreate_12_{minor}(); }}"
+        )
+        user = shop.library("pkg/libuser.so", source, own, "-Wl,--enable-new-dtags,-rpath,$ORIGIN")
+        (shop.folder / "pkg" / own.name).write_bytes(own.read_bytes())
+        return lab.check(user.parent, *_GPU, *options)
+
+    assert check_caller_of(4)["findings"] == []
+    path = ("--env", "LD_LIBRARY_PATH=/usr/local/cuda/lib64")
+    assert "LD_LIBRARY_PATH" in finding(check_caller_of(4, *path), "symbol-missing")["cause"]
+    result = check_caller_of(0, *path)
+    assert errors(result) == []
+    assert finding(result, "cuda-library-shadowed")["message"] == (
+        "gets nvJitLink 12.1 from /usr/local/cuda/lib64, and not the 12.4 that it brings"
+    )
+
+
+def test_an_older_cublas_hides_that_of_a_wheel(lab, shop):
+    own = shop.library("libcublas.so.12")
+    module = shop.module("blas", "", own, "-Wl,--enable-new-dtags,-rpath,$ORIGIN/../nvidia/cublas/lib")
+    wheels = [
+        shop.package(module),
+        shop.wheel({"nvidia/cublas/lib/libcublas.so.12": own}, "nvidia_cublas_cu12-12.4.5.8"),
+    ]
+    for version, expected in (("12.1.3.1", ["cuda-library-shadowed"]), ("12.8.4.1", [])):
+        lab.install(f"opt/{version}/libcublas.so.{version}", soname="libcublas.so.12")
+        assert rules(lab.check(*wheels, *_GPU, "--env", f"LD_LIBRARY_PATH=/opt/{version}")) == expected
