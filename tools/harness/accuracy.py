@@ -7,7 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from differential import cli as differential
-from harness import cache, catalog, lock, prediction, pythons, real_import, reference_cases, scoreboard
+from harness import (
+    cache,
+    catalog,
+    cuda_cases,
+    lock,
+    prediction,
+    pythons,
+    real_import,
+    reference_cases,
+    scoreboard,
+)
 
 
 def main(argv: Sequence[str]) -> int:
@@ -20,6 +30,8 @@ def main(argv: Sequence[str]) -> int:
             return differential.main(rest, options.hostfit)
         case "wheels":
             return reference_cases.compare(options.hostfit)
+        case "cuda":
+            return cuda_cases.run(options.hostfit)
         case "imports":
             return scoreboard.run(_selection(options), options.hostfit, options.jobs)
         case "python":
@@ -36,6 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("wheels", help="six real wheels on this host and a bare root, and the exp story")
+    commands.add_parser("cuda", help="cuobjdump's lists, real CUDA wheels, and CUDA's own errors")
     commands.add_parser("loader", add_help=False, help="rule cases and random graphs on the real loaders")
 
     imports = commands.add_parser("imports", help="the scoreboard of real imports")

@@ -1,0 +1,158 @@
+"""`tools/accuracy cuda`: hostfit against cuobjdump, real CUDA wheels, and what CUDA does without a GPU."""
+
+import json
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness import cache, cuda_libraries, cuobjdump, markdown, prediction, pythons
+
+Case = tuple[str, object, object]  # its title, the expected answer, and hostfit's
+
+_NO_KERNEL = "no kernel image is available for execution on the device"
+_OLD_DRIVER = "CUDA driver version is insufficient for CUDA runtime version"
+_STUB = "cuda-driver-dev_linux-64=13.2.75"
+# Each program prints what the library answers, or dies with the library's own complaint.
+_PROGRAMS = {
+    "libcudart": "const char *cudaGetErrorString(int); int cudaGetDeviceCount(int *);"
+    "int main(void) { int count; puts(cudaGetErrorString(cudaGetDeviceCount(&count))); }",
+    "libcudnn": "int cudnnOpsVersionCheck(void); const char *cudnnGetErrorString(int);"
+    "int main(void) { puts(cudnnGetErrorString(cudnnOpsVersionCheck())); }",
+}
+_VERSIONS = {
+    "libcudart.so": "n = c_int(); lib.cudaRuntimeGetVersion(byref(n)); print(f'{n.value // 1000}.{n.value % 1000 // 10}')",
+    "libcudnn_graph.so": "n = lib.cudnnGetVersion(); print(f'{n // 10000}.{n // 100 % 100}.{n % 100}')",
+    "libcublasLt.so": "n = lib.cublasLtGetVersion(); print(f'{n // 10000}.{n // 100 % 100}.{n % 100}')",
+    "libnccl.so": "v = c_int(); lib.ncclGetVersion(byref(v)); n = v.value; print(f'{n // 10000}.{n // 100 % 100}.{n % 100}')",
+}
+
+
+def run(hostfit: Path) -> int:
+    prediction.require(hostfit)
+    agree = cuobjdump.compare(hostfit)
+    judge = _Judge(hostfit)
+    for heading, cases in (("By NVIDIA's documents", judge.wheels()), ("Really run", judge.libraries())):
+        rows = []
+        for title, expected, answer in cases:
+            agree &= expected == answer
+            rows.append([title, expected, "yes" if expected == answer else f"NO: {answer}"])
+        print(markdown.table([heading, "Expected", "hostfit agrees"], rows))
+    return 0 if agree else 1
+
+
+class _Judge:
+    """Everything is judged in a bare Debian, since this machine may have CUDA libraries of its own."""
+
+    def __init__(self, hostfit: Path) -> None:
+        self.hostfit = hostfit
+        self.userland = pythons.userland_with_python("debian-12")
+
+    def check(self, *arguments: str | Path) -> Any:
+        command = [
+            self.hostfit,
+            "check",
+            *arguments,
+            *prediction.target_options(self.userland),
+            "--format=json",
+        ]
+        return json.loads(subprocess.run(command, capture_output=True).stdout)["results"][0]
+
+    def outcome(self, *arguments: str | Path) -> str:
+        result = self.check(*arguments)
+        return str(result["loader_message"] or result["verdict"])
+
+    def really(self, command: Sequence[str | Path], folders: Sequence[Path]) -> str:
+        """The last line that it prints."""
+        inside = self.userland.command(command, {folder: folder for folder in folders})
+        done = subprocess.run(inside, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        return done.stdout.strip().rpartition("\n")[2]
+
+    def wheels(self) -> Iterator[Case]:
+        for name, site, gpu, driver, expected in (
+            ("torch cu121", cuda_libraries.torch_cu121(), "H100", "550", "loads"),
+            ("torch cu121", cuda_libraries.torch_cu121(), "H100", "520", _OLD_DRIVER),
+            ("torch cu121", cuda_libraries.torch_cu121(), "RTX 5090", "580", _NO_KERNEL),
+            ("torch cu13", cuda_libraries.torch_cu13(), "H100", "595", "loads"),
+            ("torch cu13", cuda_libraries.torch_cu13(), "H100", "575", _OLD_DRIVER),
+            ("torch cu13", cuda_libraries.torch_cu13(), "RTX 5090", "595", "loads"),
+            ("torch cu13", cuda_libraries.torch_cu13(), "V100", "580", _NO_KERNEL),
+        ):
+            yield (
+                f"{name}, {gpu}, driver {driver}",
+                expected,
+                self.outcome(site, "--gpu", gpu, "--driver", driver),
+            )
+
+        # With all of CUDA but cuDNN.
+        folders = [
+            each for each in cuda_libraries.torch_cu121().glob("nvidia/*/lib") if each.parent.name != "cudnn"
+        ]
+        with tempfile.TemporaryDirectory() as scratch:
+            site = Path(scratch, "site-packages")
+            cache.run(["cp", "--archive", cuda_libraries.onnxruntime_gpu(), site])
+            for library in (path for folder in folders for path in folder.glob("*.so*")):
+                (site / "onnxruntime/capi" / library.name).symlink_to(library)
+            result = self.check(site, "--gpu=A100", "--driver=550")
+        lost = [
+            each["loader_message"].partition(":")[0]
+            for each in result["findings"]
+            if each["stage"] == "feature-unavailable"
+            and "CUDA" in (each["lost"] or "")
+            and each["loader_message"]
+        ]
+        yield "onnxruntime-gpu without cuDNN", ("loads", ["libcudnn.so.9"]), (result["verdict"], lost)
+
+        mxnet = cuda_libraries.cuda_11() / "mxnet"
+        linked = re.findall(
+            r"NEEDED.*\[(lib(?:cu|nv|nccl).*)\]", cache.run(["readelf", "-d", mxnet / "libmxnet.so"])
+        )
+        needs = cuobjdump.inspect(self.hostfit, mxnet)["libraries"]
+        outside = sorted(each["name"] for each in needs if each["linked"] and not each["path"])
+        yield "mxnet-cu112 needs, by readelf", " ".join(sorted(linked)), " ".join(outside)
+
+    def libraries(self) -> Iterator[Case]:
+        sites = (cuda_libraries.cuda_11(), cuda_libraries.torch_cu121(), cuda_libraries.torch_cu13())
+        for path in (path for site in sites for path in cuda_libraries.shared_objects(site)):
+            if code := _VERSIONS.get(path.name.partition(".so")[0] + ".so"):
+                program = f"from ctypes import *; lib = CDLL({str(path)!r}); {code}"
+                stated = self.really([pythons.INTERPRETER, "-c", program], [path.parent])
+                yield (
+                    f"version of {path.name}",
+                    stated,
+                    cuobjdump.inspect(self.hostfit, path)["files"][0]["version"],
+                )
+
+        stubs = cache.entry(
+            f"tools/{cache.digest(_STUB)}-stub", lambda to: cache.conda_create(to, [_STUB], "--no-deps")
+        )
+        stub = {"libcuda.so.1": stubs / "targets/x86_64-linux/lib/stubs/libcuda.so"}
+        for site in sites:
+            (cudart,) = site.glob("nvidia/*/lib/libcudart.so.*")
+            yield self._program(f"{cudart.name} with the stub", {cudart.name: cudart} | stub)
+        old, new = ({each.name: each for each in site.glob("nvidia/cudnn/lib/*.so.9")} for site in sites[1:])
+        ops = "libcudnn_ops.so.9"
+        for release, parts in (("9.1", old), ("9.28", new)):
+            yield self._program(f"cuDNN {release}, whole", parts)
+            yield self._program(
+                f"cuDNN {release} without {ops}", {name: parts[name] for name in parts.keys() - {ops}}
+            )
+        yield self._program(f"cuDNN 9.28 with the {ops} of 9.1", new | {ops: old[ops]})
+
+    def _program(self, title: str, libraries: dict[str, Path]) -> Case:
+        """Runs a program that has the libraries beside it, and calls libcudart or libcudnn."""
+        (front,) = (name for name in libraries if name.partition(".")[0] in _PROGRAMS)
+        with tempfile.TemporaryDirectory(dir=cache.directory(), prefix=".") as scratch:
+            folder = Path(scratch)
+            for name, path in libraries.items():
+                (folder / name).hardlink_to(path)
+            (folder / "main.c").write_text("#include <stdio.h>\n" + _PROGRAMS[front.partition(".")[0]])
+            cache.run(
+                ["cc", "main.c", front, "-Wl,--disable-new-dtags,-rpath,$ORIGIN", "-o", "main"], cwd=folder
+            )
+            line = self.really([folder / "main"], [folder]).replace("CUDNN_STATUS_SUCCESS", "loads")
+            answer = self.outcome(folder / "main", "--gpu=A100", "--driver=595")
+        # hostfit cannot know which function is called first.
+        return title, line, line if answer.endswith(" *") and line.startswith(answer[:-1]) else answer
