@@ -3,10 +3,12 @@
 
 #include <cerrno>
 #include <cstring>
+#include <numeric>
 
 #include "base/path.h"
 #include "loader/glibc_candidate.h"
 #include "loader/glibc_loader.h"
+#include "loader/relocation_order.h"
 
 namespace hostfit {
 namespace {
@@ -39,7 +41,12 @@ std::string GlibcLoader::error_line(std::string_view object, std::string_view te
 }
 
 std::optional<Loader::Handle> GlibcLoader::loaded_as(std::string_view name, bool by_soname) const {
-  for (Handle handle = 0; handle < objects_.size(); ++handle) {
+  Handles order(objects_.size());
+  std::iota(order.begin(), order.end(), 0);
+  for (Handle filter = 0; filter < objects_.size(); ++filter) {
+    for (const Handle filtee : objects_[filter].filtees) move_ahead(order, filtee, filter);
+  }
+  for (const Handle handle : order) {
     const Loaded& object = objects_[handle];
     if ((handle != kProgram && object.file.path == name) || contains(object.names, name) ||
         (by_soname && object.facts().soname == name)) {

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "loader/glibc_loader.h"
 #include "loader/musl_loader.h"
+#include "loader/relocation_order.h"
 
 namespace hostfit {
 
@@ -117,9 +118,12 @@ Loader::Handles Loader::map_graph(Handles graph) {
     for (const Handle dependency : objects_[handle].dependencies) add_once(graph, dependency);
     // A filtee goes just ahead of its filter, so its definitions come first and it is expanded next.
     for (const Handle filtee : objects_[handle].filtees) {
-      const auto filter_at = std::ranges::find(graph, handle);
-      const auto filtee_at = std::ranges::find(graph, filtee);
-      if (filter_at < filtee_at) std::rotate(filter_at, filtee_at, filtee_at + 1);
+      if (!move_ahead(graph, filtee, handle) || !done.contains(filtee)) continue;
+      // The real loader would put each ahead of the other until its stack ran out.
+      report(handle, {.kind = Fault::Kind::kLoaderCrash,
+                      .effect = Fault::Effect::kDeath,
+                      .line = "Segmentation fault",
+                      .detail = "it is a filter for a library that is in turn a filter for it"});
     }
   }
   return graph;

@@ -66,7 +66,9 @@ std::optional<Loader::Handle> MuslLoader::map(Request& request) {
     return handle;
   }
   if (const auto path = search(request)) return map_file(request, *path);
-  request.fault = not_found(request, loading_line(request, musl_error_text(ENOENT)));
+  // The error is whatever the last attempt left.
+  const int error = request.searched.empty() ? ENOENT : resolve(request.searched.back().path).error;
+  request.fault = not_found(request, loading_line(request, musl_error_text(error)));
   return std::nullopt;
 }
 

@@ -8,6 +8,14 @@
 
 namespace hostfit {
 
+bool move_ahead(std::vector<size_t>& list, size_t filtee, size_t filter) {
+  const auto filter_at = std::ranges::find(list, filter);
+  const auto filtee_at = std::ranges::find(list, filtee);
+  if (filtee_at <= filter_at) return false;
+  std::rotate(filter_at, filtee_at, filtee_at + 1);
+  return true;
+}
+
 std::vector<size_t> depth_first_order(const std::vector<size_t>& graph,
                                       const DependenciesOf& dependencies_of) {
   std::vector<size_t> order;

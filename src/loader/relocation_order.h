@@ -9,6 +9,9 @@ namespace hostfit {
 
 using DependenciesOf = std::function<const std::vector<size_t>&(size_t)>;
 
+// Moves a filtee to just before its filter, unless it is earlier already. Says whether it moved.
+bool move_ahead(std::vector<size_t>& list, size_t filtee, size_t filter);
+
 // `graph` is the breadth-first list, the opened object first. Both give dependencies before dependants.
 std::vector<size_t> depth_first_order(const std::vector<size_t>& graph,
                                       const DependenciesOf& dependencies_of);

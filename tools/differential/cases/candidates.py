@@ -72,6 +72,11 @@ _OPENING = [
         Scene({MAIN: Elf("liba.so"), "/usr/lib/liba.so": Symlink("liba.so")}),
         "cannot open",
     ),
+    Case(
+        "last-error-is-reported",
+        Scene({MAIN: Elf("liba.so"), "/usr/lib/x86_64-linux-musl/liba.so": Symlink("/app/main/liba.so")}),
+        musl="Not a directory",
+    ),
     Case("symlink-loop-by-path", beside(Elf("/app/liba.so"), a=Symlink("liba.so")), "Too many levels"),
     Case(
         "symlink-through-a-file",

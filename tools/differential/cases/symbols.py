@@ -100,6 +100,22 @@ _SCOPE = [
         "auxiliary-supplies-symbols", beside(_F, a=Elf(link="--auxiliary libb.so"), b=_HAS_F), LOADS, _NO_F[1]
     ),
     Case(
+        "filters-of-each-other",
+        beside(_A, a=Elf(link="--filter libb.so"), b=Elf(link="--filter liba.so")),
+        "Segmentation fault",
+        LOADS,
+    ),
+    Case(
+        "filtee-answers-to-a-soname-first",
+        beside(
+            Elf("liba.so libd.so"),
+            a=Elf(soname="libx.so", link="--filter libb.so", versions="V1"),
+            b=Elf(soname="libx.so", versions="V1"),
+            d=Elf("libx.so", calls="f@V2"),
+        ),
+        "/app/libb.so: version",
+    ),
+    Case(
         "needs-of-a-filtee",
         beside(_AB, a=Elf(link="--filter libd.so"), b=Elf("libx.so"), d=Elf("liby.so")),
         "liby.so",
