@@ -219,7 +219,7 @@ void MuslLoader::relocate(Handle handle, const Reference& reference) {
                                       .symbols = {reference.name},
                                       .detail = "it has no symbol hash table"});
   }
-  if (!definition && !(reference.weak && !reference.defined_here)) {
+  if (!definition && (!reference.weak || reference.defined_here)) {
     if (graph_is_incomplete()) return;
     Fault missing = fault(Fault::Kind::kSymbolMissing, reference.name + ": symbol not found");
     if (binds_lazily(objects_[handle]) &&
