@@ -118,6 +118,13 @@ Interpreter::Flow Interpreter::maybe(const Path& path) {
   return fork(path, [] { return kNext; });
 }
 
+void Interpreter::perhaps(const std::function<void()>& work) {
+  maybe([&] {
+    work();
+    return kNext;
+  });
+}
+
 void Interpreter::disbelieve(const Value& exception) {
   const int failure = exception.object->failure;
   if (failure >= 0 && !is_absent_module(failures_[failure])) {
@@ -158,7 +165,12 @@ Interpreter::Flow Interpreter::raise(const Value& exception, const Value& cause)
 }
 
 void Interpreter::suspect(int failure) {
-  if (const Frame* frame = user_frame()) suspects_.push_back({failure, frame->source});
+  const Frame* frame = user_frame();
+  if (frame == nullptr) return;
+  // Of several names for one library, the first is the usual one.
+  const auto is_search = [&](int index) { return failures_[index].kind == Failure::Kind::kLibrary; };
+  if (!suspects_.empty() && suspects_.back().source == frame->source && is_search(failure) && is_search(suspects_.back().failure)) return;
+  suspects_.push_back({failure, frame->source});
 }
 
 // The failure that was caught earlier and that a new exception is about: the one that it quotes; or the last
@@ -166,7 +178,7 @@ void Interpreter::suspect(int failure) {
 int Interpreter::blame(const Value& exception) {
   constexpr size_t kRemembered = 32;
   const Frame* frame = user_frame();
-  if (frame == nullptr || suspects_.empty() || frame_->source->is_model) return -1;
+  if (frame == nullptr || suspects_.empty() || frame_->source->is_model || speculating()) return -1;
   const auto recent = std::span(suspects_).last(std::min(suspects_.size(), kRemembered));
   const Value arguments = exception.object->attributes->get("args");
   const Value message =

@@ -118,10 +118,7 @@ Truth Interpreter::test(const Node& condition) {
   const Truth left = test(condition[0]);
   if (left) return left == deciding ? left : test(condition[1]);
   Truth right;
-  maybe([&] {
-    right = test(condition[1]);
-    return kNext;
-  });
+  perhaps([&] { right = test(condition[1]); });
   return right == deciding ? right : std::nullopt;
 }
 
@@ -130,10 +127,7 @@ Value Interpreter::short_circuit(const Node& expression) {
   const Value left = evaluate(expression[0]);
   if (const Truth holds = truth(left)) return holds == deciding ? left : evaluate(expression[1]);
   Value right;
-  maybe([&] {
-    right = evaluate(expression[1]);
-    return kNext;
-  });
+  perhaps([&] { right = evaluate(expression[1]); });
   return identical(right, boolean(deciding)) ? right : kUnknown;
 }
 

@@ -62,7 +62,7 @@ Modules::Found Modules::find(std::string_view name, const Value& folders) {
   const std::string_view last = name.substr(name.rfind('.') + 1);
   const List& list = *interpreter_.items(folders);
   interpreter_.charge(list.items.size());
-  Found found{.unsure = !folders.is_sequence()};
+  Found found{.unsure = !list.exact()};
   for (const Value& entry : list.items) {
     found.unsure = found.unsure || entry.is_unknown();
     if (!entry.is(Type::kStr) || !entry.text().starts_with('/')) continue;

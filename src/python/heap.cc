@@ -7,7 +7,7 @@ namespace hostfit::python {
 namespace {
 
 // Sets are searched from end to end.
-constexpr size_t kSetItems = 300;
+constexpr size_t kSetItems = 48;
 
 auto slot_of(const Heap::Change& change) { return std::pair(change.dict, change.place); }
 

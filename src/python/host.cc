@@ -112,11 +112,11 @@ Value dlopen(Interpreter& interpreter, Arguments& arguments) {
   if (arguments[0].is(Type::kNone) || interpreter.speculating()) return kUnknown;
   const Value name = fspath(interpreter, arguments[0]);
   if (!name.is_text()) {
-    interpreter.doubt(Doubt::Kind::kName, "it opens a library whose name could not be worked out");
+    interpreter.doubt(Doubt::Kind::kLibraryName, "it opens a library whose name could not be worked out");
     return interpreter.guess_import();
   }
   const Opened opened = interpreter.machine().open_library(name.text(), mode_of(arguments[1]));
-  interpreter.note_load(opened);
+  interpreter.note_load(opened, "OSError");
   if (opened.status != Opened::Status::kFailed) return integer(static_cast<int64_t>(opened.attempt) + 1);
   const int failure = interpreter.note_failure({.attempt = opened.attempt, .message = opened.error});
   throw Raised{interpreter.exception("OSError", opened.error, failure)};

@@ -12,6 +12,7 @@ constexpr uint64_t kSteps = 40'000'000;
 constexpr uint64_t kFruitlessSteps = 20'000;
 constexpr uintptr_t kStackBytes = uintptr_t{3} << 20;
 constexpr size_t kHeapBytes = size_t{1} << 30;
+constexpr size_t kDoubts = 100;
 constexpr size_t kRecords = 20'000;
 
 uintptr_t stack_position() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
@@ -121,18 +122,26 @@ Place Interpreter::place() const {
 }
 
 void Interpreter::doubt(Doubt::Kind kind, std::string reason, std::string_view name) {
-  if (kind == Doubt::Kind::kName) shortfall_.name_needed = true;
-  const Place here = place();
+  Doubt doubt{kind, std::string(name), std::move(reason), place()};
+  if (doubt.is_about_name()) {
+    shortfall_.name_needed = true;
+    doubt.guarded =
+        would_be_caught(exception(kind == Doubt::Kind::kModuleName ? "ImportError" : "OSError", ""));
+  }
   const auto same = [&](const Doubt& known) {
-    return known.reason == reason && (kind != Doubt::Kind::kName || known.place.file == here.file);
+    return known.reason == doubt.reason && (!doubt.is_about_name() || known.place.file == doubt.place.file);
   };
-  if (outcome_.doubts.size() > 100 || std::ranges::any_of(outcome_.doubts, same)) return;
-  outcome_.doubts.push_back({kind, std::string(name), std::move(reason), here});
+  if (outcome_.doubts.size() < kDoubts && std::ranges::none_of(outcome_.doubts, same))
+    outcome_.doubts.push_back(std::move(doubt));
 }
 
-void Interpreter::note_load(const Opened& opened) {
+void Interpreter::note_load(const Opened& opened, std::string_view error_type) {
   note_progress();
-  outcome_.loads.push_back({opened.attempt, uncertain_ == 0, place()});
+  outcome_.loads.push_back(
+      {opened.attempt, uncertain_ == 0, would_be_caught(exception(error_type, "")), place()});
+  if (opened.status == Opened::Status::kLoaded && error_type == "OSError") {  // a search has ended well
+    std::erase_if(suspects_, [&](const Suspect& suspect) { return failures_[suspect.failure].kind == Failure::Kind::kLibrary; });
+  }
   if (opened.status != Opened::Status::kKilled) return;
   const Failure death{.attempt = opened.attempt, .message = opened.error, .place = place()};
   if (uncertain_ == 0) throw Stopped{.failure = death};

@@ -87,7 +87,8 @@ class Interpreter {
   void set_builtins(Dict* builtins) { builtins_ = builtins; }
   Place place() const;
   void doubt(Doubt::Kind kind, std::string reason, std::string_view name = "");
-  void note_load(const Opened& opened);
+  void note_load(const Opened& opened, std::string_view error_type);
+  void note_failed_module(std::string_view name) { add_once(outcome_.failed_modules, name); }
   int note_failure(Failure failure);
   // Something happened that the work was worth doing for.
   void note_progress();
@@ -102,6 +103,8 @@ class Interpreter {
   bool would_be_caught(const Value& exception, bool in_this_module = false);
   // A search came up empty: a raise that soon follows tells of `failure`.
   void suspect(int failure);
+  // Follows `work` under a condition that is not known.
+  void perhaps(const std::function<void()>& work);
   // The result of something that might have raised instead.
   Value guess();
   Value guess_import();

@@ -40,6 +40,9 @@ struct Opened {
   Status status = Status::kLoaded;
   std::string error;   // dlerror's or CPython's text, when it failed
   size_t attempt = 0;  // names this attempt in the machine's log, and the handle when it loaded
+  // What the init function of an extension module imports, as far as its strings tell.
+  Strings imports;
+  Strings possible_imports;
 };
 
 enum class PathKind { kAbsent, kFile, kFolder, kUnseen };

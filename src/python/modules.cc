@@ -67,7 +67,7 @@ Value Modules::import(std::string_view name) {
 
 Value Modules::import_unknown() {
   if (!interpreter_.speculating()) {
-    interpreter_.doubt(Doubt::Kind::kName, "it imports a module whose name could not be worked out");
+    interpreter_.doubt(Doubt::Kind::kModuleName, "it imports a module whose name could not be worked out");
   }
   return interpreter_.guess_import();
 }
@@ -160,6 +160,7 @@ Value Modules::load(std::string_view name, const Found& found, const Value& pare
     if (!found.file.empty()) execute(module, found.file);
   } catch (const Raised&) {
     loaded_->put(own_name, {});
+    interpreter_.note_failed_module(own_name);
     throw;
   }
   const Value registered = loaded_->get(own_name).is_set() ? loaded_->get(own_name) : module;
@@ -218,7 +219,7 @@ void Modules::run_extension(const Value& module, std::string_view file) {
   const std::string_view name = module.object->name;
   const Opened opened =
       interpreter_.machine().import_extension(file, name, mode_of(sys_->get("_dlopenflags")));
-  interpreter_.note_load(opened);
+  interpreter_.note_load(opened, "ImportError");
   if (opened.status == Opened::Status::kFailed) {
     const int failure = interpreter_.note_failure({.attempt = opened.attempt, .message = opened.error});
     const Value error = interpreter_.exception("ImportError", opened.error, failure);
@@ -228,6 +229,11 @@ void Modules::run_extension(const Value& module, std::string_view file) {
   module.object->foreign = true;
   Heap::expose(module);
   extensions_[std::string(top_level(name))].emplace_back(file);
+  // One that is neither installed nor declared is evidently wanted only later.
+  for (const std::string& other : opened.imports) {
+    if (!describe(other).is(Type::kNone)) import(other);
+  }
+  for (const std::string& other : opened.possible_imports) interpreter_.perhaps([&] { import(other); });
 }
 
 Value Modules::import_submodule(const Value& package, std::string_view name) {

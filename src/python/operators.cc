@@ -6,6 +6,8 @@
 namespace hostfit::python {
 namespace {
 
+constexpr int64_t kRepeats = 16;
+
 Value arithmetic(uint64_t operation, int64_t left, int64_t right) {
   int64_t result = 0;
   switch (operation) {
@@ -65,6 +67,12 @@ Value Interpreter::binary(uint64_t operation, const Value& left, const Value& ri
     heap_.extend(sum, *items(left));
     heap_.extend(sum, *items(right));
     return sum;
+  }
+  if (operation == "*"_s && left.is_number() && right.is_sequence()) return binary(operation, right, left);
+  if (operation == "*"_s && left.is_sequence() && right.is_number() && right.number <= kRepeats) {
+    const Value product = heap_.sequence(left.type);
+    for (int64_t round = 0; round < right.number; ++round) heap_.extend(product, *items(left));
+    return product;
   }
   if (operation != "/"_s && operation != "+"_s) return kUnknown;
   if (const Value method = special_method(left, operation == "/"_s ? "__truediv__" : "__add__");

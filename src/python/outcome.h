@@ -36,8 +36,9 @@ struct Failure {
 // Something that could not be decided.
 struct Doubt {
   enum class Kind {
-    kSource,      // a source cannot be read or parsed, or takes too much work
-    kName,        // the name of a library or module is computed in a way that was not followed
+    kSource,       // a source cannot be read or parsed, or takes too much work
+    kLibraryName,  // the name of a library is computed in a way that was not followed
+    kModuleName,
     kDependency,  // the module `name` is absent, but may be installed by other means
     kCondition,   // `failure` ends the import under a condition that is not known
     kRaise,       // the package itself seems to refuse this host
@@ -47,12 +48,16 @@ struct Doubt {
   std::string reason;
   Place place;
   std::optional<Failure> failure;
+  bool guarded = false;  // as for a Load
+
+  bool is_about_name() const { return kind == Kind::kLibraryName || kind == Kind::kModuleName; }
 };
 
 // One dlopen.
 struct Load {
   size_t attempt = 0;
-  bool certain = true;  // false under a condition that is not known
+  bool certain = true;   // false under a condition that is not known
+  bool guarded = false;  // a handler waits for its error, and may or may not raise it again
   Place place;
 };
 
@@ -60,6 +65,7 @@ struct Outcome {
   std::optional<Failure> failure;  // it certainly ends the import
   std::vector<Doubt> doubts;
   std::vector<Load> loads;
+  Strings failed_modules;  // their import raised, whether or not that was caught
 };
 
 }  // namespace hostfit::python

@@ -1,5 +1,6 @@
 #include "python/package_notes.h"
 
+#include "base/bytes.h"
 #include "base/data.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -33,8 +34,10 @@ PackageNote parse_package_note(std::string_view file, std::string_view text) {
           .source = std::string(text)};
 }
 
-PackageNotes built_in_package_notes() {
+PackageNotes read_package_notes(const Strings& files) {
   PackageNotes notes;
+  for (const std::string& file : files)
+    notes.push_back(parse_package_note(file, Bytes::of_file(file).view()));
   for (const DataFile& file : data_files()) {
     if (file.name.starts_with("packages/")) notes.push_back(parse_package_note(file.name, file.text));
   }

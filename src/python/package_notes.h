@@ -23,6 +23,7 @@ using PackageNotes = std::vector<PackageNote>;
 
 // Throws Error.
 PackageNote parse_package_note(std::string_view file, std::string_view text);
-PackageNotes built_in_package_notes();
+// Those in the files, then the built-in ones. Throws Error.
+PackageNotes read_package_notes(const std::vector<std::string>& files);
 
 }  // namespace hostfit::python

@@ -86,9 +86,9 @@ Interpreter::Flow Interpreter::run_at_top(const Node* statement) {
   const Scoped shortfall(shortfall_, {});
   const Flow flow = run(statement);
   if (flow != kNext || !shortfall_.name_needed || !shortfall_.call_passed_over) return flow;
-  const auto is_about_name = [](const Doubt& doubt) { return doubt.kind == Doubt::Kind::kName; };
   auto& all = outcome_.doubts;
-  all.erase(std::remove_if(all.begin() + static_cast<ptrdiff_t>(doubts), all.end(), is_about_name),
+  all.erase(std::remove_if(all.begin() + static_cast<ptrdiff_t>(doubts), all.end(),
+                           std::mem_fn(&Doubt::is_about_name)),
             all.end());
   useful_step_ = steps_;
   shortfall_.thorough = true;

@@ -62,7 +62,7 @@ TEST_CASE("what cannot be decided is a doubt with its place") {
   CHECK(conditional.kind == Doubt::Kind::kCondition);
   CHECK(conditional.place.file == "/site/main.py");
   CHECK(conditional.place.line == 3);
-  CHECK(only_doubt("import good, ctypes\nctypes.CDLL(good.name)").kind == Doubt::Kind::kName);
+  CHECK(only_doubt("import good, ctypes\nctypes.CDLL(good.name)").kind == Doubt::Kind::kLibraryName);
   CHECK(only_doubt("import declared").kind == Doubt::Kind::kDependency);
   CHECK(only_doubt("print 'old'").kind == Doubt::Kind::kSource);
   CHECK(only_doubt("raise ImportError('no')").kind == Doubt::Kind::kRaise);
@@ -113,5 +113,5 @@ TEST_CASE("a package note covers a range of versions") {
   CHECK(!note.covers("1.8"));
   CHECK(!note.covers("20"));
   CHECK_THROWS_AS(parse_package_note("note.py", "import c\n"), Error);
-  CHECK(!built_in_package_notes().empty());
+  CHECK(!read_package_notes({}).empty());
 }
