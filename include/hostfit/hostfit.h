@@ -26,6 +26,8 @@ struct CheckRequest {
   std::vector<std::string> paths;
   std::vector<std::string> targets;  // none means this host
   TargetOverrides overrides;
+  std::vector<std::string> imports;        // in order, in one process; none means every package
+  std::vector<std::string> package_notes;  // files
   bool ignore_tags = false;
   bool tree = false;
   unsigned jobs = 0;  // 0: one for each core

@@ -8,12 +8,12 @@ namespace hostfit {
 namespace {
 
 Result check_on_target(const Artifact& artifact, const Target& target, const CheckRequest& request,
-                       CudaScanner& scanner) {
+                       const ImportOptions& imports, CudaScanner& scanner) {
   // Put the files onto the target, and choose its Python and loader.
   const Deployment deployment(artifact, target, request.ignore_tags);
   // Load them as their users would.
   Simulation simulation =
-      is_for_this_platform(deployment) ? simulate(deployment) : Simulation{.action = "import"};
+      is_for_this_platform(deployment) ? simulate(deployment, imports) : Simulation{.action = "import"};
   // Where a library was missing or too old, see whether a better one was at hand.
   find_better_copies(deployment, simulation);
   Evidence evidence{deployment, simulation};
@@ -32,12 +32,14 @@ CheckReport check(const CheckRequest& request) {
   const auto targets =
       find_targets(request.targets.empty() ? Strings{"host"} : request.targets, request.overrides);
 
+  const ImportOptions imports{request.imports, python::read_package_notes(request.package_notes)};
+
   CheckReport report;
   CudaScanner scanner(request.jobs);
   check_on_each_target(
       group_inputs(read_inputs(request.paths, request.jobs, report.errors)), targets,
       [&](const Artifact& artifact, const Target& target) {
-        return check_on_target(artifact, target, request, scanner);
+        return check_on_target(artifact, target, request, imports, scanner);
       },
       report);
   return report;

@@ -24,6 +24,11 @@ void explain_invalid_library(const FaultGroup& group, Finding& finding);
 void explain_wrong_architecture(const FaultGroup& group, Finding& finding);
 void explain_missing_version(const FaultGroup& group, Finding& finding);
 void explain_missing_symbol(const FaultGroup& group, Finding& finding);
+void explain_missing_module(const FaultGroup& group, Finding& finding);
+void explain_unsupplied_module(const FaultGroup& group, Finding& finding);
+void explain_unsupplied_library(const FaultGroup& group, Finding& finding);
+void explain_missing_function(const FaultGroup& group, Finding& finding);
+void explain_undecided(const FaultGroup& group, Finding& finding);
 
 // When another copy of the provider would have served, says what hides it. Gives whether that is so.
 bool explain_hidden_copy(const FaultGroup& group, Finding& finding);

@@ -143,6 +143,11 @@ constexpr auto kFaultRules = std::to_array<FaultRule>({
     {Fault::Kind::kSuffixMismatch, "suffix-mismatch", explain_suffix},
     {Fault::Kind::kPreloadIgnored, "preload-ignored", explain_preload},
     {Fault::Kind::kLazySymbol, "symbol-missing-lazy", explain_lazy_symbol},
+    {Fault::Kind::kLibraryNotSupplied, "library-unseen", explain_unsupplied_library},
+    {Fault::Kind::kModuleNotSupplied, "module-not-supplied", explain_unsupplied_module},
+    {Fault::Kind::kModuleMissing, "module-missing", explain_missing_module},
+    {Fault::Kind::kFunctionMissing, "symbol-missing", explain_missing_function},
+    {Fault::Kind::kUndecided, "import-undecided", explain_undecided},
 });
 
 // Faults of one kind and severity share a cause when this is equal.
@@ -155,7 +160,10 @@ std::string cause_key(const Fault& fault, const Deployment& deployment) {
     case kLibraryMissing:
     case kLibraryUnseen:
     case kInterpreterMissing:
+    case kModuleMissing:
     case kPreloadIgnored: return fault.name;
+    case kLibraryNotSupplied:
+    case kModuleNotSupplied: return "";
     // libc, libm and the loader are one release.
     case kVersionMissing: return fault.version.starts_with("GLIBC_") ? "glibc" : provider;
     case kSymbolMissing:
@@ -175,7 +183,8 @@ std::string cause_key(const Fault& fault, const Deployment& deployment) {
 
 Severity severity_of(const Attempt& attempt, const Fault& fault) {
   if (fault.effect == Fault::Effect::kRisk || !attempt.mandatory) return Severity::kWarning;
-  return fault.effect == Fault::Effect::kUnknown ? Severity::kUnknown : Severity::kError;
+  return fault.effect == Fault::Effect::kUnknown || !attempt.doubt.empty() ? Severity::kUnknown
+                                                                           : Severity::kError;
 }
 
 Stage stage_of(const Attempt& attempt, const Fault& fault) {
@@ -213,6 +222,8 @@ Finding finding_of(const FaultGroup& group, const Strings& lost) {
     }
   }
   rule.explain(group, finding);
+  finding.fixes.insert(finding.fixes.begin(), group.attempt.fixes.begin(), group.attempt.fixes.end());
+  if (!group.attempt.doubt.empty()) finding.cause = group.attempt.doubt;
   return finding;
 }
 
@@ -222,9 +233,9 @@ void check_loads(const Evidence& evidence, Findings& findings) {
   std::vector<std::pair<FaultGroup, Strings>> groups;
   std::map<std::tuple<Fault::Kind, std::string, bool>, size_t> group_of;
   // Mandatory loads go first, so that a cause that also breaks optional ones is reported once, as an error.
-  for (const bool mandatory : {true, false}) {
+  for (const int rank : {0, 1, 2}) {
     for (const Attempt& attempt : evidence.simulation.attempts) {
-      if (attempt.mandatory != mandatory) continue;
+      if ((!attempt.mandatory ? 2 : attempt.doubt.empty() ? 0 : 1) != rank) continue;
       for (const Fault& fault : attempt.result.faults) {
         const auto [entry, is_new] = group_of.try_emplace(
             {fault.kind, cause_key(fault, evidence.deployment), fault.effect == Fault::Effect::kRisk},

@@ -61,6 +61,12 @@ void add_check(CLI::App& app, Arguments& arguments) {
                  "ubuntu:22.04 or 'rhel:*'; repeatable")
       ->type_name("T");
   add_overrides(command, arguments.request.overrides);
+  add_repeatable(command, "--import", arguments.request.imports,
+                 "Judge only what this import loads; repeatable, in order")
+      ->type_name("MODULE");
+  add_repeatable(command, "--package-note", arguments.request.package_notes,
+                 "A note on what a module loads; repeatable")
+      ->type_name("FILE");
   command.add_flag("--ignore-tags", arguments.request.ignore_tags, "Judge wheels as if they were copied in");
   command.add_flag("--tree", arguments.request.tree, "Show what resolved to what, and by which rule");
   add_output_options(command, arguments, kReportFormats);

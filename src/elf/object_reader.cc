@@ -3,6 +3,7 @@
 #include <llvm/Demangle/Demangle.h>
 
 #include "base/error.h"
+#include "elf/dotted_names.h"
 #include "elf/dynamic_tables.h"
 #include "elf/elf_image.h"
 #include "elf/runtime_strings.h"
@@ -23,6 +24,7 @@ ObjectFacts read_object(std::string_view bytes) {
     } else {
       facts.lacks_hash_table = true;
     }
+    if (!facts.python_modules.empty()) facts.dotted_names = read_dotted_names(image, facts.python_modules);
     facts.runtime = read_runtime_strings(image, facts.exports);
   } catch (const Error& error) {
     facts.damage = error.what();

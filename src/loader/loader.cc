@@ -77,7 +77,7 @@ LoadResult Loader::open(const std::string& name, DlopenMode mode, size_t caller)
   }
 
   LoadResult result = finish(first_added);
-  if (result.failure()) {
+  if (result.failure() && !mode.keep_on_failure) {
     objects_.resize(first_added);
     global_scope_ = global_before;
   }

@@ -22,6 +22,7 @@ struct DlopenMode {
   bool lazy = false;
   bool deep_bind = false;
   bool no_load = false;
+  bool keep_on_failure = false;  // no real loader does; it shows what would fail next
 };
 
 class Loader {

@@ -49,6 +49,12 @@ struct Fault {
     kSuffixMismatch,
     kPreloadIgnored,
     kLazySymbol,
+    // The rest come of following Python code, not of the loader.
+    kLibraryNotSupplied,  // missing, but a declared dependency may bring it
+    kModuleNotSupplied,
+    kModuleMissing,
+    kFunctionMissing,
+    kUndecided,
   };
   enum class Effect {
     kError,    // dlopen returns it

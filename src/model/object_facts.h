@@ -120,6 +120,7 @@ struct ObjectFacts {
 
   Strings compilers;       // from .comment
   Strings python_modules;  // the names after PyInit_, PyInitU_ or PyModExport_ in its exports
+  Strings dotted_names;    // of an extension module: its strings that could name a module
   RuntimeFacts runtime;
 
   bool is_elf() const { return format == FileFormat::kElf; }

@@ -2,40 +2,59 @@
 
 #include <fmt/format.h>
 
+#include "base/error.h"
 #include "base/path.h"
-#include "process/process.h"
+#include "process/file_roles.h"
 
 namespace hostfit {
 namespace {
 
 class Simulator {
  public:
-  explicit Simulator(const Deployment& deployment) : deployment_(deployment) {}
+  Simulator(const Deployment& deployment, const ImportOptions& options)
+      : deployment_(deployment), options_(options) {}
 
   Simulation run() {
     using enum NativeFile::Kind;
-    const auto& files = deployment_.native_files();
-    const auto has = [&](const Input* input, NativeFile::Kind kind) {
-      return std::ranges::any_of(files, [&](const InstalledFile& file) {
-        return (!input || file.input == input) && file.kind == kind;
-      });
-    };
     simulation_.action = deployment_.python() ? "import" : has(nullptr, kLibrary) ? "load" : "start";
-    if (deployment_.python() && !started(python_.emplace(Process::start_python(deployment_))))
+    if (!deployment_.python() && !options_.modules.empty())
+      fail("--import needs a Python package or module to check");
+    if (deployment_.python() && !started(python_.emplace(Process::start_python(deployment_)))) {
       return std::move(simulation_);
-
-    for (const InstalledFile& file : files) {
-      if (file.kind == kExtension) import_extension(file);
     }
-    for (const InstalledFile& file : files) {
-      const bool is_all_there_is = !has(file.input, kExtension);
-      if (file.kind == kLibrary && is_all_there_is) open_library(file);
-      if (file.kind == kProgram) start_program(file, is_all_there_is);
+    if (!options_.modules.empty()) {
+      simulate_imports(python_start(), options_.modules, simulation_);
+      return std::move(simulation_);
+    }
+
+    std::vector<const InstalledFile*> loose;
+    if (python_) {
+      loose = simulate_packages(python_start(), simulation_);
+    } else {
+      for (const InstalledFile& file : deployment_.native_files()) loose.push_back(&file);
+    }
+    for (const InstalledFile* file : loose) {
+      if (file->kind == kExtension) import_extension(*file);
+    }
+    for (const InstalledFile* file : loose) {
+      if (file->kind == kLibrary) open_library(*file);
+    }
+    for (const InstalledFile& file : deployment_.native_files()) {
+      if (file.kind == kProgram) start_program(file, !has(file.input, kExtension));
     }
     return std::move(simulation_);
   }
 
  private:
+  PythonStart python_start() const { return {deployment_, *python_, options_.notes}; }
+
+  // In one input, or in any.
+  bool has(const Input* input, NativeFile::Kind kind) const {
+    return std::ranges::any_of(deployment_.native_files(), [&](const InstalledFile& file) {
+      return (!input || file.input == input) && file.kind == kind;
+    });
+  }
+
   bool started(const Process& process) {
     const LoadResult& startup = process.startup();
     if (!startup.faults.empty())
@@ -43,39 +62,37 @@ class Simulator {
     return startup.failure() == nullptr;
   }
 
-  void import_extension(const InstalledFile& file) {
-    Attempt attempt{.path = file.path, .through = {"import " + file.module}, .exception = "ImportError"};
-    const ExtensionName name = parse_extension_name(base_name(file.path)).value();
-    if (contains(python_->extension_suffixes(), name.suffix)) {
-      attempt.result = Process(*python_).import_extension(file.path, file.module);
-    } else {
-      // A build for another interpreter does no harm beside one that fits.
-      const std::string stem = join_path(parent_path(file.path), name.module);
-      const auto exists = [&](const std::string& suffix) {
-        return deployment_.files().resolve(stem + suffix).is_file();
-      };
-      if (file.input->kind != Input::Kind::kFile &&
-          (std::ranges::any_of(python_->extension_suffixes(), exists) || exists(".py")))
-        return;
-      attempt.exception = "ModuleNotFoundError";
-      attempt.result.faults.push_back({.kind = Fault::Kind::kSuffixMismatch,
-                                       .line = fmt::format("No module named '{}'", file.module),
-                                       .requester = {file.path, file.facts},
-                                       .detail = python_->extension_suffixes().front(),
-                                       .chain = {file.path}});
-    }
-    simulation_.attempts.push_back(std::move(attempt));
+  bool is_loaded(const InstalledFile& file) const {
+    return std::ranges::count(simulation_.together, file.facts, &LoadedFile::facts) != 0;
   }
 
+  void import_extension(const InstalledFile& file) {
+    if (is_spare_build(deployment_, *python_, file) ||
+        (file.input->kind != Input::Kind::kFile && is_loaded(file)))
+      return;
+    auto attempt = suffix_mismatch(*python_, file);
+    if (!attempt) {
+      attempt = {.path = file.path,
+                 .through = {"import " + file.module},
+                 .exception = "ImportError",
+                 .result = PythonSession(deployment_, *python_, options_.notes).try_load(file)};
+    }
+    simulation_.attempts.push_back(std::move(*attempt));
+  }
+
+  // Libraries that come with extension modules, or with what loads them, are there for those to use.
   void open_library(const InstalledFile& file) {
     const bool by_python =
         python_ && file.input->kind != Input::Kind::kFile && file.input->kind != Input::Kind::kFolder;
+    if (by_python && (has(nullptr, NativeFile::Kind::kExtension) || is_loaded(file))) return;
     if (!by_python && !plain_) started(plain_.emplace(Process::start_plain(deployment_)));
     const Process& process = by_python ? *python_ : *plain_;
     if (process.startup().failure()) return;
-    simulation_.attempts.push_back({.path = file.path,
-                                    .exception = by_python ? "OSError" : "",
-                                    .result = Process(process).open(file.path)});
+    simulation_.attempts.push_back(
+        {.path = file.path,
+         .exception = by_python ? "OSError" : "",
+         .result = by_python ? PythonSession(deployment_, process, options_.notes).try_load(file)
+                             : Process(process).open(file.path)});
   }
 
   void start_program(const InstalledFile& file, bool mandatory) {
@@ -87,6 +104,7 @@ class Simulator {
   }
 
   const Deployment& deployment_;
+  const ImportOptions& options_;
   Simulation simulation_;
   std::optional<Process> python_;
   std::optional<Process> plain_;
@@ -94,6 +112,8 @@ class Simulator {
 
 }  // namespace
 
-Simulation simulate(const Deployment& deployment) { return Simulator(deployment).run(); }
+Simulation simulate(const Deployment& deployment, const ImportOptions& options) {
+  return Simulator(deployment, options).run();
+}
 
 }  // namespace hostfit

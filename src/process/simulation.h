@@ -5,16 +5,20 @@
 
 #include "model/load_result.h"
 #include "process/deployment.h"
+#include "python/package_notes.h"
 
 namespace hostfit {
 
 // One load that the simulated program makes, and what hangs on it.
 struct Attempt {
-  std::string path;       // or the bare name that was opened
-  Strings through;        // what led to it: "import numpy"
-  std::string exception;  // that Python raises when it fails
-  bool mandatory = true;  // its failure fails the check; otherwise it warns
-  std::string lost;       // what does not work when one that is not mandatory fails
+  std::string path;         // or the bare name that was opened
+  Strings through;          // what led to it: "import numpy"
+  std::string exception;    // that Python raises when it fails
+  bool mandatory = true;    // its failure fails the check; otherwise it warns
+  std::string lost;         // what does not work when one that is not mandatory fails
+  std::string source_line;  // "pkg/__init__.py:12", where Python code makes it
+  std::string doubt;        // why it is not certain to fail, though mandatory
+  Strings fixes;            // those that only the simulation can tell
   LoadResult result;
 };
 
@@ -25,7 +29,12 @@ struct Simulation {
   std::vector<LoadedFile> together;
 };
 
+struct ImportOptions {
+  Strings modules;  // to import in one process; none means every package
+  python::PackageNotes notes;
+};
+
 // Loads the deployment's files as their users would.
-Simulation simulate(const Deployment& deployment);
+Simulation simulate(const Deployment& deployment, const ImportOptions& options);
 
 }  // namespace hostfit

@@ -169,7 +169,9 @@ void Interpreter::suspect(int failure) {
   if (frame == nullptr) return;
   // Of several names for one library, the first is the usual one.
   const auto is_search = [&](int index) { return failures_[index].kind == Failure::Kind::kLibrary; };
-  if (!suspects_.empty() && suspects_.back().source == frame->source && is_search(failure) && is_search(suspects_.back().failure)) return;
+  if (!suspects_.empty() && suspects_.back().source == frame->source && is_search(failure) &&
+      is_search(suspects_.back().failure))
+    return;
   suspects_.push_back({failure, frame->source});
 }
 

@@ -140,7 +140,9 @@ void Interpreter::note_load(const Opened& opened, std::string_view error_type) {
   outcome_.loads.push_back(
       {opened.attempt, uncertain_ == 0, would_be_caught(exception(error_type, "")), place()});
   if (opened.status == Opened::Status::kLoaded && error_type == "OSError") {  // a search has ended well
-    std::erase_if(suspects_, [&](const Suspect& suspect) { return failures_[suspect.failure].kind == Failure::Kind::kLibrary; });
+    std::erase_if(suspects_, [&](const Suspect& suspect) {
+      return failures_[suspect.failure].kind == Failure::Kind::kLibrary;
+    });
   }
   if (opened.status != Opened::Status::kKilled) return;
   const Failure death{.attempt = opened.attempt, .message = opened.error, .place = place()};

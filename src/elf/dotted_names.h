@@ -1,0 +1,11 @@
+#pragma once
+
+#include "elf/elf_image.h"
+
+namespace hostfit {
+
+// The C strings of an extension module that could name another module: "numpy._core._multiarray_umath".
+// Names within the file's own `modules` are left out.
+Strings read_dotted_names(const ElfImage& image, const Strings& modules);
+
+}  // namespace hostfit

@@ -1,0 +1,88 @@
+"""What cannot be decided is unknown, when it could matter, and says why."""
+
+import pytest
+
+from workshop import finding
+
+OPENS_BY_UNKNOWN_NAME = """
+    import base64, ctypes, os
+    ctypes.CDLL(os.path.dirname(__file__) + base64.b64decode({!r}).decode())
+"""
+BAD, GOOD = "L2xpYmJhZC5zbw==", "L2xpYmdvb2Quc28="
+
+
+def test_failure_under_an_unknown_condition(shop, package):
+    wheel = package("import random\nif random.random() < 2:\n from . import _bad")
+    result = shop.check(wheel, "--import", "pkg")
+    assert result["verdict"] == "unknown"
+    missing = finding(result, "library-missing")
+    assert missing["loader_message"] == shop.really("import pkg")
+    assert "pkg/__init__.py:3" in missing["cause"]
+
+
+def test_unknown_name_matters_only_beside_a_broken_library(shop, package):
+    healthy = package(OPENS_BY_UNKNOWN_NAME.format(GOOD), ("libgood.so",))
+    assert shop.really("import pkg") is None
+    assert shop.check(healthy, "--import", "pkg")["verdict"] == "loads"
+    result = shop.check(package(OPENS_BY_UNKNOWN_NAME.format(BAD), ("libbad.so",)), "--import", "pkg")
+    assert result["verdict"] == "unknown"
+    assert "pkg/__init__.py:3" in finding(result, "import-undecided")["cause"]
+
+
+def test_unknown_preload_makes_a_later_failure_unknown(shop, package, parts):
+    user = shop.module("user", "", parts["libgood.so"])
+    wheel = package(
+        OPENS_BY_UNKNOWN_NAME.format(GOOD) + "    from . import user",
+        ("libgood.so",),
+        {f"pkg/{user.name}": user},
+    )
+    assert shop.really("import pkg") is None
+    assert shop.check(wheel, "--import", "pkg")["verdict"] == "unknown"
+    assert shop.check(wheel)["verdict"] == "unknown"
+
+
+def test_package_note_says_what_is_loaded(shop, package):
+    wheel = package(OPENS_BY_UNKNOWN_NAME.format(BAD), ("libbad.so",))
+    note = shop.folder / "note.py"
+    loads = "import ctypes\nctypes.CDLL(__path__[0] + '/libbad.so')\n"
+    note.write_text(f"# replaces pkg in pkg 1.0 to 1\n{loads}")
+    assert shop.check(wheel, "--package-note", note)["loader_message"] == shop.really("import pkg")
+    note.write_text(f"# replaces pkg in pkg 2 to 3\n{loads}")
+    assert shop.check(wheel, "--package-note", note)["verdict"] == "unknown"
+    note.write_text(loads)
+    assert shop.run("check", wheel, "--package-note", note).returncode == 2
+
+
+@pytest.mark.parametrize(
+    "files", [{"pkg/part.py": "def ("}, {"pkg/part.pyc": b"\0" * 32}], ids=["syntax", "byte code"]
+)
+def test_source_that_cannot_be_read_is_no_pass(shop, package, files):
+    result = shop.check(package("from . import part", (), files))
+    assert result["verdict"] == "unknown"
+    assert "pkg/part.py" in finding(result, "import-undecided")["cause"]
+
+
+def test_module_of_a_dependency_that_is_not_supplied(shop, package):
+    wheel = package("import helper", (), metadata=["Requires-Dist: helper"])
+    result = shop.check(wheel)
+    assert result["verdict"] == "unknown"
+    assert "helper" in finding(result, "module-not-supplied")["message"]
+    assert shop.check(wheel, shop.wheel({"helper.py": ""}, "helper-1.0"))["verdict"] == "loads"
+    assert shop.check(wheel, shop.wheel({"other.py": ""}, "helper-1.0"))["verdict"] == "fails"
+
+
+def test_library_of_a_dependency_that_is_not_supplied(shop, package):
+    result = shop.check(package("from . import _bad", ("_bad",), metadata=["Requires-Dist: helper"]))
+    assert result["verdict"] == "unknown"
+    assert "libgone.so" in finding(result, "library-unseen")["message"]
+    guarded = package(
+        "try: from . import _bad\nexcept ImportError: pass", ("_bad",), metadata=["Requires-Dist: helper"]
+    )
+    assert shop.check(guarded)["verdict"] == "loads"
+
+
+def test_system_library_is_missing_whatever_is_not_supplied(shop, package):
+    absent = shop.library("libmpi.so.12")
+    user = shop.module("user", "", absent)
+    wheel = package("from . import user", (), {f"pkg/{user.name}": user}, metadata=["Requires-Dist: helper"])
+    assert shop.check(wheel)["loader_message"] == shop.really("import pkg")
