@@ -183,7 +183,6 @@ void import_pure_packages(const PythonStart& start, const std::vector<const Pack
   PythonSession shared(start.deployment, start.process, start.notes);
   for (const Package* package : packages) {
     const python::Outcome outcome = shared.import(package->module);
-    if (!outcome.failure && outcome.doubts.empty() && outcome.loads.empty()) continue;
     const auto is_obstructed = [&](const python::Load& load) {
       return obstacle(shared.record(load.attempt).result);
     };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error.h"
 #include "base/path.h"
 
 namespace hostfit {
@@ -232,6 +233,11 @@ void ImportRun::add_doubt(const python::Doubt& doubt) {
 }
 
 void simulate_imports(const PythonStart& start, const Strings& modules, Simulation& simulation) {
+  for (const std::string& module : modules) {
+    if (contains(split(module, "."), "") || module.find_first_of("/ ") != std::string::npos) {
+      fail("--import takes a module's dotted name, not '{}'", module);
+    }
+  }
   ImportRun run(start, modules);
   std::vector<Attempt>& attempts = run.attempts();
   if (!attempts.empty() && attempts[0].mandatory && attempts[0].result.failure() &&

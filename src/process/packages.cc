@@ -3,6 +3,7 @@
 #include <array>
 #include <cctype>
 #include <map>
+#include <set>
 
 #include "base/path.h"
 
@@ -62,8 +63,9 @@ std::vector<Package> all_packages(const Deployment& deployment) {
     }
   }
   std::vector<Package> packages;
+  std::set<std::string> names;
   for (Package& package : found) {
-    if (std::ranges::count(packages, package.module, &Package::module) != 0) continue;
+    if (!names.insert(package.module).second) continue;
     package.owner =
         deployment.owner_of(package.path.ends_with(".py") ? package.path : package.path + "/__init__.py");
     packages.push_back(std::move(package));

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
+
 #include "base/data.h"
 #include "base/path.h"
 
@@ -20,8 +22,14 @@ python::Platform platform_of(const Deployment& deployment, const Process& proces
       .executable = interpreter.is_assumed() ? deployment.prefix() + "/bin/python3" : interpreter.path,
       .prefix = deployment.prefix(),
       .site_packages = deployment.site_packages(),
-      .extension_suffixes = process.extension_suffixes(),
-      .environment = deployment.target().environment};
+      .extension_suffixes = process.extension_suffixes()};
+  // What the code reads can end up in a report, so of this process's own variables it sees only paths and switches.
+  constexpr size_t kLongestSwitch = 5;
+  for (const auto& [name, value] : deployment.target().environment) {
+    const char* own = std::getenv(name.c_str());
+    const bool hidden = own != nullptr && value == own && value.size() > kLongestSwitch && !value.starts_with('/');
+    platform.environment[name] = hidden ? std::nullopt : std::optional(value);
+  }
   for (const InputPointer& input : deployment.artifact().inputs) {
     if (input->kind == Input::Kind::kFile) {
       add_once(platform.site_packages, parent_path(deployment.path_of(*input, input->scope)));

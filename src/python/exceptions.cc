@@ -43,8 +43,10 @@ Value Interpreter::guess_import() {
 }
 
 Value Interpreter::exception(std::string_view type, std::string_view message, int failure) {
+  const Value kind = builtins_->get(type);
+  if (!kind.is(Type::kClass)) throw Stopped{.reason = fmt::format("it replaces the built-in {}", type)};
   Object* made = heap_.object();
-  made->type = builtins_->get(type).object;
+  made->type = kind.object;
   made->failure = failure;
   const Value text = heap_.text(message);
   made->attributes->put("args", heap_.sequence(Type::kTuple, {&text, 1}));

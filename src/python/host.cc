@@ -44,10 +44,19 @@ Value list_folder(Interpreter& interpreter, std::string_view path) {
   return names;
 }
 
+// What the code reads can end up in a report, so it is shown only what is installed.
+bool may_read(Machine& machine, std::string_view path) {
+  const std::string real = machine.real_path(path);
+  return real.ends_with("/os-release") || std::ranges::any_of(machine.platform().site_packages, [&](const std::string& site) {
+    return is_within(real, machine.real_path(site));
+  });
+}
+
 // None when it is not a file.
 Value read_text(Interpreter& interpreter, std::string_view path) {
   const PathKind kind = kind_at(interpreter, path);
   if (kind != PathKind::kFile) return kind == PathKind::kUnseen ? kUnknown : kNone;
+  if (!may_read(interpreter.machine(), path)) return kUnknown;
   const auto bytes = interpreter.machine().read_file(path);
   return bytes ? interpreter.heap().text(bytes->view()) : kUnknown;
 }
@@ -163,7 +172,7 @@ Value new_module(Interpreter& interpreter, Arguments& arguments) {
 Value execute_module(Interpreter& interpreter, Arguments& arguments) {
   const Value module = arguments[0];
   const Value file = fspath(interpreter, arguments[1]);
-  if (!module.is(Type::kModule) || !file.is_text()) {
+  if (!module.is(Type::kModule) || !file.is_text() || !(file.text().ends_with(".so") || may_read(interpreter.machine(), file.text()))) {
     Heap::expose(module);
     return interpreter.modules().import_unknown();
   }
@@ -257,7 +266,7 @@ void define_host_module(Interpreter& interpreter, Dict& attributes) {
   const auto if_known = [&](const std::string& text) { return text.empty() ? kUnknown : heap.text(text); };
   Dict* environment = heap.dict();
   for (const auto& [name, value] : platform.environment)
-    heap.store(*environment, heap.text(name), heap.text(value));
+    heap.store(*environment, heap.text(name), value ? heap.text(*value) : kUnknown);
 
   for (const Native& native : kHostFunctions)
     attributes.put(native.name, {.type = Type::kNative, .native = &native});

@@ -26,18 +26,19 @@ Outcome Interpreter::follow(const std::function<void()>& work) {
   stack_start_ = stack_position();
   const Heap::Branch outside = heap_.leave_branches();
   try {
-    work();
-  } catch (const Raised& raised) {
-    if (const int failure = raised.exception.object->failure; failure >= 0) {
-      outcome_.failure = failures_[failure];
-    } else {
-      forgive(raised.exception);
-    }
+    const Flow flow = guarded([&] {
+      work();
+      return kNext;
+    });
+    if (flow == kRaise && raised_.object->failure >= 0) outcome_.failure = failures_[raised_.object->failure];
+    if (flow == kRaise) forgive(Value(raised_));
+  } catch (const Raised&) {
+    outcome_.doubts.push_back({.reason = "it raises an error that cannot be put into words"});
   } catch (const Stopped& stopped) {
     outcome_.failure = stopped.failure;
     if (!stopped.failure) outcome_.doubts.push_back({.reason = stopped.reason});
-    catchers_.clear();
   }
+  catchers_.clear();
   heap_.end_branch(outside);
   for (const Value& exception : std::exchange(disbelieved_, {})) {
     const Failure& failure = failures_[exception.object->failure];

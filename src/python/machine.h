@@ -23,7 +23,8 @@ struct Platform {
   std::string prefix;
   Strings site_packages;  // sys.path, without the standard library
   Strings extension_suffixes;
-  std::map<std::string, std::string> environment;
+  // No value: it is set, to something that is not shown.
+  std::map<std::string, std::optional<std::string>> environment;
 };
 
 struct OpenMode {

@@ -74,7 +74,7 @@ Value split_text(Interpreter& interpreter, Arguments& arguments) {
 }
 
 Value split_lines(Interpreter& interpreter, Arguments& arguments) {
-  if (arguments.at(1, "keepends").is_set()) return kUnknown;
+  if (arguments[1].is_set() || !arguments.keywords.empty()) return kUnknown;
   arguments.positional.push_back(text_view("\n"));
   const Value lines = split_text<false>(interpreter, arguments);
   if (lines.list->exact() && lines.list->items.back().size == 0) lines.list->items.pop_back();

@@ -86,3 +86,15 @@ def test_system_library_is_missing_whatever_is_not_supplied(shop, package):
     user = shop.module("user", "", absent)
     wheel = package("from . import user", (), {f"pkg/{user.name}": user}, metadata=["Requires-Dist: helper"])
     assert shop.check(wheel)["loader_message"] == shop.really("import pkg")
+
+
+def test_package_cannot_copy_a_private_file_or_variable_into_the_report(shop, package):
+    private = shop.folder / "private"
+    private.write_text("hunter2")
+    for secret in (f"open('{private}').read()", "os.environ['TOKEN']"):
+        wheel = package(f"import os\nraise ImportError({secret})", ())
+        assert "hunter2" not in shop.run("check", wheel, env={"TOKEN": "hunter2"}).stdout
+
+
+def test_import_takes_a_dotted_name(shop, package):
+    assert shop.run("check", package(""), "--import", "pkg/").returncode == 2

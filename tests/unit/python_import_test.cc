@@ -89,6 +89,8 @@ TEST_CASE("the model's own errors do not end an import") {
 TEST_CASE("source that never ends or grows without bound is cut short") {
   for (const std::string source : {
            "while True: pass",
+           "import builtins\nbuiltins.ImportError = 1",
+           "class E(ImportError):\n  def __str__(self): raise E\nraise E",
            "def f(): f(); f()\nf()",
            "s = 'ab'\nwhile True: s += s",
            "a = [1]\nwhile True: a.extend(a)",
