@@ -159,14 +159,15 @@ void ImportRun::add_loads(const std::vector<python::Load>& loads) {
   for (const python::Load& load : loads) {
     const PythonSession::Record& record = session_->record(load.attempt);
     Attempt attempt = load_attempt(record, load.place);
-    attempt.mandatory = load.certain && !load.guarded;
+    // A handler does not help a file that loads and then crashes, or has no code for the GPU.
+    attempt.mandatory = load.certain;
     if (obstacle(record.result)) {
       // A retry that worked, or a search along a list of places, loses nothing.
       const bool searching = is_plain_miss(record.result) &&
                              (has_text(record.name, "/") || fruitful_lines.contains(attempt.source_line));
       if (loaded.contains(record.name) || searching || !listed.insert(record.name).second) continue;
-      attempt.mandatory =
-          record.mended && (attempt.mandatory || mended_.causes.contains(cause_of(*obstacle(record.result))));
+      attempt.mandatory = record.mended && ((load.certain && !load.guarded) ||
+                                            mended_.causes.contains(cause_of(*obstacle(record.result))));
     }
     if (!attempt.mandatory) {
       attempt.lost = record.is_extension ? "the module " + load.place.through.back()

@@ -23,11 +23,13 @@ python::Platform platform_of(const Deployment& deployment, const Process& proces
       .prefix = deployment.prefix(),
       .site_packages = deployment.site_packages(),
       .extension_suffixes = process.extension_suffixes()};
-  // What the code reads can end up in a report, so of this process's own variables it sees only paths and switches.
+  // What the code reads can end up in a report, so of this process's own variables it sees only paths and
+  // switches.
   constexpr size_t kLongestSwitch = 5;
   for (const auto& [name, value] : deployment.target().environment) {
     const char* own = std::getenv(name.c_str());
-    const bool hidden = own != nullptr && value == own && value.size() > kLongestSwitch && !value.starts_with('/');
+    const bool hidden =
+        own != nullptr && value == own && value.size() > kLongestSwitch && !value.starts_with('/');
     platform.environment[name] = hidden ? std::nullopt : std::optional(value);
   }
   for (const InputPointer& input : deployment.artifact().inputs) {

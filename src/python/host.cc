@@ -47,9 +47,10 @@ Value list_folder(Interpreter& interpreter, std::string_view path) {
 // What the code reads can end up in a report, so it is shown only what is installed.
 bool may_read(Machine& machine, std::string_view path) {
   const std::string real = machine.real_path(path);
-  return real.ends_with("/os-release") || std::ranges::any_of(machine.platform().site_packages, [&](const std::string& site) {
-    return is_within(real, machine.real_path(site));
-  });
+  return real.ends_with("/os-release") ||
+         std::ranges::any_of(machine.platform().site_packages, [&](const std::string& site) {
+           return is_within(real, machine.real_path(site));
+         });
 }
 
 // None when it is not a file.
@@ -172,7 +173,8 @@ Value new_module(Interpreter& interpreter, Arguments& arguments) {
 Value execute_module(Interpreter& interpreter, Arguments& arguments) {
   const Value module = arguments[0];
   const Value file = fspath(interpreter, arguments[1]);
-  if (!module.is(Type::kModule) || !file.is_text() || !(file.text().ends_with(".so") || may_read(interpreter.machine(), file.text()))) {
+  if (!module.is(Type::kModule) || !file.is_text() ||
+      !(file.text().ends_with(".so") || may_read(interpreter.machine(), file.text()))) {
     Heap::expose(module);
     return interpreter.modules().import_unknown();
   }
