@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "api/profile_memo.h"
 #include "base/error.h"
 
 namespace hostfit {
@@ -38,6 +39,7 @@ const Architecture* architecture_of(const Artifact& artifact) {
 void check_on_each_target(const std::vector<Artifact>& artifacts, const std::vector<TargetSource>& sources,
                           const TargetCheck& check, CheckReport& report) {
   std::vector<std::vector<Result>> results(artifacts.size());
+  std::vector<ProfileMemo> memos(artifacts.size());
   for (const TargetSource& source : sources) {
     std::map<const Architecture*, std::optional<Target>> opened;
     for (size_t index = 0; index < artifacts.size(); ++index) {
@@ -51,7 +53,7 @@ void check_on_each_target(const std::vector<Artifact>& artifacts, const std::vec
           target->second = source.open(wanted);
           culprit = input;
         }
-        if (target->second) results[index].push_back(check(artifact, *target->second));
+        if (target->second) results[index].push_back(memos[index].check(artifact, *target->second, check));
       } catch (const Error& error) {
         add_error(report, culprit, error.what());
       }

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "base/path.h"
 #include "target/core_libraries.h"
+#include "target/library_folders.h"
 
 namespace hostfit {
 namespace {
@@ -44,9 +43,7 @@ class BuiltInTree : public FileTree {
 
   // A second copy of a core library, a folder of CPU variants, and the places for the files under test.
   bool is_surely_absent(std::string_view path) const {
-    constexpr auto kVariantFolders = std::to_array<std::string_view>(
-        {"glibc-hwcaps", "tls", "x86_64", "aarch64", "haswell", "avx512_1", "xeon_phi"});
-    return contains(core_names_, base_name(path)) || contains(kVariantFolders, base_name(path)) ||
+    return contains(core_names_, base_name(path)) || is_cpu_variant_folder(base_name(path)) ||
            path.starts_with('<') || is_within(path, "var/task") || is_within(path, "opt/python");
   }
 

@@ -30,8 +30,7 @@ struct Target {
   std::string kernel;
   GpuHost gpu;
   std::string python;  // --python
-  // Whether code may be mapped from each mount point. Only the noexec ones, and those inside them, are here.
-  std::map<std::string, bool> may_execute;
+  MountPermissions may_execute;
 
   Kind kind = Kind::kRoot;
   Strings assumptions;

@@ -3,7 +3,10 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "target/built_in.h"
+#include "target/image.h"
+#include "target/profile.h"
 #include "target/this_host.h"
+#include "tree/tar_archive.h"
 
 namespace hostfit {
 namespace {
@@ -18,11 +21,65 @@ std::optional<std::string> existing_path(const std::string& name) {
   }
 }
 
-Sources local_sources(const std::string& name, const std::string& path) {
-  Target root{.name = name, .files = folder_tree(path), .local_path = path};
-  if (root.files->entry("").kind != Entry::Kind::kFolder) fail("target {}: not a folder", name);
-  root.gpu = read_gpu_host(FileSystem(root.files));
-  return {{name, [root](const Architecture*) { return root; }}};
+// A file or folder of this machine, and for an image the tag that follows it as PATH:TAG.
+struct LocalName {
+  std::string path;
+  std::string tag;
+};
+
+std::optional<LocalName> local_name(const std::string& name) {
+  if (auto path = existing_path(name)) return LocalName{std::move(*path)};
+  for (size_t colon = name.find(':'); colon != std::string::npos; colon = name.find(':', colon + 1)) {
+    const std::string start = name.substr(0, colon);
+    if (existing_path(start) && kind_of_path(start) == Target::Kind::kImage)
+      return LocalName{local_real_path(start), name.substr(colon + 1)};
+  }
+  return std::nullopt;
+}
+
+TargetSource profile_source(const std::string& name) {
+  return {name, [name](const Architecture*) { return open_profile(name, Bytes::of_file(name)); }};
+}
+
+// Empty unless the folder holds profiles and is no root. A file that is named like its neighbours counts, so
+// that a capture that came out empty is reported and not passed over.
+Sources profiles_in(const std::string& name, const FileTree& folder) {
+  for (const char* sign_of_root : {"usr", "lib", "lib64", "etc"}) {
+    if (folder.entry(sign_of_root).kind != Entry::Kind::kAbsent) return {};
+  }
+  Strings names = folder.list("");
+  std::ranges::sort(names, VersionLess());
+  const auto ending_of = [](const std::string& file) {
+    return file.substr(std::min(file.rfind('.'), file.size()));
+  };
+  Strings endings;
+  for (const std::string& file : names) {
+    if (!contains(endings, ending_of(file)) && kind_of_path(join_path(name, file)) == Target::Kind::kProfile)
+      endings.push_back(ending_of(file));
+  }
+  Sources sources;
+  for (const std::string& file : names) {
+    if (contains(endings, ending_of(file)) && !file.ends_with(".partial") &&
+        folder.entry(file).kind != Entry::Kind::kFolder)
+      sources.push_back(profile_source(join_path(name, file)));
+  }
+  return sources;
+}
+
+Sources local_sources(const std::string& name, const LocalName& local) {
+  const auto kind = kind_of_path(local.path);
+  if (!kind) fail("target {}: not a root folder, a profile or an image that can be read", name);
+  if (kind == Target::Kind::kProfile) return {profile_source(name)};
+  if (kind == Target::Kind::kImage) {
+    const auto open = [=](const Architecture* wanted) {
+      return open_image(name, local.path, {local.tag, wanted});
+    };
+    return {{name, open, true}};
+  }
+  if (Sources profiles = profiles_in(name, *folder_tree(local.path)); !profiles.empty()) return profiles;
+  return {{name, [=](const Architecture*) {
+             return Target{.name = name, .files = folder_tree(local.path), .local_path = local.path};
+           }}};
 }
 
 // NAME or NAME/ARCH, where NAME may be a pattern.
@@ -57,11 +114,26 @@ Sources built_in_sources(const std::string& typed) {
 
 Sources sources_of(const std::string& name) {
   if (name == "host") return {{name, [](const Architecture*) { return this_host(); }}};
-  if (const auto path = existing_path(name)) return local_sources(name, *path);
+  if (const auto local = local_name(name)) return local_sources(name, *local);
   return built_in_sources(name);
 }
 
 }  // namespace
+
+std::optional<Target::Kind> kind_of_path(const std::string& name) {
+  const auto local = local_name(name);
+  if (!local) return std::nullopt;
+  const TreePointer tree = folder_tree(local->path);
+  if (tree->entry("").kind == Entry::Kind::kFolder)
+    return is_image_layout(tree) ? Target::Kind::kImage : Target::Kind::kRoot;
+  try {
+    const Bytes bytes = Bytes::of_file(local->path);
+    if (is_profile(bytes.view())) return Target::Kind::kProfile;
+    return may_be_tar(bytes.view()) ? std::optional(Target::Kind::kImage) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
 
 std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& overrides) {
   Target overridden;
@@ -69,9 +141,10 @@ std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrid
   const Architecture* of_cpu = overridden.cpu ? find_architecture(overridden.cpu->architecture) : nullptr;
 
   Sources all;
+  std::set<std::string> seen;
   for (const std::string& name : names) {
     for (TargetSource& source : sources_of(name)) {
-      if (std::ranges::find(all, source.name, &TargetSource::name) != all.end()) continue;
+      if (!seen.insert(source.name).second) continue;
       source.open = [open = source.open, overrides, of_cpu](const Architecture* wanted) {
         std::optional<Target> target = open(of_cpu ? of_cpu : wanted);
         if (target) apply_overrides(overrides, *target);

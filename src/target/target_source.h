@@ -19,6 +19,9 @@ struct TargetSource {
   bool follows_architecture = false;
 };
 
+// What a file or folder would be as a target, by its content; nothing when it cannot be one.
+std::optional<Target::Kind> kind_of_path(const std::string& name);
+
 // A pattern or a folder of profiles gives several. Throws Error for a name that means nothing.
 std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& overrides);
 

@@ -3,9 +3,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <array>
 #include <fstream>
 
 #include "base/error.h"
+#include "base/path.h"
 
 namespace hostfit {
 namespace {
@@ -14,6 +16,35 @@ utsname this_kernel() {
   utsname names{};
   uname(&names);
   return names;
+}
+
+// mountinfo writes a space in a path as \040.
+std::string unescape_mount_point(std::string_view path) {
+  std::string plain(path);
+  for (const auto& [code, character] :
+       {std::pair("\\040", " "), {"\\011", "\t"}, {"\\012", "\n"}, {"\\134", "\\"}})
+    plain = replace_all(plain, code, character);
+  return plain;
+}
+
+std::map<std::string, bool> mounts_by_permission() {
+  std::map<std::string, bool> mounts;
+  std::ifstream table("/proc/self/mountinfo");
+  for (std::string line; std::getline(table, line);) {
+    const auto cells = words(line, " ");
+    if (cells.size() < 6) continue;
+    const std::string point = unescape_mount_point(cells[4]);
+    // These hold no libraries, and differ from one login to the next.
+    const auto is_below = [&](const char* top) { return is_within(point, top); };
+    if (std::ranges::any_of(
+            std::array{"/proc", "/sys", "/run/user", "/run/credentials", "/run/docker", "/run/containerd"},
+            is_below))
+      continue;
+    const bool allowed = !contains(split(cells[5], ","), "noexec");
+    std::erase_if(mounts, [&](const auto& covered) { return is_within(covered.first, point); });
+    if (!allowed || !allows_execution(mounts, point)) mounts[point] = allowed;
+  }
+  return mounts;
 }
 
 }  // namespace
@@ -42,12 +73,15 @@ Target this_host() {
                 .working_folder = local_real_path("."),
                 .page_size = sysconf(_SC_PAGESIZE),
                 .kernel = this_kernel().release,
+                .may_execute = mounts_by_permission(),
                 .kind = Target::Kind::kHost};
   target.gpu = read_gpu_host(FileSystem(target.files));
   if (Cpu cpu = this_cpu(); !cpu.features.empty()) target.cpu = std::move(cpu);
   for (char** setting = environ; *setting != nullptr; ++setting) {
     const auto [name, value] = cut(*setting, "=");
-    target.environment.emplace(name, value);
+    // The launcher of the portable build renames what would disturb its own loader.
+    constexpr std::string_view kHeld = "HOSTFIT_HELD_";
+    target.environment.emplace(name.substr(name.starts_with(kHeld) ? kHeld.size() : 0), value);
   }
   return target;
 }

@@ -11,11 +11,11 @@ SUITES = ("bullseye", "bookworm", "trixie")
 SYSROOTS = {"x86_64": ("2.12", "2.17", "2.28", "2.34", "2.39"), "aarch64": ("2.17", "2.28", "2.34", "2.39")}
 
 
-def debian(suite: str, architecture: str) -> Path:
-    """A root that holds the core libraries and musl. No installation script has run."""
+def debian(suite: str, architecture: str, packages: str = "libc6,libstdc++6,zlib1g,musl") -> Path:
+    """A root that holds those packages and what they depend on. No installation script has run."""
     # Debian no longer serves bullseye's last update of libc6 for arm64.
-    is_withdrawn = (suite, architecture) == ("bullseye", "aarch64")
-    packages = "libc6-arm64-cross,musl" if is_withdrawn else "libc6,libstdc++6,zlib1g,musl"
+    if (suite, architecture) == ("bullseye", "aarch64"):
+        packages = "libc6-arm64-cross,musl"
 
     def make(root: Path) -> None:
         cache.progress(f"fetching {packages} of Debian {suite} for {architecture}")

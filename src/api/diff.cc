@@ -1,0 +1,122 @@
+#include "hostfit/diff.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "checks/differences.h"
+#include "target/profile.h"
+#include "target/target_source.h"
+
+namespace hostfit {
+namespace {
+
+bool is_zip_file(const std::string& path) {
+  try {
+    return Bytes::of_file(path).view().starts_with("PK");
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+DiffReport diff_wheels(const DiffRequest& request) {
+  if (request.operands.size() != 2 || !std::ranges::all_of(request.operands, is_zip_file) ||
+      !request.for_paths.empty())
+    fail("compare two wheels with each other, or hosts with each other; --for goes with hosts");
+  DiffReport report{.of_wheels = true, .first = {request.operands[0]}};
+  const auto wheels = read_inputs(request.operands, request.jobs, report.errors);
+  for (const InputPointer& input : wheels) {
+    if (input->kind != Input::Kind::kWheel)
+      report.errors.push_back({input->given, "this zip is not a wheel"});
+  }
+  if (!report.errors.empty()) return report;
+  report.comparisons = {compare_wheels(*wheels.front(), *wheels.back())};
+  report.comparisons[0].names = {request.operands[1]};
+  return report;
+}
+
+struct HostGroup {
+  Strings names;
+  Sections sections;
+  std::shared_ptr<const Profile> profile;  // of the first, if it is one
+};
+
+// With `merge`, machines that are alike go into one group.
+void add_host(const std::string& name, const Target& target, bool merge, std::vector<HostGroup>& groups) {
+  // Profiles are compared as they are stored, which spares decoding each of a thousand.
+  auto group = std::ranges::find_if(groups, [&](const HostGroup& each) {
+    return merge && target.profile && each.profile && each.profile->has_same_sections(*target.profile);
+  });
+  if (group == groups.end()) {
+    Sections sections = all_sections(target);
+    if (merge) group = std::ranges::find(groups, sections, &HostGroup::sections);
+    if (group == groups.end()) group = groups.insert(group, {{}, std::move(sections), target.profile});
+  }
+  group->names.push_back(name);
+}
+
+// A built-in target or an image of several platforms follows the machines before it.
+const Architecture* architecture_in(const std::vector<HostGroup>& groups) {
+  if (groups.empty() || groups.front().sections.empty()) return nullptr;
+  for (const auto& [name, value] : groups.front().sections.front().second) {
+    if (const Architecture* architecture = find_architecture(name)) return architecture;
+  }
+  return nullptr;
+}
+
+void keep_what_matters(const DiffRequest& request, DiffReport& report) {
+  CheckRequest probe{
+      .paths = request.for_paths, .targets = {report.first.front()}, .tree = true, .jobs = request.jobs};
+  for (const Comparison& comparison : report.comparisons) probe.targets.push_back(comparison.names.front());
+  const CheckReport checked = check(probe);
+  report.errors.insert(report.errors.end(), checked.errors.begin(), checked.errors.end());
+  const auto results_on = [&](const std::string& name) {
+    std::vector<const Result*> results;
+    for (const Result& result : checked.results) {
+      if (result.target.name == (name == "host" ? "this host" : name)) results.push_back(&result);
+    }
+    return results;
+  };
+  for (Comparison& comparison : report.comparisons)
+    keep_relevant(results_on(report.first.front()), results_on(comparison.names.front()), comparison);
+  if (!checked.errors.empty()) report.comparisons.clear();
+}
+
+DiffReport diff_hosts(const DiffRequest& request) {
+  std::vector<TargetSource> sources;
+  for (const std::string& operand : request.operands)
+    std::ranges::move(find_targets({operand}, {}), std::back_inserter(sources));
+  if (sources.size() < 2) fail("give at least two things to compare, or a folder of profiles");
+
+  DiffReport report;
+  std::vector<HostGroup> groups;
+  for (const TargetSource& source : sources) {
+    try {
+      if (const auto target = source.open(architecture_in(groups)))
+        add_host(source.name, *target, sources.size() > 2, groups);
+    } catch (const Error& error) {
+      report.errors.push_back({source.name, error.what()});
+    }
+  }
+  if (groups.empty() || (sources.size() == 2 && groups.size() < 2)) return report;
+  std::ranges::stable_sort(groups, std::greater(), [](const HostGroup& group) { return group.names.size(); });
+  report.first = groups.front().names;
+  for (size_t index = 1; index < groups.size(); ++index) {
+    report.comparisons.push_back(compare_hosts(groups.front().sections, groups[index].sections));
+    report.comparisons.back().names = groups[index].names;
+  }
+  if (!request.for_paths.empty()) keep_what_matters(request, report);
+  return report;
+}
+
+}  // namespace
+
+bool DiffReport::is_worse() const {
+  return std::ranges::any_of(comparisons, [](const Comparison& comparison) {
+    return std::ranges::any_of(comparison.differences, &Difference::worse);
+  });
+}
+
+DiffReport diff(const DiffRequest& request) {
+  return std::ranges::any_of(request.operands, is_zip_file) ? diff_wheels(request) : diff_hosts(request);
+}
+
+}  // namespace hostfit

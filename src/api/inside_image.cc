@@ -1,0 +1,99 @@
+#include "api/inside_image.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "target/python_probe.h"
+
+namespace hostfit {
+namespace {
+
+Interpreter interpreter_of(const Target& image, const FileSystem& files) {
+  const bool by_path = has_text(image.python, "/");
+  for (const std::string& path : by_path ? Strings{image.python} : interpreter_paths(image, files)) {
+    const auto found = probe_interpreter(files, path);
+    if (found && (by_path || image.python.empty() || image.python.ends_with(found->version.text())))
+      return *found;
+  }
+  fail("nothing to check: it holds no Python {}", image.python.empty() ? "3" : image.python);
+}
+
+// sys.path without the standard library, as real paths.
+Strings import_folders(const Target& image, const FileSystem& files, const Interpreter& python,
+                       const std::string& prefix) {
+  const std::string own = fmt::format("python{}", python.version.text());
+  const std::string listed = value_in(image.environment, "PYTHONPATH");
+  Strings folders = {image.working_folder};
+  for (const std::string_view folder : words(listed, ":"))
+    folders.push_back(folder.starts_with('/') ? std::string(folder)
+                                              : join_path(image.working_folder, folder));
+  const auto add_sites_in = [&](const std::string& top) {
+    for (const char* libraries : {"lib64", "lib"})
+      folders.push_back(fmt::format("{}/{}/{}/site-packages", top, libraries, own));
+  };
+  const std::string venv = files.read_text(prefix + "/pyvenv.cfg");
+  const std::string home(parent_path(parent_path(files.resolve(python.path).path)));
+  if (!venv.empty()) add_sites_in(prefix);
+  if (venv.empty() || has_text(venv, "include-system-site-packages = true")) {
+    folders.push_back(value_in(image.environment, "HOME").empty() ? "/root" : image.environment.at("HOME"));
+    folders.back() += fmt::format("/.local/lib/{}/site-packages", own);
+    if (home == "/usr") {
+      // Debian's own places, then where pip installs on Fedora's kin.
+      folders.insert(folders.end(),
+                     {"/usr/local/lib/" + own + "/dist-packages", "/usr/lib/python3/dist-packages"});
+      add_sites_in("/usr/local");
+    }
+    add_sites_in(home);
+  }
+  Strings real;
+  for (const std::string& folder : folders) {
+    if (const Resolved found = files.resolve(folder); found.is_folder() && found.path != "/")
+      add_once(real, found.path);
+  }
+  return real;
+}
+
+Artifact installed_in(Target& image, unsigned jobs) {
+  const FileSystem files(image.files);
+  const Interpreter python = interpreter_of(image, files);
+  image.python = python.path;
+  const std::string prefix = files.resolve(parent_path(parent_path(python.path))).path;
+  Artifact artifact{.subject = "what is installed"};
+  for (const std::string& folder : import_folders(image, files, python, prefix)) {
+    const std::string site = folder.substr(1);
+    artifact.inputs.push_back(
+        std::make_shared<const Input>(Input{.kind = Input::Kind::kEnvironment,
+                                            .given = image.name + ":" + folder,
+                                            .tree = image.files,
+                                            .scope = site,
+                                            .sites = {site},
+                                            .prefix = site,
+                                            .distributions = read_distributions(*image.files, site),
+                                            .python = python.version,
+                                            .jobs = jobs}));
+  }
+  if (artifact.inputs.empty()) fail("nothing to check: {} has no packages", python.path);
+  return artifact;
+}
+
+}  // namespace
+
+bool is_about_an_image(const CheckRequest& request) {
+  return request.paths.size() == 1 && kind_of_path(request.paths.front()) == Target::Kind::kImage;
+}
+
+CheckReport check_inside_image(const CheckRequest& request, const TargetCheck& check) {
+  if (!request.targets.empty())
+    fail("{} is an image, which is its own target; leave out --target", request.paths.front());
+  const TargetSource source = find_targets(request.paths, request.overrides).front();
+  CheckReport report;
+  try {
+    Target image = source.open(nullptr).value();
+    const Artifact artifact = installed_in(image, request.jobs);
+    report.results.push_back(check(artifact, image));
+  } catch (const Error& error) {
+    report.errors.push_back({source.name, error.what()});
+  }
+  return report;
+}
+
+}  // namespace hostfit

@@ -1,0 +1,13 @@
+// `check IMAGE`: the image is both the target and what is checked.
+#pragma once
+
+#include "api/each_target.h"
+
+namespace hostfit {
+
+// Whether the request's one PATH is an image or a root tarball.
+bool is_about_an_image(const CheckRequest& request);
+// Judges the packages that the image's Python would find. Throws Error for options that do not go with that.
+CheckReport check_inside_image(const CheckRequest& request, const TargetCheck& check);
+
+}  // namespace hostfit

@@ -1,0 +1,53 @@
+#include "api/profile_memo.h"
+
+#include "target/profile.h"
+
+namespace hostfit {
+namespace {
+
+bool has_same_surroundings(const Target& left, const Target& right) {
+  const auto cpu_of = [](const Target& target) {
+    const Cpu cpu = target.cpu.value_or(Cpu());
+    return std::tuple(cpu.name, cpu.architecture, cpu.vendor, cpu.features);
+  };
+  const auto rest_of = [](const Target& target) {
+    return std::tie(target.environment, target.working_folder, target.page_size, target.kernel,
+                    target.may_execute);
+  };
+  return rest_of(left) == rest_of(right) && cpu_of(left) == cpu_of(right) &&
+         left.profile->has_same_sections(*right.profile);
+}
+
+bool answers_alike(const RecordingTree& asked, const FileTree& tree) {
+  const auto has_entry = [&](const auto& answer) {
+    const Entry& known = answer.second;
+    const Entry found = tree.entry(answer.first);
+    return found.kind == known.kind && found.link == known.link &&
+           (!found.file || is_same_saved_file(*found.file, *known.file));
+  };
+  const auto has_listing = [&](const auto& answer) { return tree.list(answer.first) == answer.second; };
+  return std::ranges::all_of(asked.entries(), has_entry) &&
+         std::ranges::all_of(asked.listings(), has_listing);
+}
+
+}  // namespace
+
+Result ProfileMemo::check(const Artifact& artifact, const Target& target, const TargetCheck& compute) {
+  if (!target.profile) return compute(artifact, target);
+  for (const Known& known : known_) {
+    if (!has_same_surroundings(known.target, target) || !answers_alike(*known.asked, *target.files)) continue;
+    Result result = known.result;
+    result.target.name = target.name;
+    return result;
+  }
+  const auto asked = std::make_shared<const RecordingTree>(target.files);
+  Target watched = target;
+  watched.files = asked;
+  Result result = compute(artifact, watched);
+  // Each kind keeps its libraries' facts in memory.
+  constexpr size_t kMostKinds = 32;
+  if (known_.size() < kMostKinds) known_.push_back({std::move(watched), asked, result});
+  return result;
+}
+
+}  // namespace hostfit

@@ -1,0 +1,100 @@
+#include "tree/layered_tree.h"
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/path.h"
+
+namespace hostfit {
+namespace {
+
+constexpr std::string_view kWhiteout = ".wh.";
+constexpr std::string_view kOpaque = ".wh..wh..opq";
+
+// In sorted order, all that is below a folder lies between its name with a slash and with the next character.
+std::string end_of_folder(std::string_view folder) {
+  return std::string(folder) + static_cast<char>('/' + 1);
+}
+
+}  // namespace
+
+// Links are followed as if the tree were the root, so none leads out. Missing folders are taken to exist.
+std::string LayeredTree::real_folder(std::string_view path, int& hops) const {
+  std::string at;
+  for (const std::string_view part : words(path, "/")) {
+    if (part == ".") continue;
+    std::string next = part == ".." ? std::string(parent_path(at)) : join_path(at, part);
+    if (next.size() > limits::kPathBytes) fail("a path in the archive is too long");
+    if (const Entry found = entry(next); found.kind == Entry::Kind::kSymlink) {
+      if (++hops > limits::kSymlinkHops) fail("the links at /{} form a loop", next);
+      next = real_folder(found.link.starts_with('/') ? found.link : join_path(at, found.link), hops);
+    }
+    at = std::move(next);
+  }
+  return at;
+}
+
+std::string LayeredTree::real_path(std::string_view name) const {
+  // A path is in the index only when every folder above it is a real one.
+  if (entry(parent_path(name)).kind == Entry::Kind::kFolder) return std::string(name);
+  int hops = 0;
+  return join_path(real_folder(parent_path(name), hops), base_name(name));
+}
+
+void LayeredTree::remove_below(const std::string& folder) {
+  if (folder.empty()) {
+    entries_.erase(std::next(entries_.begin()), entries_.end());
+  } else {
+    entries_.erase(entries_.lower_bound(folder + "/"), entries_.lower_bound(end_of_folder(folder)));
+  }
+}
+
+void LayeredTree::put(const std::string& path, Entry entry) {
+  if (entry.kind != Entry::Kind::kFolder) remove_below(path);
+  entries_[path] = std::move(entry);
+  for (std::string_view folder = parent_path(path); this->entry(folder).kind != Entry::Kind::kFolder;
+       folder = parent_path(folder)) {
+    entries_[std::string(folder)] = {Entry::Kind::kFolder};
+  }
+  if (entries_.size() > limits::kArchiveEntries) fail("the image has too many files");
+}
+
+void LayeredTree::add_layer(const std::vector<TarMember>& members) {
+  // Whiteouts hide only what lower layers hold, wherever they come in this one. A folder that replaces a link
+  // does so first, or its whiteouts would strike where the link led.
+  for (const TarMember& member : members) {
+    const std::string_view name = base_name(member.name);
+    if (member.entry.kind == Entry::Kind::kFolder && entry(member.name).kind == Entry::Kind::kSymlink)
+      entries_.erase(member.name);
+    if (!name.starts_with(kWhiteout) || name == kWhiteout) continue;
+    const std::string folder(parent_path(real_path(member.name)));
+    const std::string hidden = name == kOpaque ? folder : join_path(folder, name.substr(kWhiteout.size()));
+    remove_below(hidden);
+    if (name != kOpaque) entries_.erase(hidden);
+  }
+  for (const TarMember& member : members) {
+    if (member.name.empty() || base_name(member.name).starts_with(kWhiteout)) continue;
+    Entry added = member.entry.kind == Entry::Kind::kAbsent ? entry(real_path(member.same_as)) : member.entry;
+    if (member.entry.kind == Entry::Kind::kAbsent &&
+        (added.kind == Entry::Kind::kAbsent || added.kind == Entry::Kind::kFolder))
+      fail("{} is a hard link to {}, which is not a file in the archive", member.name, member.same_as);
+    put(real_path(member.name), std::move(added));
+  }
+}
+
+Entry LayeredTree::entry(std::string_view path) const {
+  const auto found = entries_.find(path);
+  return found == entries_.end() ? Entry() : found->second;
+}
+
+Strings LayeredTree::list(std::string_view folder) const {
+  const std::string prefix = folder.empty() ? "" : std::string(folder) + "/";
+  Strings names;
+  for (auto at = entries_.upper_bound(prefix); at != entries_.end() && at->first.starts_with(prefix);) {
+    const auto [name, below] = cut(std::string_view(at->first).substr(prefix.size()), "/");
+    if (below.empty()) names.emplace_back(name);
+    at = below.empty() ? std::next(at) : entries_.lower_bound(end_of_folder(prefix + std::string(name)));
+  }
+  return names;
+}
+
+}  // namespace hostfit

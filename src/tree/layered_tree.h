@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tree/tar_archive.h"
+
+namespace hostfit {
+
+// Tar archives laid one over another, as a container engine would unpack them, but in memory.
+class LayeredTree : public FileTree {
+ public:
+  LayeredTree() { entries_[""].kind = Entry::Kind::kFolder; }
+
+  // Follows the OCI rules for whiteouts and opaque folders. Throws Error.
+  void add_layer(const std::vector<TarMember>& members);
+
+  Entry entry(std::string_view path) const override;
+  Strings list(std::string_view folder) const override;
+
+ private:
+  std::string real_folder(std::string_view path, int& hops) const;
+  std::string real_path(std::string_view name) const;
+  void remove_below(const std::string& folder);
+  void put(const std::string& path, Entry entry);
+
+  std::map<std::string, Entry, std::less<>> entries_;
+};
+
+}  // namespace hostfit

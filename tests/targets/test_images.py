@@ -1,0 +1,188 @@
+"""Images as targets. umoci and skopeo write them, and umoci's own unpacking says what they hold."""
+
+import gzip
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+
+import pytest
+
+from workshop import MACHINE, MINOR, SUFFIX, finding, rules
+
+NATIVE, FOREIGN = ("amd64", "arm64") if MACHINE == "x86_64" else ("arm64", "amd64")
+
+
+def tool(shop, *command):
+    subprocess.run(command, cwd=shop.folder, check=True, capture_output=True)
+
+
+def copy_image(shop, destination, *options):
+    tool(shop, "skopeo", "--insecure-policy", "copy", *options, "oci:image:v1", destination)
+
+
+def layer(shop, members):
+    """A tar file. A value is a file to copy, None for a folder, or a tar type and a link's destination."""
+    path = shop.folder / f"layer{len(list(shop.folder.glob('layer*')))}.tar"
+    with tarfile.open(path, "w") as archive:
+        for name, value in members.items():
+            info, data = tarfile.TarInfo(name), b""
+            if value is None:
+                info.type, info.mode = tarfile.DIRTYPE, 0o755
+            elif isinstance(value, tuple):
+                info.type, info.linkname = value
+            else:
+                data = value if isinstance(value, bytes) else value.read_bytes()
+            info.size = len(data)
+            archive.addfile(info, io.BytesIO(data))
+    return path
+
+
+def add_layer(shop, members):
+    tool(shop, "umoci", "raw", "add-layer", "--image", "image:v1", layer(shop, members))
+
+
+@pytest.fixture
+def image(shop, root):
+    """An OCI folder whose one layer is the root."""
+    tool(shop, "umoci", "init", "--layout", "image")
+    tool(shop, "umoci", "new", "--image", "image:v1")
+    tool(shop, "tar", "-cf", "root.tar", "-C", root, ".")
+    tool(shop, "umoci", "raw", "add-layer", "--image", "image:v1", "root.tar")
+    return "image"
+
+
+def libraries_in(shop, target):
+    assert shop.run("profile", target, "--env=LD_LIBRARY_PATH=/a:/b:/c", "-o", "saved").returncode == 0
+    return set(shop.report("inspect", "saved")[0]["targets"][0]["sections"]["libraries"])
+
+
+def test_every_kind_of_archive_is_read_with_its_env(shop, image):
+    add_layer(shop, {"srv/" + "long" * 40 + "/libdep.so": shop.library("libdep.so")})
+    user = shop.library("libuser.so", "", "-ldep")
+    assert rules(shop.check(user, "-t", image)) == ["library-missing"]
+    tool(
+        shop, "umoci", "config", "--image", "image:v1", "--config.env", "LD_LIBRARY_PATH=/srv/" + "long" * 40
+    )
+    copy_image(shop, "docker-archive:docker.tar:app:v1")
+    copy_image(shop, "oci-archive:zstd.tar", "--dest-compress-format=zstd")
+    (shop.folder / "docker.tar.gz").write_bytes(gzip.compress((shop.folder / "docker.tar").read_bytes(), 1))
+    (shop.folder / "unpacked").mkdir()
+    tool(shop, "tar", "-xf", "docker.tar", "-C", "unpacked")
+    for target in (image, "docker.tar", "docker.tar.gz", "unpacked", "zstd.tar"):
+        result = shop.check(user, "-t", target)
+        assert (result["verdict"], result["target"]["kind"]) == ("loads", "image")
+    assert shop.check(user, "-t", "root.tar")["findings"] == shop.check(user, "-t", "root")["findings"]
+
+
+def test_layers_stack_as_umoci_unpacks_them(shop, image):
+    plain = shop.compile("plain.so", "", "-nostdlib")
+    lower = dict.fromkeys(["a/libgone.so", "a/libkept.so", "b/libhidden.so", "c/libunder.so"], plain)
+    add_layer(shop, lower | {"via": (tarfile.SYMTYPE, "/a")})
+    upper = {
+        "a/.wh.libgone.so": b"",
+        "a/liblinked.so": (tarfile.LNKTYPE, "a/libkept.so"),
+        "b/libearly.so": plain,
+        "b/.wh..wh..opq": b"",
+        "b/liblate.so": plain,
+        ".wh.c": b"",
+        "via/libthrough.so": plain,
+    }
+    add_layer(shop, upper)
+    tool(shop, "umoci", "unpack", "--rootless", "--image", "image:v1", "bundle")
+    found = libraries_in(shop, image)
+    assert found == libraries_in(shop, "bundle/rootfs")
+    assert found - libraries_in(shop, "root") == {
+        f"lib{name}.so" for name in ("kept", "linked", "early", "late", "through")
+    }
+
+
+def test_the_platform_follows_the_files_and_a_tag_picks_among_images(shop, image):
+    tool(shop, "umoci", "config", "--image", "image:v1", "--tag", "foreign", "--architecture", FOREIGN)
+    user = shop.library("libuser.so", "", shop.library("libdep.so"))
+    add_layer(shop, {"usr/lib/libdep.so": shop.folder / "libdep.so"})
+    index = shop.folder / "image/index.json"
+    listed = json.loads(index.read_text())
+    for order in (1, -1):
+        index.write_text(json.dumps(listed | {"manifests": listed["manifests"][::order]}))
+        assert shop.check(user, "-t", image)["verdict"] == "loads"
+    assert (
+        shop.check(user, "-t", image, "--cpu", "neoverse-n1" if FOREIGN == "arm64" else "haswell")["verdict"]
+        == "fails"
+    )
+
+    tool(shop, "umoci", "config", "--image", "image:foreign", "--architecture", NATIVE)
+    assert "name one as PATH:TAG" in shop.run("check", user, "-t", image).stderr
+    assert [shop.check(user, "-t", f"image:{tag}")["verdict"] for tag in ("v1", "foreign")] == [
+        "loads",
+        "fails",
+    ]
+
+
+def test_what_is_installed_in_an_image_is_judged(shop, image):
+    python = os.path.realpath(sys.executable)
+    needed = [word for word in subprocess.check_output(["ldd", python], text=True).split() if word[0] == "/"]
+    site = f"usr/local/lib/python3.{MINOR}/dist-packages"
+    members = {path[1:]: shop.folder / path for path in [python, *needed]}
+    members[f"{site}/fine{SUFFIX}"] = shop.module("fine")
+    members[f"{site}/broken{SUFFIX}"] = shop.module("broken", "", shop.library("libdep.so"))
+    add_layer(shop, members)
+    result = shop.check(image)
+    assert finding(result, "library-missing")["files"] == [f"/{site}/broken{SUFFIX}"]
+    assert result["target"]["python_path"] == python
+    assert shop.check(image, "--import", "fine")["verdict"] == "loads"
+    assert shop.check(image, "--import", "broken")["verdict"] == "fails"
+
+
+@pytest.mark.parametrize(
+    ("members", "complaint"),
+    [
+        ({"../escaped": b"x"}, "leads out"),
+        ({"a": (tarfile.LNKTYPE, "../outside")}, "leads out"),
+        ({"a": (tarfile.LNKTYPE, "/etc/passwd")}, "not a file in the archive"),
+        ({"a": (tarfile.SYMTYPE, "b"), "b": (tarfile.SYMTYPE, "a"), "a/file": b"x"}, "form a loop"),
+    ],
+)
+def test_a_layer_that_reaches_out_is_refused(shop, image, members, complaint):
+    add_layer(shop, members)
+    done = shop.run("check", shop.library("libuser.so"), "-t", image)
+    assert done.returncode == 2
+    assert "layer 2" in done.stderr
+    assert complaint in done.stderr
+    assert not (shop.folder.parent / "escaped").exists()
+
+
+def test_links_out_of_an_image_stay_inside_it(shop, image):
+    dependency = shop.library("outside/libdep.so")
+    out = (tarfile.SYMTYPE, "../" * 20 + str(dependency.parent))
+    add_layer(
+        shop, {"usr/lib/libdep.so": (tarfile.SYMTYPE, str(dependency)), "out": out, "out/planted": b"x"}
+    )
+    assert rules(shop.check(shop.library("libuser.so", "", dependency), "-t", image)) == ["library-missing"]
+    assert list(dependency.parent.iterdir()) == [dependency]
+
+    blob = max((shop.folder / "image/blobs/sha256").iterdir(), key=lambda path: path.stat().st_size)
+    shutil.move(blob, shop.folder / "outside/blob")
+    blob.symlink_to(shop.folder / "outside/blob")
+    assert "the image lacks" in shop.run("check", dependency, "-t", image).stderr
+
+
+def test_a_cut_or_damaged_archive_is_an_error(shop, image):
+    plain = (shop.folder / "root.tar").read_bytes()
+    packed = gzip.compress(plain, 1)
+    for damaged, complaint in [
+        (plain[: len(plain) // 2], "cut short"),
+        (plain[:512] + b"x" + plain[513:], "header is damaged"),
+        (packed[:-20], "cut short"),
+        (packed[:-8] + bytes(8), "gzip stream is damaged"),
+        (gzip.compress(b"text"), "not a tar archive"),
+    ]:
+        (shop.folder / "damaged").write_bytes(damaged)
+        done = shop.run("inspect", "damaged")
+        assert done.returncode == 2
+        assert complaint in done.stderr
+    (shop.folder / "image/index.json").write_text('{"manifests": [7]}')
+    assert "manifest of the image is damaged" in shop.run("inspect", image).stderr

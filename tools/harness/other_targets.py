@@ -1,0 +1,231 @@
+"""`tools/accuracy targets`: profiles, images, built-in targets and the portable build, against real loaders."""
+
+import json
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness import (
+    cache,
+    catalog,
+    core_libraries,
+    markdown,
+    pythons,
+    real_import,
+    scoreboard,
+    userlands,
+    wheels,
+)
+from harness.prediction import Prediction
+from harness.userlands import Userland
+
+# The built-in target that stands for each userland. Debian's musl is held against the Alpine of its version.
+BUILT_IN = {
+    "glibc-2.12": "centos:6",
+    "glibc-2.17": "centos:7",
+    "glibc-2.28": "almalinux:8",
+    "glibc-2.34": "almalinux:9",
+    "glibc-2.39": "almalinux:10",
+    "debian-11": "debian:11",
+    "debian-12": "debian:12",
+    "debian-13": "debian:13",
+    "musl": "alpine:3.17",
+    "musl-1.2.5": "alpine:3.20",
+}
+# One imports, one lacks a library, and one needs a newer C++ runtime than Debian 12 has.
+_AARCH64_CASES = {
+    "numpy": ["numpy-2.2.6-cp311-cp311-manylinux_2_17_aarch64.manylinux2014_aarch64.whl"],
+    "cv2": [
+        "numpy-2.2.6-cp311-cp311-manylinux_2_17_aarch64.manylinux2014_aarch64.whl",
+        "opencv_python-4.12.0.88-cp37-abi3-manylinux2014_aarch64.manylinux_2_17_aarch64.whl",
+    ],
+    "shiboken6": ["shiboken6-6.9.0-cp39-abi3-manylinux_2_39_aarch64.whl"],
+}
+_ASSUMED = ("libstdc++.so.6", "libgcc_s.so.1", "libz.so.1")
+_OPENER = """
+#include <dlfcn.h>
+#include <stdio.h>
+#include <unistd.h>
+int main(int count, char** words) { puts(dlopen(words[1], RTLD_NOW) ? "" : dlerror()); fflush(stdout); _exit(0); }
+"""
+
+
+@dataclass
+class Tally:
+    title: str
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def add(self, outcome: str, case: str = "", *details: object) -> None:
+        self.counts[outcome] += 1
+        if outcome == "wrong":
+            print(f"wrong ({self.title}): {case}", *details, sep="\n  ", end="\n\n", flush=True)
+
+    def judge(self, case: str, real_lines: Sequence[str], result: dict[str, Any]) -> None:
+        """No real line means that it loaded."""
+        predicted = Prediction(result["verdict"], result["loader_message"])
+        if predicted.verdict == "unknown":
+            self.add("unknown")
+        elif predicted.has_line(real_lines) if real_lines else predicted.verdict == "loads":
+            self.add("fails alike" if real_lines else "loads alike")
+        else:
+            self.add("wrong", case, f"really: {real_lines or 'loads'}", f"predicted: {predicted}")
+
+
+def run(hostfit: Path, names: Sequence[str]) -> int:
+    packages = [package for package in catalog.packages() if package.name in names]
+    with tempfile.TemporaryDirectory() as scratch:
+        tallies = [
+            _compare_kinds(hostfit, packages, Path(scratch)),
+            _open_bundled_libraries(hostfit, packages),
+            _import_on_built_in(hostfit, packages),
+            _import_under_qemu(hostfit),
+            _use_portable_build(hostfit, Path(scratch)),
+        ]
+    columns = ["loads alike", "fails alike", "unknown", "left out", "wrong"]
+    rows = [[tally.title, *(tally.counts[column] for column in columns)] for tally in tallies]
+    print(markdown.table(["Comparison", *(column.capitalize() for column in columns)], rows))
+    return 1 if any(tally.counts["wrong"] for tally in tallies) else 0
+
+
+def _results(command: Sequence[str | Path]) -> list[dict[str, Any]]:
+    done = subprocess.run([*command, "--format=json"], capture_output=True, text=True)
+    report = json.loads(done.stdout or "{}")
+    if not report or report["errors"]:
+        raise cache.HarnessError(f"hostfit could not answer: {done.stderr}")
+    return list(report["results"])
+
+
+def _import_arguments(package: catalog.Package) -> list[str]:
+    return [str(wheels.site_packages(package)), *(f"--import={module}" for module in package.modules)]
+
+
+def _image_of(userland: Userland) -> Path:
+    """A `docker save` archive, written by umoci and skopeo."""
+
+    def make(archive: Path) -> None:
+        cache.progress(f"making an image of {userland.name}")
+        with tempfile.TemporaryDirectory(dir=archive.parent, prefix=".") as scratch:
+            image = f"{scratch}/layout:v1"
+            cache.run(["umoci", "init", "--layout", f"{scratch}/layout"])
+            cache.run(["umoci", "new", "--image", image])
+            cache.run(["umoci", "insert", "--rootless", "--image", image, userland.root, "/"])
+            cache.run(["skopeo", "--insecure-policy", "copy", f"oci:{image}", f"docker-archive:{archive}"])
+
+    return cache.entry(f"images/{userland.name}.tar", make)
+
+
+def _compare_kinds(hostfit: Path, packages: Sequence[catalog.Package], scratch: Path) -> Tally:
+    tally = Tally("A root, its profile and its image")
+    for name in scoreboard.USERLANDS:
+        userland = pythons.userland_with_python(name)
+        cache.run([hostfit, "profile", userland.root, "--python", pythons.INTERPRETER, "-o", scratch / name])
+        targets = [f"--target={target}" for target in (userland.root, scratch / name, _image_of(userland))]
+        for package in (package for package in packages if package.libc == userland.libc):
+            options = [*_import_arguments(package), "--python", pythons.INTERPRETER, "--tree", *targets]
+            root, *others = _results([hostfit, "check", *options])
+            differing = [
+                (other["target"]["kind"], key)
+                for other in others
+                for key in root
+                if key != "target" and root[key] != other.get(key)
+            ]
+            outcome = {"loads": "loads alike", "fails": "fails alike"}.get(root["verdict"], "unknown")
+            tally.add("wrong" if differing else outcome, f"{package.name} on {name}", differing)
+    return tally
+
+
+def _opener(libc: str) -> Path:
+    def make(folder: Path) -> None:
+        folder.mkdir()
+        (folder / "open.c").write_text(_OPENER)
+        oldest = userlands.fetch("glibc-2.12").root
+        compiler = ["musl-gcc"] if libc == "musl" else ["gcc", f"--sysroot={oldest}", f"-B{oldest}/usr/lib64"]
+        cache.run([*compiler, "open.c", "-o", "open", "-ldl"], cwd=folder)
+
+    return cache.entry(f"tools/opener-{libc}-{cache.digest(_OPENER)}", make)
+
+
+def _open_bundled_libraries(hostfit: Path, packages: Sequence[catalog.Package]) -> Tally:
+    tally = Tally("Built-in targets, and dlopen of bundled libraries")
+    seen = set()
+    for package in packages:
+        site = wheels.site_packages(package)
+        roots = [root for root in map(userlands.fetch, BUILT_IN) if root.libc == package.libc]
+        targets = [f"--target={BUILT_IN[root.name]}" for root in roots]
+        for library in sorted(site.glob("*.libs/*.so*")):
+            if library.name in seen:
+                continue
+            seen.add(library.name)
+            for root, result in zip(roots, _results([hostfit, "check", library, *targets]), strict=True):
+                binds = {str(_opener(root.libc)): "/opener", str(site): "/site"}
+                command = root.command(["/opener/open", f"/site/{library.relative_to(site)}"], binds)
+                done = subprocess.run(command, capture_output=True, text=True)
+                real = done.stdout.strip().replace("/site/", f"{site}/") or (
+                    "Segmentation fault" if done.returncode == 139 else ""
+                )
+                # The Enterprise Linux roots hold glibc alone, where a built-in target assumes more.
+                if real.startswith(_ASSUMED):
+                    tally.add("left out")
+                else:
+                    tally.judge(f"{library} on {root.name}", [real] if real else [], result)
+    return tally
+
+
+def _import_on_built_in(hostfit: Path, packages: Sequence[catalog.Package]) -> Tally:
+    tally = Tally("Built-in targets, and real imports")
+    for package in packages:
+        roots = [
+            root
+            for root in map(pythons.userland_with_python, scoreboard.USERLANDS)
+            if root.libc == package.libc
+        ]
+        targets = [f"--target={BUILT_IN[root.name]}" for root in roots]
+        results = _results([hostfit, "check", *_import_arguments(package), "--python=3.11", *targets])
+        for root, result in zip(roots, results, strict=True):
+            truth = real_import.in_userland(package, root)
+            # The real interpreter brings a newer C++ runtime than the distribution's.
+            if truth.outcome == "python" or (result["loader_message"] or "").split(": ")[0].endswith(
+                _ASSUMED
+            ):
+                tally.add("left out")
+            else:
+                tally.judge(f"{package.name} on {root.name}", truth.loader_lines, result)
+    return tally
+
+
+def _import_under_qemu(hostfit: Path) -> Tally:
+    tally = Tally("An aarch64 root, and imports under qemu-aarch64")
+    root = Userland(
+        "debian-12", core_libraries.debian("bookworm", "aarch64", "python3.11,libstdc++6"), "glibc"
+    )
+    for module, names in _AARCH64_CASES.items():
+        package = catalog.Package(module, "glibc", tuple(names))
+        binds = {str(wheels.site_packages(package)): "/site", "/usr/bin": "/host"}
+        program = f"try: import {module}\nexcept ImportError as error: print(error)"
+        python = ["/host/qemu-aarch64-static", "/usr/bin/python3.11", "-B", "-c", program]
+        real = cache.run(root.command(python, binds, {"PYTHONPATH": "/site"})).strip().replace("/site/", "")
+        options = ["--ignore-tags", "--import", module, "--target", str(root.root)]
+        (result,) = _results([hostfit, "check", *wheels.download(names), *options])
+        tally.judge(module, [real] if real else [], result)
+    return tally
+
+
+def _use_portable_build(hostfit: Path, scratch: Path) -> Tally:
+    tally = Tally("The portable build inside glibc 2.17, and real imports")
+    cache.run(["env", f"HOSTFIT={hostfit.resolve()}", Path(__file__).parents[1] / "portable", scratch])
+    userland = pythons.userland_with_python("glibc-2.17")
+    program = "/work/hostfit-portable/hostfit"
+    python = ["--python", pythons.INTERPRETER]
+    cache.run(userland.command([program, "profile", *python, "-o", "/work/inside"], {scratch: "/work"}))
+    for package in map(catalog.build, ("numpy", "cryptography", "h5py", "pyyaml")):
+        truth = real_import.in_userland(package, userland)
+        options = [*python, *(f"--import={module}" for module in package.modules)]
+        binds = {scratch: "/work", wheels.site_packages(package): "/site"}
+        for target in ("host", "/work/inside"):
+            (result,) = _results(userland.command([program, "check", "/site", "-t", target, *options], binds))
+            tally.judge(f"{package.name} on {target}", truth.loader_lines, result)
+    return tally

@@ -1,0 +1,37 @@
+"""Wall-clock timing of commands."""
+
+import shlex
+import statistics
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import cache
+
+
+@dataclass(frozen=True)
+class Contender:
+    argv: Sequence[str | Path]
+    # The exit statuses that mean it did the whole job. A quick error must not pass for speed.
+    statuses: Sequence[int] = (0,)
+
+    def seconds(self) -> float:
+        start = time.perf_counter()
+        done = subprocess.run(self.argv, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        elapsed = time.perf_counter() - start
+        if done.returncode not in self.statuses:
+            command = shlex.join(map(str, self.argv))
+            raise cache.HarnessError(f"`{command}` exited with {done.returncode}: {done.stderr.decode()}")
+        return elapsed
+
+
+def race(contenders: Mapping[str, Contender], runs: int) -> dict[str, float]:
+    """Median seconds. Taking turns spreads the machine's moods over all contenders."""
+    samples = defaultdict(list)
+    for _ in range(runs):
+        for name, contender in contenders.items():
+            samples[name].append(contender.seconds())
+    return {name: statistics.median(seconds) for name, seconds in samples.items()}
