@@ -1,6 +1,7 @@
 // What files require, with no target. The JSON output has the same fields; see docs/json.md.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -60,8 +61,25 @@ struct Inspection {
   GpuNeeds cuda;
 };
 
+// From a name to a version or other text, which is empty where presence is all that counts.
+struct FactSection {
+  std::string name;
+  std::map<std::string, std::string> facts;
+};
+
+// What a profile or an image holds.
+struct TargetDescription {
+  std::string input;
+  std::string kind;
+  std::string origin;      // of a profile: "host node7"
+  std::string written_by;  // the version of hostfit
+  std::vector<std::string> scanned_folders;
+  std::vector<FactSection> sections;
+};
+
 struct InspectReport {
   std::vector<Inspection> inspections;
+  std::vector<TargetDescription> targets;
   std::vector<InputError> errors;
 };
 

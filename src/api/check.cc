@@ -1,5 +1,6 @@
 // The pipeline of `check`: bytes → facts → a simulated load → findings.
 #include "api/each_target.h"
+#include "api/inside_image.h"
 #include "checks/checks.h"
 #include "hostfit/hostfit.h"
 #include "process/better_copies.h"
@@ -25,23 +26,28 @@ Result check_on_target(const Artifact& artifact, const Target& target, const Che
   return judge(evidence, request.tree);
 }
 
+// Holds what the checks on all targets share.
+TargetCheck target_check(const CheckRequest& request) {
+  return
+      [&request, imports = ImportOptions{request.imports, python::read_package_notes(request.package_notes)},
+       scanner = std::make_shared<CudaScanner>(request.jobs)](const Artifact& artifact,
+                                                              const Target& target) {
+        return check_on_target(artifact, target, request, imports, *scanner);
+      };
+}
+
 }  // namespace
 
 CheckReport check(const CheckRequest& request) {
+  const TargetCheck check_one = target_check(request);
+  if (is_about_an_image(request)) return check_inside_image(request, check_one);
   // Targets first: a typo there should not wait for a gigabyte to inflate.
   const auto targets =
       find_targets(request.targets.empty() ? Strings{"host"} : request.targets, request.overrides);
 
-  const ImportOptions imports{request.imports, python::read_package_notes(request.package_notes)};
-
   CheckReport report;
-  CudaScanner scanner(request.jobs);
-  check_on_each_target(
-      group_inputs(read_inputs(request.paths, request.jobs, report.errors)), targets,
-      [&](const Artifact& artifact, const Target& target) {
-        return check_on_target(artifact, target, request, imports, scanner);
-      },
-      report);
+  check_on_each_target(group_inputs(read_inputs(request.paths, request.jobs, report.errors)), targets,
+                       check_one, report);
   return report;
 }
 

@@ -1,3 +1,4 @@
+#include "api/profile.h"
 #include "base/error.h"
 #include "checks/built_in.h"
 #include "checks/gpu_needs.h"
@@ -8,7 +9,8 @@ namespace hostfit {
 
 InspectReport inspect(const InspectRequest& request) {
   InspectReport report;
-  for (const InputPointer& input : read_inputs(request.paths, request.jobs, report.errors)) {
+  const Strings paths = inspect_targets(request.paths, report);
+  for (const InputPointer& input : read_inputs(paths, request.jobs, report.errors)) {
     try {
       report.inspections.push_back(inspect_input(*input));
       report.inspections.back().oldest_releases = oldest_release_names(report.inspections.back());

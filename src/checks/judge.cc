@@ -7,6 +7,7 @@
 #include "checks/built_in.h"
 #include "checks/checks.h"
 #include "checks/gpu.h"
+#include "checks/profile_limits.h"
 
 namespace hostfit {
 namespace {
@@ -15,6 +16,7 @@ constexpr std::array kChecks = {
     check_tags,            //
     check_loads,           //
     check_table_limits,    //
+    check_profile_limits,  //
     check_numpy_abi,       //
     check_gpu_use,         //
     check_path_conflicts,  //

@@ -118,6 +118,12 @@ void explain_lazy_symbol(const FaultGroup& group, Finding& finding) {
   finding.message += "; binding is lazy, so the process dies at the first call";
 }
 
+void explain_noexec(const FaultGroup& group, Finding& finding) {
+  finding.message = fmt::format("{} lies on a file system that is mounted noexec",
+                                normal_path(group.first().provider.path));
+  finding.fixes = {"install it on another file system", "mount this one without noexec"};
+}
+
 struct FaultRule {
   Fault::Kind kind;
   const char* id;
@@ -148,6 +154,7 @@ constexpr auto kFaultRules = std::to_array<FaultRule>({
     {Fault::Kind::kModuleMissing, "module-missing", explain_missing_module},
     {Fault::Kind::kFunctionMissing, "symbol-missing", explain_missing_function},
     {Fault::Kind::kUndecided, "import-undecided", explain_undecided},
+    {Fault::Kind::kNoexecMount, "noexec-mount", explain_noexec},
 });
 
 // Faults of one kind and severity share a cause when this is equal.
@@ -176,6 +183,7 @@ std::string cause_key(const Fault& fault, const Deployment& deployment) {
                  ? std::string(describe(fault.provider.facts->format))
                  : provider;
     case kStaticTls: return provider;
+    case kNoexecMount: return "";
     case kSuffixMismatch: return std::string(cut(base_name(fault.requester.path), ".").second);
     default: return normal_path(fault.requester.path);
   }

@@ -12,6 +12,12 @@ namespace {
 
 constexpr const char* kReportFormats = "text, json, sarif, junit, markdown or html";
 
+void add_jobs(CLI::App& command, Arguments& arguments) {
+  command.add_option("-j,--jobs", arguments.request.jobs, "Threads to use (default: one for each core)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+}
+
 void add_output_options(CLI::App& command, Arguments& arguments, const char* formats = "text or json") {
   command.add_option("--format", arguments.render.format, formats)->type_name("FORMAT");
   command.add_option("-o,--output", arguments.output, "Write the result to a file")->type_name("FILE");
@@ -19,13 +25,13 @@ void add_output_options(CLI::App& command, Arguments& arguments, const char* for
       ->type_name("WHEN")
       ->check(CLI::IsMember({"auto", "always", "never"}).description(""));
   command.add_flag("-v,--verbose", arguments.render.verbose, "Shorten no list");
-  command.add_option("-j,--jobs", arguments.request.jobs, "Threads to use (default: one for each core)")
-      ->type_name("N")
-      ->check(CLI::Range(1, 1024).description(""));
+  add_jobs(command, arguments);
 }
 
 void add_paths(CLI::App& command, Arguments& arguments) {
-  command.add_option("PATH", arguments.request.paths, "Wheels, shared objects, programs, zips or folders")
+  command
+      .add_option("PATH", arguments.request.paths,
+                  "Wheels, shared objects, programs, zips, folders, or one image")
       ->required()
       ->type_name("");
 }
@@ -93,6 +99,36 @@ void add_explain(CLI::App& app, Arguments& arguments) {
   add_output_options(command, arguments, "text or markdown");
 }
 
+void add_profile(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("profile", "Save a machine as one file, to check against elsewhere");
+  command.add_option("T", arguments.request.targets, "host (the default), a root or an image")
+      ->expected(1)
+      ->type_name("");
+  command.add_option("-o,--output", arguments.output, "The file to write, or - for standard output")
+      ->required()
+      ->type_name("FILE");
+  add_repeatable(command, "--include", arguments.included,
+                 "Also scan this folder and all below it; repeatable")
+      ->type_name("DIR");
+  add_overrides(command, arguments.request.overrides);
+  add_jobs(command, arguments);
+}
+
+void add_diff(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("diff", "Compare hosts, or two releases of a wheel");
+  command
+      .add_option("T", arguments.request.targets, "Two or more targets, a folder of profiles, or two wheels")
+      ->required()
+      ->type_name("");
+  add_repeatable(command, "--for", arguments.request.paths,
+                 "Keep only what matters to these files; repeatable")
+      ->type_name("PATH");
+  command.add_flag("--exit-code", arguments.exit_code,
+                   "Exit with 1 when the second lacks something, has it older, or needs more");
+  add_output_options(command, arguments);
+}
+
 void add_targets(CLI::App& app, Arguments& arguments) {
   CLI::App& command = *app.add_subcommand("targets", "List the built-in targets and hardware");
   command.add_option("NAME", arguments.request.targets, "Names or patterns to list")->type_name("");
@@ -120,6 +156,8 @@ std::optional<int> parse_arguments(int count, const char* const* words, Argument
   add_check(app, arguments);
   add_inspect(app, arguments);
   add_audit(app, arguments);
+  add_profile(app, arguments);
+  add_diff(app, arguments);
   add_targets(app, arguments);
   add_explain(app, arguments);
 

@@ -12,6 +12,8 @@ struct Arguments {
   CheckRequest request;  // `inspect` uses its paths and jobs
   std::vector<std::string> excluded;
   std::string rule;
+  std::vector<std::string> included;
+  bool exit_code = false;
   RenderOptions render;
   std::string output = "-";
   std::string color = "auto";

@@ -1,8 +1,13 @@
+#include <unistd.h>
+
 #include <exception>
 #include <new>
 
+#include "base/error.h"
 #include "cli/arguments.h"
 #include "cli/output.h"
+#include "hostfit/diff.h"
+#include "hostfit/profile.h"
 #include "hostfit/targets.h"
 
 namespace hostfit {
@@ -19,12 +24,31 @@ auto publish(const Arguments& arguments, const MakeReport& make_report) {
   return report;
 }
 
+Verdict run_profile(const Arguments& arguments) {
+  if (arguments.output == "-" && isatty(STDOUT_FILENO) != 0)
+    fail("a profile is not text; give -o FILE, or redirect the output");
+  const CheckRequest& request = arguments.request;
+  write_output(arguments.output, capture_profile({request.targets.empty() ? "host" : request.targets.front(),
+                                                  arguments.included, request.overrides, request.jobs}));
+  return Verdict::kLoads;
+}
+
+Verdict run_diff(const Arguments& arguments) {
+  const CheckRequest& request = arguments.request;
+  const DiffReport report =
+      publish(arguments, [&] { return diff({request.targets, request.paths, request.jobs}); });
+  if (arguments.exit_code && report.is_worse()) return Verdict::kFails;
+  return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
+}
+
 Verdict run(const Arguments& arguments) {
   const CheckRequest& request = arguments.request;
   if (arguments.command == "inspect") {
     const InspectReport report = publish(arguments, [&] { return inspect({request.paths, request.jobs}); });
     return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
   }
+  if (arguments.command == "profile") return run_profile(arguments);
+  if (arguments.command == "diff") return run_diff(arguments);
   if (arguments.command == "targets") {
     const TargetList list = publish(arguments, [&] { return list_targets(request.targets); });
     return list.errors.empty() ? Verdict::kLoads : Verdict::kError;

@@ -206,6 +206,11 @@ void GlibcLoader::map_candidate(Search& search, const LoadedFile& file, const Re
   std::optional<Refusal> refusal = judge_glibc_segments(facts, *config_);
   if (!refusal) request.fault = damage_fault(file);
   if (request.fault) return;
+  if (!refusal && !allows_execution(config_->may_execute, found.path)) {
+    refusal = {Fault::Kind::kNoexecMount,
+               fmt::format("failed to map segment from shared object{}",
+                           config_->at_least("2.20") ? "" : ": Operation not permitted")};
+  }
   if (!refusal && !starting_ && facts.no_open)
     refusal = {Fault::Kind::kLibraryInvalid, "shared object cannot be dlopen()ed"};
   if (!refusal && wants_executable_stack(facts, *config_->architecture) && !grants_executable_stack()) {

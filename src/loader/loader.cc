@@ -73,6 +73,7 @@ LoadResult Loader::open(const std::string& name, DlopenMode mode, size_t caller)
     result_.faults.push_back({.line = name + ": not loaded, and RTLD_NOLOAD was given", .name = name});
   } else {
     result_.handle = *handle;
+    doubt_search(request);
     link_graph(map_graph({*handle}));
   }
 
@@ -97,6 +98,7 @@ void Loader::expand(Handle handle) {
     result_.resolutions.push_back(
         {object.file.path, dependency.name, found ? objects_[*found].file.path : "", request.rule});
     if (found) {
+      doubt_search(request);
       object.dependencies.push_back(*found);
       if (!needed) object.filtees.push_back(*found);
     } else {
@@ -241,6 +243,12 @@ Fault Loader::not_found(const Request& request, std::string line) {
     fault.effect = Fault::Effect::kUnknown;
   }
   return fault;
+}
+
+void Loader::doubt_search(const Request& request) {
+  if (!config_->unseen_may_hide) return;
+  Fault fault = not_found(request, "");
+  if (fault.kind == Fault::Kind::kLibraryUnseen) report(request.requester, std::move(fault));
 }
 
 void Loader::report(Handle requester, Fault fault) {

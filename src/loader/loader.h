@@ -122,6 +122,8 @@ class Loader {
  private:
   void load_preloads();
   void expand(Handle handle);
+  // After a search that succeeded: an unseen place that it passed may hold another copy.
+  void doubt_search(const Request& request);
   Handles map_graph(Handles graph);
   Handles graph_of(Handle handle) const;
   void link_graph(const Handles& graph);

@@ -145,6 +145,11 @@ std::optional<Loader::Handle> MuslLoader::map_file(Request& request, const std::
     }
     if (!fits_address_space(*facts, *config_->architecture)) return refuse("Out of memory", facts);
     if (address_is_taken(*facts)) return refuse("Resource busy", facts);
+    if (!allows_execution(config_->may_execute, found.path)) {
+      refuse("Operation not permitted", facts);
+      request.fault->kind = Fault::Kind::kNoexecMount;
+      return std::nullopt;
+    }
     request.fault = damage_fault({path, facts});
     if (request.fault) return std::nullopt;
     // Another C library would wreck the process, so musl stands in for it.

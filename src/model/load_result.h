@@ -49,6 +49,7 @@ struct Fault {
     kSuffixMismatch,
     kPreloadIgnored,
     kLazySymbol,
+    kNoexecMount,
     // The rest come of following Python code, not of the loader.
     kLibraryNotSupplied,  // missing, but a declared dependency may bring it
     kModuleNotSupplied,

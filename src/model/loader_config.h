@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "model/architecture.h"
 
@@ -17,6 +18,17 @@ using Environment = std::map<std::string, std::string>;
 inline std::string value_in(const Environment& environment, const std::string& name) {
   const auto found = environment.find(name);
   return found == environment.end() ? "" : found->second;
+}
+
+// Whether code may be mapped from each mount point. Only the noexec ones, and those inside them, are listed.
+using MountPermissions = std::map<std::string, bool>;
+
+inline bool allows_execution(const MountPermissions& mounts, std::string_view real_path) {
+  bool allowed = true;
+  // In sorted order, the innermost mount comes last.
+  for (const auto& [point, may_execute] : mounts)
+    allowed = is_within(real_path, point) ? may_execute : allowed;
+  return allowed;
 }
 
 // The ways in which glibc's loaders differ, one for each row of data/glibc-behaviours.tsv.
@@ -73,6 +85,8 @@ struct LoaderConfig {
   uint64_t page_size = 4096;
   std::optional<int> x86_level;  // nothing when the target has no CPU
   std::string kernel;            // empty when the target has none
+  MountPermissions may_execute;
+  bool unseen_may_hide = false;  // a library is in doubt when an unseen place is searched before it
 
   bool at_least(std::string_view release) const { return compare_versions(version, release) >= 0; }
   std::string libc_name() const { return std::string(name_of(libc)) + " " + version; }

@@ -45,6 +45,7 @@ std::string Deployment::path_of(const Input& input, std::string_view path) const
   if (input.kind == Input::Kind::kWheel) return join_path(wheel_site_, path);
   if (input.is_archive())
     return join_path(input.kind == Input::Kind::kLayer ? kLayerFolder : kFunctionFolder, path);
+  if (input.tree == target_.files) return join_path("/", path);
   const std::string local = join_path("/", path);
   const bool in_target =
       !target_.local_path.empty() && is_within(join_path("/", input.scope), target_.local_path);

@@ -36,6 +36,8 @@ LoadResult refused_by_kernel(const LoadedFile& program, Fault::Kind kind, std::s
 std::optional<LoadResult> exec_failure(const Deployment& deployment, const LoadedFile& program) {
   const ObjectFacts& facts = *program.facts;
   constexpr std::string_view kBadFormat = "cannot execute binary file: Exec format error";
+  if (!allows_execution(deployment.target().may_execute, deployment.files().resolve(program.path).path))
+    return refused_by_kernel(program, Fault::Kind::kNoexecMount, "Permission denied");
   if (facts.program_headers_cut || facts.loads.empty())
     return refused_by_kernel(program, Fault::Kind::kLibraryInvalid, kBadFormat);
   const LoaderConfig* own = deployment.loader_at(facts.interpreter);

@@ -4,6 +4,7 @@
 #include "render/formats.h"
 #include "render/gpu_text.h"
 #include "render/page.h"
+#include "render/target_description.h"
 
 namespace hostfit {
 namespace {
@@ -77,6 +78,7 @@ std::string inspection_as_text(const InspectReport& report, const RenderOptions&
     write_libraries("Bundled libraries", inspection.bundled_libraries, page);
     write_gpu_needs(inspection.cuda, page);
   }
+  for (const TargetDescription& target : report.targets) write_target_description(target, page);
   return page.finish();
 }
 

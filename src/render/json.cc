@@ -125,6 +125,19 @@ void to_json(Json& json, const Inspection& inspection) {
           {"cuda", gpu_needs_as_json(inspection.cuda)}};
 }
 
+void to_json(Json& json, const TargetDescription& target) {
+  json = {{"input", target.input},
+          {"kind", target.kind},
+          {"origin", or_null(target.origin)},
+          {"written_by", or_null(target.written_by)},
+          {"scanned_folders", target.scanned_folders},
+          {"sections", Json::object()}};
+  for (const FactSection& section : target.sections) {
+    // Inserted in one go, since this kind of object searches all of its keys for each new one.
+    json["sections"][section.name] = Json::object_t(section.facts.begin(), section.facts.end());
+  }
+}
+
 std::string json_document(const char* command, const std::vector<InputError>& errors, const Json& body) {
   Json json = {{"schema_version", kSchemaVersion}, {"hostfit_version", version()}, {"command", command}};
   json.update(body);
@@ -144,7 +157,8 @@ std::string check_as_json(const CheckReport& report, const RenderOptions&) {
 }
 
 std::string inspection_as_json(const InspectReport& report, const RenderOptions&) {
-  return json_document("inspect", report.errors, {{"inspections", report.inspections}});
+  return json_document("inspect", report.errors,
+                       {{"inspections", report.inspections}, {"targets", report.targets}});
 }
 
 }  // namespace hostfit

@@ -144,7 +144,9 @@ std::optional<LoaderConfig> probe_loader(const Target& target, const FileSystem&
                       .environment = target.environment,
                       .working_folder = target.working_folder,
                       .page_size = target.page_size.value_or(4096),
-                      .kernel = target.kernel};
+                      .kernel = target.kernel,
+                      .may_execute = target.may_execute,
+                      .unseen_may_hide = target.kind == Target::Kind::kProfile};
   if (target.cpu && target.cpu->architecture == "x86_64") config.x86_level = target.cpu->x86_level();
   if (loader->exports.has("_rtld_global")) {
     probe_glibc(target, files, loader->runtime, config);

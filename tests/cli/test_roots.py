@@ -1,27 +1,11 @@
 """Root folders as targets."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from workshop import MACHINE, finding
-
-
-@pytest.fixture
-def root(shop):
-    """This machine's loader, libc and libm, and nothing else."""
-    top = shop.folder / "root"
-    listing = subprocess.run(
-        ["ldd", shop.library("libprobe.so", "", "-lm")], capture_output=True, text=True, check=True
-    )
-    for word in listing.stdout.split():
-        if word.startswith("/"):
-            (top / word[1:]).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(word, top / word[1:])
-    (top / "usr/lib").mkdir(parents=True, exist_ok=True)
-    return top
 
 
 def test_links_stay_inside_the_root(shop, root):

@@ -12,6 +12,7 @@ from harness import (
     catalog,
     cuda_cases,
     lock,
+    other_targets,
     prediction,
     pythons,
     real_import,
@@ -34,6 +35,9 @@ def main(argv: Sequence[str]) -> int:
             return cuda_cases.run(options.hostfit)
         case "imports":
             return scoreboard.run(_selection(options), options.hostfit, options.jobs)
+        case "targets":
+            names = options.package or sorted(set(catalog.IMPORTS) - catalog.held_out())
+            return other_targets.run(options.hostfit, names)
         case "python":
             return _run_python(options.package, options.userland, options.arguments)
         case _:
@@ -59,6 +63,9 @@ def _parser() -> argparse.ArgumentParser:
     imports.add_argument("--userland", action="append", choices=scoreboard.USERLANDS, help="likewise")
     imports.add_argument("--judge", action="append", choices=scoreboard.JUDGES, help="likewise")
     imports.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
+
+    targets = commands.add_parser("targets", help="profiles, images, built-in targets and the portable build")
+    targets.add_argument("--package", action="append", default=[], help="only this one (repeatable)")
 
     python = commands.add_parser("python", help="run the interpreter of one case, to look into it")
     python.add_argument("package")

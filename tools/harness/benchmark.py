@@ -2,18 +2,13 @@
 
 import argparse
 import os
-import shlex
-import statistics
 import struct
-import subprocess
-import time
 import zipfile
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
-from harness import cache, catalog, markdown, prediction, pythons, real_import, wheels
+from harness import cache, catalog, markdown, prediction, pythons, real_import, targets_benchmark, wheels
+from harness.timing import Contender, race
 
 _BASELINE_SOURCE = Path(__file__).resolve().parent.parent / "inflate_baseline.cc"
 _SPEEDUP_GOAL = 5.0  # times auditwheel's speed, or
@@ -21,25 +16,9 @@ _INFLATION_GOAL = 1.5  # within this many times the inflation alone
 _LOCAL_HEADER = struct.Struct("<26xHH")  # of a zip member, as far as the lengths of its name and extra field
 
 
-@dataclass(frozen=True)
-class Contender:
-    argv: Sequence[str | Path]
-    # The exit statuses that mean it did the whole job. A quick error must not pass for speed.
-    statuses: Sequence[int] = (0,)
-
-    def seconds(self) -> float:
-        start = time.perf_counter()
-        done = subprocess.run(self.argv, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        elapsed = time.perf_counter() - start
-        if done.returncode not in self.statuses:
-            command = shlex.join(map(str, self.argv))
-            raise cache.HarnessError(f"`{command}` exited with {done.returncode}: {done.stderr.decode()}")
-        return elapsed
-
-
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=["wheels", "torch"], default="wheels")
+    parser.add_argument("suite", nargs="?", choices=["wheels", "torch", "targets"], default="wheels")
     parser.add_argument(
         "--hostfit", type=Path, default=prediction.DEFAULT_HOSTFIT, help="the program to time"
     )
@@ -52,19 +31,12 @@ def main(argv: Sequence[str]) -> int:
 
     if options.suite == "torch":
         met = _bench_torch(options.hostfit, options.runs)
+    elif options.suite == "targets":
+        met = targets_benchmark.run(options.hostfit, options.runs)
     else:
         met = _bench_wheels(options.hostfit, options.runs, options.package or catalog.REFERENCE)
     print(f"Median wall time of {options.runs} interleaved runs on {len(os.sched_getaffinity(0))} cores.")
     return 0 if met else 1
-
-
-def _race(contenders: Mapping[str, Contender], runs: int) -> dict[str, float]:
-    """Median seconds. Taking turns spreads the machine's moods over all contenders."""
-    samples = defaultdict(list)
-    for _ in range(runs):
-        for name, contender in contenders.items():
-            samples[name].append(contender.seconds())
-    return {name: statistics.median(seconds) for name, seconds in samples.items()}
 
 
 def _bench_wheels(hostfit: Path, runs: int, names: Sequence[str]) -> bool:
@@ -81,7 +53,7 @@ def _bench_wheels(hostfit: Path, runs: int, names: Sequence[str]) -> bool:
             "libdeflate": Contender([baseline, "libdeflate", wheel, *numbers]),
             "zlib": Contender([baseline, "zlib", wheel, *numbers]),
         }
-        seconds = _race(contenders, runs)
+        seconds = race(contenders, runs)
         speedup = seconds["auditwheel"] / seconds["hostfit"]
         overhead = seconds["hostfit"] / seconds["libdeflate"]
         rows.append(
@@ -111,8 +83,8 @@ def _bench_torch(hostfit: Path, runs: int) -> bool:
         "hostfit check --import torch": Contender([*check, *prediction.target_options(userland)]),
         "import torch": Contender(real_import.python_command(package, userland, ["-c", program])),
     }
-    _race(contenders, 1)  # fills the page cache and writes the bytecode
-    checking, importing = _race(contenders, runs).values()
+    race(contenders, 1)  # fills the page cache and writes the bytecode
+    checking, importing = race(contenders, runs).values()
     row = [
         " ".join(package.own_wheel.split("-")[:2]),
         f"{checking * 1000:.0f} ms",
