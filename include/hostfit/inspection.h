@@ -56,7 +56,7 @@ struct Inspection {
   std::vector<LibraryNeed> outside_libraries;
   std::vector<LibraryNeed> bundled_libraries;
   std::vector<InspectedFile> files;
-  std::vector<CpuRequirements> cpu;  // one for each architecture whose code is analysed
+  std::vector<CpuRequirements> cpu;          // one for each architecture whose code is analysed
   std::vector<std::string> oldest_releases;  // of each distribution, whose core runtime will do
   GpuNeeds cuda;
 };

@@ -66,19 +66,24 @@ Sources profiles_in(const std::string& name, const FileTree& folder) {
   return sources;
 }
 
+Target with_its_gpus(Target target) {
+  target.gpu = read_gpu_host(FileSystem(target.files));
+  return target;
+}
+
 Sources local_sources(const std::string& name, const LocalName& local) {
   const auto kind = kind_of_path(local.path);
   if (!kind) fail("target {}: not a root folder, a profile or an image that can be read", name);
   if (kind == Target::Kind::kProfile) return {profile_source(name)};
   if (kind == Target::Kind::kImage) {
     const auto open = [=](const Architecture* wanted) {
-      return open_image(name, local.path, {local.tag, wanted});
+      return with_its_gpus(open_image(name, local.path, {local.tag, wanted}));
     };
     return {{name, open, true}};
   }
   if (Sources profiles = profiles_in(name, *folder_tree(local.path)); !profiles.empty()) return profiles;
   return {{name, [=](const Architecture*) {
-             return Target{.name = name, .files = folder_tree(local.path), .local_path = local.path};
+             return with_its_gpus({.name = name, .files = folder_tree(local.path), .local_path = local.path});
            }}};
 }
 

@@ -1,4 +1,4 @@
-"""`tools/accuracy targets`: profiles, images, built-in targets and the portable build, against real loaders."""
+"""`tools/accuracy targets`: profiles, images, built-in targets and the portable build."""
 
 import json
 import subprocess
@@ -50,7 +50,11 @@ _OPENER = """
 #include <dlfcn.h>
 #include <stdio.h>
 #include <unistd.h>
-int main(int count, char** words) { puts(dlopen(words[1], RTLD_NOW) ? "" : dlerror()); fflush(stdout); _exit(0); }
+int main(int count, char** words) {
+  puts(dlopen(words[1], RTLD_NOW) ? "" : dlerror());
+  fflush(stdout);
+  _exit(0);
+}
 """
 
 
