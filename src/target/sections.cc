@@ -73,7 +73,7 @@ Probed runtime_section(const Machine& machine) {
     if (const Object facts = is_runtime ? machine.own_library(path) : nullptr)
       section.merge(highest_versions(*facts));
   }
-  section.erase("GLIBC");
+  for (const char* family : {"GLIBC", "CXXABI_TM"}) section.erase(family);
   return section;
 }
 

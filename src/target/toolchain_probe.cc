@@ -60,8 +60,11 @@ std::string version_by_folder(const FileSystem& files, const std::string& progra
   // Several may be installed. The program holds its own in full, as a string of its own.
   const Bytes bytes = files.read(program).value_or(Bytes());
   for (auto version = candidates.rbegin(); version != candidates.rend(); ++version) {
-    const size_t at = bytes.view().find('\0' + *version + (split(*version, ".").size() < 3 ? "." : ""));
-    if (at != std::string_view::npos) return dotted_number(bytes.view().substr(at + 1, 32));
+    const std::string start = '\0' + *version + (split(*version, ".").size() < 3 ? "." : "");
+    std::string highest;
+    for (size_t at = 0; (at = bytes.view().find(start, at)) != std::string_view::npos;)
+      highest = std::max(highest, dotted_number(bytes.view().substr(++at, 32)), VersionLess());
+    if (!highest.empty()) return highest;
   }
   const auto named = std::ranges::find_if(
       candidates, [&](const std::string& each) { return program.ends_with("-" + each); });

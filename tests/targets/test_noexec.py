@@ -42,7 +42,7 @@ def test_glibc_cannot_map_a_library(shop):
 
 
 def test_musl_cannot_map_a_library_and_no_program_starts(shop):
-    shop.library("files/libdep.so", "", "-nostdlib")
+    shop.library("files/libdep.so", "void code(void) {}", "-nostdlib")
     program = shop.folder / "files/program"
     link = ["-Wl,--no-as-needed", f"-L{program.parent}", "-ldep", f"-Wl,-rpath,{shop.folder}/mount"]
     subprocess.run(
