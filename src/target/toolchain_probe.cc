@@ -53,18 +53,27 @@ Strings paths_matching(const FileSystem& files, std::string_view top, std::strin
   return paths;
 }
 
+// Of the strings in a program that end with three numbers, the first of which are `start`.
+std::string highest_string_from(std::string_view bytes, const std::string& start) {
+  std::string highest;
+  for (size_t at = 1; (at = bytes.find(start, at)) != std::string_view::npos; ++at) {
+    const std::string number = dotted_number(bytes.substr(at, 32));
+    const bool is_whole = !is_digit(bytes[at - 1]) && bytes[at - 1] != '.' &&
+                          bytes.substr(at + number.size()).starts_with('\0');
+    if (is_whole && split(number, ".").size() == 3 && (number + ".").starts_with(start + "."))
+      highest = std::max(highest, number, VersionLess());
+  }
+  return highest;
+}
+
 std::string version_by_folder(const FileSystem& files, const std::string& program, std::string_view pattern) {
   std::set<std::string, VersionLess> candidates;
   for (const std::string& path : paths_matching(files, parent_path(parent_path(program)), pattern))
     candidates.emplace(base_name(path).substr(base_name(path).find_first_of("0123456789")));
-  // Several may be installed. The program holds its own in full, as a string of its own.
+  // Several may be installed. The program holds its own in full.
   const Bytes bytes = files.read(program).value_or(Bytes());
   for (auto version = candidates.rbegin(); version != candidates.rend(); ++version) {
-    const std::string start = '\0' + *version + (split(*version, ".").size() < 3 ? "." : "");
-    std::string highest;
-    for (size_t at = 0; (at = bytes.view().find(start, at)) != std::string_view::npos;)
-      highest = std::max(highest, dotted_number(bytes.view().substr(++at, 32)), VersionLess());
-    if (!highest.empty()) return highest;
+    if (std::string full = highest_string_from(bytes.view(), *version); !full.empty()) return full;
   }
   const auto named = std::ranges::find_if(
       candidates, [&](const std::string& each) { return program.ends_with("-" + each); });

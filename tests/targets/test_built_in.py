@@ -86,8 +86,8 @@ def test_unversioned_references_are_judged_by_release(shop):
 
 
 def test_what_is_not_core_is_unknown(shop):
-    shop.library("libcudnn.so.8")
-    result = shop.check(shop.library("libuser.so", "", "-l:libcudnn.so.8"), "-t", "ubuntu:22.04")
+    shop.library("libssl.so.3")
+    result = shop.check(shop.library("libuser.so", "", "-l:libssl.so.3"), "-t", "ubuntu:22.04")
     assert (result["verdict"], rules(result)) == ("unknown", ["library-unseen"])
     cpp = needing(shop, "libstdc++.so.6", "GLIBCXX_3.4", "_Znwm")
     assert verdicts(shop, cpp, "alpine:3.20", "centos:7") == ["unknown", "loads"]
