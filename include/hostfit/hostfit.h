@@ -30,7 +30,8 @@ struct CheckRequest {
   std::vector<std::string> package_notes;  // files
   bool ignore_tags = false;
   bool tree = false;
-  unsigned jobs = 0;  // 0: one for each core
+  bool coverage = false;  // fill in CheckReport::coverage
+  unsigned jobs = 0;      // 0: one for each core
 };
 
 struct InspectRequest {

@@ -102,11 +102,25 @@ struct Result {
   void settle();
 };
 
+// How an input fares on one kind of CPU or GPU.
+struct HardwareSupport {
+  std::string name;
+  std::string support;  // "native", "partial", "unknown" or "none"
+  std::string note;     // "JIT"
+};
+
+struct HardwareCoverage {
+  std::string subject;
+  std::vector<HardwareSupport> cpus;
+  std::vector<HardwareSupport> gpus;
+};
+
 // Of check, audit and gate. For the last two, kLoads means "passes".
 struct CheckReport {
   std::string command = "check";
   std::vector<Result> results;
   std::vector<InputError> errors;
+  std::vector<HardwareCoverage> coverage;  // when it was asked for
 
   // A certain failure goes before an error, and an error before an unknown.
   Verdict verdict() const;

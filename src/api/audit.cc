@@ -1,19 +1,23 @@
 #include "audit/audit.h"
 
+#include "api/pipeline.h"
 #include "base/error.h"
-#include "hostfit/hostfit.h"
 
 namespace hostfit {
 
-CheckReport audit(const AuditRequest& request) {
-  CheckReport report{.command = "audit"};
-  for (const InputPointer& input : read_inputs(request.paths, request.jobs, report.errors)) {
+void audit_inputs(const std::vector<InputPointer>& inputs, const Strings& excluded, CheckReport& report) {
+  for (const InputPointer& input : inputs) {
     try {
-      report.results.push_back(audit_input(*input, request.excluded));
+      report.results.push_back(audit_input(*input, excluded));
     } catch (const Error& error) {
       report.errors.push_back({input->given, error.what()});
     }
   }
+}
+
+CheckReport audit(const AuditRequest& request) {
+  CheckReport report{.command = "audit"};
+  audit_inputs(read_inputs(request.paths, request.jobs, report.errors), request.excluded, report);
   return report;
 }
 

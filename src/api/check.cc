@@ -1,7 +1,9 @@
 // The pipeline of `check`: bytes → facts → a simulated load → findings.
 #include "api/each_target.h"
 #include "api/inside_image.h"
+#include "api/pipeline.h"
 #include "checks/checks.h"
+#include "checks/hardware_coverage.h"
 #include "hostfit/hostfit.h"
 #include "process/better_copies.h"
 
@@ -38,16 +40,20 @@ TargetCheck target_check(const CheckRequest& request) {
 
 }  // namespace
 
+void check_inputs(const std::vector<InputPointer>& inputs, const std::vector<TargetSource>& targets,
+                  const CheckRequest& request, CheckReport& report) {
+  check_on_each_target(group_inputs(inputs), targets, target_check(request), report);
+  if (request.coverage) report.coverage = hardware_coverage(inputs);
+}
+
 CheckReport check(const CheckRequest& request) {
-  const TargetCheck check_one = target_check(request);
-  if (is_about_an_image(request)) return check_inside_image(request, check_one);
+  if (is_about_an_image(request)) return check_inside_image(request, target_check(request));
   // Targets first: a typo there should not wait for a gigabyte to inflate.
   const auto targets =
       find_targets(request.targets.empty() ? Strings{"host"} : request.targets, request.overrides);
 
   CheckReport report;
-  check_on_each_target(group_inputs(read_inputs(request.paths, request.jobs, report.errors)), targets,
-                       check_one, report);
+  check_inputs(read_inputs(request.paths, request.jobs, report.errors), targets, request, report);
   return report;
 }
 

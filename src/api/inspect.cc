@@ -1,3 +1,4 @@
+#include "api/pipeline.h"
 #include "api/profile.h"
 #include "base/error.h"
 #include "checks/built_in.h"
@@ -7,10 +8,8 @@
 
 namespace hostfit {
 
-InspectReport inspect(const InspectRequest& request) {
-  InspectReport report;
-  const Strings paths = inspect_targets(request.paths, report);
-  for (const InputPointer& input : read_inputs(paths, request.jobs, report.errors)) {
+void inspect_inputs(const std::vector<InputPointer>& inputs, InspectReport& report) {
+  for (const InputPointer& input : inputs) {
     try {
       report.inspections.push_back(inspect_input(*input));
       report.inspections.back().oldest_releases = oldest_release_names(report.inspections.back());
@@ -30,6 +29,12 @@ InspectReport inspect(const InspectRequest& request) {
             {input->given, fmt::format("device code of {} is unread: {}", file.path, file.unread)});
     }
   }
+}
+
+InspectReport inspect(const InspectRequest& request) {
+  InspectReport report;
+  const Strings paths = inspect_targets(request.paths, report);
+  inspect_inputs(read_inputs(paths, request.jobs, report.errors), report);
   return report;
 }
 

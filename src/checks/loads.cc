@@ -77,9 +77,13 @@ void explain_relr(const FaultGroup& group, Finding& finding) {
 
 void explain_loader_crash(const FaultGroup& group, Finding& finding) {
   finding.message = fmt::format("{} kills the process: {}", requester_name(group), group.first().detail);
-  finding.fixes = {group.first().provider.facts
-                       ? fmt::format("use the build of {} that it was linked against", group.first().name)
-                       : "rename a dependency with patchelf --replace-needed, which updates both tables"};
+  if (has_text(group.first().detail, "a filter")) {
+    finding.fixes = {"link to the library that it stands for"};
+  } else if (group.first().provider.facts) {
+    finding.fixes = {fmt::format("use the build of {} that it was linked against", group.first().name)};
+  } else {
+    finding.fixes = {"rename a dependency with patchelf --replace-needed, which updates both tables"};
+  }
 }
 
 void explain_missing_init(const FaultGroup& group, Finding& finding) {

@@ -93,6 +93,18 @@ void add_audit(CLI::App& app, Arguments& arguments) {
   add_output_options(command, arguments, kReportFormats);
 }
 
+void add_gate(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("gate", "Audit and check under hostfit.toml");
+  command.add_option("PATH", arguments.request.paths, "The wheels to release, or their folder")
+      ->type_name("");
+  command.add_option("--policy", arguments.policy, "The policy (default: hostfit.toml or pyproject.toml)")
+      ->type_name("FILE");
+  command.add_option("--host", arguments.host, "Hold a target against the policy's host requirements")
+      ->type_name("T");
+  command.add_flag("--init", arguments.init, "Write a first policy from the wheels")->excludes("--host");
+  add_output_options(command, arguments, kReportFormats);
+}
+
 void add_explain(CLI::App& app, Arguments& arguments) {
   CLI::App& command = *app.add_subcommand("explain", "Give a rule's cause and cure, or list the rules");
   command.add_option("RULE", arguments.rule, "A rule's id, such as version-missing")->type_name("");
@@ -156,6 +168,7 @@ std::optional<int> parse_arguments(int count, const char* const* words, Argument
   add_check(app, arguments);
   add_inspect(app, arguments);
   add_audit(app, arguments);
+  add_gate(app, arguments);
   add_profile(app, arguments);
   add_diff(app, arguments);
   add_targets(app, arguments);
@@ -174,8 +187,9 @@ std::optional<int> parse_arguments(int count, const char* const* words, Argument
                                           list_in_words(commands, commands.size(), "or")));
     return static_cast<int>(Verdict::kError);
   }
-  // The page draws the dependency graph.
-  arguments.request.tree |= lower_case(arguments.render.format) == "html";
+  // The page draws the dependency graph and the hardware coverage.
+  if (lower_case(arguments.render.format) == "html")
+    arguments.request.tree = arguments.request.coverage = true;
   arguments.command = app.get_subcommands().front()->get_name();
   return std::nullopt;
 }

@@ -12,6 +12,9 @@ struct Arguments {
   CheckRequest request;  // `inspect` uses its paths and jobs
   std::vector<std::string> excluded;
   std::string rule;
+  std::string policy;
+  std::string host;
+  bool init = false;
   std::vector<std::string> included;
   bool exit_code = false;
   RenderOptions render;

@@ -7,6 +7,7 @@
 #include "cli/arguments.h"
 #include "cli/output.h"
 #include "hostfit/diff.h"
+#include "hostfit/gate.h"
 #include "hostfit/profile.h"
 #include "hostfit/targets.h"
 
@@ -41,6 +42,21 @@ Verdict run_diff(const Arguments& arguments) {
   return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
 }
 
+Verdict run_gate(const Arguments& arguments) {
+  const CheckRequest& given = arguments.request;
+  const GateRequest request{given.paths, arguments.policy, arguments.host,
+                            given.tree,  given.coverage,   given.jobs};
+  if (!arguments.init) return publish(arguments, [&] { return gate(request); }).verdict();
+
+  const std::string path = arguments.output != "-"    ? arguments.output
+                           : arguments.policy.empty() ? "hostfit.toml"
+                                                      : arguments.policy;
+  if (access(path.c_str(), F_OK) == 0) fail("{} exists already; move it away, or give -o FILE", path);
+  write_output(path, initial_policy(request));
+  write_output("-", fmt::format("Wrote {}. Review its targets, then run hostfit gate.\n", path));
+  return Verdict::kLoads;
+}
+
 Verdict run(const Arguments& arguments) {
   const CheckRequest& request = arguments.request;
   if (arguments.command == "inspect") {
@@ -48,6 +64,7 @@ Verdict run(const Arguments& arguments) {
     return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
   }
   if (arguments.command == "profile") return run_profile(arguments);
+  if (arguments.command == "gate") return run_gate(arguments);
   if (arguments.command == "diff") return run_diff(arguments);
   if (arguments.command == "targets") {
     const TargetList list = publish(arguments, [&] { return list_targets(request.targets); });

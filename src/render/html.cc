@@ -80,6 +80,28 @@ std::string html_result(const Result& result, bool verbose) {
          folded("Dependency graph", graph);
 }
 
+std::string html_chips(std::string_view label, const std::vector<HardwareSupport>& kinds) {
+  std::string chips;
+  for (const HardwareSupport& kind : kinds) {
+    const char* mark = kind.support == "native"    ? "✓"
+                       : kind.support == "none"    ? "✗"
+                       : kind.support == "partial" ? "~"
+                                                   : "?";
+    chips += fmt::format("<li class=\"{}\">{} {}{}</li>", kind.support, mark, as_xml(kind.name),
+                         kind.note.empty() ? "" : " (" + kind.note + ")");
+  }
+  return chips.empty() ? "" : fmt::format("<dt>{}</dt><dd><ul class=\"chips\">{}</ul></dd>\n", label, chips);
+}
+
+std::string html_coverage(const std::vector<HardwareCoverage>& coverage) {
+  std::string html = coverage.empty() ? "" : "<h2>CPU and GPU coverage</h2>\n";
+  for (const HardwareCoverage& each : coverage) {
+    html += fmt::format("<article class=\"note\"><h3>{}</h3><dl>{}{}</dl></article>\n", as_xml(each.subject),
+                        html_chips("CPUs", each.cpus), html_chips("GPUs", each.gpus));
+  }
+  return html;
+}
+
 std::string overall_line(const CheckReport& report) {
   if (report.results.size() == 1) return headline(report.results[0]);
   const auto count = [&](Verdict verdict) {
@@ -114,7 +136,7 @@ std::string check_as_html(const CheckReport& report, const RenderOptions& option
       body += html_result(result, options.verbose);
     }
   }
-  return html_page(title, body);
+  return html_page(title, body + html_coverage(report.coverage));
 }
 
 }  // namespace hostfit

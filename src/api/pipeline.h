@@ -1,0 +1,18 @@
+// The steps of check and inspect on inputs that are read already, for commands that combine them.
+#pragma once
+
+#include <vector>
+
+#include "artifact/input.h"
+#include "hostfit/hostfit.h"
+#include "target/target_source.h"
+
+namespace hostfit {
+
+// The request's paths and targets are not used.
+void check_inputs(const std::vector<InputPointer>& inputs, const std::vector<TargetSource>& targets,
+                  const CheckRequest& request, CheckReport& report);
+void inspect_inputs(const std::vector<InputPointer>& inputs, InspectReport& report);
+void audit_inputs(const std::vector<InputPointer>& inputs, const Strings& excluded, CheckReport& report);
+
+}  // namespace hostfit

@@ -1,0 +1,156 @@
+#include <fmt/format.h>
+
+#include "model/gpu.h"
+#include "policy/judgement.h"
+
+namespace hostfit {
+namespace {
+
+// "GLIBC_2.28", "x86-64-v3", "driver 535".
+std::string level_text(const std::string& key, const std::string& level) {
+  if (key.starts_with("CPU ")) return level;
+  return level.empty() ? key : key + (key == "driver" ? " " : "_") + level;
+}
+
+// A ceiling of driver 535 allows all of that branch.
+bool exceeds(const std::string& key, const std::string& level, const std::string& limit) {
+  return (key == "driver" ? compare_common_parts(level, limit) : compare_versions(level, limit)) > 0;
+}
+
+// Names the files and symbols that go above the limit.
+Finding excess(const char* rule, const Inspection& inspection, const std::string& key,
+               const std::string& limit) {
+  Finding finding{.rule = rule, .stage = Stage::kRisk};
+  for (const VersionFamily& family : inspection.version_families) {
+    for (const VersionNeed& need : family.versions) {
+      if (family.name != key || (!limit.empty() && !VersionLess()(level_text(key, limit), need.name)))
+        continue;
+      for (const std::string& file : need.files) add_once(finding.files, file);
+      finding.symbols.insert(finding.symbols.end(), need.symbols.begin(), need.symbols.end());
+    }
+  }
+  for (const CpuRequirements& cpu : inspection.cpu) {
+    if (key != "CPU " + cpu.architecture) continue;
+    for (const auto* uses : {&cpu.required_at_load, &cpu.required_in_use}) {
+      for (const CpuFeatureUse& use : *uses) add_once(finding.files, use.evidence.file);
+    }
+  }
+  for (const CudaFileNeeds& file : inspection.cuda.files) {
+    if (key == "driver" && exceeds(key, file.minimum_driver, limit)) finding.files.push_back(file.path);
+  }
+  return finding;
+}
+
+void judge_ceilings(const Policy& policy, const Inspection& inspection, const Needs& needs, Result& result) {
+  for (const auto& [key, limit] : policy.ceilings) {
+    const auto level = needs.levels.find(key);
+    if (level == needs.levels.end() || !exceeds(key, level->second, limit)) continue;
+    Finding& finding = result.findings.emplace_back(excess("ceiling-exceeded", inspection, key, limit));
+    finding.message = fmt::format("needs {}, and the ceiling is {}", level_text(key, level->second),
+                                  level_text(key, limit));
+    finding.fixes = {key.starts_with("CPU ") ? "lower -march" : "build with an older toolchain",
+                     "raise the ceiling in " + policy.path};
+  }
+}
+
+Finding library_finding(const char* rule, const LibraryNeed& library, std::string_view why) {
+  return {.rule = rule,
+          .stage = Stage::kRisk,
+          .message = fmt::format("needs {}, {}", library.name, why),
+          .files = library.needed_by,
+          .through = {library.name},
+          .fixes = {"link it statically or bundle it"}};
+}
+
+void judge_libraries(const Strings& allowed, const Inspection& inspection, Result& result) {
+  for (const LibraryNeed& library : inspection.outside_libraries) {
+    const auto allows = [&](const std::string& pattern) { return matches_pattern(pattern, library.name); };
+    if (is_core_library(library.name) || std::ranges::any_of(allowed, allows)) continue;
+    result.findings.push_back(
+        library_finding("library-not-allowed", library, "which is not in allowed-libraries"));
+  }
+}
+
+void judge_gpus(const Strings& wanted, const GpuNeeds& cuda, Result& result) {
+  for (const std::string& name : wanted) {
+    const Gpu gpu = find_gpu(name);
+    const auto coverage =
+        std::ranges::find(cuda.coverage, fmt::format("sm_{}", gpu.sm), &GpuCoverage::target);
+    const bool known = coverage != cuda.coverage.end() && coverage->support != "unknown";
+    // An input without device code, such as a pure helper in the same folder, has nothing to cover.
+    if (cuda.coverage.empty() || (known && coverage->support != "none")) continue;
+    result.findings.push_back(
+        {.rule = "gpu-not-covered",
+         .severity = known ? Severity::kError : Severity::kUnknown,
+         .stage = Stage::kFirstGpuUse,
+         .message = fmt::format("{} code for {}, which the policy asks for", known ? "has no" : "may have no",
+                                gpu.text()),
+         .fixes = {fmt::format("build with -gencode arch=compute_{0},code=sm_{0}", gpu.sm)}});
+  }
+}
+
+void judge_against(const Needs& before, const Inspection& inspection, const Needs& needs, Result& result) {
+  const size_t first = result.findings.size();
+  for (const auto& [key, level] : needs.levels) {
+    const auto old = before.levels.find(key);
+    const bool is_new = old == before.levels.end();
+    if (is_new ? key.starts_with("CPU ") : !exceeds(key, level, old->second)) continue;
+    Finding& finding =
+        result.findings.emplace_back(excess("baseline-exceeded", inspection, key, is_new ? "" : old->second));
+    finding.message = fmt::format("needs {}, and {} {}", level_text(key, level), before.label,
+                                  is_new ? "did not" : "needed " + level_text(key, old->second));
+  }
+  for (const LibraryNeed& library : inspection.outside_libraries) {
+    // The C library's parts come together, so needing one more of them asks nothing new.
+    const bool comes_with_libc = is_core_library(library.name) && !library.name.starts_with("libstdc++") &&
+                                 !library.name.starts_with("libgcc");
+    if (comes_with_libc || before.libraries.contains(library.name)) continue;
+    result.findings.push_back(
+        library_finding("baseline-exceeded", library, "and " + before.label + " did not"));
+  }
+  Strings dropped;
+  std::ranges::set_difference(before.gpus, needs.gpus, std::back_inserter(dropped));
+  if (!dropped.empty()) {
+    result.findings.push_back(
+        {.rule = "baseline-exceeded",
+         .stage = Stage::kRisk,
+         .message = fmt::format("no longer runs on {}, as {} did", list_in_words(dropped), before.label)});
+  }
+  for (size_t index = first; index < result.findings.size(); ++index)
+    result.findings[index].fixes.emplace_back("accept the change by renewing the baseline");
+}
+
+void judge_baseline(const std::vector<Needs>& baseline, const Inspection& inspection, const Needs& needs,
+                    Result& result) {
+  const Needs* before = nullptr;
+  for (const Needs& each : baseline) {
+    // A project that was pure Python has a baseline on every platform.
+    const bool same_platform = each.platform == needs.platform || (trim(each.platform).empty() && !before);
+    if (each.project == needs.project && same_platform) before = &each;
+  }
+  if (before) return judge_against(*before, inspection, needs, result);
+  if (inspection.files.empty()) return;
+  result.findings.push_back(
+      {.rule = "baseline-missing",
+       .severity = Severity::kUnknown,
+       .stage = Stage::kRisk,
+       .message = fmt::format("the baseline has no release of it for {}", needs.platform),
+       .fixes = {"renew the baseline: hostfit inspect WHEEL... --format json -o FILE"}});
+}
+
+}  // namespace
+
+Result judge_limits(const Policy& policy, const Inspection& inspection, const std::vector<Needs>& baseline) {
+  Result result{.subject = inspection.subject,
+                .inputs = {inspection.input},
+                .action = "policy",
+                .files_loaded = inspection.files.size()};
+  const Needs needs = needs_of(inspection);
+  judge_ceilings(policy, inspection, needs, result);
+  if (policy.allowed_libraries) judge_libraries(*policy.allowed_libraries, inspection, result);
+  judge_gpus(policy.gpus, inspection.cuda, result);
+  if (!policy.baseline.empty()) judge_baseline(baseline, inspection, needs, result);
+  return result;
+}
+
+}  // namespace hostfit

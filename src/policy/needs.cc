@@ -1,0 +1,73 @@
+#include "policy/needs.h"
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "artifact/requirement.h"
+#include "base/error.h"
+#include "model/object_facts.h"
+
+namespace hostfit {
+
+Needs needs_of(const Inspection& inspection) {
+  Needs needs{
+      .project = inspection.tags.empty() ? "" : normal_project_name(cut(inspection.subject, " ").first),
+      .label = inspection.subject,
+      .platform = join(inspection.architectures, " ") + " " + join(inspection.libcs, " ")};
+  for (const VersionFamily& family : inspection.version_families) {
+    needs.levels[family.name] = split_version_name(family.versions.at(0).name).second;
+  }
+  for (const CpuRequirements& cpu : inspection.cpu) needs.levels["CPU " + cpu.architecture] = cpu.in_use.name;
+  if (!inspection.cuda.minimum_driver.empty()) needs.levels["driver"] = inspection.cuda.minimum_driver;
+  for (const LibraryNeed& library : inspection.outside_libraries) needs.libraries.insert(library.name);
+  for (const GpuCoverage& coverage : inspection.cuda.coverage) {
+    if (coverage.support == "native" || coverage.support == "jit") needs.gpus.insert(coverage.target);
+  }
+  return needs;
+}
+
+// Only the fields that `needs_of` reads are filled in.
+std::vector<Needs> needs_in_json(std::string_view text) {
+  try {
+    const auto json = nlohmann::json::parse(text);
+    if (json.at("command") != "inspect") fail("it is not the output of hostfit inspect");
+    if (json.at("schema_version") != 1) fail("it was written by a later hostfit");
+    if (!json.at("errors").empty()) fail("the inspection in it is incomplete");
+    std::vector<Needs> all;
+    for (const auto& each : json.at("inspections")) {
+      Inspection inspection{.subject = each.at("subject"),
+                            .tags = each.at("tags"),
+                            .architectures = each.at("architectures"),
+                            .libcs = each.at("libcs")};
+      for (const auto& family : each.at("version_families")) {
+        inspection.version_families.push_back(
+            {family.at("name"), {VersionNeed{family.at("versions").at(0).at("name")}}});
+      }
+      for (const auto& library : each.at("outside_libraries"))
+        inspection.outside_libraries.push_back({library.at("name")});
+      for (const auto& cpu : each.value("cpu", nlohmann::json::array())) {
+        inspection.cpu.push_back(
+            {.architecture = cpu.at("architecture"), .in_use = {cpu.at("in_use").at("name")}});
+      }
+      if (const auto& cuda = each.at("cuda"); cuda.is_object()) {
+        if (cuda.at("minimum_driver").is_string()) inspection.cuda.minimum_driver = cuda.at("minimum_driver");
+        for (const auto& coverage : cuda.at("coverage")) {
+          inspection.cuda.coverage.push_back(
+              {.target = coverage.at("target"), .support = coverage.at("support")});
+        }
+      }
+      all.push_back(needs_of(inspection));
+    }
+    return all;
+  } catch (const nlohmann::json::exception& error) {
+    fail("it is not the output of hostfit inspect: {}", error.what());
+  }
+}
+
+bool is_core_library(std::string_view name) {
+  constexpr std::array kPrefixes = {"ld-",    "ld64.",       "libc.",    "libm.",      "libdl.",
+                                    "librt.", "libpthread.", "libutil.", "libstdc++.", "libgcc_s."};
+  return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+}  // namespace hostfit

@@ -1,0 +1,75 @@
+#include <fmt/format.h>
+
+#include "base/path.h"
+#include "policy/judgement.h"
+
+namespace hostfit {
+namespace {
+
+// A finding may stand for many files or symbols, and waiving one of them must not waive the rest.
+bool covers(const Waiver& waiver, const Result& result, const Finding& finding) {
+  if (waiver.rule != finding.rule ||
+      (!waiver.target.empty() && !matches_pattern(waiver.target, result.target.name)))
+    return false;
+  const auto matches = [&](const std::string& name) {
+    return matches_pattern(waiver.match, name) || matches_pattern(waiver.match, base_name(name));
+  };
+  const auto matches_symbol = [&](const Symbol& symbol) {
+    return matches(symbol.name) || matches(symbol.demangled);
+  };
+  const bool ends_at_library = !finding.through.empty() && !contains(finding.files, finding.through.back());
+  return waiver.match.empty() || (ends_at_library && matches(finding.through.back())) ||
+         (!finding.files.empty() && std::ranges::all_of(finding.files, matches)) ||
+         (!finding.symbols.empty() && std::ranges::all_of(finding.symbols, matches_symbol));
+}
+
+bool has_expired(const Waiver& waiver, const std::string& today) {
+  return !waiver.until.empty() && waiver.until < today;
+}
+
+}  // namespace
+
+void apply_policy(const Policy& policy, const std::string& today, bool complete, CheckReport& report) {
+  std::vector<bool> used(policy.waivers.size());
+  const auto apply_to = [&](Result& result) {
+    std::erase_if(result.findings, [&](const Finding& finding) {
+      const auto chosen = policy.severities.find(finding.rule);
+      return chosen != policy.severities.end() && !chosen->second;
+    });
+    for (Finding& finding : result.findings) {
+      if (finding.severity == Severity::kUnknown && !policy.unknown_blocks)
+        finding.severity = Severity::kWarning;
+      if (const auto chosen = policy.severities.find(finding.rule); chosen != policy.severities.end())
+        finding.severity = *chosen->second;
+      for (size_t index = 0; index < used.size(); ++index) {
+        const Waiver& waiver = policy.waivers[index];
+        if (has_expired(waiver, today) || !covers(waiver, result, finding)) continue;
+        used[index] = true;
+        finding.severity = Severity::kNote;
+        finding.waiver =
+            waiver.reason + (waiver.until.empty() ? "" : fmt::format(" (until {})", waiver.until));
+      }
+    }
+    result.settle();
+  };
+  std::ranges::for_each(report.results, apply_to);
+
+  Result own{.subject = policy.path, .inputs = {policy.path}, .action = "policy"};
+  for (size_t index = 0; index < used.size(); ++index) {
+    const Waiver& waiver = policy.waivers[index];
+    const bool expired = has_expired(waiver, today);
+    const bool is_for_host = waiver.rule.starts_with("host-");
+    const bool host_was_judged = std::ranges::count(report.results, "host", &Result::action) != 0;
+    if (!expired && (used[index] || !(is_for_host ? host_was_judged : complete))) continue;
+    own.findings.push_back({.rule = expired ? "waiver-expired" : "waiver-unused",
+                            .severity = Severity::kWarning,
+                            .stage = Stage::kRisk,
+                            .message = fmt::format("the waiver of {} on line {} {}", waiver.rule, waiver.line,
+                                                   expired ? "ended on " + waiver.until : "matches nothing"),
+                            .fixes = {expired ? "mend the fault, or renew the waiver" : "remove it"}});
+  }
+  apply_to(own);
+  if (!own.findings.empty()) report.results.push_back(std::move(own));
+}
+
+}  // namespace hostfit

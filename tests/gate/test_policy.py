@@ -1,0 +1,173 @@
+"""`hostfit gate`: the policy file, its limits, severities and waivers."""
+
+import pytest
+
+from workshop import MACHINE, MINOR
+
+USES_EXP = "#include <math.h>\ndouble f(double x) { return exp(x); }"
+TAG = f"cp3{MINOR}-cp3{MINOR}-linux_{MACHINE}"
+
+
+def gate(shop, policy, *arguments, name="hostfit.toml"):
+    """The exit status, and each finding's severity by its rule."""
+    (shop.folder / name).write_bytes(policy if isinstance(policy, bytes) else policy.encode())
+    report, status = shop.report("gate", *arguments)
+    found = {each["rule"]: each["severity"] for result in report["results"] for each in result["findings"]}
+    found.pop("tag-plain-linux", None)
+    return status, found
+
+
+@pytest.fixture
+def wheel(shop):
+    """Needs GLIBC_2.29."""
+    return shop.package(shop.module("native", USES_EXP, "-lm"))
+
+
+@pytest.fixture
+def needy_wheel(shop):
+    return shop.package(shop.module("native", "", shop.library("libfancy.so.8")))
+
+
+def test_targets(shop, wheel):
+    assert gate(shop, 'targets = ["ubuntu:20.04", "debian:12"]', wheel) == (0, {})
+    assert gate(shop, 'targets = ["ubuntu:20.04", {name = "ubuntu:18.04", cpu = "Haswell"}]', wheel) == (
+        1,
+        {"version-missing": "error"},
+    )
+
+
+def test_pyproject_with_a_bom_and_crlf(shop, wheel):
+    policy = '\ufeff[project]\r\nname = "x"\r\n[tool.hostfit]\r\ntargets = "ubuntu:18.04"\r\n'
+    assert gate(shop, policy, wheel, name="pyproject.toml")[0] == 1
+
+
+def test_imports_and_dependencies(shop):
+    app = shop.wheel(
+        {"app.py": "import helper"}, "app-1.0", "py3-none-any", metadata=["Requires-Dist: helper"]
+    )
+    helper = shop.wheel({"helper.py": ""}, "helper-1.0", "py3-none-any")
+    assert gate(shop, 'imports = ["app"]', app)[0] == 3
+    assert gate(shop, f'imports = ["app"]\ndependencies = ["{helper.name}"]', app) == (0, {})
+    assert gate(shop, f'imports = ["absent"]\ndependencies = ["{helper.name}"]', app)[0] == 1
+
+
+def test_the_audit_is_part_of_it(shop):
+    wheel = shop.package(
+        shop.module("native", USES_EXP, "-lm"), tag=f"cp3{MINOR}-cp3{MINOR}-manylinux2014_{MACHINE}"
+    )
+    assert gate(shop, "", wheel) == (1, {"tag-version": "error"})
+
+
+def test_ceilings(shop, wheel):
+    assert gate(shop, '[ceilings]\nglibc = "2.29"', wheel) == (0, {})
+    assert gate(shop, '[ceilings]\nglibc = "2.28"', wheel) == (1, {"ceiling-exceeded": "error"})
+    assert "because   exp" in shop.run("gate", wheel).stdout
+
+
+def test_allowed_libraries(shop, needy_wheel):
+    policy = 'targets = "debian:12"\nunknown = "allow"\nallowed-libraries = ["%s"]'
+    assert gate(shop, policy % "libfancy.*", needy_wheel) == (0, {"library-unseen": "warning"})
+    assert gate(shop, policy % "libnccl*", needy_wheel)[1]["library-not-allowed"] == "error"
+
+
+def test_unknown_blocks_by_default(shop, needy_wheel):
+    assert gate(shop, 'targets = "debian:12"', needy_wheel) == (3, {"library-unseen": "unknown"})
+
+
+def test_gpus_need_some_gpu_code(shop, wheel):
+    assert gate(shop, 'gpus = ["A100"]', wheel) == (1, {"gpu-not-covered": "error"})
+
+
+@pytest.mark.parametrize(("level", "expected"), [("error", (1, {"build-rpath": "error"})), ("off", (0, {}))])
+def test_severity_by_rule(shop, level, expected):
+    wheel = shop.package(shop.module("native", "", "-Wl,-rpath,/build"))
+    assert gate(shop, f'[severity]\nbuild-rpath = "{level}"', wheel) == expected
+
+
+@pytest.mark.parametrize(
+    ("waiver", "expected"),
+    [
+        ("", (0, {"version-missing": "note"})),
+        ('match = "exp"\nuntil = 2999-01-01\ntarget = "ubuntu:*"', (0, {"version-missing": "note"})),
+        ('match = "native.*"', (0, {"version-missing": "note"})),
+        ('match = "other.*"', (1, {"version-missing": "error", "waiver-unused": "warning"})),
+        ('target = "debian:*"', (1, {"version-missing": "error", "waiver-unused": "warning"})),
+        ('until = "2020-01-01"', (1, {"version-missing": "error", "waiver-expired": "warning"})),
+    ],
+)
+def test_waivers(shop, wheel, waiver, expected):
+    policy = (
+        f'targets = "ubuntu:18.04"\n[[waivers]]\nrule = "version-missing"\nreason = "retired soon"\n{waiver}'
+    )
+    assert gate(shop, policy, wheel) == expected
+
+
+def test_a_waiver_for_one_file_does_not_cover_another(shop):
+    other = shop.module("other", USES_EXP, "-lm")
+    wheel = shop.package(shop.module("native", USES_EXP, "-lm"), {f"pkg/{other.name}": other})
+    policy = (
+        'targets = "ubuntu:18.04"\n[[waivers]]\nrule = "version-missing"\nreason = "x"\nmatch = "native.*"'
+    )
+    assert gate(shop, policy, wheel)[0] == 1
+
+
+@pytest.mark.parametrize("baseline", ["old.whl", "baseline.json"])
+def test_baseline(shop, baseline):
+    old = shop.package(shop.module("native", "", "-lm")).rename(shop.folder / "old.whl")
+    assert shop.run("inspect", old, "--format", "json", "-o", "baseline.json").returncode == 0
+    policy = f'baseline = "{baseline}"'
+    assert gate(shop, policy, shop.package(shop.module("native"))) == (0, {})
+    for needier in ((USES_EXP, "-lm"), ("", "-l:libz.so.1")):
+        assert gate(shop, policy, shop.package(shop.module("native", *needier))) == (
+            1,
+            {"baseline-exceeded": "error"},
+        )
+    assert gate(shop, policy, shop.package(shop.module("native"), name="other")) == (
+        3,
+        {"baseline-missing": "unknown"},
+    )
+
+
+@pytest.mark.parametrize("tag", [TAG, f"cp3{MINOR}-cp3{MINOR}-manylinux_2_34_{MACHINE}"])
+def test_init_writes_a_policy_that_holds_the_line(shop, tag):
+    wheel = shop.package(shop.module("native", USES_EXP, "-lm"), tag=tag)
+    assert shop.run("gate", "--init", wheel).returncode == 0
+    policy = (shop.folder / "hostfit.toml").read_text()
+    assert "ubuntu:" in policy
+    assert gate(shop, policy, wheel) == (0, {})
+    needier = shop.package(shop.module("native", "#include <stdlib.h>\nvoid* use = arc4random;"), tag=TAG)
+    assert gate(shop, policy, needier)[1]["ceiling-exceeded"] == "error"
+    assert shop.run("gate", "--init", wheel).returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("policy", "says"),
+    [
+        ('\ntarget = ["host"]', "hostfit.toml:2: unknown key 'target'; did you mean targets?"),
+        ('[ceilings]\nglibc = "2.28"\nglibcx = "3.4"', "hostfit.toml:3: unknown key 'glibcx'; did you mean"),
+        ("[ceilings]\nglibc = 2.30", "hostfit.toml:2: glibc must be in quotes"),
+        ('[ceilings]\ncpu = "avx2"', "hostfit.toml:2: cpu must be a level"),
+        (
+            '[severity]\nbuild-rpth = "off"',
+            "hostfit.toml:2: no rule is called 'build-rpth'; did you mean build-rpath?",
+        ),
+        ('[[waivers]]\nrule = "build-rpath"', "hostfit.toml:1: a waiver needs a rule and a reason"),
+        ('targets = [{name = "host", cpu = "haswel"}]', "hostfit.toml:1: no CPU is called"),
+        ('unknown = "yes"', "hostfit.toml:1: unknown must be block or allow"),
+        ("format = 2", "needs a later hostfit"),
+        ("targets = [", "hostfit.toml:1: "),
+        ('baseline = "absent.json"', "baseline absent.json: No such file"),
+    ],
+)
+def test_a_faulty_policy_is_refused(shop, policy, says):
+    (shop.folder / "hostfit.toml").write_text(policy)
+    done = shop.run("gate", shop.wheel({"pkg.py": ""}))
+    assert (done.returncode, done.stdout) == (2, "")
+    assert says in done.stderr
+
+
+def test_no_policy_is_no_pass(shop):
+    (shop.folder / ".git").mkdir()
+    done = shop.run("gate", shop.wheel({"pkg.py": ""}))
+    assert done.returncode == 2
+    assert "gate --init" in done.stderr
