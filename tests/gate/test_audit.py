@@ -185,6 +185,7 @@ def test_system_and_conditional_includes_are_left_alone(shop, text):
 
 def test_headers_of_an_installed_folder(shop):
     site = shop.unpack(with_header(shop, GUARDED + "#include <mkldnn/types.h>\n"))
+    shop.library("site/mx/lib/libmx.so")
     missing = finding(audit(shop, site / "mx"), "header-missing")
     assert "mkldnn/types.h" in missing["message"]
     assert "mkldnn_version.h" in missing["cause"]

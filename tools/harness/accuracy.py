@@ -8,6 +8,7 @@ from pathlib import Path
 
 from differential import cli as differential
 from harness import (
+    audit_cases,
     cache,
     catalog,
     cuda_cases,
@@ -31,6 +32,8 @@ def main(argv: Sequence[str]) -> int:
             return differential.main(rest, options.hostfit)
         case "wheels":
             return reference_cases.compare(options.hostfit)
+        case "audit":
+            return audit_cases.run(options.hostfit)
         case "cuda":
             return cuda_cases.run(options.hostfit)
         case "imports":
@@ -52,6 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("wheels", help="six real wheels on this host and a bare root, and the exp story")
+    commands.add_parser("audit", help="deserved tags against auditwheel's, and SARIF against its schema")
     commands.add_parser("cuda", help="cuobjdump's lists, real CUDA wheels, and CUDA's own errors")
     commands.add_parser("loader", add_help=False, help="rule cases and random graphs on the real loaders")
 

@@ -37,7 +37,7 @@ def auditwheel(package: Package, userland: Userland) -> Prediction:
     prediction = Prediction("loads")
     native = [wheel for wheel in package.wheels if platforms.of(wheel) != ["any"]]
     for wheel in wheels.download(native):
-        report = cache.remembered(f"auditwheel/{wheel.stem}", functools.partial(_audit, wheel))
+        report = auditwheel_report(wheel)
         if "error" in report:
             prediction = Prediction("unknown", reason=f"{wheel.name}: {report['error']}")
         elif report.get("pure"):
@@ -63,6 +63,11 @@ def ldd(package: Package, userland: Userland) -> Prediction:
 
     complaint = cache.remembered(f"ldd/{package.key}/{userland.name}", trace)
     return Prediction("fails", reason=complaint) if complaint else Prediction("loads")
+
+
+def auditwheel_report(wheel: Path) -> Any:
+    """The JSON of `auditwheel show`; or else a dictionary with "pure" or "error"."""
+    return cache.remembered(f"auditwheel/{wheel.stem}", functools.partial(_audit, wheel))
 
 
 def _audit(wheel: Path) -> Any:
