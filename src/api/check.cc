@@ -25,7 +25,10 @@ Result check_on_target(const Artifact& artifact, const Target& target, const Che
   // Go on to the first use of a GPU.
   evidence.gpu = simulate_gpu_use(deployment, simulation, scanner);
   // Say what it all means.
-  return judge(evidence, request.tree);
+  Result result = judge(evidence, request.tree);
+  if (!request.imports.empty() && artifact.wheels().empty())
+    result.subject = list_in_words(request.imports) + " in " + result.subject;
+  return result;
 }
 
 // Holds what the checks on all targets share.

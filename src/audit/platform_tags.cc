@@ -1,6 +1,8 @@
 // Each platform tag against what the files need, and the best tag that they deserve.
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "audit/audit.h"
 #include "audit/outside_needs.h"
 #include "audit/platform_policy.h"
@@ -18,9 +20,9 @@ void add_users(const OutsideNeeds::Users& users, Finding& finding) {
 void add_version_breaches(const PlatformPolicy& policy, const OutsideNeeds& needs,
                           std::vector<Finding>& breaches) {
   std::map<std::string_view, size_t> by_family;
-  for (auto need = needs.versions.rbegin(); need != needs.versions.rend(); ++need) {
-    if (policy.allows_version(need->first)) continue;
-    const std::string_view family = split_version_name(need->first).first;
+  for (const auto& [name, users] : std::views::reverse(needs.versions)) {
+    if (policy.allows_version(name)) continue;
+    const std::string_view family = split_version_name(name).first;
     const auto [entry, is_new] = by_family.try_emplace(family, breaches.size());
     if (is_new) {
       const auto limit = policy.highest.find(family);
@@ -28,12 +30,12 @@ void add_version_breaches(const PlatformPolicy& policy, const OutsideNeeds& need
       breaches.push_back(
           {.rule = "tag-version",
            .message =
-               fmt::format("needs {}, {}", need->first,
+               fmt::format("needs {}, {}", name,
                            has_limit ? fmt::format("and {} stops at {}_{}", policy.tag, family, limit->second)
                                      : fmt::format("which {} does not allow", policy.tag)),
            .fixes = {fmt::format("build in an image with glibc {} and its C++ runtime", policy.release)}});
     }
-    add_users(need->second, breaches[entry->second]);
+    add_users(users, breaches[entry->second]);
   }
 }
 

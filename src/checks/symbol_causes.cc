@@ -101,6 +101,17 @@ bool explain_cpp_mismatch(const FaultGroup& group, Finding& finding) {
   return true;
 }
 
+// A file that was not linked to libstdc++ itself has no versions to say how new a one it needs.
+bool explain_old_cpp_runtime(const FaultGroup& group, Finding& finding) {
+  const auto is_runtime = [](const LoadedFile& file) { return file.facts->soname == "libstdc++.so.6"; };
+  if (!finding.symbols.front().demangled.starts_with("std::") ||
+      std::ranges::none_of(group.attempt.result.scope, is_runtime))
+    return false;
+  finding.cause = "it was built for a newer libstdc++ than the one found";
+  finding.fixes = {"install a newer libstdc++", "rebuild in a manylinux image"};
+  return true;
+}
+
 bool explain_under_linking(const FaultGroup& group, Finding& finding) {
   if (group.first().provider.facts) return false;
   for (const Table::Row& row : Table(data_file("symbol-homes.tsv"))) {
@@ -125,8 +136,9 @@ void explain_missing_symbol(const FaultGroup& group, Finding& finding) {
       fmt::format("needs {} that {}", counted(finding.symbols.size(), "symbol"),
                   fault.provider.facts ? fmt::format("{} does not define", base_name(fault.provider.path))
                                        : "nothing loaded defines");
-  for (const auto explain : {explain_other_libc, explain_hidden_copy, explain_python_api,
-                             explain_missing_driver_function, explain_under_linking, explain_cpp_mismatch}) {
+  for (const auto explain :
+       {explain_other_libc, explain_hidden_copy, explain_python_api, explain_missing_driver_function,
+        explain_under_linking, explain_old_cpp_runtime, explain_cpp_mismatch}) {
     if (explain(group, finding)) return;
   }
   if (fault.provider.facts) {

@@ -84,7 +84,7 @@ std::optional<ExtensionName> parse_extension_name(std::string_view file_name) {
            part.starts_with("graalpy");
   };
   if (parts.back() != "so" || parts[0].empty() ||
-      !(parts.size() == 2 || (parts.size() == 3 && is_tag(parts[1])))) {
+      (parts.size() != 2 && (parts.size() != 3 || !is_tag(parts[1])))) {
     return std::nullopt;
   }
   return ExtensionName{std::string(parts[0]), std::string(file_name.substr(parts[0].size()))};

@@ -116,9 +116,9 @@ class TarReader {
     }
   }
 
-  std::string extended_or(const std::string& key, std::string plain) const {
+  std::string extended_or(const std::string& key, const std::string& plain) const {
     const auto found = extended_.find(key);
-    return found == extended_.end() ? std::move(plain) : found->second;
+    return found == extended_.end() ? plain : found->second;
   }
 
   void read_member() {
