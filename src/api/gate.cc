@@ -81,6 +81,7 @@ void gate_files(const Policy& policy, const GateRequest& request, CheckReport& r
            .message = "the policy asks for GPUs, and there is no GPU code at all"});
     }
   }
+  name_alternatives_by_file(report.results);
   if (inputs.empty()) return;
 
   // `pip download` puts the wheel itself among its dependencies.
@@ -93,6 +94,7 @@ void gate_files(const Policy& policy, const GateRequest& request, CheckReport& r
     if (std::ranges::none_of(std::span(inputs).first(released), is_same_project))
       inputs.push_back(std::move(dependency));
   }
+  const std::vector<Result> before_checks = std::exchange(report.results, {});
   check_inputs(inputs, targets.empty() ? find_targets({"host"}, {}) : targets,
                {.imports = policy.imports,
                 .package_notes = policy.package_notes,
@@ -100,6 +102,8 @@ void gate_files(const Policy& policy, const GateRequest& request, CheckReport& r
                 .coverage = request.coverage,
                 .jobs = request.jobs},
                report);
+  match_alternatives(inputs, report.results);
+  report.results.insert(report.results.begin(), before_checks.begin(), before_checks.end());
 }
 
 }  // namespace
@@ -123,6 +127,8 @@ CheckReport gate(const GateRequest& request) {
 
 std::string initial_policy(const GateRequest& request) {
   if (request.paths.empty()) fail("give the wheels from which to write the policy");
+  if (const std::string found = request.policy.empty() ? find_policy() : ""; !found.empty())
+    fail("{} holds a policy already", found);
   return policy_text_for(inspect_whole(request.paths, request.jobs));
 }
 

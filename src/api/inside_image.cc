@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "process/site_folders.h"
 #include "target/python_probe.h"
 
 namespace hostfit {
@@ -20,30 +21,12 @@ Interpreter interpreter_of(const Target& image, const FileSystem& files) {
 // sys.path without the standard library, as real paths.
 Strings import_folders(const Target& image, const FileSystem& files, const Interpreter& python,
                        const std::string& prefix) {
-  const std::string own = fmt::format("python{}", python.version.text());
   const std::string listed = value_in(image.environment, "PYTHONPATH");
   Strings folders = {image.working_folder};
   for (const std::string_view folder : words(listed, ":"))
     folders.push_back(folder.starts_with('/') ? std::string(folder)
                                               : join_path(image.working_folder, folder));
-  const auto add_sites_in = [&](const std::string& top) {
-    for (const char* libraries : {"lib64", "lib"})
-      folders.push_back(fmt::format("{}/{}/{}/site-packages", top, libraries, own));
-  };
-  const std::string venv = files.read_text(prefix + "/pyvenv.cfg");
-  const std::string home(parent_path(parent_path(files.resolve(python.path).path)));
-  if (!venv.empty()) add_sites_in(prefix);
-  if (venv.empty() || has_text(venv, "include-system-site-packages = true")) {
-    folders.push_back(value_in(image.environment, "HOME").empty() ? "/root" : image.environment.at("HOME"));
-    folders.back() += fmt::format("/.local/lib/{}/site-packages", own);
-    if (home == "/usr") {
-      // Debian's own places, then where pip installs on Fedora's kin.
-      folders.insert(folders.end(),
-                     {"/usr/local/lib/" + own + "/dist-packages", "/usr/lib/python3/dist-packages"});
-      add_sites_in("/usr/local");
-    }
-    add_sites_in(home);
-  }
+  std::ranges::move(site_folders(image, files, python, prefix), std::back_inserter(folders));
   Strings real;
   for (const std::string& folder : folders) {
     if (const Resolved found = files.resolve(folder); found.is_folder() && found.path != "/")

@@ -15,4 +15,7 @@ void check_inputs(const std::vector<InputPointer>& inputs, const std::vector<Tar
 void inspect_inputs(const std::vector<InputPointer>& inputs, InspectReport& report);
 void audit_inputs(const std::vector<InputPointer>& inputs, const Strings& excluded, CheckReport& report);
 
+// Several builds of one release would otherwise bear one name.
+void name_alternatives_by_file(std::vector<Result>& results);
+
 }  // namespace hostfit

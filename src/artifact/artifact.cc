@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/path.h"
@@ -88,6 +89,20 @@ bool Artifact::needs_python() const {
 
 std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs) {
   if (inputs.empty()) return {};
+  // Each environment has an interpreter and a sys.path of its own.
+  const auto is_environment = [](const InputPointer& input) {
+    return input->kind == Input::Kind::kEnvironment;
+  };
+  if (std::ranges::count_if(inputs, is_environment) > 1) {
+    std::vector<Artifact> apart;
+    for (const InputPointer& environment : inputs | std::views::filter(is_environment)) {
+      std::vector<InputPointer> with_it = inputs;
+      std::erase_if(with_it,
+                    [&](const InputPointer& input) { return is_environment(input) && input != environment; });
+      std::ranges::move(group_inputs(with_it), std::back_inserter(apart));
+    }
+    return apart;
+  }
   std::map<std::string, std::vector<InputPointer>> builds;
   for (const InputPointer& input : inputs) {
     if (input->kind == Input::Kind::kWheel) builds[project_of(*input).key()].push_back(input);

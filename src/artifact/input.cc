@@ -93,11 +93,19 @@ class InputReader {
     }
     while (!input.sites[0].empty() && has(input.sites[0], "__init__.py"))
       input.sites[0] = std::string(parent_path(input.sites[0]));
+    if (input.sites[0] != folder && input.kind != Input::Kind::kEnvironment)
+      input.sites[0] = site_above_namespaces(input.sites[0]);
     for (const std::string& site : input.sites) {
       for (Distribution& each : read_distributions(*local_, site))
         input.distributions.push_back(std::move(each));
     }
-    if (!input.distributions.empty() || input.sites[0] != folder) return add(std::move(input));
+    // What is installed is not searched for wheels, since walking a large environment takes long.
+    const auto is_installed = [](const Distribution& each) { return each.record != nullptr; };
+    const auto is_wheel = [](const std::string& name) { return name.ends_with(".whl"); };
+    if (input.sites[0] != folder || (std::ranges::any_of(input.distributions, is_installed) &&
+                                     std::ranges::none_of(local_->list(folder), is_wheel))) {
+      return add(std::move(input));
+    }
 
     const size_t wheels = add_wheels_below(given, folder);
     input.jobs = jobs_;
@@ -111,6 +119,18 @@ class InputReader {
     if (!input.native_files().empty() || (wheels == 0 && input.has_python_sources()))
       return add(std::move(input));
     if (wheels == 0) fail("nothing to check: it holds no wheel, Python module or ELF file");
+  }
+
+  // Namespace packages have no __init__.py, so only an installer's traces show where they end.
+  std::string site_above_namespaces(const std::string& folder) const {
+    constexpr int kDeepest = 3;
+    std::string_view above = folder;
+    for (int depth = 0; depth <= kDeepest && !above.empty(); ++depth, above = parent_path(above)) {
+      const auto is_metadata = [](const std::string& name) { return name.ends_with(".dist-info"); };
+      if (above.ends_with("-packages") || std::ranges::any_of(FileSystem(local_).list(above), is_metadata))
+        return std::string(above);
+    }
+    return folder;
   }
 
   size_t add_wheels_below(const std::string& given, const std::string& folder) {
@@ -142,10 +162,11 @@ class InputReader {
         }
         auto input = std::make_shared<Input>(archive_input(archive.given, archive.members));
         input->jobs = jobs_;
-        if (input->kind == Input::Kind::kWheel || input->has_python_sources() ||
-            !input->native_files().empty()) {
+        const bool is_wheel = input->kind == Input::Kind::kWheel;
+        const size_t wheels = open_inner_wheels && !is_wheel ? add_inner_wheels(archive, *input->tree) : 0;
+        if (is_wheel || !input->native_files().empty() || (wheels == 0 && input->has_python_sources())) {
           inputs_[archive.position] = std::move(input);
-        } else if (!open_inner_wheels || add_inner_wheels(archive) == 0) {
+        } else if (wheels == 0) {
           fail("nothing to check: it holds no wheel, Python module or ELF file");
         }
       });
@@ -153,11 +174,14 @@ class InputReader {
   }
 
   // CI systems hand out a dist folder as a zip.
-  size_t add_inner_wheels(const Archive& archive) {
+  size_t add_inner_wheels(const Archive& archive, const FileTree& tree) {
     size_t count = 0;
     for (const auto& member : archive.members) {
-      if (!member->record().name.ends_with(".whl")) continue;
-      const std::string given = join_path(archive.given, member->record().name);
+      const std::string& name = member->record().name;
+      // A wheel inside a package is that package's data.
+      if (!name.ends_with(".whl") || tree.entry(join_path(cut(name, "/").first, "__init__.py")).file)
+        continue;
+      const std::string given = join_path(archive.given, name);
       guarded(given, [&] { add_archive(given, member->read()); });
       ++count;
     }

@@ -11,10 +11,12 @@ bool WheelTag::fits(PythonVersion version) const {
   if (const auto least = python_version_after("py3", python))
     return abi == "none" && version.minor >= least->minor;
   const auto named = python_version_after("cp3", python);
-  if (!named) return false;
+  if (!named || (platform == "any" && abi != "none")) return false;
   if (abi == "abi3" || abi == "abi3t")
     return version.minor >= named->minor && version.free_threaded == (abi == "abi3t");
-  return version.minor == named->minor && (abi == "none" || python_version_after("cp3", abi) == version);
+  const char* flags = version.free_threaded ? "t" : version.minor < 8 ? "m" : "";
+  return version.minor == named->minor &&
+         (abi == "none" || abi == fmt::format("cp3{}{}", version.minor, flags));
 }
 
 bool WheelTag::fits(const Architecture& architecture, Libc libc, std::string_view libc_version) const {

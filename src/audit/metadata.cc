@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "artifact/wheel_layout.h"
 #include "audit/audit.h"
 #include "base/parallel.h"
 #include "base/path.h"
@@ -17,6 +18,16 @@ std::set<std::string> tag_texts(const std::vector<WheelTag>& tags) {
   std::set<std::string> texts;
   for (const WheelTag& tag : tags) texts.insert(tag.text());
   return texts;
+}
+
+// 1.0-rc1 and 1.0rc1 are one version, and a file name may hold _ for + and !.
+std::string version_key(std::string_view version) {
+  std::string key;
+  for (const std::string_view part : words(version, "-_.+!")) {
+    if (!key.empty() && is_digit(key.back()) && is_digit(part[0])) key += '.';
+    key += lower_case(part);
+  }
+  return key;
 }
 
 // As RECORD spells it.
@@ -33,6 +44,7 @@ std::string recorded_sha256(std::string_view bytes) {
 
 void audit_metadata(const AuditSubject& subject, Result& result) {
   const Distribution& wheel = subject.input.distributions.front();
+  if (auto fault = layout_fault(subject.input)) result.findings.push_back(std::move(*fault));
   const auto disagree = [&](std::string message) {
     result.findings.push_back({.rule = "wheel-metadata",
                                .stage = Stage::kInstall,
@@ -42,9 +54,7 @@ void audit_metadata(const AuditSubject& subject, Result& result) {
   const std::string_view file_name = base_name(subject.input.given);
   if (!tags_in_file_name(file_name).empty()) {
     const auto parts = split(file_name, "-");
-    if (normal_project_name(parts[0]) != wheel.key() ||
-        normal_project_name(replace_all(parts[1], "+", ".")) !=
-            normal_project_name(replace_all(wheel.version, "+", "."))) {
+    if (normal_project_name(parts[0]) != wheel.key() || version_key(parts[1]) != version_key(wheel.version)) {
       disagree(fmt::format("the file is named {} {}, and its METADATA says {}", parts[0], parts[1],
                            wheel.label()));
     }

@@ -1,6 +1,7 @@
 #include "checks/inspection.h"
 
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/path.h"
@@ -65,9 +66,9 @@ class Inspector {
     }
     for (auto& [name, versions] : families_) {
       VersionFamily family{name};
-      for (auto version = versions.rbegin(); version != versions.rend(); ++version) {
-        VersionNeed& need = family.versions.emplace_back(std::move(version->second.need));
-        for (const std::string& symbol : version->second.symbols)
+      for (Tally& tally : versions | std::views::values | std::views::reverse) {
+        VersionNeed& need = family.versions.emplace_back(std::move(tally.need));
+        for (const std::string& symbol : tally.symbols)
           need.symbols.push_back({symbol, demangle(symbol)});
       }
       inspection_.version_families.push_back(std::move(family));

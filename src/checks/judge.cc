@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <ranges>
 #include <set>
 
 #include "checks/built_in.h"
@@ -72,9 +73,8 @@ std::vector<LoadNode> load_tree(const Evidence& evidence) {
   for (const Attempt& attempt : evidence.simulation.attempts) {
     std::vector<std::pair<const Resolution*, int>> stack;
     const auto push_children = [&](const std::string& requester, int depth) {
-      const auto& edges = attempt.result.resolutions;
-      for (auto edge = edges.rbegin(); edge != edges.rend(); ++edge) {
-        if (edge->requester == requester) stack.emplace_back(&*edge, depth);
+      for (const Resolution& edge : std::views::reverse(attempt.result.resolutions)) {
+        if (edge.requester == requester) stack.emplace_back(&edge, depth);
       }
     };
     push_children("", 0);

@@ -166,7 +166,7 @@ std::string cause_key(const Fault& fault, const Deployment& deployment) {
   using enum Fault::Kind;
   if ((fault.kind == kLibraryMissing || fault.kind == kSymbolMissing) && is_for_other_libc(fault, deployment))
     return "other libc";
-  const std::string provider = normal_path(fault.provider.path);
+  std::string provider = normal_path(fault.provider.path);
   switch (fault.kind) {
     case kLibraryMissing:
     case kLibraryUnseen:

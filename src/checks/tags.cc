@@ -1,6 +1,7 @@
 // Whether an installer would accept each wheel on the target.
 #include <fmt/format.h>
 
+#include "artifact/wheel_layout.h"
 #include "base/path.h"
 #include "checks/built_in.h"
 #include "checks/checks.h"
@@ -94,6 +95,7 @@ void check_tags(const Evidence& evidence, Findings& findings) {
   const size_t before = findings.size();
   for (const InputPointer& input : deployment.artifact().inputs) {
     if (input->kind != Input::Kind::kWheel) continue;
+    if (auto fault = layout_fault(*input)) findings.push_back(std::move(*fault));
     const Finding blank{.rule = "tag-unsupported",
                         .stage = Stage::kInstall,
                         .loader_message = fmt::format("ERROR: {} is not a supported wheel on this platform.",

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <exception>
+#include <filesystem>
 #include <new>
 
 #include "base/error.h"
@@ -17,6 +18,11 @@ namespace {
 // `make_report` runs only once the format is known to exist.
 template <typename MakeReport>
 auto publish(const Arguments& arguments, const MakeReport& make_report) {
+  for (const std::string& path : arguments.request.paths) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(path, arguments.output, absent))
+      fail("-o {} would overwrite an input", path);
+  }
   const RenderOptions options = render_options(arguments);
   render(decltype(make_report())(), options);
   auto report = make_report();

@@ -15,20 +15,35 @@ std::string toml_list(const Names& names) {
                      "\",\"", "\", \"");
 }
 
-// Of each distribution that suits them all, the newest of the releases that they name.
+// Of each distribution, the newest of the releases that the inputs name. Wheels for glibc and for musl name
+// different distributions, and each gets its own.
 Strings common_releases(const std::vector<Inspection>& inspections) {
   Strings releases;
-  bool first = true;
   for (const Inspection& inspection : inspections) {
-    if (inspection.files.empty()) continue;
-    if (std::exchange(first, false)) releases = inspection.oldest_releases;
-    for (std::string& release : releases) {
-      const auto own = std::ranges::find(inspection.oldest_releases, cut(release, ":").first,
-                                         [](const std::string& each) { return cut(each, ":").first; });
-      release = own == inspection.oldest_releases.end() ? "" : std::max(release, *own, VersionLess());
+    for (const std::string& release : inspection.oldest_releases) {
+      // The build images have no colon, and are no place to deploy.
+      if (!has_text(release, ":")) continue;
+      const auto same = std::ranges::find(releases, cut(release, ":").first,
+                                          [](const std::string& each) { return cut(each, ":").first; });
+      if (same == releases.end()) {
+        releases.push_back(release);
+      } else {
+        *same = std::max(*same, release, VersionLess());
+      }
     }
-    std::erase(releases, "");
   }
+  // A distribution with no release for one of the glibc wheels is left out.
+  std::erase_if(releases, [&](const std::string& release) {
+    const auto names_it = [&](const Inspection& inspection) {
+      return std::ranges::any_of(inspection.oldest_releases, [&](const std::string& each) {
+        return cut(each, ":").first == cut(release, ":").first;
+      });
+    };
+    const Inspection& first = *std::ranges::find_if(inspections, names_it);
+    return std::ranges::any_of(inspections, [&](const Inspection& other) {
+      return !other.files.empty() && other.libcs == first.libcs && !names_it(other);
+    });
+  });
   return releases;
 }
 

@@ -122,11 +122,18 @@ void judge_against(const Needs& before, const Inspection& inspection, const Need
 
 void judge_baseline(const std::vector<Needs>& baseline, const Inspection& inspection, const Needs& needs,
                     Result& result) {
+  // The build for the same Python; for a Python that is new, the one that needed the newest C library.
+  const auto likeness = [&](const Needs& each) {
+    const auto glibc = each.levels.find("GLIBC");
+    return fmt::format("{:d} {:d} {}", each.platform == needs.platform, each.python == needs.python,
+                       glibc == each.levels.end() ? "" : glibc->second);
+  };
   const Needs* before = nullptr;
   for (const Needs& each : baseline) {
     // A project that was pure Python has a baseline on every platform.
-    const bool same_platform = each.platform == needs.platform || (trim(each.platform).empty() && !before);
-    if (each.project == needs.project && same_platform) before = &each;
+    if (each.project != needs.project || (each.platform != needs.platform && !trim(each.platform).empty()))
+      continue;
+    if (!before || VersionLess()(likeness(*before), likeness(each))) before = &each;
   }
   if (before) return judge_against(*before, inspection, needs, result);
   if (inspection.files.empty()) return;

@@ -13,6 +13,7 @@ Needs needs_of(const Inspection& inspection) {
   Needs needs{
       .project = inspection.tags.empty() ? "" : normal_project_name(cut(inspection.subject, " ").first),
       .label = inspection.subject,
+      .python = inspection.tags.empty() ? "" : inspection.tags[0].substr(0, inspection.tags[0].rfind('-')),
       .platform = join(inspection.architectures, " ") + " " + join(inspection.libcs, " ")};
   for (const VersionFamily& family : inspection.version_families) {
     needs.levels[family.name] = split_version_name(family.versions.at(0).name).second;

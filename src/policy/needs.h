@@ -13,6 +13,7 @@ namespace hostfit {
 struct Needs {
   std::string project;  // normalised; empty for anything but a wheel
   std::string label;
+  std::string python;    // its first Python and ABI tag
   std::string platform;  // its architectures and C libraries
   // By version family ("GLIBC"), "CPU x86_64", "CPU aarch64" and "driver". Each compares as a version.
   std::map<std::string, std::string> levels;

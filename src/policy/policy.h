@@ -63,7 +63,9 @@ struct Policy {
   }
 };
 
+// The policy file in the working directory or above it; empty when there is none. Throws Error.
+std::string find_policy();
 // An empty path searches. Throws Error, naming the line.
-Policy read_policy(const std::string& path);
+Policy read_policy(const std::string& given);
 
 }  // namespace hostfit

@@ -2,7 +2,6 @@
 #include <toml++/toml.h>
 
 #include <filesystem>
-#include <sstream>
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -15,7 +14,7 @@
 namespace hostfit {
 namespace {
 
-constexpr int64_t kPolicyFormat = 1;
+constexpr std::string_view kPolicyFormat = "1";
 
 // One table of the file. It remembers which keys were asked for, so that the others can be refused.
 class Keys {
@@ -118,12 +117,11 @@ class PolicyReader {
 
   Policy read(const toml::node& top) {
     Keys keys(top, policy_.path);
-    if (const toml::node* format = keys.find("format"); format && format->value<int64_t>() != kPolicyFormat) {
-      keys.refuse(
-          *format,
-          fmt::format("this hostfit reads policies of format {}; a later format needs a later hostfit",
-                      kPolicyFormat));
-    }
+    const std::string format = keys.version("format");
+    keys.verify("format", [&] {
+      if (format != kPolicyFormat)
+        fail("this hostfit reads policies of format {}; a later format needs a later hostfit", kPolicyFormat);
+    });
     for (const toml::node* target : keys.items("targets")) policy_.targets.push_back(read_target(*target));
     policy_.imports = keys.texts("imports");
     for (const std::string& path : keys.texts("dependencies"))
@@ -164,8 +162,13 @@ class PolicyReader {
                          .cpu = keys.text("cpu"),
                          .gpus = keys.texts("gpu"),
                          .driver = keys.version("driver")}};
-    if (const std::string size = keys.text("page-size"); !size.empty())
-      target.overrides.page_size = parse_number(size).value_or(0);
+    const std::string size = lower_case(keys.text("page-size"));
+    keys.verify("page-size", [&] {
+      target.overrides.page_size =
+          parse_number(trim(size, "k")).value_or(0) * (size.ends_with('k') ? 1024 : 1);
+      if (!std::has_single_bit(*target.overrides.page_size))
+        fail("page-size must be a power of two, such as 65536 or \"64K\"");
+    });
     keys.verify("cpu", [&] {
       return target.overrides.cpu == "host" || !find_cpu(target.overrides.cpu).name.empty();
     });
@@ -216,11 +219,9 @@ class PolicyReader {
                   .reason = keys.text("reason"),
                   .line = node.source().begin.line};
     if (const toml::node* until = keys.find("until")) {
-      std::ostringstream text;
-      if (until->is_date()) text << until->as_date()->get();
-      waiver.until = until->value_or(text.str());
-      if (!matches_pattern("[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]", waiver.until))
-        keys.refuse(*until, "until must be a date, such as 2027-03-31");
+      if (!until->is_date()) keys.refuse(*until, "until must be a date without quotes, such as 2027-03-31");
+      const toml::date day = until->as_date()->get();
+      waiver.until = fmt::format("{:04}-{:02}-{:02}", day.year, day.month, day.day);
     }
     keys.refuse_others();
     if (waiver.rule.empty() || trim(waiver.reason).empty())
@@ -257,32 +258,33 @@ toml::table parse_toml(const std::string& path) {
   }
 }
 
-std::optional<Policy> policy_in(const std::string& path) {
-  const toml::table file = parse_toml(path);
-  const toml::node* top = base_name(path) == "pyproject.toml" ? file["tool"]["hostfit"].node() : &file;
-  return top ? std::optional(PolicyReader(path).read(*top)) : std::nullopt;
-}
-
 }  // namespace
 
-Policy read_policy(const std::string& path) {
-  if (!path.empty()) {
-    if (auto policy = policy_in(path)) return std::move(*policy);
-    fail("{}: it has no [tool.hostfit]", path);
-  }
+std::string find_policy() {
   namespace fs = std::filesystem;
   std::string up;
   for (fs::path folder = fs::current_path();; folder = folder.parent_path(), up += "../") {
-    for (const char* name : {"hostfit.toml", "pyproject.toml"}) {
-      if (auto policy = fs::exists(folder / name) ? policy_in(up + name) : std::nullopt)
-        return std::move(*policy);
-    }
+    const bool has_own = fs::exists(folder / "hostfit.toml");
+    const bool in_project =
+        fs::exists(folder / "pyproject.toml") && parse_toml(up + "pyproject.toml")["tool"]["hostfit"];
+    if (has_own && in_project)
+      fail("both {0}hostfit.toml and {0}pyproject.toml hold a policy; keep one, or give --policy", up);
+    if (has_own || in_project) return up + (has_own ? "hostfit.toml" : "pyproject.toml");
     // A policy outside the repository is someone else's.
-    if (fs::exists(folder / ".git") || folder == folder.parent_path()) break;
+    if (fs::exists(folder / ".git") || folder == folder.parent_path()) return "";
   }
-  fail(
-      "found no hostfit.toml, and no [tool.hostfit] in a pyproject.toml; `hostfit gate --init WHEEL...` "
-      "writes one");
+}
+
+Policy read_policy(const std::string& given) {
+  const std::string path = given.empty() ? find_policy() : given;
+  if (path.empty())
+    fail(
+        "found no hostfit.toml, and no [tool.hostfit] in a pyproject.toml; `hostfit gate --init WHEEL...` "
+        "writes one");
+  const toml::table file = parse_toml(path);
+  const toml::node* top = base_name(path) == "pyproject.toml" ? file["tool"]["hostfit"].node() : &file;
+  if (top == nullptr) fail("{}: it has no [tool.hostfit]", path);
+  return PolicyReader(path).read(*top);
 }
 
 }  // namespace hostfit

@@ -8,9 +8,10 @@ namespace {
 
 // A finding may stand for many files or symbols, and waiving one of them must not waive the rest.
 bool covers(const Waiver& waiver, const Result& result, const Finding& finding) {
-  if (waiver.rule != finding.rule ||
-      (!waiver.target.empty() && !matches_pattern(waiver.target, result.target.name)))
-    return false;
+  // A target's overrides follow its name in brackets.
+  const bool is_for_target = waiver.target.empty() || matches_pattern(waiver.target, result.target.name) ||
+                             matches_pattern(waiver.target, cut(result.target.name, " (").first);
+  if (waiver.rule != finding.rule || !is_for_target) return false;
   const auto matches = [&](const std::string& name) {
     return matches_pattern(waiver.match, name) || matches_pattern(waiver.match, base_name(name));
   };

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "process/driver_stand_in.h"
+#include "process/site_folders.h"
 #include "target/loader_probe.h"
 
 namespace hostfit {
@@ -37,6 +38,19 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
     install_wheels();
     find_unmet_requirements();
     path_conflicts_ = find_path_conflicts(distributions_);
+    const auto own = artifact.distributions();
+    std::erase_if(path_conflicts_, [&](const PathConflict& conflict) {
+      return !contains(own, conflict.first) || conflict.first->key() == conflict.second->key();
+    });
+    for (const Distribution* wheel : artifact.wheels()) {
+      // An interpreter's patch level does not show in its tables.
+      const PythonVersion version = python_->interpreter.version;
+      if (wheel->allows(version) &&
+          !version_satisfies(fmt::format("3.{}.0", version.minor), wheel->requires_python)) {
+        assumptions_.push_back(
+            fmt::format("Python is {}, as {} requires", wheel->requires_python, wheel->label()));
+      }
+    }
   }
   target_.gpu.stand_in = lay_driver_libraries(*this, files_);
 }
@@ -53,7 +67,7 @@ std::string Deployment::path_of(const Input& input, std::string_view path) const
 }
 
 void Deployment::mount_inputs() {
-  bool has_layer = false;
+  bool is_for_lambda = false;
   for (const InputPointer& input : artifact_.inputs) {
     if (input->kind == Input::Kind::kWheel) continue;
     if (input->is_archive()) {
@@ -61,7 +75,9 @@ void Deployment::mount_inputs() {
     } else if (is_within(path_of(*input, input->scope), kLocalMount)) {
       files_.mount(std::string(kLocalMount), input->tree, true);
     }
-    has_layer |= input->kind == Input::Kind::kLayer;
+    is_for_lambda |=
+        input->kind == Input::Kind::kLayer ||
+        (input->kind == Input::Kind::kZip && input->tree->entry("lib").kind == Entry::Kind::kFolder);
     if (input.get() == artifact_.environment()) prefix_ = path_of(*input, input->prefix);
     for (const std::string& site : input->sites) {
       add_once(site_packages_, path_of(*input, site));
@@ -70,26 +86,26 @@ void Deployment::mount_inputs() {
       }
     }
   }
-  if (has_layer && !target_.environment.contains("LD_LIBRARY_PATH")) {
+  if (is_for_lambda && !target_.environment.contains("LD_LIBRARY_PATH")) {
     target_.environment["LD_LIBRARY_PATH"] =
         fmt::format("{0}:{0}/lib:{1}/lib", kFunctionFolder, kLayerFolder);
-    assumptions_.emplace_back(
-        "the layer is unpacked in /opt, with /opt/lib on LD_LIBRARY_PATH, as on AWS Lambda");
+    assumptions_.emplace_back("the zip's lib folder is on LD_LIBRARY_PATH, as on AWS Lambda");
   }
 }
 
 void Deployment::install_wheels() {
   const Interpreter& interpreter = python_->interpreter;
   const std::string own_site = fmt::format("/lib/python{}/site-packages", interpreter.version.text());
-  // An interpreter that is named by its path brings what is installed for it.
-  if (prefix_.empty() && has_text(target_.python, "/")) {
-    const std::string prefix = files_.resolve(parent_path(parent_path(interpreter.path))).path;
-    if (const Resolved site = files_.resolve(prefix + own_site); site.is_folder()) {
-      prefix_ = prefix;
-      if (!contains(site_packages_, site.path))
-        preinstalled_ = read_distributions(*target_.files, site.path.substr(1));
-      add_once(site_packages_, site.path);
-    }
+  // An interpreter that is named by its path, or is an environment's, brings what is installed for it.
+  const bool is_named = prefix_.empty() && has_text(target_.python, "/");
+  const std::string prefix =
+      is_named ? files_.resolve(parent_path(parent_path(interpreter.path))).path : prefix_;
+  for (const std::string& site :
+       prefix.empty() ? Strings() : site_folders(target_, files_, interpreter, prefix)) {
+    if (contains(site_packages_, site) || is_within(site, kLocalMount)) continue;
+    std::ranges::move(read_distributions(*target_.files, site.substr(1)), std::back_inserter(preinstalled_));
+    site_packages_.push_back(site);
+    if (prefix_.empty()) prefix_ = parent_path(parent_path(parent_path(site)));
   }
   const std::string home(parent_path(parent_path(files_.resolve(interpreter.path).path)));
   if (!home.empty() && files_.resolve(home + "/conda-meta").is_folder()) conda_prefix_ = home;
@@ -157,6 +173,13 @@ const LoaderConfig& Deployment::loader() const {
   if (!main_loader_) main_loader_ = find_main_loader();
   if (!main_loader_)
     fail("target {} has no glibc or musl loader; is it the top of a root file system?", target_.name);
+  const std::string& machine = main_loader_->architecture->name;
+  const std::string runs_on = machine == "i686" ? "x86_64" : machine == "armv7l" ? "aarch64" : machine;
+
+  if (target_.cpu && target_.cpu->architecture != runs_on && target_.cpu->architecture != machine) {
+    fail("{} is an {} CPU, and {} is {}", target_.cpu->name, target_.cpu->architecture, target_.name,
+         machine);
+  }
   return *main_loader_;
 }
 

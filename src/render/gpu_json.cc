@@ -10,7 +10,7 @@ using Json = nlohmann::ordered_json;
 // What cannot be told is an empty text in the structures, and null in JSON.
 Json with_nulls(Json object) {
   for (Json& value : object) {
-    if (value == "") value = nullptr;
+    if (value.is_string() && value.get_ref<const std::string&>().empty()) value = nullptr;
   }
   return object;
 }

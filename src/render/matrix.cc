@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <ranges>
 #include <set>
 #include <span>
 
@@ -110,10 +111,10 @@ std::vector<const Result*> write_matrices(const std::vector<Result>& results, Pa
     write_matrix(of_subject, groups, page);
     std::set<std::string> told;
     // From the end: of a distribution's releases that fail, the newest is the nearest miss.
-    for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
-      const Finding* finding = leading_finding(*group->first);
+    for (const TargetGroup& group : std::views::reverse(groups)) {
+      const Finding* finding = leading_finding(*group.first);
       const bool is_new = finding && told.insert(finding->rule).second;
-      if (is_new || page.verbose() || !group->first->tree.empty()) to_tell.push_back(group->first);
+      if (is_new || page.verbose() || !group.first->tree.empty()) to_tell.push_back(group.first);
     }
   }
   std::ranges::sort(to_tell);

@@ -31,7 +31,7 @@ std::string printable(std::string_view text) {
     const bool valid = llvm::convertUTF8Sequence(&next, start + text.size(), &point,
                                                  llvm::strictConversion) == llvm::conversionOK;
     // CI systems take ##[...] and ##vso[...] anywhere in a log for commands.
-    const bool plain = valid && !is_control(point) && !(point == '#' && result.ends_with('#'));
+    const bool plain = valid && !is_control(point) && (point != '#' || !result.ends_with('#'));
     const size_t length = plain ? next - start : 1;
     result += plain ? std::string(text.substr(0, length)) : fmt::format("\\x{:02x}", *start);
     text.remove_prefix(length);

@@ -14,7 +14,7 @@ void write_target_description(const TargetDescription& target, Page& page) {
     Strings facts;
     for (const auto& [name, value] : section.facts) {
       const char* joint = value.empty() ? "" : section.name == "environment" ? "=" : " ";
-      facts.push_back(name == "name" ? value : name + joint + value);
+      facts.push_back(name == "name" ? value : fmt::format("{}{}{}", name, joint, value));
     }
     constexpr size_t kMostFacts = 12;
     const bool is_long = facts.size() > kMostFacts && !page.verbose();

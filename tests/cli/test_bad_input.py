@@ -92,6 +92,7 @@ def test_unreadable_input_beside_a_healthy_one_is_no_pass(shop):
         ["check", "/bin/sh", "--env", "NOVALUE"],
         ["check", "/bin/sh", "--page-size", "5000"],
         ["check", "/bin/sh", "--cpu", "haswel"],
+        ["check", "/bin/sh", "--cpu", "graviton2"],
         ["check", "/bin/sh", "-o", "absent/report.txt"],
     ],
 )

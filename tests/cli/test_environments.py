@@ -136,3 +136,32 @@ def test_a_function_zip_with_something_else_for_a_module(shop, content, cause):
     result = shop.check(bundle)
     assert result["loader_message"] == shop.really("import handler")
     assert finding(result, "library-invalid")["cause"] == cause
+
+
+def make_venv(shop, name, *options):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", *options, shop.folder / name], check=True)
+    return shop.folder / name
+
+
+def test_two_venvs_are_judged_apart(shop, pair):
+    shop.unpack(*pair, site=make_venv(shop, "whole") / SITE)
+    shop.unpack(
+        shop.wheel({"runtime/README": ""}, "runtime-2.0"), pair[0], site=make_venv(shop, "broken") / SITE
+    )
+    report, _ = shop.report("check", "whole", "broken")
+    assert [result["verdict"] for result in report["results"]] == ["loads", "fails"]
+
+
+@pytest.mark.parametrize("options", [[], ["--system-site-packages"]])
+def test_a_venv_that_sees_the_systems_packages(shop, options):
+    venv = make_venv(shop, "venv", *options)
+    shop.unpack(shop.wheel({"app.py": "import pip"}, "app-1.0"), site=venv / SITE)
+    error = shop.really("import app", python=venv / "bin/python")
+    assert (error is None) == bool(options)
+    assert shop.check(venv, "--import", "app")["loader_message"] == error
+
+
+def test_a_package_inside_a_namespace(shop):
+    site = shop.unpack(shop.wheel({"ns/a/__init__.py": "import ns.a.b", "ns/a/b.py": ""}))
+    assert shop.really("import ns.a") is None
+    assert shop.check(site / "ns/a")["verdict"] == "loads"

@@ -93,6 +93,8 @@ def test_wheel_is_known_by_content(shop):
         "py3-none-macosx_11_0_arm64",
         "py38-none-any",
         "py2-none-any",
+        "cp38-abi3-any",
+        f"cp3{MINOR}-cp3{MINOR}d-linux_{MACHINE}",
     ],
 )
 def test_tags_install_where_pip_installs_them(shop, tag):
@@ -171,3 +173,33 @@ def test_output_file_and_colour(shop):
     wheel = bundled(shop)
     assert shop.run("check", "--color", wheel, "-o", "report.txt").stdout == ""
     assert (shop.folder / "report.txt").read_text().startswith("\x1b[1;32m✓")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"other-1.0.dist-info/METADATA": ""},
+        {"pkg-1.0.data/lib/x.py": ""},
+        {"pkg-1.0.dist-info/WHEEL": "Wheel-Version: 2.0\nTag: py3-none-any\n"},
+    ],
+)
+def test_wheels_that_pip_refuses_everywhere(shop, files):
+    wheel = shop.wheel({"pkg.py": ""} | files, tag="py3-none-any")
+    assert shop.pip_install(wheel).returncode != 0
+    assert rules(shop.check(wheel)) == ["wheel-invalid"]
+    assert shop.run("audit", wheel).returncode == 1
+
+
+def test_a_wheel_beside_other_files_is_not_overlooked(shop):
+    project = shop.folder / "project"
+    (project / "pkg.egg-info").mkdir(parents=True)
+    (project / "smoke_test.py").write_text("")
+    shutil.move(bundled(shop, place="pkg/lost/libdep.so"), project)
+    for path in (project, shutil.make_archive(shop.folder / "artifact", "zip", project)):
+        assert finding(shop.check(path), "library-missing")
+
+
+def test_the_report_does_not_replace_its_input(shop):
+    wheel = bundled(shop)
+    assert shop.run("check", wheel, "-o", wheel.name).returncode == 2
+    assert zipfile.is_zipfile(wheel)

@@ -92,7 +92,7 @@ def test_severity_by_rule(shop, level, expected):
         ('match = "native.*"', (0, {"version-missing": "note"})),
         ('match = "other.*"', (1, {"version-missing": "error", "waiver-unused": "warning"})),
         ('target = "debian:*"', (1, {"version-missing": "error", "waiver-unused": "warning"})),
-        ('until = "2020-01-01"', (1, {"version-missing": "error", "waiver-expired": "warning"})),
+        ("until = 2020-01-01", (1, {"version-missing": "error", "waiver-expired": "warning"})),
     ],
 )
 def test_waivers(shop, wheel, waiver, expected):
@@ -171,3 +171,33 @@ def test_no_policy_is_no_pass(shop):
     done = shop.run("gate", shop.wheel({"pkg.py": ""}))
     assert done.returncode == 2
     assert "gate --init" in done.stderr
+
+
+def test_each_target_gets_the_build_that_is_meant_for_it(shop):
+    library = shop.library("libx.so", "", "-nostdlib")
+    platforms = (f"manylinux_2_28_{MACHINE}", f"musllinux_1_2_{MACHINE}")
+    wheels = [shop.wheel({"libx.so": library}, tag=f"py3-none-{platform}") for platform in platforms]
+    assert gate(shop, 'targets = ["ubuntu:22.04", "alpine:3.20"]', *wheels) == (0, {})
+    assert gate(shop, 'targets = ["ubuntu:22.04"]', *wheels) == (3, {"no-target-fits": "unknown"})
+    assert gate(shop, 'targets = ["centos:7", "alpine:3.20"]', *wheels) == (1, {"tag-unsupported": "error"})
+    (shop.folder / "hostfit.toml").unlink()
+    assert shop.run("gate", "--init", *wheels).returncode == 0
+    assert shop.run("gate", *wheels).returncode == 0
+
+
+def test_a_baseline_is_paired_by_python(shop):
+    wheels = [
+        shop.wheel({"libx.so": shop.library("libx.so", code, "-lm")}, tag=f"{python}-none-linux_{MACHINE}")
+        for python, code in (("py38", USES_EXP), ("py39", ""))
+    ]
+    shop.run("inspect", *wheels, "--format", "json", "-o", "baseline.json")
+    assert gate(shop, 'baseline = "baseline.json"', *wheels) == (0, {})
+    shop.wheel({"libx.so": shop.library("libx.so", USES_EXP, "-lm")}, tag=f"py39-none-linux_{MACHINE}")
+    assert gate(shop, 'baseline = "baseline.json"', *wheels) == (1, {"baseline-exceeded": "error"})
+
+
+def test_init_does_not_shadow_a_policy(shop, wheel):
+    (shop.folder / "pyproject.toml").write_text("[tool.hostfit]\n")
+    assert "holds a policy already" in shop.run("gate", "--init", wheel).stderr
+    (shop.folder / "hostfit.toml").write_text("")
+    assert "keep one" in shop.run("gate", wheel).stderr

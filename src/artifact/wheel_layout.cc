@@ -1,0 +1,50 @@
+#include "artifact/wheel_layout.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/path.h"
+
+namespace hostfit {
+namespace {
+
+std::string fault_in_layout(const Input& wheel) {
+  Strings infos;
+  for (const auto& member : wheel.members) {
+    const auto [top, below] = cut(member->record().name, "/");
+    if (top.ends_with(".dist-info")) add_once(infos, top);
+    const auto [scheme, path] = cut(below, "/");
+    const bool known =
+        !path.empty() && contains(std::array{"purelib", "platlib", "scripts", "headers", "data"}, scheme);
+    if (top.ends_with(".data") && !known)
+      return fmt::format("{} is in no folder that an installer knows", member->record().name);
+  }
+  if (infos.size() != 1) return fmt::format("it has {}", counted(infos.size(), ".dist-info folder"));
+  const std::string_view file_name = base_name(wheel.given);
+  const std::string project = normal_project_name(cut(file_name, "-").first);
+  if (!tags_in_file_name(file_name).empty() && !normal_project_name(infos[0]).starts_with(project)) {
+    return fmt::format("it is named {}, and holds {}", project, infos[0]);
+  }
+  for (const char* name : {"METADATA", "RECORD", "WHEEL"}) {
+    if (!wheel.tree->entry(join_path(infos[0], name)).file) return fmt::format("it has no {}", name);
+  }
+  const Bytes description = wheel.tree->entry(infos[0] + "/WHEEL").file->read();
+  const std::string fields = lower_case(description.view());
+  const std::string_view format = trim(cut(cut(fields, "wheel-version:").second, "\n").first);
+  return cut(format, ".").first == "1" ? "" : fmt::format("its Wheel-Version is '{}', not 1", format);
+}
+
+}  // namespace
+
+std::optional<Finding> layout_fault(const Input& wheel) {
+  const std::string fault = fault_in_layout(wheel);
+  if (fault.empty()) return std::nullopt;
+  return Finding{.rule = "wheel-invalid",
+                 .stage = Stage::kInstall,
+                 .message = fmt::format("pip refuses {}: {}", base_name(wheel.given), fault),
+                 .files = {wheel.given},
+                 .fixes = {"build it again with a build backend, or with `wheel pack`"}};
+}
+
+}  // namespace hostfit

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+
+#include "artifact/input.h"
+
+namespace hostfit {
+
+// Why an installer would refuse the wheel on every machine, if it would.
+std::optional<Finding> layout_fault(const Input& wheel);
+
+}  // namespace hostfit

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "target/python_probe.h"
+
+namespace hostfit {
+
+// Where an interpreter finds installed packages, as real paths in the order of sys.path. `prefix` is its
+// venv, or else the folder above its bin.
+Strings site_folders(const Target& target, const FileSystem& files, const Interpreter& python,
+                     const std::string& prefix);
+
+}  // namespace hostfit
