@@ -15,7 +15,8 @@ Interpreter interpreter_of(const Target& image, const FileSystem& files) {
     if (found && (by_path || image.python.empty() || image.python.ends_with(found->version.text())))
       return *found;
   }
-  fail("nothing to check: it holds no Python {}", image.python.empty() ? "3" : image.python);
+  fail("nothing to check: as an image it holds no Python {}; any other tar archive must be unpacked first",
+       image.python.empty() ? "3" : image.python);
 }
 
 // sys.path without the standard library, as real paths.

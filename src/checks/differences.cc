@@ -96,8 +96,9 @@ Sections wheel_sections(const Input& input) {
   for (const NativeFile& file : input.native_files()) {
     if (file.kind != NativeFile::Kind::kLibrary) continue;
     std::string& copies = bundled[library_stem(base_name(file.path))];
-    copies +=
-        fmt::format("{}{} ({} bytes)", copies.empty() ? "" : ", ", base_name(file.path), file.facts->size);
+    const std::string_view number = cut(base_name(file.path), ".so.").second;
+    copies += fmt::format("{}{}{}({} bytes)", copies.empty() ? "" : " and ", number,
+                          number.empty() ? "" : " ", file.facts->size);
   }
   return {{"versions", versions},
           {"platform", platform_of(wheel, inspection)},

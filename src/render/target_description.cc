@@ -16,6 +16,7 @@ void write_target_description(const TargetDescription& target, Page& page) {
       const char* joint = value.empty() ? "" : section.name == "environment" ? "=" : " ";
       facts.push_back(name == "name" ? value : fmt::format("{}{}{}", name, joint, value));
     }
+    std::ranges::sort(facts, VersionLess());
     constexpr size_t kMostFacts = 12;
     const bool is_long = facts.size() > kMostFacts && !page.verbose();
     page.field(section.name, facts.empty() ? "none"

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/limits.h"
 
 namespace hostfit {
 
@@ -107,6 +108,8 @@ struct FieldReader {
   }
   template <typename Value>
   void assign(std::vector<Value>& values) const {
+    // Two bytes can stand for an item of a hundred.
+    if (values.size() >= limits::kArchiveEntries) fail("the profile is damaged: a list is too long");
     assign(values.emplace_back());
   }
 };

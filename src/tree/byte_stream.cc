@@ -72,7 +72,7 @@ class CompressedStream : public ByteStream {
   bool at_frame_end_ = false;
 
  private:
-  static constexpr uint64_t kChunk = uint64_t{64} << 20;
+  static constexpr uint64_t kChunk = uint64_t{16} << 20;
 
   void start_chunk(uint64_t least) {
     const auto remember = [&](std::span<char> room) { free_ = room; };

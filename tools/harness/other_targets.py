@@ -71,8 +71,11 @@ class Tally:
     def judge(self, case: str, real_lines: Sequence[str], result: dict[str, Any]) -> None:
         """No real line means that it loaded."""
         predicted = Prediction(result["verdict"], result["loader_message"])
+        severities = {finding["severity"] for finding in result["findings"]}
         if predicted.verdict == "unknown":
             self.add("unknown")
+        elif real_lines and predicted.verdict == "fails" and "unknown" in severities:
+            self.add("fails alike")  # which error comes first hangs on what cannot be seen
         elif predicted.has_line(real_lines) if real_lines else predicted.verdict == "loads":
             self.add("fails alike" if real_lines else "loads alike")
         else:
