@@ -151,3 +151,9 @@ def test_the_tables_hold_what_this_machines_libraries_export(shop):
     user = shop.library("libuser.so", source, "-lm", "-lstdc++", "-lgcc_s", "-Wl,--no-warnings")
     assert len(references) > 5000
     assert verdicts(shop, user, "host", f"{release['ID']}:{release['VERSION_ID']}") == ["loads", "loads"]
+
+
+@pytest.mark.skipif(MACHINE != "x86_64", reason="the version is x86_64's")
+def test_the_clocks_of_librt_bind_before_and_after_their_move(shop):
+    user = needing(shop, "librt.so.1", "GLIBC_2.2.5", "clock_gettime")
+    assert set(verdicts(shop, user, "centos:*", "debian:*", "rhel:*", "ubuntu:*")) == {"loads"}
