@@ -138,7 +138,7 @@ void add_diff(CLI::App& app, Arguments& arguments) {
       ->type_name("PATH");
   command.add_flag("--exit-code", arguments.exit_code,
                    "Exit with 1 when the second lacks something, has it older, or needs more");
-  add_output_options(command, arguments);
+  add_output_options(command, arguments, "text, json, markdown or html");
 }
 
 void add_targets(CLI::App& app, Arguments& arguments) {
