@@ -6,7 +6,10 @@
 #include "base/path.h"
 #include "render/format_table.h"
 #include "render/json.h"
+#include "render/markup.h"
+#include "render/names.h"
 #include "render/page.h"
+#include "render/wording.h"
 
 namespace hostfit {
 namespace {
@@ -23,29 +26,45 @@ std::string describe_difference(const Difference& difference) {
   return fmt::format("{} {} → {}", difference.name, shown(difference.first), shown(difference.second));
 }
 
-// One field for each section and kind of change.
-void write_differences(std::string_view title, std::span<const Difference> differences, const Words& words,
-                       Page& page) {
-  if (differences.empty()) return;
-  page.blank();
-  page.line(fmt::format("  {}", title), Page::Style::kBold);
+// All formats for people tell the same things in the same words.
+struct DiffRow {
+  std::string section;  // empty where it is that of the row above
+  std::string text;
+};
+
+struct DiffPart {
+  std::string_view title;
+  std::vector<DiffRow> rows;
+};
+
+struct DiffStory {
+  Verdict verdict;
+  std::string headline;
+  std::string not_compared;
+  std::vector<DiffPart> parts;
+};
+
+// One row for each section and kind of change.
+std::vector<DiffRow> diff_rows(std::span<const Difference> differences, const Words& words,
+                               const Page& page) {
+  std::vector<DiffRow> rows;
   while (!differences.empty()) {
-    const std::string& section = differences.front().section;
+    std::string section = differences.front().section;
     std::array<Strings, 5> by_change;
     for (; !differences.empty() && differences.front().section == section;
          differences = differences.subspan(1))
       by_change.at(static_cast<size_t>(differences.front().change))
           .push_back(describe_difference(differences.front()));
-    std::string_view label = section;
     for (size_t change = 0; change < by_change.size(); ++change) {
-      if (by_change[change].empty()) continue;
-      page.field(std::exchange(label, ""),
-                 fmt::format("{} {}", words[change], page.some(by_change[change], 6)));
+      if (!by_change[change].empty())
+        rows.push_back({std::exchange(section, {}),
+                        fmt::format("{} {}", words[change], page.some(by_change[change], 6))});
     }
   }
+  return rows;
 }
 
-void write_comparison(const DiffReport& report, const Comparison& comparison, Page& page) {
+DiffStory story_of(const DiffReport& report, const Comparison& comparison, const Page& page) {
   const std::span<const Difference> all = comparison.differences;
   const size_t worse = std::ranges::count_if(all, &Difference::worse);
   const std::string first = report.of_wheels           ? std::string(base_name(report.first.front()))
@@ -57,30 +76,95 @@ void write_comparison(const DiffReport& report, const Comparison& comparison, Pa
                               : report.of_wheels ? (worse == 0 ? "needs no more than" : "needs more than")
                               : worse == 0       ? "nothing missing or older than on"
                                                  : counted(worse, "thing") + " missing or older than on";
-  page.blank();
-  page.paragraph(worse == 0 ? "✓ " : "✗ ", worse == 0 ? Page::Style::kGreen : Page::Style::kRed,
-                 fmt::format("{}: {} {}", second, outcome, first));
-  if (!comparison.not_compared.empty())
-    page.paragraph("  not compared ", Page::Style::kDim,
-                   join(comparison.not_compared, ", ") + " (one side does not show them)");
   const Words& words = report.of_wheels ? kWheelWords : kHostWords;
-  write_differences(report.of_wheels ? "Needs more" : "Missing or older", all.first(worse), words, page);
-  write_differences("Other differences", all.subspan(worse), words, page);
+  DiffStory story{.verdict = worse == 0 ? Verdict::kLoads : Verdict::kFails,
+                  .headline = fmt::format("{}: {} {}", second, outcome, first),
+                  .parts = {{report.of_wheels ? "Needs more" : "Missing or older",
+                             diff_rows(all.first(worse), words, page)},
+                            {"Other differences", diff_rows(all.subspan(worse), words, page)}}};
+  std::erase_if(story.parts, [](const DiffPart& part) { return part.rows.empty(); });
+  if (!comparison.not_compared.empty())
+    story.not_compared =
+        "not compared, as one side does not show them: " + join(comparison.not_compared, ", ");
+  return story;
+}
+
+// Empty unless several machines are alike.
+std::string census_of(const DiffReport& report, const Page& page) {
+  const size_t alike = report.first.size();
+  if (alike < 2) return "";
+  size_t all = alike;
+  for (const Comparison& comparison : report.comparisons) all += comparison.names.size();
+  return fmt::format("{} {} machines are alike: {}", all == alike ? "All" : fmt::format("{} of", alike), all,
+                     page.some(report.first, 2));
 }
 
 std::string diff_as_text(const DiffReport& report, const RenderOptions& options) {
   Page page(options);
   page.set_margin(4, 19);
-  if (report.first.size() > 1) {
-    size_t odd = 0;
-    for (const Comparison& comparison : report.comparisons) odd += comparison.names.size();
-    page.paragraph(odd == 0 ? fmt::format("All {} machines are alike: ", report.first.size())
-                            : fmt::format("{} of {} machines are alike: ", report.first.size(),
-                                          report.first.size() + odd),
-                   Page::Style::kBold, page.some(report.first, 2), 2);
+  if (const std::string census = census_of(report, page); !census.empty())
+    page.paragraph("", Page::Style::kPlain, census, 2);
+  for (const Comparison& comparison : report.comparisons) {
+    const DiffStory story = story_of(report, comparison, page);
+    page.blank();
+    page.paragraph(fmt::format("{} ", mark_of(story.verdict)),
+                   story.verdict == Verdict::kLoads ? Page::Style::kGreen : Page::Style::kRed,
+                   story.headline);
+    if (!story.not_compared.empty()) page.paragraph("  ", Page::Style::kPlain, story.not_compared);
+    for (const DiffPart& part : story.parts) {
+      page.blank();
+      page.line(fmt::format("  {}", part.title), Page::Style::kBold);
+      for (const DiffRow& row : part.rows) page.field(row.section, row.text);
+    }
   }
-  for (const Comparison& comparison : report.comparisons) write_comparison(report, comparison, page);
   return page.finish();
+}
+
+std::string diff_as_markdown(const DiffReport& report, const RenderOptions& options) {
+  const Page page(options);
+  std::string text;
+  const auto add_paragraph = [&](const std::string& words) {
+    text += words.empty() ? "" : as_markdown(words) + "\n\n";
+  };
+  for (const InputError& error : report.errors)
+    add_paragraph(fmt::format("could not read {}: {}", error.path, error.message));
+  add_paragraph(census_of(report, page));
+  for (const Comparison& comparison : report.comparisons) {
+    const DiffStory story = story_of(report, comparison, page);
+    text += fmt::format("### {} {}\n\n", mark_of(story.verdict), as_markdown(story.headline));
+    add_paragraph(story.not_compared);
+    for (const DiffPart& part : story.parts) {
+      text += fmt::format("| {} | |\n|---|---|\n", part.title);
+      for (const DiffRow& row : part.rows)
+        text += fmt::format("| {} | {} |\n", as_markdown(row.section), as_markdown(row.text));
+      text += "\n";
+    }
+  }
+  return text;
+}
+
+std::string diff_as_html(const DiffReport& report, const RenderOptions& options) {
+  const Page page(options);
+  std::string html = "<h1>hostfit diff</h1>\n";
+  const auto add_paragraph = [&](const std::string& words) {
+    if (!words.empty()) html += fmt::format("<p class=\"context\">{}</p>\n", as_xml(words));
+  };
+  for (const InputError& error : report.errors)
+    add_paragraph(fmt::format("could not read {}: {}", error.path, error.message));
+  add_paragraph(census_of(report, page));
+  for (const Comparison& comparison : report.comparisons) {
+    const DiffStory story = story_of(report, comparison, page);
+    html += fmt::format("<h2 class=\"{}\"><span class=\"mark\">{}</span> {}</h2>\n", name_of(story.verdict),
+                        mark_of(story.verdict), as_xml(story.headline));
+    add_paragraph(story.not_compared);
+    for (const DiffPart& part : story.parts) {
+      html += fmt::format("<table>\n<tr><th colspan=\"2\">{}</th></tr>\n", part.title);
+      for (const DiffRow& row : part.rows)
+        html += fmt::format("<tr><td>{}</td><td>{}</td></tr>\n", as_xml(row.section), as_xml(row.text));
+      html += "</table>\n";
+    }
+  }
+  return html_page("hostfit diff", html);
 }
 
 std::string diff_as_json(const DiffReport& report, const RenderOptions&) {
@@ -109,7 +193,10 @@ std::string diff_as_json(const DiffReport& report, const RenderOptions&) {
 }  // namespace
 
 std::string render(const DiffReport& report, const RenderOptions& options) {
-  return render_with(std::to_array<Format<DiffReport>>({{"text", diff_as_text}, {"json", diff_as_json}}),
+  return render_with(std::to_array<Format<DiffReport>>({{"text", diff_as_text},
+                                                        {"json", diff_as_json},
+                                                        {"markdown", diff_as_markdown},
+                                                        {"html", diff_as_html}}),
                      report, options);
 }
 

@@ -61,6 +61,7 @@ void fields(auto& visit, RuntimeFacts& runtime) {
   visit(4, runtime.extension_suffix);
 }
 
+// What matters only for the files under test, such as `dotted_names`, is left out.
 void fields(auto& visit, ConvertedFacts& converted) {
   ObjectFacts& facts = converted.facts;
   visit(1, facts.format);

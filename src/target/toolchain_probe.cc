@@ -72,9 +72,10 @@ std::string version_by_folder(const FileSystem& files, const std::string& progra
     candidates.emplace(base_name(path).substr(base_name(path).find_first_of("0123456789")));
   // Several may be installed. The program holds its own in full.
   const Bytes bytes = files.read(program).value_or(Bytes());
-  for (auto version = candidates.rbegin(); version != candidates.rend(); ++version) {
-    if (std::string full = highest_string_from(bytes.view(), *version); !full.empty()) return full;
-  }
+  std::string full;
+  for (const std::string& version : candidates)
+    full = std::max(full, highest_string_from(bytes.view(), version), VersionLess());
+  if (!full.empty()) return full;
   const auto named = std::ranges::find_if(
       candidates, [&](const std::string& each) { return program.ends_with("-" + each); });
   return named != candidates.end() ? *named : candidates.empty() ? "" : *candidates.rbegin();

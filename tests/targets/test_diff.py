@@ -106,3 +106,13 @@ def test_two_releases_of_a_wheel(shop):
     )
     assert differences(shop, new, old)[1] == 0
     assert shop.run("diff", old, "host").returncode == 2
+
+
+@pytest.mark.parametrize("form", ["markdown", "html"])
+def test_hostile_names_stay_text(shop, build, root, form):
+    install(shop, build, "lib<script>|[x](y).so.1", 0)
+    page = shop.run("diff", build, root, "--format", form).stdout
+    assert "libgone" in page
+    assert "script" in page
+    assert "<script>" not in page
+    assert form == "html" or "|[x](y)" not in page

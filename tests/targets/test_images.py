@@ -133,6 +133,8 @@ def test_what_is_installed_in_an_image_is_judged(shop, image):
     result = shop.check(image)
     assert finding(result, "library-missing")["files"] == [f"/{site}/broken{SUFFIX}"]
     assert result["target"]["python_path"] == python
+    assert shop.check(image, "--import", "fine")["verdict"] == "loads"
+    assert shop.check(image, "--import", "broken")["verdict"] == "fails"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`tools/accuracy targets`: profiles, images, built-in targets and the portable build."""
 
 import json
+import shutil
 import subprocess
 import tempfile
 from collections import Counter
@@ -38,12 +39,9 @@ BUILT_IN = {
 }
 # One imports, one lacks a library, and one needs a newer C++ runtime than Debian 12 has.
 _AARCH64_CASES = {
-    "numpy": ["numpy-2.2.6-cp311-cp311-manylinux_2_17_aarch64.manylinux2014_aarch64.whl"],
-    "cv2": [
-        "numpy-2.2.6-cp311-cp311-manylinux_2_17_aarch64.manylinux2014_aarch64.whl",
-        "opencv_python-4.12.0.88-cp37-abi3-manylinux2014_aarch64.manylinux_2_17_aarch64.whl",
-    ],
-    "shiboken6": ["shiboken6-6.9.0-cp39-abi3-manylinux_2_39_aarch64.whl"],
+    "numpy": ["numpy==2.2.6"],
+    "cv2": ["numpy==2.2.6", "opencv-python==4.12.0.88"],
+    "shiboken6": ["shiboken6==6.9.0"],
 }
 _ASSUMED = ("libstdc++.so.6", "libgcc_s.so.1", "libz.so.1")
 _OPENER = """
@@ -204,19 +202,32 @@ def _import_on_built_in(hostfit: Path, packages: Sequence[catalog.Package]) -> T
     return tally
 
 
+def _aarch64_wheels(requirements: Sequence[str]) -> Path:
+    """A folder of the wheels, which are also unpacked in its `site`."""
+
+    def make(folder: Path) -> None:
+        options = ["--no-deps", "--only-binary=:all:", "--python-version=3.11", "--dest", str(folder)]
+        options += ["--platform=manylinux2014_aarch64", "--platform=manylinux_2_39_aarch64"]
+        cache.run([*pythons.tool("pip"), "download", *options, *requirements])
+        for wheel in folder.glob("*.whl"):
+            shutil.unpack_archive(wheel, folder / "site", "zip")
+
+    return cache.entry(f"environments/aarch64-{cache.digest(requirements)}", make)
+
+
 def _import_under_qemu(hostfit: Path) -> Tally:
     tally = Tally("An aarch64 root, and imports under qemu-aarch64")
     root = Userland(
         "debian-12", core_libraries.debian("bookworm", "aarch64", "python3.11,libstdc++6"), "glibc"
     )
-    for module, names in _AARCH64_CASES.items():
-        package = catalog.Package(module, "glibc", tuple(names))
-        binds = {str(wheels.site_packages(package)): "/site", "/usr/bin": "/host"}
+    for module, requirements in _AARCH64_CASES.items():
+        folder = _aarch64_wheels(requirements)
+        binds = {str(folder / "site"): "/site", "/usr/bin": "/host"}
         program = f"try: import {module}\nexcept ImportError as error: print(error)"
         python = ["/host/qemu-aarch64-static", "/usr/bin/python3.11", "-B", "-c", program]
         real = cache.run(root.command(python, binds, {"PYTHONPATH": "/site"})).strip().replace("/site/", "")
         options = ["--ignore-tags", "--import", module, "--target", str(root.root)]
-        (result,) = _results([hostfit, "check", *wheels.download(names), *options])
+        (result,) = _results([hostfit, "check", *folder.glob("*.whl"), *options])
         tally.judge(module, [real] if real else [], result)
     return tally
 
