@@ -65,7 +65,7 @@ struct GpuNeeds {
 };
 
 struct InstalledCudaLibrary {
-  std::string component;  // "CUDA runtime", "cuDNN", "NCCL", "driver", "stub driver", "compat driver", ...
+  std::string component;  // "CUDA toolkit", "cuDNN", "NCCL", "libcuda", "compat libcuda", ...
   std::string version;    // empty when it cannot be told
   std::string path;
 };

@@ -6,7 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "cuda/sections.h"
+#include "cuda/elf_sections.h"
 
 namespace hostfit {
 namespace {
@@ -82,8 +82,8 @@ bool has_no_kernel(const ContainerEntry& entry) {
     return has_text(bytes.view(), ".version") && !has_text(bytes.view(), ".entry") &&
            !has_text(bytes.view(), ".func");
   if (!bytes.view().starts_with(ELFMAG)) fail("its {} entry is not a cubin", entry.code.target());
-  const Sections sections(bytes.view());
-  return !sections.all().empty() && std::ranges::none_of(sections.all(), [](const Section& section) {
+  const ElfSections sections(bytes.view());
+  return !sections.all().empty() && std::ranges::none_of(sections.all(), [](const ElfSection& section) {
     return has_text(section.name, ".text.");
   });
 }

@@ -23,7 +23,7 @@ class ContainerScan {
   explicit ContainerScan(CudaFacts& facts) : facts_(facts) {}
 
   // In the two sections of their own, containers follow one another, so anything else is damage.
-  void walk(const Section& section, Role role) {
+  void walk(const ElfSection& section, Role role) {
     if (section.is_cut) note_damage(section, 0, "the file does not hold all of the section");
     size_t at = 0;
     while ((at = section.bytes.find_first_not_of('\0', at)) != std::string_view::npos) {
@@ -32,7 +32,7 @@ class ContainerScan {
     }
   }
 
-  void search(const Section& section, Role role) {
+  void search(const ElfSection& section, Role role) {
     for (size_t at = 0; (at = find_bytes(section.bytes, kContainerSignature, at)) != std::string_view::npos;)
       at +=
           looks_like_container(section.bytes.substr(at)) ? std::max<uint64_t>(add(section, at, role), 1) : 1;
@@ -58,7 +58,7 @@ class ContainerScan {
   };
 
   // Gives the container's size, or 0 when it is damaged.
-  uint64_t add(const Section& section, size_t at, Role role) {
+  uint64_t add(const ElfSection& section, size_t at, Role role) {
     // Damaged containers can lie inside one another, and each would be walked to its end.
     constexpr int kMostDamaged = 16;
     if (damaged_ >= kMostDamaged || groups_.size() >= kMostGroups) {
@@ -83,7 +83,7 @@ class ContainerScan {
     }
   }
 
-  void note_damage(const Section& section, size_t at, std::string_view why) {
+  void note_damage(const ElfSection& section, size_t at, std::string_view why) {
     if (damaged_++ == 0)
       facts_.unread = fmt::format("the container at {:#x} in {}: {}", at, section.name, why);
   }
@@ -114,10 +114,10 @@ void read_opened_names(std::string_view constants, const ObjectFacts& object, Cu
 CudaFacts read_cuda_facts(std::string_view bytes, const ObjectFacts& object) {
   CudaFacts facts;
   if (!object.is_elf()) return facts;
-  const Sections sections(bytes);
+  const ElfSections sections(bytes);
   ContainerScan scan(facts);
   std::vector<std::string_view> constants;
-  for (const Section& section : sections.all()) {
+  for (const ElfSection& section : sections.all()) {
     if (section.name == kFatbinSection) {
       scan.walk(section, Role::kRegistered);
     } else if (section.name == kRelocatableSection) {
@@ -147,6 +147,6 @@ CudaFacts read_cuda_facts(std::string_view bytes, const ObjectFacts& object) {
   return facts;
 }
 
-bool has_fatbin_section(std::string_view bytes) { return Sections(bytes).named(kFatbinSection) != nullptr; }
+bool has_fatbin_section(std::string_view bytes) { return ElfSections(bytes).named(kFatbinSection) != nullptr; }
 
 }  // namespace hostfit

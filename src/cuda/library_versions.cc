@@ -13,8 +13,8 @@ namespace {
 constexpr size_t kNowhere = std::string_view::npos;
 
 // The dotted number between two texts in the string constants.
-std::string version_between(const Sections& sections, std::string_view before, std::string_view after) {
-  const Section* constants = sections.named(".rodata");
+std::string version_between(const ElfSections& sections, std::string_view before, std::string_view after) {
+  const ElfSection* constants = sections.named(".rodata");
   const std::string_view bytes = constants ? constants->bytes : "";
   for (size_t at = 0; (at = find_bytes(bytes, before, at)) != kNowhere; ++at) {
     const auto [number, rest] = cut(bytes.substr(at + before.size(), 48), after);
@@ -35,7 +35,7 @@ std::string returned_version(std::string_view function, uint32_t major, uint32_t
   return "";
 }
 
-std::string cudnn_version(const Sections& sections, uint32_t major) {
+std::string cudnn_version(const ElfSections& sections, uint32_t major) {
   for (const char* name : {"cudnn_graph_version", "cudnn_ops_infer_version", "cudnn_adv_infer_version"}) {
     const ByteReader parts(sections.exported(name), "a version");
     if (parts.size() == 4) return fmt::format("{}.{}.{}", parts.u8(2), parts.u8(1), parts.u8(0));
@@ -56,8 +56,8 @@ std::string nvjitlink_version(const ExportTable& exports) {
 }
 
 // The note holds {"format":1,"CUDA version":"13.2","driver":[535,570],"device":[...]}.
-void read_compatibility_note(const Sections& sections, CudaFacts& facts) {
-  const Section* note = sections.named(".note.cuda.fwd_compatibility");
+void read_compatibility_note(const ElfSections& sections, CudaFacts& facts) {
+  const ElfSection* note = sections.named(".note.cuda.fwd_compatibility");
   if (!note) return;
   const std::string text = replace_all(note->bytes.substr(0, 1024), " ", "");
   facts.driver_level = CudaVersion::parse(cut(cut(text, R"("CUDAversion":")").second, "\"").first);
@@ -68,9 +68,9 @@ void read_compatibility_note(const Sections& sections, CudaFacts& facts) {
 
 }  // namespace
 
-std::optional<CudaVersion> runtime_release(const Sections& sections) {
+std::optional<CudaVersion> runtime_release(const ElfSections& sections) {
   // cudaRuntimeGetVersion and its twin both hold `mov dword [rdi], 1000 * major + 10 * minor`.
-  const Section* text = sections.named(".text");
+  const ElfSection* text = sections.named(".text");
   const ByteReader code(text ? text->bytes : "", "the code");
   std::map<uint32_t, int> votes;
   for (size_t at = 0; text && (at = find_bytes(text->bytes, "\xc7\x07", at)) != kNowhere && code.holds(at, 8);
@@ -85,7 +85,7 @@ std::optional<CudaVersion> runtime_release(const Sections& sections) {
   return CudaVersion{static_cast<int>(best->first / 1000), static_cast<int>(best->first % 1000 / 10)};
 }
 
-void read_library_version(const CudaLibrary& library, const ObjectFacts& object, const Sections& sections,
+void read_library_version(const CudaLibrary& library, const ObjectFacts& object, const ElfSections& sections,
                           CudaFacts& facts) {
   const auto major = static_cast<uint32_t>(CudaVersion::parse(library.number).value_or(CudaVersion()).major);
   if (library.stem == "libcuda") {
@@ -101,7 +101,7 @@ void read_library_version(const CudaLibrary& library, const ObjectFacts& object,
     facts.version = returned_version(sections.exported("cublasLtGetVersion"), major, 10000);
   } else if (library.component == "nvJitLink") {
     facts.version = nvjitlink_version(object.exports);
-  } else if (const Section* constants = sections.named(".rodata"); constants && library.stem == "libnvrtc") {
+  } else if (const ElfSection* constants = sections.named(".rodata"); constants && library.stem == "libnvrtc") {
     facts.version = compiler_version_in(constants->bytes);
   }
 }

@@ -4,16 +4,16 @@
 
 #include <optional>
 
-#include "cuda/sections.h"
+#include "cuda/elf_sections.h"
 #include "model/cuda_facts.h"
 #include "model/cuda_library.h"
 
 namespace hostfit {
 
 // The release of the cudart in a file, shared or static. For x86-64 only.
-std::optional<CudaVersion> runtime_release(const Sections& sections);
+std::optional<CudaVersion> runtime_release(const ElfSections& sections);
 // Fills in `version`, and for libcuda the fields of the driver. `facts.runtime` must be set.
-void read_library_version(const CudaLibrary& library, const ObjectFacts& object, const Sections& sections,
+void read_library_version(const CudaLibrary& library, const ObjectFacts& object, const ElfSections& sections,
                           CudaFacts& facts);
 
 }  // namespace hostfit

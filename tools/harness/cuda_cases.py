@@ -22,11 +22,12 @@ _PROGRAMS = {
     "libcudnn": "int cudnnOpsVersionCheck(void); const char *cudnnGetErrorString(int);"
     "int main(void) { puts(cudnnGetErrorString(cudnnOpsVersionCheck())); }",
 }
+_TWO_DIGITS_EACH = "print(f'{n // 10000}.{n // 100 % 100}.{n % 100}')"
 _VERSIONS = {
-    "libcudart.so": "n = c_int(); lib.cudaRuntimeGetVersion(byref(n)); print(f'{n.value // 1000}.{n.value % 1000 // 10}')",
-    "libcudnn_graph.so": "n = lib.cudnnGetVersion(); print(f'{n // 10000}.{n // 100 % 100}.{n % 100}')",
-    "libcublasLt.so": "n = lib.cublasLtGetVersion(); print(f'{n // 10000}.{n // 100 % 100}.{n % 100}')",
-    "libnccl.so": "v = c_int(); lib.ncclGetVersion(byref(v)); n = v.value; print(f'{n // 10000}.{n // 100 % 100}.{n % 100}')",
+    "libcudart.so": "lib.cudaRuntimeGetVersion(byref(v)); print(f'{v.value // 1000}.{v.value % 1000 // 10}')",
+    "libcudnn_graph.so": "n = lib.cudnnGetVersion(); " + _TWO_DIGITS_EACH,
+    "libcublasLt.so": "n = lib.cublasLtGetVersion(); " + _TWO_DIGITS_EACH,
+    "libnccl.so": "lib.ncclGetVersion(byref(v)); n = v.value; " + _TWO_DIGITS_EACH,
 }
 
 
@@ -117,7 +118,7 @@ class _Judge:
         sites = (cuda_libraries.cuda_11(), cuda_libraries.torch_cu121(), cuda_libraries.torch_cu13())
         for path in (path for site in sites for path in cuda_libraries.shared_objects(site)):
             if code := _VERSIONS.get(path.name.partition(".so")[0] + ".so"):
-                program = f"from ctypes import *; lib = CDLL({str(path)!r}); {code}"
+                program = f"from ctypes import *; lib = CDLL({str(path)!r}); v = c_int(); {code}"
                 stated = self.really([pythons.INTERPRETER, "-c", program], [path.parent])
                 yield (
                     f"version of {path.name}",

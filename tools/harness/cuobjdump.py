@@ -12,6 +12,8 @@ from typing import Any
 from harness import cache, cuda_libraries, markdown
 
 _PACKAGE = "cuda-cuobjdump=13.2"
+# For files with Kepler code, which the newer one refuses.
+_OLD_PACKAGE = "cuda-cuobjdump=12.1"
 _KERNEL = Path(__file__).resolve().parents[2] / "fixtures/gpu/kernel.cu"
 _BUILDS = {
     "default": [],
@@ -74,23 +76,25 @@ def _fixture(name: str, flags: list[str]) -> Path:
 def _listed_by_cuobjdump(path: Path) -> Counter[str]:
     def ask() -> Counter[str]:
         cache.progress(f"cuobjdump {path.name}")
-        prefix = cache.entry(
-            f"tools/{cache.digest(_PACKAGE)}-cuobjdump", lambda to: cache.conda_create(to, [_PACKAGE])
-        )
-        done = subprocess.run(
-            [prefix / "bin/cuobjdump", "-lelf", "-lptx", path], capture_output=True, text=True
-        )
+        done = _run(_PACKAGE, path)
+        if "has been removed" in done.stderr:
+            done = _run(_OLD_PACKAGE, path)
         if done.returncode != 0 and "does not contain device code" not in done.stderr:
             raise cache.HarnessError(f"cuobjdump {path}: {done.stderr.strip()}")
-        return Counter(
-            " ".join(each) for each in re.findall(r"\.sm_(\d+a?)f?\.(cubin|ptx)$", done.stdout, re.M)
-        )
+        return Counter(map(" ".join, re.findall(r"\.sm_(\d+a?)f?\.(cubin|ptx)$", done.stdout, re.M)))
 
     return Counter(cache.remembered(f"cuobjdump/{path.name}-{cache.digest(_PACKAGE, str(path))}", ask))
 
 
+def _run(package: str, path: Path) -> subprocess.CompletedProcess[str]:
+    prefix = cache.entry(
+        f"tools/{cache.digest(package)}-cuobjdump", lambda to: cache.conda_create(to, [package])
+    )
+    return subprocess.run([prefix / "bin/cuobjdump", "-lelf", "-lptx", path], capture_output=True, text=True)
+
+
 def _listed_by_hostfit(hostfit: Path, path: Path) -> tuple[Counter[str], Counter[str]]:
-    """What cuobjdump should list: all of .nv_fatbin, and without the suffix f. Then the entries of each role."""
+    """What cuobjdump should list (all of .nv_fatbin, with no suffix f), and the entries of each role."""
     listed: Counter[str] = Counter()
     by_role: Counter[str] = Counter()
     needs = inspect(hostfit, path)

@@ -1,4 +1,4 @@
-#include "cuda/sections.h"
+#include "cuda/elf_sections.h"
 
 #include <elf.h>
 
@@ -18,11 +18,11 @@ std::string_view name_at(std::string_view table, uint64_t offset) {
 
 }  // namespace
 
-bool Section::is_code() const { return (flags & SHF_EXECINSTR) != 0; }
+bool ElfSection::is_code() const { return (flags & SHF_EXECINSTR) != 0; }
 
-bool Section::is_data() const { return type == SHT_PROGBITS && (flags & SHF_ALLOC) != 0 && !is_code(); }
+bool ElfSection::is_data() const { return type == SHT_PROGBITS && (flags & SHF_ALLOC) != 0 && !is_code(); }
 
-Sections::Sections(std::string_view file) {
+ElfSections::ElfSections(std::string_view file) {
   const ByteReader reader(file, "the file");
   if (!file.starts_with(ELFMAG "\2\1") || !reader.holds(0, sizeof(Elf64_Ehdr))) return;
   const auto header = reader.copy<Elf64_Ehdr>(0);
@@ -49,13 +49,13 @@ Sections::Sections(std::string_view file) {
   if (total > 2 * file.size()) sections_.clear();
 }
 
-const Section* Sections::named(std::string_view name) const {
-  const auto found = std::ranges::find(sections_, name, &Section::name);
+const ElfSection* ElfSections::named(std::string_view name) const {
+  const auto found = std::ranges::find(sections_, name, &ElfSection::name);
   return found == sections_.end() ? nullptr : &*found;
 }
 
-std::string_view Sections::exported(std::string_view symbol) const {
-  const auto table = std::ranges::find(sections_, uint32_t{SHT_DYNSYM}, &Section::type);
+std::string_view ElfSections::exported(std::string_view symbol) const {
+  const auto table = std::ranges::find(sections_, uint32_t{SHT_DYNSYM}, &ElfSection::type);
   if (table == sections_.end() || table->link >= sections_.size()) return {};
   const ByteReader symbols(table->bytes, "the symbol table");
   for (uint64_t at = 0; symbols.holds(at, sizeof(Elf64_Sym)); at += sizeof(Elf64_Sym)) {
@@ -63,7 +63,7 @@ std::string_view Sections::exported(std::string_view symbol) const {
     if (entry.st_shndx == SHN_UNDEF || entry.st_shndx >= sections_.size() ||
         name_at(sections_[table->link].bytes, entry.st_name) != symbol)
       continue;
-    const Section& home = sections_[entry.st_shndx];
+    const ElfSection& home = sections_[entry.st_shndx];
     const uint64_t offset = entry.st_value - home.address;
     if (offset < home.bytes.size()) return home.bytes.substr(offset, entry.st_size);
   }

@@ -6,7 +6,7 @@
 
 namespace hostfit {
 
-struct Section {
+struct ElfSection {
   std::string_view name;
   std::string_view bytes;  // as much as the file holds
   bool is_cut = false;
@@ -21,18 +21,18 @@ struct Section {
 
 // The sections of a 64-bit little-endian ELF file, as every host of CUDA and every cubin is.
 // A loader reads none of this, so a table that is absent or damaged gives no sections and no error.
-class Sections {
+class ElfSections {
  public:
-  explicit Sections(std::string_view file);
+  explicit ElfSections(std::string_view file);
 
-  const std::vector<Section>& all() const { return sections_; }
+  const std::vector<ElfSection>& all() const { return sections_; }
   // Null when there is none.
-  const Section* named(std::string_view name) const;
+  const ElfSection* named(std::string_view name) const;
   // The bytes of an exported function or object; empty when there is none.
   std::string_view exported(std::string_view symbol) const;
 
  private:
-  std::vector<Section> sections_;
+  std::vector<ElfSection> sections_;
 };
 
 // The offset of `part` in `bytes` from `start` on, or npos. Much faster than find on long input.
