@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/path.h"
-#include "cuda/cuda_reader.h"
 #include "process/process.h"
 
 namespace hostfit {
@@ -70,12 +69,10 @@ class GpuSimulator {
     return scanned;
   }
 
-  // Reads a section table at most.
   void glance_at_loaded_files() {
-    static const auto nothing = std::make_shared<const CudaFacts>();
     for (const LoadedFile& file : loaded_) {
-      if (cuda_library_named(file.path) || CudaFile{.object = file.facts, .facts = nothing}.uses_cuda() ||
-          has_fatbin_section(deployment_.files().read(file.path).value_or(Bytes()).view()))
+      const Resolved found = deployment_.files().resolve(file.path);
+      if (found.is_file() && (deployment_.target().gpu.saved_libraries.contains(found.path) || shows_cuda_at_a_glance(*found.entry.file)))
         use_.users.push_back(normal_path(file.path));
     }
   }

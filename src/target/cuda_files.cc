@@ -23,15 +23,19 @@ Strings companions_of(const CudaLibrary& library) {
   return library.stem == "libcublas" ? Strings{"libcublasLt"} : Strings();
 }
 
+// NVTX only marks ranges for a profiler, and the driver's other libraries serve graphics and monitoring.
+bool is_for_cuda(std::string_view name) {
+  const auto library = cuda_library_named(name);
+  return library && library->component != "NVTX" && !library->stem.starts_with("libnvidia-");
+}
+
+bool links_cuda(const ObjectFacts& object) { return std::ranges::any_of(object.dependencies, is_for_cuda, &Dependency::name); }
+
 }  // namespace
 
 bool CudaFile::uses_cuda() const {
-  const auto is_cuda = [](const Dependency& dependency) {
-    const auto linked = cuda_library_named(dependency.name);
-    return linked && linked->component != "NVTX" && !linked->stem.starts_with("libnvidia-");
-  };
   return facts->has_code() || facts->has_runtime || !facts->unread.empty() ||
-         std::ranges::any_of(object->dependencies, is_cuda);
+         links_cuda(*object);
 }
 
 bool CudaFile::is_driver_stub() const {
@@ -45,6 +49,15 @@ bool CudaFile::is_driver_stub() const {
 
 bool CudaFile::is_compat_driver() const {
   return library && library->stem == "libcuda" && has_text(base_name(parent_path(real_path)), "compat");
+}
+
+bool shows_cuda_at_a_glance(const File& file) {
+  try {
+    const Object object = file.object();
+    return object->is_elf() && (is_for_cuda(object->soname) || links_cuda(*object) || has_fatbin_section(file.read().view()));
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 std::shared_ptr<const CudaFacts> cuda_facts_of(const File& file) {

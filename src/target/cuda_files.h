@@ -47,6 +47,8 @@ class CudaScanner {
   std::map<Object, std::shared_ptr<const CudaFacts>> scanned_;
 };
 
+// Whether it is or links one of NVIDIA's libraries, or registers device code. Reads a section table at most.
+bool shows_cuda_at_a_glance(const File& file);
 // The facts of a file that has its bytes; empty ones for any other.
 std::shared_ptr<const CudaFacts> cuda_facts_of(const File& file);
 
