@@ -70,8 +70,8 @@ void check_gpu_use(const Evidence& evidence, Findings& findings) {
   const GpuUse& use = evidence.gpu;
   if (use.no_gpu.empty()) {
     check_kernels(evidence, check_driver(evidence, findings), findings);
-  } else if (!use.users.empty()) {
-    Finding note = gpu_risk("gpu-not-checked", use.users.front(), Severity::kNote);
+  } else if (!use.first_user.empty()) {
+    Finding note = gpu_risk("gpu-not-checked", use.first_user, Severity::kNote);
     note.message = fmt::format("it uses CUDA, and this target {}, so only the load was judged", use.no_gpu);
     note.fixes = {"name a GPU and driver, as in --gpu H100 --driver 570"};
     findings.push_back(std::move(note));
@@ -84,7 +84,7 @@ void describe_gpus(const Evidence& evidence, Result& result) {
   const GpuUse& use = evidence.gpu;
   for (const Gpu& gpu : host.gpus) add_once(result.target.gpus, gpu.text());
   if (host.driver) result.target.driver = host.driver->version;
-  if (!use.no_gpu.empty() || use.users.empty()) return;
+  if (!use.no_gpu.empty() || use.first_user.empty()) return;
 
   const bool has_code =
       std::ranges::any_of(use.files, [](const CudaFile& file) { return file.facts->has_code(); });

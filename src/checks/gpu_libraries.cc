@@ -45,17 +45,19 @@ void report_missing_part(const GpuUse& use, const LateOpen& late, Findings& find
   };
   if (!is_absent && std::ranges::any_of(use.cudnn_parts, is_its_need)) return;
 
-  Finding finding = unseen ? gpu_unknown("library-unseen", *late.attempt, late.opener.path)
-                           : gpu_failure("cudnn-part-missing", *late.attempt, late.opener.path);
+  // The parts call one another's internals, which change with each release.
+  const bool is_foreign = late.fault->kind == Fault::Kind::kSymbolMissing;
+  Finding finding = unseen ? gpu_unknown("library-unseen", *late.attempt, late.opener.path) : gpu_failure(is_foreign ? "cudnn-mixed" : "cudnn-part-missing", *late.attempt, late.opener.path);
   finding.message = fmt::format("cuDNN opens {} at first use, and {}", name,
                                 unseen      ? "hostfit cannot see whether this target has it"
                                 : is_absent ? "the loader does not find it"
-                                            : "it does not load");
+                                            : is_foreign ? "finds that of another release" : "it does not load");
   if (!unseen) finding.loader_message = cudnn_complaint(late);
-  if (!unseen && !is_absent) finding.cause = late.fault->line;
+  if (!unseen) finding.cause = is_absent ? "it tries " + list_in_words(late.names) : late.fault->line;
   for (const SearchStep& step : late.fault->searched)
     finding.searched.push_back({step.path, step.rule, step.outcome});
-  finding.fixes = {is_absent ? reinstall_cudnn(late.opener, use) : "install " + late.fault->name};
+  const bool lacks_library = !is_absent && late.fault->kind == Fault::Kind::kLibraryMissing;
+  finding.fixes = {lacks_library ? "install " + late.fault->name : reinstall_cudnn(late.opener, use)};
   findings.push_back(std::move(finding));
 }
 
@@ -128,7 +130,7 @@ void check_majors(const Evidence& evidence, Findings& findings) {
 void check_cuda_libraries(const Evidence& evidence, Findings& findings) {
   check_cudnn(evidence.gpu, findings);
   for (const HiddenLibrary& pair : evidence.gpu.hidden) report_hidden(pair, findings);
-  if (!evidence.gpu.users.empty()) check_majors(evidence, findings);
+  if (!evidence.gpu.first_user.empty()) check_majors(evidence, findings);
 }
 
 bool explain_missing_cuda_library(const FaultGroup& group, Finding& finding) {

@@ -72,15 +72,17 @@ class GpuSimulator {
   void glance_at_loaded_files() {
     for (const LoadedFile& file : loaded_) {
       const Resolved found = deployment_.files().resolve(file.path);
-      if (found.is_file() && (deployment_.target().gpu.saved_libraries.contains(found.path) || shows_cuda_at_a_glance(*found.entry.file)))
-        use_.users.push_back(normal_path(file.path));
+      if (found.is_file() && (deployment_.target().gpu.saved_libraries.contains(found.path) || shows_cuda_at_a_glance(*found.entry.file))) {
+use_.first_user = normal_path(file.path);
+return;
+}
     }
   }
 
   void scan_loaded_files() {
     std::vector<CudaFile> scanned = scanner_.scan(deployment_.files(), deployment_.target().gpu, loaded_);
     for (size_t index = 0; index < scanned.size(); ++index) {
-      if (scanned[index].uses_cuda()) use_.users.push_back(scanned[index].path);
+      if (use_.first_user.empty() && scanned[index].uses_cuda()) use_.first_user = scanned[index].path;
       if (scanned[index].uses_cuda() || scanned[index].library)
         use_.files.push_back({std::move(scanned[index]), brought_by_[index]});
     }

@@ -32,9 +32,9 @@ struct HiddenLibrary {
 };
 
 struct GpuUse {
-  // Why no GPU was judged; empty when one was. Then only `users` and `hidden` are filled, by a glance.
+  // Why no GPU was judged; empty when one was. Then only `first_user` and `hidden` are filled, by a glance.
   std::string no_gpu;
-  Strings users;  // the loaded files that use CUDA
+  std::string first_user;  // of the loaded files that use CUDA; empty when none does
 
   std::vector<LoadedCudaFile> files;  // those, and NVIDIA's libraries, with the ones opened later
   std::optional<LateOpen> driver;

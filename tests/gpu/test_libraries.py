@@ -2,6 +2,7 @@
 
 import pytest
 
+from gpu.fatbin_writer import container, cubin
 from gpu.lab import errors, strings
 from workshop import finding, rules
 
@@ -105,3 +106,48 @@ def test_an_older_cublas_hides_that_of_a_wheel(lab, shop):
     for version, expected in (("12.1.3.1", ["cuda-library-shadowed"]), ("12.8.4.1", [])):
         lab.install(f"opt/{version}/libcublas.so.{version}", soname="libcublas.so.12")
         assert rules(lab.check(*wheels, *_GPU, "--env", f"LD_LIBRARY_PATH=/opt/{version}")) == expected
+
+
+def test_two_cuda_majors_in_one_process_warn(lab, shop):
+    def wheel_for(name, major):
+        runtime = shop.library(f"libcudart.so.{major}")
+        module = shop.module(name, "", runtime, "-Wl,-rpath,$ORIGIN")
+        return shop.package(module, {f"{name}/{runtime.name}": runtime}, name)
+
+    first = wheel_for("first", 12)
+    assert rules(lab.check(first, wheel_for("same", 12), *_GPU)) == []
+    mixed = finding(lab.check(first, wheel_for("other", 13)), "cuda-majors-mixed")
+    assert (mixed["severity"], mixed["message"]) == ("warning", "has CUDA 12 and CUDA 13 in one process")
+
+
+def test_a_library_that_a_dependency_would_bring_is_unknown(lab, shop):
+    runtime = shop.library("libcudart.so.12")
+    module = shop.module("user", "", runtime, "-Wl,-rpath,$ORIGIN/../nvidia/cuda_runtime/lib")
+    wheel = shop.package(module, metadata=["Requires-Dist: nvidia-cuda-runtime-cu12"])
+    assert lab.check(wheel, *_GPU)["verdict"] == "unknown"
+    supplied = shop.wheel(
+        {f"nvidia/cuda_runtime/lib/{runtime.name}": runtime}, "nvidia_cuda_runtime_cu12-12.4.127"
+    )
+    assert lab.check(wheel, supplied, *_GPU)["verdict"] == "loads"
+
+
+def test_a_provider_that_loads_on_demand_is_only_unavailable(lab, shop):
+    provider = lab.kernels(container(cubin("80")), name="libprovider_cuda.so")
+    wheel = shop.package(shop.module("core"), {f"pkg/{provider.name}": provider})
+    result = lab.check(wheel, "--gpu", "T4")
+    assert (result["verdict"], finding(result, "kernel-missing")["stage"]) == ("loads", "feature-unavailable")
+
+
+@pytest.mark.parametrize("opener", ["", "import ctypes; ctypes.CDLL(__path__[0] + '/libkernels.so')"])
+def test_a_wheel_of_one_library_fails_without_a_kernel(lab, shop, opener):
+    wheel = shop.wheel({"pkg/__init__.py": opener, "pkg/libkernels.so": lab.kernels(container(cubin("80")))})
+    assert errors(lab.check(wheel, "--gpu", "T4")) == ["kernel-missing"]
+
+
+def test_what_python_preloads_serves_cudnn(lab, shop):
+    front = _cudnn_part(lab, "opt/front", "", "9.1.0", ["libcudnn_graph.so"])
+    _cudnn_part(lab, "opt/parts", "graph", "9.1.0")
+    module = shop.module("user", "", front, "-Wl,-rpath,/opt/front")
+    assert errors(lab.check(shop.package(module), *_GPU)) == ["cudnn-part-missing"]
+    preload = "import ctypes; ctypes.CDLL('/opt/parts/libcudnn_graph.so.9'); from . import user"
+    assert errors(lab.check(shop.package(module, {"pkg/__init__.py": preload}), *_GPU)) == []

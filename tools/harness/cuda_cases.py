@@ -1,5 +1,6 @@
 """`tools/accuracy cuda`: hostfit against cuobjdump, real CUDA wheels, and what CUDA does without a GPU."""
 
+import fnmatch
 import json
 import re
 import subprocess
@@ -62,14 +63,15 @@ class _Judge:
         return json.loads(subprocess.run(command, capture_output=True).stdout)["results"][0]
 
     def outcome(self, *arguments: str | Path) -> str:
+        """On the first target, which is the bare Debian unless the arguments name one."""
         result = self.check(*arguments)
         return str(result["loader_message"] or result["verdict"])
 
-    def really(self, command: Sequence[str | Path], folders: Sequence[Path]) -> str:
-        """The last line that it prints."""
-        inside = self.userland.command(command, {folder: folder for folder in folders})
+    def really(self, command: Sequence[str | Path], folder: Path) -> list[str]:
+        """The lines that it prints, with the folder at /work."""
+        inside = self.userland.command(command, {folder: "/work"})
         done = subprocess.run(inside, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-        return done.stdout.strip().rpartition("\n")[2]
+        return done.stdout.splitlines()
 
     def wheels(self) -> Iterator[Case]:
         for name, site, gpu, driver, expected in (
@@ -118,8 +120,10 @@ class _Judge:
         sites = (cuda_libraries.cuda_11(), cuda_libraries.torch_cu121(), cuda_libraries.torch_cu13())
         for path in (path for site in sites for path in cuda_libraries.shared_objects(site)):
             if code := _VERSIONS.get(path.name.partition(".so")[0] + ".so"):
-                program = f"from ctypes import *; lib = CDLL({str(path)!r}); v = c_int(); {code}"
-                stated = self.really([pythons.INTERPRETER, "-c", program], [path.parent])
+                program = f"from ctypes import *; lib = CDLL('/work/{path.name}'); v = c_int(); {code}"
+                stated = self.really([pythons.INTERPRETER, "-c", program], path.parent)[-1]
+                if stated == "0.0":  # CUDA 11's runtime answers only when it has a driver
+                    continue
                 yield (
                     f"version of {path.name}",
                     stated,
@@ -133,6 +137,7 @@ class _Judge:
         for site in sites:
             (cudart,) = site.glob("nvidia/*/lib/libcudart.so.*")
             yield self._program(f"{cudart.name} with the stub", {cudart.name: cudart} | stub)
+            yield self._program(f"{cudart.name} without libcuda", {cudart.name: cudart}, has_driver=False)
         old, new = ({each.name: each for each in site.glob("nvidia/cudnn/lib/*.so.9")} for site in sites[1:])
         ops = "libcudnn_ops.so.9"
         for release, parts in (("9.1", old), ("9.28", new)):
@@ -141,8 +146,19 @@ class _Judge:
                 f"cuDNN {release} without {ops}", {name: parts[name] for name in parts.keys() - {ops}}
             )
         yield self._program(f"cuDNN 9.28 with the {ops} of 9.1", new | {ops: old[ops]})
+        nearer = cuda_libraries.cudnn_9_19() / "nvidia/cudnn/lib" / ops
+        yield self._program(f"cuDNN 9.28 with the {ops} of 9.19", new | {ops: nearer})
 
-    def _program(self, title: str, libraries: dict[str, Path]) -> Case:
+    def _with_card(self, scratch: Path) -> Path:
+        """The root, with a GPU in its /proc and no driver."""
+        root = scratch / "root"
+        cache.link_tree(self.userland.root, root)
+        card = root / "proc/driver/nvidia/gpus/0000:01:00.0"
+        card.mkdir(parents=True)
+        (card / "information").write_text("Model: NVIDIA A100\n")
+        return root
+
+    def _program(self, title: str, libraries: dict[str, Path], *, has_driver: bool = True) -> Case:
         """Runs a program that has the libraries beside it, and calls libcudart or libcudnn."""
         (front,) = (name for name in libraries if name.partition(".")[0] in _PROGRAMS)
         with tempfile.TemporaryDirectory(dir=cache.directory(), prefix=".") as scratch:
@@ -153,7 +169,9 @@ class _Judge:
             cache.run(
                 ["cc", "main.c", front, "-Wl,--disable-new-dtags,-rpath,$ORIGIN", "-o", "main"], cwd=folder
             )
-            line = self.really([folder / "main"], [folder]).replace("CUDNN_STATUS_SUCCESS", "loads")
-            answer = self.outcome(folder / "main", "--gpu=A100", "--driver=595")
-        # hostfit cannot know which function is called first.
-        return title, line, line if answer.endswith(" *") and line.startswith(answer[:-1]) else answer
+            lines = self.really(["/work/main"], folder)
+            target = ["--gpu=A100", "--driver=595"] if has_driver else [f"--target={self._with_card(folder)}"]
+            answer = self.outcome(folder / "main", *target)
+        # hostfit writes * for the function that is called first, which it cannot know.
+        matching = fnmatch.filter(lines, answer.replace("loads", "CUDNN_STATUS_SUCCESS"))
+        return (title, matching[0], matching[0]) if matching else (title, lines[-1], answer)

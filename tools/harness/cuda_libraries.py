@@ -30,6 +30,7 @@ TORCH_CU121 = (
     f"nvidia_nvtx_cu12-12.1.105-{_OLD}",
 )
 ONNXRUNTIME_GPU = "onnxruntime_gpu-1.20.2-cp311-cp311-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl"
+CUDNN_9_19 = "nvidia_cudnn_cu13-9.19.0.56-py3-none-manylinux_2_27_x86_64.whl"
 MXNET = f"mxnet_cu112-1.9.1-{_NEW}"
 
 
@@ -52,6 +53,10 @@ def torch_cu121() -> Path:
 
 def torch_cu13() -> Path:
     return wheels.site_packages(catalog.build("torch"))
+
+
+def cudnn_9_19() -> Path:
+    return wheels.site_packages(_package("cudnn", [CUDNN_9_19]))
 
 
 def onnxruntime_gpu() -> Path:

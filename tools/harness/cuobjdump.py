@@ -12,7 +12,7 @@ from typing import Any
 from harness import cache, cuda_libraries, markdown
 
 _PACKAGE = "cuda-cuobjdump=13.2"
-# For files with Kepler code, which the newer one refuses.
+# For the older files that the newer one refuses.
 _OLD_PACKAGE = "cuda-cuobjdump=12.1"
 _KERNEL = Path(__file__).resolve().parents[2] / "fixtures/gpu/kernel.cu"
 _BUILDS = {
@@ -77,13 +77,17 @@ def _listed_by_cuobjdump(path: Path) -> Counter[str]:
     def ask() -> Counter[str]:
         cache.progress(f"cuobjdump {path.name}")
         done = _run(_PACKAGE, path)
-        if "has been removed" in done.stderr:
+        if "fatal" in done.stderr:
             done = _run(_OLD_PACKAGE, path)
         if done.returncode != 0 and "does not contain device code" not in done.stderr:
             raise cache.HarnessError(f"cuobjdump {path}: {done.stderr.strip()}")
         return Counter(map(" ".join, re.findall(r"\.sm_(\d+a?)f?\.(cubin|ptx)$", done.stdout, re.M)))
 
-    return Counter(cache.remembered(f"cuobjdump/{path.name}-{cache.digest(_PACKAGE, str(path))}", ask))
+    listed: Counter[str] = Counter()
+    for name, count in cache.remembered(f"cuobjdump/{path.name}-{cache.digest(_PACKAGE, str(path))}", ask).items():
+        # The suffix came with sm_90a. The older cuobjdump also prints it for an unrelated bit of earlier cubins.
+        listed[re.sub(r"^([1-8]\d)a", r"\1", name)] += count
+    return listed
 
 
 def _run(package: str, path: Path) -> subprocess.CompletedProcess[str]:
