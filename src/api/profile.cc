@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "target/capture.h"
 #include "target/profile.h"
+#include "target/saved_gpu.h"
 #include "target/target_source.h"
 
 namespace hostfit {
@@ -48,7 +49,9 @@ std::string capture_profile(const ProfileRequest& request) {
       target.name = host_name();
     }
     target.environment = kept_variables(target);
-    return write_profile(target, capture_files(target, included, request.jobs), request.jobs);
+    const Capture capture = capture_files(target, included, request.jobs);
+    save_cuda_libraries(*capture.seen, request.jobs, target.gpu);
+    return write_profile(target, capture, request.jobs);
   } catch (const Error& error) {
     fail("{}: {}", request.target, error.what());
   }

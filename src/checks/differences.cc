@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/path.h"
+#include "checks/gpu_needs.h"
 #include "checks/inspection.h"
 
 namespace hostfit {
@@ -80,6 +81,16 @@ Section platform_of(const Distribution& wheel, const Inspection& inspection) {
   return platform;
 }
 
+Section gpu_demands_of(const Input& input) {
+  const GpuNeeds needs = gpu_needs_of(input);
+  Section demands;
+  if (!needs.minimum_driver.empty()) demands["minimum driver"] = needs.minimum_driver;
+  for (const GpuCoverage& gpu : needs.coverage) {
+    if (gpu.support == "none") demands["no kernel for " + gpu.target];
+  }
+  return demands;
+}
+
 Sections wheel_sections(const Input& input) {
   const Inspection inspection = inspect_input(input);
   const Distribution& wheel = input.distributions.front();
@@ -100,11 +111,9 @@ Sections wheel_sections(const Input& input) {
     copies += fmt::format("{}{}{}({} bytes)", copies.empty() ? "" : " and ", number,
                           number.empty() ? "" : " ", file.facts->size);
   }
-  return {{"versions", versions},
-          {"platform", platform_of(wheel, inspection)},
-          {"outside libraries", outside},
-          {"dependencies", dependencies},
-          {"bundled libraries", bundled}};
+  return {{"versions", versions},         {"platform", platform_of(wheel, inspection)},
+          {"outside libraries", outside}, {"GPU", gpu_demands_of(input)},
+          {"dependencies", dependencies}, {"bundled libraries", bundled}};
 }
 
 // What the files met on the second host, and the libraries that they load on either.

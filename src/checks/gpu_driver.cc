@@ -42,7 +42,8 @@ Finding stub_driver(const LateOpen& late) {
   // These two runtimes take the stub's refusal for an old driver.
   const auto runtime = late.opener.facts->runtime;
   const bool misreads_it = runtime == CudaVersion{12, 0} || runtime == CudaVersion{12, 1};
-  Finding finding = gpu_failure("driver-stub", *late.attempt, late.found->path, misreads_it ? kInsufficientDriver : kStubLibrary);
+  Finding finding = gpu_failure("driver-stub", *late.attempt, late.found->path,
+                                misreads_it ? kInsufficientDriver : kStubLibrary);
   finding.message = fmt::format("{} is the toolkit's stub, which is for linking only", late.found->path);
   finding.fixes = {way_around(late)};
   return finding;

@@ -47,11 +47,14 @@ void report_missing_part(const GpuUse& use, const LateOpen& late, Findings& find
 
   // The parts call one another's internals, which change with each release.
   const bool is_foreign = late.fault->kind == Fault::Kind::kSymbolMissing;
-  Finding finding = unseen ? gpu_unknown("library-unseen", *late.attempt, late.opener.path) : gpu_failure(is_foreign ? "cudnn-mixed" : "cudnn-part-missing", *late.attempt, late.opener.path);
+  Finding finding = unseen ? gpu_unknown("library-unseen", *late.attempt, late.opener.path)
+                           : gpu_failure(is_foreign ? "cudnn-mixed" : "cudnn-part-missing", *late.attempt,
+                                         late.opener.path);
   finding.message = fmt::format("cuDNN opens {} at first use, and {}", name,
-                                unseen      ? "hostfit cannot see whether this target has it"
-                                : is_absent ? "the loader does not find it"
-                                            : is_foreign ? "finds that of another release" : "it does not load");
+                                unseen       ? "hostfit cannot see whether this target has it"
+                                : is_absent  ? "the loader does not find it"
+                                : is_foreign ? "finds that of another release"
+                                             : "it does not load");
   if (!unseen) finding.loader_message = cudnn_complaint(late);
   if (!unseen) finding.cause = is_absent ? "it tries " + list_in_words(late.names) : late.fault->line;
   for (const SearchStep& step : late.fault->searched)

@@ -147,6 +147,8 @@ CudaFacts read_cuda_facts(std::string_view bytes, const ObjectFacts& object) {
   return facts;
 }
 
-bool has_fatbin_section(std::string_view bytes) { return ElfSections(bytes).named(kFatbinSection) != nullptr; }
+bool has_fatbin_section(std::string_view bytes) {
+  return ElfSections(bytes).named(kFatbinSection) != nullptr;
+}
 
 }  // namespace hostfit

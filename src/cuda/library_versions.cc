@@ -101,7 +101,8 @@ void read_library_version(const CudaLibrary& library, const ObjectFacts& object,
     facts.version = returned_version(sections.exported("cublasLtGetVersion"), major, 10000);
   } else if (library.component == "nvJitLink") {
     facts.version = nvjitlink_version(object.exports);
-  } else if (const ElfSection* constants = sections.named(".rodata"); constants && library.stem == "libnvrtc") {
+  } else if (const ElfSection* constants = sections.named(".rodata");
+             constants && library.stem == "libnvrtc") {
     facts.version = compiler_version_in(constants->bytes);
   }
 }

@@ -52,6 +52,7 @@ class RoleFinder {
       if (obstacle(attempt.result)) {
         failing.emplace_back(file, std::move(attempt));
       } else {
+        attempt.mandatory = attempt.mandatory || is_all_there_is(*file);
         attempts_.push_back(std::move(attempt));
       }
     }
@@ -129,6 +130,11 @@ class RoleFinder {
                                [&](const char* word) { return !sources_.holders_of(word, "").empty(); });
   }
 
+  // In a wheel of libraries alone, each is opened.
+  bool is_all_there_is(const InstalledFile& file) {
+    return !is_extension(file) && is_one_of_only_libraries_ && !opens_libraries();
+  }
+
   void judge(const InstalledFile& file, Attempt attempt) {
     const auto is_same_file = [&](const Attempt& other) { return normal_path(other.path) == file.path; };
     const bool was_reached = std::ranges::any_of(attempts_, is_same_file);
@@ -151,7 +157,7 @@ class RoleFinder {
       failure = failure_in(file.module, file).value_or(attempt);
     }
     if (loaded_later_.contains(&file)) return;
-    if (!failure && !is_extension(file) && is_one_of_only_libraries_ && !opens_libraries()) failure = attempt;
+    if (!failure && is_all_there_is(file)) failure = attempt;
     if (failure) {
       failure->mandatory = true;
       fatal_causes_.insert(cause);

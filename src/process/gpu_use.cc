@@ -72,10 +72,11 @@ class GpuSimulator {
   void glance_at_loaded_files() {
     for (const LoadedFile& file : loaded_) {
       const Resolved found = deployment_.files().resolve(file.path);
-      if (found.is_file() && (deployment_.target().gpu.saved_libraries.contains(found.path) || shows_cuda_at_a_glance(*found.entry.file))) {
-use_.first_user = normal_path(file.path);
-return;
-}
+      if (found.is_file() && (deployment_.target().gpu.saved_libraries.contains(found.path) ||
+                              shows_cuda_at_a_glance(*found.entry.file))) {
+        use_.first_user = normal_path(file.path);
+        return;
+      }
     }
   }
 
@@ -109,14 +110,12 @@ return;
     // What Python code preloads is there before anything is searched for.
     for (const Attempt& attempt : simulation_.attempts) {
       const bool is_preload =
-          &attempt != file.attempt && is_made_by_python(attempt) && cuda_library_named(attempt.path);
+          &attempt != file.attempt && !attempt.source_line.empty() && cuda_library_named(attempt.path);
       if (is_preload || &attempt == file.attempt) loader->open(attempt.path, {.lazy = true});
     }
     if (!handle_of(*loader, file.object)) loader->open(file.path, {.lazy = true});
     return loader;
   }
-
-  static bool is_made_by_python(const Attempt&) { return false; }
 
   LateOpen open_late(Loader& loader, const CudaFile& opener, const Attempt* attempt, const Strings& names) {
     LateOpen late{opener, attempt, names};

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/path.h"
+#include "target/gpu_stack.h"
 #include "target/library_folders.h"
 #include "target/loader_probe.h"
 #include "target/python_probe.h"
@@ -38,6 +39,7 @@ class Scanner {
       scan_prefix(value_in(target_.environment, name));
     scan_prefix("/usr/local");
     scan_prefix("/usr/local/cuda");
+    for (const std::string& folder : toolkit_folders(files_)) scan(folder);
     follow_own_search_paths();
 
     for (const std::string_view folder : kFoldersToList) files_.resolve(folder);

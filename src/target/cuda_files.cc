@@ -29,13 +29,14 @@ bool is_for_cuda(std::string_view name) {
   return library && library->component != "NVTX" && !library->stem.starts_with("libnvidia-");
 }
 
-bool links_cuda(const ObjectFacts& object) { return std::ranges::any_of(object.dependencies, is_for_cuda, &Dependency::name); }
+bool links_cuda(const ObjectFacts& object) {
+  return std::ranges::any_of(object.dependencies, is_for_cuda, &Dependency::name);
+}
 
 }  // namespace
 
 bool CudaFile::uses_cuda() const {
-  return facts->has_code() || facts->has_runtime || !facts->unread.empty() ||
-         links_cuda(*object);
+  return facts->has_code() || facts->has_runtime || !facts->unread.empty() || links_cuda(*object);
 }
 
 bool CudaFile::is_driver_stub() const {
@@ -54,7 +55,8 @@ bool CudaFile::is_compat_driver() const {
 bool shows_cuda_at_a_glance(const File& file) {
   try {
     const Object object = file.object();
-    return object->is_elf() && (is_for_cuda(object->soname) || links_cuda(*object) || has_fatbin_section(file.read().view()));
+    return object->is_elf() &&
+           (is_for_cuda(object->soname) || links_cuda(*object) || has_fatbin_section(file.read().view()));
   } catch (const Error&) {
     return false;
   }

@@ -1,8 +1,11 @@
 #include "target/gpu_stack.h"
 
+#include <fmt/format.h>
+
 #include <set>
 
 #include "base/path.h"
+#include "target/cuda_files.h"
 #include "target/loader_probe.h"
 
 namespace hostfit {
@@ -23,7 +26,8 @@ Strings toolkits(const FileSystem& files) {
 std::string toolkit_version(const FileSystem& files, const std::string& toolkit) {
   const std::string manifest = files.read_text(toolkit + "/version.json");
   const std::string text = files.read_text(toolkit + "/version.txt");
-  const auto parts = words(manifest.empty() ? cut(text, "Version").second : cut(cut(manifest, R"("cuda")").second, R"("version")").second,
+  const auto parts = words(manifest.empty() ? cut(text, "Version").second
+                                            : cut(cut(manifest, R"("cuda")").second, R"("version")").second,
                            " :\"\r\n");
   return !parts.empty() && is_dotted_number(parts.front()) ? std::string(parts.front()) : "";
 }
@@ -52,6 +56,28 @@ std::string component_of(const CudaFile& file) {
   return file.is_driver_stub() ? "stub libcuda" : file.is_compat_driver() ? "compat libcuda" : "libcuda";
 }
 
+// NVIDIA's libraries in the toolkits and wherever the loader looks, each once.
+std::vector<CudaFile> installed_cuda_files(const Target& target, unsigned jobs) {
+  const FileSystem files(target.files);
+  std::vector<LoadedFile> found;
+  std::set<std::string> seen;
+  for (const std::string& folder : searched_folders(target, files)) {
+    for (const std::string& name : files.list(folder)) {
+      const auto library = cuda_library_named(name);
+      // Beside the real libcuda lie a stub of each library, and the driver's graphics libraries.
+      if (!library ||
+          (library->stem != "libcuda" && (library->is_from_driver() || folder.ends_with("/stubs"))))
+        continue;
+      const std::string path = files.resolve(join_path(folder, name)).path;
+      const Object object = files.object(path);
+      if (object && object->is_elf() && seen.insert(path).second) found.push_back({path, object});
+    }
+  }
+  std::vector<CudaFile> scanned = CudaScanner(jobs).scan(files, target.gpu, found);
+  std::erase_if(scanned, [](const CudaFile& file) { return !file.library; });
+  return scanned;
+}
+
 }  // namespace
 
 Strings toolkit_folders(const FileSystem& files) {
@@ -62,25 +88,6 @@ Strings toolkit_folders(const FileSystem& files) {
   }
   std::erase_if(folders, [&](const std::string& folder) { return !files.resolve(folder).is_folder(); });
   return folders;
-}
-
-std::vector<CudaFile> installed_cuda_files(const Target& target, unsigned jobs) {
-  const FileSystem files(target.files);
-  std::vector<LoadedFile> found;
-  std::set<std::string> seen;
-  for (const std::string& folder : searched_folders(target, files)) {
-    for (const std::string& name : files.list(folder)) {
-      const auto library = cuda_library_named(name);
-      // Beside the real libcuda lie a stub of each library, and the driver's graphics libraries.
-      if (!library || (library->stem != "libcuda" && (library->is_from_driver() || folder.ends_with("/stubs")))) continue;
-      const std::string path = files.resolve(join_path(folder, name)).path;
-      const Object object = files.object(path);
-      if (object && object->is_elf() && seen.insert(path).second) found.push_back({path, object});
-    }
-  }
-  std::vector<CudaFile> scanned = CudaScanner(jobs).scan(files, target.gpu, found);
-  std::erase_if(scanned, [](const CudaFile& file) { return !file.library; });
-  return scanned;
 }
 
 GpuStack gpu_stack_of(const Target& target, unsigned jobs) {
@@ -109,6 +116,40 @@ GpuStack gpu_stack_of(const Target& target, unsigned jobs) {
   }
   std::ranges::stable_sort(stack.libraries, {}, &InstalledCudaLibrary::component);
   return stack;
+}
+
+Section gpus_section(const GpuHost& host) {
+  std::map<std::string, std::map<std::string, size_t>> cards;
+  for (const Gpu& gpu : host.gpus) ++cards[gpu.sm == 0 ? "unknown" : fmt::format("sm_{}", gpu.sm)][gpu.name];
+  Section section;
+  for (const auto& [target, models] : cards) {
+    Strings texts;
+    for (const auto& [model, count] : models) texts.push_back(fmt::format("{} x {}", count, model));
+    section[target] = join(texts, ", ");
+  }
+  return section;
+}
+
+Section newest_versions_section(const GpuStack& stack) {
+  Section section;
+  for (const InstalledCudaLibrary& library : stack.libraries) {
+    // No machine is the worse for lacking it.
+    if (library.component != "stub libcuda")
+      section[library.component] = std::max(section[library.component], library.version, VersionLess());
+  }
+  if (!stack.driver.empty()) section["driver"] = stack.driver;
+  if (!stack.cuda_level.empty()) section["driver's CUDA"] = stack.cuda_level;
+  // A runtime image has the libraries of a toolkit, and not its manifest.
+  if (section.contains("CUDA runtime")) section.try_emplace("CUDA toolkit", section["CUDA runtime"]);
+  return section;
+}
+
+Section installations_section(const GpuStack& stack) {
+  Section section;
+  if (!stack.platform.empty()) section["platform"] = stack.platform;
+  for (const InstalledCudaLibrary& library : stack.libraries)
+    section[library.path] = trim(library.component + " " + library.version);
+  return section;
 }
 
 }  // namespace hostfit

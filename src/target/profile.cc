@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "target/saved_facts.h"
+#include "target/saved_gpu.h"
 
 namespace hostfit {
 namespace {
@@ -170,6 +171,7 @@ Target open_profile(const std::string& name, Bytes bytes) {
                 .files = std::make_shared<SavedTree>(profile),
                 .working_folder = head.working_folder,
                 .kernel = head.kernel,
+                .gpu = decode_gpu_host(head.gpu),
                 .kind = Target::Kind::kProfile,
                 .profile = profile};
   apply_overrides({.page_size = head.page_size}, target);

@@ -74,6 +74,7 @@ struct Head {
   Strings scanned;
   Block root;
   std::vector<NamedBlock> sections;
+  std::string gpu;  // see saved_gpu.h
 };
 
 void fields(auto& visit, Block& block) {
@@ -127,6 +128,7 @@ void fields(auto& visit, Head& head) {
   visit(11, head.scanned);
   visit(12, head.root);
   visit(13, head.sections);
+  visit(14, head.gpu);
 }
 
 }  // namespace hostfit::profile_layout

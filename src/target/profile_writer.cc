@@ -7,6 +7,7 @@
 #include "target/capture.h"
 #include "target/profile_layout.h"
 #include "target/saved_facts.h"
+#include "target/saved_gpu.h"
 #include "target/sections.h"
 
 namespace hostfit {
@@ -74,7 +75,8 @@ class ProfileWriter {
                       .page_size = target_.page_size,
                       .environment = pairs_of(kept_variables(target_)),
                       .working_folder = target_.working_folder,
-                      .scanned = {capture_.scanned.begin(), capture_.scanned.end()}};
+                      .scanned = {capture_.scanned.begin(), capture_.scanned.end()},
+                      .gpu = encode_gpu_host(target_.gpu)};
     if (const auto& cpu = target_.cpu)
       head.cpu = {cpu->name, cpu->architecture, cpu->vendor, {cpu->features.begin(), cpu->features.end()}};
     for (const auto& [point, allowed] : target_.may_execute)

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "target/gpu_stack.h"
 #include "target/library_folders.h"
 #include "target/loader_probe.h"
 #include "target/profile.h"
@@ -40,9 +41,14 @@ struct Machine {
     return facts && facts->is_shared && facts->architecture == loader->architecture ? facts : nullptr;
   }
 
+  const GpuStack& gpu_stack() const {
+    return scanned_stack ? *scanned_stack : scanned_stack.emplace(gpu_stack_of(target));
+  }
+
   const Target& target;
   FileSystem files;
   std::optional<LoaderConfig> loader;
+  mutable std::optional<GpuStack> scanned_stack;
 };
 
 using Probed = std::optional<Section>;
@@ -133,6 +139,19 @@ Probed cpu_section(const Machine& machine) {
   return cpu ? Section{{"vendor", cpu->vendor}, {"model", cpu->name}} : Probed();
 }
 
+Probed cards_section(const Machine& machine) {
+  const bool shows_them = machine.target.kind == Target::Kind::kHost || machine.target.gpu.has_gpu();
+  return shows_them ? gpus_section(machine.target.gpu) : Probed();
+}
+
+Probed gpu_stack_section(const Machine& machine) {
+  return machine.target.release ? Probed() : newest_versions_section(machine.gpu_stack());
+}
+
+Probed gpu_files_section(const Machine& machine) {
+  return machine.target.release ? Probed() : installations_section(machine.gpu_stack());
+}
+
 Probed toolchain_section(const Machine& machine) {
   return machine.target.release ? Probed() : probe_toolchain(machine.target, machine.files);
 }
@@ -190,12 +209,15 @@ constexpr auto kSectionKinds = std::to_array<SectionKind>({
     {"libraries", libraries_section, true},
     {"Python", python_section, true},
     {"CPU features", cpu_features_section, true},
+    {"GPUs", cards_section, true},
+    {"GPU stack", gpu_stack_section, true},
     {"toolchain", toolchain_section, true},
     {"headers", headers_section, true},
     {"preloads", preloads_section, false},
     {"distribution", distribution_section, false},
     {"kernel", kernel_section, false},
     {"CPU", cpu_section, false},
+    {"GPU files", gpu_files_section, false},
     {"interpreters", interpreters_section, false},
     {"noexec mounts", noexec_section, false},
     {"environment", environment_section, false},
