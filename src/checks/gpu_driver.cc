@@ -81,6 +81,7 @@ std::optional<Finding> mismatch(const LateOpen& late, const GpuHost& host) {
     return finding;
   }
   Strings accepted;
+  accepted.reserve(branches.size());
   for (const int branch : branches) accepted.push_back(std::to_string(branch));
   finding.cause = order < 0       ? "it hides the driver's own, newer libcuda"
                   : refuses_gpu   ? geforce->name + " has no forward compatibility"

@@ -10,9 +10,14 @@
 namespace hostfit {
 namespace {
 
+// These have releases of their own, each built for several CUDA majors under one soname.
+bool spans_cuda_majors(const CudaLibrary& library) {
+  return contains(Strings{"cuDNN", "NCCL", "TensorRT"}, library.component);
+}
+
 // "nvidia-cudnn-cu12==9.*": only cuDNN's and TensorRT's wheels span several sonames.
 std::string requirement_for(const CudaLibrary& library, int cuda_major) {
-  const std::string wheel = library.wheel(cuda_major);
+  std::string wheel = library.wheel(cuda_major);
   const bool spans_sonames = library.component == "cuDNN" || library.component == "TensorRT";
   if (wheel.empty() || !spans_sonames || !is_dotted_number(library.number)) return wheel;
   return fmt::format("'{}=={}.*'", wheel, library.number);
@@ -104,7 +109,10 @@ void check_majors(const Evidence& evidence, Findings& findings) {
   std::map<int, std::string> first_of_major;
   const auto note = [&](const LoadedFile& file) {
     const auto scanned = std::ranges::find(evidence.gpu.files, file.facts, &CudaFile::object);
-    const auto runtime = scanned == evidence.gpu.files.end() ? std::nullopt : scanned->facts->runtime;
+    // Most of NVIDIA's libraries keep their static runtime to themselves, and it may be of an older major.
+    const bool counts =
+        scanned != evidence.gpu.files.end() && (!scanned->library || spans_cuda_majors(*scanned->library));
+    const auto runtime = counts ? scanned->facts->runtime : std::nullopt;
     if (const auto major = runtime ? runtime->major : linked_cuda_major(*file.facts))
       first_of_major.try_emplace(*major, normal_path(file.path));
   };
@@ -139,14 +147,19 @@ void check_cuda_libraries(const Evidence& evidence, Findings& findings) {
 bool explain_missing_cuda_library(const FaultGroup& group, Finding& finding) {
   const Fault& fault = group.first();
   const auto library = cuda_library_named(fault.name);
-  if (!library || library->is_from_driver()) return false;
+  if (!library) return false;
+  if (library->is_from_driver()) {
+    // Without a GPU, nobody misses what only a GPU would use.
+    if (finding.severity == Severity::kWarning && !group.evidence.gpu.no_gpu.empty())
+      finding.severity = Severity::kNote;
+    return false;
+  }
   const auto major = library->cuda_major || !fault.requester.facts
                          ? library->cuda_major
                          : linked_cuda_major(*fault.requester.facts);
-  const bool has_own_number =
-      library->component == "cuDNN" || library->component == "TensorRT" || library->component == "NCCL";
+
   const std::string what =
-      fmt::format("{}{}{}", library->component, has_own_number ? " " + library->number : "",
+      fmt::format("{}{}{}", library->component, spans_cuda_majors(*library) ? " " + library->number : "",
                   major ? fmt::format(" for CUDA {}", *major) : "");
   finding.fixes = {fmt::format("install {} on the host", what)};
   // Without a major, the fix shows the form of the name.

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "base/bytes.h"
@@ -72,8 +73,21 @@ std::string_view ElfSections::exported(std::string_view symbol) const {
 
 size_t find_bytes(std::string_view bytes, std::string_view part, size_t start) {
   if (start >= bytes.size()) return std::string_view::npos;
-  const void* found = memmem(bytes.data() + start, bytes.size() - start, part.data(), part.size());
-  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - bytes.data();
+  // Tests sixteen places at once for the first and last byte. memmem takes a byte at a time for short parts.
+  using Block = char __attribute__((vector_size(16)));
+  const auto block_at = [&](size_t at) {
+    Block block;
+    std::memcpy(&block, bytes.data() + at, sizeof block);
+    return block;
+  };
+  for (; start + part.size() + sizeof(Block) <= bytes.size(); start += sizeof(Block)) {
+    const auto hits = std::bit_cast<std::array<uint64_t, 2>>(
+        (block_at(start) == part.front()) & (block_at(start + part.size() - 1) == part.back()));
+    if ((hits[0] | hits[1]) == 0) continue;
+    const size_t found = bytes.substr(start, sizeof(Block) + part.size() - 1).find(part);
+    if (found != std::string_view::npos) return start + found;
+  }
+  return bytes.find(part, start);
 }
 
 }  // namespace hostfit

@@ -35,7 +35,8 @@ class ElfSections {
   std::vector<ElfSection> sections_;
 };
 
-// The offset of `part` in `bytes` from `start` on, or npos. Much faster than find on long input.
+// The offset of `part`, which is not empty, in `bytes` from `start` on, or npos. Much faster than find on
+// long input.
 size_t find_bytes(std::string_view bytes, std::string_view part, size_t start = 0);
 
 }  // namespace hostfit

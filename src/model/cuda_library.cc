@@ -59,6 +59,12 @@ std::optional<CudaLibrary> cuda_library_named(std::string_view name) {
   return std::nullopt;
 }
 
+bool may_bring_cuda(std::string_view project) {
+  const auto is_in_name = [&](std::string_view part) { return has_text(project, part); };
+  return project.starts_with("cu") ||
+         std::ranges::any_of(words("nvidia cuda -cu1 gpu tensorrt torch"), is_in_name);
+}
+
 std::optional<int> linked_cuda_major(const ObjectFacts& facts) {
   std::optional<int> major;
   for (const Dependency& dependency : facts.dependencies) {

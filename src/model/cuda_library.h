@@ -26,6 +26,8 @@ struct CudaLibrary {
 
 // By soname or file name. Nothing for any other library.
 std::optional<CudaLibrary> cuda_library_named(std::string_view name);
+// Whether a project's name suggests that it is, or depends on, one of NVIDIA's wheels.
+bool may_bring_cuda(std::string_view project);
 // The CUDA major that a file's dependencies, or else its own soname, tell.
 std::optional<int> linked_cuda_major(const ObjectFacts& facts);
 

@@ -6,6 +6,7 @@
 
 #include "base/data.h"
 #include "base/path.h"
+#include "model/cuda_library.h"
 
 namespace hostfit {
 namespace {
@@ -44,6 +45,20 @@ bool is_system_library(std::string_view name) {
   static const Table table(data_file("library-packages.tsv"));
   return std::ranges::any_of(table,
                              [&](const Table::Row& row) { return matches_pattern(row["library"], name); });
+}
+
+// A plug-in that lacks NVIDIA's libraries only warns, and should name them rather than NumPy or the like.
+bool is_plug_in_without_cuda(const Deployment& deployment, const InstalledFile& file,
+                             const LoadResult& result) {
+  const auto is_extension = [](const InstalledFile& each) {
+    return each.kind == NativeFile::Kind::kExtension;
+  };
+  const auto is_for_gpus = [](const UnmetRequirement& unmet) {
+    return may_bring_cuda(unmet.requirement->name);
+  };
+  return !is_extension(file) && result.failure() && cuda_library_named(result.failure()->name) &&
+         std::ranges::none_of(deployment.unmet_requirements(), is_for_gpus) &&
+         std::ranges::any_of(deployment.native_files(), is_extension);
 }
 
 // "python-dateutil" and "PyYAML" are likely to bring dateutil and yaml.
@@ -118,7 +133,7 @@ LoadResult PythonSession::try_load(const InstalledFile& file) const {
   LoadResult result = file.kind == NativeFile::Kind::kExtension
                           ? copy.import_extension(file.path, file.module)
                           : copy.open(file.path, {}, ctypes_handle_);
-  allow_for_dependencies(result);
+  if (!is_plug_in_without_cuda(deployment_, file, result)) allow_for_dependencies(result);
   return result;
 }
 

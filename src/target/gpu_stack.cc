@@ -29,7 +29,11 @@ std::string toolkit_version(const FileSystem& files, const std::string& toolkit)
   const auto parts = words(manifest.empty() ? cut(text, "Version").second
                                             : cut(cut(manifest, R"("cuda")").second, R"("version")").second,
                            " :\"\r\n");
-  return !parts.empty() && is_dotted_number(parts.front()) ? std::string(parts.front()) : "";
+  if (!parts.empty() && is_dotted_number(parts.front())) return std::string(parts.front());
+  // One that was put together from packages has only the header's number.
+  const std::string header = files.read_text(toolkit + "/include/cuda_runtime_api.h");
+  const auto number = parse_number(trim(cut(cut(header, "#define CUDART_VERSION").second, "\n").first));
+  return number ? fmt::format("{}.{}", *number / 1000, *number % 1000 / 10) : "";
 }
 
 std::set<std::string> searched_folders(const Target& target, const FileSystem& files) {

@@ -138,6 +138,18 @@ def test_a_provider_that_loads_on_demand_is_only_unavailable(lab, shop):
     assert (result["verdict"], finding(result, "kernel-missing")["stage"]) == ("loads", "feature-unavailable")
 
 
+def test_a_provider_without_cudnn_names_it(lab, shop):
+    linked = map(shop.library, ("libcudnn.so.9", "libcuda.so.1"))
+    provider = {"pkg/libprovider.so": shop.library("libprovider.so", "", *linked)}
+    result = lab.check(shop.package(shop.module("core"), provider, metadata=["Requires-Dist: numpy"]))
+    missing = [each for each in result["findings"] if each["rule"] == "library-missing"]
+    assert result["verdict"] == "loads"
+    assert [(each["severity"], each["stage"], each["through"][-1]) for each in missing] == [
+        ("warning", "feature-unavailable", "libcudnn.so.9"),
+        ("note", "feature-unavailable", "libcuda.so.1"),
+    ]
+
+
 @pytest.mark.parametrize("opener", ["", "import ctypes; ctypes.CDLL(__path__[0] + '/libkernels.so')"])
 def test_a_wheel_of_one_library_fails_without_a_kernel(lab, shop, opener):
     wheel = shop.wheel({"pkg/__init__.py": opener, "pkg/libkernels.so": lab.kernels(container(cubin("80")))})

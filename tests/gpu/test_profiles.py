@@ -15,7 +15,9 @@ def node(lab):
     lab.libcuda("550.54.15", "usr/local/cuda-12.4/compat", branches="470,525")
     lab.install("usr/lib/libcudnn.so.9", strings("libcudnn_graph.so", "libcudnn_ops.so"))
     lab.install("usr/lib/libcudnn_graph.so.9", "const char cudnn_graph_version[4] = {0, 19, 9};")
-    lab.install("usr/lib/libnccl.so.2", strings("NCCL version 2.21.5+cuda12.4") + as_c(container(cubin("90"))))
+    lab.install(
+        "usr/lib/libnccl.so.2", strings("NCCL version 2.21.5+cuda12.4") + as_c(container(cubin("90")))
+    )
     return lab.root
 
 
@@ -26,7 +28,7 @@ def _save(shop, root, name):
 
 def test_a_profile_tells_the_versions(shop, node):
     report, _ = shop.report("inspect", _save(shop, node, "node"))
-    sections = {each["name"]: each["facts"] for each in report["targets"][0]["sections"]}
+    sections = report["targets"][0]["sections"]
     assert sections["GPUs"] == {"sm_80": "1 x NVIDIA A100-SXM4-80GB"}
     assert sections["GPU stack"] == {
         "driver": "535.104.05",
@@ -43,12 +45,17 @@ def test_a_profile_tells_the_versions(shop, node):
 
 def test_a_profile_answers_as_its_host_does(lab, shop, node):
     profile = _save(shop, node, "node")
-    user = lab.kernels(container(cubin("80")), flags=[node / "usr/lib/libcudnn.so.9", node / "usr/lib/libnccl.so.2"])
+    user = lab.kernels(
+        container(cubin("80")), flags=[node / "usr/lib/libcudnn.so.9", node / "usr/lib/libnccl.so.2"]
+    )
     for options, expected in [
         ((), ["cudnn-part-missing"]),
         (("--gpu", "T4", "--driver", "470"), ["driver-too-old", "kernel-missing", "cudnn-part-missing"]),
         (("--env", "LD_LIBRARY_PATH=/usr/local/cuda-12.4/compat"), ["driver-mismatch", "cudnn-part-missing"]),
-        (("--env", "LD_LIBRARY_PATH=/usr/local/cuda-12.4/lib64/stubs"), ["driver-stub", "cudnn-part-missing"]),
+        (
+            ("--env", "LD_LIBRARY_PATH=/usr/local/cuda-12.4/lib64/stubs"),
+            ["driver-stub", "cudnn-part-missing"],
+        ),
     ]:
         saved = shop.check(user, "--target", profile, *options)
         assert errors(saved) == expected
@@ -58,7 +65,9 @@ def test_a_profile_answers_as_its_host_does(lab, shop, node):
 def _differences(shop, *operands):
     report, _ = shop.report("diff", *operands)
     listed = report["comparisons"][0]["differences"]
-    return {each["name"]: each["change"] for each in listed if each["section"].startswith("GPU") and each["worse"]}
+    return {
+        each["name"]: each["change"] for each in listed if each["section"].startswith("GPU") and each["worse"]
+    }
 
 
 def test_diff_shows_an_older_driver_and_a_missing_library(lab, shop, node):
@@ -71,5 +80,7 @@ def test_diff_shows_an_older_driver_and_a_missing_library(lab, shop, node):
 
 def test_diff_of_wheels_shows_the_gpus_that_were_dropped(lab, shop):
     old = shop.wheel({"pkg/libk.so": lab.kernels(container(cubin("70"), cubin("80")))}, "pkg-1.0")
-    new = shop.wheel({"pkg/libk.so": lab.kernels(container(cubin("75", "13.0"), cubin("80", "13.0")))}, "pkg-2.0")
+    new = shop.wheel(
+        {"pkg/libk.so": lab.kernels(container(cubin("75", "13.0"), cubin("80", "13.0")))}, "pkg-2.0"
+    )
     assert _differences(shop, old, new) == {"minimum driver": "newer", "no kernel for sm_70": "extra"}

@@ -103,7 +103,7 @@ class _Judge:
             each["loader_message"].partition(":")[0]
             for each in result["findings"]
             if each["stage"] == "feature-unavailable"
-            and "CUDA" in (each["lost"] or "")
+            and "providers_cuda" in (each["lost"] or "")
             and each["loader_message"]
         ]
         yield "onnxruntime-gpu without cuDNN", ("loads", ["libcudnn.so.9"]), (result["verdict"], lost)

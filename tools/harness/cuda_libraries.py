@@ -28,6 +28,7 @@ TORCH_CU121 = (
     f"nvidia_nccl_cu12-2.20.5-{_NEW}",
     f"nvidia_nvjitlink_cu12-12.1.105-{_OLD}",
     f"nvidia_nvtx_cu12-12.1.105-{_OLD}",
+    "triton-3.0.0-1-cp311-cp311-manylinux2014_x86_64.manylinux_2_17_x86_64.whl",
 )
 ONNXRUNTIME_GPU = "onnxruntime_gpu-1.20.2-cp311-cp311-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl"
 CUDNN_9_19 = "nvidia_cudnn_cu13-9.19.0.56-py3-none-manylinux_2_27_x86_64.whl"

@@ -84,7 +84,9 @@ def _listed_by_cuobjdump(path: Path) -> Counter[str]:
         return Counter(map(" ".join, re.findall(r"\.sm_(\d+a?)f?\.(cubin|ptx)$", done.stdout, re.M)))
 
     listed: Counter[str] = Counter()
-    for name, count in cache.remembered(f"cuobjdump/{path.name}-{cache.digest(_PACKAGE, str(path))}", ask).items():
+    for name, count in cache.remembered(
+        f"cuobjdump/{path.name}-{cache.digest(_PACKAGE, str(path))}", ask
+    ).items():
         # The suffix came with sm_90a. The older cuobjdump also prints it for an unrelated bit of earlier cubins.
         listed[re.sub(r"^([1-8]\d)a", r"\1", name)] += count
     return listed
