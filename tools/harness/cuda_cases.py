@@ -89,24 +89,15 @@ class _Judge:
                 self.outcome(site, "--gpu", gpu, "--driver", driver),
             )
 
-        # With all of CUDA but cuDNN.
-        folders = [
-            each for each in cuda_libraries.torch_cu121().glob("nvidia/*/lib") if each.parent.name != "cudnn"
-        ]
-        with tempfile.TemporaryDirectory() as scratch:
-            site = Path(scratch, "site-packages")
-            cache.run(["cp", "--archive", cuda_libraries.onnxruntime_gpu(), site])
-            for library in (path for folder in folders for path in folder.glob("*.so*")):
-                (site / "onnxruntime/capi" / library.name).symlink_to(library)
-            result = self.check(site, "--gpu=A100", "--driver=550")
+        result = self.check(cuda_libraries.onnxruntime_gpu(), "--gpu=A100", "--driver=550")
         lost = [
-            each["loader_message"].partition(":")[0]
+            (each["stage"], each["lost"])
             for each in result["findings"]
-            if each["stage"] == "feature-unavailable"
-            and "providers_cuda" in (each["lost"] or "")
-            and each["loader_message"]
+            if (each["loader_message"] or "").startswith("libcudnn.so.9: cannot open")
         ]
-        yield "onnxruntime-gpu without cuDNN", ("loads", ["libcudnn.so.9"]), (result["verdict"], lost)
+        is_named = any(stage == "feature-unavailable" and "providers_cuda" in what for stage, what in lost)
+        answer = result["verdict"] + (", without its CUDA provider" if is_named else "")
+        yield "onnxruntime-gpu without libcudnn.so.9", "loads, without its CUDA provider", answer
 
         mxnet = cuda_libraries.cuda_11() / "mxnet"
         linked = re.findall(

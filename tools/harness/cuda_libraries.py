@@ -30,7 +30,13 @@ TORCH_CU121 = (
     f"nvidia_nvtx_cu12-12.1.105-{_OLD}",
     "triton-3.0.0-1-cp311-cp311-manylinux2014_x86_64.manylinux_2_17_x86_64.whl",
 )
-ONNXRUNTIME_GPU = "onnxruntime_gpu-1.20.2-cp311-cp311-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl"
+ONNXRUNTIME_GPU = (
+    "onnxruntime_gpu-1.20.2-cp311-cp311-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl",
+    "coloredlogs-15.0.1-py2.py3-none-any.whl",
+    "humanfriendly-10.0-py2.py3-none-any.whl",
+    "mpmath-1.3.0-py3-none-any.whl",
+    "sympy-1.14.0-py3-none-any.whl",
+)
 CUDNN_9_19 = "nvidia_cudnn_cu13-9.19.0.56-py3-none-manylinux_2_27_x86_64.whl"
 MXNET = f"mxnet_cu112-1.9.1-{_NEW}"
 
@@ -61,7 +67,7 @@ def cudnn_9_19() -> Path:
 
 
 def onnxruntime_gpu() -> Path:
-    return wheels.site_packages(_package("onnxruntime-gpu", [ONNXRUNTIME_GPU], "onnxruntime"))
+    return wheels.site_packages(_package("onnxruntime-gpu", ONNXRUNTIME_GPU, "onnxruntime"))
 
 
 def shared_objects(site: Path) -> list[Path]:

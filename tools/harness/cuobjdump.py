@@ -87,7 +87,7 @@ def _listed_by_cuobjdump(path: Path) -> Counter[str]:
     for name, count in cache.remembered(
         f"cuobjdump/{path.name}-{cache.digest(_PACKAGE, str(path))}", ask
     ).items():
-        # The suffix came with sm_90a. The older cuobjdump also prints it for an unrelated bit of earlier cubins.
+        # The suffix came with sm_90a. The older cuobjdump also prints it for a bit of earlier cubins.
         listed[re.sub(r"^([1-8]\d)a", r"\1", name)] += count
     return listed
 
