@@ -154,6 +154,9 @@ bool explain_missing_cuda_library(const FaultGroup& group, Finding& finding) {
       finding.severity = Severity::kNote;
     return false;
   }
+  Strings names;
+  for (const Fault* each : group.faults) add_once(names, each->name);
+  finding.message = fmt::format("needs {}, which the loader does not find", list_in_words(names, 3));
   const auto major = library->cuda_major || !fault.requester.facts
                          ? library->cuda_major
                          : linked_cuda_major(*fault.requester.facts);

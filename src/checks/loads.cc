@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "checks/fault_group.h"
 #include "elf/object_reader.h"
+#include "model/cuda_library.h"
 
 namespace hostfit {
 namespace {
@@ -166,6 +167,9 @@ std::string cause_key(const Fault& fault, const Deployment& deployment) {
   using enum Fault::Kind;
   if ((fault.kind == kLibraryMissing || fault.kind == kSymbolMissing) && is_for_other_libc(fault, deployment))
     return "other libc";
+  // One wheel or package brings all parts of cuDNN or cuBLAS.
+  const auto of_cuda = fault.kind == kLibraryMissing ? cuda_library_named(fault.name) : std::nullopt;
+  if (of_cuda && !of_cuda->is_from_driver()) return of_cuda->component + of_cuda->number;
   std::string provider = normal_path(fault.provider.path);
   switch (fault.kind) {
     case kLibraryMissing:

@@ -70,6 +70,7 @@ class ContainerScan {
       const uint64_t size = container.size;
       if (role == Role::kRegistered && is_empty(container)) role = Role::kEmpty;
       std::vector<DeviceCode> entries;
+      entries.reserve(container.entries.size());
       for (const ContainerEntry& entry : container.entries) entries.push_back(entry.code);
       std::ranges::sort(entries);
       Tally& tally = groups_[{role, section.name, entries}];
