@@ -49,6 +49,23 @@ bool is_plain_miss(const LoadResult& result) {
          result.faults.front().kind != Fault::Kind::kWrongArchitecture;
 }
 
+// Compiled code may import the module whose load fails, but the package's own source is ready to do without
+// it.
+bool is_tolerated(const PythonSession& session, const python::Doubt& doubt,
+                  const std::vector<python::Load>& loads) {
+  const Strings& through = doubt.place.through;
+  if (!doubt.failure || doubt.failure->kind != FailureKind::kLoad || through.size() < 2) return false;
+  const auto is_load_of = [&](const python::Load& load, const std::string& module) {
+    return session.record(load.attempt).is_extension && load.place.through.back() == module;
+  };
+  return std::ranges::any_of(
+             loads,
+             [&](const python::Load& load) { return is_load_of(load, through[through.size() - 2]); }) &&
+         std::ranges::any_of(loads, [&](const python::Load& load) {
+           return load.certain && load.guarded && is_load_of(load, through.back());
+         });
+}
+
 bool imports_cleanly(const PythonStart& start, const Strings& modules) {
   PythonSession session(start.deployment, start.process, start.notes, {.all_unseen = true});
   return std::ranges::none_of(
@@ -119,7 +136,9 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
     if (stuck_) break;
   }
   add_loads(all.loads);
-  for (const python::Doubt& doubt : all.doubts) add_doubt(doubt);
+  for (const python::Doubt& doubt : all.doubts) {
+    if (!is_tolerated(*session_, doubt, all.loads)) add_doubt(doubt);
+  }
 }
 
 // Records a failure. Gives whether the next round can get past it.
