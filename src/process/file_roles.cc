@@ -44,10 +44,14 @@ class RoleFinder {
     }
     // All are tried before any further import changes the process.
     std::vector<std::pair<const InstalledFile*, Attempt>> failing;
+    std::vector<const InstalledFile*> linked;
     for (const InstalledFile* file : package_.native_files) {
       if (loaded.contains(file->facts.get()) || is_spare_build(start_.deployment, start_.process, *file))
         continue;
-      if (!is_extension(*file) && needed_names_.contains(std::string(base_name(file->path)))) continue;
+      if (!is_extension(*file) && needed_names_.contains(std::string(base_name(file->path)))) {
+        linked.push_back(file);
+        continue;
+      }
       Attempt attempt = first_try(*file);
       if (obstacle(attempt.result)) {
         failing.emplace_back(file, std::move(attempt));
@@ -57,6 +61,9 @@ class RoleFinder {
       }
     }
     for (auto& [file, attempt] : failing) judge(*file, std::move(attempt));
+    if (!failing.empty() && fatal_causes_.empty() && !run_.is_stuck()) {
+      for (const InstalledFile* file : linked) judge_linked(*file);
+    }
     std::ranges::move(attempts_, std::back_inserter(simulation.attempts));
   }
 
@@ -132,7 +139,16 @@ class RoleFinder {
 
   // In a wheel of libraries alone, each is opened.
   bool is_all_there_is(const InstalledFile& file) {
-    return !is_extension(file) && is_one_of_only_libraries_ && !opens_libraries();
+    return !is_extension(file) && stands_alone(start_.deployment, file) && !opens_libraries();
+  }
+
+  // A library that only optional files link to may also be opened by a public module.
+  void judge_linked(const InstalledFile& file) {
+    if (!obstacle(session().try_load(file))) return;
+    std::set<std::string> asked;
+    if (auto failure = public_failure(sources_.holders_of(library_word(file.path), ""), file, asked)) {
+      attempts_.push_back(std::move(*failure));
+    }
   }
 
   void judge(const InstalledFile& file, Attempt attempt) {
@@ -179,7 +195,6 @@ class RoleFinder {
   std::set<std::string> fatal_causes_;
   std::set<std::string> guarded_;
   std::set<const InstalledFile*> loaded_later_;
-  bool is_one_of_only_libraries_ = std::ranges::none_of(start_.deployment.native_files(), is_extension);
 };
 
 // Packages with no native files of their own share one process, and get their own only when it has trouble.
@@ -224,6 +239,17 @@ bool is_spare_build(const Deployment& deployment, const Process& python, const I
     return deployment.files().resolve(stem + suffix).is_file();
   };
   return std::ranges::any_of(python.extension_suffixes(), exists) || exists(".py");
+}
+
+bool stands_alone(const Deployment& deployment, const InstalledFile& library) {
+  const auto is_its_extension = [&](const InstalledFile& file) {
+    return file.input == library.input && file.kind == NativeFile::Kind::kExtension;
+  };
+  if (std::ranges::any_of(deployment.native_files(), is_its_extension)) return false;
+  const Distribution* owner = deployment.owner_of(library.path);
+  return !owner || std::ranges::none_of(deployment.distributions(), [&](const Distribution* other) {
+    return other != owner && std::ranges::count(other->requirements, owner->key(), &Requirement::name) != 0;
+  });
 }
 
 std::vector<const InstalledFile*> simulate_packages(const PythonStart& start, Simulation& simulation) {

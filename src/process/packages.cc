@@ -33,7 +33,7 @@ void find_in_folder(const FileSystem& files, const Strings& names, const std::st
   for (const std::string& name : names) {
     const std::string path = join_path(folder, name);
     const std::string stem = name.ends_with(".py") ? name.substr(0, name.size() - 3) : name;
-    if (!is_identifier(stem) || is_scaffolding(stem) || !(is_within(path, scope) || is_within(scope, path)))
+    if (!is_identifier(stem) || is_scaffolding(stem) || (!is_within(path, scope) && !is_within(scope, path)))
       continue;
     if (stem != name) {
       found.push_back({prefix + stem, path});

@@ -128,8 +128,7 @@ Process Process::start_plain(const Deployment& deployment) {
 LoadResult Process::start_program(const Deployment& deployment, const LoadedFile& program) {
   // A static program needs no loader, so a root that has none can run it.
   const bool is_static = program.facts->interpreter.empty() && program.facts->damage.empty();
-  const LoadResult started{.resolutions = {{"", program.path, program.path, "static program"}},
-                           .added = {program}};
+  LoadResult started{.resolutions = {{"", program.path, program.path, "static program"}}, .added = {program}};
   if (is_static && !deployment.has_loader()) return started;
   if (auto failure = exec_failure(deployment, program)) return std::move(*failure);
   if (is_static) return started;

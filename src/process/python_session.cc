@@ -225,9 +225,9 @@ std::optional<std::string> PythonSession::symbol_error(size_t attempt, std::stri
 std::optional<std::string> PythonSession::find_library(std::string_view name) {
   const LoaderConfig& loader = deployment_.loader();
   const std::string stem = fmt::format("lib{}.", name);
-  for (auto entry = loader.cache.rbegin(); entry != loader.cache.rend(); ++entry) {
-    if (entry->first.starts_with(stem)) return entry->first;
-  }
+  const auto newest = std::find_if(loader.cache.rbegin(), loader.cache.rend(),
+                                   [&](const auto& entry) { return entry.first.starts_with(stem); });
+  if (newest != loader.cache.rend()) return newest->first;
   bool unseen = false;
   Strings folders = loader.default_folders;
   const std::string library_path = value_in(loader.environment, "LD_LIBRARY_PATH");

@@ -40,7 +40,9 @@ class Simulator {
       if (file->kind == kLibrary) open_library(*file);
     }
     for (const InstalledFile& file : deployment_.native_files()) {
-      if (file.kind == kProgram) start_program(file, !has(file.input, kExtension));
+      if (file.kind == kProgram)
+        start_program(file, !has(file.input, kExtension) && (file.input->kind == Input::Kind::kFile ||
+                                                             !file.input->has_python_sources()));
     }
     return std::move(simulation_);
   }
@@ -84,7 +86,7 @@ class Simulator {
   void open_library(const InstalledFile& file) {
     const bool by_python =
         python_ && file.input->kind != Input::Kind::kFile && file.input->kind != Input::Kind::kFolder;
-    if (by_python && (has(nullptr, NativeFile::Kind::kExtension) || is_loaded(file))) return;
+    if (by_python && (!stands_alone(deployment_, file) || is_loaded(file))) return;
     if (!by_python && !plain_) started(plain_.emplace(Process::start_plain(deployment_)));
     const Process& process = by_python ? *python_ : *plain_;
     if (process.startup().failure()) return;

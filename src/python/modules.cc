@@ -23,7 +23,11 @@ Outcome Modules::follow_import(std::string_view name) {
   return interpreter_.follow([&] {
     chain_.clear();
     if (loaded_ == nullptr) start();
-    import(name);
+    if (import(name).is_unknown() && !is_imported(name) &&
+        interpreter_.machine().supply_of(top_level(name)) == Supply::kNo) {
+      interpreter_.doubt(Doubt::Kind::kSource,
+                         fmt::format("no file holds {}, but compiled code or a finder may make it", name));
+    }
   });
 }
 

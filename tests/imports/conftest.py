@@ -24,7 +24,7 @@ def parts(tmp_path_factory):
 
 @pytest.fixture
 def package(shop, parts):
-    """Makes and unpacks the wheel of `pkg`, from its __init__.py, the parts that it holds, and other files."""
+    """Makes and unpacks the wheel of `pkg`, from its __init__.py, some parts and other files."""
 
     def make(init, holds=("good", "_bad", "libgood.so", "libbad.so"), files=None, **options):
         members = {"pkg/__init__.py": init, **(files or {})}

@@ -22,7 +22,8 @@ SOURCES = {
     "method": "class A:\n def load(self): __import__(self.name)\n"
     "class B(A):\n name = 'pkg._bad'\n def __init__(self): super().load()\nB()",
     "generator": "def names():\n yield 'good'\n yield '_bad'\n[__import__('pkg.' + n) for n in names()]",
-    "module __getattr__": "import sys\ndef __getattr__(n): return __import__('pkg._bad')\nsys.modules['pkg'].x",
+    "module __getattr__": "import sys\ndef __getattr__(n): return __import__('pkg._bad')\n"
+    "sys.modules['pkg'].x",
     "swallowed": "try:\n from . import _bad\nexcept ImportError:\n from . import good",
     "wrong handler": "try:\n from . import _bad\nexcept (ModuleNotFoundError, OSError):\n pass",
     "raised again": "try:\n from . import _bad\nexcept ImportError:\n raise",
@@ -31,8 +32,10 @@ SOURCES = {
     "from . import good\nif saved:\n raise saved",
     "flag": "try:\n from . import _bad\n ok = True\nexcept ImportError:\n ok = False\n"
     "if not ok:\n raise ImportError('no')",
-    "message decides": "try:\n from . import _bad\nexcept ImportError as e:\n if 'libother' not in str(e): raise",
-    "message excuses": "try:\n from . import _bad\nexcept ImportError as e:\n if 'libgone' not in str(e): raise",
+    "message decides": "try:\n from . import _bad\nexcept ImportError as e:\n"
+    " if 'libother' not in str(e): raise",
+    "message excuses": "try:\n from . import _bad\nexcept ImportError as e:\n"
+    " if 'libgone' not in str(e): raise",
     "in else": "try:\n from . import good\nexcept ImportError:\n pass\nelse:\n from . import _bad",
     "in finally": "try:\n pass\nfinally:\n from . import _bad",
     "NameError awaited": "try:\n FLAG\nexcept NameError:\n from . import _bad",
@@ -48,7 +51,8 @@ SOURCES = {
     "main": "if __name__ == '__main__':\n from . import _bad",
     "variable unset": "import os\nif os.environ.get('USE_BAD'):\n from . import _bad",
     "variable set": "import os\nif os.getenv('PATH'):\n from . import _bad",
-    "first that loads": "for n in ('_bad', 'good'):\n try: __import__('pkg.' + n); break\n except ImportError: pass\n"
+    "first that loads": "for n in ('_bad', 'good'):\n try: __import__('pkg.' + n); break\n"
+    " except ImportError: pass\n"
     "else:\n raise ImportError('none')",
     "none loads": "for n in ('_bad',):\n try: __import__('pkg.' + n); break\n except ImportError: pass\n"
     "else:\n raise ImportError('none')",
@@ -62,7 +66,8 @@ SOURCES = {
     "ctypes": HERE + "ctypes.CDLL(os.path.join(here, 'libbad.so'))",
     "ctypes by pathlib": "import ctypes, pathlib\n"
     "ctypes.cdll.LoadLibrary(str(pathlib.Path(__file__).resolve().parent / 'libbad.so'))",
-    "ctypes by resources": "import ctypes, importlib.resources as r\nctypes.CDLL(str(r.files('pkg') / 'libbad.so'))",
+    "ctypes by resources": "import ctypes, importlib.resources as r\n"
+    "ctypes.CDLL(str(r.files('pkg') / 'libbad.so'))",
     "ctypes by listing": HERE
     + "for n in sorted(os.listdir(here)):\n if n.startswith('lib'): ctypes.CDLL(f'{here}/{n}')",
     "ctypes by __loader__": HERE + "import pkg\nfolder, = getattr(pkg.__loader__, 'paths', None) or [here]\n"
@@ -79,7 +84,8 @@ SOURCES = {
     "ctypes function probed": HERE
     + "if hasattr(ctypes.CDLL(here + '/libgood.so'), 'question'): import absent",
     "find_library": "import ctypes.util\nctypes.CDLL(ctypes.util.find_library('m')).cos",
-    "find_library finds nothing": "import ctypes.util\nif not ctypes.util.find_library('gone'): import absent",
+    "find_library finds nothing": "import ctypes.util\n"
+    "if not ctypes.util.find_library('gone'): import absent",
     "absent module": "import absent",
     "absent submodule": "import pkg.absent",
     "absent and optional": "try: import absent\nexcept ImportError: pass",

@@ -89,3 +89,18 @@ def test_absent_module_fails_a_pure_package_but_not_its_tests(shop, package):
     result = shop.check(package("import absent", ()))
     assert result["loader_message"] == shop.really("import pkg")
     assert finding(result, "module-missing")["severity"] == "error"
+
+
+def test_libraries_alone_are_opened_unless_they_are_a_dependency(shop, package, parts):
+    libraries = shop.wheel({"libs/libbad.so": parts["libbad.so"]}, "libs-1.0")
+    assert shop.check(libraries, package("from . import good", ("good",)))["verdict"] == "fails"
+    user = package("from . import good", ("good",), metadata=["Requires-Dist: libs"])
+    assert shop.check(libraries, user)["verdict"] == "loads"
+
+
+def test_library_that_a_plug_in_links_to_has_a_role_of_its_own(shop, package, parts):
+    plug_in = shop.library("libplug.so", "", parts["libbad.so"], "-Wl,-rpath,$ORIGIN")
+    wheel = package("", ("good", "libbad.so"), {"pkg/libplug.so": plug_in, "pkg/api.py": OPENS + "load()"})
+    result = shop.check(wheel)
+    assert result["verdict"] == "fails"
+    assert result["loader_message"] == shop.really("import pkg.api")

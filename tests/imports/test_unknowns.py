@@ -98,3 +98,17 @@ def test_package_cannot_copy_a_private_file_or_variable_into_the_report(shop, pa
 
 def test_import_takes_a_dotted_name(shop, package):
     assert shop.run("check", package(""), "--import", "pkg/").returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("rest", "verdict"), [("", "unknown"), ("try: from . import _bad\nexcept ImportError: pass", "loads")]
+)
+def test_module_that_compiled_code_names(shop, package, rest, verdict):
+    namer = shop.module("namer", 'const char* names[] = {"", "pkg._bad"};')
+    wheel = package(f"from . import namer\n{rest}", ("_bad",), {f"pkg/{namer.name}": namer})
+    assert shop.really("import pkg") is None
+    assert shop.check(wheel, "--import", "pkg")["verdict"] == verdict
+
+
+def test_submodule_of_an_extension_module_is_unknown(shop, package):
+    assert shop.check(package(""), "--import", "pkg.good.inner")["verdict"] == "unknown"
