@@ -9,7 +9,7 @@ add_library(hostfit_dependencies INTERFACE)
 target_link_libraries(hostfit_dependencies INTERFACE Threads::Threads fmt::fmt nlohmann_json::nlohmann_json
                       CLI11::CLI11)
 
-foreach(name deflate lz4 z zstd)
+foreach(name Zydis dw elf deflate lz4 z zstd)
   find_library(HOSTFIT_LIBRARY_${name} NAMES lib${name}.a ${name} REQUIRED)
   target_link_libraries(hostfit_dependencies INTERFACE ${HOSTFIT_LIBRARY_${name}})
 endforeach()
@@ -23,7 +23,7 @@ function(llvm_config result)
   set(${result} ${output} PARENT_SCOPE)
 endfunction()
 llvm_config(llvm_includes --includedir)
-llvm_config(llvm_archives --link-static --libfiles object demangle)
+llvm_config(llvm_archives --link-static --libfiles object demangle aarch64disassembler)
 find_library(HOSTFIT_LIBRARY_tinfo NAMES libtinfo.a tinfo REQUIRED)
 target_include_directories(hostfit_dependencies SYSTEM INTERFACE ${llvm_includes})
 target_link_libraries(hostfit_dependencies INTERFACE ${llvm_archives} ${HOSTFIT_LIBRARY_tinfo}

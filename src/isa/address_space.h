@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "isa/code_image.h"
+#include "isa/system_functions.h"
+#include "isa/value.h"
+
+namespace hostfit::isa {
+
+// A file under test, mapped.
+struct Module {
+  const CodeImage* image;
+  uint64_t base;
+  // Where its symbols are looked for, in order. What none of them defines belongs to the target.
+  std::vector<Module*> scope;
+  // Some of its code ran unseen, so its variables may no longer hold their initial values.
+  bool is_stale = false;
+};
+
+// A function or variable of the target's own libraries, which has an address here and no contents.
+struct SystemSymbol {
+  std::string_view name;
+  Behaviour behaviour;
+};
+
+// The memory of a simulated process. Files are relocated word by word, as they are read.
+class AddressSpace {
+ public:
+  static constexpr uint64_t kStackTop = uint64_t{0x7f} << 44;
+  // Marks the address of an IFUNC resolver that stands for the function it will choose.
+  static constexpr uint64_t kIndirectTag = uint64_t{1} << 56;
+
+  // The image must outlive the address space.
+  Module& map(const CodeImage& image);
+  Module* module_at(uint64_t address);
+  const SystemSymbol* system_symbol_at(uint64_t address) const;
+  // What a relocation of the module puts in its place.
+  Value resolve(Module& module, const Relocation& relocation);
+
+  Value load(const Value& address, unsigned size);
+  // A write that may not happen leaves both values possible.
+  void store(const Value& address, unsigned size, const Value& value, bool surely);
+  void forget(uint64_t address, uint64_t size, const Value& unknown = kSuspect);
+  // The aligned word as it was last written or as the file has it, whatever may have run unseen.
+  Value peek(uint64_t address);
+  // Nothing when a byte of it is not known.
+  std::optional<std::string> string_at(const Value& address);
+
+  Value allocate(const Value& size);
+  // Drops the frames below a stack pointer.
+  void release_stack(uint64_t pointer);
+  uint64_t free_stack() const { return kStackTop - 8 * stack_.size() - 256; }
+  static bool is_on_stack(uint64_t address) { return kStackTop - address - 1 < kStackSize; }
+
+ private:
+  static constexpr uint64_t kStackSize = uint64_t{1} << 20;
+  static constexpr uint64_t kHeap = uint64_t{0x7e} << 44;
+  static constexpr uint64_t kSystem = uint64_t{0x7d} << 44;
+  static constexpr uint64_t kSystemSpacing = 4096;
+  static constexpr unsigned kModuleBits = 34;
+
+  struct Cell {
+    Value value;
+    uint64_t written = 0;  // the bits that have been stored to
+  };
+  using Page = std::array<Cell, 16>;
+
+  Cell* cell_at(uint64_t address, bool create);
+  Value initial_word(uint64_t address, bool trusts_stale);
+  Value load_word(uint64_t address, bool trusts_stale);
+  void store_word(uint64_t address, const Value& value, uint64_t mask, bool surely);
+  Value bind(Module& module, uint32_t symbol_index);
+  Value system_address(std::string_view name, bool is_weak, bool only_if_listed);
+
+  std::deque<Module> modules_;
+  Module* fixed_program_ = nullptr;
+  std::vector<Cell> stack_;  // from the top down
+  std::unordered_map<uint64_t, Page> pages_;
+  std::unordered_map<uint64_t, Value> table_slots_;
+  uint64_t heap_end_ = kHeap;
+  std::vector<SystemSymbol> system_symbols_;
+  std::unordered_map<std::string_view, size_t> system_indexes_;
+};
+
+}  // namespace hostfit::isa

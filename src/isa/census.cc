@@ -1,0 +1,192 @@
+#include "isa/census.h"
+
+#include <set>
+
+#include "base/parallel.h"
+#include "isa/descent.h"
+
+namespace hostfit::isa {
+namespace {
+
+class Counter {
+ public:
+  Counter(const CodeImage& image, Census& census) : image_(image), census_(census), descent_(image) {}
+
+  void count_function(Range bounds, bool is_described) {
+    uses_sse_ = uses_avx_ = has_jump_table_ = false;
+    const auto visit = [&](uint64_t address, const Instruction& instruction) { note(address, instruction); };
+    descent_.begin(bounds);
+    bounds_ = bounds;
+    census_.undecodable += descent_.follow(bounds.start, visit);
+    // The cases of a switch are reached through a table. What decodes cleanly from end to end is taken for
+    // them.
+    if (has_jump_table_ && is_described) {
+      for (const Range gap : descent_.gaps()) {
+        if (sweep(gap, [](uint64_t, const Instruction&) {})) sweep(gap, visit);
+      }
+    }
+    census_.avx_functions += uses_avx_ ? 1 : 0;
+    census_.sse_functions += uses_sse_ && !uses_avx_ ? 1 : 0;
+  }
+
+ private:
+  void note(uint64_t address, const Instruction& instruction) {
+    const Form& form = *instruction.form;
+    census_.decoded_bytes += form.length;
+    census_.tests_cpu |= form.tests_cpu;
+    uses_sse_ |= form.vectors == VectorEncoding::kSse;
+    uses_avx_ |= form.vectors == VectorEncoding::kAvx;
+    has_jump_table_ |= form.flow == Flow::kJump && !form.has_target;
+    if (form.has_target && !bounds_.holds(instruction.target)) {
+      // Most calls go where a recent one went.
+      uint64_t& recent = recent_[(instruction.target >> 4) % recent_.size()];
+      if (std::exchange(recent, instruction.target) != instruction.target) census_.called.push_back(recent);
+      if (form.flow != Flow::kNext && !image_.function_around(instruction.target))
+        undescribed.insert(instruction.target);
+    }
+    if (!form.has_needs || (form.needs & ~seen_).none()) return;
+    seen_ |= form.needs;
+    for (const size_t feature : members(form.needs)) census_.first_use.try_emplace(feature, address);
+  }
+
+  template <typename Visit>
+  bool sweep(Range range, const Visit& visit) {
+    Decoder& decoder = Decoder::of(image_.family());
+    std::string_view code = image_.code_at(range.start).substr(0, range.size());
+    for (Instruction instruction; !code.empty(); code.remove_prefix(instruction.form->length)) {
+      if (!decoder.decode(code, range.end - code.size(), instruction)) return false;
+      visit(range.end - code.size(), instruction);
+    }
+    return true;
+  }
+
+ public:
+  // Code that is called, and that .eh_frame does not describe.
+  std::set<uint64_t> undescribed;
+
+ private:
+  const CodeImage& image_;
+  Census& census_;
+  Descent descent_;
+  Range bounds_;
+  FeatureSet seen_;
+  std::array<uint64_t, 1024> recent_{};
+  bool uses_sse_ = false;
+  bool uses_avx_ = false;
+  bool has_jump_table_ = false;
+};
+
+// A run of one file's functions.
+struct Share {
+  size_t image;
+  size_t first;
+  size_t end;
+  Census census;
+  std::set<uint64_t> undescribed;
+};
+
+void add_share(Census& whole, const Census& part) {
+  whole.first_use.insert(part.first_use.begin(), part.first_use.end());
+  whole.tests_cpu |= part.tests_cpu;
+  whole.sse_functions += part.sse_functions;
+  whole.avx_functions += part.avx_functions;
+  whole.called.insert(whole.called.end(), part.called.begin(), part.called.end());
+  whole.decoded_bytes += part.decoded_bytes;
+  whole.undecodable += part.undecodable;
+}
+
+bool imports_cpu_test(const ObjectFacts& facts) {
+  return std::ranges::any_of(facts.references, [](const Reference& reference) {
+    if (reference.defined_here) return false;
+    const std::string name = lower_case(reference.name);
+    if (name.starts_with("__sched_") || name.starts_with("sched_")) return false;
+    return has_text(name, "cpu") || has_text(name, "auxval") || has_text(name, "hwcap") ||
+           has_text(name, "simd") || has_text(name, "sigsetjmp");
+  });
+}
+
+// Hand-written assembly often has no .eh_frame. It is found from the file's tables, and from calls.
+void count_undescribed(const CodeImage& image, std::set<uint64_t> starts, Census& census) {
+  starts.insert({image.init_function(), image.entry_point()});
+  for (uint64_t at = image.init_array().start; at < image.init_array().end; at += 8) {
+    const auto relocation = image.relocation_at(at);
+    starts.insert(relocation ? relocation->addend : image.word_at(at).value_or(0));
+  }
+  for (const Export& each : image.file().facts->exports.all()) {
+    census.tests_cpu |= each.kind == Export::Kind::kIndirect;
+    if (const DynamicSymbol symbol = image.symbol(each.index); symbol.is_function)
+      starts.insert(symbol.address);
+  }
+  for (const Relocation& relocation : image.symbolic_relocations())
+    census.tests_cpu |= relocation.kind == Relocation::Kind::kIndirect;
+
+  Counter counter(image, census);
+  counter.undescribed = std::move(starts);
+  std::set<uint64_t> done = {0};
+  // A stretch may be entered at many places, so the work needs a bound of its own.
+  const uint64_t most_bytes = census.decoded_bytes + 2 * image.bytes().size();
+  while (!counter.undescribed.empty() && census.decoded_bytes < most_bytes) {
+    const uint64_t start = counter.undescribed.extract(std::prev(counter.undescribed.end())).value();
+    if (image.function_around(start) || done.contains(start)) continue;
+    Range bounds = function_bounds(image, start);
+    if (const auto next = done.upper_bound(start); next != done.end())
+      bounds.end = std::min(bounds.end, *next);
+    done.insert(start);
+    counter.count_function(bounds, false);
+  }
+}
+
+}  // namespace
+
+std::vector<Census> take_census(const std::vector<const CodeImage*>& images, unsigned jobs) {
+  constexpr size_t kFunctionsInShare = 512;
+  std::vector<Share> shares;
+  for (size_t image = 0; image < images.size(); ++image) {
+    const size_t count = images[image]->function_count();
+    for (size_t first = 0; first < count; first += kFunctionsInShare)
+      shares.push_back({image, first, std::min(count, first + kFunctionsInShare)});
+  }
+  parallel_for(shares.size(), jobs, [&](size_t index) {
+    Share& share = shares[index];
+    const CodeImage& image = *images[share.image];
+    Counter counter(image, share.census);
+    for (size_t each = share.first; each < share.end; ++each)
+      counter.count_function(image.function(each), true);
+    share.undescribed = std::move(counter.undescribed);
+  });
+
+  std::vector<Census> censuses(images.size());
+  parallel_for(images.size(), jobs, [&](size_t index) {
+    Census& census = censuses[index];
+    std::set<uint64_t> undescribed;
+    for (Share& share : std::ranges::equal_range(shares, index, {}, &Share::image)) {
+      add_share(census, share.census);
+      undescribed.merge(share.undescribed);
+    }
+    count_undescribed(*images[index], std::move(undescribed), census);
+    census.tests_cpu |= imports_cpu_test(*images[index]->file().facts);
+    census.code_bytes = std::max(images[index]->code_size(), census.decoded_bytes);
+    std::ranges::sort(census.called);
+  });
+  return censuses;
+}
+
+bool looks_like_avx_throughout(const CodeImage& image) {
+  constexpr size_t kSamples = 64, kSseToStop = 3;
+  constexpr uint64_t kSampleBytes = 1024;
+  if (image.family() != Family::kX86) return false;
+  Census census;
+  Counter counter(image, census);
+  const size_t samples = std::min(kSamples, image.function_count());
+  for (size_t taken = 0; taken < samples && census.sse_functions < kSseToStop + census.avx_functions;
+       ++taken) {
+    // Far apart from the first on, since the functions of one source file lie together.
+    const size_t index =
+        samples < kSamples ? taken : taken * 27 % kSamples * image.function_count() / kSamples;
+    const Range function = image.function(index);
+    counter.count_function({function.start, function.start + std::min(function.size(), kSampleBytes)}, false);
+  }
+  return census.avx_functions > census.sse_functions;
+}
+
+}  // namespace hostfit::isa

@@ -1,0 +1,32 @@
+// Every feature that a file's code uses, wherever it is and whatever guards it.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "isa/code_image.h"
+
+namespace hostfit::isa {
+
+struct Census {
+  std::map<size_t, uint64_t> first_use;  // by feature: the lowest address that needs it
+  // It has CPUID or the like, an IFUNC, or an import that may answer such a question.
+  bool tests_cpu = false;
+  size_t sse_functions = 0;
+  size_t avx_functions = 0;
+  std::vector<uint64_t> called;  // sorted: what is called directly, or has its address taken
+
+  uint64_t code_bytes = 0;
+  uint64_t decoded_bytes = 0;
+  size_t undecodable = 0;
+
+  // With AVX on, a compiler encodes every vector instruction anew. Libraries linked in make up the rest.
+  bool is_avx_throughout() const { return avx_functions > 4 * sse_functions; }
+};
+
+// One for each image. The work is spread over `jobs` threads, and the result does not depend on them.
+std::vector<Census> take_census(const std::vector<const CodeImage*>& images, unsigned jobs);
+// A guess at `is_avx_throughout` from a few functions.
+bool looks_like_avx_throughout(const CodeImage& image);
+
+}  // namespace hostfit::isa

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace hostfit::isa {
+
+// What a function of the target's own libraries is taken to do. See data/system-functions.tsv.
+enum class Behaviour : uint8_t {
+  kUnlisted,
+  kUnknown,
+  kAbort,
+  kExit,
+  kThrow,
+  kMishap,
+  kAllocate,
+  kAllocateZeroed,
+  kFill,
+  kCopy,
+  kLength,
+  kGetenv,
+  kGetauxval,
+  kSignal,
+  kGuard,
+  kOnce,
+  kMain,
+  kModule,
+  kModuleDefinition,
+  kType,
+  kMethod,
+  kRaise,
+  kRaised,
+  kClear,
+  kZero,
+  kOne,
+  kNumber,
+  kObject,
+};
+
+Behaviour behaviour_of(std::string_view name);
+
+}  // namespace hostfit::isa

@@ -1,0 +1,144 @@
+// Follows code as a given CPU would run it, with whatever cannot be known left unknown.
+//
+// Nothing here recognises a CPU test. CPUID and the auxiliary vector answer as that CPU would, the answers
+// flow through flags, tables and pointers like any other value, and so the walk takes the branch that the CPU
+// would take: past a sound guard it meets only what the CPU has. A branch on an unknown value is taken both
+// ways, and what lies between it and the place where the ways meet is not certain.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "isa/address_space.h"
+#include "isa/frame.h"
+
+namespace hostfit::isa {
+
+// Not null as a pointer, and not negative as an int or a long: whichever a function returns, it succeeded.
+constexpr Value kSuccess{uint64_t{1} << 55, (uint64_t{1} << 63) | (uint64_t{1} << 55) | (uint64_t{1} << 31)};
+
+struct Location {
+  const CodeImage* image = nullptr;
+  uint64_t address = 0;  // as in the file
+};
+
+// The first instruction met that needs a feature.
+struct Sighting {
+  size_t feature = 0;
+  bool is_certain = false;      // otherwise it may run, and no CPU test stands in its way
+  std::vector<Location> trail;  // the calls that lead there, then the instruction
+};
+
+// How a function that was entered from outside ends.
+struct Outcome {
+  enum class Kind { kReturns, kAborts, kExits, kUnknown };
+  Kind kind = Kind::kUnknown;
+  Value result;                 // or the exit status
+  std::vector<Location> trail;  // to where it gave up, or raised its exception
+  std::string exception;        // that was certainly raised in Python: "RuntimeError"
+  std::string message;          // of the exception, when it is a plain string
+};
+
+struct WalkCounts {
+  uint64_t instructions = 0;
+  size_t unknown_destinations = 0;  // of calls and jumps
+  size_t undecodable = 0;
+  size_t cut_short = 0;  // functions left at the limit of work
+};
+
+class Walker {
+ public:
+  // `is_set` tells whether an environment variable exists.
+  Walker(Processor processor, std::function<bool(const std::string&)> is_set);
+
+  AddressSpace& memory() { return memory_; }
+  // Calls a function, spending at most `budget` instructions. What it writes stays for later calls.
+  Outcome enter(const Value& function, const std::vector<Value>& arguments, uint64_t budget);
+  // Runs the resolver of an address that has AddressSpace::kIndirectTag, once.
+  void choose_indirect(uint64_t tagged, uint64_t budget);
+
+  // What was met since the last call of these: features that the CPU lacks, and what was handed to CPython.
+  std::vector<Sighting> take_sightings();
+  std::vector<uint64_t> take_methods() { return std::exchange(methods_, {}); }
+  std::vector<uint64_t> take_module_executors() { return std::exchange(executors_, {}); }
+
+  void note_skipped(size_t entries) { counts_.cut_short += entries; }
+  bool has_asked_the_cpu() const { return has_asked_the_cpu_; }
+  const WalkCounts& counts() const { return counts_; }
+
+ private:
+  // What the callers of a function allow it.
+  struct Context {
+    bool is_certain = true;
+    bool is_guarded = false;
+    uint64_t private_below = kAllBits;  // no other path can see the stack under this address
+    uint64_t deadline = 0;              // in `counts_.instructions`
+  };
+  struct History {
+    size_t uncertain_calls = 0;
+    uint64_t cost = 0;
+  };
+  enum class Step { kMoved, kForked, kEnded };
+
+  // walker.cc: control. `call` and `run` return false when the function never returns.
+  bool call(Path& path, Value function, const Context& context);
+  bool run(Path& path, const Context& context);
+  Step run_block(Path& path, uint64_t end, Frame& frame, const Context& outer,
+                 std::vector<uint64_t>& other_ways);
+  std::vector<uint64_t> switch_cases(const Path& path, uint64_t address);
+  Step jump(Path& path, const Value& destination, Frame& frame, const Context& context);
+  static Context context_within(const Context& outer, const Frame& frame, const Path& path);
+  Frame::Place place_in(Frame& frame, uint64_t address, uint64_t deadline);
+  const BlockOrder& order_from(const Module& module, uint64_t address);
+  Value chosen_function(uint64_t tagged, const Context& context);
+  void skip_call(Path& path, uint64_t function);
+  void abandon(Path& path, Frame& frame, size_t& reason);
+  void mark_stale(uint64_t address);
+  void note_needs(const FeatureSet& needs, uint64_t address, const Context& context);
+  std::vector<Location> trail_to(uint64_t address);
+  void end_process(Outcome::Kind kind, const Value& status, uint64_t address, const Context& context);
+
+  // walker_effects.cc: data.
+  void apply(std::span<const Effect> effects, Path& path, const Context& context);
+  void store(const Value& address, unsigned size, const Value& value, const Context& context);
+  void fill(const Value& address, const Value& value, unsigned size, const Value& length,
+            const Context& context);
+  void copy(const Value& to, const Value& from, const Value& length, const Context& context);
+  void forget_pointees(const Path& path, uint64_t size, const Value& unknown);
+
+  // walker_system.cc: the target's own functions. They give the result, or nothing when they never return.
+  std::optional<Value> call_system(Behaviour behaviour, Path& path, const Context& context);
+  Value call_python(Behaviour behaviour, const Path& path, const Context& context);
+  std::optional<Value> call_back(const Value& function, const Path& path, const Context& context);
+  void note_methods(const Value& table, size_t most);
+  void note_module_slots(const Value& slots);
+  Value argument(const Path& path, size_t index) const { return path.slots[convention_.arguments[index]]; }
+
+  Processor processor_;
+  std::function<bool(const std::string&)> is_set_;
+  Decoder& decoder_;
+  const Convention& convention_;
+  AddressSpace memory_;
+  WalkCounts counts_;
+  bool has_asked_the_cpu_ = false;
+
+  std::map<std::pair<const CodeImage*, uint64_t>, BlockOrder> orders_;
+  std::unordered_map<uint64_t, History> histories_;
+  std::unordered_map<uint64_t, Value> chosen_;
+  std::map<std::pair<uint64_t, uint64_t>, std::array<Value, 4>> cpuid_answers_;
+  std::set<uint64_t> done_once_;
+  std::vector<uint64_t> methods_;
+  std::vector<uint64_t> executors_;
+  std::vector<Sighting> sightings_;
+  FeatureSet seen_certainly_;
+  FeatureSet seen_possibly_;
+
+  // The state of the entry in progress.
+  std::vector<uint64_t> call_sites_;
+  Outcome outcome_;
+  bool has_thrown_ = false;
+  bool catches_illegal_instructions_ = false;
+};
+
+}  // namespace hostfit::isa

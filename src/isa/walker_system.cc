@@ -1,0 +1,143 @@
+// The functions of the target's own libraries, which are not entered. data/system-functions.tsv names them.
+#include <csignal>
+
+#include "isa/walker.h"
+
+namespace hostfit::isa {
+namespace {
+
+constexpr uint64_t kUnknownWrite = 64;
+
+// From CPython's headers. A free-threaded build has a longer object header, whose tables are not found.
+constexpr uint64_t kMethodsInModule = 64, kSlotsInModule = 72, kMethodsInType = 232;
+constexpr uint64_t kMethodSize = 32, kSlotSize = 16, kExecSlot = 2;
+constexpr size_t kLongestTable = 4096;
+
+}  // namespace
+
+std::optional<Value> Walker::call_back(const Value& function, const Path& path, const Context& context) {
+  Path inner = path;
+  for (const Slot slot : convention_.arguments) inner.slots[slot] = kAnything;
+  call_sites_.push_back(call_sites_.empty() ? path.address : call_sites_.back());
+  const bool returns = call(inner, function, context);
+  call_sites_.pop_back();
+  return returns ? std::optional(inner.slots[convention_.result]) : std::nullopt;
+}
+
+std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const Context& context) {
+  const Value first = argument(path, 0);
+  const Value second = argument(path, 1);
+  const uint64_t site = call_sites_.empty() ? 0 : call_sites_.back();
+  switch (behaviour) {
+    case Behaviour::kAbort:
+      end_process(Outcome::Kind::kAborts, kAnything, site, context);
+      return std::nullopt;
+    case Behaviour::kExit:
+      end_process(Outcome::Kind::kExits, truncate(first, 1), site, context);
+      return std::nullopt;
+    case Behaviour::kThrow: has_thrown_ = true; return std::nullopt;
+    case Behaviour::kMishap: return std::nullopt;
+    case Behaviour::kAllocate: return memory_.allocate(first);
+    case Behaviour::kAllocateZeroed: {
+      const Value size =
+          first.is_known() && second.is_known() ? Value::of(first.bits * second.bits) : kSuspect;
+      const Value block = memory_.allocate(size);
+      fill(block, Value::of(0), 8, size, context);
+      return block;
+    }
+    case Behaviour::kFill: fill(first, second, 1, argument(path, 2), context); return first;
+    case Behaviour::kCopy: copy(first, second, argument(path, 2), context); return first;
+    case Behaviour::kLength: {
+      const auto text = memory_.string_at(first);
+      return text ? Value::of(text->size()) : kSuspect;
+    }
+    case Behaviour::kGetenv: {
+      const auto name = memory_.string_at(first);
+      return name && !is_set_(*name) ? Value::of(0) : kSuspect;
+    }
+    case Behaviour::kGetauxval:
+      has_asked_the_cpu_ = true;
+      return first.is(AT_HWCAP)    ? processor_.auxiliary("hwcap")
+             : first.is(AT_HWCAP2) ? processor_.auxiliary("hwcap2")
+                                   : kSuspect;
+    case Behaviour::kSignal:
+      // Trying an instruction under a handler is a CPU test too.
+      catches_illegal_instructions_ |= truncate(first, 4).is(SIGILL);
+      return kSuspect;
+    case Behaviour::kGuard:
+      if (memory_.load(first, 1).bits != 0) return Value::of(0);
+      store(first, 1, Value::of(1), context);
+      return Value::of(1);
+    case Behaviour::kOnce:
+      if (!first.is_known() || !done_once_.contains(first.bits)) {
+        if (first.is_known() && context.is_certain) done_once_.insert(first.bits);
+        // std::call_once hands its function over in thread-local storage.
+        if (memory_.module_at(second.bits) == nullptr) mark_stale(site);
+        if (!call_back(second, path, context)) return std::nullopt;
+      }
+      return Value::of(0);
+    case Behaviour::kMain:
+      if (const auto status = call_back(first, path, context))
+        end_process(Outcome::Kind::kExits, truncate(*status, 1), first.bits, context);
+      return std::nullopt;
+    case Behaviour::kZero: return Value::of(0);
+    case Behaviour::kOne: forget_pointees(path, 8, kAnything); return Value::of(1);
+    case Behaviour::kNumber: forget_pointees(path, 8, kAnything); return kAnything;
+    case Behaviour::kUnlisted:
+    case Behaviour::kUnknown: forget_pointees(path, kUnknownWrite, kSuspect); return kSuspect;
+    default: return call_python(behaviour, path, context);
+  }
+}
+
+Value Walker::call_python(Behaviour behaviour, const Path& path, const Context& context) {
+  const Value first = argument(path, 0);
+  const auto field = [&](uint64_t offset) {
+    return first.is_known() ? memory_.peek(first.bits + offset) : kSuspect;
+  };
+  switch (behaviour) {
+    case Behaviour::kModuleDefinition:
+      if (context.is_certain) note_module_slots(field(kSlotsInModule));
+      [[fallthrough]];
+    case Behaviour::kModule:
+      if (!context.is_guarded) note_methods(field(kMethodsInModule), kLongestTable);
+      return kSuccess;
+    case Behaviour::kType:
+      if (!context.is_guarded) note_methods(field(kMethodsInType), kLongestTable);
+      return Value::of(0);
+    case Behaviour::kMethod:
+      if (!context.is_guarded) note_methods(first, 1);
+      return kSuccess;
+    case Behaviour::kRaise:
+      if (context.is_certain) {
+        const SystemSymbol* type = first.is_known() ? memory_.system_symbol_at(first.bits) : nullptr;
+        outcome_.exception = type != nullptr ? cut(type->name, "_").second : "Exception";
+        outcome_.message = memory_.string_at(argument(path, 1)).value_or("");
+        if (has_text(outcome_.message, "%")) outcome_.message.clear();
+        outcome_.trail = trail_to(call_sites_.empty() ? 0 : call_sites_.back());
+      }
+      return Value::of(0);
+    case Behaviour::kRaised: return outcome_.exception.empty() ? Value::of(0) : kSuccess;
+    case Behaviour::kClear: outcome_.exception.clear(); return Value::of(0);
+    default: forget_pointees(path, 8, kAnything); return kSuccess;
+  }
+}
+
+void Walker::note_methods(const Value& table, size_t most) {
+  for (size_t index = 0; table.is_known() && index < most; ++index) {
+    const Value function = memory_.peek(table.bits + index * kMethodSize + 8);
+    if (!function.is_known() || memory_.module_at(function.bits) == nullptr) return;
+    methods_.push_back(function.bits);
+  }
+}
+
+void Walker::note_module_slots(const Value& slots) {
+  constexpr size_t kMostSlots = 64;
+  for (size_t index = 0; slots.is_known() && index < kMostSlots; ++index) {
+    const Value kind = truncate(memory_.peek(slots.bits + index * kSlotSize), 4);
+    const Value function = memory_.peek(slots.bits + index * kSlotSize + 8);
+    if (!kind.is_known() || kind.bits == 0) return;
+    if (kind.bits == kExecSlot && function.is_known()) executors_.push_back(function.bits);
+  }
+}
+
+}  // namespace hostfit::isa
