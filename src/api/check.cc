@@ -6,6 +6,7 @@
 #include "checks/hardware_coverage.h"
 #include "hostfit/hostfit.h"
 #include "process/better_copies.h"
+#include "process/cpu_roles.h"
 
 namespace hostfit {
 namespace {
@@ -24,6 +25,9 @@ Result check_on_target(const Artifact& artifact, const Target& target, const Che
   evidence.side_effects = find_side_effects(deployment, simulation);
   // Go on to the first use of a GPU.
   evidence.gpu = simulate_gpu_use(deployment, simulation, scanner);
+  // Follow the code that they run as they load, on the target's CPU.
+  evidence.cpu = find_cpu_needs(deployment, simulation, request.jobs);
+  settle_cpu_roles(deployment, imports, evidence.cpu, simulation);
   // Say what it all means.
   Result result = judge(evidence, request.tree);
   if (!request.imports.empty() && artifact.wheels().empty())

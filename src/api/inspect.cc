@@ -2,6 +2,7 @@
 #include "api/profile.h"
 #include "base/error.h"
 #include "checks/built_in.h"
+#include "checks/cpu_requirements.h"
 #include "checks/gpu_needs.h"
 #include "checks/inspection.h"
 #include "hostfit/hostfit.h"
@@ -12,6 +13,7 @@ void inspect_inputs(const std::vector<InputPointer>& inputs, InspectReport& repo
   for (const InputPointer& input : inputs) {
     try {
       report.inspections.push_back(inspect_input(*input));
+      report.inspections.back().cpu = cpu_requirements_of(*input, request.jobs);
       report.inspections.back().oldest_releases = oldest_release_names(report.inspections.back());
       report.inspections.back().cuda = gpu_needs_of(*input);
     } catch (const Error& error) {

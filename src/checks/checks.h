@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "hostfit/report.h"
+#include "process/cpu_needs.h"
 #include "process/gpu_use.h"
 #include "process/side_effects.h"
 #include "process/simulation.h"
@@ -15,6 +16,7 @@ struct Evidence {
   const Simulation& simulation;
   SideEffects side_effects;
   GpuUse gpu;
+  CpuNeeds cpu;
 };
 
 using Findings = std::vector<Finding>;
@@ -23,6 +25,10 @@ using Findings = std::vector<Finding>;
 void check_tags(const Evidence& evidence, Findings& findings);
 // The loader's faults, one finding for each cause.
 void check_loads(const Evidence& evidence, Findings& findings);
+void check_cpu(const Evidence& evidence, Findings& findings);
+void check_cpu_vendor(const Evidence& evidence, Findings& findings);
+// What the answer would hang on, had the target a CPU.
+void state_cpu_assumptions(const Evidence& evidence, Result& result);
 void check_path_conflicts(const Evidence& evidence, Findings& findings);
 void check_requirements(const Evidence& evidence, Findings& findings);
 void check_openmp(const Evidence& evidence, Findings& findings);

@@ -18,6 +18,8 @@ constexpr std::array kChecks = {
     check_loads,           //
     check_table_limits,    //
     check_profile_limits,  //
+    check_cpu,             //
+    check_cpu_vendor,      //
     check_numpy_abi,       //
     check_gpu_use,         //
     check_path_conflicts,  //
@@ -109,6 +111,8 @@ Result judge(const Evidence& evidence, bool with_tree) {
   for (const InputPointer& input : deployment.artifact().inputs) result.inputs.push_back(input->given);
   state_hardware_assumptions(evidence, result);
   describe_gpus(evidence, result);
+  state_cpu_assumptions(evidence, result);
+  result.cpu_coverage = evidence.cpu.coverage;
   if (with_tree) result.tree = load_tree(evidence);
 
   std::set<const ObjectFacts*> loaded;

@@ -57,6 +57,7 @@ class RoleFinder {
         failing.emplace_back(file, std::move(attempt));
       } else {
         attempt.mandatory = attempt.mandatory || is_all_there_is(*file);
+        attempt.is_unreached = true;
         attempts_.push_back(std::move(attempt));
       }
     }

@@ -124,6 +124,7 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
   for (int round = 1; round == 1 || all.failure; ++round) {
     mended_.all_unseen = round > kRounds / 2;
     session_ = std::make_unique<PythonSession>(start.deployment, start.process, start.notes, mended_);
+    if (!start.guesses_native_imports) session_->stop_guessing_native_imports();
     all = {};
     for (size_t index = 0; index < modules.size() && !all.failure; ++index) {
       python::Outcome outcome = session_->import(modules[index]);
@@ -180,6 +181,7 @@ void ImportRun::add_loads(const std::vector<python::Load>& loads) {
     Attempt attempt = load_attempt(record, load.place);
     // A handler does not help a file that loads and then crashes, or has no code for the GPU.
     attempt.mandatory = load.certain;
+    attempt.is_guarded = load.guarded;
     if (obstacle(record.result)) {
       // A retry that worked, or a search along a list of places, loses nothing.
       const bool searching = is_plain_miss(record.result) &&

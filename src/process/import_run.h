@@ -15,6 +15,7 @@ struct PythonStart {
   const Deployment& deployment;
   const Process& process;
   const python::PackageNotes& notes;
+  bool guesses_native_imports = true;
 };
 
 // Imports modules in order in a new process, and says what hangs on each load.

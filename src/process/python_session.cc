@@ -175,7 +175,7 @@ python::Opened PythonSession::import_extension(std::string_view path, std::strin
                                                python::OpenMode mode) {
   python::Opened opened = attempt(path, module, mode);
   const Object facts = opened.status == python::Opened::Status::kLoaded ? files_.object(path) : nullptr;
-  if (!facts) return opened;
+  if (!facts || !guesses_native_imports_) return opened;
   // What its init function imports can only be told from the names in its strings.
   const std::string_view package = cut(module, ".").first;
   for (const std::string& name : facts->dotted_names) {

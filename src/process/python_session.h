@@ -35,6 +35,7 @@ class PythonSession : private python::Machine {
   PythonSession(const Deployment& deployment, const Process& started, const python::PackageNotes& notes,
                 Mended mended = {});
 
+  void stop_guessing_native_imports() { guesses_native_imports_ = false; }
   python::Outcome import(std::string_view module) { return modules_.follow_import(module); }
   // By the `attempt` of a load or a failure.
   const Record& record(size_t attempt) const { return records_[attempt]; }
@@ -69,6 +70,7 @@ class PythonSession : private python::Machine {
   std::set<std::string, std::less<>> standard_extensions_;
   size_t ctypes_handle_ = 0;
   python::Modules modules_;
+  bool guesses_native_imports_ = true;
 };
 
 }  // namespace hostfit

@@ -48,7 +48,9 @@ class Simulator {
   }
 
  private:
-  PythonStart python_start() const { return {deployment_, *python_, options_.notes}; }
+  PythonStart python_start() const {
+    return {deployment_, *python_, options_.notes, options_.guesses_native_imports};
+  }
 
   // In one input, or in any.
   bool has(const Input* input, NativeFile::Kind kind) const {

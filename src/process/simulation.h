@@ -11,14 +11,16 @@ namespace hostfit {
 
 // One load that the simulated program makes, and what hangs on it.
 struct Attempt {
-  std::string path;         // or the bare name that was opened
-  Strings through;          // what led to it: "import numpy"
-  std::string exception;    // that Python raises when it fails
-  bool mandatory = true;    // its failure fails the check; otherwise it warns
-  std::string lost;         // what does not work when one that is not mandatory fails
-  std::string source_line;  // "pkg/__init__.py:12", where Python code makes it
-  std::string doubt;        // why it is not certain to fail, though mandatory
-  Strings fixes;            // those that only the simulation can tell
+  std::string path;           // or the bare name that was opened
+  Strings through;            // what led to it: "import numpy"
+  std::string exception;      // that Python raises when it fails
+  bool mandatory = true;      // its failure fails the check; otherwise it warns
+  bool is_guarded = false;    // a handler waits for an exception from it
+  bool is_unreached = false;  // no import was seen to make it, and its role has not been looked into
+  std::string lost;           // what does not work when one that is not mandatory fails
+  std::string source_line;    // "pkg/__init__.py:12", where Python code makes it
+  std::string doubt;          // why it is not certain to fail, though mandatory
+  Strings fixes;              // those that only the simulation can tell
   LoadResult result;
 };
 
@@ -32,6 +34,7 @@ struct Simulation {
 struct ImportOptions {
   Strings modules;  // to import in one process; none means every package
   python::PackageNotes notes;
+  bool guesses_native_imports = true;  // what an extension module imports, from the names in its strings
 };
 
 // Loads the deployment's files as their users would.

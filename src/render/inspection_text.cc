@@ -1,6 +1,7 @@
 // The report of `inspect` for a person.
 #include <fmt/format.h>
 
+#include "render/cpu_text.h"
 #include "render/formats.h"
 #include "render/gpu_text.h"
 #include "render/page.h"
@@ -74,6 +75,7 @@ std::string inspection_as_text(const InspectReport& report, const RenderOptions&
   for (const Inspection& inspection : report.inspections) {
     write_summary(inspection, page);
     write_versions(inspection, page);
+    for (const CpuRequirements& cpu : inspection.cpu) write_cpu_requirements(cpu, page);
     write_libraries("Outside libraries", inspection.outside_libraries, page);
     write_libraries("Bundled libraries", inspection.bundled_libraries, page);
     write_gpu_needs(inspection.cuda, page);

@@ -2,6 +2,7 @@
 #include "render/json.h"
 
 #include "base/text.h"
+#include "render/cpu_json.h"
 #include "render/formats.h"
 #include "render/gpu_json.h"
 #include "render/names.h"
@@ -75,6 +76,7 @@ void to_json(Json& json, const Result& result) {
           {"action", result.action},
           {"loader_message", or_null(result.loader_message)},
           {"files_loaded", result.files_loaded},
+          {"cpu_coverage", result.cpu_coverage},
           {"assumptions", result.assumptions},
           {"findings", result.findings}};
   if (!result.tree.empty()) json["tree"] = result.tree;
@@ -120,6 +122,7 @@ void to_json(Json& json, const Inspection& inspection) {
           {"version_families", inspection.version_families},
           {"outside_libraries", inspection.outside_libraries},
           {"bundled_libraries", inspection.bundled_libraries},
+          {"cpu", inspection.cpu},
           {"files", inspection.files},
           {"oldest_releases", inspection.oldest_releases},
           {"cuda", gpu_needs_as_json(inspection.cuda)}};

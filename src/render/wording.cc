@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/path.h"
+#include "checks/cpu_requirements.h"
 #include "render/names.h"
 #include "render/page.h"
 
@@ -108,6 +109,8 @@ Strings context_lines(const Result& result, bool verbose) {
   if (!facts.empty()) lines.push_back(join(facts, ", "));
   if (result.tags) add_tag_lines(*result.tags, verbose, lines);
   for (const std::string& assumption : result.assumptions) lines.push_back("assumes " + assumption);
+  if (const std::string gaps = describe_gaps(result.cpu_coverage); verbose && !gaps.empty())
+    lines.push_back("in the code that it runs: " + gaps);
   return lines;
 }
 
