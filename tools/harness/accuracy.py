@@ -13,6 +13,7 @@ from harness import (
     catalog,
     cuda_cases,
     lock,
+    old_cpus,
     other_targets,
     prediction,
     pythons,
@@ -41,6 +42,9 @@ def main(argv: Sequence[str]) -> int:
         case "targets":
             names = options.package or sorted(set(catalog.IMPORTS) - catalog.held_out())
             return other_targets.run(options.hostfit, names)
+        case "cpu":
+            packages = _packages(options)
+            return old_cpus.run(options.suite or old_cpus.SUITES, packages, options.hostfit, options.jobs)
         case "python":
             return _run_python(options.package, options.userland, options.arguments)
         case _:
@@ -60,13 +64,18 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("loader", add_help=False, help="rule cases and random graphs on the real loaders")
 
     imports = commands.add_parser("imports", help="the scoreboard of real imports")
-    which = imports.add_mutually_exclusive_group()
-    which.add_argument("--held-out", action="store_true", help="only the quarter that is otherwise left out")
-    which.add_argument("--all", action="store_true", help="include the held-out quarter")
-    imports.add_argument("--package", action="append", default=[], help="only this one (repeatable)")
+    cpu = commands.add_parser("cpu", help="fixtures and real imports on old CPUs, under qemu-user")
+    for command in (imports, cpu):
+        which = command.add_mutually_exclusive_group()
+        which.add_argument(
+            "--held-out", action="store_true", help="only the quarter that is otherwise left out"
+        )
+        which.add_argument("--all", action="store_true", help="include the held-out quarter")
+        command.add_argument("--package", action="append", default=[], help="only this one (repeatable)")
+        command.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
+    cpu.add_argument("--suite", action="append", choices=old_cpus.SUITES, help="only this one")
     imports.add_argument("--userland", action="append", choices=scoreboard.USERLANDS, help="likewise")
     imports.add_argument("--judge", action="append", choices=scoreboard.JUDGES, help="likewise")
-    imports.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
 
     targets = commands.add_parser("targets", help="profiles, images, built-in targets and the portable build")
     targets.add_argument("--package", action="append", default=[], help="only this one (repeatable)")
@@ -80,7 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _selection(options: argparse.Namespace) -> scoreboard.Selection:
+def _packages(options: argparse.Namespace) -> list[str]:
     held_out = catalog.held_out()
     allowed = held_out if options.held_out else set(catalog.IMPORTS) - (set() if options.all else held_out)
     for name in options.package:
@@ -88,8 +97,12 @@ def _selection(options: argparse.Namespace) -> scoreboard.Selection:
             raise cache.HarnessError(f"{name} is not in packages.toml")
         if name not in allowed:
             raise cache.HarnessError(f"{name} is {'not ' if options.held_out else ''}held out: see --all")
+    return list(options.package) or sorted(allowed)
+
+
+def _selection(options: argparse.Namespace) -> scoreboard.Selection:
     return scoreboard.Selection(
-        packages=options.package or sorted(allowed),
+        packages=_packages(options),
         userlands=options.userland or scoreboard.USERLANDS,
         judges=options.judge or list(scoreboard.JUDGES),
     )

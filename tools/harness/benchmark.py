@@ -7,7 +7,17 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import cache, catalog, markdown, prediction, pythons, real_import, targets_benchmark, wheels
+from harness import (
+    cache,
+    catalog,
+    cpu_benchmark,
+    markdown,
+    prediction,
+    pythons,
+    real_import,
+    targets_benchmark,
+    wheels,
+)
 from harness.timing import Contender, race
 
 _BASELINE_SOURCE = Path(__file__).resolve().parent.parent / "inflate_baseline.cc"
@@ -18,7 +28,7 @@ _LOCAL_HEADER = struct.Struct("<26xHH")  # of a zip member, as far as the length
 
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=["wheels", "torch", "targets"], default="wheels")
+    parser.add_argument("suite", nargs="?", choices=["wheels", "torch", "targets", "cpu"], default="wheels")
     parser.add_argument(
         "--hostfit", type=Path, default=prediction.DEFAULT_HOSTFIT, help="the program to time"
     )
@@ -29,6 +39,10 @@ def main(argv: Sequence[str]) -> int:
         parser.error("--runs must be at least 1")
     prediction.require(options.hostfit)
 
+    if options.suite == "cpu":
+        return (
+            0 if cpu_benchmark.run(options.hostfit, options.runs, options.package or catalog.REFERENCE) else 1
+        )
     if options.suite == "torch":
         met = _bench_torch(options.hostfit, options.runs)
     elif options.suite == "targets":

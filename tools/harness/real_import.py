@@ -39,8 +39,10 @@ class Truth:
         return ", then ".join(self.loader_lines) or self.summary
 
 
-def python_command(package: catalog.Package, userland: Userland, arguments: Sequence[str]) -> list[str]:
-    """Runs the interpreter of a venv that holds the package, inside the userland."""
+def python_command(
+    package: catalog.Package, userland: Userland, arguments: Sequence[str], qemu_cpu: str = ""
+) -> list[str]:
+    """Runs the interpreter of a venv that holds the package, inside the userland, perhaps under qemu-user."""
     bytecode = cache.entry(f"bytecode/{package.libc}", Path.mkdir)
     binds = {
         cache.entry("environments/empty-venv", _make_venv): VENV,
@@ -48,15 +50,22 @@ def python_command(package: catalog.Package, userland: Userland, arguments: Sequ
         bytecode: "/bytecode",
     }
     env = {"HOME": "/tmp", "PATH": "/usr/bin:/bin", "PYTHONPYCACHEPREFIX": "/bytecode"}
-    return userland.command([f"{VENV}/bin/python", *arguments], binds, env, cwd="/tmp")
+    emulator = []
+    if qemu_cpu:
+        binds[Path("/usr/bin/qemu-x86_64-static")] = "/qemu"
+        emulator = ["/qemu", "-cpu", qemu_cpu]
+    return userland.command([*emulator, f"{VENV}/bin/python", *arguments], binds, env, cwd="/tmp")
 
 
-def in_userland(package: catalog.Package, userland: Userland) -> Truth:
+def in_userland(package: catalog.Package, userland: Userland, qemu_cpu: str = "") -> Truth:
+    machine = f"{userland.name}+{qemu_cpu}" if qemu_cpu else userland.name
+
     def observe() -> dict[str, Any]:
-        cache.progress(f"importing {package.name} on {userland.name}")
-        return _observe(python_command(package, userland, ["-c", _PROBE.read_text(), *package.modules]))
+        cache.progress(f"importing {package.name} on {machine}")
+        arguments = ["-c", _PROBE.read_text(), *package.modules]
+        return _observe(python_command(package, userland, arguments, qemu_cpu))
 
-    record = cache.remembered(f"imports/{package.key}/{'+'.join(package.modules)}@{userland.name}", observe)
+    record = cache.remembered(f"imports/{package.key}/{'+'.join(package.modules)}@{machine}", observe)
     return _interpret(package, record, f"{VENV}/{pythons.SITE_PACKAGES}/")
 
 
