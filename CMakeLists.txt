@@ -1,12 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
-project(hostfit VERSION 0.1.0 LANGUAGES C CXX)
+project(hostfit VERSION 0.1.0 DESCRIPTION "Predicts import and load failures before deployment" LANGUAGES C CXX)
 
 option(HOSTFIT_WERROR "Treat warnings as errors" OFF)
 option(HOSTFIT_TESTS "Build the unit tests and fixtures" ON)
+option(HOSTFIT_FUZZER "Build the libFuzzer targets, which need Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/Dependencies.cmake)
@@ -14,15 +16,18 @@ include(cmake/EmbedData.cmake)
 include(cmake/Modules.cmake)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>
+                    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
                     $<$<BOOL:${HOSTFIT_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
 
 hostfit_module_sources(library_sources)
 hostfit_embed_data(embedded_data)
 add_library(hostfit_library STATIC ${library_sources} ${embedded_data})
-set_target_properties(hostfit_library PROPERTIES OUTPUT_NAME hostfit)
-target_include_directories(hostfit_library PUBLIC include src)
+set_target_properties(hostfit_library PROPERTIES OUTPUT_NAME hostfit EXPORT_NAME hostfit)
+target_include_directories(hostfit_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:include>)
+target_compile_features(hostfit_library PUBLIC cxx_std_20)
 target_compile_definitions(hostfit_library PRIVATE HOSTFIT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(hostfit_library PUBLIC hostfit_dependencies)
+target_link_libraries(hostfit_library PUBLIC $<BUILD_INTERFACE:hostfit_internals> PRIVATE hostfit::dependencies)
 target_precompile_headers(hostfit_library PRIVATE <algorithm> <functional> <map> <memory> <optional> <set>
                           <string> <unordered_map> <vector> <fmt/format.h>)
 
@@ -30,10 +35,16 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(hostfit ${cli_sources})
 target_link_libraries(hostfit PRIVATE hostfit_library)
 # CLI11 takes half a minute to optimise, and runs for microseconds.
-set_source_files_properties(src/cli/arguments.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(src/cli/arguments.cc src/cli/manual.cc PROPERTIES COMPILE_OPTIONS -O0)
 # A shared libstdc++ would double the start-up time.
 target_link_options(hostfit PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
 
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
+include(cmake/Install.cmake)
+
+if(HOSTFIT_FUZZER)
+  add_subdirectory(tests/fuzz)
+endif()
 if(HOSTFIT_TESTS)
   add_subdirectory(fixtures)
   add_subdirectory(tests/unit)

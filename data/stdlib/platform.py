@@ -22,7 +22,7 @@ def architecture(*rest):
 
 
 def libc_ver(*rest):
-    return ("glibc", _host.libc_version) if _host.libc == "glibc" else _host.unknown
+    return ("glibc", _host.libc_version()) if _host.libc == "glibc" else _host.unknown
 
 
 def python_implementation():

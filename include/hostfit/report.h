@@ -1,4 +1,4 @@
-// What hostfit answers. The JSON output has the same fields; see docs/json.md.
+// What hostfit answers. The JSON output has the same fields; see docs/reports.md.
 #pragma once
 
 #include <cstdint>

@@ -11,23 +11,35 @@
 namespace hostfit {
 namespace {
 
+// What the checks on all targets have in common, and work out once.
+struct SharedWork {
+  explicit SharedWork(const CheckRequest& request)
+      : imports{request.imports,
+                std::make_shared<python::ImportMemo>(python::read_package_notes(request.package_notes))},
+        scanner(request.jobs) {}
+
+  ImportOptions imports;
+  CudaScanner scanner;
+  CpuMemo cpu;
+};
+
 Result check_on_target(const Artifact& artifact, const Target& target, const CheckRequest& request,
-                       const ImportOptions& imports, CudaScanner& scanner) {
+                       SharedWork& shared) {
   // Put the files onto the target, and choose its Python and loader.
   const Deployment deployment(artifact, target, request.ignore_tags);
   // Load them as their users would.
-  Simulation simulation =
-      is_for_this_platform(deployment) ? simulate(deployment, imports) : Simulation{.action = "import"};
+  Simulation simulation = is_for_this_platform(deployment) ? simulate(deployment, shared.imports)
+                                                           : Simulation{.action = "import"};
   // Where a library was missing or too old, see whether a better one was at hand.
   find_better_copies(deployment, simulation);
   Evidence evidence{deployment, simulation};
   // Read what the files that did load do to their process.
   evidence.side_effects = find_side_effects(deployment, simulation);
   // Go on to the first use of a GPU.
-  evidence.gpu = simulate_gpu_use(deployment, simulation, scanner);
+  evidence.gpu = simulate_gpu_use(deployment, simulation, shared.scanner);
   // Follow the code that they run as they load, on the target's CPU.
-  evidence.cpu = find_cpu_needs(deployment, simulation, request.jobs);
-  settle_cpu_roles(deployment, imports, evidence.cpu, simulation);
+  evidence.cpu = find_cpu_needs(deployment, simulation, request.jobs, shared.cpu);
+  settle_cpu_roles(deployment, shared.imports, evidence.cpu, simulation);
   // Say what it all means.
   Result result = judge(evidence, request.tree);
   if (!request.imports.empty() && artifact.wheels().empty())
@@ -35,21 +47,18 @@ Result check_on_target(const Artifact& artifact, const Target& target, const Che
   return result;
 }
 
-// Holds what the checks on all targets share.
 TargetCheck target_check(const CheckRequest& request) {
-  return
-      [&request, imports = ImportOptions{request.imports, python::read_package_notes(request.package_notes)},
-       scanner = std::make_shared<CudaScanner>(request.jobs)](const Artifact& artifact,
-                                                              const Target& target) {
-        return check_on_target(artifact, target, request, imports, *scanner);
-      };
+  const auto shared = std::make_shared<SharedWork>(request);
+  return [&request, shared](const Artifact& artifact, const Target& target) {
+    return check_on_target(artifact, target, request, *shared);
+  };
 }
 
 }  // namespace
 
 void check_inputs(const std::vector<InputPointer>& inputs, const std::vector<TargetSource>& targets,
                   const CheckRequest& request, CheckReport& report) {
-  check_on_each_target(group_inputs(inputs), targets, target_check(request), report);
+  check_on_each_target(group_inputs(inputs), targets, target_check(request), request.jobs, report);
   if (request.coverage) report.coverage = hardware_coverage(inputs);
 }
 

@@ -4,6 +4,8 @@
 
 #include "api/profile_memo.h"
 #include "base/error.h"
+#include "base/parallel.h"
+#include "base/progress.h"
 
 namespace hostfit {
 namespace {
@@ -37,10 +39,14 @@ const Architecture* architecture_of(const Artifact& artifact) {
 }
 
 void check_on_each_target(const std::vector<Artifact>& artifacts, const std::vector<TargetSource>& sources,
-                          const TargetCheck& check, CheckReport& report) {
-  std::vector<std::vector<Result>> results(artifacts.size());
+                          const TargetCheck& check, unsigned jobs, CheckReport& report) {
   std::vector<ProfileMemo> memos(artifacts.size());
-  for (const TargetSource& source : sources) {
+  std::vector<std::vector<std::optional<Result>>> results(artifacts.size(),
+                                                          std::vector<std::optional<Result>>(sources.size()));
+  std::vector<std::vector<InputError>> errors(sources.size());
+  const Progress progress("checking", sources.size() * artifacts.size());
+  const auto check_on = [&](size_t number) {
+    const TargetSource& source = sources[number];
     std::map<const Architecture*, std::optional<Target>> opened;
     for (size_t index = 0; index < artifacts.size(); ++index) {
       const Artifact& artifact = artifacts[index];
@@ -53,13 +59,25 @@ void check_on_each_target(const std::vector<Artifact>& artifacts, const std::vec
           target->second = source.open(wanted);
           culprit = input;
         }
-        if (target->second) results[index].push_back(memos[index].check(artifact, *target->second, check));
+        if (target->second) results[index][number] = memos[index].check(artifact, *target->second, check);
       } catch (const Error& error) {
-        add_error(report, culprit, error.what());
+        errors[number].push_back({culprit, error.what()});
       }
+      progress.advance(1);
+    }
+  };
+  // Each thread holds a whole simulated machine.
+  constexpr unsigned kMostThreads = 4;
+  parallel_for(sources.size(), std::min(thread_count(jobs), kMostThreads), check_on);
+
+  for (const std::vector<InputError>& some : errors) {
+    for (const InputError& error : some) add_error(report, error.path, error.message);
+  }
+  for (std::vector<std::optional<Result>>& some : results) {
+    for (std::optional<Result>& result : some) {
+      if (result) report.results.push_back(std::move(*result));
     }
   }
-  for (std::vector<Result>& some : results) std::ranges::move(some, std::back_inserter(report.results));
 }
 
 }  // namespace hostfit

@@ -11,8 +11,9 @@ namespace hostfit {
 using TargetCheck = std::function<Result(const Artifact&, const Target&)>;
 
 // Checks every artifact on every target, opening each target once. Results are in the order of the artifacts.
+// `check` is called from several threads.
 void check_on_each_target(const std::vector<Artifact>& artifacts, const std::vector<TargetSource>& sources,
-                          const TargetCheck& check, CheckReport& report);
+                          const TargetCheck& check, unsigned jobs, CheckReport& report);
 
 // What the files are built for; null when that does not show.
 const Architecture* architecture_of(const Artifact& artifact);

@@ -13,14 +13,16 @@ void inspect_inputs(const std::vector<InputPointer>& inputs, InspectReport& repo
   for (const InputPointer& input : inputs) {
     try {
       report.inspections.push_back(inspect_input(*input));
-      report.inspections.back().cpu = cpu_requirements_of(*input, request.jobs);
-      report.inspections.back().oldest_releases = oldest_release_names(report.inspections.back());
+      report.inspections.back().cpu = cpu_requirements_of(*input);
+      report.inspections.back().oldest_releases = oldest_release_names(report.inspections.back(), *input);
       report.inspections.back().cuda = gpu_needs_of(*input);
     } catch (const Error& error) {
       report.errors.push_back({input->given, error.what()});
       continue;
     }
     // What such a file requires is not known, so the answer is incomplete.
+    if (!input->is_archive() && !input->contents().unread.empty())
+      report.errors.push_back({input->given, describe(input->contents().unread)});
     for (const InspectedFile& file : report.inspections.back().files) {
       if (!file.problem.empty())
         report.errors.push_back({input->given, fmt::format("cannot read {}: {}", file.path, file.problem)});

@@ -34,9 +34,13 @@ bool answers_alike(const RecordingTree& asked, const FileTree& tree) {
 
 Result ProfileMemo::check(const Artifact& artifact, const Target& target, const TargetCheck& compute) {
   if (!target.profile) return compute(artifact, target);
-  for (const Known& known : known_) {
-    if (!has_same_surroundings(known.target, target) || !answers_alike(*known.asked, *target.files)) continue;
-    Result result = known.result;
+  std::unique_lock lock(lock_);
+  const auto so_far = known_;
+  lock.unlock();
+  for (const auto& known : so_far) {
+    if (!has_same_surroundings(known->target, target) || !answers_alike(*known->asked, *target.files))
+      continue;
+    Result result = known->result;
     result.target.name = target.name;
     return result;
   }
@@ -46,7 +50,9 @@ Result ProfileMemo::check(const Artifact& artifact, const Target& target, const 
   Result result = compute(artifact, watched);
   // Each kind keeps its libraries' facts in memory.
   constexpr size_t kMostKinds = 32;
-  if (known_.size() < kMostKinds) known_.push_back({std::move(watched), asked, result});
+  lock.lock();
+  if (known_.size() < kMostKinds)
+    known_.push_back(std::make_shared<Known>(Known{std::move(watched), asked, result}));
   return result;
 }
 

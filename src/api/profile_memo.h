@@ -19,7 +19,8 @@ class ProfileMemo {
     std::shared_ptr<const RecordingTree> asked;
     Result result;
   };
-  std::vector<Known> known_;
+  std::mutex lock_;
+  std::vector<std::shared_ptr<const Known>> known_;
 };
 
 }  // namespace hostfit

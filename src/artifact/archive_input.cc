@@ -23,6 +23,10 @@ bool is_wheel(const std::string& given, const Members& members) {
   return count("WHEEL") == 1 && count("INSTALLER") == 0;
 }
 
+Entry entry_of(const std::shared_ptr<ZipMember>& member) {
+  return member->problem().empty() ? Entry{Entry::Kind::kFile, member} : Entry{Entry::Kind::kUnseen};
+}
+
 Input wheel_input(const std::string& given, const Members& members) {
   const auto site = std::make_shared<MemoryTree>();
   const auto prefix = std::make_shared<MemoryTree>();
@@ -32,15 +36,15 @@ Input wheel_input(const std::string& given, const Members& members) {
     const auto [top, below] = cut(name, "/");
     const auto [scheme, path] = cut(below, "/");
     if (!top.ends_with(".data") || path.empty()) {
-      site->add_file(name, member);
+      site->add(name, entry_of(member));
     } else if (scheme == "purelib" || scheme == "platlib") {
-      site->add_file(path, member);
+      site->add(path, entry_of(member));
     } else {
-      prefix->add_file(join_path(scheme == "scripts"   ? "bin"
-                                 : scheme == "headers" ? "include"
-                                                       : "",
-                                 path),
-                       member);
+      prefix->add(join_path(scheme == "scripts"   ? "bin"
+                            : scheme == "headers" ? "include"
+                                                  : "",
+                            path),
+                  entry_of(member));
     }
   }
   Input input{.kind = Input::Kind::kWheel,
@@ -67,9 +71,10 @@ Input zip_input(const std::string& given, const Members& members) {
   const auto tree = std::make_shared<MemoryTree>();
   for (const auto& member : members) {
     const ZipRecord& record = member->record();
-    tree->add(record.name, record.is_symlink ? Entry{.kind = Entry::Kind::kSymlink,
-                                                     .link = std::string(member->read().view())}
-                                             : Entry{Entry::Kind::kFile, member});
+    tree->add(record.name,
+              record.is_symlink && member->problem().empty()
+                  ? Entry{.kind = Entry::Kind::kSymlink, .link = std::string(member->read().view())}
+                  : entry_of(member));
   }
   Input input{.kind = Input::Kind::kZip, .given = given, .tree = tree, .sites = {""}};
   if (tree->entry("python").kind == Entry::Kind::kFolder && !tree->entry("python/__init__.py").file) {
@@ -86,7 +91,18 @@ Input zip_input(const std::string& given, const Members& members) {
 }  // namespace
 
 Input archive_input(const std::string& given, const Members& members) {
-  return is_wheel(given, members) ? wheel_input(given, members) : zip_input(given, members);
+  std::vector<InputError> unread;
+  for (const auto& member : members) {
+    if (!member->problem().empty()) unread.push_back({member->record().name, member->problem()});
+  }
+  // Without its metadata, what would be said of the rest is guesswork.
+  const auto is_metadata = [](const InputError& file) {
+    return parent_path(file.path).ends_with(".dist-info");
+  };
+  if (std::ranges::any_of(unread, is_metadata)) fail("{}", describe(unread));
+  Input input = is_wheel(given, members) ? wheel_input(given, members) : zip_input(given, members);
+  input.unread_members = std::move(unread);
+  return input;
 }
 
 Strings site_packages_in(const FileTree& tree, const std::string& prefix) {

@@ -1,13 +1,14 @@
 #include "artifact/input.h"
 
 #include <filesystem>
-#include <map>
 #include <set>
 
 #include "artifact/archive_input.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/parallel.h"
 #include "base/path.h"
+#include "base/progress.h"
 #include "elf/object_reader.h"
 #include "tree/file_system.h"
 
@@ -32,6 +33,7 @@ class InputReader {
     std::string given;
     size_t position;
     std::vector<std::shared_ptr<ZipMember>> members;
+    uint64_t room;  // what is left for the wheels inside it to expand into
   };
 
   template <typename Work>
@@ -62,14 +64,16 @@ class InputReader {
            .scope = (same_place ? normal : real).substr(1)});
     } else if (format == FileFormat::kZip ||
                (bytes.view().starts_with("#!") && has_text(bytes.view().substr(0, 4096), "PK\3\4"))) {
-      add_archive(given, bytes);
+      uint64_t room = limits::expanded_size(bytes.size());
+      add_archive(given, bytes, room);
     } else {
       fail("this is {}, not a wheel, zip or ELF file", describe(format));
     }
   }
 
-  void add_archive(const std::string& given, const Bytes& bytes) {
-    pending_.push_back({given, inputs_.size(), open_zip(bytes)});
+  void add_archive(const std::string& given, const Bytes& bytes, uint64_t& room) {
+    auto members = open_zip(bytes, room);
+    pending_.push_back({given, inputs_.size(), std::move(members), room});
     inputs_.emplace_back();
   }
 
@@ -118,6 +122,7 @@ class InputReader {
     }
     if (!input.native_files().empty() || (wheels == 0 && input.has_python_sources()))
       return add(std::move(input));
+    if (!input.contents().unread.empty()) fail("{}", describe(input.contents().unread));
     if (wheels == 0) fail("nothing to check: it holds no wheel, Python module or ELF file");
   }
 
@@ -154,19 +159,18 @@ class InputReader {
 
   void finish_archives(bool open_inner_wheels) {
     const std::vector<Archive> archives = std::exchange(pending_, {});
-    const auto damage = scan_members(archives);
+    scan_members(archives);
     for (const Archive& archive : archives) {
       guarded(archive.given, [&] {
-        for (const auto& member : archive.members) {
-          if (const auto found = damage.find(member.get()); found != damage.end()) fail("{}", found->second);
-        }
         auto input = std::make_shared<Input>(archive_input(archive.given, archive.members));
+        if (!input->unread_members.empty())
+          errors_.push_back({archive.given, describe(input->unread_members)});
         input->jobs = jobs_;
         const bool is_wheel = input->kind == Input::Kind::kWheel;
         const size_t wheels = open_inner_wheels && !is_wheel ? add_inner_wheels(archive, *input->tree) : 0;
         if (is_wheel || !input->native_files().empty() || (wheels == 0 && input->has_python_sources())) {
           inputs_[archive.position] = std::move(input);
-        } else if (wheels == 0) {
+        } else if (wheels == 0 && input->unread_members.empty()) {
           fail("nothing to check: it holds no wheel, Python module or ELF file");
         }
       });
@@ -176,20 +180,21 @@ class InputReader {
   // CI systems hand out a dist folder as a zip.
   size_t add_inner_wheels(const Archive& archive, const FileTree& tree) {
     size_t count = 0;
+    uint64_t room = archive.room;
     for (const auto& member : archive.members) {
       const std::string& name = member->record().name;
       // A wheel inside a package is that package's data.
-      if (!name.ends_with(".whl") || tree.entry(join_path(cut(name, "/").first, "__init__.py")).file)
+      if (!name.ends_with(".whl") || !member->problem().empty() ||
+          tree.entry(join_path(cut(name, "/").first, "__init__.py")).file)
         continue;
       const std::string given = join_path(archive.given, name);
-      guarded(given, [&] { add_archive(given, member->read()); });
+      guarded(given, [&] { add_archive(given, member->read(), room); });
       ++count;
     }
     return count;
   }
 
-  // Gives the error of each member that is damaged.
-  std::map<const ZipMember*, std::string> scan_members(const std::vector<Archive>& archives) {
+  void scan_members(const std::vector<Archive>& archives) {
     std::vector<ZipMember*> members;
     for (const Archive& archive : archives) {
       for (const auto& member : archive.members) members.push_back(member.get());
@@ -197,17 +202,15 @@ class InputReader {
     // The largest first, so that the small ones fill the other cores meanwhile.
     std::ranges::sort(members, std::greater(),
                       [](const ZipMember* member) { return member->record().stored_size; });
-    std::mutex lock;
-    std::map<const ZipMember*, std::string> damage;
-    parallel_for(members.size(), jobs_, [&](size_t index) {
-      try {
-        members[index]->scan(budget_);
-      } catch (const Error& error) {
-        const std::scoped_lock guard(lock);
-        damage[members[index]] = error.what();
-      }
+    uint64_t total = 0;
+    for (const ZipMember* member : members) total += member->record().stored_size;
+    const Progress progress("reading", total);
+    // Each thread may hold one small member beyond the budget, and more threads would only wait for memory.
+    constexpr unsigned kMostThreads = 16;
+    parallel_for(members.size(), std::min(thread_count(jobs_), kMostThreads), [&](size_t index) {
+      members[index]->scan(budget_);
+      progress.advance(members[index]->record().stored_size);
     });
-    return damage;
   }
 
   unsigned jobs_;
@@ -220,6 +223,11 @@ class InputReader {
 };
 
 }  // namespace
+
+std::string describe(const std::vector<InputError>& unread) {
+  const std::string more = unread.size() > 1 ? fmt::format(" (and {} more)", unread.size() - 1) : "";
+  return fmt::format("cannot read {}: {}{}", unread[0].path, unread[0].message, more);
+}
 
 std::vector<InputPointer> read_inputs(const Strings& paths, unsigned jobs, std::vector<InputError>& errors) {
   return InputReader(jobs, errors).read(paths);

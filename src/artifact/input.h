@@ -45,6 +45,8 @@ struct Input {
   TreePointer prefix_files;
   // A wheel's files under the names that they have in it.
   std::vector<std::shared_ptr<ZipMember>> members;
+  // The tree shows these as unseen, so that they hide nothing about the others.
+  std::vector<InputError> unread_members;
 
   std::vector<Distribution> distributions;
   std::optional<PythonVersion> python;  // an environment's
@@ -52,7 +54,7 @@ struct Input {
   bool is_archive() const { return kind == Kind::kWheel || kind == Kind::kZip || kind == Kind::kLayer; }
   std::string label() const { return kind == Kind::kWheel ? distributions.front().label() : given; }
 
-  // These walk the scope on first use, and throw Error when part of it cannot be read.
+  // These walk the scope on first use, and throw Error when a folder cannot be listed.
   const std::vector<NativeFile>& native_files() const { return contents().native_files; }
   // Those of `prefix_files`.
   const std::vector<NativeFile>& native_prefix_files() const { return contents().native_prefix_files; }
@@ -62,13 +64,18 @@ struct Input {
     std::vector<NativeFile> native_files;
     std::vector<NativeFile> native_prefix_files;
     bool has_python_sources = false;
+    std::vector<InputError> unread;
   };
   const Contents& contents() const;
   unsigned jobs = 0;
   mutable std::optional<Contents> walked;
+  mutable std::optional<std::vector<CpuRequirements>> surveyed;
 };
 
 using InputPointer = std::shared_ptr<const Input>;
+
+// One line about the first, and how many more there are.
+std::string describe(const std::vector<InputError>& unread);
 
 // Tells each path's kind by its content, and inflates all archives together on `jobs` threads.
 // A path that cannot be read adds to `errors` and does not stop the others.

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/path.h"
+#include "base/progress.h"
 #include "tree/file_system.h"
 
 namespace hostfit {
@@ -10,7 +11,8 @@ namespace {
 
 using NamedFiles = std::vector<std::pair<std::string, FilePointer>>;
 
-// Links are followed too: some installers build site-packages from nothing else.
+// A null file is one that the tree does not show. Links are followed too: some installers build site-packages
+// from nothing else.
 NamedFiles files_below(const TreePointer& tree, const std::string& scope) {
   const FileSystem resolver(tree);
   NamedFiles files;
@@ -19,9 +21,8 @@ NamedFiles files_below(const TreePointer& tree, const std::string& scope) {
   for (size_t next = 0; next < folders.size(); ++next) {
     const auto folder = folders[next];
     walk_tree(*tree, folder.second, [&](const std::string& real, const Entry& entry) {
-      if (entry.kind == Entry::Kind::kUnseen) fail("cannot read /{}", real);
       std::string path = join_path(folder.first, path_below(real, folder.second));
-      if (entry.file) files.emplace_back(path, entry.file);
+      if (entry.file || entry.kind == Entry::Kind::kUnseen) files.emplace_back(path, entry.file);
       if (entry.kind != Entry::Kind::kSymlink)
         return base_name(real) != "__pycache__" && base_name(real) != ".git";
 
@@ -64,18 +65,26 @@ std::optional<NativeFile::Kind> kind_of(std::string_view path, const File& file,
   return is_library ? std::optional(NativeFile::Kind::kLibrary) : std::nullopt;
 }
 
-std::vector<NativeFile> native_among(const NamedFiles& files, bool given_directly, unsigned jobs) {
+std::vector<NativeFile> native_among(const NamedFiles& files, bool given_directly, unsigned jobs,
+                                     std::vector<InputError>& unread) {
   std::vector<NativeFile> found(files.size());
+  Strings problems(files.size());
+  const Progress progress("reading", files.size());
   parallel_for(files.size(), jobs, [&](size_t index) {
     const auto& [path, file] = files[index];
-    if (!given_directly && (path.ends_with(".py") || path.ends_with(".pyc"))) return;
+    progress.advance(1);
+    if (file && !given_directly && (path.ends_with(".py") || path.ends_with(".pyc"))) return;
     try {
+      if (!file) fail("it cannot be looked at");
       if (const auto kind = kind_of(path, *file, given_directly))
         found[index] = {*kind, path, file->object()};
     } catch (const Error& error) {
-      fail("cannot read {}: {}", path, error.what());
+      problems[index] = error.what();
     }
   });
+  for (size_t index = 0; index < files.size(); ++index) {
+    if (!problems[index].empty()) unread.push_back({files[index].first, problems[index]});
+  }
   std::erase_if(found, [](const NativeFile& file) { return !file.facts; });
   return found;
 }
@@ -83,15 +92,21 @@ std::vector<NativeFile> native_among(const NamedFiles& files, bool given_directl
 }  // namespace
 
 const Input::Contents& Input::contents() const {
+  static std::mutex lock;
+  const std::scoped_lock guard(lock);
   if (walked) return *walked;
+  Contents found;
   if (kind == Kind::kFile) {
-    return walked.emplace(
-        Contents{native_among({{scope, FileSystem(tree).resolve(scope).entry.file}}, true, 1)});
+    found.native_files =
+        native_among({{scope, FileSystem(tree).resolve(scope).entry.file}}, true, 1, found.unread);
+    return walked.emplace(std::move(found));
   }
   const NamedFiles files = files_below(tree, scope);
   // An archive's members are parsed already, so threads would only cost time.
-  Contents found{native_among(files, false, is_archive() ? 1 : jobs)};
-  if (prefix_files) found.native_prefix_files = native_among(files_below(prefix_files, ""), false, 1);
+  found.native_files = native_among(files, false, is_archive() ? 1 : jobs, found.unread);
+  if (prefix_files)
+    found.native_prefix_files = native_among(files_below(prefix_files, ""), false, 1, found.unread);
+  if (is_archive()) found.unread = unread_members;
   found.has_python_sources = std::ranges::any_of(
       files, [](const auto& file) { return file.first.ends_with(".py") || file.first.ends_with(".pyc"); });
   return walked.emplace(std::move(found));

@@ -1,6 +1,7 @@
 #include "audit/audit.h"
 
 #include "base/path.h"
+#include "checks/unread_files.h"
 
 namespace hostfit {
 
@@ -17,11 +18,12 @@ Result audit_input(const Input& input, const Strings& excluded) {
                 .files_loaded = subject.files.size()};
   if (input.kind == Input::Kind::kWheel) {
     subject.tags = input.distributions.front().tags;
-    for (const auto audit :
-         {audit_platform_tags, audit_metadata, audit_record, audit_suffixes, audit_stable_abi})
+    for (const auto audit : {audit_platform_tags, audit_cpu_baseline, audit_metadata, audit_record,
+                             audit_suffixes, audit_stable_abi})
       audit(subject, result);
   }
   for (const auto audit : {audit_linking, audit_headers}) audit(subject, result);
+  report_unread_files(input, true, result.findings);
   result.settle();
   return result;
 }

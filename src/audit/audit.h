@@ -18,6 +18,7 @@ struct AuditSubject {
 
 // Each adds its findings to the result.
 void audit_platform_tags(const AuditSubject& subject, Result& result);
+void audit_cpu_baseline(const AuditSubject& subject, Result& result);
 void audit_metadata(const AuditSubject& subject, Result& result);
 void audit_record(const AuditSubject& subject, Result& result);
 void audit_suffixes(const AuditSubject& subject, Result& result);

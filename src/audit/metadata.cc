@@ -91,6 +91,7 @@ void audit_record(const AuditSubject& subject, Result& result) {
     const auto listed = hashes.find(name);
     // RECORD cannot hold its own hash, nor its signature's.
     if (parent_path(name).ends_with(".dist-info") && base_name(name).starts_with("RECORD")) return;
+    if (!members[index]->problem().empty()) return;
     if (listed == hashes.end() || listed->second.empty()) {
       states[index] = kUnlisted;
     } else if (!listed->second.starts_with("sha256=")) {

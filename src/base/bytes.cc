@@ -95,7 +95,6 @@ Bytes Bytes::filled_on_disk(size_t size, const std::function<void(std::span<char
          std::strerror(error));
   }
   const auto mapping = map_memory(size, PROT_READ | PROT_WRITE, MAP_SHARED, file.number);
-  madvise(mapping.get(), size, MADV_HUGEPAGE);
   const std::span<char> bytes(static_cast<char*>(mapping.get()), size);
   write(bytes);
   return {mapping, {bytes.data(), size}};

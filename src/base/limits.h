@@ -4,12 +4,22 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "hostfit/limits.h"
+
 namespace hostfit::limits {
 
-constexpr uint64_t kMemberBytes = uint64_t{8} << 30;
+// Those that a user can raise.
+const Limits& current();
+// How many bytes an archive of this size may hold.
+uint64_t expanded_size(uint64_t archive_size);
+// These throw Error, naming the flag.
+[[noreturn]] void refuse_expansion();
+void check_member_size(uint64_t size);
+void check_entries(uint64_t count);
+
 // Deflate cannot expand further, so a larger claim is a lie.
 constexpr uint64_t kDeflateRatio = 1032;
-constexpr size_t kArchiveEntries = 2'000'000;
+constexpr size_t kListItems = 2'000'000;
 constexpr size_t kPathBytes = 4096;
 // Linux's own limit.
 constexpr int kSymlinkHops = 40;

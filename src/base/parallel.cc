@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -10,16 +11,14 @@
 #include <vector>
 
 namespace hostfit {
-namespace {
 
-// The affinity mask, since a container or batch job may own few of the machine's cores.
-unsigned usable_cores() {
+unsigned thread_count(unsigned jobs) {
+  if (jobs != 0) return jobs;
+  // The affinity mask, since a container or batch job may own few of the machine's cores.
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
   return std::max(1U, std::thread::hardware_concurrency());
 }
-
-}  // namespace
 
 void parallel_for(size_t count, unsigned jobs, const std::function<void(size_t)>& work) {
   std::atomic<size_t> next = 0;
@@ -27,7 +26,7 @@ void parallel_for(size_t count, unsigned jobs, const std::function<void(size_t)>
   std::exception_ptr failure;
   size_t failed_index = count;
 
-  const auto drain = [&] {
+  auto drain = [&] {
     for (size_t index = next++; index < count; index = next++) {
       try {
         work(index);
@@ -41,12 +40,25 @@ void parallel_for(size_t count, unsigned jobs, const std::function<void(size_t)>
       }
     }
   };
-  {
-    std::vector<std::jthread> others;
-    const size_t threads = std::min<size_t>(jobs == 0 ? usable_cores() : jobs, count);
-    for (size_t started = 1; started < threads; ++started) others.emplace_back(drain);
-    drain();
-  }
+  // The default stack may be as small as 2 MiB, and the Python evaluator counts on more.
+  constexpr size_t kStackBytes = size_t{8} << 20;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  const auto start = [](void* function) -> void* {
+    (*static_cast<decltype(drain)*>(function))();
+    return nullptr;
+  };
+  std::vector<pthread_t> others;
+  const size_t threads = std::min<size_t>(thread_count(jobs), count);
+  others.reserve(threads);
+  // Those that can be started do all the work.
+  for (pthread_t other{};
+       others.size() + 1 < threads && pthread_create(&other, &attributes, start, &drain) == 0;)
+    others.push_back(other);
+  pthread_attr_destroy(&attributes);
+  drain();
+  for (const pthread_t other : others) pthread_join(other, nullptr);
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -53,6 +53,9 @@ void check_table_limits(const Evidence& evidence, Findings& findings) {
       finding.cause = "a built-in target knows only its core runtime";
       finding.fixes = {look};
       finding.searched.clear();
+    } else if (finding.rule == "module-not-supplied" && evidence.deployment.unmet_requirements().empty()) {
+      finding.cause = "this runtime brings some packages of its own, which a built-in target does not show";
+      finding.fixes = {look};
     } else if (std::string doubt = doubt_about(evidence, finding); !doubt.empty()) {
       finding.severity = std::max(finding.severity, Severity::kUnknown);
       finding.cause = std::move(doubt);
@@ -87,7 +90,7 @@ std::string newer_release_fix(const Evidence& evidence, const std::string& least
   return "";
 }
 
-Strings oldest_release_names(const Inspection& inspection) {
+Strings oldest_release_names(const Inspection& inspection, const Input& input) {
   if (inspection.architectures.size() != 1 || inspection.libcs.size() > 1) return {};
   RuntimeNeeds needs{find_architecture(inspection.architectures.front())};
   if (!inspection.libcs.empty()) needs.libc = inspection.libcs.front() == "musl" ? Libc::kMusl : Libc::kGlibc;
@@ -104,6 +107,11 @@ Strings oldest_release_names(const Inspection& inspection) {
   if (least && least->libc) {
     needs.libc = least->libc;
     needs.least_libc = least->least_version;
+  }
+  if (std::ranges::any_of(input.native_files(),
+                          [](const NativeFile& file) { return file.facts->has_relr; })) {
+    const std::string knows_relr = needs.libc == Libc::kMusl ? "1.2.4" : "2.36";
+    needs.least_libc = std::max(needs.least_libc, knows_relr, VersionLess());
   }
   Strings names;
   for (const Release* release : oldest_releases(needs)) {

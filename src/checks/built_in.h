@@ -15,6 +15,6 @@ void check_table_limits(const Evidence& evidence, Findings& findings);
 std::string newer_release_fix(const Evidence& evidence, const std::string& least_libc = "");
 
 // For each distribution, the oldest release whose core runtime does for the files.
-Strings oldest_release_names(const Inspection& inspection);
+Strings oldest_release_names(const Inspection& inspection, const Input& input);
 
 }  // namespace hostfit

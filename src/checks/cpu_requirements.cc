@@ -47,7 +47,8 @@ CpuRequirements classify_needs(CpuNeeds found, std::string architecture) {
 
 }  // namespace
 
-std::vector<CpuRequirements> cpu_requirements_of(const Input& input, unsigned jobs) {
+const std::vector<CpuRequirements>& cpu_requirements_of(const Input& input) {
+  if (input.surveyed) return *input.surveyed;
   std::set<std::string> architectures;
   for (const auto* files : {&input.native_files(), &input.native_prefix_files()}) {
     for (const NativeFile& file : *files) {
@@ -57,9 +58,9 @@ std::vector<CpuRequirements> cpu_requirements_of(const Input& input, unsigned jo
   std::vector<CpuRequirements> all;
   for (const std::string& architecture : architectures) {
     if (const auto family = isa::family_of(architecture))
-      all.push_back(classify_needs(survey_cpu_needs(input, *family, jobs), architecture));
+      all.push_back(classify_needs(survey_cpu_needs(input, *family, input.jobs), architecture));
   }
-  return all;
+  return input.surveyed.emplace(std::move(all));
 }
 
 std::string describe(const CpuEvidence& evidence) {

@@ -138,6 +138,7 @@ Strings ways_to_run(CudaVersion release, const Driver& driver, const GpuHost& ho
 
 void check_releases(const Evidence& evidence, const Driver& driver, Findings& findings) {
   std::vector<const LoadedCudaFile*> files;
+  files.reserve(evidence.gpu.files.size());
   for (const LoadedCudaFile& file : evidence.gpu.files) files.push_back(&file);
   // The package's own files say more than NVIDIA's, which follow from them.
   std::ranges::stable_sort(files, {}, [](const LoadedCudaFile* file) {

@@ -1,10 +1,29 @@
 #include "checks/hardware_coverage.h"
 
 #include "base/error.h"
+#include "checks/cpu_requirements.h"
 #include "checks/gpu_needs.h"
 
 namespace hostfit {
 namespace {
+
+// One CPU stands for each level in wide use.
+std::vector<HardwareSupport> cpu_support(const std::vector<CpuRequirements>& requirements) {
+  std::vector<HardwareSupport> kinds;
+  for (const CpuRequirements& needs : requirements) {
+    for (const char* name : {"core2", "nehalem", "sandybridge", "haswell", "zen2", "skylake-avx512",
+                             "cortex-a72", "graviton2", "graviton3"}) {
+      const Cpu& cpu = find_cpu(name);
+      const auto has = [&](const std::string& feature) { return cpu.features.contains(feature); };
+      if (cpu.architecture != needs.architecture) continue;
+      kinds.push_back(!std::ranges::all_of(needs.at_load.features, has) ? HardwareSupport{name, "none"}
+                      : std::ranges::all_of(needs.in_use.features, has)
+                          ? HardwareSupport{name, "native"}
+                          : HardwareSupport{name, "partial", "loads only"});
+    }
+  }
+  return kinds;
+}
 
 // One GPU stands for each compute capability in wide use.
 std::vector<HardwareSupport> gpu_support(const GpuNeeds& needs) {
@@ -34,6 +53,7 @@ std::vector<HardwareCoverage> hardware_coverage(const std::vector<InputPointer>&
   for (const InputPointer& input : inputs) {
     HardwareCoverage own;
     try {
+      own.cpus = cpu_support(cpu_requirements_of(*input));
       own.gpus = gpu_support(gpu_needs_of(*input));
     } catch (const Error&) {
       own.cpus = {{"not all of it could be read", "unknown"}};

@@ -68,8 +68,7 @@ class Inspector {
       VersionFamily family{name};
       for (Tally& tally : versions | std::views::values | std::views::reverse) {
         VersionNeed& need = family.versions.emplace_back(std::move(tally.need));
-        for (const std::string& symbol : tally.symbols)
-          need.symbols.push_back({symbol, demangle(symbol)});
+        for (const std::string& symbol : tally.symbols) need.symbols.push_back({symbol, demangle(symbol)});
       }
       inspection_.version_families.push_back(std::move(family));
     }

@@ -9,6 +9,7 @@
 #include "checks/checks.h"
 #include "checks/gpu.h"
 #include "checks/profile_limits.h"
+#include "checks/unread_files.h"
 
 namespace hostfit {
 namespace {
@@ -121,6 +122,8 @@ Result judge(const Evidence& evidence, bool with_tree) {
   }
   result.files_loaded = loaded.size();
 
+  for (const InputPointer& input : deployment.artifact().inputs)
+    report_unread_files(*input, deployment.has_walked_inputs(), result.findings);
   for (const auto check : kChecks) check(evidence, result.findings);
   for (Finding& finding : result.findings) spell_paths(deployment, finding);
   result.settle();

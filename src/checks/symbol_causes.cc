@@ -104,7 +104,7 @@ bool explain_cpp_mismatch(const FaultGroup& group, Finding& finding) {
 // A file that was not linked to libstdc++ itself has no versions to say how new a one it needs.
 bool explain_old_cpp_runtime(const FaultGroup& group, Finding& finding) {
   const auto is_runtime = [](const LoadedFile& file) { return file.facts->soname == "libstdc++.so.6"; };
-  if (!finding.symbols.front().demangled.starts_with("std::") ||
+  if (finding.symbols.empty() || !finding.symbols.front().demangled.starts_with("std::") ||
       std::ranges::none_of(group.attempt.result.scope, is_runtime))
     return false;
   finding.cause = "it was built for a newer libstdc++ than the one found";

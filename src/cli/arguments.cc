@@ -12,7 +12,33 @@ namespace {
 
 constexpr const char* kReportFormats = "text, json, sarif, junit, markdown or html";
 
-void add_jobs(CLI::App& command, Arguments& arguments) {
+void raise_limit(const std::string& setting, Limits& limits) {
+  const std::map<std::string, uint64_t*> known = {{"size", &limits.size},
+                                                  {"ratio", &limits.ratio},
+                                                  {"entries", &limits.entries},
+                                                  {"nesting", &limits.nesting},
+                                                  {"work", &limits.work}};
+  const auto [name, given] = cut(setting, "=");
+  const auto limit = known.find(lower_case(name));
+  std::string value(given);
+  const bool is_number = CLI::AsSizeValue(false)(value).empty();
+  const auto number = parse_number(value);
+  if (limit == known.end() || !is_number || !number)
+    throw CLI::ValidationError("--limit",
+                               "give size, ratio, entries, nesting or work a number, as in size=16G");
+  *limit->second = *number;
+}
+
+void add_resources(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option_function<Strings>(
+          "--limit",
+          [&](const Strings& settings) {
+            for (const std::string& setting : settings) raise_limit(setting, arguments.limits);
+          },
+          "Change a limit on input: size, ratio, entries, nesting or work; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("NAME=N");
   command.add_option("-j,--jobs", arguments.request.jobs, "Threads to use (default: one for each core)")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
@@ -25,7 +51,7 @@ void add_output_options(CLI::App& command, Arguments& arguments, const char* for
       ->type_name("WHEN")
       ->check(CLI::IsMember({"auto", "always", "never"}).description(""));
   command.add_flag("-v,--verbose", arguments.render.verbose, "Shorten no list");
-  add_jobs(command, arguments);
+  add_resources(command, arguments);
 }
 
 void add_paths(CLI::App& command, Arguments& arguments) {
@@ -124,7 +150,7 @@ void add_profile(CLI::App& app, Arguments& arguments) {
                  "Also scan this folder and all below it; repeatable")
       ->type_name("DIR");
   add_overrides(command, arguments.request.overrides);
-  add_jobs(command, arguments);
+  add_resources(command, arguments);
 }
 
 void add_diff(CLI::App& app, Arguments& arguments) {
@@ -147,6 +173,51 @@ void add_targets(CLI::App& app, Arguments& arguments) {
   add_output_options(command, arguments);
 }
 
+void add_generate(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("generate", "Write the man page, or completions for a shell");
+  command.add_option("KIND", arguments.generated, "man, bash, zsh or fish")->required()->type_name("");
+  command.add_option("-o,--output", arguments.output, "Write the result to a file")->type_name("FILE");
+}
+
+// Defining every command takes a tenth of a small check's time, so where one is named it stands alone.
+void define_program(CLI::App& app, Arguments& arguments, std::string_view named) {
+  app.name("hostfit");
+  app.description("Predicts whether wheels and ELF files will load on a host, without running them.");
+  app.set_version_flag("--version", "hostfit " + std::string(version()));
+  app.footer("Exit status: 0 loads, 1 will fail, 2 could not answer, 3 unknown.");
+  app.require_subcommand(1);
+  const std::vector<std::pair<std::string_view, void (*)(CLI::App&, Arguments&)>> commands = {
+      {"check", add_check},     {"inspect", add_inspect}, {"audit", add_audit},
+      {"gate", add_gate},       {"profile", add_profile}, {"diff", add_diff},
+      {"targets", add_targets}, {"explain", add_explain}, {"generate", add_generate}};
+  const bool is_known =
+      std::ranges::any_of(commands, [&](const auto& command) { return command.first == named; });
+  for (const auto& [name, add] : commands) {
+    if (!is_known || name == named) add(app, arguments);
+  }
+}
+
+CommandHelp help_of(const CLI::App& command) {
+  CommandHelp help{command.get_name(), command.get_description()};
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->get_positional()) {
+      help.operand = {.name = option->get_name(),
+                      .text = option->get_description(),
+                      .repeats = option->get_items_expected_max() > 1};
+      help.needs_operand = option->get_required();
+    } else {
+      help.options.push_back({.name = option->get_lnames().front(),
+                              .letter = join(option->get_snames(), ""),
+                              .value = option->get_items_expected_max() == 0
+                                           ? ""
+                                           : std::string(cut(option->get_type_name(), ":").first),
+                              .text = option->get_description(),
+                              .repeats = option->get_items_expected_max() > 1});
+    }
+  }
+  return help;
+}
+
 // CLI11 takes the words in reverse. It has no optional values, so a bare --color gets its own here.
 Strings words_for_parser(int count, const char* const* words) {
   Strings reversed;
@@ -160,20 +231,18 @@ Strings words_for_parser(int count, const char* const* words) {
 
 }  // namespace
 
-std::optional<int> parse_arguments(int count, const char* const* words, Arguments& arguments) {
-  CLI::App app("Predicts whether wheels and ELF files will load on a host, without running them.", "hostfit");
-  app.set_version_flag("--version", "hostfit " + std::string(version()));
-  app.footer("Exit status: 0 loads, 1 will fail, 2 could not answer, 3 unknown.");
-  app.require_subcommand(1);
-  add_check(app, arguments);
-  add_inspect(app, arguments);
-  add_audit(app, arguments);
-  add_gate(app, arguments);
-  add_profile(app, arguments);
-  add_diff(app, arguments);
-  add_targets(app, arguments);
-  add_explain(app, arguments);
+std::vector<CommandHelp> describe_commands() {
+  Arguments unused;
+  CLI::App app;
+  define_program(app, unused, "");
+  std::vector<CommandHelp> commands = {help_of(app)};
+  for (const CLI::App* command : app.get_subcommands({})) commands.push_back(help_of(*command));
+  return commands;
+}
 
+std::optional<int> parse_arguments(int count, const char* const* words, Arguments& arguments) {
+  CLI::App app;
+  define_program(app, arguments, count > 1 ? words[1] : "");
   try {
     app.parse(words_for_parser(count, words));
   } catch (const CLI::Success& request) {

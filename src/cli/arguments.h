@@ -3,7 +3,9 @@
 #include <optional>
 #include <string>
 
+#include "cli/manual.h"
 #include "hostfit/hostfit.h"
+#include "hostfit/limits.h"
 
 namespace hostfit {
 
@@ -17,6 +19,8 @@ struct Arguments {
   bool init = false;
   std::vector<std::string> included;
   bool exit_code = false;
+  std::string generated;
+  Limits limits;
   RenderOptions render;
   std::string output = "-";
   std::string color = "auto";
@@ -24,5 +28,8 @@ struct Arguments {
 
 // Gives the exit code instead when there is nothing more to do: after --help, --version or a usage error.
 std::optional<int> parse_arguments(int count, const char* const* words, Arguments& arguments);
+
+// The program itself, and then each command.
+std::vector<CommandHelp> describe_commands();
 
 }  // namespace hostfit

@@ -6,7 +6,9 @@
 
 #include "base/error.h"
 #include "cli/arguments.h"
+#include "cli/manual.h"
 #include "cli/output.h"
+#include "cli/progress_line.h"
 #include "hostfit/diff.h"
 #include "hostfit/gate.h"
 #include "hostfit/profile.h"
@@ -14,6 +16,11 @@
 
 namespace hostfit {
 namespace {
+
+auto with_progress(const auto& work) {
+  const ProgressLine line;
+  return work();
+}
 
 // `make_report` runs only once the format is known to exist.
 template <typename MakeReport>
@@ -25,7 +32,7 @@ auto publish(const Arguments& arguments, const MakeReport& make_report) {
   }
   const RenderOptions options = render_options(arguments);
   render(decltype(make_report())(), options);
-  auto report = make_report();
+  auto report = with_progress(make_report);
   for (const InputError& error : report.errors) print_error(error.path + ": " + error.message);
   write_output(arguments.output, render(report, options));
   return report;
@@ -35,8 +42,10 @@ Verdict run_profile(const Arguments& arguments) {
   if (arguments.output == "-" && isatty(STDOUT_FILENO) != 0)
     fail("a profile is not text; give -o FILE, or redirect the output");
   const CheckRequest& request = arguments.request;
-  write_output(arguments.output, capture_profile({request.targets.empty() ? "host" : request.targets.front(),
-                                                  arguments.included, request.overrides, request.jobs}));
+  const std::string target = request.targets.empty() ? "host" : request.targets.front();
+  write_output(arguments.output, with_progress([&] {
+                 return capture_profile({target, arguments.included, request.overrides, request.jobs});
+               }));
   return Verdict::kLoads;
 }
 
@@ -58,7 +67,7 @@ Verdict run_gate(const Arguments& arguments) {
                            : arguments.policy.empty() ? "hostfit.toml"
                                                       : arguments.policy;
   if (access(path.c_str(), F_OK) == 0) fail("{} exists already; move it away, or give -o FILE", path);
-  write_output(path, initial_policy(request));
+  write_output(path, with_progress([&] { return initial_policy(request); }));
   write_output("-", fmt::format("Wrote {}. Review its targets, then run hostfit gate.\n", path));
   return Verdict::kLoads;
 }
@@ -80,6 +89,10 @@ Verdict run(const Arguments& arguments) {
     write_output(arguments.output, explain(arguments.rule, render_options(arguments)));
     return Verdict::kLoads;
   }
+  if (arguments.command == "generate") {
+    write_output(arguments.output, generate_manual(arguments.generated, describe_commands()));
+    return Verdict::kLoads;
+  }
   if (arguments.command == "audit") {
     return publish(arguments, [&] { return audit({request.paths, arguments.excluded, request.jobs}); })
         .verdict();
@@ -92,9 +105,11 @@ Verdict run(const Arguments& arguments) {
 
 int main(int count, char** words) {
   using namespace hostfit;
+  explain_fatal_signals();
   try {
     Arguments arguments;
     if (const auto status = parse_arguments(count, words, arguments)) return *status;
+    set_limits(arguments.limits);
     return static_cast<int>(run(arguments));
   } catch (const std::bad_alloc&) {
     print_error("out of memory");

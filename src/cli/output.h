@@ -7,6 +7,8 @@
 
 namespace hostfit {
 
+// Makes errors of the signals by which the kernel reports trouble with a file.
+void explain_fatal_signals();
 // One line on standard error.
 void print_error(std::string_view message);
 // Colour and width, from the flags and the terminal.

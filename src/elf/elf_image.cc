@@ -191,7 +191,8 @@ std::vector<std::string_view> ElfImage::constant_data() const {
   for (size_t index = 0; index < mappings_.size(); ++index) {
     const bool only_code = (mappings_[index].flags & elf::PF_X) != 0 && index > 0 &&
                            index + 1 < mappings_.size() && mappings_[index + 1].flags == elf::PF_R;
-    if (!only_code && (mappings_[index].flags & elf::PF_W) == 0) segments.push_back(mappings_[index].bytes);
+    if (!only_code && !mappings_[index].bytes.empty() && (mappings_[index].flags & elf::PF_W) == 0)
+      segments.push_back(mappings_[index].bytes);
   }
   return segments;
 }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/parallel.h"
+#include "base/progress.h"
 #include "isa/descent.h"
 
 namespace hostfit::isa {
@@ -146,7 +147,9 @@ std::vector<Census> take_census(const std::vector<const CodeImage*>& images, uns
     for (size_t first = 0; first < count; first += kFunctionsInShare)
       shares.push_back({image, first, std::min(count, first + kFunctionsInShare)});
   }
+  const Progress progress("decoding", shares.size());
   parallel_for(shares.size(), jobs, [&](size_t index) {
+    progress.advance(1);
     Share& share = shares[index];
     const CodeImage& image = *images[share.image];
     Counter counter(image, share.census);

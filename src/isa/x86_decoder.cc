@@ -16,7 +16,7 @@ struct Field {
   uint8_t size = 0;
   bool is_signed = true;
 
-  uint64_t read(const char* code) const {
+  uint64_t read(std::string_view code) const {
     switch (size) {
       case 0: return 0;
       case 1: return widened<int8_t>(code);
@@ -26,9 +26,9 @@ struct Field {
     }
   }
   template <typename Number>
-  uint64_t widened(const char* code) const {
+  uint64_t widened(std::string_view code) const {
     Number number = 0;
-    std::memcpy(&number, code + offset, sizeof number);
+    std::memcpy(&number, code.data() + offset, sizeof number);
     return static_cast<uint64_t>(int64_t{number}) & (is_signed ? kAllBits : mask_of(sizeof number));
   }
 };
@@ -125,8 +125,8 @@ class X86Decoder : public Decoder {
     if (last_ == nullptr) last_ = learn(code);
     if (last_ == nullptr || last_->length > code.size()) return false;
     instruction.form = last_;
-    instruction.displacement = last_->displacement.read(code.data());
-    instruction.immediate = last_->immediate.read(code.data());
+    instruction.displacement = last_->displacement.read(code);
+    instruction.immediate = last_->immediate.read(code);
     instruction.target = address + last_->length + instruction.displacement + instruction.immediate;
     return true;
   }

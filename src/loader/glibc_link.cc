@@ -198,9 +198,15 @@ bool GlibcLoader::defers(Handle handle, const Reference& reference, RelocationKi
 
 void GlibcLoader::relocate(Handle handle) {
   const LoadedFile file = objects_[handle].file;
+  std::map<uint16_t, Handles> named_by_version;
   for (const Reference& reference : file.facts->references) {
     const RelocationKind kind = kind_of(reference);
-    const auto definition = bind(handle, reference, kind);
+    const auto [named, is_new] = named_by_version.try_emplace(reference.version);
+    if (const SymbolVersion* wanted = is_new ? file.facts->version_at(reference.version) : nullptr) {
+      std::ranges::copy_if(scope_, std::back_inserter(named->second),
+                           [&](Handle each) { return contains(objects_[each].names, wanted->file); });
+    }
+    const auto definition = bind(handle, reference, kind, named->second);
     if (kind == RelocationKind::kUnknown) {
       const bool lazy = reference.in_plt && binds_lazily(objects_[handle]);
       const std::string text = fmt::format("unexpected {}reloc type 0x{:0{}x}", lazy ? "PLT " : "",
@@ -216,7 +222,7 @@ void GlibcLoader::relocate(Handle handle) {
 }
 
 std::optional<Loader::Definition> GlibcLoader::bind(Handle handle, const Reference& reference,
-                                                    RelocationKind kind) {
+                                                    RelocationKind kind, const Handles& named) {
   if (reference.local || (reference.hidden && config_->behaviours.honours_visibility) ||
       (reference.is_protected && reference.defined_here)) {
     return Definition{handle, nullptr};
@@ -232,8 +238,10 @@ std::optional<Loader::Definition> GlibcLoader::bind(Handle handle, const Referen
   for (const Handle candidate : scope_) {
     if (kind == RelocationKind::kCopy && candidate == kProgram) continue;
     const Loaded& provider = objects_[candidate];
-    const Export* match = find_match(provider.facts(), reference, wanted, usable);
-    const auto is_named_file = [&] { return wanted && contains(provider.names, wanted->file); };
+    const Export* match = provider.facts().exports.may_have(reference.hash)
+                              ? find_match(provider.facts(), reference, wanted, usable)
+                              : nullptr;
+    const auto is_named_file = [&] { return wanted && contains(named, candidate); };
     if (match && !provider.facts().has_symbol_versions &&
         config_->behaviours.asserts_on_unversioned_provider && is_named_file()) {
       report(

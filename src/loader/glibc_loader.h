@@ -48,7 +48,9 @@ class GlibcLoader : public Loader {
   bool defers(Handle handle, const Reference& reference, RelocationKind kind) const;
   Handles relocation_order(Handles graph) const;
   void relocate(Handle handle);
-  std::optional<Definition> bind(Handle handle, const Reference& reference, RelocationKind kind);
+  // `named` are the objects that go by the file name in the reference's version.
+  std::optional<Definition> bind(Handle handle, const Reference& reference, RelocationKind kind,
+                                 const Handles& named);
   void report_unbound(Handle handle, const Reference& reference, bool lazy, std::optional<Handle> stopped_at);
   void claim_static_tls(Handle requester, Handle owner, const Reference& reference, bool optional);
 

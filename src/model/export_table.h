@@ -45,10 +45,14 @@ class ExportTable {
     return std::string_view(names_).substr(symbol.name_offset, symbol.name_size);
   }
 
+  // False for most names that it lacks. A binding asks every file in its scope, so this is kept small.
+  bool may_have(uint32_t hash) const {
+    return !filter_.empty() && (~filter_[word_of(hash)] & bits_of(hash)) == 0;
+  }
   // The first export of that name, in the order added, that `accept` takes.
   template <typename Accept>
   const Export* find(std::string_view wanted, uint32_t hash, const Accept& accept) const {
-    if (buckets_.empty()) return nullptr;
+    if (!may_have(hash)) return nullptr;
     for (uint32_t at = buckets_[bucket_of(hash)]; at != kEnd; at = next_[at]) {
       const Export& symbol = symbols_[at];
       if (symbol.hash == hash && name(symbol) == wanted && accept(symbol)) return &symbol;
@@ -62,8 +66,14 @@ class ExportTable {
  private:
   static constexpr uint32_t kEnd = UINT32_MAX;
   size_t bucket_of(uint32_t hash) const { return (hash ^ (hash >> 15)) & (buckets_.size() - 1); }
+  // A Bloom filter with two bits for a name, as in DT_GNU_HASH.
+  size_t word_of(uint32_t hash) const { return (hash >> 6) & (filter_.size() - 1); }
+  static uint64_t bits_of(uint32_t hash) {
+    return uint64_t{1} << (hash & 63) | uint64_t{1} << (hash * 0x9e3779b1 >> 26);
+  }
 
   std::string names_;
+  std::vector<uint64_t> filter_;
   std::vector<Export> symbols_;
   std::vector<uint32_t> buckets_;
   std::vector<uint32_t> next_;

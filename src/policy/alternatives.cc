@@ -12,13 +12,13 @@ bool is_meant_for_elsewhere(const Result& result, const std::vector<InputPointer
   const Architecture* architecture = find_architecture(result.target.architecture);
   const auto [family, version] = cut(result.target.libc, " ");
   const Libc libc = family == "musl" ? Libc::kMusl : Libc::kGlibc;
-  const auto is_too_new = [&, version = version](const InputPointer& input) {
+  const auto is_too_new = [&, own = version](const InputPointer& input) {
     if (input->kind != Input::Kind::kWheel || !contains(result.inputs, input->given)) return false;
     const auto fits = [&](std::string_view release) {
       return std::ranges::any_of(input->distributions[0].tags,
                                  [&](const WheelTag& tag) { return tag.fits(*architecture, libc, release); });
     };
-    return fits("9999") && !fits(version);
+    return fits("9999") && !fits(own);
   };
   return architecture && is_refused(result) && std::ranges::none_of(inputs, is_too_new);
 }

@@ -27,7 +27,16 @@ class HostJudge {
     }
     judge_names("host-header", "headers", wanted_.headers,
                 "install the -dev or -devel packages, or add their folder to CPATH");
-    judge_names("host-library", "libraries", wanted_.libraries,
+    Strings for_loader;
+    Strings for_linker;
+    for (const std::string& name : wanted_.libraries)
+      (name.ends_with(".so") || name.ends_with(".a") ? for_linker : for_loader).push_back(name);
+    // Some libraries have no number in their soname.
+    if (const Section* loadable = for_linker.empty() ? nullptr : section("libraries"))
+      std::erase_if(for_linker, [&](const std::string& name) { return loadable->contains(name); });
+    judge_names("host-library", "link names", for_linker,
+                "install the -dev or -devel packages, or add their folder to LIBRARY_PATH");
+    judge_names("host-library", "libraries", for_loader,
                 "install them, or add their folder to LD_LIBRARY_PATH");
     judge_cpu_vendor();
     const std::string conda = value_in(target_.environment, "CONDA_PREFIX");

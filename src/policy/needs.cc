@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "artifact/requirement.h"
+#include "base/encoding.h"
 #include "base/error.h"
 #include "model/object_facts.h"
 
@@ -30,7 +31,7 @@ Needs needs_of(const Inspection& inspection) {
 // Only the fields that `needs_of` reads are filled in.
 std::vector<Needs> needs_in_json(std::string_view text) {
   try {
-    const auto json = nlohmann::json::parse(text);
+    const auto json = nlohmann::json::parse(without_byte_order_mark(text));
     if (json.at("command") != "inspect") fail("it is not the output of hostfit inspect");
     if (json.at("schema_version") != 1) fail("it was written by a later hostfit");
     if (!json.at("errors").empty()) fail("the inspection in it is incomplete");
@@ -48,7 +49,7 @@ std::vector<Needs> needs_in_json(std::string_view text) {
         inspection.outside_libraries.push_back({library.at("name")});
       for (const auto& cpu : each.value("cpu", nlohmann::json::array())) {
         inspection.cpu.push_back(
-            {.architecture = cpu.at("architecture"), .in_use = {cpu.at("in_use").at("name")}});
+            {.architecture = cpu.at("architecture"), .in_use = {cpu.at("in_use").at("level")}});
       }
       if (const auto& cuda = each.at("cuda"); cuda.is_object()) {
         if (cuda.at("minimum_driver").is_string()) inspection.cuda.minimum_driver = cuda.at("minimum_driver");

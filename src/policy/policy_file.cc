@@ -1,15 +1,15 @@
 // Reads a policy. A gate that ignores a typo passes what it should stop, so every key and value is checked.
-#include <toml++/toml.h>
-
 #include <filesystem>
 
 #include "base/bytes.h"
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "model/cpu.h"
 #include "model/gpu.h"
 #include "model/rule.h"
 #include "policy/policy.h"
+#include "policy/toml_library.h"
 
 namespace hostfit {
 namespace {
@@ -250,7 +250,13 @@ class PolicyReader {
 
 toml::table parse_toml(const std::string& path) {
   try {
-    return toml::parse(Bytes::of_file(path).view());
+    const std::string text = without_byte_order_mark(Bytes::of_file(path).view());
+    // Each dot of a key makes a table, and toml++ recurses through them with no limit.
+    constexpr ptrdiff_t kMostDots = 1000;
+    for (const std::string_view line : words(text, "\n")) {
+      if (std::ranges::count(line, '.') > kMostDots) fail("a line has over {} dots", kMostDots);
+    }
+    return toml::parse(text);
   } catch (const toml::parse_error& error) {
     fail("{}:{}: {}", path, error.source().begin.line, error.description());
   } catch (const Error& error) {

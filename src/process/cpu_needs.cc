@@ -36,9 +36,29 @@ bool is_current(const isa::Processor& processor) {
   return true;
 }
 
+std::string walk_key(const CodeLoads& code, const isa::Processor& processor, bool is_deep,
+                     const Target& target) {
+  std::string key = fmt::format("{} {} {} {}", processor.has.to_string(), processor.vendor, is_deep,
+                                join(code.unread_files(), ":"));
+  for (const auto& [name, value] : target.environment) key += name + "=";
+  const auto add = [&](const std::vector<const CodeImage*>& images) {
+    for (const CodeImage* image : images) key += fmt::format(" {}", fmt::ptr(image->file().facts.get()));
+    key += ";";
+  };
+  add(code.images());
+  for (const CodeImage* image : code.images()) key += image->file().path;
+  for (const CodeLoad& load : code.loads()) {
+    key += fmt::format("{} {}", load.attempt, static_cast<int>(load.kind));
+    add(load.scope);
+    add(load.init_order);
+  }
+  return key;
+}
+
 class NeedFinder {
  public:
-  NeedFinder(const CodeLoads& code, unsigned jobs) : code_(code), jobs_(jobs), found_{code.family()} {}
+  NeedFinder(const CodeLoads& code, unsigned jobs, CpuMemo& memo)
+      : code_(code), jobs_(jobs), memo_(memo), found_{code.family()} {}
 
   // Follows all loads on one CPU, and then their use. Returns whether any code asked what CPU it is on.
   bool walk(const LoadWalk::Setting& setting, bool with_use) {
@@ -84,7 +104,7 @@ class NeedFinder {
     for (const CodeLoad& load : code_.loads()) {
       for (const CodeImage* image : load.scope) {
         if (!censuses_.contains(image) || !done.insert(image).second) continue;
-        for (const auto& [feature, address] : censuses_[image].first_use) {
+        for (const auto& [feature, address] : censuses_[image]->first_use) {
           if (!has[feature] && is_compiled_for(feature, *image, load))
             add({.reason = Reason::kCompiled, .feature = feature, .attempt = load.attempt},
                 {{image, address}});
@@ -105,7 +125,7 @@ class NeedFinder {
   void add_the_rest() {
     for (const CodeImage* image : code_.images()) {
       const Reason reason = contains(code_.variants(), image) ? Reason::kVariant : Reason::kGuarded;
-      for (const auto& [feature, address] : censuses_[image].first_use)
+      for (const auto& [feature, address] : censuses_[image]->first_use)
         add({reason, feature}, {{image, address}});
     }
   }
@@ -118,30 +138,33 @@ class NeedFinder {
 
   CpuNeeds finish() {
     for (const auto& [image, census] : censuses_) {
-      found_.coverage.code_bytes += census.code_bytes;
-      found_.coverage.decoded_bytes += census.decoded_bytes;
-      found_.coverage.undecodable += census.undecodable;
+      found_.coverage.code_bytes += census->code_bytes;
+      found_.coverage.decoded_bytes += census->decoded_bytes;
+      found_.coverage.undecodable += census->undecodable;
     }
     for (const std::string& path : code_.unread_files()) add_once(found_.coverage.unread_files, path);
     return std::move(found_);
   }
 
  private:
-  void count(std::vector<const CodeImage*> images) {
-    std::erase_if(images, [&](const CodeImage* image) { return censuses_.contains(image); });
-    std::vector<isa::Census> censuses = isa::take_census(images, jobs_);
-    for (size_t index = 0; index < images.size(); ++index)
-      censuses_[images[index]] = std::move(censuses[index]);
+  void count(const std::vector<const CodeImage*>& images) {
+    std::vector<const CodeImage*> uncounted = images;
+    std::erase_if(uncounted,
+                  [&](const CodeImage* image) { return memo_.censuses.contains(image->file().facts); });
+    std::vector<isa::Census> censuses = isa::take_census(uncounted, jobs_);
+    for (size_t index = 0; index < uncounted.size(); ++index)
+      memo_.censuses[uncounted[index]->file().facts] = std::move(censuses[index]);
+    for (const CodeImage* image : images) censuses_[image] = &memo_.censuses[image->file().facts];
   }
 
   bool tests_cpu(const CodeImage& image) {
     count({&image});
-    return censuses_[&image].tests_cpu;
+    return censuses_[&image]->tests_cpu;
   }
 
   bool is_compiled_for(size_t feature, const CodeImage& image, const CodeLoad& load) {
     const auto tests = [&](const CodeImage* each) { return tests_cpu(*each); };
-    const isa::Census& census = censuses_[&image];
+    const isa::Census& census = *censuses_[&image];
     if (!census.is_avx_throughout()) return !census.tests_cpu && std::ranges::none_of(load.scope, tests);
     // A library of kernels may be called only after the test in a file that needs it.
     if (std::any_of(load.scope.begin(), std::ranges::find(load.scope, &image), tests)) return false;
@@ -156,7 +179,7 @@ class NeedFinder {
     const CodeImage& image = load.root();
     if (!tests_cpu(image)) return false;
     if (std::ranges::any_of(words(used.export_name, "_"), names_cpu)) return true;
-    return std::ranges::binary_search(censuses_[&image].called, *used.export_address) ||
+    return std::ranges::binary_search(censuses_[&image]->called, *used.export_address) ||
            image.is_pointed_to(*used.export_address);
   }
 
@@ -212,8 +235,9 @@ class NeedFinder {
 
   const CodeLoads& code_;
   unsigned jobs_;
+  CpuMemo& memo_;
   CpuNeeds found_;
-  std::map<const CodeImage*, isa::Census> censuses_;
+  std::map<const CodeImage*, const isa::Census*> censuses_;
   std::map<const CodeImage*, isa::SourceLookup> lookups_;
   std::set<std::tuple<Reason, size_t, const CodeImage*, size_t>> listed_;
   std::set<std::pair<Reason, size_t>> described_;
@@ -221,7 +245,8 @@ class NeedFinder {
 
 }  // namespace
 
-CpuNeeds find_cpu_needs(const Deployment& deployment, const Simulation& simulation, unsigned jobs) {
+CpuNeeds find_cpu_needs(const Deployment& deployment, const Simulation& simulation, unsigned jobs,
+                        CpuMemo& memo) {
   const Target& target = deployment.target();
   const auto family =
       deployment.has_loader() ? isa::family_of(deployment.loader().architecture->name) : std::nullopt;
@@ -231,18 +256,23 @@ CpuNeeds find_cpu_needs(const Deployment& deployment, const Simulation& simulati
   isa::Processor processor{*family};
   if (target.cpu) processor = {*family, isa::features_of(*target.cpu), target.cpu->vendor};
   const bool is_deep = target.cpu && !is_current(processor);
-  NeedFinder finder(code, jobs);
+  const std::string key = walk_key(code, processor, is_deep, target);
+  const std::scoped_lock lock(memo.lock);
+  if (const auto known = memo.needs.find(key); known != memo.needs.end()) return known->second;
+  NeedFinder finder(code, jobs, memo);
   finder.walk({processor, is_deep ? kDeepWalk : quick_walk(code.images().size()),
                [&](const std::string& name) { return target.environment.contains(name); }},
               true);
   is_deep ? finder.count_all() : finder.count_likely();
   finder.add_compiled(processor.has);
-  return finder.finish();
+  for (const CodeImage* image : code.images()) memo.walked_files.insert(image->file().facts);
+  return memo.needs[key] = finder.finish();
 }
 
 CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, unsigned jobs) {
   const CodeLoads code(input, family);
-  NeedFinder finder(code, jobs);
+  CpuMemo memo;
+  NeedFinder finder(code, jobs, memo);
   finder.count_all();
   finder.add_notes();
   LoadWalk::Setting setting{{family}, kDeepWalk, [](const std::string&) { return false; }};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hostfit/cpu.h"
+#include "isa/census.h"
 #include "isa/features.h"
 #include "process/simulation.h"
 
@@ -28,8 +29,17 @@ struct CpuNeeds {
   CpuCoverage coverage;
 };
 
+// What was found for earlier targets. The files that it names are held, so that their addresses stay theirs.
+struct CpuMemo {
+  std::mutex lock;
+  std::map<Object, isa::Census> censuses;
+  std::set<Object> walked_files;
+  std::map<std::string, CpuNeeds> needs;  // by all that a walk depends on
+};
+
 // What the simulation's loads need and the target's CPU lacks; when it has none, all that they need.
-CpuNeeds find_cpu_needs(const Deployment& deployment, const Simulation& simulation, unsigned jobs);
+CpuNeeds find_cpu_needs(const Deployment& deployment, const Simulation& simulation, unsigned jobs,
+                        CpuMemo& memo);
 // Every feature that an input's files of one architecture use. It decodes all of their code.
 CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, unsigned jobs);
 

@@ -18,7 +18,8 @@ class CpuRoleFinder {
     for (const Package& package : packages_.importable) {
       const auto file = std::ranges::find(package.native_files, path, &InstalledFile::path);
       if (file == package.native_files.end()) continue;
-      SourceIndex& sources = sources_.try_emplace(&package, deployment_.files(), package).first->second;
+      SourceIndex& sources =
+          sources_.try_emplace(&package, deployment_, package, *options_.sources).first->second;
       Strings modules = importers_of(sources, (*file)->module);
       // When nothing refers to it, a user does; unless its name is one that code would compute from the
       // CPU's.

@@ -220,6 +220,10 @@ bool Deployment::is_under_test(const std::string& path) const {
   });
 }
 
+bool Deployment::is_off_target(std::string_view path) const {
+  return (is_within(path, kLocalMount) || is_within(path, kImaginaryPrefix)) && !has_text(path, "..");
+}
+
 const Distribution* Deployment::owner_of(const std::string& path) const {
   const std::string normal = normal_path(path);
   for (const InputPointer& input : artifact_.inputs) {

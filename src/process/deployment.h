@@ -61,8 +61,11 @@ class Deployment {
   std::string path_of(const Input& input, std::string_view path) const;
   // Walks all inputs on first use.
   const std::vector<InstalledFile>& native_files() const;
+  bool has_walked_inputs() const { return native_files_.has_value(); }
   // Whether a file came with the inputs, and is not the target's own.
   bool is_under_test(const std::string& path) const;
+  // Whether a path lies in one of the made-up folders, and so means the same whatever the target.
+  bool is_off_target(std::string_view path) const;
   // The distribution that installed a file, or null.
   const Distribution* owner_of(const std::string& path) const;
   std::string spell(std::string text) const;

@@ -30,7 +30,7 @@ class RoleFinder {
         package_(package),
         needed_names_(needed_names),
         run_(start, {package.module}),
-        sources_(start.deployment.files(), package),
+        sources_(start.deployment, package, start.sources),
         attempts_(run_.attempts()),
         fatal_causes_(run_.fatal_causes()),
         guarded_(run_.guarded_modules()) {}
@@ -202,7 +202,7 @@ class RoleFinder {
 void import_pure_packages(const PythonStart& start, const std::vector<const Package*>& packages,
                           Simulation& simulation) {
   if (packages.empty()) return;
-  PythonSession shared(start.deployment, start.process, start.notes);
+  PythonSession shared(start.deployment, start.process, start.memo);
   for (const Package* package : packages) {
     const python::Outcome outcome = shared.import(package->module);
     const auto is_obstructed = [&](const python::Load& load) {

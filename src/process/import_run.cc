@@ -67,7 +67,7 @@ bool is_tolerated(const PythonSession& session, const python::Doubt& doubt,
 }
 
 bool imports_cleanly(const PythonStart& start, const Strings& modules) {
-  PythonSession session(start.deployment, start.process, start.notes, {.all_unseen = true});
+  PythonSession session(start.deployment, start.process, start.memo, {.all_unseen = true});
   return std::ranges::none_of(
       modules, [&](const std::string& module) { return session.import(module).failure.has_value(); });
 }
@@ -123,7 +123,7 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
   python::Outcome all;
   for (int round = 1; round == 1 || all.failure; ++round) {
     mended_.all_unseen = round > kRounds / 2;
-    session_ = std::make_unique<PythonSession>(start.deployment, start.process, start.notes, mended_);
+    session_ = std::make_unique<PythonSession>(start.deployment, start.process, start.memo, mended_);
     if (!start.guesses_native_imports) session_->stop_guessing_native_imports();
     all = {};
     for (size_t index = 0; index < modules.size() && !all.failure; ++index) {

@@ -14,7 +14,8 @@ namespace hostfit {
 struct PythonStart {
   const Deployment& deployment;
   const Process& process;
-  const python::PackageNotes& notes;
+  python::ImportMemo& memo;
+  SourceMemo& sources;
   bool guesses_native_imports = true;
 };
 

@@ -11,20 +11,6 @@ namespace hostfit {
 namespace {
 
 constexpr int kNamespaceDepth = 3;
-constexpr int kPackageDepth = 16;
-
-bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
-bool is_identifier(std::string_view name) {
-  return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, in_word);
-}
-
-// Shipped, but not what users import.
-bool is_scaffolding(std::string_view name) {
-  constexpr std::array kNames = {"test",    "tests",    "conftest",  "setup",      "doc",      "docs",
-                                 "example", "examples", "benchmark", "benchmarks", "__main__", "__pycache__"};
-  return contains(kNames, name) || name.starts_with("test_") || name.ends_with("_test");
-}
 
 // `scope` is the part of the site that is under test.
 void find_in_folder(const FileSystem& files, const Strings& names, const std::string& folder,
@@ -45,7 +31,7 @@ void find_in_folder(const FileSystem& files, const Strings& names, const std::st
     };
     if (std::ranges::any_of(inner, is_init)) {
       found.push_back({prefix + stem, path});
-    } else if (depth < kNamespaceDepth && !(depth == 0 && (name == "bin" || name == "include"))) {
+    } else if (depth < kNamespaceDepth && (depth != 0 || (name != "bin" && name != "include"))) {
       find_in_folder(files, inner, path, prefix + stem + ".", scope, depth + 1, found);
     }
   }
@@ -77,30 +63,19 @@ bool is_named_for_owner(const Package& package) {
   return package.owner && normal_project_name(package.module) == package.owner->key();
 }
 
-// Where the text has `name` as a whole word, on a line that `accepts`.
-bool has_word(std::string_view text, std::string_view name,
-              const std::function<bool(std::string_view before, std::string_view after)>& accepts) {
-  for (size_t at = 0; (at = text.find(name, at)) != std::string_view::npos; at += name.size()) {
-    const std::string_view after = text.substr(at + name.size(), 200);
-    const std::string_view window = text.substr(at - std::min<size_t>(at, 200), std::min<size_t>(at, 200));
-    const std::string_view before = window.substr(window.rfind('\n') + 1);
-    if ((!before.empty() && in_word(before.back())) || (!after.empty() && in_word(after[0]))) continue;
-    if (accepts(trim(before), cut(after, "\n").first)) return true;
-  }
-  return false;
-}
-
-// In an import statement or its list of names, or ending a string.
-bool looks_like_import(std::string_view before, std::string_view after) {
-  if (has_text(before, "#") || before.starts_with(">>>")) return false;
-  if (before.starts_with("from ") || has_text(before, "import")) return true;
-  if (after.starts_with('"') || after.starts_with('\'')) {
-    return before.ends_with(after[0]) || before.ends_with('.');
-  }
-  return before.empty() && (after.starts_with(',') || after.starts_with(" as "));
-}
-
 }  // namespace
+
+bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+bool is_identifier(std::string_view name) {
+  return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, in_word);
+}
+
+bool is_scaffolding(std::string_view name) {
+  constexpr std::array kNames = {"test",    "tests",    "conftest",  "setup",      "doc",      "docs",
+                                 "example", "examples", "benchmark", "benchmarks", "__main__", "__pycache__"};
+  return contains(kNames, name) || name.starts_with("test_") || name.ends_with("_test");
+}
 
 bool is_public_module(std::string_view module) { return !module.starts_with('_') && !has_text(module, "._"); }
 
@@ -130,45 +105,6 @@ Packages find_packages(const Deployment& deployment) {
     if (is_main(package) || !package.native_files.empty()) packages.importable.push_back(std::move(package));
   }
   return packages;
-}
-
-void SourceIndex::read_folder(const std::string& folder, const std::string& module, int depth) {
-  for (const std::string& name : files_.list(folder)) {
-    const std::string stem(cut(name, ".").first);
-    const std::string path = join_path(folder, name);
-    if (!is_identifier(stem) || is_scaffolding(stem)) continue;
-    const std::string inner = stem == "__init__" ? module : join(std::array{module, stem}, ".");
-    if (name == stem + ".py") {
-      if (auto text = files_.read(path)) sources_->push_back({inner, std::move(*text)});
-    } else if (name == stem && depth < kPackageDepth && files_.link_at(path).empty()) {
-      read_folder(path, inner, depth + 1);
-    }
-  }
-}
-
-Strings SourceIndex::modules_where(std::string_view near,
-                                   const std::function<bool(std::string_view)>& matches) {
-  if (!sources_) {
-    sources_.emplace();
-    if (auto text = files_.read(package_.path)) sources_->push_back({package_.module, std::move(*text)});
-    read_folder(package_.path, package_.module, 0);
-  }
-  Strings modules;
-  for (const Source& source : *sources_) {
-    if (source.module != near && matches(source.text.view())) modules.push_back(source.module);
-  }
-  std::ranges::stable_sort(modules, std::greater(), [&](const std::string& module) {
-    return std::ranges::mismatch(module, near).in1 - module.begin();
-  });
-  return modules;
-}
-
-Strings SourceIndex::importers_of(std::string_view name, std::string_view near) {
-  return modules_where(near, [&](std::string_view text) { return has_word(text, name, looks_like_import); });
-}
-
-Strings SourceIndex::holders_of(std::string_view text, std::string_view near) {
-  return modules_where(near, [&](std::string_view source) { return has_text(source, text); });
 }
 
 }  // namespace hostfit

@@ -1,4 +1,4 @@
-// The top-level packages of the inputs, and which of their sources mention a name.
+// The top-level packages of the inputs.
 #pragma once
 
 #include <optional>
@@ -25,31 +25,11 @@ struct Packages {
 
 Packages find_packages(const Deployment& deployment);
 
+bool in_word(char c);
+bool is_identifier(std::string_view name);
+// Shipped, but not what users import.
+bool is_scaffolding(std::string_view name);
 // No part of the name starts with an underscore.
 bool is_public_module(std::string_view module);
-
-// A package's Python sources, less its tests. They are read on first use.
-class SourceIndex {
- public:
-  SourceIndex(const FileSystem& files, const Package& package) : files_(files), package_(package) {}
-
-  // The modules that may import one called `name`, the nearest to `near` first.
-  Strings importers_of(std::string_view name, std::string_view near);
-  // The modules that hold the text anywhere.
-  Strings holders_of(std::string_view text, std::string_view near);
-
- private:
-  struct Source {
-    std::string module;
-    Bytes text;
-  };
-
-  void read_folder(const std::string& folder, const std::string& module, int depth);
-  Strings modules_where(std::string_view near, const std::function<bool(std::string_view text)>& matches);
-
-  const FileSystem& files_;
-  const Package& package_;
-  std::optional<std::vector<Source>> sources_;
-};
 
 }  // namespace hostfit

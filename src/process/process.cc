@@ -7,9 +7,14 @@ namespace {
 
 // The exports of an interpreter that is only assumed.
 ExportTable assumed_exports(const Deployment& deployment, PythonVersion version) {
+  static std::mutex lock;
+  static StringMap<ExportTable> tables;
+  const std::scoped_lock guard(lock);
+  if (const auto known = tables.find(version.text()); known != tables.end()) return known->second;
   std::vector<std::string_view> names = python_api(version);
+  const bool is_listed = !names.empty();
   // For a version newer than the table, nothing is known to be missing.
-  if (names.empty()) {
+  if (!is_listed) {
     for (const InstalledFile& file : deployment.native_files()) {
       for (const Reference& reference : file.facts->references) {
         if (is_python_symbol(reference.name)) add_once(names, reference.name);
@@ -19,6 +24,7 @@ ExportTable assumed_exports(const Deployment& deployment, PythonVersion version)
   ExportTable exports;
   for (const std::string_view name : names) exports.add(name, {.hash = symbol_hash(name)});
   exports.index();
+  if (is_listed) tables[version.text()] = exports;
   return exports;
 }
 

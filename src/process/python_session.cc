@@ -7,6 +7,7 @@
 #include "base/data.h"
 #include "base/path.h"
 #include "model/cuda_library.h"
+#include "target/releases.h"
 
 namespace hostfit {
 namespace {
@@ -19,7 +20,6 @@ python::Platform platform_of(const Deployment& deployment, const Process& proces
       .free_threaded = interpreter.version.free_threaded,
       .machine = loader.architecture->name,
       .libc = std::string(name_of(loader.libc)),
-      .libc_version = loader.version,
       .executable = interpreter.is_assumed() ? deployment.prefix() + "/bin/python3" : interpreter.path,
       .prefix = deployment.prefix(),
       .site_packages = deployment.site_packages(),
@@ -87,14 +87,14 @@ std::string cause_of(const Fault& fault) {
                      fault.version.starts_with("GLIBC_") ? "glibc" : what);
 }
 
-PythonSession::PythonSession(const Deployment& deployment, const Process& started,
-                             const python::PackageNotes& notes, Mended mended)
+PythonSession::PythonSession(const Deployment& deployment, const Process& started, python::ImportMemo& memo,
+                             Mended mended)
     : deployment_(deployment),
       files_(deployment.files()),
       process_(started),
       mended_(std::move(mended)),
       platform_(platform_of(deployment, started)),
-      modules_(*this, notes) {}
+      importer_(*this, memo, &deployment.artifact()) {}
 
 python::PathKind PythonSession::kind_of(std::string_view path) {
   using enum python::PathKind;
@@ -245,6 +245,8 @@ std::optional<std::string> PythonSession::find_library(std::string_view name) {
 
 python::Supply PythonSession::supply_of(std::string_view top_level_module) {
   using enum python::Supply;
+  const Release* release = deployment_.target().release;
+  if (release && contains(words((*release->family)["modules"]), top_level_module)) return kLikely;
   python::Supply supply = mended_.modules.contains(top_level_module) ? kLikely : kNo;
   for (const UnmetRequirement& unmet : deployment_.unmet_requirements()) {
     if (unmet.supplied) continue;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "process/process.h"
-#include "python/modules.h"
+#include "python/import_memo.h"
 
 namespace hostfit {
 
@@ -31,12 +31,12 @@ class PythonSession : private python::Machine {
     LoadResult result;
   };
 
-  // The deployment and the notes must outlive it.
-  PythonSession(const Deployment& deployment, const Process& started, const python::PackageNotes& notes,
+  // The deployment and the memo must outlive it.
+  PythonSession(const Deployment& deployment, const Process& started, python::ImportMemo& memo,
                 Mended mended = {});
 
   void stop_guessing_native_imports() { guesses_native_imports_ = false; }
-  python::Outcome import(std::string_view module) { return modules_.follow_import(module); }
+  python::Outcome import(std::string_view module) { return importer_.follow_import(module); }
   // By the `attempt` of a load or a failure.
   const Record& record(size_t attempt) const { return records_[attempt]; }
   const Process& process() const { return process_; }
@@ -45,6 +45,8 @@ class PythonSession : private python::Machine {
 
  private:
   const python::Platform& platform() const override { return platform_; }
+  std::string libc_version() override { return deployment_.loader().version; }
+  bool is_subject_file(std::string_view path) const override { return deployment_.is_off_target(path); }
   python::PathKind kind_of(std::string_view path) override;
   std::string real_path(std::string_view path) override;
   Strings list_folder(std::string_view path) override { return files_.list(path); }
@@ -69,7 +71,7 @@ class PythonSession : private python::Machine {
   std::vector<Record> records_;
   std::set<std::string, std::less<>> standard_extensions_;
   size_t ctypes_handle_ = 0;
-  python::Modules modules_;
+  python::Importer importer_;
   bool guesses_native_imports_ = true;
 };
 

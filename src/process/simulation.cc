@@ -49,7 +49,7 @@ class Simulator {
 
  private:
   PythonStart python_start() const {
-    return {deployment_, *python_, options_.notes, options_.guesses_native_imports};
+    return {deployment_, *python_, *options_.memo, *options_.sources, options_.guesses_native_imports};
   }
 
   // In one input, or in any.
@@ -79,7 +79,7 @@ class Simulator {
       attempt = {.path = file.path,
                  .through = {"import " + file.module},
                  .exception = "ImportError",
-                 .result = PythonSession(deployment_, *python_, options_.notes).try_load(file)};
+                 .result = PythonSession(deployment_, *python_, *options_.memo).try_load(file)};
     }
     simulation_.attempts.push_back(std::move(*attempt));
   }
@@ -95,7 +95,7 @@ class Simulator {
     simulation_.attempts.push_back(
         {.path = file.path,
          .exception = by_python ? "OSError" : "",
-         .result = by_python ? PythonSession(deployment_, process, options_.notes).try_load(file)
+         .result = by_python ? PythonSession(deployment_, process, *options_.memo).try_load(file)
                              : Process(process).open(file.path)});
   }
 

@@ -5,7 +5,8 @@
 
 #include "model/load_result.h"
 #include "process/deployment.h"
-#include "python/package_notes.h"
+#include "process/source_index.h"
+#include "python/import_memo.h"
 
 namespace hostfit {
 
@@ -32,8 +33,9 @@ struct Simulation {
 };
 
 struct ImportOptions {
-  Strings modules;  // to import in one process; none means every package
-  python::PackageNotes notes;
+  Strings modules;                           // to import in one process; none means every package
+  std::shared_ptr<python::ImportMemo> memo;  // with the package notes; shared by all targets
+  std::shared_ptr<SourceMemo> sources = std::make_shared<SourceMemo>();
   bool guesses_native_imports = true;  // what an extension module imports, from the names in its strings
 };
 

@@ -214,6 +214,11 @@ constexpr Native kHostFunctions[] = {
     {"dlopen", dlopen},
     {"dlsym", dlsym},
     {"execute_module", execute_module},
+    {"libc_version",
+     [](Interpreter& interpreter, Arguments&) {
+       const std::string version = interpreter.machine().libc_version();
+       return version.empty() ? kUnknown : interpreter.heap().text(version);
+     }},
     {"exists", on_path<is_kind<PathKind::kFile, PathKind::kFolder>>},
     {"find_distribution",
      [](Interpreter& interpreter, Arguments& arguments) {
@@ -277,7 +282,6 @@ void define_host_module(Interpreter& interpreter, Dict& attributes) {
   attributes.put("free_threaded", boolean(platform.free_threaded));
   attributes.put("machine", if_known(platform.machine));
   attributes.put("libc", if_known(platform.libc));
-  attributes.put("libc_version", if_known(platform.libc_version));
   attributes.put("executable", if_known(platform.executable));
   attributes.put("prefix", if_known(platform.prefix));
   attributes.put("site_packages", texts(platform.site_packages));

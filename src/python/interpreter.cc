@@ -2,12 +2,12 @@
 #include "python/interpreter.h"
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "python/modules.h"
 
 namespace hostfit::python {
 namespace {
 
-constexpr uint64_t kSteps = 40'000'000;
 // For one statement of a module, from its last import or load.
 constexpr uint64_t kFruitlessSteps = 20'000;
 constexpr uintptr_t kStackBytes = uintptr_t{3} << 20;
@@ -103,9 +103,10 @@ void Interpreter::step() {
 
 void Interpreter::charge(size_t steps) {
   steps_ += steps;
-  if (steps_ > kSteps || heap_.arena().used() > kHeapBytes || failures_.size() > kRecords ||
-      outcome_.loads.size() > kRecords) {
-    throw Stopped{.reason = "the import takes too much work to follow"};
+  if (steps_ > limits::current().work)
+    throw Stopped{.reason = "the import takes too much work to follow (--limit work=N)"};
+  if (heap_.arena().used() > kHeapBytes || failures_.size() > kRecords || outcome_.loads.size() > kRecords) {
+    throw Stopped{.reason = "the import takes too much memory to follow"};
   }
 }
 

@@ -18,7 +18,6 @@ struct Platform {
   bool free_threaded = false;
   std::string machine;  // as uname spells it
   std::string libc;     // "glibc" or "musl"
-  std::string libc_version;
   std::string executable;
   std::string prefix;
   Strings site_packages;  // sys.path, without the standard library
@@ -56,6 +55,10 @@ class Machine {
   virtual ~Machine() = default;
 
   virtual const Platform& platform() const = 0;
+  // Apart from the platform, since few packages ask, and targets differ in it.
+  virtual std::string libc_version() = 0;
+  // Whether a path stays among the files under test, which are the same on every target.
+  virtual bool is_subject_file(std::string_view /*path*/) const { return false; }
 
   // Symbolic links are followed.
   virtual PathKind kind_of(std::string_view path) = 0;

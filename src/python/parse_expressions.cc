@@ -256,7 +256,8 @@ const Node* Parser::display(Syntax kind, uint64_t closer) {
   if (kind == Syntax::kSet && (at(closer) || at("**"_s))) kind = Syntax::kDict;
   for (bool first = true; !at(closer); first = false) {
     if (kind == Syntax::kDict && accept("**"_s)) {
-      pending_.insert(pending_.end(), {nullptr, expression()});
+      const Node* unpacked = expression();
+      pending_.insert(pending_.end(), {nullptr, unpacked});
     } else {
       pending_.push_back(element());
       if (first && kind == Syntax::kSet && at(":"_s)) kind = Syntax::kDict;

@@ -2,12 +2,13 @@
 #include "python/parser.h"
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/text.h"
+#include "python/encoding.h"
 
 namespace hostfit::python {
 namespace {
 
-constexpr int kSyntaxDepth = 600;
 constexpr size_t kSourceBytes = size_t{64} << 20;
 
 int bracket_change(const Token& token) {
@@ -21,10 +22,10 @@ bool ends_line(const Token& token) {
 
 }  // namespace
 
-// Text stays bytes, so a coding line changes nothing: the encodings in use agree with ASCII on the syntax.
 const Node& parse_module(std::string_view text, Arena& arena) {
   if (text.size() > kSourceBytes) fail("the source is larger than {} MiB", kSourceBytes >> 20);
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (const auto decoded = decode_declared_encoding(text)) text = arena.copy(*decoded);
   if (text.find('\r') != std::string_view::npos) {
     text = arena.copy(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"));
   }
@@ -40,7 +41,8 @@ void parse_body(Code& code, Arena& arena) {
 }
 
 Parser::Nesting::Nesting(Parser& parser) : parser_(parser) {
-  if (++parser.depth_ > kSyntaxDepth) fail("line {}: nested too deeply", parser.token_.line);
+  if (std::cmp_greater(++parser.depth_, limits::current().nesting))
+    fail("line {}: nested too deeply (--limit nesting=N)", parser.token_.line);
 }
 
 void Parser::reject() const { fail("line {}: invalid syntax", token_.line); }
@@ -186,7 +188,9 @@ const Node* Parser::if_statement(int indent) {
 const Node* Parser::try_statement(int indent) {
   advance();
   const size_t mark = pending_.size();
-  pending_.insert(pending_.end(), {suite(indent), nullptr, nullptr});
+  // Parsing grows `pending_`, so it must be over before the end is taken.
+  const Node* body = suite(indent);
+  pending_.insert(pending_.end(), {body, nullptr, nullptr});
   while (token_.indent == indent && accept("except"_s)) {
     accept("*"_s);
     const Node* type = at(":"_s) ? nullptr : expression_list();

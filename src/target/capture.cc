@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/path.h"
+#include "base/progress.h"
 #include "target/gpu_stack.h"
 #include "target/library_folders.h"
 #include "target/loader_probe.h"
@@ -167,7 +168,9 @@ class Scanner {
     while (!pending_.empty()) {
       const auto round = std::exchange(pending_, {});
       std::vector<Object> objects(round.size());
+      const Progress progress("reading libraries", round.size());
       parallel_for(round.size(), jobs_, [&](size_t index) {
+        progress.advance(1);
         if (format_of(*round[index].first) == FileFormat::kElf) objects[index] = round[index].first->object();
       });
       for (size_t index = 0; index < round.size(); ++index) {

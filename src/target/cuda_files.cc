@@ -72,6 +72,7 @@ std::shared_ptr<const CudaFacts> cuda_facts_of(const File& file) {
 
 std::vector<CudaFile> CudaScanner::scan(const FileSystem& files, const GpuHost& host,
                                         const std::vector<LoadedFile>& wanted) {
+  const std::scoped_lock lock(lock_);
   std::vector<std::pair<FilePointer, std::shared_ptr<const CudaFacts>*>> unscanned;
   for (const LoadedFile& file : wanted) {
     const auto [entry, is_new] = scanned_.try_emplace(file.facts);

@@ -44,6 +44,7 @@ class CudaScanner {
   CudaFile describe(const FileSystem& files, const GpuHost& host, const LoadedFile& file);
 
   unsigned jobs_;
+  std::recursive_mutex lock_;
   std::map<Object, std::shared_ptr<const CudaFacts>> scanned_;
 };
 

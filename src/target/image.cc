@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/path.h"
+#include "base/progress.h"
 #include "tree/layered_tree.h"
 
 namespace hostfit {
@@ -143,8 +144,11 @@ TreePointer stack_layers(const ImageLayout& layout, const Strings& paths) {
     }
   };
   std::vector<std::vector<TarMember>> layers(archives.size());
-  parallel_for(archives.size(), 0,
-               [&](size_t index) { in_layer(index, [&] { layers[index] = read_tar(archives[index]); }); });
+  const Progress progress("reading layers", archives.size());
+  parallel_for(archives.size(), 0, [&](size_t index) {
+    in_layer(index, [&] { layers[index] = read_tar(archives[index]); });
+    progress.advance(1);
+  });
   auto tree = std::make_shared<LayeredTree>();
   for (size_t index = 0; index < layers.size(); ++index)
     in_layer(index, [&] { tree->add_layer(layers[index]); });

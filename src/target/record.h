@@ -109,7 +109,7 @@ struct FieldReader {
   template <typename Value>
   void assign(std::vector<Value>& values) const {
     // Two bytes can stand for an item of a hundred.
-    if (values.size() >= limits::kArchiveEntries) fail("the profile is damaged: a list is too long");
+    if (values.size() >= limits::kListItems) fail("the profile is damaged: a list is too long");
     assign(values.emplace_back());
   }
 };

@@ -92,6 +92,22 @@ std::string library_version(const ObjectFacts& library, std::string_view file_na
   return families.empty() ? "" : families.begin()->first + "_" + families.begin()->second;
 }
 
+// What -l finds. Only a build needs them.
+Probed link_names_section(const Machine& machine) {
+  if (machine.target.release) return std::nullopt;
+  Strings folders = machine.loader ? machine.loader->default_folders : Strings();
+  folders.insert(folders.end(), {"/usr/local/lib", "/usr/local/lib64", "/usr/local/cuda/lib64"});
+  const std::string listed = value_in(machine.target.environment, "LIBRARY_PATH");
+  for (const std::string_view folder : words(listed, ":")) folders.emplace_back(folder);
+  Section section;
+  for (const std::string& folder : folders) {
+    for (const std::string& name : machine.files.list(folder)) {
+      if (name.starts_with("lib") && (name.ends_with(".so") || name.ends_with(".a"))) section[name];
+    }
+  }
+  return section;
+}
+
 Probed libraries_section(const Machine& machine) {
   if (machine.target.release) return std::nullopt;
   Section section;
@@ -213,6 +229,7 @@ constexpr auto kSectionKinds = std::to_array<SectionKind>({
     {"GPU stack", gpu_stack_section, true},
     {"toolchain", toolchain_section, true},
     {"headers", headers_section, true},
+    {"link names", link_names_section, false},
     {"preloads", preloads_section, false},
     {"distribution", distribution_section, false},
     {"kernel", kernel_section, false},

@@ -192,6 +192,8 @@ Section probe_headers(const Target& target, const FileSystem& files, const Archi
   // The C++ library's lie in a folder for each version, and are included without it.
   add(paths_matching(files, "/usr/include", "c++/*"));
   add(paths_matching(files, "/usr/include", "*-linux-*/c++/*"));
+  // The compiler's own, such as stddef.h and omp.h.
+  add(paths_matching(files, "/usr", "lib*/gcc/*/[0-9]*/include"));
   std::erase_if(roots, [&](const std::string& root) {
     return !root.starts_with('/') || !files.resolve(root).is_folder();
   });

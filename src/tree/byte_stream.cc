@@ -37,12 +37,11 @@ class PlainStream : public ByteStream {
 class CompressedStream : public ByteStream {
  public:
   explicit CompressedStream(Bytes bytes)
-      : bytes_(std::move(bytes)),
-        input_(bytes_.view()),
-        allowance_(kChunk + bytes_.size() * limits::kDeflateRatio) {}
+      : bytes_(std::move(bytes)), input_(bytes_.view()), allowance_(limits::expanded_size(bytes_.size())) {}
 
   Bytes take(uint64_t size) final {
-    if (size > allowance_) fail("the archive is cut short, or expands more than a thousand times");
+    limits::check_member_size(size);
+    if (size > allowance_) limits::refuse_expansion();
     if (size > free_.size()) start_chunk(size);
     if (read(free_.first(size)) != size) cut_short();
     const size_t offset = chunk_.size() - free_.size();
@@ -58,7 +57,7 @@ class CompressedStream : public ByteStream {
       if (produced == 0 && input_.size() == before && !at_frame_end_) cut_short();
       count += produced;
     }
-    if (count > allowance_) fail("the archive expands more than a thousand times");
+    if (count > allowance_) limits::refuse_expansion();
     allowance_ -= count;
     return count;
   }

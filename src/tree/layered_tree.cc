@@ -55,7 +55,7 @@ void LayeredTree::put(const std::string& path, Entry entry) {
        folder = parent_path(folder)) {
     entries_[std::string(folder)] = {Entry::Kind::kFolder};
   }
-  if (entries_.size() > limits::kArchiveEntries) fail("the image has too many files");
+  limits::check_entries(entries_.size());
 }
 
 void LayeredTree::add_layer(const std::vector<TarMember>& members) {

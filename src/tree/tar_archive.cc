@@ -66,7 +66,8 @@ class TarReader {
 
   std::vector<TarMember> read() {
     for (size_t count = 0; read_header(count == 0); ++count) {
-      if (count > limits::kArchiveEntries * 2) fail("the archive has too many members");
+      // A member may have an extended header before its own.
+      limits::check_entries(std::max(members_.size(), count / 2));
       const char type = header_.type();
       if (type == 'x' || type == 'g' || type == 'L' || type == 'K') {
         read_extension(type);

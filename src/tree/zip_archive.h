@@ -13,8 +13,8 @@ namespace hostfit {
 
 // How many inflated bytes may still stay on the heap. One is shared by all the archives of a call.
 struct MemoryBudget {
-  std::atomic<int64_t> large_members = int64_t{256} << 20;  // past it, they go to temporary files
-  std::atomic<int64_t> small_members = int64_t{128} << 20;  // past it, they are inflated again when wanted
+  std::atomic<int64_t> large_members = int64_t{160} << 20;  // past it, they go to temporary files
+  std::atomic<int64_t> small_members = int64_t{96} << 20;   // past it, they are inflated again when wanted
 };
 
 class ZipMember : public File {
@@ -26,8 +26,10 @@ class ZipMember : public File {
   FileFormat format() const override { return format_; }
 
   // Inflates it once: checks the CRC, learns the format, parses an ELF file, and keeps the bytes that later
-  // steps may want. Call it before any other use. Throws Error.
+  // steps may want. Call it before any other use.
   void scan(MemoryBudget& budget);
+  // Why the scan failed, if it did.
+  const std::string& problem() const { return problem_; }
 
  private:
   Bytes inflate(bool on_disk) const;
@@ -35,10 +37,12 @@ class ZipMember : public File {
   ZipRecord record_;
   Bytes stored_;
   Bytes kept_;
+  std::string problem_;
   FileFormat format_ = FileFormat::kOther;
 };
 
-// The members that are not folders, with normal, relative and distinct names. Throws Error.
-std::vector<std::shared_ptr<ZipMember>> open_zip(const Bytes& archive);
+// The members that are not folders, with normal, relative and distinct names. Their sizes are taken from
+// `room` before any is inflated. Throws Error.
+std::vector<std::shared_ptr<ZipMember>> open_zip(const Bytes& archive, uint64_t& room);
 
 }  // namespace hostfit

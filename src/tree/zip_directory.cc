@@ -69,7 +69,7 @@ std::vector<ZipRecord> read_zip_directory(std::string_view archive) {
   for (uint64_t at = 0; at < directory.size();) {
     if (directory.slice(at, 4) != "PK\1\2")
       fail("the zip directory is damaged at entry {}", records.size() + 1);
-    if (records.size() == limits::kArchiveEntries) fail("the archive has over {} members", records.size());
+    limits::check_entries(records.size() + 1);
     const uint64_t name_size = directory.u16(at + 28);
     const uint64_t extra_size = directory.u16(at + 30);
     ZipRecord record{.name = std::string(directory.slice(at + 46, name_size)),

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from workshop import finding
+from workshop import TAG, finding
 
 
 def refusal(shop, path, command="check"):
@@ -27,7 +27,7 @@ def refusal(shop, path, command="check"):
         (lambda data: b"", "an empty file"),
         (lambda data: b"<!DOCTYPE html>\n<html><h1>403 Forbidden</h1></html>", "an HTML page"),
         (lambda data: b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "a Git LFS pointer"),
-        (lambda data: data.replace(b"answer = 42", b"answer = 43"), "CRC does not match"),
+        (lambda data: data.replace(b"Wheel-Version: 1", b"Wheel-Version: 2"), "CRC does not match"),
         (lambda data: data.replace(b"pkg.py", b"pkh.py", 1), "not where the zip directory says"),
     ],
     ids=["truncated", "empty", "html", "lfs", "crc", "renamed"],
@@ -77,6 +77,20 @@ def test_one_unreadable_input_hides_nothing(shop):
     assert finding(report["results"][0], "library-missing")
 
 
+@pytest.mark.parametrize("command", ["check", "audit"])
+@pytest.mark.parametrize(("flags", "status"), [(["-lgone"], 1), ([], 2)])
+def test_one_damaged_member_hides_nothing_and_is_no_pass(shop, command, flags, status):
+    shop.library("libgone.so")
+    options = {"compression": zipfile.ZIP_STORED, "tag": TAG.replace("linux", "manylinux_2_36")}
+    wheel = shop.package(shop.module("native", "", *flags), {"pkg/data.txt": "answer = 42"}, **options)
+    wheel.write_bytes(wheel.read_bytes().replace(b"answer = 42", b"answer = 43"))
+    report, actual = shop.report(command, wheel)
+    (result,) = report["results"]
+    assert (actual, result["verdict"]) == (status, "fails" if flags else "unknown")
+    assert finding(result, "file-unread")["files"] == ["pkg/data.txt"]
+    assert "CRC does not match" in report["errors"][0]["message"]
+
+
 def test_unreadable_input_beside_a_healthy_one_is_no_pass(shop):
     assert shop.run("check", "absent.whl", shop.wheel({"pkg.py": ""})).returncode == 2
 
@@ -94,6 +108,10 @@ def test_unreadable_input_beside_a_healthy_one_is_no_pass(shop):
         ["check", "/bin/sh", "--cpu", "haswel"],
         ["check", "/bin/sh", "--cpu", "graviton2"],
         ["check", "/bin/sh", "-o", "absent/report.txt"],
+        ["check", "/bin/sh", "--limit", "speed=1"],
+        ["check", "/bin/sh", "--limit", "size=big"],
+        ["check", "/bin/sh", "--limit", "nesting=9999"],
+        ["generate", "powershell"],
     ],
 )
 def test_bad_usage(shop, arguments):

@@ -271,8 +271,10 @@ def test_refusal_that_python_catches_is_a_warning(shop):
 def test_code_that_cannot_be_read_is_reported(shop):
     path = library(shop, X86, AT_LOAD % "")
     data = bytearray(path.read_bytes())
-    # Each PT_LOAD's p_filesz is at 32; the first program header is one. Claim more bytes than the file has.
-    data[64 + 32 : 64 + 40] = (len(data) + 1).to_bytes(8, "little")
+    # The last PT_LOAD now claims a little more than the file has, which the loader maps all the same.
+    header = max(at for at in range(64, 64 + 56 * data[56], 56) if data[at : at + 4] == b"\1\0\0\0")
+    size = len(data) + 1 - int.from_bytes(data[header + 8 : header + 16], "little")
+    data[header + 32 : header + 48] = 2 * size.to_bytes(8, "little")
     path.write_bytes(data)
     assert requirements(shop, path)["coverage"]["unread_files"] == ["subject.so"]
     assert finding(shop.check(path), "code-unread")["files"] == [str(path)]

@@ -88,3 +88,13 @@ def test_this_host(shop, policy, environment, expected):
 def test_what_a_target_does_not_show_is_unknown(shop):
     status, findings = judge(shop, 'headers = ["zlib.h"]', "ubuntu:22.04")
     assert (status, [rule for rule, _ in findings]) == (3, ["host-unseen"])
+
+
+def test_the_compilers_own_headers_and_link_names(shop, root):
+    policy = 'headers = ["omp.h"]\nlibraries = ["libz.so"]'
+    shop.library("root/usr/lib/libz.so.1")
+    assert [rule for rule, _ in judge(shop, policy, root)[1]] == ["host-header", "host-library"]
+    write(root, {f"usr/lib/gcc/{MACHINE}-linux-gnu/12/include/omp.h": ""})
+    (root / "usr/lib/libz.so").symlink_to("libz.so.1")
+    shop.run("profile", root, "-o", "saved")
+    assert judge(shop, policy, root) == judge(shop, policy, "saved") == (0, [])

@@ -180,7 +180,13 @@ def test_each_target_gets_the_build_that_is_meant_for_it(shop):
     assert gate(shop, 'targets = ["ubuntu:22.04", "alpine:3.20"]', *wheels) == (0, {})
     assert gate(shop, 'targets = ["ubuntu:22.04"]', *wheels) == (3, {"no-target-fits": "unknown"})
     assert gate(shop, 'targets = ["centos:7", "alpine:3.20"]', *wheels) == (1, {"tag-unsupported": "error"})
-    (shop.folder / "hostfit.toml").unlink()
+
+
+def test_init_names_targets_for_glibc_and_for_musl(shop):
+    wheels = []
+    for platform, libc in (("manylinux_2_28", "libc.so.6"), ("musllinux_1_2", f"libc.musl-{MACHINE}.so.1")):
+        library = shop.library("libx.so", "", "-nostdlib", shop.library(f"stand-in/{libc}", "", "-nostdlib"))
+        wheels.append(shop.wheel({"libx.so": library}, tag=f"py3-none-{platform}_{MACHINE}"))
     assert shop.run("gate", "--init", *wheels).returncode == 0
     assert shop.run("gate", *wheels).returncode == 0
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from workshop import MACHINE, MINOR, finding, rules
+from workshop import MACHINE, MINOR, SUFFIX, finding, rules
 
 TRIPLET = f"{MACHINE}-linux-gnu"
 
@@ -157,3 +157,34 @@ def test_the_tables_hold_what_this_machines_libraries_export(shop):
 def test_the_clocks_of_librt_bind_before_and_after_their_move(shop):
     user = needing(shop, "librt.so.1", "GLIBC_2.2.5", "clock_gettime")
     assert set(verdicts(shop, user, "centos:*", "debian:*", "rhel:*", "ubuntu:*")) == {"loads"}
+
+
+def test_many_targets_answer_as_each_does_alone(shop):
+    # The targets part ways at different points of one import, and share what comes before.
+    files = {
+        "pkg/__init__.py": "import platform\ntry:\n  from . import fast\nexcept ImportError:\n"
+        "  if platform.libc_ver()[1] == '2.27':\n    from . import broken\n",
+        f"pkg/fast{SUFFIX}": shop.module(
+            "fast", "double exp(double); double f(double x){return exp(x);}", "-lm"
+        ),
+        f"pkg/broken{SUFFIX}": shop.module("broken", "int gone(); int f(){return gone();}"),
+        "other.py": "import pkg",
+    }
+    options = [shop.wheel(files), "--import", "os", "--import", "other"]
+    names = ["debian:12", "ubuntu:18.04", "ubuntu:16.04", "ubuntu:22.04", "debian:10", "rhel:7", "rhel:8"]
+    together = shop.report("check", *options, *(f"--target={name}" for name in names))[0]["results"]
+    assert together == [shop.check(*options, "--target", name) for name in names]
+    assert [result["verdict"] for result in together] == ["loads", "fails", *["loads"] * 5]
+
+
+def test_lambda_may_bring_boto3(shop):
+    wheel = shop.wheel({"handler.py": "import boto3"}, tag="py3-none-any")
+    assert verdicts(shop, wheel, "amazonlinux:2023", "lambda:python3.12") == ["fails", "unknown"]
+
+
+def test_the_oldest_musl_release_knows_packed_relocations(shop):
+    source = 'static void f(void) {} __attribute__((section(".init_array"), aligned(8))) void *start = f;'
+    library = shop.library("libx.so", source, "-nostdlib", "-Wl,-z,pack-relative-relocs")
+    wheel = shop.wheel({"libx.so": library}, tag=f"py3-none-musllinux_1_2_{MACHINE}")
+    (oldest,) = shop.report("inspect", wheel)[0]["inspections"][0]["oldest_releases"]
+    assert verdicts(shop, wheel, "alpine:3.17", oldest) == ["fails", "loads"]

@@ -109,10 +109,9 @@ def test_the_platform_follows_the_files_and_a_tag_picks_among_images(shop, image
     for order in (1, -1):
         index.write_text(json.dumps(listed | {"manifests": listed["manifests"][::order]}))
         assert shop.check(user, "-t", image)["verdict"] == "loads"
-    assert (
-        shop.check(user, "-t", image, "--cpu", "neoverse-n1" if FOREIGN == "arm64" else "haswell")["verdict"]
-        == "fails"
-    )
+    # The foreign image only claims its platform.
+    foreign_cpu = "neoverse-n1" if FOREIGN == "arm64" else "haswell"
+    assert "CPU, and image is" in shop.run("check", user, "-t", image, "--cpu", foreign_cpu).stderr
 
     tool(shop, "umoci", "config", "--image", "image:foreign", "--architecture", NATIVE)
     assert "name one as PATH:TAG" in shop.run("check", user, "-t", image).stderr

@@ -1,52 +1,12 @@
 // What no real import can judge: doubts, and hostile source. tests/imports holds the rest against CPython.
-#include <map>
-
 #include "base/error.h"
-#include "base/path.h"
 #include "catch.h"
-#include "python/modules.h"
+#include "small_machine.h"
 
 using namespace hostfit;
 using namespace hostfit::python;
 
 namespace {
-
-// Holds the module `main`, and the extension modules `good` and `broken`.
-class SmallMachine : public Machine {
- public:
-  explicit SmallMachine(std::string source)
-      : files_{{"/site/main.py", std::move(source)}, {"/site/good.so", ""}, {"/site/broken.so", ""}} {}
-
-  const Platform& platform() const override { return platform_; }
-  PathKind kind_of(std::string_view path) override {
-    return path == "/site" ? PathKind::kFolder : files_.contains(path) ? PathKind::kFile : PathKind::kAbsent;
-  }
-  std::string real_path(std::string_view path) override { return normal_path(path); }
-  Strings list_folder(std::string_view) override { return {"broken.so", "good.so", "main.py"}; }
-  std::optional<Bytes> read_file(std::string_view path) override { return Bytes(files_.find(path)->second); }
-  Opened import_extension(std::string_view path, std::string_view, OpenMode mode) override {
-    return open_library(path, mode);
-  }
-  void import_standard_extension(std::string_view) override {}
-  Opened open_library(std::string_view name, OpenMode) override {
-    return has_text(name, "broken") ? Opened{Opened::Status::kFailed, "it is broken"} : Opened{};
-  }
-  std::optional<std::string> symbol_error(size_t, std::string_view) override { return ""; }
-  std::optional<std::string> find_library(std::string_view) override { return ""; }
-  Supply supply_of(std::string_view module) override {
-    return module == "declared" ? Supply::kLikely : Supply::kNo;
-  }
-
- private:
-  Platform platform_{.minor = 11, .site_packages = {"/site"}, .extension_suffixes = {".so"}};
-  std::map<std::string, std::string, std::less<>> files_;
-};
-
-Outcome outcome_of(std::string source) {
-  SmallMachine machine(std::move(source));
-  const PackageNotes notes;
-  return Modules(machine, notes).follow_import("main");
-}
 
 Doubt only_doubt(std::string source) {
   const Outcome outcome = outcome_of(std::move(source));

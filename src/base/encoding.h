@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace hostfit {
+
+// Nothing when the C library does not know the encoding, or the text is not in it.
+std::optional<std::string> to_utf8(std::string_view text, const std::string& encoding);
+// In UTF-8 too. Windows PowerShell writes UTF-16 when output is redirected.
+std::string without_byte_order_mark(std::string_view text);
+
+}  // namespace hostfit

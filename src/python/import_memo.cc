@@ -1,0 +1,149 @@
+#include "python/import_memo.h"
+
+#include <fmt/format.h>
+
+namespace hostfit::python {
+namespace {
+
+// Equal only for equal answers to one question.
+struct AnswerKey {
+  std::string operator()(auto choice) const { return std::to_string(static_cast<int>(choice)); }
+  std::string operator()(const std::string& text) const { return fmt::format("{}:{}", text.size(), text); }
+  std::string operator()(const Strings& texts) const {
+    std::string key;
+    for (const std::string& text : texts) key += (*this)(text);
+    return key + ";";
+  }
+  std::string operator()(const std::optional<std::string>& text) const { return text ? (*this)(*text) : ""; }
+  std::string operator()(const std::optional<Bytes>& bytes) const {
+    return bytes ? fmt::format("{} {}", bytes->size(), StringHash()(bytes->view())) : "";
+  }
+  std::string operator()(const Opened& opened) const {
+    return fmt::format("{} {} {}{}{}", (*this)(opened.status), opened.attempt, (*this)(opened.error),
+                       (*this)(opened.imports), (*this)(opened.possible_imports));
+  }
+};
+
+std::string key_of(const Platform& platform, const void* subject) {
+  const AnswerKey key;
+  std::string text =
+      fmt::format("{} {} {} {}{}{}", subject, platform.minor, platform.free_threaded,
+                  key(Strings{platform.machine, platform.libc, platform.executable, platform.prefix}),
+                  key(platform.site_packages), key(platform.extension_suffixes));
+  for (const auto& [name, value] : platform.environment) text += key(name) + key(value) + ";";
+  return text;
+}
+
+}  // namespace
+
+Importer::Importer(Machine& machine, ImportMemo& memo, const void* subject)
+    : machine_(machine), memo_(memo), subject_(subject) {
+  // Targets that never answer alike must not fill the memory.
+  constexpr size_t kMostSteps = 50'000;
+  const std::scoped_lock lock(memo.lock_);
+  if (!memo.steps_ || memo.steps_->size() > kMostSteps)
+    memo.steps_ = std::make_shared<std::deque<ImportMemo::Step>>(1);
+  steps_ = memo.steps_;
+  step_ = &steps_->front();
+}
+
+void Importer::go_on(const std::string& key) {
+  const std::scoped_lock lock(memo_.lock_);
+  ImportMemo::Step*& next = step_->next[key];
+  if (next == nullptr) next = &steps_->emplace_back();
+  step_ = next;
+}
+
+// Null when an answer leads off it.
+const Outcome* Importer::follow_known_course() {
+  while (true) {
+    {
+      const std::scoped_lock lock(memo_.lock_);
+      if (!step_->question) return step_->outcome.get();
+    }
+    go_on(std::visit(AnswerKey(), answers_.emplace_back(step_->question(machine_))));
+  }
+}
+
+Outcome Importer::follow_import(std::string_view name) {
+  if (imported_.empty() && !modules_) go_on(key_of(platform(), subject_));
+  go_on(std::string(name));
+  if (!modules_) {
+    if (const Outcome* known = follow_known_course()) {
+      imported_.emplace_back(name);
+      return *known;
+    }
+    modules_.emplace(static_cast<Machine&>(*this), memo_.notes_);
+    for (const std::string& earlier : imported_) modules_->follow_import(earlier);
+  }
+  Outcome outcome = modules_->follow_import(name);
+  const std::scoped_lock lock(memo_.lock_);
+  if (!step_->outcome) step_->outcome = std::make_unique<Outcome>(outcome);
+  return outcome;
+}
+
+template <typename Ask>
+auto Importer::ask(Ask question) {
+  using Result = decltype(question(machine_));
+  if (answers_.empty()) {
+    answers_.emplace_back(question(machine_));
+    {
+      const std::scoped_lock lock(memo_.lock_);
+      if (!step_->question) step_->question = std::move(question);
+    }
+    go_on(std::visit(AnswerKey(), answers_.back()));
+  }
+  Result result = std::get<Result>(std::move(answers_.front()));
+  answers_.pop_front();
+  return result;
+}
+
+template <typename Result>
+Result Importer::ask_about(std::string_view path, Result (Machine::*question)(std::string_view)) {
+  if (machine_.is_subject_file(path)) return (machine_.*question)(path);
+  return ask([question, kept = std::string(path)](Machine& machine) { return (machine.*question)(kept); });
+}
+
+PathKind Importer::kind_of(std::string_view path) { return ask_about(path, &Machine::kind_of); }
+std::string Importer::real_path(std::string_view path) { return ask_about(path, &Machine::real_path); }
+Strings Importer::list_folder(std::string_view path) { return ask_about(path, &Machine::list_folder); }
+std::optional<Bytes> Importer::read_file(std::string_view path) {
+  return ask_about(path, &Machine::read_file);
+}
+
+std::string Importer::libc_version() {
+  return ask([](Machine& machine) { return machine.libc_version(); });
+}
+
+Opened Importer::import_extension(std::string_view path, std::string_view module, OpenMode mode) {
+  return ask([file = std::string(path), name = std::string(module), mode](Machine& machine) {
+    return machine.import_extension(file, name, mode);
+  });
+}
+
+void Importer::import_standard_extension(std::string_view module) {
+  ask([name = std::string(module)](Machine& machine) {
+    machine.import_standard_extension(name);
+    return true;
+  });
+}
+
+Opened Importer::open_library(std::string_view name, OpenMode mode) {
+  return ask([kept = std::string(name), mode](Machine& machine) { return machine.open_library(kept, mode); });
+}
+
+std::optional<std::string> Importer::symbol_error(size_t attempt, std::string_view symbol) {
+  return ask([attempt, name = std::string(symbol)](Machine& machine) {
+    return machine.symbol_error(attempt, name);
+  });
+}
+
+std::optional<std::string> Importer::find_library(std::string_view name) {
+  return ask([kept = std::string(name)](Machine& machine) { return machine.find_library(kept); });
+}
+
+Supply Importer::supply_of(std::string_view top_level_module) {
+  return ask([name = std::string(top_level_module)](Machine& machine) { return machine.supply_of(name); });
+}
+
+}  // namespace hostfit::python

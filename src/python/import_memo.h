@@ -1,0 +1,80 @@
+// Following an import is a function of what the machine answers, and most targets answer alike. So each
+// course that imports have taken is kept as a tree of questions and answers. On a new machine the questions
+// are asked again, which also makes its loads, and Python code is evaluated only once an answer is new.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <variant>
+
+#include "python/modules.h"
+
+namespace hostfit::python {
+
+class ImportMemo {
+ public:
+  explicit ImportMemo(PackageNotes notes = {}) : notes_(std::move(notes)) {}
+
+ private:
+  friend class Importer;
+  using Answer = std::variant<bool, PathKind, Supply, std::string, Strings, std::optional<std::string>,
+                              std::optional<Bytes>, Opened>;
+  using Question = std::function<Answer(Machine&)>;
+
+  struct Step {
+    Question question;                  // what comes next; or else
+    std::unique_ptr<Outcome> outcome;   // the import ends here; or else no course has gone further
+    std::map<std::string, Step*> next;  // by the answer, or by the module that is imported next
+  };
+
+  PackageNotes notes_;
+  std::mutex lock_;  // for all steps. A question or outcome is set once, and then read without it
+  std::shared_ptr<std::deque<Step>> steps_;
+};
+
+// The imports of one process.
+class Importer : private Machine {
+ public:
+  // Both must outlive it. Machines with the same `subject` agree on every path that is `is_subject_file`.
+  Importer(Machine& machine, ImportMemo& memo, const void* subject);
+
+  Outcome follow_import(std::string_view name);
+
+ private:
+  using Answer = ImportMemo::Answer;
+
+  void go_on(const std::string& key);
+  const Outcome* follow_known_course();
+  template <typename Ask>
+  auto ask(Ask question);
+  template <typename Result>
+  Result ask_about(std::string_view path, Result (Machine::*question)(std::string_view));
+
+  const Platform& platform() const override { return machine_.platform(); }
+  std::string libc_version() override;
+  PathKind kind_of(std::string_view path) override;
+  std::string real_path(std::string_view path) override;
+  Strings list_folder(std::string_view path) override;
+  std::optional<Bytes> read_file(std::string_view path) override;
+  Opened import_extension(std::string_view path, std::string_view module, OpenMode mode) override;
+  void import_standard_extension(std::string_view module) override;
+  Opened open_library(std::string_view name, OpenMode mode) override;
+  std::optional<std::string> symbol_error(size_t attempt, std::string_view symbol) override;
+  std::optional<std::string> find_library(std::string_view name) override;
+  Supply supply_of(std::string_view top_level_module) override;
+
+  Machine& machine_;
+  ImportMemo& memo_;
+  const void* subject_;
+  std::shared_ptr<std::deque<ImportMemo::Step>> steps_;
+  ImportMemo::Step* step_ = nullptr;
+  // What happened on known courses. The evaluation, if it has to start, catches up on these.
+  Strings imported_;
+  std::deque<Answer> answers_;
+  std::optional<Modules> modules_;
+};
+
+}  // namespace hostfit::python
