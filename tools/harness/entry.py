@@ -8,12 +8,14 @@ from typing import NoReturn
 from harness import cache
 
 
-def launch(name: str) -> NoReturn:
+def launch(name: str, step: str = "measure") -> NoReturn:
     """Runs main() of the module `name`. Exit 1 means a missed goal, and 2 no measurement."""
     try:
-        cache.run([Path(__file__).resolve().parent.parent / "install-packages", "measure"])
+        tools = Path(__file__).resolve().parent.parent
+        sys.path.append(str(tools.parent / "fixtures"))
+        cache.run([tools / "install-packages", step])
         # Imported only now, since it needs those packages.
-        sys.exit(importlib.import_module(f"harness.{name}").main(sys.argv[1:]))
+        sys.exit(importlib.import_module(name).main(sys.argv[1:]))
     except cache.HarnessError as error:
         print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr)
         sys.exit(2)

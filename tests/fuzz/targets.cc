@@ -1,0 +1,198 @@
+// The libFuzzer targets, in one program. $HOSTFIT_FUZZ_TARGET names one. It works in the current folder,
+// which tools/fuzzing/corpus.py has furnished. An Error is a parser's right answer to bad input; all else is
+// a fault.
+#include <zstd.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "../unit/small_machine.h"
+#include "artifact/requirement.h"
+#include "base/error.h"
+#include "cuda/cuda_reader.h"
+#include "elf/object_reader.h"
+#include "elf/startup_traits.h"
+#include "hostfit/hostfit.h"
+#include "hostfit/limits.h"
+#include "isa/census.h"
+#include "isa/source_lookup.h"
+#include "policy/needs.h"
+#include "policy/policy.h"
+#include "process/load_walk.h"
+#include "target/ld_so_cache.h"
+#include "target/profile.h"
+
+namespace hostfit {
+namespace {
+
+namespace layout = profile_layout;
+
+void attempt(const auto& work) {
+  try {
+    work();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+std::string save(const std::string& path, std::string_view bytes) {
+  std::ofstream(path, std::ios::binary) << bytes;
+  return path;
+}
+
+void check_and_render(const std::string& path, const std::string& target) {
+  render(check({.paths = {path}, .targets = {target}, .tree = true, .jobs = 1}), {});
+}
+
+// Whole checks are slow, so only some inputs get one.
+bool is_one_in(uint32_t count, std::string_view bytes) { return layout::checksum(bytes) % count == 0; }
+
+void fuzz_elf(std::string_view bytes) {
+  const ObjectFacts facts = read_object(bytes);
+  if (!facts.is_elf()) return;
+  sets_fast_math(bytes);
+  built_for_numpy_1(bytes);
+  if (!facts.damage.empty() || !is_one_in(8, bytes)) return;
+  // It is loaded for itself, and for the library beside it.
+  save("libraries/libv.so", bytes);
+  check_and_render("libraries", is_one_in(16, bytes) ? "debian:12" : "alpine:3.20");
+}
+
+void fuzz_cache(std::string_view bytes) {
+  for (const char* name : {"x86_64", "i686", "s390x"}) read_ld_so_cache(bytes, *find_architecture(name));
+}
+
+std::string with_sound_tar_checksums(std::string bytes) {
+  constexpr size_t kBlock = 512, kSumAt = 148, kSumSize = 8;
+  for (size_t at = 0; at + kBlock <= bytes.size(); at += kBlock) {
+    if (bytes.compare(at + 257, 5, "ustar") != 0) continue;
+    bytes.replace(at + kSumAt, kSumSize, kSumSize, ' ');
+    unsigned sum = 0;
+    for (const char c : std::string_view(bytes).substr(at, kBlock)) sum += static_cast<uint8_t>(c);
+    bytes.replace(at + kSumAt, kSumSize, fmt::format("{:07o} ", sum));
+  }
+  return bytes;
+}
+
+void fuzz_archive(std::string_view bytes) {
+  if (!bytes.starts_with("PK"))
+    return check_and_render("libraries/libuser.so",
+                            save("image.tar", with_sound_tar_checksums(std::string(bytes))));
+  const std::string path = save("pkg-1.0-py3-none-any.zip", bytes);
+  render(audit({.paths = {path}, .jobs = 1}), {});
+  if (is_one_in(8, bytes)) check_and_render(path, "debian:12");
+}
+
+void fuzz_fatbin(std::string_view bytes) {
+  has_fatbin_section(bytes);
+  read_cuda_facts(bytes, read_object(bytes));
+}
+
+// Puts a record in the place of one block of a real profile, past the reach of compression and checksum.
+class ProfilePatch {
+ public:
+  ProfilePatch(size_t block_number, std::string_view record) : record_(record) {
+    for (chosen_ = layout::kFirstBlockAt; block_number-- > 0 && chosen_ < bytes_.size();)
+      chosen_ += ZSTD_findFrameCompressedSize(&bytes_[chosen_], bytes_.size() - chosen_);
+  }
+
+  std::string apply() {
+    layout::Head head = original_.head();
+    patch(head.root, true);
+    for (layout::NamedBlock& section : head.sections) patch(section.block, false);
+    const bool is_head = chosen_ == ByteReader(bytes_, "the profile").u64(layout::kHeadAt);
+    put(layout::kHeadAt, append(is_head ? std::string(record_) : encode_record(head)).offset);
+    put(layout::kSizeAt, uint64_t{bytes_.size()});
+    put(layout::kChecksumAt, layout::checksum(std::string_view(bytes_).substr(layout::kSizeAt)));
+    return bytes_;
+  }
+
+ private:
+  void put(size_t offset, auto number) { std::memcpy(&bytes_[offset], &number, sizeof number); }
+
+  layout::Block append(std::string_view record) {
+    std::string frame(ZSTD_compressBound(record.size()), '\0');
+    frame.resize(ZSTD_compress(frame.data(), frame.size(), record.data(), record.size(), 1));
+    bytes_ += frame;
+    return {bytes_.size() - frame.size(), frame.size()};
+  }
+
+  void patch(layout::Block& block, bool is_folder) {
+    if (block.offset == chosen_) {
+      block = append(record_);
+    } else if (is_folder) {
+      layout::Folder folder;
+      decode_record(original_.unpack(block), folder);
+      for (layout::Item& item : folder.items) patch(item.block, item.kind == layout::Item::Kind::kFolder);
+      block = append(encode_record(folder));
+    }
+  }
+
+  std::string_view record_;
+  std::string bytes_{Bytes::of_file("root.profile").view()};
+  Profile original_{Bytes(bytes_)};
+  size_t chosen_ = 0;
+};
+
+void fuzz_profile(std::string_view bytes) {
+  if (bytes.empty()) return;
+  const std::string path =
+      save("fuzzed.profile", is_profile(bytes)
+                                 ? std::string(bytes)
+                                 : ProfilePatch(static_cast<uint8_t>(bytes[0]), bytes.substr(1)).apply());
+  attempt([&] { render(inspect({.paths = {path}, .jobs = 1}), {}); });
+  check_and_render("libuser.so", path);
+}
+
+void fuzz_python(std::string_view bytes) { python::outcome_of(std::string(bytes)); }
+
+// And the other small languages that people type.
+void fuzz_policy(std::string_view bytes) {
+  attempt([&] { read_policy(save("hostfit.toml", bytes)); });
+  attempt([&] { needs_in_json(bytes); });
+  const Requirement requirement = parse_requirement(bytes);
+  version_satisfies(requirement.name, requirement.specifier);
+  marker_holds(requirement.marker, {{"python_version", "3.11"}, {"extra", ""}});
+}
+
+void fuzz_walk(std::string_view bytes) {
+  const auto facts = std::make_shared<const ObjectFacts>(read_object(bytes));
+  if (!facts->is_elf() || !facts->damage.empty() || !isa::family_of(facts->architecture_name())) return;
+  const isa::CodeImage image({"subject.so", facts}, Bytes(std::string(bytes)));
+  const auto kind = !facts->python_modules.empty() ? CodeLoad::Kind::kModule
+                    : facts->is_program()          ? CodeLoad::Kind::kProgram
+                                                   : CodeLoad::Kind::kLibrary;
+  const CodeLoad load{.kind = kind, .scope = {&image}, .init_order = {&image}};
+  LoadWalk walk(
+      {{image.family()}, {.least = 20'000, .most = 20'000}, [](const std::string&) { return false; }});
+  walk.load(load);
+  walk.use(load);
+  isa::SourceLookup lookup(image);
+  const std::vector<isa::Census> censuses = isa::take_census({&image}, 1);
+  for (const auto& [feature, address] : censuses[0].first_use) {
+    lookup.function_at(address);
+    lookup.source_at(address);
+    isa::Decoder::of(image.family()).text(image.code_at(address), address);
+  }
+}
+
+using FuzzTarget = void (*)(std::string_view);
+
+FuzzTarget chosen_target() {
+  const std::map<std::string, FuzzTarget> targets = {
+      {"elf", fuzz_elf},         {"cache", fuzz_cache},   {"archive", fuzz_archive}, {"fatbin", fuzz_fatbin},
+      {"profile", fuzz_profile}, {"python", fuzz_python}, {"policy", fuzz_policy},   {"walk", fuzz_walk}};
+  const char* name = std::getenv("HOSTFIT_FUZZ_TARGET");
+  // Lower, so that inputs which reach a limit do not eat the run.
+  set_limits({.size = 1 << 20, .work = 100'000});
+  return targets.at(name != nullptr ? name : "");
+}
+
+}  // namespace
+}  // namespace hostfit
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const hostfit::FuzzTarget target = hostfit::chosen_target();
+  hostfit::attempt([&] { target({reinterpret_cast<const char*>(data), size}); });
+  return 0;
+}

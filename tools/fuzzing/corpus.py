@@ -1,0 +1,209 @@
+"""The fuzzers' first inputs, built from sources, and the files that the targets expect around them."""
+
+import base64
+import gzip
+import hashlib
+import io
+import json
+import re
+import shutil
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+import zstandard
+
+from gpu import fatbin_writer
+from harness import cache, cpu_fixtures
+from wheel_writer import write_wheel
+
+TOP = Path(__file__).resolve().parents[2]
+# Inputs that once showed a fault, as "TARGET FAULT BASE64" with the input deflated.
+FOUND = TOP / "tests/fuzz/found.txt"
+LONGEST_INPUT = 40_000
+
+_PROVIDER = """
+__thread int counter __attribute__((tls_model("initial-exec")));
+int puts(const char *); int (*table[])(const char *) = {puts};
+static int one(void) { return counter; }
+static void *choose(void) { return one; }
+int f(void) __attribute__((ifunc("choose")));
+__attribute__((weak)) int g(void) { return puts("numpy.core._multiarray_umath"); }
+void *PyInit_libv(void) { return table; }
+"""
+_SMALL = ("-shared", "-fPIC", "-s", "-Wl,-z,max-page-size=4096,-z,noseparate-code,-z,norelro")
+
+
+class Corpus:
+    def __init__(self, folder: Path, hostfit: Path) -> None:
+        """Furnishes `folder`, in which the fuzzer is to run."""
+        self.folder = folder
+        self.hostfit = hostfit
+        (folder / "libraries").mkdir(parents=True)
+        (folder / "v.map").write_text("V1 { f; PyInit_libv; }; V2 { g; counter; } V1;")
+        self.provider = self._compile(
+            "libraries/libv.so", _PROVIDER, "-Wl,-soname,libv.so,--version-script=v.map"
+        )
+        user = "int f(void), g(void); int use(void) { return f() + g(); }"
+        self._compile("libraries/libuser.so", user, "-Llibraries", "-lv", "-Wl,-rpath,$ORIGIN")
+        shutil.copy(folder / "libraries/libuser.so", folder)
+        root = folder / "root"
+        for path in re.findall(r"/\S+", cache.run(["ldd", "/bin/true"])):
+            (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, root / path[1:])
+        for path in ("etc", "usr/lib"):
+            (root / path).mkdir(parents=True, exist_ok=True)
+        (root / "usr/lib/libv.so").write_bytes(self.provider)
+        cache.run([hostfit, "profile", root, "--cpu=haswell", "--gpu=H100", "-o", folder / "root.profile"])
+
+    def write(self, target: str, destination: Path) -> list[Path]:
+        inputs = [each for each in TARGETS[target](self) if len(each) <= LONGEST_INPUT]
+        for line in FOUND.read_text().splitlines():
+            if line.startswith(f"{target} "):
+                inputs.append(zlib.decompress(base64.b64decode(line.split()[2])))
+        destination.mkdir(parents=True, exist_ok=True)
+        files = {destination / hashlib.sha1(each).hexdigest(): each for each in inputs}
+        for path, content in files.items():
+            path.write_bytes(content)
+        return list(files)
+
+    def _compile(self, name: str, source: str, *flags: str, compiler: str = "gcc") -> bytes:
+        (self.folder / "source.c").write_text(source)
+        cache.run([compiler, *_SMALL, "source.c", *flags, "-o", name], cwd=self.folder)
+        return (self.folder / name).read_bytes()
+
+    def elf(self) -> Iterator[bytes]:
+        yield self.provider
+        yield (self.folder / "libuser.so").read_bytes()
+        for flags in ("--hash-style=sysv,-z,execstack", "-z,pack-relative-relocs,-z,x86-64-v3,-F,libc.so.6"):
+            yield self._compile("seed.so", _PROVIDER, f"-Wl,{flags}")
+        yield self._compile("seed.so", _PROVIDER, "-m32", "-nostdlib")
+        yield self._compile("seed.so", _PROVIDER, compiler="aarch64-linux-gnu-gcc")
+
+    def ld_so_cache(self) -> Iterator[bytes]:
+        for layout in ("old", "compat", "new"):
+            cache.run(["/sbin/ldconfig", "-X", "-c", layout, "-r", self.folder / "root"])
+            yield (self.folder / "root/etc/ld.so.cache").read_bytes()
+
+    def archive(self) -> Iterator[bytes]:
+        files = {
+            "pkg/__init__.py": b"import os",
+            "pkg/a.h": b'#include "a_b.h"\n',
+            "pkg-1.0.data/scripts/x": b"#!",
+        }
+        wheel = self.folder / "pkg-1.0-py3-none-any.whl"
+        for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
+            yield write_wheel(wheel, files, ["Requires-Dist: a>1; extra == 'b'"], method).read_bytes()
+        outer = io.BytesIO()
+        with (
+            zipfile.ZipFile(outer, "w") as archive,
+            archive.open(wheel.name, "w", force_zip64=True) as member,
+        ):
+            member.write(wheel.read_bytes())
+        yield outer.getvalue()
+
+        names = {
+            "etc/os-release": b"ID=x\n",
+            "usr/" + "n" * 120: b"",
+            "usr/.wh..wh..opq": b"",
+            "etc/.wh.x": b"",
+        }
+        for form in (tarfile.GNU_FORMAT, tarfile.PAX_FORMAT):
+            layer = _tar(names | {"lib": "usr/lib", "lib64": "/lib"}, form)
+            yield from (layer, gzip.compress(layer, mtime=0), zstandard.compress(layer))
+        config = json.dumps({"os": "linux", "architecture": "amd64", "config": {"Env": ["A=b"]}}).encode()
+        saved = json.dumps([{"Config": "c", "Layers": ["l", "l"], "RepoTags": ["a:b"]}]).encode()
+        yield _tar({"manifest.json": saved, "c": config, "l": layer})
+        index = json.dumps({"manifests": [{"digest": "s:m"}]}).encode()
+        manifest = json.dumps({"config": {"digest": "s:c"}, "layers": [{"digest": "s:l"}]}).encode()
+        blobs = {"blobs/s/m": manifest, "blobs/s/c": config, "blobs/s/l": layer}
+        yield _tar({"oci-layout": b"{}", "index.json": index} | blobs)
+
+    def fatbin(self) -> Iterator[bytes]:
+        for codec, section, name in (
+            ("", ".nv_fatbin", "cudart"),
+            ("lz4", ".rodata", "cudnn"),
+            ("zstd", ".nv_fatbin", "nccl"),
+        ):
+            code = fatbin_writer.container(
+                fatbin_writer.cubin("90a", "13.0", codec=codec), fatbin_writer.ptx("80", codec=codec)
+            )
+            code += fatbin_writer.container(fatbin_writer.cubin("52", kernel=False))
+            source = fatbin_writer.as_c(code, section) + 'const char *name = "libcublas.so.12";'
+            source += "int cudnnGetVersion(void) { return 90100; }"
+            source += "int cudaRuntimeGetVersion(int *v) { *v = 12040; return 0; }"
+            yield self._compile("seed.so", source, "-O2", f"-Wl,-soname,lib{name}.so.9")
+
+    def profile(self) -> Iterator[bytes]:
+        whole = (self.folder / "root.profile").read_bytes()
+        yield whole[:100]
+        rest, number = whole[40:], 0
+        while rest:
+            stream = zstandard.ZstdDecompressor().decompressobj()
+            yield bytes([number]) + stream.decompress(rest)
+            rest, number = stream.unused_data, number + 1
+
+    def python(self) -> Iterator[bytes]:
+        for path in sorted(
+            [*TOP.glob("data/**/*.py"), *TOP.glob("tests/imports/*.py"), *TOP.glob("fixtures/**/*.py")]
+        ):
+            yield path.read_bytes()
+        # The programs that the tests follow.
+        for path in sorted(TOP.glob("tests/imports/*.py")):
+            yield from (
+                text.replace(b"\\n", b"\n")
+                for text in re.findall(rb'"([^"\n]*import[^"\n]*)"', path.read_bytes())
+            )
+        yield b"# coding: latin-1\nimport ctypes\nctypes.CDLL(f'{__file__!r:>3}' + '\xe9'[::-1] * 2)"
+
+    def policy(self) -> Iterator[bytes]:
+        yield from re.findall(rb"```toml\n(.*?)```", (TOP / "docs/gate.md").read_bytes(), re.DOTALL)
+        yield b"a[b,c] (>=1.0rc1,!=1.5.*,~=2!1.2) ; (python_version < '3' or extra == 'b') and 'x' in extra"
+        yield cache.run([self.hostfit, "inspect", "libuser.so", "--format=json"], cwd=self.folder).encode()
+
+    def walk(self) -> Iterator[bytes]:
+        for fixture in cpu_fixtures.fixtures(whole=False)[::4]:
+            built = fixture.build(self.folder)
+            if fixture.machine == "x86_64":
+                yield built.read_bytes()
+        for header in sorted(TOP.glob("fixtures/cpu/guards/*.h"))[::3]:
+            source = (TOP / "fixtures/cpu/entries.c").read_text()
+            flags = [
+                f"-I{TOP}/fixtures/cpu",
+                f'-DGUARD="guards/{header.name}"',
+                "-DFEATURE=2",
+                "-DTESTED=2",
+                "-O2",
+            ]
+            yield self._compile(
+                "seed.so", source, *flags, "-DENTRY_constructor", compiler="aarch64-linux-gnu-gcc"
+            )
+
+
+def _tar(members: Mapping[str, bytes | str], form: int = tarfile.GNU_FORMAT) -> bytes:
+    """A value that is text is where a link leads."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w", format=form) as archive:
+        for name, content in members.items():
+            info = tarfile.TarInfo(name)
+            if isinstance(content, str):
+                info.type, info.linkname = tarfile.SYMTYPE, content
+                archive.addfile(info)
+            else:
+                info.size = len(content)
+                archive.addfile(info, io.BytesIO(content))
+        return buffer.getvalue() + bytes(512)
+
+
+TARGETS: dict[str, Callable[[Corpus], Iterator[bytes]]] = {
+    "elf": Corpus.elf,
+    "cache": Corpus.ld_so_cache,
+    "archive": Corpus.archive,
+    "fatbin": Corpus.fatbin,
+    "profile": Corpus.profile,
+    "python": Corpus.python,
+    "policy": Corpus.policy,
+    "walk": Corpus.walk,
+}
