@@ -1,7 +1,7 @@
 // The floor that tools/bench holds hostfit against: inflating a wheel's ELF members on one thread, and no
 // more.
 //
-//   inflate_baseline libdeflate|zlib WHEEL [OFFSET COMPRESSED_SIZE SIZE]...
+//   inflate_baseline WHEEL [OFFSET COMPRESSED_SIZE SIZE]...
 //
 // It takes every advantage that an honest reader could: the wheel is mapped, one buffer is reused for all
 // members, and no checksum is computed.
@@ -9,9 +9,6 @@
 #include <fcntl.h>
 #include <libdeflate.h>
 #include <sys/mman.h>
-
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -56,30 +53,17 @@ std::vector<Member> find_members(Input wheel, std::span<const std::string> numbe
   return members;
 }
 
-bool inflate_with_libdeflate(Input input, Output output) {
+bool inflate_member(Input input, Output output) {
   static libdeflate_decompressor* const decompressor = libdeflate_alloc_decompressor();
   return libdeflate_deflate_decompress(decompressor, input.data(), input.size(), output.data(), output.size(),
                                        nullptr) == LIBDEFLATE_SUCCESS;
 }
 
-bool inflate_with_zlib(Input input, Output output) {
-  z_stream stream{};
-  stream.next_in = input.data();
-  stream.avail_in = static_cast<uInt>(input.size());
-  stream.next_out = output.data();
-  stream.avail_out = static_cast<uInt>(output.size());
-  const bool whole = inflateInit2(&stream, -MAX_WBITS) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
-  inflateEnd(&stream);
-  return whole && stream.avail_out == 0;
-}
-
 void run(const std::vector<std::string>& arguments) {
-  if (arguments.size() % 3 != 2 || (arguments[0] != "libdeflate" && arguments[0] != "zlib")) {
-    throw std::runtime_error(
-        "usage: inflate_baseline libdeflate|zlib WHEEL [OFFSET COMPRESSED_SIZE SIZE]...");
+  if (arguments.size() % 3 != 1) {
+    throw std::runtime_error("usage: inflate_baseline WHEEL [OFFSET COMPRESSED_SIZE SIZE]...");
   }
-  const auto inflate_member = arguments[0] == "zlib" ? inflate_with_zlib : inflate_with_libdeflate;
-  const std::vector<Member> members = find_members(map_file(arguments[1]), std::span(arguments).subspan(2));
+  const std::vector<Member> members = find_members(map_file(arguments[0]), std::span(arguments).subspan(1));
 
   std::size_t largest = 0;
   for (const Member& member : members) {

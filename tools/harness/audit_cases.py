@@ -1,4 +1,4 @@
-"""`hostfit audit` against auditwheel on every wheel of the suite, and its SARIF against the standard's schema."""
+"""`hostfit audit` against auditwheel on every wheel of the suite, and its SARIF against the schema."""
 
 import json
 import subprocess
@@ -35,9 +35,8 @@ def run(hostfit: Path) -> int:
             cache.progress(f"  {wheel.name}: {finding['rule']}: {finding['message']}")
         rules.update({finding["rule"] for finding in result["findings"]})
         failing += [wheel] if errors else []
-    print(
-        f"deserved tags: {dict(outcomes)}\nwheels that fail the audit: {len(failing)}\nwheels by rule: {dict(rules)}"
-    )
+    print(f"deserved tags: {dict(outcomes)}\nwheels that fail the audit: {len(failing)}")
+    print(f"wheels by rule: {dict(rules)}")
 
     _validate_sarif(
         _report(hostfit, "sarif", *sorted(failing, key=lambda path: path.stat().st_size)[:5], Path("absent"))

@@ -15,7 +15,7 @@ _ANY_VERDICT = (0, 1, 3)
 
 def run(hostfit: Path, runs: int) -> bool:
     numpy, small = wheels.download(catalog.build(name).own_wheel for name in ("numpy", "markupsafe"))
-    rows: list[tuple[str, str, str, bool | None]] = []
+    rows: list[tuple[str, str, str, bool]] = []
 
     def check(wheel: Path, targets: Sequence[str | Path]) -> Contender:
         return Contender(
@@ -47,19 +47,9 @@ def run(hostfit: Path, runs: int) -> bool:
                 (f"{title} {_NODES:,} profiles of 5 kinds", f"{seconds:.2f} s", "under 10 s", seconds < 10)
             )
 
-    names = [line.split()[0] for line in cache.run([hostfit, "targets", "*:*"]).splitlines()[1:51]]
-    one, fifty = race({"one": check(numpy, names[:1]), "fifty": check(numpy, names)}, runs).values()
-    rows.append(
-        (
-            "Check numpy against 50 built-in targets",
-            f"{fifty * 1000:.0f} ms",
-            f"one takes {one * 1000:.0f} ms",
-            None,
-        )
-    )
-    words = {True: "met", False: "missed", None: ""}
+    words = {True: "met", False: "missed"}
     print(markdown.table(["Task", "Measured", "Goal", ""], [[*row[:3], words[row[3]]] for row in rows]))
-    return all(row[3] is not False for row in rows)
+    return all(row[3] for row in rows)
 
 
 def _make_nodes(hostfit: Path, host_profile: Path, nodes: Path) -> None:

@@ -1,0 +1,101 @@
+"""`tools/bench wheels` and `tools/bench torch`: real wheels against inflation, auditwheel and Python."""
+
+import statistics
+import struct
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness import cache, catalog, markdown, prediction, pythons, real_import, wheels
+from harness.timing import Contender, race
+
+NAMES = (*catalog.REFERENCE, "torch", "nvidia-cudnn")
+_BASELINE_SOURCE = Path(__file__).resolve().parent.parent / "inflate_baseline.cc"
+_SPEEDUP_AIM = 15.0  # times auditwheel's speed, as the geometric mean
+_INFLATION_GOAL = 1.5  # within this many times the inflation alone
+_LOCAL_HEADER = struct.Struct("<26xHH")  # of a zip member, as far as the lengths of its name and extra field
+
+
+def wheel_of(name: str) -> Path:
+    if name in catalog.IMPORTS:
+        return wheels.download([catalog.build(name).own_wheel])[0]
+    return wheels.download(
+        each for each in catalog.build("torch").wheels if each.startswith(name.replace("-", "_"))
+    )[0]
+
+
+def against_inflation(hostfit: Path, runs: int, names: Sequence[str], with_auditwheel: bool) -> bool:
+    baseline = _inflate_baseline()
+    rows = []
+    overheads, speedups = [], []
+    for wheel in map(wheel_of, names):
+        cache.progress(f"timing {wheel.name}")
+        members = _deflated_elf_members(wheel)
+        numbers = [str(number) for member in members for number in member]
+        contenders = {
+            "hostfit": Contender([hostfit, "check", wheel], statuses=(0, 1, 3)),
+            "libdeflate": Contender([baseline, wheel, *numbers]),
+        }
+        race(contenders, 1)  # fills the page cache
+        checking, inflating = race(contenders, runs).values()
+        overheads.append(checking / inflating)
+        row = [" ".join(wheel.name.split("-")[:2]), f"{sum(size for _, _, size in members) / 1e6:,.0f} MB"]
+        row += [f"{checking * 1000:,.0f} ms", f"{inflating * 1000:,.0f} ms", f"{overheads[-1]:.2f}"]
+        if with_auditwheel:
+            auditing = Contender([*pythons.tool("auditwheel"), "show", wheel]).seconds()
+            speedups.append(auditing / checking)
+            row += [f"{auditing:.1f} s", f"{speedups[-1]:.1f}"]
+        rows.append(row)
+    header = ["Wheel", "ELF", "hostfit check", "Inflation", "Check / inflation"]
+    print(markdown.table(header + ["auditwheel show", "auditwheel / check"] * with_auditwheel, rows))
+    print(f"Goal: check / inflation at most {_INFLATION_GOAL:g}.")
+    if speedups:
+        mean = statistics.geometric_mean(speedups)
+        print(f"auditwheel, run once: {mean:.1f} as the geometric mean; aim {_SPEEDUP_AIM:g}.")
+    return max(overheads) <= _INFLATION_GOAL
+
+
+def against_import(hostfit: Path, runs: int) -> bool:
+    package = catalog.build("torch")
+    userland = pythons.userland_with_python("debian-12")
+    check: list[str | Path] = [hostfit, "check", wheels.site_packages(package), "--import", "torch"]
+    # Leaving at once keeps the interpreter's shutdown out of the import's time.
+    program = "import os, torch; os._exit(0)"
+    contenders = {
+        "hostfit check --import torch": Contender([*check, *prediction.target_options(userland)]),
+        "import torch": Contender(real_import.python_command(package, userland, ["-c", program])),
+    }
+    race(contenders, 1)  # fills the page cache and writes the bytecode
+    checking, importing = race(contenders, runs).values()
+    row = [
+        " ".join(package.own_wheel.split("-")[:2]),
+        f"{checking * 1000:.0f} ms",
+        f"{importing * 1000:.0f} ms",
+    ]
+    print(
+        markdown.table(
+            ["Environment", *contenders, "import / hostfit"], [[*row, f"{importing / checking:.1f}"]]
+        )
+    )
+    return checking < importing
+
+
+def _inflate_baseline() -> Path:
+    def compile_to(program: Path) -> None:
+        cache.run(["c++", "-std=c++20", "-O2", _BASELINE_SOURCE, "-o", program, "-ldeflate"])
+
+    return cache.entry(f"tools/inflate-baseline-{cache.digest(_BASELINE_SOURCE.read_text())}", compile_to)
+
+
+def _deflated_elf_members(wheel: Path) -> list[tuple[int, int, int]]:
+    """The offset, compressed size and size of each."""
+    members = []
+    with zipfile.ZipFile(wheel) as archive, wheel.open("rb") as raw:
+        for member in archive.infolist():
+            with archive.open(member) as content:
+                if member.compress_type != zipfile.ZIP_DEFLATED or content.read(4) != b"\x7fELF":
+                    continue
+            raw.seek(member.header_offset)
+            lengths = _LOCAL_HEADER.unpack(raw.read(_LOCAL_HEADER.size))
+            members.append((raw.tell() + sum(lengths), member.compress_size, member.file_size))
+    return members
