@@ -272,6 +272,20 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
   return Step::kMoved;
 }
 
+const std::vector<bool>& Walker::instruction_starts(const CodeImage& image, Range function) {
+  std::vector<bool>& starts = instruction_starts_[{&image, function.start}];
+  if (starts.size() == function.size()) return starts;
+  starts.assign(function.size(), false);
+  const std::string_view code = image.code_at(function.start).substr(0, function.size());
+  Instruction instruction;
+  for (size_t at = 0; at < code.size() && decoder_.decode(code.substr(at), function.start + at, instruction);
+       at += instruction.form->length) {
+    starts[at] = true;
+    ++counts_.instructions;
+  }
+  return starts;
+}
+
 // On x86, a switch jumps by a table of distances from the table itself, whose address a register still holds.
 // Its length is not known, so a case too many may be found, which only makes less certain.
 std::vector<uint64_t> Walker::switch_cases(const Path& path, uint64_t address) {
@@ -279,8 +293,10 @@ std::vector<uint64_t> Walker::switch_cases(const Path& path, uint64_t address) {
   constexpr size_t kMostCases = 48;
   Module& module = *memory_.module_at(address);
   const auto function = module.image->function_around(address - module.base);
+  constexpr uint64_t kLargestFunction = 1 << 20;
+  if (!function || function->size() > kLargestFunction) return {};
   std::set<uint64_t> cases;
-  for (Slot slot = 0; processor_.family == Family::kX86 && function && slot < 16; ++slot) {
+  for (Slot slot = 0; processor_.family == Family::kX86 && slot < 16; ++slot) {
     const Value& table = path.slots[slot];
     if (!table.is_known() || memory_.module_at(table.bits) != &module) continue;
     for (uint64_t index = 0; index < kLongestTable; ++index) {
@@ -289,6 +305,8 @@ std::vector<uint64_t> Walker::switch_cases(const Path& path, uint64_t address) {
       if (!distance.is_known() || function->holds(table.bits - module.base) ||
           !function->holds(target - module.base))
         break;
+      // The next table may follow at once, and its distances would lead into the middle of instructions.
+      if (!instruction_starts(*module.image, *function)[target - module.base - function->start]) break;
       cases.insert(target);
     }
   }

@@ -86,6 +86,7 @@ class Walker {
   bool run(Path& path, const Context& context);
   Step run_block(Path& path, uint64_t end, Frame& frame, const Context& outer,
                  std::vector<uint64_t>& other_ways);
+  const std::vector<bool>& instruction_starts(const CodeImage& image, Range function);
   std::vector<uint64_t> switch_cases(const Path& path, uint64_t address);
   Step jump(Path& path, const Value& destination, Frame& frame, const Context& context);
   static Context context_within(const Context& outer, const Frame& frame, const Path& path);
@@ -124,6 +125,7 @@ class Walker {
   bool has_asked_the_cpu_ = false;
 
   std::map<std::pair<const CodeImage*, uint64_t>, BlockOrder> orders_;
+  std::map<std::pair<const CodeImage*, uint64_t>, std::vector<bool>> instruction_starts_;
   std::unordered_map<uint64_t, History> histories_;
   std::unordered_map<uint64_t, Value> chosen_;
   std::map<std::pair<uint64_t, uint64_t>, std::array<Value, 4>> cpuid_answers_;
