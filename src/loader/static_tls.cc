@@ -56,7 +56,7 @@ StaticTls::StaticTls(const LoaderConfig& config, const std::vector<Segment>& at_
     }
     used_ = end;
   }
-  if (config.behaviours.rseq_in_static_tls && below_thread_pointer_) {
+  if (config.behaviours.rseq_in_static_tls) {
     used_ = end_after(used_, {.memory_size = 32, .alignment = 32});
   }
 
