@@ -3,7 +3,8 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 # A wheel carries the shared libraries that a system may lack. DT_RPATH, since they need each other.
-set_target_properties(hostfit PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/hostfit")
+# CMake would otherwise pad the build's RPATH with empty entries, which mean the working folder.
+set_target_properties(hostfit PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/hostfit" BUILD_WITH_INSTALL_RPATH ON)
 target_link_options(hostfit PRIVATE -Wl,--disable-new-dtags)
 install(TARGETS hostfit RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT program)
 

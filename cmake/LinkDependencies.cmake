@@ -18,5 +18,17 @@ foreach(name Zydis dw elf bz2 deflate lz4 lzma tinfo z zstd)
   list(APPEND hostfit_libraries ${HOSTFIT_LIBRARY_${name}})
 endforeach()
 
+# The libdw.a of elfutils 0.192, which Debian 13 has, lacks functions that it calls.
+include(CheckCXXSourceCompiles)
+block(PROPAGATE hostfit_libraries)
+  set(CMAKE_REQUIRED_LIBRARIES ${hostfit_libraries})
+  set(CMAKE_REQUIRED_QUIET ON)
+  check_cxx_source_compiles("#include <elfutils/libdw.h>\nint main() { return !dwarf_begin(0, DWARF_C_READ); }"
+                            HOSTFIT_STATIC_LIBDW_LINKS)
+  if(NOT HOSTFIT_STATIC_LIBDW_LINKS)
+    list(TRANSFORM hostfit_libraries REPLACE "/lib(dw|elf)\\.a$" "/lib\\1.so")
+  endif()
+endblock()
+
 add_library(hostfit::dependencies INTERFACE IMPORTED)
 target_link_libraries(hostfit::dependencies INTERFACE ${hostfit_libraries} fmt::fmt Threads::Threads)

@@ -143,3 +143,9 @@ def test_names_cannot_reach_the_terminal(shop):
     library = shop.library("libuser.so", "", "-levil")
     assert "lib\\x1b[2J\\xff.so" in shop.run("check", library).stdout
     assert shop.check(library)["loader_message"].startswith("lib\x1b[2J\ufffd.so: cannot open")
+
+
+def test_hostfit_itself_loads_nothing_from_the_working_folder(shop):
+    for name in ("libc.so.6", "libm.so.6"):
+        (shop.folder / name).write_text("not a library")
+    assert shop.run("--version").returncode == 0

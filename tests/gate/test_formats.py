@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
-from workshop import CLEAN_ENVIRONMENT, TOP
+from workshop import CLEAN_ENVIRONMENT, TAG, TOP
 
 FORMATS = ["text", "json", "sarif", "junit", "markdown", "html"]
 HOSTILE = (
@@ -72,7 +72,7 @@ class Tags(html.parser.HTMLParser):
 @pytest.mark.parametrize("form", FORMATS)
 def test_names_stay_text(shop, form, command):
     shop.compile("libevil.so", "", b"-Wl,-soname," + HOSTILE)
-    wheel = shop.package(shop.module("native", "", "-levil"), tag="cp311-cp311-manylinux2014_x86_64")
+    wheel = shop.package(shop.module("native", "", "-levil"), tag=TAG.replace("linux", "manylinux2014"))
     output = rendered(shop, wheel, form, command)
     assert "script" in output
     assert not re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]|##\[|^\s*::", output, re.MULTILINE)

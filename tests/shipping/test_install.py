@@ -41,7 +41,7 @@ def test_the_wheel_carries_its_libraries(shop, prefix):
     run("cmake", "--install", shop.hostfit.parent, "--prefix", prefix, "--component", "wheel")
     for line in run("ldd", prefix / "bin/hostfit").splitlines():
         assert (
-            line.strip().startswith(("linux-", "/lib", "libc.", "libm.", "libstdc++.", "libgcc_s."))
+            line.strip().startswith(("linux-", "/lib", "libc.", "libm.", "libz.", "libstdc++.", "libgcc_s."))
             or str(prefix) in line
         )
     assert run(prefix / "bin/hostfit", "--version") == shop.run("--version").stdout
