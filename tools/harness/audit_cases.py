@@ -25,9 +25,7 @@ def run(hostfit: Path) -> int:
         theirs = rivals.auditwheel_report(wheel)
         expected = "any" if theirs.get("pure") else theirs.get("overall_tag")
         deserved = result["tags"]["deserved"]
-        outcomes[
-            "equal" if deserved == expected else "different" if expected else "auditwheel has no answer"
-        ] += 1
+        outcomes[_comparison(deserved, expected, theirs)] += 1
         if deserved != expected:
             print(f"{wheel.name}: hostfit {deserved}, auditwheel {expected or theirs['error']}")
         errors = [finding for finding in result["findings"] if finding["severity"] == "error"]
@@ -43,6 +41,17 @@ def run(hostfit: Path) -> int:
     )
     print("the SARIF report is valid")
     return 1 if outcomes["different"] else 0
+
+
+def _comparison(deserved: str, expected: str | None, theirs: Any) -> str:
+    """docs/audit.md says why auditwheel is wrong in the two kinds of difference that are known."""
+    if deserved == expected or not expected:
+        return "equal" if expected else "auditwheel has no answer"
+    if deserved.startswith("musllinux") and list(theirs["external_libs"]) == ["libc.so"]:
+        return "auditwheel takes musl's libc.so for an outside library"
+    if deserved.startswith("musllinux_1_1") and expected.startswith("musllinux_1_2"):
+        return "auditwheel goes by its own machine's musl"
+    return "different"
 
 
 def _report(hostfit: Path, form: str, *paths: Path) -> Any:
