@@ -225,6 +225,21 @@ Range CodeImage::function(size_t index) const {
   return {start, start + size};
 }
 
+bool CodeImage::may_catch_at(uint64_t address) const {
+  if (!function_around(address)) return true;
+  const auto distance = static_cast<int32_t>(
+      ByteReader(function_table_, ".eh_frame_hdr").u32(8 * functions_up_to(address) - 4));
+  const uint64_t start = function_table_base_ + distance;
+  // After the function's size comes the length of the record's own data: the distance to its handlers' table.
+  const ByteReader record(data_at(start), ".eh_frame");
+  constexpr uint64_t kLengthAt = 16;
+  if (record.holds(kLengthAt, 1) && record.u8(kLengthAt) == 0) return false;
+  if (!record.holds(kLengthAt, 5) || record.u8(kLengthAt) != 4) return true;
+  const auto to_table = static_cast<int32_t>(record.u32(kLengthAt + 1));
+  // A table that only runs destructors omits both the base of its landing pads and its list of types.
+  return to_table != 0 && !data_at(start + kLengthAt + 1 + to_table).starts_with("\xff\xff");
+}
+
 size_t CodeImage::functions_up_to(uint64_t address) const {
   return count_before(function_count(), [&](size_t index) { return function_start(index) <= address; });
 }

@@ -77,6 +77,8 @@ class CodeImage {
   size_t function_count() const { return function_table_.size() / 8; }
   Range function(size_t index) const;
   std::optional<Range> function_around(uint64_t address) const;
+  // Whether the function around the address has a handler for exceptions, or its tables do not tell.
+  bool may_catch_at(uint64_t address) const;
   // Where the first described function after `address` starts.
   std::optional<uint64_t> next_function(uint64_t address) const;
 

@@ -32,7 +32,7 @@ Outcome Walker::enter(const Value& function, const std::vector<Value>& arguments
   memory_.release_stack(AddressSpace::kStackTop);
   call_sites_.clear();
   outcome_ = {};
-  has_thrown_ = catches_illegal_instructions_ = false;
+  has_thrown_ = has_way_out_ = catches_illegal_instructions_ = false;
 
   if (call(path, function, {.deadline = counts_.instructions + budget})) {
     outcome_.kind = Outcome::Kind::kReturns;
@@ -45,6 +45,7 @@ Outcome Walker::enter(const Value& function, const std::vector<Value>& arguments
 
 void Walker::choose_indirect(uint64_t tagged, uint64_t budget) {
   call_sites_.clear();
+  has_way_out_ = false;
   chosen_function(tagged, {.deadline = counts_.instructions + budget});
 }
 
@@ -341,7 +342,7 @@ std::vector<Location> Walker::trail_to(uint64_t address) {
 }
 
 void Walker::note_needs(const FeatureSet& needs, uint64_t address, const Context& context) {
-  if (context.is_guarded || catches_illegal_instructions_) return;
+  if (context.is_guarded || has_way_out_ || catches_illegal_instructions_) return;
   FeatureSet& seen = context.is_certain ? seen_certainly_ : seen_possibly_;
   const FeatureSet lacking = needs & ~processor_.has & ~seen;
   if (lacking.none()) return;
@@ -357,6 +358,7 @@ std::vector<Sighting> Walker::take_sightings() {
 }
 
 void Walker::end_process(Outcome::Kind kind, const Value& status, uint64_t address, const Context& context) {
+  has_way_out_ |= kind == Outcome::Kind::kExits && status.is(0) && context.is_guarded;
   // When every way ends the process, the last one speaks for all; but one that ends it well is no refusal.
   if (outcome_.kind == Outcome::Kind::kExits && outcome_.result.bits == 0 && !context.is_certain) return;
   outcome_.kind = kind;

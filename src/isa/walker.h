@@ -63,6 +63,7 @@ class Walker {
   std::vector<uint64_t> take_methods() { return std::exchange(methods_, {}); }
   std::vector<uint64_t> take_module_executors() { return std::exchange(executors_, {}); }
 
+  void set_in_module_init(bool is_in) { is_in_module_init_ = is_in; }
   void note_skipped(size_t entries) { counts_.cut_short += entries; }
   bool has_asked_the_cpu() const { return has_asked_the_cpu_; }
   const WalkCounts& counts() const { return counts_; }
@@ -112,6 +113,7 @@ class Walker {
   std::optional<Value> call_system(Behaviour behaviour, Path& path, const Context& context);
   Value call_python(Behaviour behaviour, const Path& path, const Context& context);
   std::optional<Value> call_back(const Value& function, const Path& path, const Context& context);
+  void note_exception(const Context& context);
   void note_methods(const Value& table, size_t most);
   void note_module_slots(const Value& slots);
   Value argument(const Path& path, size_t index) const { return path.slots[convention_.arguments[index]]; }
@@ -123,6 +125,8 @@ class Walker {
   AddressSpace memory_;
   WalkCounts counts_;
   bool has_asked_the_cpu_ = false;
+  bool has_set_variables_ = false;
+  bool is_in_module_init_ = false;
 
   std::map<std::pair<const CodeImage*, uint64_t>, BlockOrder> orders_;
   std::map<std::pair<const CodeImage*, uint64_t>, std::vector<bool>> instruction_starts_;
@@ -140,6 +144,9 @@ class Walker {
   std::vector<uint64_t> call_sites_;
   Outcome outcome_;
   bool has_thrown_ = false;
+  // Behind what may be a CPU test, a path has ended well. What the others go on to meet is behind that test
+  // too.
+  bool has_way_out_ = false;
   bool catches_illegal_instructions_ = false;
 };
 

@@ -10,8 +10,9 @@ constexpr uint64_t kLongestBlock = 4096;
 constexpr uint64_t kBlockOfUnknownLength = 64;
 
 Value arithmetic(uint64_t result, const Value& a, const Value& b, unsigned size) {
-  const bool is_known = (a.known & b.known & mask_of(size)) == mask_of(size);
-  return truncate(derived(result, is_known ? kAllBits : 0, a, b), size);
+  // A carry goes upwards, so the bits below the first unknown one are right.
+  const uint64_t both = a.known & b.known;
+  return truncate(derived(result, both & ~(both + 1), a, b), size);
 }
 
 Value shifted(Effect::Operation operation, const Value& a, const Value& count, unsigned size) {

@@ -24,6 +24,21 @@ std::optional<Value> Walker::call_back(const Value& function, const Path& path, 
   return returns ? std::optional(inner.slots[convention_.result]) : std::nullopt;
 }
 
+void Walker::note_exception(const Context& context) {
+  const auto may_catch = [&](uint64_t site) {
+    const Module* module = memory_.module_at(site);
+    return module == nullptr || module->image->may_catch_at(site - module->base);
+  };
+  if (!call_sites_.empty() && std::ranges::none_of(call_sites_, may_catch))
+    return end_process(Outcome::Kind::kAborts, kAnything, call_sites_.back(), context);
+  has_thrown_ = true;
+  // A module's outermost handler only turns the exception into an ImportError.
+  const bool has_fallback =
+      std::any_of(call_sites_.begin() + (is_in_module_init_ && !call_sites_.empty() ? 1 : 0),
+                  call_sites_.end(), may_catch);
+  has_way_out_ |= has_fallback && context.is_guarded;
+}
+
 std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const Context& context) {
   const Value first = argument(path, 0);
   const Value second = argument(path, 1);
@@ -35,6 +50,11 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
     case Behaviour::kExit:
       end_process(Outcome::Kind::kExits, truncate(first, 1), site, context);
       return std::nullopt;
+    case Behaviour::kExec:
+      end_process(Outcome::Kind::kExits, Value::of(0), site, context);
+      return std::nullopt;
+    case Behaviour::kCxxThrow: note_exception(context); return std::nullopt;
+    case Behaviour::kSetenv: has_set_variables_ = true; return Value::of(0);
     case Behaviour::kThrow: has_thrown_ = true; return std::nullopt;
     case Behaviour::kMishap: return std::nullopt;
     case Behaviour::kAllocate: return memory_.allocate(first);
@@ -53,7 +73,7 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
     }
     case Behaviour::kGetenv: {
       const auto name = memory_.string_at(first);
-      return name && !is_set_(*name) ? Value::of(0) : kSuspect;
+      return name && !has_set_variables_ && !is_set_(*name) ? Value::of(0) : kSuspect;
     }
     case Behaviour::kGetauxval:
       has_asked_the_cpu_ = true;

@@ -165,7 +165,10 @@ class NeedFinder {
   bool is_compiled_for(size_t feature, const CodeImage& image, const CodeLoad& load) {
     const auto tests = [&](const CodeImage* each) { return tests_cpu(*each); };
     const isa::Census& census = *censuses_[&image];
-    if (!census.is_avx_throughout()) return !census.tests_cpu && std::ranges::none_of(load.scope, tests);
+    // A static program holds the C library's own variants, and tests that no import betrays.
+    const bool is_static = image.file().facts->is_program() && image.file().facts->interpreter.empty();
+    if (!census.is_avx_throughout())
+      return !census.tests_cpu && !is_static && std::ranges::none_of(load.scope, tests);
     // A library of kernels may be called only after the test in a file that needs it.
     if (std::any_of(load.scope.begin(), std::ranges::find(load.scope, &image), tests)) return false;
     constexpr size_t kEnoughToTell = 16;
@@ -260,9 +263,14 @@ CpuNeeds find_cpu_needs(const Deployment& deployment, const Simulation& simulati
   const std::scoped_lock lock(memo.lock);
   if (const auto known = memo.needs.find(key); known != memo.needs.end()) return known->second;
   NeedFinder finder(code, jobs, memo);
-  finder.walk({processor, is_deep ? kDeepWalk : quick_walk(code.images().size()),
-               [&](const std::string& name) { return target.environment.contains(name); }},
-              true);
+  LoadWalk::Setting setting{processor, is_deep ? kDeepWalk : quick_walk(code.images().size()),
+                            [&](const std::string& name) { return target.environment.contains(name); }};
+  finder.walk(setting, true);
+  if (is_deep && finder.features_where(&CpuNeed::is_at_load).none()) {
+    // A deep walk can lose its way in a language's start-up code, which a quick one steps over.
+    setting.budget = quick_walk(code.images().size());
+    finder.walk(setting, false);
+  }
   is_deep ? finder.count_all() : finder.count_likely();
   finder.add_compiled(processor.has);
   for (const CodeImage* image : code.images()) memo.walked_files.insert(image->file().facts);

@@ -74,6 +74,7 @@ void LoadWalk::choose_indirect_functions(isa::Module& module) {
 
 std::optional<Outcome> LoadWalk::initialise(isa::Module& module, const CodeLoad& load) {
   const isa::CodeImage& image = *module.image;
+  walker_.set_in_module_init(false);
   choose_indirect_functions(module);
 
   std::vector<Value> constructors;
@@ -89,6 +90,7 @@ std::optional<Outcome> LoadWalk::initialise(isa::Module& module, const CodeLoad&
       return outcome;
   }
 
+  walker_.set_in_module_init(kind == CodeLoad::Kind::kModule);
   if (kind == CodeLoad::Kind::kModule) return import_module(module, kept + allowance.left());
   if (kind == CodeLoad::Kind::kProgram) {
     Outcome outcome =

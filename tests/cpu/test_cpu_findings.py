@@ -291,3 +291,32 @@ def test_guess_at_a_native_import_fails_no_check(shop, source, verdict):
     real = really(X86, "Nehalem", [sys.executable, "-S", "-c", "import pkg"], shop.unpack(*wheels))
     assert (real.failure is None) == (verdict == "loads")
     assert shop.check(*wheels, "--cpu", "nehalem", "--import", "pkg")["verdict"] == verdict
+
+
+_AVX = '__asm__("vpaddd %ymm0, %ymm0, %ymm0");'
+_UNSEEN = "#include <sys/platform/x86.h>\n#define HAS CPU_FEATURE_ACTIVE(AVX2)\n"
+_SEEN = '#define HAS (__builtin_cpu_init(), __builtin_cpu_supports("avx2"))\n'
+_NEED = 'static void need() { if (!HAS) throw std::runtime_error("no"); }\n'
+
+
+@pytest.mark.parametrize(
+    ("source", "fails"),
+    [
+        (_UNSEEN + _NEED + AT_LOAD % f"try {{ need(); {_AVX} }} catch (...) {{}}", False),
+        (_SEEN + _NEED + AT_LOAD % f"try {{ need(); {_AVX} }} catch (...) {{}}", False),
+        (_SEEN + _NEED + AT_LOAD % f"need(); {_AVX}", True),
+        (_UNSEEN + AT_LOAD % f"if (!HAS) exit(0); {_AVX}", False),
+        (_SEEN + AT_LOAD % f'if (!HAS) {{ execl("/bin/true", "true", NULL); exit(1); }} {_AVX}', False),
+        (_SEEN + AT_LOAD % f'if (!HAS) setenv("OLD", "1", 1); if (!getenv("OLD")) {_AVX}', False),
+    ],
+    ids=["unseen and caught", "caught", "not caught", "exit 0", "exec", "setenv"],
+)
+def test_other_ways_out_of_a_guard(shop, source, fails):
+    headers = "#include <stdlib.h>\n#include <unistd.h>\n#include <stdexcept>\n"
+    path = shop.compile("subject.so", headers + source, "-O1", language="c++")
+    assert (agreed(shop, X86, "Nehalem", path)["verdict"] == "fails") == fails
+
+
+def test_a_static_program_is_not_blamed_for_its_c_library(shop):
+    path = build(shop, ARM, "int main(void) { return 0; }", "-static", name="program")
+    assert agreed(shop, ARM, "cortex-a53", path, [path])["findings"] == []
