@@ -122,14 +122,16 @@ class KernelCheck {
       risk.message =
           fmt::format("has no cubin for {}, so the driver compiles its PTX at first use", gpu.text());
       risk.cause = "that can take minutes, and again in every container that lacks the driver's cache";
-    } else if (fit.covered < fit.total && !file.library) {
+    }
+    if (!risk.rule.empty()) add(file, risk);
+    if (!fit.desktop_cubin && fit.covered < fit.total && !file.library) {
       risk.rule = "kernel-partial";
       risk.message = fmt::format("{} has code for {} in {} of its {} containers", base_name(file.path),
                                  gpu.text(), fit.covered, fit.total);
       risk.cause =
           "that is fine if it chooses its kernels by GPU; a launch from the others finds no kernel image";
+      add(file, std::move(risk));
     }
-    if (!risk.rule.empty()) add(file, std::move(risk));
   }
 
   void report_no_code(const LoadedCudaFile& file, const Gpu& gpu, const KernelFit& fit,

@@ -25,8 +25,11 @@ class ContainerScan {
   // In the two sections of their own, containers follow one another, so anything else is damage.
   void walk(const ElfSection& section, Role role) {
     if (section.is_cut) note_damage(section, 0, "the file does not hold all of the section");
-    size_t at = 0;
-    while ((at = section.bytes.find_first_not_of('\0', at)) != std::string_view::npos) {
+    constexpr size_t kLongestPadding = 64;
+    for (size_t at = 0; at < section.bytes.size();) {
+      const size_t start = std::min(section.bytes.find_first_not_of('\0', at), section.bytes.size());
+      if (start - at > kLongestPadding) note_damage(section, at, "it is overwritten with zeros");
+      if ((at = start) == section.bytes.size()) break;
       const uint64_t size = add(section, at, role);
       at = size != 0 ? at + size : find_bytes(section.bytes, kContainerSignature, at + 1);
     }

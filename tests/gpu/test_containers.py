@@ -90,6 +90,7 @@ def _patched(data, offset, form, value):
 
 _GOOD = container(cubin("80", codec="lz4"))
 _DAMAGED = {
+    "zeroed": bytes(256),
     "a container longer than its section": _patched(_GOOD, 8, "<Q", 1 << 62),
     "an entry longer than its container": _patched(_GOOD, 16 + 0x08, "<Q", 2**64 - 72),
     "an entry without a header": _patched(_GOOD, 16 + 0x04, "<I", 0),

@@ -79,6 +79,14 @@ def test_one_container_for_each_architecture_is_no_failure(lab):
     assert errors(lab.check(library, "--gpu", "B200")) == ["kernel-missing"]
 
 
+def test_jit_for_one_container_does_not_hide_that_another_has_nothing(lab):
+    result = lab.check(
+        lab.kernels(container(cubin("80"), ptx("80")), container(cubin("90"))), "--gpu", "B200"
+    )
+    assert finding(result, "ptx-jit")
+    assert "1 of its 2 containers" in finding(result, "kernel-partial")["message"]
+
+
 def test_stray_ptx_does_not_pass_for_the_main_build(lab):
     library = lab.kernels(*[container(cubin("80"), cubin("90"))] * 3, container(cubin("52"), ptx("52")))
     missing = finding(lab.check(library, "--gpu", "RTX 5090"), "kernel-missing")
