@@ -27,6 +27,18 @@ Entry entry_of(const std::shared_ptr<ZipMember>& member) {
   return member->problem().empty() ? Entry{Entry::Kind::kFile, member} : Entry{Entry::Kind::kUnseen};
 }
 
+// Installers disagree on which of two members wins, and stop at a file that is also a folder.
+void install_member(MemoryTree& tree, std::string_view path, Entry entry) {
+  bool is_taken = tree.entry(path).kind != Entry::Kind::kAbsent;
+  for (std::string_view above = parent_path(path); !is_taken; above = parent_path(above)) {
+    const Entry::Kind kind = tree.entry(above).kind;
+    if (kind == Entry::Kind::kFolder) break;
+    is_taken = kind != Entry::Kind::kAbsent;
+  }
+  if (is_taken) fail("the archive holds {} twice, or as both a file and a folder", path);
+  tree.add(path, std::move(entry));
+}
+
 Input wheel_input(const std::string& given, const Members& members) {
   const auto site = std::make_shared<MemoryTree>();
   const auto prefix = std::make_shared<MemoryTree>();
@@ -36,15 +48,16 @@ Input wheel_input(const std::string& given, const Members& members) {
     const auto [top, below] = cut(name, "/");
     const auto [scheme, path] = cut(below, "/");
     if (!top.ends_with(".data") || path.empty()) {
-      site->add(name, entry_of(member));
+      install_member(*site, name, entry_of(member));
     } else if (scheme == "purelib" || scheme == "platlib") {
-      site->add(path, entry_of(member));
+      install_member(*site, path, entry_of(member));
     } else {
-      prefix->add(join_path(scheme == "scripts"   ? "bin"
-                            : scheme == "headers" ? "include"
-                                                  : "",
-                            path),
-                  entry_of(member));
+      install_member(*prefix,
+                     join_path(scheme == "scripts"   ? "bin"
+                               : scheme == "headers" ? "include"
+                                                     : "",
+                               path),
+                     entry_of(member));
     }
   }
   Input input{.kind = Input::Kind::kWheel,
@@ -71,10 +84,10 @@ Input zip_input(const std::string& given, const Members& members) {
   const auto tree = std::make_shared<MemoryTree>();
   for (const auto& member : members) {
     const ZipRecord& record = member->record();
-    tree->add(record.name,
-              record.is_symlink && member->problem().empty()
-                  ? Entry{.kind = Entry::Kind::kSymlink, .link = std::string(member->read().view())}
-                  : entry_of(member));
+    install_member(*tree, record.name,
+                   record.is_symlink && member->problem().empty()
+                       ? Entry{.kind = Entry::Kind::kSymlink, .link = std::string(member->read().view())}
+                       : entry_of(member));
   }
   Input input{.kind = Input::Kind::kZip, .given = given, .tree = tree, .sites = {""}};
   if (tree->entry("python").kind == Entry::Kind::kFolder && !tree->entry("python/__init__.py").file) {
@@ -97,7 +110,8 @@ Input archive_input(const std::string& given, const Members& members) {
   }
   // Without its metadata, what would be said of the rest is guesswork.
   const auto is_metadata = [](const InputError& file) {
-    return parent_path(file.path).ends_with(".dist-info");
+    return parent_path(file.path).ends_with(".dist-info") &&
+           contains(Strings{"METADATA", "RECORD", "WHEEL"}, base_name(file.path));
   };
   if (std::ranges::any_of(unread, is_metadata)) fail("{}", describe(unread));
   Input input = is_wheel(given, members) ? wheel_input(given, members) : zip_input(given, members);

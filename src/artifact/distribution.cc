@@ -1,9 +1,13 @@
 #include "artifact/distribution.h"
 
+#include "base/error.h"
+#include "base/limits.h"
 #include "base/path.h"
 
 namespace hostfit {
 namespace {
+
+constexpr size_t kMostFields = 10'000;
 
 // Calls `use` with each field of an e-mail style header, the name in lower case.
 template <typename Use>
@@ -12,12 +16,18 @@ void read_fields(const FilePointer& file, const Use& use) {
   const Bytes bytes = file->read();
   std::string_view rest = bytes.view();
   if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
-  while (!rest.empty()) {
-    const auto [line, after] = cut(rest, "\n");
-    if (line.empty() || line == "\r") return;
-    const auto [name, value] = cut(line, ":");
+  const auto take_line = [&] {
+    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    rest.remove_prefix(line.size());
+    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<size_t>(rest.size(), 1));
+    return line;
+  };
+  size_t count = 0;
+  for (std::string field(take_line()); !field.empty(); field = take_line()) {
+    if (++count > kMostFields) fail("its metadata has over {} fields", kMostFields);
+    while (rest.starts_with(' ') || rest.starts_with('\t')) field += take_line();
+    const auto [name, value] = cut(field, ":");
     use(lower_case(name), trim(value));
-    rest = after;
   }
 }
 
@@ -38,6 +48,7 @@ Distribution read_distribution(const FileTree& tree, const std::string& folder) 
     if (name == "root-is-purelib") distribution.is_pure = lower_case(value) == "true";
     if (name != "tag") return;
     for (WheelTag& tag : expand_tags(value)) distribution.tags.push_back(std::move(tag));
+    if (distribution.tags.size() > kMostTags) fail("it has over {} tags", kMostTags);
   });
   distribution.declared_tags = distribution.tags;
   return distribution;
@@ -69,11 +80,13 @@ std::vector<RecordedFile> recorded_files(const Distribution& distribution) {
   std::vector<RecordedFile> files;
   if (!distribution.record) return files;
   const Bytes bytes = distribution.record->read();
-  for (std::string_view line : split(bytes.view(), "\n")) {
+  for (std::string_view line, rest = bytes.view(); !rest.empty();) {
+    std::tie(line, rest) = cut(rest, "\n");
     // path,hash,size: only the path can hold a comma, so read from the right.
     line = line.substr(0, line.rfind(','));
     const size_t comma = line.rfind(',');
     if (comma == std::string_view::npos) continue;
+    limits::check_entries(files.size());
     files.push_back({std::string(trim(line.substr(0, comma), "\"")), std::string(line.substr(comma + 1))});
   }
   return files;

@@ -200,10 +200,13 @@ class InputReader {
       for (const auto& member : archive.members) members.push_back(member.get());
     }
     // The largest first, so that the small ones fill the other cores meanwhile.
-    std::ranges::sort(members, std::greater(),
-                      [](const ZipMember* member) { return member->record().stored_size; });
+    std::ranges::stable_sort(members, std::greater(),
+                             [](const ZipMember* member) { return member->record().stored_size; });
     uint64_t total = 0;
-    for (const ZipMember* member : members) total += member->record().stored_size;
+    for (ZipMember* member : members) {
+      member->reserve(budget_);
+      total += member->record().stored_size;
+    }
     const Progress progress("reading", total);
     // Each thread may hold one small member beyond the budget, and more threads would only wait for memory.
     constexpr unsigned kMostThreads = 16;

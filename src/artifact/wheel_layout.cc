@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/encoding.h"
 #include "base/path.h"
 
 namespace hostfit {
@@ -29,8 +30,11 @@ std::string fault_in_layout(const Input& wheel) {
   for (const char* name : {"METADATA", "RECORD", "WHEEL"}) {
     if (!wheel.tree->entry(join_path(infos[0], name)).file) return fmt::format("it has no {}", name);
   }
+  const Bytes metadata = wheel.tree->entry(infos[0] + "/METADATA").file->read();
+  if (!is_utf8(metadata.view())) return "its METADATA is not UTF-8";
+  if (!has_text(lower_case(metadata.view()), "name:")) return "its METADATA has no name";
   const Bytes description = wheel.tree->entry(infos[0] + "/WHEEL").file->read();
-  const std::string fields = lower_case(description.view());
+  const std::string fields = replace_all(lower_case(description.view()), "\r", "\n");
   const std::string_view format = trim(cut(cut(fields, "wheel-version:").second, "\n").first);
   return cut(format, ".").first == "1" ? "" : fmt::format("its Wheel-Version is '{}', not 1", format);
 }

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "base/error.h"
+
 namespace hostfit {
 
 bool WheelTag::fits(PythonVersion version) const {
@@ -57,6 +59,7 @@ std::vector<WheelTag> expand_tags(std::string_view compressed) {
   for (const std::string_view python : words(parts[0], ".")) {
     for (const std::string_view abi : words(parts[1], ".")) {
       for (const std::string_view platform : words(parts[2], ".")) {
+        if (tags.size() == kMostTags) fail("it has over {} tags", kMostTags);
         tags.push_back({std::string(python), std::string(abi), std::string(platform)});
       }
     }

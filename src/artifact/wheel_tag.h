@@ -11,6 +11,8 @@
 
 namespace hostfit {
 
+constexpr size_t kMostTags = 1000;
+
 // What a Linux platform tag asks of the machine.
 struct PlatformTag {
   const Architecture* architecture = nullptr;

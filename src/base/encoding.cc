@@ -1,10 +1,22 @@
 #include "base/encoding.h"
 
 #include <iconv.h>
+#include <llvm/Support/ConvertUTF.h>
 
 #include <cstdint>
+#include <cstring>
 
 namespace hostfit {
+
+bool is_utf8(std::string_view text) {
+  // Nearly all text is ASCII, which can be passed over eight bytes at a time.
+  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    if ((word & 0x8080808080808080) != 0) break;
+  }
+  const auto* start = reinterpret_cast<const llvm::UTF8*>(text.data());
+  return llvm::isLegalUTF8String(&start, start + text.size()) != 0;
+}
 
 std::optional<std::string> to_utf8(std::string_view text, const std::string& encoding) {
   iconv_t converter = iconv_open("UTF-8", encoding.c_str());

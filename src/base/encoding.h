@@ -6,6 +6,7 @@
 
 namespace hostfit {
 
+bool is_utf8(std::string_view text);
 // Nothing when the C library does not know the encoding, or the text is not in it.
 std::optional<std::string> to_utf8(std::string_view text, const std::string& encoding);
 // In UTF-8 too. Windows PowerShell writes UTF-16 when output is redirected.

@@ -40,4 +40,10 @@ void limits::check_entries(uint64_t count) {
   if (count > current().entries) fail("it has over {} entries (--limit entries=N)", current().entries);
 }
 
+void limits::check_path_bytes(uint64_t total) {
+  constexpr uint64_t kUsualPath = 128;
+  if (total / kUsualPath > std::max(current().entries, Limits().entries))
+    fail("its paths are too many or too deep (--limit entries=N)");
+}
+
 }  // namespace hostfit

@@ -16,6 +16,8 @@ uint64_t expanded_size(uint64_t archive_size);
 [[noreturn]] void refuse_expansion();
 void check_member_size(uint64_t size);
 void check_entries(uint64_t count);
+// Of all the paths of one tree, with the folders that they imply.
+void check_path_bytes(uint64_t total);
 
 // Deflate cannot expand further, so a larger claim is a lie.
 constexpr uint64_t kDeflateRatio = 1032;

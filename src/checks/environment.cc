@@ -40,7 +40,7 @@ void check_requirements(const Evidence& evidence, Findings& findings) {
       {.rule = "dependency-not-supplied",
        .severity = Severity::kNote,
        .stage = Stage::kRisk,
-       .message = fmt::format("declared, but not supplied and so not checked: {}", join(absent, ", ")),
+       .message = fmt::format("declared, but not supplied and so not checked: {}", list_in_words(absent, 20)),
        .fixes = {"check a folder that holds them too: pip download -d wheels WHEEL"}});
 }
 

@@ -43,8 +43,10 @@ bool Modules::find_in(std::string_view folder, std::string_view name, Found& fou
   const auto take = [&](std::string_view suffix) {
     const auto match =
         std::find_if(first, last, [&](std::string_view file) { return file.substr(name.size()) == suffix; });
-    if (match == last || interpreter_.machine().kind_of(join_path(folder, *match)) != PathKind::kFile)
-      return false;
+    if (match == last) return false;
+    // One that is listed and cannot be read is still the one that Python would take.
+    const PathKind kind = interpreter_.machine().kind_of(join_path(folder, *match));
+    if (kind != PathKind::kFile && kind != PathKind::kUnseen) return false;
     found.file = join_path(folder, *match);
     return true;
   };

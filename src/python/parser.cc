@@ -1,6 +1,7 @@
 // Statements.
 #include "python/parser.h"
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -9,6 +10,7 @@
 namespace hostfit::python {
 namespace {
 
+constexpr size_t kSyntaxBytes = size_t{128} << 20;
 constexpr size_t kSourceBytes = size_t{64} << 20;
 
 int bracket_change(const Token& token) {
@@ -26,6 +28,11 @@ const Node& parse_module(std::string_view text, Arena& arena) {
   if (text.size() > kSourceBytes) fail("the source is larger than {} MiB", kSourceBytes >> 20);
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (const auto decoded = decode_declared_encoding(text)) text = arena.copy(*decoded);
+  if (text.find('\0') != std::string_view::npos) fail("it holds a null byte");
+  // CPython overlooks other bytes in a comment.
+  for (const std::string_view line : is_utf8(text) ? std::vector<std::string_view>() : words(text, "\n")) {
+    if (!is_utf8(cut(line, "#").first)) fail("it is neither UTF-8 nor in an encoding that it declares");
+  }
   if (text.find('\r') != std::string_view::npos) {
     text = arena.copy(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"));
   }
@@ -65,6 +72,7 @@ std::string_view Parser::name() {
 }
 
 Node* Parser::make(Syntax kind, std::initializer_list<const Node*> parts, uint64_t number) {
+  if (arena_.used() - used_before_ > kSyntaxBytes) fail("its syntax takes over {} MiB", kSyntaxBytes >> 20);
   Node* node = arena_.make<Node>();
   node->kind = kind;
   node->line = statement_line_;

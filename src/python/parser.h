@@ -90,6 +90,7 @@ class Parser {
 
   Lexer lexer_;
   Arena& arena_;
+  size_t used_before_ = arena_.used();
   Token token_;
   std::vector<const Node*> pending_;
   int depth_;

@@ -60,6 +60,7 @@ class MemoryTree : public FileTree {
     Strings children;
   };
   StringMap<Node> nodes_;
+  uint64_t path_bytes_ = 0;
 };
 
 // A folder of this machine.

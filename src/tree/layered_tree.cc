@@ -54,8 +54,10 @@ void LayeredTree::put(const std::string& path, Entry entry) {
   for (std::string_view folder = parent_path(path); this->entry(folder).kind != Entry::Kind::kFolder;
        folder = parent_path(folder)) {
     entries_[std::string(folder)] = {Entry::Kind::kFolder};
+    path_bytes_ += folder.size();
   }
   limits::check_entries(entries_.size());
+  limits::check_path_bytes(path_bytes_ += path.size());
 }
 
 void LayeredTree::add_layer(const std::vector<TarMember>& members) {

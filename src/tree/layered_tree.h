@@ -26,6 +26,7 @@ class LayeredTree : public FileTree {
   void put(const std::string& path, Entry entry);
 
   std::map<std::string, Entry, std::less<>> entries_;
+  uint64_t path_bytes_ = 0;
 };
 
 }  // namespace hostfit

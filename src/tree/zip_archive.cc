@@ -28,39 +28,42 @@ bool take_from(std::atomic<int64_t>& budget, uint64_t size) {
 ZipMember::ZipMember(const Bytes& archive, ZipRecord record)
     : record_(std::move(record)), stored_(archive.slice(record_.data_offset, record_.stored_size)) {}
 
-Bytes ZipMember::inflate(bool on_disk) const {
-  return (on_disk ? Bytes::filled_on_disk : Bytes::filled)(record_.size, [&](std::span<char> output) {
-    if (!expand_zip_member(record_.method, stored_.view(), output))
-      fail("it is damaged: it does not inflate to its stated size");
-    if (libdeflate_crc32(0, output.data(), output.size()) != record_.crc)
-      fail("it is damaged: its CRC does not match");
-  });
+void ZipMember::inflate_into(std::span<char> output) const {
+  if (!expand_zip_member(record_.method, stored_.view(), output))
+    fail("it is damaged: it does not inflate to its stated size");
+  if (libdeflate_crc32(0, output.data(), output.size()) != record_.crc)
+    fail("it is damaged: its CRC does not match");
 }
 
 Bytes ZipMember::read() const {
-  return kept_.size() == record_.size ? kept_ : inflate(record_.size >= kLargeMember);
+  if (kept_.size() == record_.size) return kept_;
+  return (record_.size >= kLargeMember ? Bytes::filled_on_disk : Bytes::filled)(
+      record_.size, [&](std::span<char> output) { inflate_into(output); });
+}
+
+void ZipMember::reserve(MemoryBudget& budget) {
+  if (record_.size < kLargeMember) return;
+  on_disk_ = record_.size > budget.large_members;
+  if (!on_disk_) budget.large_members -= record_.size;
 }
 
 void ZipMember::scan(MemoryBudget& budget) {
-  const bool large = record_.size >= kLargeMember;
-  const bool on_disk = large && !take_from(budget.large_members, record_.size);
-  Bytes bytes;
-  try {
-    bytes = inflate(on_disk);
-  } catch (const Error& error) {
-    problem_ = error.what();
-    return;
-  }
+  const Bytes bytes =
+      (on_disk_ ? Bytes::filled_on_disk : Bytes::filled)(record_.size, [&](std::span<char> output) {
+        try {
+          inflate_into(output);
+        } catch (const Error& error) {
+          problem_ = error.what();
+        }
+      });
+  if (!problem_.empty()) return;
   format_ = detect_format(bytes.view());
   if (format_ == FileFormat::kElf) remember_facts(read_object(bytes.view()));
 
   const bool wanted =
       format_ == FileFormat::kElf || record_.name.ends_with(".py") || has_text(record_.name, ".dist-info/");
-  if (wanted && (large || take_from(budget.small_members, record_.size))) {
+  if (wanted && (record_.size >= kLargeMember || take_from(budget.small_members, record_.size)))
     kept_ = bytes;
-  } else if (large && !on_disk) {
-    budget.large_members += static_cast<int64_t>(record_.size);
-  }
 }
 
 std::vector<std::shared_ptr<ZipMember>> open_zip(const Bytes& archive, uint64_t& room) {

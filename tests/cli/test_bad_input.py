@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from workshop import TAG, finding
+from workshop import SUFFIX, TAG, finding
 
 
 def refusal(shop, path, command="check"):
@@ -149,3 +149,43 @@ def test_hostfit_itself_loads_nothing_from_the_working_folder(shop):
     for name in ("libc.so.6", "libm.so.6"):
         (shop.folder / name).write_text("not a library")
     assert shop.run("--version").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("pkg-1.0.data/platlib/pkg/a.py", "pkg/a.py"), ("pkg/a.py", "pkg"), ("pkg", "pkg/b/a.py")],
+)
+def test_members_that_install_to_one_path(shop, names):
+    assert "twice, or as both" in refusal(shop, shop.wheel(dict.fromkeys(names, "")))
+
+
+@pytest.mark.parametrize("name", ["pkg/part.py", f"pkg/part{SUFFIX}", "pkg-1.0.dist-info/LICENSE"])
+def test_a_damaged_member_is_not_taken_for_absent(shop, name):
+    files = {"pkg/__init__.py": "import pkg.part", "pkg/part.py": "", name: "answer = 42"}
+    wheel = shop.wheel(files, compression=zipfile.ZIP_STORED)
+    wheel.write_bytes(wheel.read_bytes().replace(b"answer = 42", b"answer = 43"))
+    report, status = shop.report("check", wheel)
+    assert (status, report["results"][0]["verdict"]) == (2, "unknown")
+
+
+@pytest.mark.parametrize("source", [b"x = 'caf\xe9'", b"x = 1  # \0", b"# coding: nonesuch\nx = '\xe9'"])
+def test_a_source_that_python_cannot_decode_is_no_pass(shop, source):
+    wheel = shop.wheel({"pkg.py": source})
+    shop.unpack(wheel)
+    assert shop.really("import pkg") is not None
+    assert shop.check(wheel)["verdict"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    "metadata",
+    [
+        b"Metadata-Version: 2.1\nName: pkg\nVersion: 1.0\nRequires-Python:\n >=3.99\n",
+        b"Metadata-Version: 2.1\rName: pkg\rVersion: 1.0\rRequires-Python: >=3.99\r",
+        b"\xff\0garbage",
+    ],
+    ids=["folded", "cr", "garbage"],
+)
+def test_metadata_that_pip_refuses(shop, metadata):
+    wheel = shop.wheel({"pkg.py": "", "pkg-1.0.dist-info/METADATA": metadata})
+    assert shop.pip_install(wheel).returncode != 0
+    assert shop.check(wheel)["verdict"] == "fails"

@@ -67,7 +67,7 @@ def test_dependencies_follow_markers_and_extras(shop):
     )
     result = shop.check(app, helper)
     assert result["verdict"] == "loads"
-    assert finding(result, "dependency-not-supplied")["message"].endswith(": absent, for-linux, speed-up")
+    assert finding(result, "dependency-not-supplied")["message"].endswith(": absent, for-linux and speed-up")
 
 
 @pytest.mark.parametrize(("wanted", "expected"), [("==2.1.*", []), ("==2.3.0", ["dependency-mismatch"])])

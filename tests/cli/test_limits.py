@@ -9,6 +9,7 @@ import zlib
 
 import pytest
 
+from wheel_writer import write_wheel
 from workshop import finding
 
 MIB = 1 << 20
@@ -56,6 +57,23 @@ def wheels_of_bombs(folder):
     return [folder / "a.zip"]
 
 
+def many_tags(folder):
+    names = ".".join(map(str, range(50)))
+    return [
+        write_wheel(
+            folder / "a-1-py3-none-any.whl", {"a-1.dist-info/WHEEL": f"Tag: {names}-{names}-{names}".encode()}
+        )
+    ]
+
+
+def many_fields(folder):
+    return [write_wheel(folder / "a-1-py3-none-any.whl", {}, ["Requires-Dist: b"] * 1_000_000)]
+
+
+def deep_folders(folder):
+    return [write_wheel(folder / "a-1-py3-none-any.whl", {f"{n}{'/a' * 2000}": b"" for n in range(600)})]
+
+
 def layer_bomb(folder):
     header = tarfile.TarInfo("zeros")
     header.size = 4000 * MIB
@@ -66,7 +84,15 @@ def layer_bomb(folder):
 @pytest.mark.plain_build
 @pytest.mark.parametrize(
     ("make", "says"),
-    [(bomb, "ratio=N"), (overlapping, "overlap"), (wheels_of_bombs, "ratio=N"), (layer_bomb, "ratio=N")],
+    [
+        (bomb, "ratio=N"),
+        (overlapping, "overlap"),
+        (wheels_of_bombs, "ratio=N"),
+        (layer_bomb, "ratio=N"),
+        (many_tags, "tags"),
+        (many_fields, "fields"),
+        (deep_folders, "too deep"),
+    ],
 )
 def test_bombs_are_refused_under_a_memory_cap(shop, make, says):
     done = shop.run("check", *make(shop.folder), preexec_fn=capped, timeout=60)
