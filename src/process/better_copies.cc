@@ -28,6 +28,10 @@ Strings places_for(const Deployment& deployment, const Fault& fault, std::string
   const auto [first, last] = config.cache.equal_range(name);
   for (auto entry = first; entry != last; ++entry) paths.push_back(entry->second.path);
   for (const std::string& folder : config.default_folders) paths.push_back(join_path(folder, name));
+  if (const auto& python = deployment.python(); python && !python->interpreter.is_assumed()) {
+    const std::string program = deployment.files().resolve(python->interpreter.path).path;
+    paths.push_back(join_path(join_path(parent_path(parent_path(program)), "lib"), name));
+  }
   for (const std::string& folder :
        {deployment.prefix() + "/lib", std::string("/usr/local/lib"), std::string("/usr/local/lib64")}) {
     paths.push_back(join_path(folder, name));

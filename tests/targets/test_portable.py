@@ -4,9 +4,12 @@ import os
 import shutil
 import subprocess
 
+import pytest
+
 from workshop import TOP
 
 
+@pytest.mark.plain_build
 def test_it_captures_and_checks_where_there_is_no_libc(shop):
     bare = shop.folder / "bare"
     subprocess.run(

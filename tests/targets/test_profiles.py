@@ -4,6 +4,7 @@ import base64
 import shutil
 import struct
 import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -198,3 +199,18 @@ def test_the_documented_variables_are_the_kept_ones(shop, root):
     documented = page.split("## Variables")[1].split("##")[0].split("`")[1::2]
     settings = [f"--env={name}=/nowhere" for name in [*documented, "HOME", "AWS_SECRET_ACCESS_KEY"]]
     assert set(sections_of(shop, capture(shop, root, *settings))["environment"]) == set(documented)
+
+
+def test_a_library_beside_the_interpreter_is_suggested_from_a_profile_too(shop, root):
+    python = Path(sys.executable).resolve()
+    for word in subprocess.run(["ldd", python], capture_output=True, text=True, check=True).stdout.split():
+        if word.startswith("/"):
+            install(word, root / Path(word[1:]).parent)
+    install(python, root / "opt/py/bin")
+    (root / f"opt/py/lib/{python.name}/site-packages").mkdir(parents=True)
+    install(shop.library("libdep.so"), root / "opt/py/lib")
+    named = ("--python", f"/opt/py/bin/{python.name}")
+    wheel = shop.package(shop.module("native", "", "-ldep"))
+    for target in (root, capture(shop, root, *named)):
+        cause = finding(shop.check(wheel, "-t", target, *named), "library-missing")["cause"]
+        assert cause.startswith("/opt/py/lib/libdep.so exists")
