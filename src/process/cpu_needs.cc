@@ -63,6 +63,11 @@ class NeedFinder {
   // Follows all loads on one CPU, and then their use. Returns whether any code asked what CPU it is on.
   bool walk(const LoadWalk::Setting& setting, bool with_use) {
     LoadWalk walk(setting);
+    // Most refusals have nothing to do with the CPU. One more process, on a CPU that has everything, shows
+    // that for all loads, and follows the libraries that they share once.
+    LoadWalk::Setting able = setting;
+    able.processor.has = isa::all_features(setting.processor.family);
+    LoadWalk able_walk(able);
     for (const CodeLoad& load : code_.loads()) {
       const LoadWalk::Loaded loaded = walk.load(load);
       for (const isa::Sighting& sighting : loaded.sightings) {
@@ -73,7 +78,8 @@ class NeedFinder {
              .last_words = crashes ? "Illegal instruction" : ""},
             sighting.trail);
       }
-      if (loaded.refusal && walk.walker().has_asked_the_cpu()) add_refusal(load, *loaded.refusal, setting);
+      if (loaded.refusal && walk.walker().has_asked_the_cpu() && !able_walk.load(load).refusal)
+        add_refusal(load, *loaded.refusal, setting);
     }
     for (const CodeLoad& load : code_.loads()) {
       for (const LoadWalk::Used& used : with_use ? walk.use(load) : std::vector<LoadWalk::Used>()) {
