@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 # A wheel carries the shared libraries that a system may lack. DT_RPATH, since they need each other.
 # CMake would otherwise pad the build's RPATH with empty entries, which mean the working folder.
-set_target_properties(hostfit PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/hostfit" BUILD_WITH_INSTALL_RPATH ON)
+set_target_properties(hostfit PROPERTIES INSTALL_RPATH "$ORIGIN/../libexec/hostfit" BUILD_WITH_INSTALL_RPATH ON)
 target_link_options(hostfit PRIVATE -Wl,--disable-new-dtags)
 install(TARGETS hostfit RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT program)
 
@@ -48,7 +48,7 @@ install(CODE [[
   foreach(library IN LISTS libraries)
     cmake_path(GET library FILENAME name)
     file(REAL_PATH ${library} real)
-    file(INSTALL ${real} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib/hostfit RENAME ${name})
+    file(INSTALL ${real} DESTINATION ${CMAKE_INSTALL_PREFIX}/libexec/hostfit RENAME ${name})
   endforeach()
 ]] COMPONENT wheel EXCLUDE_FROM_ALL)
 
