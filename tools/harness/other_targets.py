@@ -192,10 +192,12 @@ def _import_on_built_in(hostfit: Path, packages: Sequence[catalog.Package]) -> T
         results = _results([hostfit, "check", *_import_arguments(package), "--python=3.11", *targets])
         for root, result in zip(roots, results, strict=True):
             truth = real_import.in_userland(package, root)
-            # The real interpreter brings a newer C++ runtime than the distribution's.
-            if truth.outcome == "python" or (result["loader_message"] or "").split(": ")[0].endswith(
-                _ASSUMED
-            ):
+            # The real interpreter brings a newer C++ runtime than the distribution's, and a sysroot has none.
+            has_newer = (result["loader_message"] or "").split(": ")[0].endswith(_ASSUMED)
+            has_none = any(
+                line.startswith(f"{name}: cannot open") for line in truth.loader_lines for name in _ASSUMED
+            )
+            if truth.outcome == "python" or has_newer or has_none:
                 tally.add("left out")
             else:
                 tally.judge(f"{package.name} on {root.name}", truth.loader_lines, result)
