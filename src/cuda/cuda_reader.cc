@@ -29,7 +29,8 @@ class ContainerScan {
     for (size_t at = 0; at < section.bytes.size();) {
       const size_t start = std::min(section.bytes.find_first_not_of('\0', at), section.bytes.size());
       if (start - at > kLongestPadding) note_damage(section, at, "it is overwritten with zeros");
-      if ((at = start) == section.bytes.size()) break;
+      at = start;
+      if (at == section.bytes.size()) break;
       const uint64_t size = add(section, at, role);
       at = size != 0 ? at + size : find_bytes(section.bytes, kContainerSignature, at + 1);
     }
