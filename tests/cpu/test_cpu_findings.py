@@ -6,7 +6,7 @@ import sysconfig
 import pytest
 
 from harness import cache
-from harness.cpu_fixtures import ARM, SOURCES, X86, Behaviour, behaviour_in, really
+from harness.accuracy.cpu_fixtures import ARM, SOURCES, X86, Behaviour, behaviour_in, really
 from workshop import finding, rules
 
 AVX2 = '__asm__ volatile("vpbroadcastd %%xmm1, %%xmm0" ::: "xmm0");'

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.cpu_fixtures import X86, really
+from harness.accuracy.cpu_fixtures import X86, really
 from workshop import MACHINE, finding, rules
 
 pytestmark = pytest.mark.skipif(MACHINE != "x86_64", reason="the fixtures are x86-64 assembly")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import cpu_fixtures
+from harness.accuracy import cpu_fixtures
 
 
 @pytest.mark.parametrize("fixture", cpu_fixtures.fixtures(whole=False), ids=str)

@@ -12,7 +12,8 @@ from pathlib import Path, PurePosixPath
 from differential.architectures import FOREIGN, X86_64, Architecture
 from differential.builder import Elf, build
 from differential.scene import SYSTEM, Absent, Entry, Folder, HardLink, Scene, Symlink
-from harness import cache, userlands
+from harness import cache
+from harness.userlands import roots
 
 QEMU_CPUS = {"qemu64": "qemu64", "nehalem": "Nehalem", "haswell": "Haswell", "zen2": "EPYC-Rome"}
 
@@ -138,7 +139,7 @@ def prepare(name: str, scratch: Path) -> Loader:
         return _cross_glibc(FOREIGN[name], template)
     if name == "musl":
         return _musl(template)
-    return _glibc(name, Path("/") if name == "glibc" else userlands.fetch(name).root, template)
+    return _glibc(name, Path("/") if name == "glibc" else roots.fetch(name).root, template)
 
 
 def _glibc(name: str, source: Path, template: Path) -> Loader:

@@ -16,7 +16,8 @@ from pathlib import Path
 import zstandard
 
 from gpu import fatbin_writer
-from harness import cache, cpu_fixtures
+from harness import cache
+from harness.accuracy import cpu_fixtures
 from wheel_writer import write_wheel
 
 TOP = Path(__file__).resolve().parents[2]

@@ -1,1 +1,1 @@
-"""Real userlands, interpreters and wheels, and the measurements of hostfit made with them."""
+"""Measures hostfit. `accuracy` and `benchmarks` both stand on `userlands`, and neither on the other."""

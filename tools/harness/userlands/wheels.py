@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 
 from packaging.utils import parse_wheel_filename
 
-from harness import cache, catalog, platforms, pythons
+from harness import cache
+from harness.userlands import catalog, platforms, pythons
 
 _DATA_FOLDERS = {
     "purelib": pythons.SITE_PACKAGES,

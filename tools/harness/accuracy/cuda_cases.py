@@ -9,7 +9,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness import cache, cuda_libraries, cuobjdump, markdown, prediction, pythons
+from harness import cache, markdown, programs
+from harness.accuracy import cuobjdump
+from harness.userlands import cuda_libraries, pythons
 
 Case = tuple[str, object, object]  # its title, the expected answer, and hostfit's
 
@@ -33,7 +35,7 @@ _VERSIONS = {
 
 
 def run(hostfit: Path) -> int:
-    prediction.require(hostfit)
+    programs.require(hostfit)
     agree = cuobjdump.compare(hostfit)
     judge = _Judge(hostfit)
     for heading, cases in (("By NVIDIA's documents", judge.wheels()), ("Really run", judge.libraries())):
@@ -57,7 +59,7 @@ class _Judge:
             self.hostfit,
             "check",
             *arguments,
-            *prediction.target_options(self.userland),
+            *pythons.target_options(self.userland),
             "--format=json",
         ]
         return json.loads(subprocess.run(command, capture_output=True).stdout)["results"][0]

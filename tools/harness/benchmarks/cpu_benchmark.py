@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from harness import cache, catalog, markdown, wheels
+from harness import cache, markdown
+from harness.userlands import catalog, wheels
 
 _SCAN_GOAL = 25e6  # bytes of code in a second of one core
 

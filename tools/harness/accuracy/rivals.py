@@ -13,10 +13,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from harness import cache, platforms, pythons, real_import, wheels
-from harness.catalog import Package
-from harness.prediction import Prediction
-from harness.userlands import Userland
+from harness import cache
+from harness.accuracy.prediction import Prediction
+from harness.userlands import platforms, pythons, real_import, wheels
+from harness.userlands.catalog import Package
+from harness.userlands.roots import Userland
 
 AUDITWHEEL_CPU_SECONDS = 120
 _LAST_IN_LINE = ("nice", "-n", "19")

@@ -7,20 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from differential import cli as differential
-from harness import (
+from harness import cache, programs
+from harness.accuracy import (
     audit_cases,
-    cache,
-    catalog,
     cuda_cases,
-    lock,
     old_cpus,
     other_targets,
-    prediction,
-    pythons,
-    real_import,
     reference_cases,
     scoreboard,
 )
+from harness.userlands import catalog, lock, pythons, real_import
 
 
 def main(argv: Sequence[str]) -> int:
@@ -54,9 +50,7 @@ def main(argv: Sequence[str]) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tools/accuracy", description=__doc__)
-    parser.add_argument(
-        "--hostfit", type=Path, default=prediction.DEFAULT_HOSTFIT, help="the program to judge"
-    )
+    parser.add_argument("--hostfit", type=Path, default=programs.DEFAULT, help="the program to judge")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("wheels", help="six real wheels on this host and a bare root, and the exp story")
     commands.add_parser("audit", help="deserved tags against auditwheel's, and SARIF against its schema")

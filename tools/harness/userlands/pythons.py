@@ -5,7 +5,9 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from harness import cache, musl_python, userlands
+from harness import cache
+from harness.userlands import musl_python, roots
+from harness.userlands.roots import Userland
 
 PREFIX = "/opt/python"
 INTERPRETER = f"{PREFIX}/bin/python3.11"
@@ -16,15 +18,20 @@ _CONDA_SPECS = ("python=3.11.13=h9e4cc4f_0_cpython", "libstdcxx=15.2.0", "libgcc
 _TOOL_VERSIONS = {"auditwheel": "6.8.2", "uv": "0.13.15", "pip": "25.3"}
 
 
-def userland_with_python(name: str) -> userlands.Userland:
+def userland_with_python(name: str) -> Userland:
     """A copy of a userland with CPython 3.11 in PREFIX, so that hostfit and the real import see one root."""
-    bare = userlands.fetch(name)
+    bare = roots.fetch(name)
 
     def make(root: Path) -> None:
         cache.link_tree(bare.root, root)
         cache.link_tree(_prefix(bare), root / PREFIX.lstrip("/"))
 
     return replace(bare, root=cache.entry(f"userlands/{name}+python", make))
+
+
+def target_options(userland: Userland) -> list[str]:
+    """The options that make hostfit judge a userland from `userland_with_python`."""
+    return ["--target", str(userland.root), "--python", INTERPRETER]
 
 
 def tool(name: str) -> list[str]:
@@ -40,7 +47,7 @@ def tool(name: str) -> list[str]:
     return [str(cache.entry(f"tools/{name}-{_TOOL_VERSIONS[name]}", make) / "bin/python"), "-m", name]
 
 
-def _prefix(userland: userlands.Userland) -> Path:
+def _prefix(userland: Userland) -> Path:
     if userland.libc == "musl":
         return cache.entry("pythons/musl-3.11", musl_python.build)
     return cache.entry("pythons/conda-3.11", _install_conda_python)

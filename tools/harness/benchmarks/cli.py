@@ -5,7 +5,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import catalog, cpu_benchmark, prediction, scale_benchmark, targets_benchmark, wheel_benchmark
+from harness import programs
+from harness.benchmarks import cpu_benchmark, scale_benchmark, targets_benchmark, wheel_benchmark
+from harness.userlands import catalog
 
 
 def main(argv: Sequence[str]) -> int:
@@ -13,9 +15,7 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument(
         "suite", nargs="?", choices=["wheels", "torch", "targets", "cpu", "scale"], default="wheels"
     )
-    parser.add_argument(
-        "--hostfit", type=Path, default=prediction.DEFAULT_HOSTFIT, help="the program to time"
-    )
+    parser.add_argument("--hostfit", type=Path, default=programs.DEFAULT, help="the program to time")
     parser.add_argument("--runs", type=int, default=5, help="timed runs of each command (default 5)")
     parser.add_argument(
         "--package", action="append", choices=wheel_benchmark.NAMES, help="time only this wheel"
@@ -25,7 +25,7 @@ def main(argv: Sequence[str]) -> int:
     if options.runs < 1:
         parser.error("--runs must be at least 1")
     hostfit, runs = options.hostfit, options.runs
-    prediction.require(hostfit)
+    programs.require(hostfit)
 
     match options.suite:
         case "cpu":

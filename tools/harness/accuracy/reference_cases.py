@@ -4,9 +4,11 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import cache, catalog, markdown, prediction, pythons, real_import, rivals, wheels
-from harness.prediction import Prediction
-from harness.real_import import Truth
+from harness import cache, markdown, programs
+from harness.accuracy import prediction, rivals
+from harness.accuracy.prediction import Prediction
+from harness.userlands import catalog, pythons, real_import, wheels
+from harness.userlands.real_import import Truth
 
 # Built on glibc 2.29 or later, this binds to exp@GLIBC_2.29, as ONNX Runtime did.
 _EXP_MODULE = """
@@ -23,7 +25,7 @@ Comparison = tuple[str, str, Truth, Prediction]  # the subject, the target, and 
 
 
 def compare(hostfit: Path) -> int:
-    prediction.require(hostfit)
+    programs.require(hostfit)
     rows = []
     disagreements = []
     for subject, target, truth, predicted in (*_reference_wheels(hostfit), *_exp_module(hostfit)):
@@ -46,7 +48,7 @@ def _reference_wheels(hostfit: Path) -> Iterator[Comparison]:
         paths = wheels.download(package.wheels)
         predicted = prediction.ask_hostfit(hostfit, [*paths, "--python", real_import.HOST_PYTHON])
         yield name, "host", real_import.on_host(package), predicted
-        options = prediction.target_options(bare)
+        options = pythons.target_options(bare)
         if rivals.tag(package, bare).verdict == "fails":
             options.append("--ignore-tags")  # as the real import does
         predicted = prediction.ask_hostfit(hostfit, [*paths, *options])
@@ -69,5 +71,5 @@ def _exp_module(hostfit: Path) -> Iterator[Comparison]:
         line = cache.run(userland.command([pythons.INTERPRETER, "-c", program], binds, env)).strip()
         line = line.replace("/modules/uses_exp.so", str(module))  # hostfit knows it by its path out here
         truth = Truth("loader", (line,), line) if line else Truth("loads")
-        predicted = prediction.ask_hostfit(hostfit, [module, *prediction.target_options(userland)])
+        predicted = prediction.ask_hostfit(hostfit, [module, *pythons.target_options(userland)])
         yield "a module using exp", userland.name, truth, predicted

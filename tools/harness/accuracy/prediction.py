@@ -9,10 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from harness import cache, pythons
-from harness.userlands import Userland
+from harness import programs
 
-DEFAULT_HOSTFIT = Path(__file__).resolve().parents[2] / "build/hostfit"
 _TIMEOUT_SECONDS = 600
 _EXIT_STATUS = {"loads": 0, "fails": 1, "error": 2, "unknown": 3}
 
@@ -36,17 +34,8 @@ class Prediction:
         return any(re.fullmatch(pattern, line) for line in real_lines)
 
 
-def require(hostfit: Path) -> None:
-    if not hostfit.is_file():
-        raise cache.HarnessError(f"{hostfit} does not exist: run tools/build, or give --hostfit")
-
-
-def target_options(userland: Userland) -> list[str]:
-    return ["--target", str(userland.root), "--python", pythons.INTERPRETER]
-
-
 def ask_hostfit(hostfit: Path, arguments: Sequence[str | Path]) -> Prediction:
-    require(hostfit)
+    programs.require(hostfit)
     words = [str(hostfit), "check", *map(str, arguments)]
     command = shlex.join(words)
     try:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from harness.catalog import Package
-from harness.prediction import Prediction
-from harness.real_import import Truth
-from harness.userlands import Userland
+from harness.accuracy.prediction import Prediction
+from harness.userlands.catalog import Package
+from harness.userlands.real_import import Truth
+from harness.userlands.roots import Userland
 
 _CAUGHT_GOAL = 0.98
 _UNKNOWN_GOAL = 0.03

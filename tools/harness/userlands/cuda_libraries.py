@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import catalog, wheels
+from harness.userlands import catalog, wheels
 
 _OLD = "py3-none-manylinux1_x86_64.whl"
 _NEW = "py3-none-manylinux2014_x86_64.whl"

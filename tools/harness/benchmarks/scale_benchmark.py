@@ -6,8 +6,10 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from harness import cache, catalog, markdown, wheel_benchmark, wheels
-from harness.timing import Contender, race
+from harness import cache, markdown
+from harness.benchmarks import wheel_benchmark
+from harness.benchmarks.timing import Contender, race
+from harness.userlands import catalog, wheels
 from wheel_writer import write_wheel
 
 Arguments = Sequence[str | Path]

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import cache
+from harness import cache, programs
 
-SOURCES = Path(__file__).resolve().parents[2] / "fixtures/cpu"
+SOURCES = programs.TOP / "fixtures/cpu"
 _CPU_RULES = ("illegal-instruction", "cpu-refused", "cpu-in-use", "code-unread")
 _MODULE_ENTRIES = ("init", "exec", "method")
 _IMPORT = "import subject; print('loaded', flush=True); subject.use()"

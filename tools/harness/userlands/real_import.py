@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from harness import cache, catalog, pythons, wheels
-from harness.userlands import Userland
+from harness import cache
+from harness.userlands import catalog, pythons, wheels
+from harness.userlands.roots import Userland
 
 VENV = "/venv"
 HOST_PYTHON = "/usr/bin/python3.11"

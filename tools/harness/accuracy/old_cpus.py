@@ -7,11 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import cache, catalog, cpu_fixtures, markdown, prediction, pythons, real_import, wheels
-from harness.cpu_fixtures import Behaviour, Fixture
-from harness.prediction import Prediction
-from harness.real_import import Truth
-from harness.scoring import Share
+from harness import cache, markdown, programs
+from harness.accuracy import cpu_fixtures, prediction
+from harness.accuracy.cpu_fixtures import Behaviour, Fixture
+from harness.accuracy.prediction import Prediction
+from harness.accuracy.scoring import Share
+from harness.userlands import catalog, pythons, real_import, wheels
+from harness.userlands.real_import import Truth
 
 SUITES = ("fixtures", "imports")
 _USERLAND = "debian-12"
@@ -23,7 +25,7 @@ _CAUGHT_GOAL = 0.9
 
 def run(suites: Sequence[str], packages: Sequence[str], hostfit: Path, jobs: int) -> int:
     """Prints the disagreements and the tables. Returns 1 if a goal is missed."""
-    prediction.require(hostfit)
+    programs.require(hostfit)
     met = True
     with ThreadPoolExecutor(jobs) as pool:
         if "fixtures" in suites:
@@ -70,7 +72,7 @@ def _ask(package: catalog.Package, model: str, hostfit: Path) -> _Answer:
     truth = real_import.in_userland(package, userland, model)
     arguments = [str(wheels.site_packages(package)), "--ignore-tags", "--cpu", cpu_fixtures.X86.models[model]]
     arguments += [word for module in package.modules for word in ("--import", module)]
-    predicted = prediction.ask_hostfit(hostfit, [*arguments, *prediction.target_options(userland)])
+    predicted = prediction.ask_hostfit(hostfit, [*arguments, *pythons.target_options(userland)])
     if (truth.outcome == "loads") == (predicted.verdict == "fails") or predicted.verdict == "error":
         fault = (
             "missed"

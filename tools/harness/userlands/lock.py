@@ -9,7 +9,8 @@ from urllib.parse import unquote
 from packaging import tags
 from packaging.utils import parse_wheel_filename
 
-from harness import cache, catalog, platforms, pythons
+from harness import cache
+from harness.userlands import catalog, platforms, pythons
 
 _RESOLVER_PLATFORMS = {"glibc": "x86_64-manylinux_2_39", "musl": "x86_64-unknown-linux-musl"}
 _PREAMBLE = """\

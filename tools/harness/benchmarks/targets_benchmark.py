@@ -5,8 +5,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import cache, catalog, markdown, pythons, wheels
-from harness.timing import Contender, race
+from harness import cache, markdown
+from harness.benchmarks.timing import Contender, race
+from harness.userlands import catalog, pythons, wheels
 
 _NODES = 1000
 _OTHER_KINDS = ("glibc-2.28", "debian-11", "debian-12", "debian-13")

@@ -10,19 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness import (
-    cache,
-    catalog,
-    core_libraries,
-    markdown,
-    pythons,
-    real_import,
-    scoreboard,
-    userlands,
-    wheels,
-)
-from harness.prediction import Prediction
-from harness.userlands import Userland
+from harness import cache, markdown, programs
+from harness.accuracy import scoreboard
+from harness.accuracy.prediction import Prediction
+from harness.userlands import catalog, core_libraries, images, pythons, real_import, roots, wheels
+from harness.userlands.roots import Userland
 
 # The built-in target that stands for each userland. Debian's musl is held against the Alpine of its version.
 BUILT_IN = {
@@ -108,27 +100,12 @@ def _import_arguments(package: catalog.Package) -> list[str]:
     return [str(wheels.site_packages(package)), *(f"--import={module}" for module in package.modules)]
 
 
-def _image_of(userland: Userland) -> Path:
-    """A `docker save` archive, written by umoci and skopeo."""
-
-    def make(archive: Path) -> None:
-        cache.progress(f"making an image of {userland.name}")
-        with tempfile.TemporaryDirectory(dir=archive.parent, prefix=".") as scratch:
-            image = f"{scratch}/layout:v1"
-            cache.run(["umoci", "init", "--layout", f"{scratch}/layout"])
-            cache.run(["umoci", "new", "--image", image])
-            cache.run(["umoci", "insert", "--rootless", "--image", image, userland.root, "/"])
-            cache.run(["skopeo", "--insecure-policy", "copy", f"oci:{image}", f"docker-archive:{archive}"])
-
-    return cache.entry(f"images/{userland.name}.tar", make)
-
-
 def _compare_kinds(hostfit: Path, packages: Sequence[catalog.Package], scratch: Path) -> Tally:
     tally = Tally("A root, its profile and its image")
     for name in scoreboard.USERLANDS:
         userland = pythons.userland_with_python(name)
         cache.run([hostfit, "profile", userland.root, "--python", pythons.INTERPRETER, "-o", scratch / name])
-        targets = [f"--target={target}" for target in (userland.root, scratch / name, _image_of(userland))]
+        targets = [f"--target={target}" for target in (userland.root, scratch / name, images.of(userland))]
         for package in (package for package in packages if package.libc == userland.libc):
             options = [*_import_arguments(package), "--python", pythons.INTERPRETER, "--tree", *targets]
             root, *others = _results([hostfit, "check", *options])
@@ -147,7 +124,7 @@ def _opener(libc: str) -> Path:
     def make(folder: Path) -> None:
         folder.mkdir()
         (folder / "open.c").write_text(_OPENER)
-        oldest = userlands.fetch("glibc-2.12").root
+        oldest = roots.fetch("glibc-2.12").root
         compiler = ["musl-gcc"] if libc == "musl" else ["gcc", f"--sysroot={oldest}", f"-B{oldest}/usr/lib64"]
         cache.run([*compiler, "open.c", "-o", "open", "-ldl"], cwd=folder)
 
@@ -159,13 +136,13 @@ def _open_bundled_libraries(hostfit: Path, packages: Sequence[catalog.Package]) 
     seen = set()
     for package in packages:
         site = wheels.site_packages(package)
-        roots = [root for root in map(userlands.fetch, BUILT_IN) if root.libc == package.libc]
-        targets = [f"--target={BUILT_IN[root.name]}" for root in roots]
+        matching = [root for root in map(roots.fetch, BUILT_IN) if root.libc == package.libc]
+        targets = [f"--target={BUILT_IN[root.name]}" for root in matching]
         for library in sorted(site.glob("*.libs/*.so*")):
             if library.name in seen:
                 continue
             seen.add(library.name)
-            for root, result in zip(roots, _results([hostfit, "check", library, *targets]), strict=True):
+            for root, result in zip(matching, _results([hostfit, "check", library, *targets]), strict=True):
                 binds = {str(_opener(root.libc)): "/opener", str(site): "/site"}
                 command = root.command(["/opener/open", f"/site/{library.relative_to(site)}"], binds)
                 done = subprocess.run(command, capture_output=True, text=True)
@@ -183,14 +160,14 @@ def _open_bundled_libraries(hostfit: Path, packages: Sequence[catalog.Package]) 
 def _import_on_built_in(hostfit: Path, packages: Sequence[catalog.Package]) -> Tally:
     tally = Tally("Built-in targets, and real imports")
     for package in packages:
-        roots = [
+        matching = [
             root
             for root in map(pythons.userland_with_python, scoreboard.USERLANDS)
             if root.libc == package.libc
         ]
-        targets = [f"--target={BUILT_IN[root.name]}" for root in roots]
+        targets = [f"--target={BUILT_IN[root.name]}" for root in matching]
         results = _results([hostfit, "check", *_import_arguments(package), "--python=3.11", *targets])
-        for root, result in zip(roots, results, strict=True):
+        for root, result in zip(matching, results, strict=True):
             truth = real_import.in_userland(package, root)
             # The real interpreter brings a newer C++ runtime than the distribution's, and a sysroot has none.
             has_newer = (result["loader_message"] or "").split(": ")[0].endswith(_ASSUMED)
@@ -236,7 +213,7 @@ def _import_under_qemu(hostfit: Path) -> Tally:
 
 def _use_portable_build(hostfit: Path, scratch: Path) -> Tally:
     tally = Tally("The portable build inside glibc 2.17, and real imports")
-    cache.run(["env", f"HOSTFIT={hostfit.resolve()}", Path(__file__).parents[1] / "portable", scratch])
+    cache.run(["env", f"HOSTFIT={hostfit.resolve()}", programs.TOP / "tools/portable", scratch])
     userland = pythons.userland_with_python("glibc-2.17")
     program = "/work/hostfit-portable/hostfit"
     python = ["--python", pythons.INTERPRETER]

@@ -6,11 +6,12 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import cache, catalog, markdown, prediction, pythons, real_import, wheels
-from harness.timing import Contender, race
+from harness import cache, markdown
+from harness.benchmarks.timing import Contender, race
+from harness.userlands import catalog, pythons, real_import, wheels
 
 NAMES = (*catalog.REFERENCE, "torch", "nvidia-cudnn")
-_BASELINE_SOURCE = Path(__file__).resolve().parent.parent / "inflate_baseline.cc"
+_BASELINE_SOURCE = Path(__file__).with_name("inflate_baseline.cc")
 _SPEEDUP_AIM = 15.0  # times auditwheel's speed, as the geometric mean
 _INFLATION_GOAL = 1.5  # within this many times the inflation alone
 _LOCAL_HEADER = struct.Struct("<26xHH")  # of a zip member, as far as the lengths of its name and extra field
@@ -62,7 +63,7 @@ def against_import(hostfit: Path, runs: int) -> bool:
     # Leaving at once keeps the interpreter's shutdown out of the import's time.
     program = "import os, torch; os._exit(0)"
     contenders = {
-        "hostfit check --import torch": Contender([*check, *prediction.target_options(userland)]),
+        "hostfit check --import torch": Contender([*check, *pythons.target_options(userland)]),
         "import torch": Contender(real_import.python_command(package, userland, ["-c", program])),
     }
     race(contenders, 1)  # fills the page cache and writes the bytecode

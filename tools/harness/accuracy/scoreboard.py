@@ -7,11 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import cache, catalog, markdown, prediction, pythons, real_import, rivals, scoring, wheels
-from harness.catalog import Package
-from harness.prediction import Prediction
-from harness.scoring import Case, Score
-from harness.userlands import Userland
+from harness import cache, markdown, programs
+from harness.accuracy import prediction, rivals, scoring
+from harness.accuracy.prediction import Prediction
+from harness.accuracy.scoring import Case, Score
+from harness.userlands import catalog, pythons, real_import, wheels
+from harness.userlands.catalog import Package
+from harness.userlands.roots import Userland
 
 USERLANDS = ("glibc-2.17", "glibc-2.28", "debian-11", "debian-12", "debian-13", "musl", "musl-1.2.5")
 JUDGES = {
@@ -44,7 +46,7 @@ class Selection:
 def run(selection: Selection, hostfit: Path, jobs: int) -> int:
     """Prints the disagreements and the tables. Returns 1 if hostfit with --import misses its goal."""
     if any(judge not in _RIVALS for judge in selection.judges):
-        prediction.require(hostfit)
+        programs.require(hostfit)
     scores = {}
     with ThreadPoolExecutor(jobs) as pool:
         cases = list(pool.map(lambda pair: _observe(*pair), _pairs(selection)))
@@ -91,7 +93,7 @@ def _ask_hostfit(hostfit: Path, case: Case, with_import: bool) -> Prediction:
     arguments = [str(wheels.site_packages(case.package)), "--ignore-tags"]
     if with_import:
         arguments += [word for module in case.package.modules for word in ("--import", module)]
-    return prediction.ask_hostfit(hostfit, [*arguments, *prediction.target_options(case.userland)])
+    return prediction.ask_hostfit(hostfit, [*arguments, *pythons.target_options(case.userland)])
 
 
 def _print_disagreements(judge: str, answers: Sequence[tuple[Case, Prediction]]) -> None:

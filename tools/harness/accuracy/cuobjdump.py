@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import cache, cuda_libraries, markdown
+from harness import cache, markdown, programs
+from harness.userlands import cuda_libraries
 
 _PACKAGE = "cuda-cuobjdump=13.2"
 # For the older files that the newer one refuses.
 _OLD_PACKAGE = "cuda-cuobjdump=12.1"
-_KERNEL = Path(__file__).resolve().parents[2] / "fixtures/gpu/kernel.cu"
+_KERNEL = programs.TOP / "fixtures/gpu/kernel.cu"
 _BUILDS = {
     "default": [],
     "cubins": ["-gencode=arch=compute_80,code=[sm_80,sm_86]", "-gencode=arch=compute_90,code=sm_90"],

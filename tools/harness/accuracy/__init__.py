@@ -1,0 +1,1 @@
+"""`tools/accuracy`: hostfit's answers beside the real ones."""

@@ -1,0 +1,1 @@
+"""`tools/bench`: hostfit's time and memory."""
