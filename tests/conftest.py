@@ -1,12 +1,11 @@
 """Fixtures that every test may use."""
 
 import os
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from harness.userlands import host_root
 from workshop import Workshop
 
 
@@ -27,13 +26,4 @@ def shop(tmp_path, hostfit):
 @pytest.fixture
 def root(shop):
     """This machine's loader, libc and libm, and nothing else."""
-    top = shop.folder / "root"
-    listing = subprocess.run(
-        ["ldd", shop.library("libprobe.so", "", "-lm")], capture_output=True, text=True, check=True
-    )
-    for word in listing.stdout.split():
-        if word.startswith("/"):
-            (top / word[1:]).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(word, top / word[1:])
-    (top / "usr/lib").mkdir(parents=True, exist_ok=True)
-    return top
+    return host_root.make(shop.folder / "root", like=shop.library("libprobe.so", "", "-lm"))

@@ -18,6 +18,7 @@ import zstandard
 from gpu import fatbin_writer
 from harness import cache
 from harness.accuracy import cpu_fixtures
+from harness.userlands import host_root
 from wheel_writer import write_wheel
 
 TOP = Path(__file__).resolve().parents[2]
@@ -50,12 +51,8 @@ class Corpus:
         user = "int f(void), g(void); int use(void) { return f() + g(); }"
         self._compile("libraries/libuser.so", user, "-Llibraries", "-lv", "-Wl,-rpath,$ORIGIN")
         shutil.copy(folder / "libraries/libuser.so", folder)
-        root = folder / "root"
-        for path in re.findall(r"/\S+", cache.run(["ldd", "/bin/true"])):
-            (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(path, root / path[1:])
-        for path in ("etc", "usr/lib"):
-            (root / path).mkdir(parents=True, exist_ok=True)
+        root = host_root.make(folder / "root")
+        (root / "etc").mkdir()
         (root / "usr/lib/libv.so").write_bytes(self.provider)
         cache.run([hostfit, "profile", root, "--cpu=haswell", "--gpu=H100", "-o", folder / "root.profile"])
 

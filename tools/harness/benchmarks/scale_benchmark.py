@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import cache, markdown
 from harness.benchmarks import wheel_benchmark
 from harness.benchmarks.timing import Contender, race
-from harness.userlands import catalog, wheels
+from harness.userlands import catalog, host_root, wheels
 from wheel_writer import write_wheel
 
 Arguments = Sequence[str | Path]
@@ -118,10 +118,7 @@ def _many_symbols(scratch: Path, count: int) -> Path:
 
 def _many_profiles(hostfit: Path, scratch: Path, count: int) -> Path:
     """Of a root with this machine's C library. Each has its own environment, so that none shares a result."""
-    root, nodes = scratch / "root", scratch / f"nodes{count}"
-    for path in (word for word in cache.run(["ldd", "/bin/true"]).split() if word.startswith("/")):
-        (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
-        (root / path[1:]).write_bytes(Path(path).read_bytes())
+    root, nodes = host_root.make(scratch / "root"), scratch / f"nodes{count}"
     nodes.mkdir()
     for node in range(count):
         cache.run(
