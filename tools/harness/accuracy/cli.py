@@ -16,6 +16,7 @@ from harness.accuracy import (
     reference_cases,
     scoreboard,
 )
+from harness.accuracy.unchanged import comparison, suites
 from harness.userlands import catalog, lock, pythons, real_import
 
 
@@ -41,6 +42,8 @@ def main(argv: Sequence[str]) -> int:
         case "cpu":
             packages = _packages(options)
             return old_cpus.run(options.suite or old_cpus.SUITES, packages, options.hostfit, options.jobs)
+        case "unchanged":
+            return _run_unchanged(options)
         case "python":
             return _run_python(options.package, options.userland, options.arguments)
         case _:
@@ -74,6 +77,20 @@ def _parser() -> argparse.ArgumentParser:
     targets = commands.add_parser("targets", help="profiles, images, built-in targets and the portable build")
     targets.add_argument("--package", action="append", default=[], help="only this one (repeatable)")
 
+    unchanged = commands.add_parser("unchanged", help="every byte of the output, against a git revision's")
+    unchanged.add_argument("revision", metavar="REV")
+    # Also accepted after the command, where it would otherwise be an error.
+    unchanged.add_argument("--hostfit", type=Path, default=argparse.SUPPRESS, help="the program to judge")
+    unchanged.add_argument("--quick", action="store_true", help="a fixed sample of every suite")
+    unchanged.add_argument(
+        "--suite", action="append", choices=suites.SUITES, help="only this one (repeatable)"
+    )
+    unchanged.add_argument("--package", action="append", default=[], help="likewise")
+    unchanged.add_argument(
+        "--ignore-field", action="append", default=[], metavar="KEY", help="leave it out of JSON (repeatable)"
+    )
+    unchanged.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
+
     python = commands.add_parser("python", help="run the interpreter of one case, to look into it")
     python.add_argument("package")
     python.add_argument("userland", choices=scoreboard.USERLANDS)
@@ -100,6 +117,14 @@ def _selection(options: argparse.Namespace) -> scoreboard.Selection:
         userlands=options.userland or scoreboard.USERLANDS,
         judges=options.judge or list(scoreboard.JUDGES),
     )
+
+
+def _run_unchanged(options: argparse.Namespace) -> int:
+    programs.require(options.hostfit)
+    revision = programs.of_revision(options.revision)
+    selection = suites.Selection(revision, options.package, options.quick)
+    cases = suites.select(options.suite or suites.SUITES, selection)
+    return comparison.run(cases, revision, options.hostfit, options.ignore_field, options.jobs)
 
 
 def _run_python(name: str, userland_name: str, arguments: Sequence[str]) -> int:

@@ -1,0 +1,1 @@
+"""`tools/accuracy unchanged REV`: what the program says now, beside what a revision of it said."""
