@@ -5,7 +5,7 @@
 set(HOSTFIT_SEPARATE "" CACHE STRING "Modules to compile file by file, for quick rebuilds while editing them")
 
 function(hostfit_module_sources result)
-  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/*/*.cc)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/*.cc)
   list(TRANSFORM files REPLACE "/.*" "" OUTPUT_VARIABLE modules)
   list(REMOVE_DUPLICATES modules)
   list(REMOVE_ITEM modules cli)

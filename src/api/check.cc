@@ -3,10 +3,10 @@
 #include "api/inside_image.h"
 #include "api/pipeline.h"
 #include "checks/checks.h"
-#include "checks/hardware_coverage.h"
+#include "cpu/roles.h"
 #include "hostfit/hostfit.h"
-#include "process/better_copies.h"
-#include "process/cpu_roles.h"
+#include "imports/better_copies.h"
+#include "inspect/hardware_coverage.h"
 
 namespace hostfit {
 namespace {

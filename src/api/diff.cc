@@ -1,10 +1,10 @@
 #include "hostfit/diff.h"
 
+#include "api/target_source.h"
 #include "base/error.h"
 #include "base/path.h"
-#include "checks/differences.h"
-#include "target/profile.h"
-#include "target/target_source.h"
+#include "diff/differences.h"
+#include "profile/profile.h"
 
 namespace hostfit {
 namespace {

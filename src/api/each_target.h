@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
+#include "api/target_source.h"
 #include "artifact/artifact.h"
-#include "target/target_source.h"
 
 namespace hostfit {
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "process/site_folders.h"
+#include "deploy/site_folders.h"
 #include "target/python_probe.h"
 
 namespace hostfit {

@@ -2,10 +2,10 @@
 #include "api/profile.h"
 #include "base/error.h"
 #include "checks/built_in.h"
-#include "checks/cpu_requirements.h"
-#include "checks/gpu_needs.h"
-#include "checks/inspection.h"
+#include "cpu/requirements.h"
+#include "gpu/cuda/needs.h"
 #include "hostfit/hostfit.h"
+#include "inspect/inspection.h"
 
 namespace hostfit {
 

@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "api/target_source.h"
 #include "artifact/input.h"
 #include "hostfit/hostfit.h"
-#include "target/target_source.h"
 
 namespace hostfit {
 

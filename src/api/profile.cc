@@ -5,11 +5,11 @@
 #include <array>
 
 #include "api/profile.h"
+#include "api/target_source.h"
 #include "base/path.h"
-#include "target/capture.h"
-#include "target/profile.h"
-#include "target/saved_gpu.h"
-#include "target/target_source.h"
+#include "profile/capture.h"
+#include "profile/profile.h"
+#include "profile/saved_gpu.h"
 
 namespace hostfit {
 namespace {

@@ -1,6 +1,6 @@
 #include "api/profile_memo.h"
 
-#include "target/profile.h"
+#include "profile/profile.h"
 
 namespace hostfit {
 namespace {

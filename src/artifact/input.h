@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "artifact/distribution.h"
 #include "hostfit/report.h"
 #include "model/python_abi.h"
+#include "packaging/distribution.h"
 #include "tree/file_tree.h"
 #include "tree/zip_archive.h"
 
@@ -18,7 +18,7 @@ struct NativeFile {
   enum class Kind { kExtension, kLibrary, kProgram };
   Kind kind = Kind::kLibrary;
   std::string path;  // in the input's tree
-  Object facts;
+  FactsPointer facts;
 };
 
 // One PATH of the command line, or one wheel of a folder. It is read once, whatever the number of targets.

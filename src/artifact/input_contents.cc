@@ -47,7 +47,7 @@ std::optional<NativeFile::Kind> kind_of(std::string_view path, const File& file,
     const bool named_as_module = name && (name->is_tagged() || !name->module.starts_with("lib"));
     return named_as_module ? std::optional(NativeFile::Kind::kExtension) : std::nullopt;
   }
-  const Object facts = file.object();
+  const FactsPointer facts = file.object();
   // Packages also give extension suffixes to libraries that they open through ctypes.
   const bool has_init = !facts->python_modules.empty();
   if (name && (given_directly ? name->is_tagged() || has_init

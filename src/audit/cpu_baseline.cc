@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "audit/audit.h"
-#include "checks/cpu_requirements.h"
+#include "cpu/requirements.h"
 
 namespace hostfit {
 

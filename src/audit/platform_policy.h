@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "artifact/wheel_tag.h"
+#include "packaging/wheel_tag.h"
 
 namespace hostfit {
 

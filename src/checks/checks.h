@@ -3,11 +3,11 @@
 
 #include <vector>
 
+#include "cpu/needs.h"
+#include "gpu/cuda/first_use.h"
 #include "hostfit/report.h"
-#include "process/cpu_needs.h"
-#include "process/gpu_use.h"
-#include "process/side_effects.h"
-#include "process/simulation.h"
+#include "imports/side_effects.h"
+#include "imports/simulation.h"
 
 namespace hostfit {
 

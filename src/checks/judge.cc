@@ -7,9 +7,9 @@
 
 #include "checks/built_in.h"
 #include "checks/checks.h"
-#include "checks/gpu.h"
 #include "checks/profile_limits.h"
 #include "checks/unread_files.h"
+#include "gpu/findings.h"
 
 namespace hostfit {
 namespace {

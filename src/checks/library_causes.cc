@@ -6,7 +6,7 @@
 #include "base/data.h"
 #include "base/path.h"
 #include "checks/fault_group.h"
-#include "checks/gpu.h"
+#include "gpu/findings.h"
 
 namespace hostfit {
 namespace {
@@ -43,7 +43,7 @@ std::pair<const Resolution*, const Attempt*> first_arrival(const FaultGroup& gro
 }  // namespace
 
 bool is_for_other_libc(const Fault& fault, const Deployment& deployment) {
-  const Object& requester = fault.requester.facts;
+  const FactsPointer& requester = fault.requester.facts;
   // A program that found its own loader runs on that one, whatever the rest of the target uses.
   const bool has_own_loader = !fault.chain.empty() && fault.kind != Fault::Kind::kInterpreterMissing &&
                               requester && requester->is_program();
@@ -149,7 +149,7 @@ void explain_unseen_library(const FaultGroup& group, Finding& finding) {
 
 void explain_invalid_library(const FaultGroup& group, Finding& finding) {
   const Fault& fault = group.first();
-  const Object& facts = fault.provider.facts;
+  const FactsPointer& facts = fault.provider.facts;
   const std::string path = normal_path(fault.provider.path);
   finding.files.clear();
   for (const Fault* each : group.faults) add_once(finding.files, normal_path(each->provider.path));

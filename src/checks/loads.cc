@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "checks/fault_group.h"
 #include "elf/object_reader.h"
-#include "model/cuda_library.h"
+#include "gpu_facts/cuda/cuda_library.h"
 
 namespace hostfit {
 namespace {

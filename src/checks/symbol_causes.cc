@@ -4,9 +4,9 @@
 #include "base/data.h"
 #include "base/path.h"
 #include "checks/fault_group.h"
-#include "checks/gpu.h"
 #include "elf/object_reader.h"
 #include "elf/string_abi.h"
+#include "gpu/findings.h"
 
 namespace hostfit {
 namespace {

@@ -88,7 +88,7 @@ std::optional<Loader::Handle> GlibcLoader::map(Request& request) {
 
 void GlibcLoader::search_bare_name(Search& search) {
   const Handle requester = search.request.requester;
-  const Object facts = objects_[requester].file.facts;
+  const FactsPointer facts = objects_[requester].file.facts;
   const auto search_tag = [&](Handle owner, const char* tag, const std::optional<std::string>& list) {
     if (!list || search.over()) return;
     search_list(search, *list, ":", owner,
@@ -168,7 +168,7 @@ void GlibcLoader::try_path(Search& search, const std::string& path, const std::s
   const auto note = [&](std::string outcome) {
     request.searched.push_back({path, rule, std::move(outcome)});
   };
-  const auto refuse = [&](std::string_view text, Object facts) {
+  const auto refuse = [&](std::string_view text, FactsPointer facts) {
     note("refused");
     request.fault = {.kind = Fault::Kind::kLibraryInvalid,
                      .line = error_line(path, text),
@@ -184,7 +184,7 @@ void GlibcLoader::try_path(Search& search, const std::string& path, const std::s
     return note(found.is_unseen() ? "unseen" : found.error == ELOOP ? "link loop" : "absent");
   }
   if (found.is_folder()) return refuse("cannot read file data: " + errno_text(EISDIR, starting_), nullptr);
-  const Object facts = facts_of(request, path, found);
+  const FactsPointer facts = facts_of(request, path, found);
   if (!facts) return;
 
   const HeaderVerdict verdict = judge_glibc_header(*facts, *config_);

@@ -87,7 +87,7 @@ LoadResult Loader::open(const std::string& name, DlopenMode mode, size_t caller)
 
 void Loader::expand(Handle handle) {
   objects_[handle].expanded = true;
-  const Object facts = objects_[handle].file.facts;
+  const FactsPointer facts = objects_[handle].file.facts;
   for (const Dependency& dependency : facts->dependencies) {
     const bool needed = dependency.kind == Dependency::Kind::kNeeded;
     if (!needed && !honours_filters()) continue;
@@ -191,7 +191,7 @@ std::vector<LoadedFile> Loader::loaded_files() const {
 }
 
 Loader::Handle Loader::add_object(const Request& request, const std::string& path, const Resolved& found,
-                                  Object facts) {
+                                  FactsPointer facts) {
   objects_.push_back({.file = {path, std::move(facts)},
                       .identity = found.entry.file.get(),
                       .names = {request.name},
@@ -205,7 +205,7 @@ std::optional<Loader::Handle> Loader::same_file(const Resolved& found) const {
   return object == objects_.end() ? std::nullopt : std::optional<Handle>(object - objects_.begin());
 }
 
-Object Loader::facts_of(Request& request, const std::string& path, const Resolved& found) {
+FactsPointer Loader::facts_of(Request& request, const std::string& path, const Resolved& found) {
   try {
     if (!found.is_file()) fail("not a regular file");
     return found.entry.file->object();

@@ -91,10 +91,11 @@ class Loader {
   virtual bool honours_filters() const = 0;
   virtual bool knows_relr() const = 0;
 
-  Handle add_object(const Request& request, const std::string& path, const Resolved& found, Object facts);
+  Handle add_object(const Request& request, const std::string& path, const Resolved& found,
+                    FactsPointer facts);
   std::optional<Handle> same_file(const Resolved& found) const;
   // The facts of a file that was found. When it cannot be read, sets `request.fault` and gives null.
-  static Object facts_of(Request& request, const std::string& path, const Resolved& found);
+  static FactsPointer facts_of(Request& request, const std::string& path, const Resolved& found);
   // The fault of a file whose mapping touches pages past its end, or whose tables are damaged.
   std::optional<Fault> damage_fault(const LoadedFile& file) const;
   // Turns a failed search into an unknown one when it passed places that the target does not show.

@@ -121,7 +121,7 @@ std::optional<Loader::Handle> MuslLoader::map_file(Request& request, const std::
     request.fault = not_found(request, loading_line(request, musl_error_text(found.error)));
     return std::nullopt;
   }
-  const auto refuse = [&](const char* reason, const Object& facts) {
+  const auto refuse = [&](const char* reason, const FactsPointer& facts) {
     const bool foreign = facts && facts->architecture && facts->architecture != config_->architecture;
     request.fault = {.kind = foreign ? Fault::Kind::kWrongArchitecture : Fault::Kind::kLibraryInvalid,
                      .line = loading_line(request, reason),
@@ -132,7 +132,7 @@ std::optional<Loader::Handle> MuslLoader::map_file(Request& request, const std::
     return std::nullopt;
   };
   if (found.is_folder()) return refuse("Is a directory", nullptr);
-  const Object facts = facts_of(request, path, found);
+  const FactsPointer facts = facts_of(request, path, found);
   if (!facts) return std::nullopt;
 
   std::optional<Handle> handle = same_file(found);
@@ -194,7 +194,7 @@ void MuslLoader::link(const Handles& graph) {
   }
   for (const Handle handle : order) {
     if (objects_[handle].relocated) continue;
-    const Object facts = objects_[handle].file.facts;
+    const FactsPointer facts = objects_[handle].file.facts;
 
     for (const bool in_plt : {true, false}) {
       for (const Reference& reference : facts->references) {

@@ -11,7 +11,7 @@ namespace hostfit {
 
 struct LoadedFile {
   std::string path;  // as the loader spells it
-  Object facts;
+  FactsPointer facts;
 };
 
 // One place where the loader looked.

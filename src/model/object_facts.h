@@ -133,7 +133,7 @@ struct ObjectFacts {
   std::optional<Libc> libc() const;
 };
 
-using Object = std::shared_ptr<const ObjectFacts>;
+using FactsPointer = std::shared_ptr<const ObjectFacts>;
 
 // "GLIBC_2.29" gives "GLIBC" and "2.29". A name with no number is its own family.
 std::pair<std::string_view, std::string_view> split_version_name(std::string_view name);

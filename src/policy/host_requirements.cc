@@ -1,10 +1,10 @@
 // Whether a machine is fit for a long build, told from its files in seconds.
 #include <fmt/format.h>
 
-#include "model/cuda_release.h"
+#include "gpu_facts/cuda/cuda_release.h"
 #include "policy/judgement.h"
+#include "profile/sections.h"
 #include "target/releases.h"
-#include "target/sections.h"
 
 namespace hostfit {
 namespace {

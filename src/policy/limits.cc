@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "model/gpu.h"
+#include "gpu_facts/gpu.h"
 #include "policy/judgement.h"
 
 namespace hostfit {

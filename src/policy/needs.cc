@@ -3,10 +3,10 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "artifact/requirement.h"
 #include "base/encoding.h"
 #include "base/error.h"
 #include "model/object_facts.h"
+#include "packaging/requirement.h"
 
 namespace hostfit {
 

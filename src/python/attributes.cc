@@ -1,4 +1,4 @@
-#include "python/interpreter.h"
+#include "python/evaluator.h"
 #include "python/modules.h"
 #include "python/natives.h"
 
@@ -13,12 +13,12 @@ bool may_have_more(const Object& type) {
 
 }  // namespace
 
-Value Interpreter::attribute(const Value& object, std::string_view name) {
+Value Evaluator::attribute(const Value& object, std::string_view name) {
   const Value found = find_attribute(object, name);
   return found.is_set() ? found : raise_if_awaited("AttributeError");
 }
 
-Value Interpreter::find_attribute(const Value& object, std::string_view name) {
+Value Evaluator::find_attribute(const Value& object, std::string_view name) {
   switch (object.type) {
     case Type::kModule: return module_attribute(object, name);
     case Type::kInstance: return instance_attribute(object, name);
@@ -48,7 +48,7 @@ Value Interpreter::find_attribute(const Value& object, std::string_view name) {
 }
 
 // A member of a class, as an instance sees it, or the class itself when `self` is unset.
-Value Interpreter::bound(const Value& member, const Value& self, Object& type) {
+Value Evaluator::bound(const Value& member, const Value& self, Object& type) {
   switch (member.type) {
     case Type::kFunction:
     case Type::kContextFunction: return self.is_set() ? heap_.method(member, self) : member;
@@ -61,7 +61,7 @@ Value Interpreter::bound(const Value& member, const Value& self, Object& type) {
   }
 }
 
-Value Interpreter::special_method(const Value& object, std::string_view name) {
+Value Evaluator::special_method(const Value& object, std::string_view name) {
   if (!object.is(Type::kInstance)) return {};
   const Value member = object.object->type->inherited(name);
   if (!member.is_set()) return {};
@@ -69,7 +69,7 @@ Value Interpreter::special_method(const Value& object, std::string_view name) {
 }
 
 // `open` says that the object may have the attribute without asking the hook.
-Value Interpreter::ask_getattr(const Value& hook, std::string_view name, bool open) {
+Value Evaluator::ask_getattr(const Value& hook, std::string_view name, bool open) {
   const Value error = builtins_->get("AttributeError");
   catchers_.push_back({nullptr, frame_, error});
   Value result;
@@ -86,7 +86,7 @@ Value Interpreter::ask_getattr(const Value& hook, std::string_view name, bool op
   return {};
 }
 
-Value Interpreter::module_attribute(const Value& module, std::string_view name) {
+Value Evaluator::module_attribute(const Value& module, std::string_view name) {
   Dict& attributes = *module.object->attributes;
   if (const Dict::Entry* entry = attributes.find(text_view(name))) {
     if (entry->doubtful) guess();
@@ -107,7 +107,7 @@ Value Interpreter::module_attribute(const Value& module, std::string_view name) 
   return attributes.open || name == "__class__" ? guess() : Value();
 }
 
-Value Interpreter::instance_attribute(const Value& instance, std::string_view name) {
+Value Evaluator::instance_attribute(const Value& instance, std::string_view name) {
   Object& object = *instance.object;
   const Value member = object.type->inherited(name);
   const Value own = object.attributes->get(name);
@@ -125,7 +125,7 @@ Value Interpreter::instance_attribute(const Value& instance, std::string_view na
   return open || name.starts_with("__") ? guess() : Value();
 }
 
-void Interpreter::set_attribute(const Value& object, std::string_view name, const Value& value) {
+void Evaluator::set_attribute(const Value& object, std::string_view name, const Value& value) {
   if (!object.is_object()) return;
   if (object.is(Type::kModule) && name == "__class__") return Heap::expose(object);
   // The setter of a property is not followed.
@@ -134,7 +134,7 @@ void Interpreter::set_attribute(const Value& object, std::string_view name, cons
   heap_.store(*object.object->attributes, name, is_property ? kUnknown : value);
 }
 
-void Interpreter::set_item(const Value& object, const Value& key, const Value& value) {
+void Evaluator::set_item(const Value& object, const Value& key, const Value& value) {
   if (object.is(Type::kDict)) {
     if (object.dict == modules_.loaded()) modules_.note_entry(key);
     heap_.store(*object.dict, key, value);

@@ -51,17 +51,17 @@ Value any_class(const Value& classes, Test test) {
   return boolean(found);
 }
 
-Value builtin_isinstance(Interpreter&, Arguments& arguments) {
+Value builtin_isinstance(Evaluator&, Arguments& arguments) {
   return any_class(arguments[1], [&](const Value& wanted) { return is_instance(arguments[0], wanted); });
 }
 
-Value builtin_issubclass(Interpreter&, Arguments& arguments) {
+Value builtin_issubclass(Evaluator&, Arguments& arguments) {
   if (!arguments[0].is(Type::kClass)) return kUnknown;
   return any_class(arguments[1],
                    [&](const Value& wanted) { return is_subclass(*arguments[0].object, wanted); });
 }
 
-Value builtin_type(Interpreter&, Arguments& arguments) {
+Value builtin_type(Evaluator&, Arguments& arguments) {
   const Value value = arguments[0];
   if (arguments[1].is_set() || value.is(Type::kClass) || value.is(Type::kSet)) return kUnknown;
   if (value.is(Type::kInstance)) return value_of(value.object->type, Type::kClass);
@@ -71,30 +71,30 @@ Value builtin_type(Interpreter&, Arguments& arguments) {
 }
 
 // Unset when it is absent.
-Value attribute_if_any(Interpreter& interpreter, const Arguments& arguments) {
-  if (!arguments[1].is(Type::kStr)) return interpreter.guess();
+Value attribute_if_any(Evaluator& evaluator, const Arguments& arguments) {
+  if (!arguments[1].is(Type::kStr)) return evaluator.guess();
   if (arguments[0].is_object()) {
     const Dict::Entry* entry = arguments[0].object->attributes->find(arguments[1]);
     if (entry != nullptr && entry->doubtful) return kUnknown;
   }
   try {
-    return interpreter.find_attribute(arguments[0], arguments[1].text());
+    return evaluator.find_attribute(arguments[0], arguments[1].text());
   } catch (const Raised& raised) {
     if (!raised.exception.object->type->derives_from("AttributeError")) throw;
     return {};
   }
 }
 
-Value builtin_getattr(Interpreter& interpreter, Arguments& arguments) {
+Value builtin_getattr(Evaluator& evaluator, Arguments& arguments) {
   if (!arguments[2].is_set() && arguments[1].is(Type::kStr)) {
-    return interpreter.attribute(arguments[0], arguments[1].text());
+    return evaluator.attribute(arguments[0], arguments[1].text());
   }
-  const Value found = attribute_if_any(interpreter, arguments);
+  const Value found = attribute_if_any(evaluator, arguments);
   return found.is_set() ? found : arguments[2];
 }
 
-Value builtin_hasattr(Interpreter& interpreter, Arguments& arguments) {
-  const Value found = attribute_if_any(interpreter, arguments);
+Value builtin_hasattr(Evaluator& evaluator, Arguments& arguments) {
+  const Value found = attribute_if_any(evaluator, arguments);
   if (!found.is(Type::kUnknown)) return boolean(found.is_set());
   const bool listed =
       arguments[0].is_object() && arguments[0].object->attributes->holds(arguments[1]) == true;
@@ -102,56 +102,56 @@ Value builtin_hasattr(Interpreter& interpreter, Arguments& arguments) {
 }
 
 // Without a third argument it is delattr.
-Value builtin_setattr(Interpreter& interpreter, Arguments& arguments) {
+Value builtin_setattr(Evaluator& evaluator, Arguments& arguments) {
   if (arguments[1].is(Type::kStr)) {
-    interpreter.set_attribute(arguments[0], arguments[1].text(), arguments[2]);
+    evaluator.set_attribute(arguments[0], arguments[1].text(), arguments[2]);
   } else {
     Heap::expose(arguments[0]);
   }
   return kNone;
 }
 
-Value builtin_len(Interpreter& interpreter, Arguments& arguments) {
+Value builtin_len(Evaluator& evaluator, Arguments& arguments) {
   const Value value = arguments[0];
   if (value.is_text()) return integer(value.size);
-  if (const Value method = interpreter.special_method(value, "__len__"); method.is_set()) {
-    return interpreter.call(method, {});
+  if (const Value method = evaluator.special_method(value, "__len__"); method.is_set()) {
+    return evaluator.call(method, {});
   }
-  const List& list = *interpreter.items(value);
+  const List& list = *evaluator.items(value);
   return list.exact() ? integer(static_cast<int64_t>(list.items.size())) : kUnknown;
 }
 
-Value builtin_int(Interpreter& interpreter, Arguments& arguments) {
+Value builtin_int(Evaluator& evaluator, Arguments& arguments) {
   const Value value = arguments[0];
   if (value.is_number()) return integer(value.number);
-  if (!value.is_text() || arguments.at(1, "base").is_set()) return interpreter.guess();
+  if (!value.is_text() || arguments.at(1, "base").is_set()) return evaluator.guess();
   const auto number = parse_number(trim(value.text()));
   if (number && *number <= INT64_MAX) return integer(static_cast<int64_t>(*number));
   return value.text().find_first_not_of("0123456789+-_ ") != std::string_view::npos || value.size == 0
-             ? interpreter.raise_if_awaited("ValueError")
-             : interpreter.guess();
+             ? evaluator.raise_if_awaited("ValueError")
+             : evaluator.guess();
 }
 
-Value builtin_str(Interpreter& interpreter, Arguments& arguments) {
+Value builtin_str(Evaluator& evaluator, Arguments& arguments) {
   if (arguments[0].is(Type::kBytes) && arguments.at(1, "encoding").is_set())
     return arguments[0].as(Type::kStr);
-  return arguments[0].is_set() ? interpreter.to_text(arguments[0]) : text_view("");
+  return arguments[0].is_set() ? evaluator.to_text(arguments[0]) : text_view("");
 }
 
 template <Type Kind>
-Value builtin_sequence(Interpreter& interpreter, Arguments& arguments) {
-  const Value made = interpreter.heap().sequence(Kind);
-  if (arguments[0].is_set()) interpreter.heap().extend(made, *interpreter.items(arguments[0]));
+Value builtin_sequence(Evaluator& evaluator, Arguments& arguments) {
+  const Value made = evaluator.heap().sequence(Kind);
+  if (arguments[0].is_set()) evaluator.heap().extend(made, *evaluator.items(arguments[0]));
   return made;
 }
 
-Value builtin_dict(Interpreter& interpreter, Arguments& arguments) {
-  const Value made = value_of(interpreter.heap().dict());
-  call_method(interpreter, made, "update", arguments);
+Value builtin_dict(Evaluator& evaluator, Arguments& arguments) {
+  const Value made = value_of(evaluator.heap().dict());
+  call_method(evaluator, made, "update", arguments);
   return made;
 }
 
-Value builtin_range(Interpreter& interpreter, Arguments& arguments) {
+Value builtin_range(Evaluator& evaluator, Arguments& arguments) {
   constexpr int64_t kLongest = 300;
   const auto is_small = [](const Value& bound) {
     return bound.is_number() && bound.number == int32_t(bound.number);
@@ -164,23 +164,23 @@ Value builtin_range(Interpreter& interpreter, Arguments& arguments) {
   const int64_t stop = arguments[arguments[1].is_set() ? 1 : 0].number;
   const int64_t stride = arguments[2].is_set() ? arguments[2].number : 1;
   if (stride == 0 || (stop - start) / stride > kLongest) return kUnknown;
-  const Value made = interpreter.heap().sequence(Type::kTuple);
+  const Value made = evaluator.heap().sequence(Type::kTuple);
   for (int64_t at = start; stride > 0 ? at < stop : at > stop; at += stride) {
-    interpreter.heap().append(made, integer(at));
+    evaluator.heap().append(made, integer(at));
   }
   return made;
 }
 
-Value builtin_zip(Interpreter& interpreter, Arguments& arguments) {
+Value builtin_zip(Evaluator& evaluator, Arguments& arguments) {
   std::vector<const List*> lists;
   size_t count = arguments.positional.empty() ? 0 : SIZE_MAX;
   for (const Value& argument : arguments.positional) {
-    lists.push_back(interpreter.items(argument));
+    lists.push_back(evaluator.items(argument));
     if (!lists.back()->exact() || arguments.open) return kUnknown;
   }
   for (const List* list : lists) count = std::min(count, list->items.size());
-  interpreter.charge(count * lists.size());
-  Heap& heap = interpreter.heap();
+  evaluator.charge(count * lists.size());
+  Heap& heap = evaluator.heap();
   const Value made = heap.sequence(Type::kList);
   for (size_t index = 0; index < count; ++index) {
     const Value row = heap.sequence(Type::kTuple);
@@ -190,34 +190,34 @@ Value builtin_zip(Interpreter& interpreter, Arguments& arguments) {
   return arguments.open ? kUnknown : made;
 }
 
-Value builtin_vars(Interpreter& interpreter, Arguments& arguments) {
+Value builtin_vars(Evaluator& evaluator, Arguments& arguments) {
   if (arguments[0].is_set())
     return arguments[0].is_object() ? value_of(arguments[0].object->attributes) : kUnknown;
-  const Frame* frame = interpreter.user_frame();
+  const Frame* frame = evaluator.user_frame();
   return frame != nullptr ? value_of(frame->locals) : kUnknown;
 }
 
-Value builtin_globals(Interpreter& interpreter, Arguments&) {
-  const Frame* frame = interpreter.user_frame();
+Value builtin_globals(Evaluator& evaluator, Arguments&) {
+  const Frame* frame = evaluator.user_frame();
   return frame != nullptr ? value_of(frame->globals) : kUnknown;
 }
 
-Value builtin_exec(Interpreter& interpreter, Arguments& arguments) {
+Value builtin_exec(Evaluator& evaluator, Arguments& arguments) {
   const bool own_scope = arguments[1].type == Type::kUnset || arguments[1].is(Type::kNone);
   Arguments none;
-  const Value globals = own_scope ? builtin_globals(interpreter, none) : arguments[1];
+  const Value globals = own_scope ? builtin_globals(evaluator, none) : arguments[1];
   const Value locals = arguments[2].is(Type::kDict) ? arguments[2]
-                       : own_scope                  ? builtin_vars(interpreter, none)
+                       : own_scope                  ? builtin_vars(evaluator, none)
                                                     : globals;
   if (arguments[0].is_text() && globals.is(Type::kDict) && locals.is(Type::kDict)) {
-    return interpreter.run_text(arguments[0].text(), *globals.dict, *locals.dict);
+    return evaluator.run_text(arguments[0].text(), *globals.dict, *locals.dict);
   }
   Heap::expose(locals);
-  return interpreter.guess();
+  return evaluator.guess();
 }
 
-Value builtin_import(Interpreter& interpreter, Arguments& arguments) {
-  Modules& modules = interpreter.modules();
+Value builtin_import(Evaluator& evaluator, Arguments& arguments) {
+  Modules& modules = evaluator.modules();
   const Value given = arguments.at(0, "name");
   const Value globals = arguments.at(1, "globals");
   const Value members = arguments.at(3, "fromlist");
@@ -228,29 +228,29 @@ Value builtin_import(Interpreter& interpreter, Arguments& arguments) {
                                             : std::nullopt;
   if (!name) return modules.import_unknown();
   const Value module = modules.import(*name);
-  if (!members.is_set() || interpreter.truth(members) == false) {
+  if (!members.is_set() || evaluator.truth(members) == false) {
     return level.number == 0 ? modules.import(cut(*name, ".").first) : kUnknown;
   }
-  for (const Value& member : snapshot(interpreter.items(members)->items)) {
+  for (const Value& member : snapshot(evaluator.items(members)->items)) {
     if (member.is(Type::kStr)) modules.import_submodule(module, member.text());
   }
   return module;
 }
 
 template <Type Kind>
-Value function_as(Interpreter&, Arguments& arguments) {
+Value function_as(Evaluator&, Arguments& arguments) {
   return arguments[0].is(Type::kFunction) ? arguments[0].as(Kind) : kUnknown;
 }
 
-Value builtin_callable(Interpreter&, Arguments& arguments) {
+Value builtin_callable(Evaluator&, Arguments& arguments) {
   const Value value = arguments[0];
   if (value.is_unknown() || value.is(Type::kInstance)) return kUnknown;
   return boolean(value.type >= Type::kFunction && !value.is(Type::kModule));
 }
 
-Value builtin_object(Interpreter& interpreter, Arguments&) {
-  Object* type = interpreter.heap().object("object");
-  Object* made = interpreter.heap().object();
+Value builtin_object(Evaluator& evaluator, Arguments&) {
+  Object* type = evaluator.heap().object("object");
+  Object* made = evaluator.heap().object();
   made->type = type;
   return value_of(made, Type::kInstance);
 }
@@ -259,11 +259,11 @@ constexpr Native kBuiltins[] = {
     {"__import__", builtin_import},
     {"_contextmanager", function_as<Type::kContextFunction>},
     {"bool",
-     [](Interpreter& interpreter, Arguments& arguments) {
-       return boolean(arguments[0].is_set() ? interpreter.truth(arguments[0]) : false);
+     [](Evaluator& evaluator, Arguments& arguments) {
+       return boolean(arguments[0].is_set() ? evaluator.truth(arguments[0]) : false);
      }},
     {"bytes",
-     [](Interpreter&, Arguments& arguments) {
+     [](Evaluator&, Arguments& arguments) {
        return arguments[0].is_text() ? arguments[0].as(Type::kBytes) : kUnknown;
      }},
     {"callable", builtin_callable},
@@ -284,13 +284,12 @@ constexpr Native kBuiltins[] = {
     {"object", builtin_object},
     {"property", function_as<Type::kProperty>},
     {"range", builtin_range},
-    {"repr",
-     [](Interpreter& interpreter, Arguments& arguments) { return interpreter.to_repr(arguments[0]); }},
+    {"repr", [](Evaluator& evaluator, Arguments& arguments) { return evaluator.to_repr(arguments[0]); }},
     {"set", builtin_sequence<Type::kSet>},
     {"setattr", builtin_setattr},
     {"staticmethod", function_as<Type::kStaticMethod>},
     {"str", builtin_str},
-    {"super", [](Interpreter& interpreter, Arguments&) { return interpreter.super_object(); }},
+    {"super", [](Evaluator& evaluator, Arguments&) { return evaluator.super_object(); }},
     {"tuple", builtin_sequence<Type::kTuple>},
     {"type", builtin_type},
     {"vars", builtin_vars},

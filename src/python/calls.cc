@@ -1,6 +1,6 @@
 // Functions and classes: defining them and calling them.
 #include "base/error.h"
-#include "python/interpreter.h"
+#include "python/evaluator.h"
 #include "python/natives.h"
 
 namespace hostfit::python {
@@ -21,7 +21,7 @@ bool mentions_loading(std::string_view text) {
 
 }  // namespace
 
-Value Interpreter::evaluate_call(const Node& expression) {
+Value Evaluator::evaluate_call(const Node& expression) {
   const Value callee = evaluate(expression[0]);
   Arguments arguments;
   arguments.positional.reserve(expression.parts.size());
@@ -49,12 +49,12 @@ Value Interpreter::evaluate_call(const Node& expression) {
   return call(callee, arguments);
 }
 
-Value Interpreter::call(const Value& callee, std::initializer_list<Value> positional) {
+Value Evaluator::call(const Value& callee, std::initializer_list<Value> positional) {
   Arguments arguments{.positional = positional};
   return call(callee, arguments);
 }
 
-Value Interpreter::call(const Value& callee, Arguments& arguments) {
+Value Evaluator::call(const Value& callee, Arguments& arguments) {
   step();
   switch (callee.type) {
     case Type::kFunction:
@@ -75,13 +75,13 @@ Value Interpreter::call(const Value& callee, Arguments& arguments) {
   }
 }
 
-Value Interpreter::call_unseen(const Arguments& arguments) {
+Value Evaluator::call_unseen(const Arguments& arguments) {
   for (const Value& argument : arguments.positional) Heap::expose(argument);
   for (const auto& keyword : arguments.keywords) Heap::expose(keyword.second);
   return guess();
 }
 
-bool Interpreter::worth_calling(const Function& function) const {
+bool Evaluator::worth_calling(const Function& function) const {
   int depth = 0;
   for (const Frame* frame = frame_; frame->locals != frame->globals; frame = frame->caller) {
     if (++depth > kCallDepth) return false;
@@ -94,7 +94,7 @@ bool Interpreter::worth_calling(const Function& function) const {
   return code.wasted_steps < kAllowance && uncertain_calls_ < kUncertainCallDepth && !speculating();
 }
 
-Value Interpreter::call_function(const Value& callee, Arguments& arguments) {
+Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
   Function& function = *callee.function;
   Code& code = *function.definition->code;
   if (code.body == nullptr) {
@@ -118,7 +118,7 @@ Value Interpreter::call_function(const Value& callee, Arguments& arguments) {
   return {.type = callee.is(Type::kContextFunction) ? Type::kContext : Type::kGenerator, .frame = &frame};
 }
 
-void Interpreter::bind_parameters(Frame& frame, const Arguments& arguments) {
+void Evaluator::bind_parameters(Frame& frame, const Arguments& arguments) {
   const Function& function = *frame.function;
   const auto parameters = function.definition->parts;
   charge(parameters.size() * (arguments.keywords.size() + 1) / 8);
@@ -147,7 +147,7 @@ void Interpreter::bind_parameters(Frame& frame, const Arguments& arguments) {
   }
 }
 
-Value Interpreter::run_function(Frame& frame) {
+Value Evaluator::run_function(Frame& frame) {
   Code& code = *frame.function->definition->code;
   const bool counts = heap_.in_branch() && !frame.source->is_model;
   const Scoped calls(uncertain_calls_, uncertain_calls_ + (counts ? 1 : 0));
@@ -160,7 +160,7 @@ Value Interpreter::run_function(Frame& frame) {
   return result.is_set() ? result : kUnknown;
 }
 
-Value Interpreter::instantiate(Object& type, Arguments& arguments) {
+Value Evaluator::instantiate(Object& type, Arguments& arguments) {
   Value instance = value_of(heap_.object(), Type::kInstance);
   instance.object->type = &type;
   if (const Value creator = type.inherited("__new__"); creator.is_set()) {
@@ -183,13 +183,13 @@ Value Interpreter::instantiate(Object& type, Arguments& arguments) {
   return instance;
 }
 
-Value Interpreter::super_object() {
+Value Evaluator::super_object() {
   const Function* function = frame_->function;
   if (function == nullptr || function->owner == nullptr) return kUnknown;
   return heap_.method(value_of(function->owner, Type::kClass), frame_->self).as(Type::kSuper);
 }
 
-Value Interpreter::define_function(const Node& definition) {
+Value Evaluator::define_function(const Node& definition) {
   std::vector<Value> defaults;
   defaults.reserve(definition.parts.size());
   for (const Node* parameter : definition.parts) {
@@ -201,7 +201,7 @@ Value Interpreter::define_function(const Node& definition) {
       .function = arena.make<Function>(&definition, frame_, frame_->defines, arena.copy<Value>(defaults))};
 }
 
-Value Interpreter::define_class(const Node& definition) {
+Value Evaluator::define_class(const Node& definition) {
   Object* type = heap_.object(definition.text);
   std::vector<Object*> ancestors = {type};
   for (const Node* part : definition.parts.subspan(1)) {
@@ -228,7 +228,7 @@ Value Interpreter::define_class(const Node& definition) {
 }
 
 // A decorator that is not followed is taken to leave what a call does as it is.
-Value Interpreter::decorate(const Node& expression) {
+Value Evaluator::decorate(const Node& expression) {
   const Node& decorator_syntax = expression[0];
   if (decorator_syntax.kind == Syntax::kAttribute &&
       (decorator_syntax.text == "setter" || decorator_syntax.text == "deleter")) {

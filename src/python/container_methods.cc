@@ -11,13 +11,13 @@ void remove_at(Heap& heap, List& list, size_t index) {
   if (!list.exact() && list.sure > index) --list.sure;
 }
 
-Value pop_item(Interpreter& interpreter, const Value& self, const Value& given) {
+Value pop_item(Evaluator& evaluator, const Value& self, const Value& given) {
   List& list = *self.list;
   const Value index = given.is_set() ? given : integer(-1);
-  const Value item = interpreter.subscript(self, index);
+  const Value item = evaluator.subscript(self, index);
   const auto size = static_cast<int64_t>(list.items.size());
   if (index.is_number() && index.number >= -size && index.number < size) {
-    remove_at(interpreter.heap(), list, index.number < 0 ? index.number + size : index.number);
+    remove_at(evaluator.heap(), list, index.number < 0 ? index.number + size : index.number);
   } else {
     list.doubt_from(0);
   }
@@ -36,12 +36,11 @@ Value insert_item(Heap& heap, const Value& self, const Value& index, const Value
   return kNone;
 }
 
-Value sequence_method(Interpreter& interpreter, const Value& self, std::string_view name,
-                      Arguments& arguments) {
-  Heap& heap = interpreter.heap();
+Value sequence_method(Evaluator& evaluator, const Value& self, std::string_view name, Arguments& arguments) {
+  Heap& heap = evaluator.heap();
   List& list = *self.list;
   const auto place = [&] {
-    interpreter.charge(list.items.size() / 16);
+    evaluator.charge(list.items.size() / 16);
     const auto is_wanted = [&](const Value& item) { return equal(item, arguments[0], 1) == true; };
     return static_cast<size_t>(std::ranges::find_if(list.items, is_wanted) - list.items.begin());
   };
@@ -50,28 +49,28 @@ Value sequence_method(Interpreter& interpreter, const Value& self, std::string_v
     case "add"_s: heap.append(self, arguments[0]); return kNone;
     case "extend"_s:
     case "update"_s:
-      for (const Value& more : arguments.positional) heap.extend(self, *interpreter.items(more));
+      for (const Value& more : arguments.positional) heap.extend(self, *evaluator.items(more));
       return kNone;
     case "insert"_s: return insert_item(heap, self, arguments[0], arguments[1]);
-    case "pop"_s: return pop_item(interpreter, self, arguments[0]);
+    case "pop"_s: return pop_item(evaluator, self, arguments[0]);
     case "copy"_s:
-      return interpreter.binary(self.is(Type::kSet) ? "|"_s : "+"_s, self, heap.sequence(self.type));
-    case "union"_s: return arguments[1].is_set() ? kUnknown : interpreter.binary("|"_s, self, arguments[0]);
+      return evaluator.binary(self.is(Type::kSet) ? "|"_s : "+"_s, self, heap.sequence(self.type));
+    case "union"_s: return arguments[1].is_set() ? kUnknown : evaluator.binary("|"_s, self, arguments[0]);
     case "index"_s:
       return place() < std::min(list.sure, list.items.size()) ? integer(static_cast<int64_t>(place()))
-                                                              : interpreter.guess();
+                                                              : evaluator.guess();
     case "remove"_s:
     case "discard"_s:
       if (const size_t at = place(); at < list.items.size()) remove_at(heap, list, at);
       if (arguments[0].is_unknown()) list.doubt_from(0);
       return kNone;
     case "reverse"_s:
-      interpreter.charge(list.items.size() / 16);
+      evaluator.charge(list.items.size() / 16);
       std::ranges::reverse(list.items);
       if (!list.exact()) list.doubt_from(0);
       return kNone;
     case "sort"_s: {
-      interpreter.charge(list.items.size() / 4);
+      evaluator.charge(list.items.size() / 4);
       const auto is_plain = [&](const Value& item) {
         return item.type == list.items[0].type && (item.is_text() || item.is_number());
       };
@@ -81,7 +80,7 @@ Value sequence_method(Interpreter& interpreter, const Value& self, std::string_v
         return kNone;
       std::ranges::sort(list.items,
                         [](const Value& left, const Value& right) { return order(left, right) < 0; });
-      if (interpreter.truth(arguments.at(SIZE_MAX, "reverse")) == true) std::ranges::reverse(list.items);
+      if (evaluator.truth(arguments.at(SIZE_MAX, "reverse")) == true) std::ranges::reverse(list.items);
       return kNone;
     }
     case "clear"_s:
@@ -90,66 +89,65 @@ Value sequence_method(Interpreter& interpreter, const Value& self, std::string_v
       return kNone;
     default:
       if (name.ends_with("_update")) list.doubt_from(0);
-      return interpreter.guess();
+      return evaluator.guess();
   }
 }
 
-void update_dict(Interpreter& interpreter, const Value& self, const Value& more) {
+void update_dict(Evaluator& evaluator, const Value& self, const Value& more) {
   if (more.is(Type::kDict)) {
-    interpreter.charge(more.dict->entries.size() / 8);
+    evaluator.charge(more.dict->entries.size() / 8);
     for (const Dict::Entry& entry : snapshot(more.dict->entries)) {
-      if (entry.value.is_set()) interpreter.heap().store(*self.dict, entry.key, entry.value, entry.doubtful);
+      if (entry.value.is_set()) evaluator.heap().store(*self.dict, entry.key, entry.value, entry.doubtful);
     }
-    if (more.dict->open) interpreter.set_item(self, kUnknown, kUnknown);
+    if (more.dict->open) evaluator.set_item(self, kUnknown, kUnknown);
     return;
   }
-  const List& pairs = *interpreter.items(more);
+  const List& pairs = *evaluator.items(more);
   for (size_t index = 0; index < std::min(pairs.sure, pairs.items.size()); ++index) {
     const Value pair = pairs.items[index];
-    interpreter.set_item(self, interpreter.subscript(pair, integer(0)),
-                         interpreter.subscript(pair, integer(1)));
+    evaluator.set_item(self, evaluator.subscript(pair, integer(0)), evaluator.subscript(pair, integer(1)));
   }
-  if (!pairs.exact()) interpreter.set_item(self, kUnknown, kUnknown);
+  if (!pairs.exact()) evaluator.set_item(self, kUnknown, kUnknown);
 }
 
-Value dict_view(Interpreter& interpreter, const Value& self, bool with_keys) {
-  List* list = interpreter.items(self);
+Value dict_view(Evaluator& evaluator, const Value& self, bool with_keys) {
+  List* list = evaluator.items(self);
   for (Value& item : list->items) {
     const std::array pair = {item, self.dict->find(item)->value};
-    item = with_keys ? interpreter.heap().sequence(Type::kTuple, pair) : pair[1];
+    item = with_keys ? evaluator.heap().sequence(Type::kTuple, pair) : pair[1];
   }
   return value_of(list, Type::kList);
 }
 
-Value dict_method(Interpreter& interpreter, const Value& self, std::string_view name, Arguments& arguments) {
+Value dict_method(Evaluator& evaluator, const Value& self, std::string_view name, Arguments& arguments) {
   if (name == "get" || name == "pop" || name == "setdefault") {
     const Value key = arguments[0];
     const Value fallback = arguments.at(1, "default").is_set() ? arguments.at(1, "default") : kNone;
     const Truth held = self.dict->holds(key);
     const Value result = held == true ? self.dict->find(key)->value : held == false ? fallback : kUnknown;
     if (name == "pop" && held == false && !arguments[1].is_set())
-      return interpreter.raise_if_awaited("KeyError");
-    if (name == "pop" && held != false) interpreter.set_item(self, key, {});
-    if (name == "setdefault" && held != true) interpreter.set_item(self, key, result);
+      return evaluator.raise_if_awaited("KeyError");
+    if (name == "pop" && held != false) evaluator.set_item(self, key, {});
+    if (name == "setdefault" && held != true) evaluator.set_item(self, key, result);
     return result;
   }
   switch (spelling(name)) {
-    case "keys"_s: return value_of(interpreter.items(self), Type::kList);
-    case "values"_s: return dict_view(interpreter, self, false);
-    case "items"_s: return dict_view(interpreter, self, true);
+    case "keys"_s: return value_of(evaluator.items(self), Type::kList);
+    case "values"_s: return dict_view(evaluator, self, false);
+    case "items"_s: return dict_view(evaluator, self, true);
     case "copy"_s: {
-      const Value copy = value_of(interpreter.heap().dict());
-      update_dict(interpreter, copy, self);
+      const Value copy = value_of(evaluator.heap().dict());
+      update_dict(evaluator, copy, self);
       return copy;
     }
     case "update"_s:
-      if (arguments[0].is_set()) update_dict(interpreter, self, arguments[0]);
-      for (const auto& [key, value] : arguments.keywords) interpreter.set_item(self, text_view(key), value);
+      if (arguments[0].is_set()) update_dict(evaluator, self, arguments[0]);
+      for (const auto& [key, value] : arguments.keywords) evaluator.set_item(self, text_view(key), value);
       return kNone;
     case "clear"_s:
-      for (const Value& key : interpreter.items(self)->items) interpreter.set_item(self, key, {});
+      for (const Value& key : evaluator.items(self)->items) evaluator.set_item(self, key, {});
       return kNone;
-    default: Heap::expose(self); return interpreter.guess();
+    default: Heap::expose(self); return evaluator.guess();
   }
 }
 
@@ -162,12 +160,12 @@ bool has_method(Type type, std::string_view name) {
   return type == Type::kList || type == Type::kSet || type == Type::kDict;
 }
 
-Value call_method(Interpreter& interpreter, const Value& self, std::string_view name, Arguments& arguments) {
-  if (self.is_sequence()) return sequence_method(interpreter, self, name, arguments);
-  if (self.is(Type::kDict)) return dict_method(interpreter, self, name, arguments);
-  interpreter.charge(self.size / 64);
+Value call_method(Evaluator& evaluator, const Value& self, std::string_view name, Arguments& arguments) {
+  if (self.is_sequence()) return sequence_method(evaluator, self, name, arguments);
+  if (self.is(Type::kDict)) return dict_method(evaluator, self, name, arguments);
+  evaluator.charge(self.size / 64);
   arguments.positional.insert(arguments.positional.begin(), self);
-  return text_method(name)->call(interpreter, arguments);
+  return text_method(name)->call(evaluator, arguments);
 }
 
 }  // namespace hostfit::python

@@ -1,6 +1,6 @@
 // Branches under unknown conditions, and the flow of exceptions.
 #include "base/error.h"
-#include "python/interpreter.h"
+#include "python/evaluator.h"
 
 namespace hostfit::python {
 namespace {
@@ -32,17 +32,17 @@ std::string_view top_package(const Source& source) { return cut(source.module, "
 
 }  // namespace
 
-Value Interpreter::guess() {
+Value Evaluator::guess() {
   guesses_.other_error = true;
   return kUnknown;
 }
 
-Value Interpreter::guess_import() {
+Value Evaluator::guess_import() {
   guesses_.import_error = true;
   return kUnknown;
 }
 
-Value Interpreter::exception(std::string_view type, std::string_view message, int failure) {
+Value Evaluator::exception(std::string_view type, std::string_view message, int failure) {
   const Value kind = builtins_->get(type);
   if (!kind.is(Type::kClass)) throw Stopped{.reason = fmt::format("it replaces the built-in {}", type)};
   Object* made = heap_.object();
@@ -54,14 +54,14 @@ Value Interpreter::exception(std::string_view type, std::string_view message, in
   return value_of(made, Type::kInstance);
 }
 
-Value Interpreter::raise_if_awaited(std::string_view type, std::string_view message) {
+Value Evaluator::raise_if_awaited(std::string_view type, std::string_view message) {
   if (catchers_.size() <= module_catchers_) return kUnknown;
   const Value error = exception(type, message);
   if (would_be_caught(error, true)) throw Raised{error};
   return kUnknown;
 }
 
-bool Interpreter::would_be_caught(const Value& exception, bool in_this_module) {
+bool Evaluator::would_be_caught(const Value& exception, bool in_this_module) {
   // Evaluating a handler's type must not ask this again.
   const std::vector<Catcher> catchers = catchers_;
   const Scoped none(catchers_, {});
@@ -76,7 +76,7 @@ bool Interpreter::would_be_caught(const Value& exception, bool in_this_module) {
   return false;
 }
 
-Interpreter::Flow Interpreter::guarded(const Path& path) {
+Evaluator::Flow Evaluator::guarded(const Path& path) {
   try {
     return path();
   } catch (const Raised& raised) {
@@ -85,7 +85,7 @@ Interpreter::Flow Interpreter::guarded(const Path& path) {
   }
 }
 
-Interpreter::Flow Interpreter::fork(const Path& first, const Path& second) {
+Evaluator::Flow Evaluator::fork(const Path& first, const Path& second) {
   struct Followed {
     Flow flow;
     Value raised;
@@ -116,18 +116,18 @@ Interpreter::Flow Interpreter::fork(const Path& first, const Path& second) {
   return one.flow;
 }
 
-Interpreter::Flow Interpreter::maybe(const Path& path) {
+Evaluator::Flow Evaluator::maybe(const Path& path) {
   return fork(path, [] { return kNext; });
 }
 
-void Interpreter::perhaps(const std::function<void()>& work) {
+void Evaluator::perhaps(const std::function<void()>& work) {
   maybe([&] {
     work();
     return kNext;
   });
 }
 
-void Interpreter::disbelieve(const Value& exception) {
+void Evaluator::disbelieve(const Value& exception) {
   const int failure = exception.object->failure;
   if (failure >= 0 && !is_absent_module(failures_[failure])) {
     disbelieved_.push_back(exception);
@@ -139,7 +139,7 @@ void Interpreter::disbelieve(const Value& exception) {
 }
 
 // An exception that tells of no failure may come of a gap in the model, so the module goes on without it.
-bool Interpreter::forgive(const Value& exception) {
+bool Evaluator::forgive(const Value& exception) {
   if (exception.object->failure >= 0 || would_be_caught(exception)) return false;
   if (is_loading_error(exception) && uncertain_ == 0) {
     const Value message = to_text(exception);
@@ -150,14 +150,14 @@ bool Interpreter::forgive(const Value& exception) {
   return true;
 }
 
-Interpreter::Flow Interpreter::run_raise(const Node& statement) {
+Evaluator::Flow Evaluator::run_raise(const Node& statement) {
   Value value = statement.parts[0] != nullptr ? evaluate(statement[0]) : handling_;
   if (value.is(Type::kClass)) value = call(value, {});
   if (!value.is(Type::kInstance)) value = exception("Exception", "");
   return raise(value, statement.parts[1] != nullptr ? evaluate(statement[1]) : Value());
 }
 
-Interpreter::Flow Interpreter::raise(const Value& exception, const Value& cause) {
+Evaluator::Flow Evaluator::raise(const Value& exception, const Value& cause) {
   int& failure = exception.object->failure;
   if (failure < 0 && cause.is(Type::kInstance)) failure = cause.object->failure;
   if (failure < 0 && handling_.is(Type::kInstance)) failure = handling_.object->failure;
@@ -166,7 +166,7 @@ Interpreter::Flow Interpreter::raise(const Value& exception, const Value& cause)
   return kRaise;
 }
 
-void Interpreter::suspect(int failure) {
+void Evaluator::suspect(int failure) {
   const Frame* frame = user_frame();
   if (frame == nullptr) return;
   // Of several names for one library, the first is the usual one.
@@ -179,7 +179,7 @@ void Interpreter::suspect(int failure) {
 
 // The failure that was caught earlier and that a new exception is about: the one that it quotes; or the last
 // load that failed in the same module, or for an ImportError or OSError in the same package.
-int Interpreter::blame(const Value& exception) {
+int Evaluator::blame(const Value& exception) {
   constexpr size_t kRemembered = 32;
   const Frame* frame = user_frame();
   if (frame == nullptr || suspects_.empty() || frame_->source->is_model || speculating()) return -1;
@@ -205,20 +205,20 @@ int Interpreter::blame(const Value& exception) {
   return -1;
 }
 
-const Node* Interpreter::handler_for(const Node& statement, const Value& exception) {
+const Node* Evaluator::handler_for(const Node& statement, const Value& exception) {
   for (const Node* handler : statement.parts.subspan(3)) {
     if (handler->parts[0] == nullptr || is_of_class(exception, evaluate((*handler)[0]))) return handler;
   }
   return nullptr;
 }
 
-Interpreter::Flow Interpreter::run_handler(const Node& handler, const Value& exception) {
+Evaluator::Flow Evaluator::run_handler(const Node& handler, const Value& exception) {
   const Scoped handling(handling_, exception);
   if (!handler.text.empty()) bind(handler.text, exception);
   return run(&handler[1]);
 }
 
-Interpreter::Flow Interpreter::run_try(const Node& statement) {
+Evaluator::Flow Evaluator::run_try(const Node& statement) {
   const Guesses outer = std::exchange(guesses_, {});
   const size_t first_disbelieved = disbelieved_.size();
   catchers_.push_back({&statement, frame_});
@@ -235,8 +235,8 @@ Interpreter::Flow Interpreter::run_try(const Node& statement) {
   return flow == kRaise ? flow : flow | (final_flow & ~kNext);
 }
 
-Interpreter::Flow Interpreter::run_handlers(const Node& statement, Flow flow, Guesses guessed,
-                                            size_t first_disbelieved) {
+Evaluator::Flow Evaluator::run_handlers(const Node& statement, Flow flow, Guesses guessed,
+                                        size_t first_disbelieved) {
   // A load that may have failed in the body goes to its handler, which may raise it again.
   const Value raised = raised_;
   Flow others = 0;
@@ -277,7 +277,7 @@ Interpreter::Flow Interpreter::run_handlers(const Node& statement, Flow flow, Gu
   return go_on();
 }
 
-Interpreter::Flow Interpreter::run_with(const Node& statement) {
+Evaluator::Flow Evaluator::run_with(const Node& statement) {
   const Value manager = evaluate(statement[0]);
   if (manager.is(Type::kContext)) return run_with_generator(statement, *manager.frame);
   const Value enter = special_method(manager, "__enter__");
@@ -314,7 +314,7 @@ Interpreter::Flow Interpreter::run_with(const Node& statement) {
 }
 
 // The body of the `with` runs inside the generator's yield.
-Interpreter::Flow Interpreter::run_with_generator(const Node& statement, Frame& generator) {
+Evaluator::Flow Evaluator::run_with_generator(const Node& statement, Frame& generator) {
   Frame* const home = frame_;
   std::optional<Flow> flow;
   const auto run_body = [&](const Value& entered) {

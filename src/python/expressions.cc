@@ -1,4 +1,4 @@
-#include "python/interpreter.h"
+#include "python/evaluator.h"
 #include "python/lexer.h"
 #include "python/modules.h"
 
@@ -9,7 +9,7 @@ Truth negation(Truth truth) { return truth ? Truth(!*truth) : std::nullopt; }
 
 }  // namespace
 
-Value Interpreter::evaluate(const Node& expression) {
+Value Evaluator::evaluate(const Node& expression) {
   switch (expression.kind) {
     case Syntax::kNone: return kNone;
     case Syntax::kBool: return boolean(expression.number != 0);
@@ -76,12 +76,12 @@ Value Interpreter::evaluate(const Node& expression) {
   }
 }
 
-void Interpreter::yield(const Value& value) {
+void Evaluator::yield(const Value& value) {
   if (frame_->on_yield != nullptr) return (*frame_->on_yield)(value);
   if (frame_->yielded != nullptr) heap_.append(value_of(frame_->yielded, Type::kList), value);
 }
 
-Value Interpreter::look_up(std::string_view name) {
+Value Evaluator::look_up(std::string_view name) {
   const Frame* first = frame_;
   if (first->declared != nullptr) {
     const Value home = first->declared->get(name);
@@ -98,7 +98,7 @@ Value Interpreter::look_up(std::string_view name) {
   return first->globals->open || first->locals->open ? guess() : raise_if_awaited("NameError");
 }
 
-Value Interpreter::either_of(const std::function<Value()>& first, const std::function<Value()>& second) {
+Value Evaluator::either_of(const std::function<Value()>& first, const std::function<Value()>& second) {
   Value result;
   const auto take = [&](const std::function<Value()>& alternative) {
     const Value value = alternative();
@@ -110,7 +110,7 @@ Value Interpreter::either_of(const std::function<Value()>& first, const std::fun
 }
 
 // Unlike a value, a condition is decided by `unknown and False`.
-Truth Interpreter::test(const Node& condition) {
+Truth Evaluator::test(const Node& condition) {
   if (condition.text == "TYPE_CHECKING" && condition.kind == Syntax::kName) return false;
   if (condition.kind != Syntax::kAnd && condition.kind != Syntax::kOr) return truth(evaluate(condition));
   step();
@@ -122,7 +122,7 @@ Truth Interpreter::test(const Node& condition) {
   return right == deciding ? right : std::nullopt;
 }
 
-Value Interpreter::short_circuit(const Node& expression) {
+Value Evaluator::short_circuit(const Node& expression) {
   const bool deciding = expression.kind == Syntax::kOr;
   const Value left = evaluate(expression[0]);
   if (const Truth holds = truth(left)) return holds == deciding ? left : evaluate(expression[1]);
@@ -131,7 +131,7 @@ Value Interpreter::short_circuit(const Node& expression) {
   return identical(right, boolean(deciding)) ? right : kUnknown;
 }
 
-Truth Interpreter::truth(const Value& value) {
+Truth Evaluator::truth(const Value& value) {
   if (value.is_unknown()) return std::nullopt;
   if (value.is(Type::kNone)) return false;
   if (value.is_number()) return value.number != 0;
@@ -151,7 +151,7 @@ Truth Interpreter::truth(const Value& value) {
   return value.object->type->foreign ? std::nullopt : Truth(true);
 }
 
-List* Interpreter::items(const Value& value) {
+List* Evaluator::items(const Value& value) {
   if (value.is_sequence()) {
     charge(value.list->items.size() / 64);
     return value.list;
@@ -183,7 +183,7 @@ List* Interpreter::items(const Value& value) {
   return list.list;
 }
 
-Value Interpreter::format(const Node& expression) {
+Value Evaluator::format(const Node& expression) {
   std::string text;
   bool known = true;
   for (const Node* piece : expression.parts) {
@@ -194,7 +194,7 @@ Value Interpreter::format(const Node& expression) {
   return known ? heap_.text(text) : kUnknown;
 }
 
-Value Interpreter::empty_like(const Node& display) {
+Value Evaluator::empty_like(const Node& display) {
   if (display.kind == Syntax::kDict) return value_of(heap_.dict());
   const Value made = heap_.sequence(display.kind == Syntax::kTuple  ? Type::kTuple
                                     : display.kind == Syntax::kList ? Type::kList
@@ -203,7 +203,7 @@ Value Interpreter::empty_like(const Node& display) {
   return made;
 }
 
-void Interpreter::add_to(const Value& container, const Node& display) {
+void Evaluator::add_to(const Value& container, const Node& display) {
   charge(display.parts.size() / 4);
   if (display.kind != Syntax::kDict) {
     for (const Node* part : display.parts) {
@@ -226,7 +226,7 @@ void Interpreter::add_to(const Value& container, const Node& display) {
 }
 
 // A generator expression too is made at once, as a list.
-Value Interpreter::comprehension(const Node& expression) {
+Value Evaluator::comprehension(const Node& expression) {
   const Value container = empty_like(expression[0]);
   Frame* frame = new_frame(frame_);
   frame->caller = frame_;
@@ -237,7 +237,7 @@ Value Interpreter::comprehension(const Node& expression) {
   return container;
 }
 
-Interpreter::Flow Interpreter::run_clauses(const Value& container, const Node& display, Nodes clauses) {
+Evaluator::Flow Evaluator::run_clauses(const Value& container, const Node& display, Nodes clauses) {
   step();
   if (clauses.empty()) {
     add_to(container, display);

@@ -14,16 +14,16 @@ std::string distribution_key(std::string_view name) {
 
 const Strings& Modules::listing(std::string_view folder) {
   if (const auto known = listings_.find(folder); known != listings_.end()) return known->second;
-  Machine& machine = interpreter_.machine();
+  Machine& machine = evaluator_.machine();
   Strings names = machine.kind_of(folder) == PathKind::kFolder ? machine.list_folder(folder) : Strings();
-  interpreter_.charge(names.size() / 4);
+  evaluator_.charge(names.size() / 4);
   return listings_.emplace(folder, std::move(names)).first->second;
 }
 
 // Looking for a file is how a load begins, so the first look at each path counts as progress.
 void Modules::note_look_at(std::string_view path) {
   constexpr size_t kRemembered = 5000;
-  if (looked_at_.size() < kRemembered && looked_at_.emplace(path).second) interpreter_.note_progress();
+  if (looked_at_.size() < kRemembered && looked_at_.emplace(path).second) evaluator_.note_progress();
 }
 
 Value Modules::search_path(const Value& parent) {
@@ -45,12 +45,12 @@ bool Modules::find_in(std::string_view folder, std::string_view name, Found& fou
         std::find_if(first, last, [&](std::string_view file) { return file.substr(name.size()) == suffix; });
     if (match == last) return false;
     // One that is listed and cannot be read is still the one that Python would take.
-    const PathKind kind = interpreter_.machine().kind_of(join_path(folder, *match));
+    const PathKind kind = evaluator_.machine().kind_of(join_path(folder, *match));
     if (kind != PathKind::kFile && kind != PathKind::kUnseen) return false;
     found.file = join_path(folder, *match);
     return true;
   };
-  if (std::ranges::any_of(interpreter_.machine().platform().extension_suffixes, take) || take(".py") ||
+  if (std::ranges::any_of(evaluator_.machine().platform().extension_suffixes, take) || take(".py") ||
       take(".pyc")) {
     return true;
   }
@@ -62,8 +62,8 @@ bool Modules::find_in(std::string_view folder, std::string_view name, Found& fou
 
 Modules::Found Modules::find(std::string_view name, const Value& folders) {
   const std::string_view last = name.substr(name.rfind('.') + 1);
-  const List& list = *interpreter_.items(folders);
-  interpreter_.charge(list.items.size());
+  const List& list = *evaluator_.items(folders);
+  evaluator_.charge(list.items.size());
   Found found{.unsure = !list.exact()};
   for (const Value& entry : list.items) {
     found.unsure = found.unsure || entry.is_unknown();
@@ -71,12 +71,12 @@ Modules::Found Modules::find(std::string_view name, const Value& folders) {
     const std::string_view folder = entry.text();
     const std::string inner = join_path(folder, last);
     const bool has_folder = std::ranges::binary_search(listing(folder), last, std::less<>()) &&
-                            interpreter_.machine().kind_of(inner) == PathKind::kFolder;
+                            evaluator_.machine().kind_of(inner) == PathKind::kFolder;
     if (has_folder && find_in(inner, "__init__", found)) return {found.file, {inner}};
     if (find_in(folder, last, found)) return {found.file};
     if (has_folder) found.folders.push_back(inner);
     // A zip archive or an egg.
-    if (listing(folder).empty() && interpreter_.machine().kind_of(folder) == PathKind::kFile)
+    if (listing(folder).empty() && evaluator_.machine().kind_of(folder) == PathKind::kFile)
       found.unsure = true;
   }
   return found;
@@ -84,17 +84,17 @@ Modules::Found Modules::find(std::string_view name, const Value& folders) {
 
 // The finders that packages have added to sys.meta_path.
 Modules::Found Modules::ask_finders(std::string_view name, const Value& folders) {
-  for (const Value& finder : snapshot(interpreter_.items(sys_->get("meta_path"))->items)) {
-    const Value method = interpreter_.find_attribute(finder, "find_spec");
+  for (const Value& finder : snapshot(evaluator_.items(sys_->get("meta_path"))->items)) {
+    const Value method = evaluator_.find_attribute(finder, "find_spec");
     if (!method.is_set()) continue;
     // However often it has been asked, its answer matters.
     const Value function = method.is(Type::kMethod) ? method.method->callee : method;
     if (function.is_function()) function.function->definition->code->wasted_steps = 0;
     const bool is_top = !has_text(name, ".");
-    const Value spec = interpreter_.call(method, {heap().text(name), is_top ? kNone : folders, kNone});
+    const Value spec = evaluator_.call(method, {heap().text(name), is_top ? kNone : folders, kNone});
     if (spec.is(Type::kNone) || (spec.is_unknown() && is_top)) continue;
     const Value origin = spec.is(Type::kInstance) ? spec.object->attributes->get("origin") : kUnknown;
-    if (origin.is(Type::kStr) && interpreter_.machine().kind_of(origin.text()) == PathKind::kFile) {
+    if (origin.is(Type::kStr) && evaluator_.machine().kind_of(origin.text()) == PathKind::kFile) {
       return {std::string(origin.text())};
     }
     return {.unsure = true};
@@ -109,7 +109,7 @@ Value Modules::describe(std::string_view name) {
   const Found found = find(name, search_path(parent));
   if (!found.exists()) {
     const bool unsure = found.unsure || is_imported(name) ||
-                        interpreter_.machine().supply_of(cut(name, ".").first) == Supply::kLikely;
+                        evaluator_.machine().supply_of(cut(name, ".").first) == Supply::kLikely;
     return unsure ? kUnknown : kNone;
   }
   const Value folders = found.folders.empty() ? kNone : heap().sequence(Type::kList);
@@ -120,10 +120,10 @@ Value Modules::describe(std::string_view name) {
 
 Value Modules::find_distribution(std::string_view name) {
   const std::string wanted = distribution_key(name);
-  for (const Value& folder : interpreter_.items(sys_->get("path"))->items) {
+  for (const Value& folder : evaluator_.items(sys_->get("path"))->items) {
     if (!folder.is(Type::kStr) || !folder.text().starts_with('/')) continue;
     const Strings& entries = listing(folder.text());
-    interpreter_.charge(entries.size() / 8);
+    evaluator_.charge(entries.size() / 8);
     for (const std::string& entry : entries) {
       if (!entry.ends_with(".dist-info") && !entry.ends_with(".egg-info")) continue;
       if (distribution_key(cut(entry.substr(0, entry.rfind('.')), "-").first) == wanted) {
@@ -131,7 +131,7 @@ Value Modules::find_distribution(std::string_view name) {
       }
     }
   }
-  return interpreter_.machine().supply_of(wanted) == Supply::kLikely ? kUnknown : kNone;
+  return evaluator_.machine().supply_of(wanted) == Supply::kLikely ? kUnknown : kNone;
 }
 
 }  // namespace hostfit::python

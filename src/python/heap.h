@@ -1,6 +1,6 @@
 // Makes values, and changes them in a way that a branch can take back.
 //
-// Under a condition that is not known, the interpreter follows one branch, takes back what it stored, follows
+// Under a condition that is not known, the evaluator follows one branch, takes back what it stored, follows
 // the other, and merges the two. Only things older than the branch need that, so each dict and list notes
 // when it was born. A list is not taken back: it remembers how many of its items are certain.
 #pragma once

@@ -8,39 +8,39 @@ namespace {
 
 constexpr int64_t kRtldLazy = 1, kRtldNoLoad = 4, kRtldDeepBind = 8, kRtldGlobal = 0x100;
 
-Value fspath(Interpreter& interpreter, const Value& value) {
-  const Value method = interpreter.special_method(value, "__fspath__");
-  const Value path = method.is_set() ? interpreter.call(method, {}) : value;
+Value fspath(Evaluator& evaluator, const Value& value) {
+  const Value method = evaluator.special_method(value, "__fspath__");
+  const Value path = method.is_set() ? evaluator.call(method, {}) : value;
   return path.is_text() ? path.as(Type::kStr) : kUnknown;
 }
 
 // Makes a native of a function of one path.
-template <Value (*Work)(Interpreter&, std::string_view)>
-Value on_path(Interpreter& interpreter, Arguments& arguments) {
-  const Value path = fspath(interpreter, arguments[0]);
-  return path.is_text() ? Work(interpreter, path.text()) : kUnknown;
+template <Value (*Work)(Evaluator&, std::string_view)>
+Value on_path(Evaluator& evaluator, Arguments& arguments) {
+  const Value path = fspath(evaluator, arguments[0]);
+  return path.is_text() ? Work(evaluator, path.text()) : kUnknown;
 }
 
 // The working folder is not known, and is taken to hold nothing.
-PathKind kind_at(Interpreter& interpreter, std::string_view path) {
-  interpreter.charge(20);
-  interpreter.modules().note_look_at(path);
-  return path.starts_with('/') ? interpreter.machine().kind_of(path) : PathKind::kAbsent;
+PathKind kind_at(Evaluator& evaluator, std::string_view path) {
+  evaluator.charge(20);
+  evaluator.modules().note_look_at(path);
+  return path.starts_with('/') ? evaluator.machine().kind_of(path) : PathKind::kAbsent;
 }
 
 template <PathKind... Wanted>
-Value is_kind(Interpreter& interpreter, std::string_view path) {
-  const PathKind kind = kind_at(interpreter, path);
+Value is_kind(Evaluator& evaluator, std::string_view path) {
+  const PathKind kind = kind_at(evaluator, path);
   return kind == PathKind::kUnseen ? kUnknown : boolean(((kind == Wanted) || ...));
 }
 
 // None when it is not a folder.
-Value list_folder(Interpreter& interpreter, std::string_view path) {
-  const PathKind kind = kind_at(interpreter, path);
-  if (kind != PathKind::kFolder) return kind == PathKind::kUnseen ? interpreter.guess_import() : kNone;
-  Heap& heap = interpreter.heap();
+Value list_folder(Evaluator& evaluator, std::string_view path) {
+  const PathKind kind = kind_at(evaluator, path);
+  if (kind != PathKind::kFolder) return kind == PathKind::kUnseen ? evaluator.guess_import() : kNone;
+  Heap& heap = evaluator.heap();
   const Value names = heap.sequence(Type::kList);
-  for (const std::string& name : interpreter.modules().listing(path)) heap.append(names, heap.text(name));
+  for (const std::string& name : evaluator.modules().listing(path)) heap.append(names, heap.text(name));
   return names;
 }
 
@@ -54,150 +54,150 @@ bool may_read(Machine& machine, std::string_view path) {
 }
 
 // None when it is not a file.
-Value read_text(Interpreter& interpreter, std::string_view path) {
-  const PathKind kind = kind_at(interpreter, path);
+Value read_text(Evaluator& evaluator, std::string_view path) {
+  const PathKind kind = kind_at(evaluator, path);
   if (kind != PathKind::kFile) return kind == PathKind::kUnseen ? kUnknown : kNone;
-  if (!may_read(interpreter.machine(), path)) return kUnknown;
-  const auto bytes = interpreter.machine().read_file(path);
-  return bytes ? interpreter.heap().text(bytes->view()) : kUnknown;
+  if (!may_read(evaluator.machine(), path)) return kUnknown;
+  const auto bytes = evaluator.machine().read_file(path);
+  return bytes ? evaluator.heap().text(bytes->view()) : kUnknown;
 }
 
-void expand_pattern(Interpreter& interpreter, const std::string& folder,
-                    std::span<const std::string_view> parts, const Value& found, int depth) {
+void expand_pattern(Evaluator& evaluator, const std::string& folder, std::span<const std::string_view> parts,
+                    const Value& found, int depth) {
   constexpr int kDeepest = 16;
-  const PathKind kind = interpreter.machine().kind_of(folder);
-  interpreter.charge(20);
+  const PathKind kind = evaluator.machine().kind_of(folder);
+  evaluator.charge(20);
   if (kind == PathKind::kUnseen || depth > kDeepest) return found.list->doubt_from(found.list->items.size());
   if (kind == PathKind::kAbsent) return;
-  if (parts.empty()) return interpreter.heap().append(found, interpreter.heap().text(folder));
+  if (parts.empty()) return evaluator.heap().append(found, evaluator.heap().text(folder));
   if (parts[0].find_first_of("*?[") == std::string_view::npos) {
-    return expand_pattern(interpreter, join_path(folder, parts[0]), parts.subspan(1), found, depth);
+    return expand_pattern(evaluator, join_path(folder, parts[0]), parts.subspan(1), found, depth);
   }
   if (kind != PathKind::kFolder) return;
   const bool recurses = parts[0] == "**";
-  if (recurses) expand_pattern(interpreter, folder, parts.subspan(1), found, depth + 1);
-  for (const std::string& name : interpreter.modules().listing(folder)) {
+  if (recurses) expand_pattern(evaluator, folder, parts.subspan(1), found, depth + 1);
+  for (const std::string& name : evaluator.modules().listing(folder)) {
     if (name.starts_with('.') || !matches_pattern(parts[0], name)) continue;
-    expand_pattern(interpreter, join_path(folder, name), parts.subspan(recurses ? 0 : 1), found, depth + 1);
+    expand_pattern(evaluator, join_path(folder, name), parts.subspan(recurses ? 0 : 1), found, depth + 1);
   }
 }
 
-Value glob(Interpreter& interpreter, std::string_view pattern) {
-  const Value found = interpreter.heap().sequence(Type::kList);
+Value glob(Evaluator& evaluator, std::string_view pattern) {
+  const Value found = evaluator.heap().sequence(Type::kList);
   const auto parts = words(pattern, "/");
   if (parts.size() > 100) return kUnknown;
-  interpreter.modules().note_look_at(pattern);
-  if (pattern.starts_with('/')) expand_pattern(interpreter, "/", parts, found, 0);
+  evaluator.modules().note_look_at(pattern);
+  if (pattern.starts_with('/')) expand_pattern(evaluator, "/", parts, found, 0);
   return found;
 }
 
-Value join_paths(Interpreter& interpreter, Arguments& arguments) {
+Value join_paths(Evaluator& evaluator, Arguments& arguments) {
   std::string joined;
   for (const Value& argument : arguments.positional) {
-    const Value part = fspath(interpreter, argument);
+    const Value part = fspath(evaluator, argument);
     if (!part.is_text() || joined.size() > Heap::kTextBytes) return kUnknown;
     if (part.text().starts_with('/')) joined.clear();
     if (!joined.empty() && !joined.ends_with('/')) joined += '/';
     joined += part.text();
   }
-  return arguments.open ? kUnknown : interpreter.heap().text(joined);
+  return arguments.open ? kUnknown : evaluator.heap().text(joined);
 }
 
-Value normalised(Interpreter& interpreter, std::string_view path) {
+Value normalised(Evaluator& evaluator, std::string_view path) {
   const std::string normal = normal_path(path);
-  return interpreter.heap().text(normal.empty() ? "." : normal);
+  return evaluator.heap().text(normal.empty() ? "." : normal);
 }
 
-Value resolved(Interpreter& interpreter, std::string_view path) {
-  return path.starts_with('/') ? interpreter.heap().text(interpreter.machine().real_path(path)) : kUnknown;
+Value resolved(Evaluator& evaluator, std::string_view path) {
+  return path.starts_with('/') ? evaluator.heap().text(evaluator.machine().real_path(path)) : kUnknown;
 }
 
-Value matches(Interpreter&, Arguments& arguments) {
+Value matches(Evaluator&, Arguments& arguments) {
   if (!arguments[0].is_text() || !arguments[1].is_text()) return kUnknown;
   return boolean(matches_pattern(arguments[1].text(), arguments[0].text()));
 }
 
 // Gives the handle.
-Value dlopen(Interpreter& interpreter, Arguments& arguments) {
-  if (arguments[0].is(Type::kNone) || interpreter.speculating()) return kUnknown;
-  const Value name = fspath(interpreter, arguments[0]);
+Value dlopen(Evaluator& evaluator, Arguments& arguments) {
+  if (arguments[0].is(Type::kNone) || evaluator.speculating()) return kUnknown;
+  const Value name = fspath(evaluator, arguments[0]);
   if (!name.is_text()) {
-    interpreter.doubt(Doubt::Kind::kLibraryName, "it opens a library whose name could not be worked out");
-    return interpreter.guess_import();
+    evaluator.doubt(Doubt::Kind::kLibraryName, "it opens a library whose name could not be worked out");
+    return evaluator.guess_import();
   }
-  const Opened opened = interpreter.machine().open_library(name.text(), mode_of(arguments[1]));
-  interpreter.note_load(opened, "OSError");
+  const Opened opened = evaluator.machine().open_library(name.text(), mode_of(arguments[1]));
+  evaluator.note_load(opened, "OSError");
   if (opened.status != Opened::Status::kFailed) return integer(static_cast<int64_t>(opened.attempt) + 1);
-  const int failure = interpreter.note_failure({.attempt = opened.attempt, .message = opened.error});
-  throw Raised{interpreter.exception("OSError", opened.error, failure)};
+  const int failure = evaluator.note_failure({.attempt = opened.attempt, .message = opened.error});
+  throw Raised{evaluator.exception("OSError", opened.error, failure)};
 }
 
 // True, or Unknown when that cannot be seen.
-Value dlsym(Interpreter& interpreter, Arguments& arguments) {
-  if (!arguments[0].is(Type::kInt) || !arguments[1].is_text()) return interpreter.guess();
+Value dlsym(Evaluator& evaluator, Arguments& arguments) {
+  if (!arguments[0].is(Type::kInt) || !arguments[1].is_text()) return evaluator.guess();
   const size_t attempt = arguments[0].number - 1;
-  const auto error = interpreter.machine().symbol_error(attempt, arguments[1].text());
-  if (!error || error->empty()) return error ? boolean(true) : interpreter.guess();
-  const int failure = interpreter.note_failure({.kind = Failure::Kind::kSymbol,
-                                                .attempt = attempt,
-                                                .name = std::string(arguments[1].text()),
-                                                .message = *error});
-  throw Raised{interpreter.exception("AttributeError", *error, failure)};
+  const auto error = evaluator.machine().symbol_error(attempt, arguments[1].text());
+  if (!error || error->empty()) return error ? boolean(true) : evaluator.guess();
+  const int failure = evaluator.note_failure({.kind = Failure::Kind::kSymbol,
+                                              .attempt = attempt,
+                                              .name = std::string(arguments[1].text()),
+                                              .message = *error});
+  throw Raised{evaluator.exception("AttributeError", *error, failure)};
 }
 
-Value find_library(Interpreter& interpreter, std::string_view name) {
-  const auto soname = interpreter.machine().find_library(name);
+Value find_library(Evaluator& evaluator, std::string_view name) {
+  const auto soname = evaluator.machine().find_library(name);
   if (!soname) return kUnknown;
-  if (!soname->empty()) return interpreter.heap().text(*soname);
-  interpreter.suspect(interpreter.note_failure({.kind = Failure::Kind::kLibrary, .name = std::string(name)}));
+  if (!soname->empty()) return evaluator.heap().text(*soname);
+  evaluator.suspect(evaluator.note_failure({.kind = Failure::Kind::kLibrary, .name = std::string(name)}));
   return kNone;
 }
 
-Value import_module(Interpreter& interpreter, Arguments& arguments) {
-  Modules& modules = interpreter.modules();
+Value import_module(Evaluator& evaluator, Arguments& arguments) {
+  Modules& modules = evaluator.modules();
   if (!arguments[0].is(Type::kStr)) return modules.import_unknown();
   const std::string_view name = arguments[0].text();
   const size_t dots = std::min(name.find_first_not_of('.'), name.size());
-  Dict& scope = *interpreter.heap().dict();
+  Dict& scope = *evaluator.heap().dict();
   scope.put("__package__", arguments.at(1, "package"));
   const auto absolute = modules.absolute_name(name.substr(dots), dots, scope);
   return absolute ? modules.import(*absolute) : modules.import_unknown();
 }
 
-Value new_module(Interpreter& interpreter, Arguments& arguments) {
-  const Value file = fspath(interpreter, arguments[1]);
-  return interpreter.modules().create(arguments[0].is(Type::kStr) ? arguments[0].text() : "",
-                                      file.is_text() ? file.text() : "");
+Value new_module(Evaluator& evaluator, Arguments& arguments) {
+  const Value file = fspath(evaluator, arguments[1]);
+  return evaluator.modules().create(arguments[0].is(Type::kStr) ? arguments[0].text() : "",
+                                    file.is_text() ? file.text() : "");
 }
 
-Value execute_module(Interpreter& interpreter, Arguments& arguments) {
+Value execute_module(Evaluator& evaluator, Arguments& arguments) {
   const Value module = arguments[0];
-  const Value file = fspath(interpreter, arguments[1]);
+  const Value file = fspath(evaluator, arguments[1]);
   if (!module.is(Type::kModule) || !file.is_text() ||
-      !(file.text().ends_with(".so") || may_read(interpreter.machine(), file.text()))) {
+      !(file.text().ends_with(".so") || may_read(evaluator.machine(), file.text()))) {
     Heap::expose(module);
-    return interpreter.modules().import_unknown();
+    return evaluator.modules().import_unknown();
   }
-  if (kind_at(interpreter, file.text()) == PathKind::kAbsent && file.text().ends_with(".py")) {
-    throw Raised{interpreter.exception("FileNotFoundError", file.text())};
+  if (kind_at(evaluator, file.text()) == PathKind::kAbsent && file.text().ends_with(".py")) {
+    throw Raised{evaluator.exception("FileNotFoundError", file.text())};
   }
-  interpreter.modules().execute(module, file.text());
+  evaluator.modules().execute(module, file.text());
   return kNone;
 }
 
-Value named_tuple(Interpreter& interpreter, Arguments& arguments) {
-  const Value tuple = interpreter.heap().sequence(Type::kTuple);
-  tuple.list->fields = interpreter.heap().dict();
+Value named_tuple(Evaluator& evaluator, Arguments& arguments) {
+  const Value tuple = evaluator.heap().sequence(Type::kTuple);
+  tuple.list->fields = evaluator.heap().dict();
   for (const auto& [name, value] : arguments.keywords) {
-    interpreter.heap().append(tuple, value);
+    evaluator.heap().append(tuple, value);
     tuple.list->fields->put(name, value);
   }
   return tuple;
 }
 
 // The globals of the function that is so many calls above the caller of a model.
-Value frame_globals(Interpreter& interpreter, Arguments& arguments) {
-  const Frame* frame = arguments[0].is_number() ? interpreter.user_frame() : nullptr;
+Value frame_globals(Evaluator& evaluator, Arguments& arguments) {
+  const Frame* frame = arguments[0].is_number() ? evaluator.user_frame() : nullptr;
   for (int64_t depth = arguments[0].number; frame != nullptr && depth > 0; --depth) {
     frame = frame->function != nullptr ? frame->caller : nullptr;
   }
@@ -205,7 +205,7 @@ Value frame_globals(Interpreter& interpreter, Arguments& arguments) {
 }
 
 // For a model's class that does more than the model says.
-Value foreign(Interpreter&, Arguments& arguments) {
+Value foreign(Evaluator&, Arguments& arguments) {
   if (arguments[0].is(Type::kClass)) arguments[0].object->foreign = true;
   return arguments[0].is_set() ? arguments[0] : kUnknown;
 }
@@ -215,26 +215,24 @@ constexpr Native kHostFunctions[] = {
     {"dlsym", dlsym},
     {"execute_module", execute_module},
     {"libc_version",
-     [](Interpreter& interpreter, Arguments&) {
-       const std::string version = interpreter.machine().libc_version();
-       return version.empty() ? kUnknown : interpreter.heap().text(version);
+     [](Evaluator& evaluator, Arguments&) {
+       const std::string version = evaluator.machine().libc_version();
+       return version.empty() ? kUnknown : evaluator.heap().text(version);
      }},
     {"exists", on_path<is_kind<PathKind::kFile, PathKind::kFolder>>},
     {"find_distribution",
-     [](Interpreter& interpreter, Arguments& arguments) {
-       return arguments[0].is_text() ? interpreter.modules().find_distribution(arguments[0].text())
-                                     : kUnknown;
+     [](Evaluator& evaluator, Arguments& arguments) {
+       return arguments[0].is_text() ? evaluator.modules().find_distribution(arguments[0].text()) : kUnknown;
      }},
     {"find_library", on_path<find_library>},
     {"find_module",
-     [](Interpreter& interpreter, Arguments& arguments) {
-       return arguments[0].is_text() ? interpreter.modules().describe(arguments[0].text()) : kUnknown;
+     [](Evaluator& evaluator, Arguments& arguments) {
+       return arguments[0].is_text() ? evaluator.modules().describe(arguments[0].text()) : kUnknown;
      }},
     {"fnmatch", matches},
     {"foreign", foreign},
     {"frame_globals", frame_globals},
-    {"fspath",
-     [](Interpreter& interpreter, Arguments& arguments) { return fspath(interpreter, arguments[0]); }},
+    {"fspath", [](Evaluator& evaluator, Arguments& arguments) { return fspath(evaluator, arguments[0]); }},
     {"glob", on_path<glob>},
     {"import_module", import_module},
     {"isdir", on_path<is_kind<PathKind::kFolder>>},
@@ -247,8 +245,8 @@ constexpr Native kHostFunctions[] = {
     {"read", on_path<read_text>},
     {"realpath", on_path<resolved>},
     {"yielded",
-     [](Interpreter& interpreter, Arguments& arguments) {
-       return arguments[0].is(Type::kGenerator) ? value_of(interpreter.items(arguments[0]), Type::kList)
+     [](Evaluator& evaluator, Arguments& arguments) {
+       return arguments[0].is(Type::kGenerator) ? value_of(evaluator.items(arguments[0]), Type::kList)
                                                 : kUnknown;
      }},
 };
@@ -262,9 +260,9 @@ OpenMode mode_of(const Value& flags) {
   return {has(kRtldGlobal), has(kRtldLazy), has(kRtldDeepBind), has(kRtldNoLoad)};
 }
 
-void define_host_module(Interpreter& interpreter, Dict& attributes) {
-  Heap& heap = interpreter.heap();
-  const Platform& platform = interpreter.machine().platform();
+void define_host_module(Evaluator& evaluator, Dict& attributes) {
+  Heap& heap = evaluator.heap();
+  const Platform& platform = evaluator.machine().platform();
   const auto texts = [&](const Strings& strings) {
     const Value list = heap.sequence(Type::kList);
     for (const std::string& text : strings) heap.append(list, heap.text(text));
@@ -287,7 +285,7 @@ void define_host_module(Interpreter& interpreter, Dict& attributes) {
   attributes.put("site_packages", texts(platform.site_packages));
   attributes.put("extension_suffixes", texts(platform.extension_suffixes));
   attributes.put("environ", value_of(environment));
-  attributes.put("modules", value_of(interpreter.modules().loaded()));
+  attributes.put("modules", value_of(evaluator.modules().loaded()));
 }
 
 }  // namespace hostfit::python

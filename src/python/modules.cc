@@ -20,13 +20,13 @@ std::string_view last_component(std::string_view name) { return name.substr(name
 }  // namespace
 
 Outcome Modules::follow_import(std::string_view name) {
-  return interpreter_.follow([&] {
+  return evaluator_.follow([&] {
     chain_.clear();
     if (loaded_ == nullptr) start();
     if (import(name).is_unknown() && !is_imported(name) &&
-        interpreter_.machine().supply_of(top_level(name)) == Supply::kNo) {
-      interpreter_.doubt(Doubt::Kind::kSource,
-                         fmt::format("no file holds {}, but compiled code or a finder may make it", name));
+        evaluator_.machine().supply_of(top_level(name)) == Supply::kNo) {
+      evaluator_.doubt(Doubt::Kind::kSource,
+                       fmt::format("no file holds {}, but compiled code or a finder may make it", name));
     }
   });
 }
@@ -44,24 +44,24 @@ std::optional<std::string> Modules::absolute_name(std::string_view name, size_t 
 
 Value Modules::import(std::string_view name) {
   if (const Value known = loaded_->get(name); known.is_set()) {
-    if (known.is(Type::kNone)) throw Raised{interpreter_.exception("ModuleNotFoundError", name)};
-    if (known.is_unknown()) interpreter_.guess_import();
+    if (known.is(Type::kNone)) throw Raised{evaluator_.exception("ModuleNotFoundError", name)};
+    if (known.is_unknown()) evaluator_.guess_import();
     return known;
   }
-  if (name.empty() || name.size() > 1000) return interpreter_.guess_import();
+  if (name.empty() || name.size() > 1000) return evaluator_.guess_import();
   const std::string_view parent_name = parent_module(name);
   const Value parent = parent_name.empty() ? Value() : import(parent_name);
   if (const Value known = loaded_->get(name); known.is_set()) return known;
   const Truth standard = is_standard(name);
   if (standard == true) return import_standard(name);
-  if (interpreter_.speculating() || parent.is(Type::kUnknown)) return interpreter_.guess_import();
+  if (evaluator_.speculating() || parent.is(Type::kUnknown)) return evaluator_.guess_import();
 
   const Value folders = search_path(parent);
   Found found = find(name, folders);
   if (!found.exists() && found.other_file.empty()) {
     const bool unsure = found.unsure;
     found = ask_finders(name, folders);
-    if (found.unsure) return interpreter_.guess_import();
+    if (found.unsure) return evaluator_.guess_import();
     found.unsure = unsure;
   }
   if (found.exists()) return load(name, found, parent);
@@ -70,10 +70,10 @@ Value Modules::import(std::string_view name) {
 }
 
 Value Modules::import_unknown() {
-  if (!interpreter_.speculating()) {
-    interpreter_.doubt(Doubt::Kind::kModuleName, "it imports a module whose name could not be worked out");
+  if (!evaluator_.speculating()) {
+    evaluator_.doubt(Doubt::Kind::kModuleName, "it imports a module whose name could not be worked out");
   }
-  return interpreter_.guess_import();
+  return evaluator_.guess_import();
 }
 
 // Compiled code and Python code that was not followed can put modules straight into sys.modules.
@@ -81,15 +81,15 @@ bool Modules::made_by_other_means(std::string_view name) {
   if (registrars_.contains(top_level(name))) return true;
   const auto files = extensions_.find(top_level(name));
   return files != extensions_.end() && std::ranges::any_of(files->second, [&](const std::string& file) {
-           const auto bytes = interpreter_.machine().read_file(file);
-           interpreter_.charge(bytes ? bytes->size() / 4096 : 0);
+           const auto bytes = evaluator_.machine().read_file(file);
+           evaluator_.charge(bytes ? bytes->size() / 4096 : 0);
            return !bytes || has_text(bytes->view(), last_component(name));
          });
 }
 
 void Modules::note_entry(const Value& key) {
-  interpreter_.note_progress();
-  const Frame* frame = interpreter_.user_frame();
+  evaluator_.note_progress();
+  const Frame* frame = evaluator_.user_frame();
   if (key.is(Type::kStr) || frame == nullptr) return;
   registrars_.emplace(top_level(frame->source->module));
   registrars_.emplace(top_level(importing()));
@@ -98,9 +98,9 @@ void Modules::note_entry(const Value& key) {
 void Modules::raise_absent(std::string_view name, const Found& found, std::string_view type,
                            const std::string& message) {
   const Failure::Kind kind = found.other_file.empty() ? Failure::Kind::kModule : Failure::Kind::kOtherPython;
-  const int failure = interpreter_.note_failure(
+  const int failure = evaluator_.note_failure(
       {.kind = kind, .name = std::string(name), .file = found.other_file, .message = message});
-  const Value error = interpreter_.exception(type, message, failure);
+  const Value error = evaluator_.exception(type, message, failure);
   error.object->attributes->put("name", heap().text(name));
   throw Raised{error};
 }
@@ -109,7 +109,7 @@ Value Modules::absent(std::string_view name, const Found& found, const Value& pa
   std::string message = fmt::format("No module named '{}'", name);
   if (found.other_file.empty() && parent.is_set()) {
     if (!parent.is(Type::kModule) || parent.object->foreign || found.unsure || made_by_other_means(name)) {
-      return interpreter_.guess_import();
+      return evaluator_.guess_import();
     }
     if (!parent.object->attributes->get("__path__").is_set()) {
       message += fmt::format("; '{}' is not a package", parent.object->name);
@@ -119,12 +119,12 @@ Value Modules::absent(std::string_view name, const Found& found, const Value& pa
   const bool shared =
       !parent.is_set() || (parent.is_object() && !parent.object->attributes->get("__file__").is_text());
   if (found.other_file.empty() && shared && !is_standard(name).has_value()) {
-    const Supply supply = std::max(interpreter_.machine().supply_of(top_level(name)),
+    const Supply supply = std::max(evaluator_.machine().supply_of(top_level(name)),
                                    found.unsure ? Supply::kPossible : Supply::kNo);
     if (supply == Supply::kLikely ||
         (supply == Supply::kPossible &&
-         !interpreter_.would_be_caught(interpreter_.exception("ModuleNotFoundError", ""), true))) {
-      interpreter_.doubt(Doubt::Kind::kDependency, message, name);
+         !evaluator_.would_be_caught(evaluator_.exception("ModuleNotFoundError", ""), true))) {
+      evaluator_.doubt(Doubt::Kind::kDependency, message, name);
       return kUnknown;
     }
   }
@@ -149,7 +149,7 @@ Value Modules::create(std::string_view name, std::string_view file) {
 }
 
 Value Modules::load(std::string_view name, const Found& found, const Value& parent) {
-  interpreter_.note_progress();
+  evaluator_.note_progress();
   const Value module = create(name, found.file);
   const std::string_view own_name = module.object->name;
   if (found.file.empty()) {
@@ -164,12 +164,12 @@ Value Modules::load(std::string_view name, const Found& found, const Value& pare
     if (!found.file.empty()) execute(module, found.file);
   } catch (const Raised&) {
     loaded_->put(own_name, {});
-    interpreter_.note_failed_module(own_name);
+    evaluator_.note_failed_module(own_name);
     throw;
   }
   const Value registered = loaded_->get(own_name).is_set() ? loaded_->get(own_name) : module;
   if (parent.is_object()) parent.object->attributes->put(last_component(own_name), registered);
-  interpreter_.note_progress();
+  evaluator_.note_progress();
   return registered;
 }
 
@@ -184,7 +184,7 @@ const PackageNote* Modules::note_for(std::string_view module) {
 }
 
 void Modules::execute(const Value& module, std::string_view file) {
-  if (interpreter_.speculating()) return Heap::expose(module);
+  if (evaluator_.speculating()) return Heap::expose(module);
   chain_.emplace_back(module.object->name);
   try {
     const PackageNote* note = note_for(module.object->name);
@@ -207,26 +207,25 @@ void Modules::run_source(const Value& module, std::string_view file) {
   const Node* body = nullptr;
   try {
     if (file.ends_with(".pyc")) fail("it is byte code, with no source");
-    auto bytes = interpreter_.machine().read_file(file);
+    auto bytes = evaluator_.machine().read_file(file);
     if (!bytes) fail("it cannot be read");
-    interpreter_.charge(bytes->size() / 256);
+    evaluator_.charge(bytes->size() / 256);
     body = &parse_module(sources_.emplace_back(std::move(*bytes)).view(), heap().arena());
   } catch (const Error& error) {
-    interpreter_.doubt(Doubt::Kind::kSource, fmt::format("{}: {}", file, error.what()));
+    evaluator_.doubt(Doubt::Kind::kSource, fmt::format("{}: {}", file, error.what()));
     return Heap::expose(module);
   }
   const Source* source = heap().arena().make<Source>(heap().arena().copy(file), module.object->name);
-  interpreter_.run_module(*body, *source, *module.object->attributes);
+  evaluator_.run_module(*body, *source, *module.object->attributes);
 }
 
 void Modules::run_extension(const Value& module, std::string_view file) {
   const std::string_view name = module.object->name;
-  const Opened opened =
-      interpreter_.machine().import_extension(file, name, mode_of(sys_->get("_dlopenflags")));
-  interpreter_.note_load(opened, "ImportError");
+  const Opened opened = evaluator_.machine().import_extension(file, name, mode_of(sys_->get("_dlopenflags")));
+  evaluator_.note_load(opened, "ImportError");
   if (opened.status == Opened::Status::kFailed) {
-    const int failure = interpreter_.note_failure({.attempt = opened.attempt, .message = opened.error});
-    const Value error = interpreter_.exception("ImportError", opened.error, failure);
+    const int failure = evaluator_.note_failure({.attempt = opened.attempt, .message = opened.error});
+    const Value error = evaluator_.exception("ImportError", opened.error, failure);
     error.object->attributes->put("name", text_view(last_component(name)));
     throw Raised{error};
   }
@@ -237,7 +236,7 @@ void Modules::run_extension(const Value& module, std::string_view file) {
   for (const std::string& other : opened.imports) {
     if (!describe(other).is(Type::kNone)) import(other);
   }
-  for (const std::string& other : opened.possible_imports) interpreter_.perhaps([&] { import(other); });
+  for (const std::string& other : opened.possible_imports) evaluator_.perhaps([&] { import(other); });
 }
 
 Value Modules::import_submodule(const Value& package, std::string_view name) {
@@ -258,10 +257,10 @@ Value Modules::import_member(const Value& module, std::string_view name) {
   const bool standard = is_standard(module.object->name) == true;
   if (standard && !modelled_submodule(module, name).is_set()) {
     if (is_standard(fmt::format("{}.{}", module.object->name, name)) == false) {
-      return interpreter_.raise_if_awaited("ImportError");
+      return evaluator_.raise_if_awaited("ImportError");
     }
     import_submodule(module, name);
-    return interpreter_.guess_import();
+    return evaluator_.guess_import();
   }
   if (const Value submodule = import_submodule(module, name); submodule.is_set()) return submodule;
   if (attributes.open && !attributes.get("__getattr__").is_set() && !attributes.get("__path__").is_set()) {
@@ -272,13 +271,13 @@ Value Modules::import_member(const Value& module, std::string_view name) {
   const Value folders = attributes.get("__path__");
   const Found found = folders.is_set() ? find(full, folders) : Found();
   if (found.other_file.empty()) {
-    if (const Value member = interpreter_.find_attribute(module, name); member.is_set()) return member;
+    if (const Value member = evaluator_.find_attribute(module, name); member.is_set()) return member;
     // Only a package's own `from . import name` is sure enough to fail the import.
     const bool is_own = folders.is_set() && importing() == module.object->name;
     if (!is_own) {
-      return contains(chain_, module.object->name) ? kUnknown : interpreter_.raise_if_awaited("ImportError");
+      return contains(chain_, module.object->name) ? kUnknown : evaluator_.raise_if_awaited("ImportError");
     }
-    if (found.unsure || made_by_other_means(full)) return interpreter_.guess_import();
+    if (found.unsure || made_by_other_means(full)) return evaluator_.guess_import();
   }
   raise_absent(full, found, "ImportError",
                fmt::format("cannot import name '{}' from '{}'", name, module.object->name));
@@ -293,14 +292,14 @@ void Modules::import_all(const Value& module, Dict& scope) {
   const Value listed = attributes.get("__all__");
   const bool has_list = listed.is_sequence();
   const std::vector<Value> names = has_list ? snapshot(listed.list->items) : std::vector<Value>();
-  interpreter_.charge((names.size() + attributes.entries.size()) / 8);
+  evaluator_.charge((names.size() + attributes.entries.size()) / 8);
   bool complete = has_list && listed.list->exact();
   for (const Value& name : names) {
     complete = complete && name.is(Type::kStr);
     if (!name.is(Type::kStr)) continue;
     Value value = attributes.get(name.text());
     if (!value.is_set()) value = import_submodule(module, name.text());
-    if (!value.is_set()) value = interpreter_.find_attribute(module, name.text());
+    if (!value.is_set()) value = evaluator_.find_attribute(module, name.text());
     heap().store(scope, name, value.is_set() ? value : kUnknown);
   }
   if (complete) return;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "python/interpreter.h"
+#include "python/evaluator.h"
 #include "python/package_notes.h"
 
 namespace hostfit::python {
@@ -15,13 +15,13 @@ namespace hostfit::python {
 class Modules {
  public:
   // The notes must outlive this. The first that fits a module is used.
-  Modules(Machine& machine, const PackageNotes& notes) : interpreter_(machine, *this), notes_(notes) {}
+  Modules(Machine& machine, const PackageNotes& notes) : evaluator_(machine, *this), notes_(notes) {}
 
   // Follows `import name` in the process as earlier calls left it.
   Outcome follow_import(std::string_view name);
   bool is_imported(std::string_view name) const { return loaded_ != nullptr && loaded_->get(name).is_set(); }
 
-  // The rest is for the interpreter. What imports may throw Raised.
+  // The rest is for the evaluator. What imports may throw Raised.
 
   // modules.cc
   Value import(std::string_view name);
@@ -61,7 +61,7 @@ class Modules {
   };
 
   // modules.cc
-  Heap& heap() { return interpreter_.heap(); }
+  Heap& heap() { return evaluator_.heap(); }
   Value load(std::string_view name, const Found& found, const Value& parent);
   Value absent(std::string_view name, const Found& found, const Value& parent);
   [[noreturn]] void raise_absent(std::string_view name, const Found& found, std::string_view type,
@@ -84,7 +84,7 @@ class Modules {
   Value import_standard(std::string_view name);
   void run_model(const Value& module, std::string_view file, std::string_view text);
 
-  Interpreter interpreter_;
+  Evaluator evaluator_;
   const PackageNotes& notes_;
   Dict* loaded_ = nullptr;
   int minor_ = 0;

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "python/interpreter.h"
+#include "python/evaluator.h"
 
 namespace hostfit::python {
 
@@ -12,16 +12,16 @@ namespace hostfit::python {
 std::span<const Native> builtin_functions();
 
 // host.cc: the module `_host`, through which the models reach the Machine.
-void define_host_module(Interpreter& interpreter, Dict& attributes);
+void define_host_module(Evaluator& evaluator, Dict& attributes);
 // dlopen's flags.
 OpenMode mode_of(const Value& flags);
 
 // container_methods.cc
 bool has_method(Type type, std::string_view name);
-Value call_method(Interpreter& interpreter, const Value& self, std::string_view name, Arguments& arguments);
+Value call_method(Evaluator& evaluator, const Value& self, std::string_view name, Arguments& arguments);
 
 // text_methods.cc
 const Native* text_method(std::string_view name);  // it takes the string as its first argument
-Value percent_format(Interpreter& interpreter, std::string_view pattern, const Value& values);
+Value percent_format(Evaluator& evaluator, std::string_view pattern, const Value& values);
 
 }  // namespace hostfit::python

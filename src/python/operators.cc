@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "python/interpreter.h"
+#include "python/evaluator.h"
 #include "python/lexer.h"
 #include "python/natives.h"
 
@@ -55,7 +55,7 @@ std::string_view comparison_method(uint64_t operation) {
 
 }  // namespace
 
-Value Interpreter::binary(uint64_t operation, const Value& left, const Value& right) {
+Value Evaluator::binary(uint64_t operation, const Value& left, const Value& right) {
   if (left.is_number() && right.is_number()) return arithmetic(operation, left.number, right.number);
   if (left.is(Type::kStr) && operation == "%"_s) return percent_format(*this, left.text(), right);
   if (left.is_text() && left.type == right.type && operation == "+"_s) {
@@ -83,7 +83,7 @@ Value Interpreter::binary(uint64_t operation, const Value& left, const Value& ri
   return method.is_set() && !left.is_unknown() ? call(method, {left}) : kUnknown;
 }
 
-Truth Interpreter::holds(const Value& container, const Value& item) {
+Truth Evaluator::holds(const Value& container, const Value& item) {
   if (container.is(Type::kDict)) return container.dict->holds(item);
   if (container.is_text()) {
     charge(container.size / 256);
@@ -95,7 +95,7 @@ Truth Interpreter::holds(const Value& container, const Value& item) {
   return container.is_unknown() ? std::nullopt : items(container)->holds(item);
 }
 
-Value Interpreter::compare(uint64_t operation, const Value& left, const Value& right) {
+Value Evaluator::compare(uint64_t operation, const Value& left, const Value& right) {
   if (operation == "in"_s) return boolean(holds(right, left));
   if (left.is_unknown() || right.is_unknown()) return kUnknown;
   if (operation == "is"_s) return boolean(identical(left, right));
@@ -118,7 +118,7 @@ Value Interpreter::compare(uint64_t operation, const Value& left, const Value& r
   }
 }
 
-Value Interpreter::subscript(const Value& object, const Value& index) {
+Value Evaluator::subscript(const Value& object, const Value& index) {
   if (object.is(Type::kDict)) {
     if (object.dict->holds(index) == false) return raise_if_awaited("KeyError");
     const Dict::Entry* entry = Dict::can_be_key(index) ? object.dict->find(index) : nullptr;
@@ -140,7 +140,7 @@ Value Interpreter::subscript(const Value& object, const Value& index) {
   return method.is_set() ? call(method, {index}) : guess();
 }
 
-Value Interpreter::slice(const Value& object, const Node& bounds) {
+Value Evaluator::slice(const Value& object, const Node& bounds) {
   const auto part = [&](size_t index) {
     return bounds.parts[index] != nullptr ? evaluate(bounds[index]) : kNone;
   };
@@ -167,7 +167,7 @@ Value Interpreter::slice(const Value& object, const Node& bounds) {
   return heap_.sequence(object.type, std::span(object.list->items).subspan(*start, count));
 }
 
-Value Interpreter::to_text(const Value& value) {
+Value Evaluator::to_text(const Value& value) {
   if (value.is(Type::kStr)) return value;
   const Value method = special_method(value, "__str__");
   if (!method.is_set()) return to_repr(value);
@@ -175,7 +175,7 @@ Value Interpreter::to_text(const Value& value) {
   return text.is(Type::kStr) ? text : kUnknown;
 }
 
-Value Interpreter::to_repr(const Value& value) {
+Value Evaluator::to_repr(const Value& value) {
   switch (value.type) {
     case Type::kNone: return text_view("None");
     case Type::kBool: return text_view(value.number != 0 ? "True" : "False");

@@ -51,7 +51,7 @@ Truth Modules::is_standard(std::string_view name) const {
 
 void Modules::run_model(const Value& module, std::string_view file, std::string_view text) {
   const Source* source = heap().arena().make<Source>(file, module.object->name, true);
-  interpreter_.run_module(parse_module(text, heap().arena()), *source, *module.object->attributes);
+  evaluator_.run_module(parse_module(text, heap().arena()), *source, *module.object->attributes);
 }
 
 Value Modules::import_standard(std::string_view name) {
@@ -64,7 +64,7 @@ Value Modules::import_standard(std::string_view name) {
   loaded_->put(own_name, module);
   if (const StandardModule* listed = standard_module(name)) {
     for (const auto extension : words(listed->extensions))
-      interpreter_.machine().import_standard_extension(extension);
+      evaluator_.machine().import_standard_extension(extension);
   }
   if (model != nullptr) run_model(module, model->name, model->text);
   if (model != nullptr && dot != std::string_view::npos) {
@@ -87,15 +87,15 @@ Value Modules::spec_of(const Dict& globals) {
   const Value file = globals.get("__file__");
   if (!file.is_set()) return kUnknown;
   const Value folders = globals.get("__path__");
-  return interpreter_.call(interpreter_.attribute(import_standard("importlib.machinery"), "_file_spec"),
-                           {globals.get("__name__"), file, folders.is_set() ? folders : kNone});
+  return evaluator_.call(evaluator_.attribute(import_standard("importlib.machinery"), "_file_spec"),
+                         {globals.get("__name__"), file, folders.is_set() ? folders : kNone});
 }
 
 void Modules::start() {
-  minor_ = interpreter_.machine().platform().minor;
+  minor_ = evaluator_.machine().platform().minor;
   loaded_ = heap().dict();
   const Value host = create("_host", "");
-  define_host_module(interpreter_, *host.object->attributes);
+  define_host_module(evaluator_, *host.object->attributes);
 
   const Value builtins = create("builtins", "");
   Dict& names = *builtins.object->attributes;
@@ -103,34 +103,33 @@ void Modules::start() {
     names.put(native.name, {.type = Type::kNative, .native = &native});
   names.put("_host", host);
   names.put("__debug__", boolean(true));
-  interpreter_.set_builtins(&names);
+  evaluator_.set_builtins(&names);
   loaded_->put("builtins", builtins);
   run_model(builtins, "stdlib/builtins.py", data_file("stdlib/builtins.py"));
   sys_ = import_standard("sys").object->attributes;
   import_standard("os");
   import_standard("__main__");
-  for (const std::string& folder : interpreter_.machine().platform().site_packages) read_path_files(folder);
+  for (const std::string& folder : evaluator_.machine().platform().site_packages) read_path_files(folder);
 }
 
 // What the module `site` does with .pth files.
 void Modules::read_path_files(const std::string& folder) {
   for (const std::string& name : listing(folder)) {
     if (!name.ends_with(".pth") || name.starts_with('.')) continue;
-    const auto bytes = interpreter_.machine().read_file(join_path(folder, name));
+    const auto bytes = evaluator_.machine().read_file(join_path(folder, name));
     if (!bytes) continue;
     for (const std::string_view line : words(sources_.emplace_back(*bytes).view(), "\r\n")) {
       if (line.starts_with("import ") || line.starts_with("import\t")) {
         Dict& scope = *heap().dict();
         try {
-          interpreter_.run_text(line, scope, scope);
+          evaluator_.run_text(line, scope, scope);
         } catch (const Raised&) {
           break;  // `site` prints the error and drops the rest of the file
         }
       } else if (const Value path = sys_->get("path"); !line.starts_with('#') && path.is(Type::kList)) {
         const std::string added =
             normal_path(line.starts_with('/') ? std::string(trim(line)) : join_path(folder, trim(line)));
-        if (interpreter_.machine().kind_of(added) != PathKind::kAbsent)
-          heap().append(path, heap().text(added));
+        if (evaluator_.machine().kind_of(added) != PathKind::kAbsent) heap().append(path, heap().text(added));
       }
     }
   }

@@ -1,4 +1,4 @@
-#include "python/interpreter.h"
+#include "python/evaluator.h"
 #include "python/lexer.h"
 #include "python/modules.h"
 
@@ -9,7 +9,7 @@ constexpr int kWhileRounds = 200;
 
 }  // namespace
 
-Interpreter::Flow Interpreter::run(const Node* statement) {
+Evaluator::Flow Evaluator::run(const Node* statement) {
   if (statement == nullptr) return kNext;
   Flow flow = kRaise;
   step();
@@ -25,7 +25,7 @@ Interpreter::Flow Interpreter::run(const Node* statement) {
   return kRaise;
 }
 
-Interpreter::Flow Interpreter::dispatch(const Node& statement) {
+Evaluator::Flow Evaluator::dispatch(const Node& statement) {
   if (statement.kind != Syntax::kBlock) frame_->line = statement.line;
   switch (statement.kind) {
     case Syntax::kBlock: return run_block(statement.parts);
@@ -66,7 +66,7 @@ Interpreter::Flow Interpreter::dispatch(const Node& statement) {
   return kNext;
 }
 
-Interpreter::Flow Interpreter::run_block(Nodes statements) {
+Evaluator::Flow Evaluator::run_block(Nodes statements) {
   const bool at_top = frame_->is_module;
   for (size_t index = 0; index < statements.size(); ++index) {
     const Flow flow = at_top ? run_at_top(statements[index]) : run(statements[index]);
@@ -80,7 +80,7 @@ Interpreter::Flow Interpreter::run_block(Nodes statements) {
 
 // Each statement of a module gets a new share of work. One that needed a name from a call that was passed
 // over is followed again, with no function's allowance counted.
-Interpreter::Flow Interpreter::run_at_top(const Node* statement) {
+Evaluator::Flow Evaluator::run_at_top(const Node* statement) {
   useful_step_ = steps_;
   const size_t doubts = outcome_.doubts.size();
   const Scoped shortfall(shortfall_, {});
@@ -96,14 +96,14 @@ Interpreter::Flow Interpreter::run_at_top(const Node* statement) {
 }
 
 // Turns the flow of a loop's rounds, in which kNext means that they ran out, into that of the whole.
-Interpreter::Flow Interpreter::after_loop(Flow flow, const Node* otherwise) {
+Evaluator::Flow Evaluator::after_loop(Flow flow, const Node* otherwise) {
   const Flow left = (flow & (kReturn | kRaise)) | ((flow & kBreak) != 0 ? kNext : 0);
   if ((flow & kNext) == 0) return left;
   if (left == 0) return run(otherwise);
   return fork([&] { return run(otherwise); }, [&] { return left; });
 }
 
-Interpreter::Flow Interpreter::run_while(const Node& loop) {
+Evaluator::Flow Evaluator::run_while(const Node& loop) {
   Flow left = 0;
   for (int round = 0;; ++round) {
     const Truth holds = test(loop[0]);
@@ -119,11 +119,11 @@ Interpreter::Flow Interpreter::run_while(const Node& loop) {
   return after_loop(left | kNext, loop.parts[2]);
 }
 
-Interpreter::Flow Interpreter::run_for(const Node& loop) {
+Evaluator::Flow Evaluator::run_for(const Node& loop) {
   return after_loop(for_each(loop[0], evaluate(loop[1]), [&] { return run(&loop[2]); }), loop.parts[3]);
 }
 
-Interpreter::Flow Interpreter::for_each(const Node& target, const Value& iterable, const Path& body) {
+Evaluator::Flow Evaluator::for_each(const Node& target, const Value& iterable, const Path& body) {
   const List& list = *items(iterable);
   Flow left = 0;
   Flow last = kNext;
@@ -146,7 +146,7 @@ Interpreter::Flow Interpreter::for_each(const Node& target, const Value& iterabl
   return left | kNext;
 }
 
-void Interpreter::declare(const Node& statement) {
+void Evaluator::declare(const Node& statement) {
   if (frame_->declared == nullptr) frame_->declared = heap_.dict();
   for (const Node* name : statement.parts) {
     Dict* home = frame_->globals;
@@ -160,12 +160,12 @@ void Interpreter::declare(const Node& statement) {
   }
 }
 
-void Interpreter::bind(std::string_view name, const Value& value) {
+void Evaluator::bind(std::string_view name, const Value& value) {
   const Value home = frame_->declared != nullptr ? frame_->declared->get(name) : Value();
   heap_.store(home.is_set() ? *home.dict : *frame_->locals, name, value);
 }
 
-void Interpreter::augment(const Node& statement) {
+void Evaluator::augment(const Node& statement) {
   const Value old = evaluate(statement[0]);
   const Value change = evaluate(statement[1]);
   if ((old.is(Type::kList) && statement.number == "+"_s) ||
@@ -177,7 +177,7 @@ void Interpreter::augment(const Node& statement) {
 }
 
 // An unset value deletes.
-void Interpreter::assign(const Node& target, const Value& value) {
+void Evaluator::assign(const Node& target, const Value& value) {
   switch (target.kind) {
     case Syntax::kName: return bind(target.text, value);
     case Syntax::kAttribute: return set_attribute(evaluate(target[0]), target.text, value);
@@ -207,7 +207,7 @@ void Interpreter::assign(const Node& target, const Value& value) {
   heap_.will_change(*object.list, 0);
 }
 
-void Interpreter::unpack(const Node& targets, const Value& value) {
+void Evaluator::unpack(const Node& targets, const Value& value) {
   const size_t count = targets.parts.size();
   const auto is_star = [](const Node* target) { return target->kind == Syntax::kStar; };
   const size_t star = std::ranges::find_if(targets.parts, is_star) - targets.parts.begin();
@@ -229,14 +229,14 @@ void Interpreter::unpack(const Node& targets, const Value& value) {
   }
 }
 
-void Interpreter::import_name(const Node& statement) {
+void Evaluator::import_name(const Node& statement) {
   const Value module = modules_.import(statement.text);
   if (statement.parts[0] != nullptr) return bind(statement[0].text, module);
   const std::string_view top = cut(statement.text, ".").first;
   bind(top, top == statement.text ? module : modules_.import(top));
 }
 
-void Interpreter::import_from(const Node& statement) {
+void Evaluator::import_from(const Node& statement) {
   const auto name = modules_.absolute_name(statement.text, statement.number, *frame_->globals);
   const Value module = name ? modules_.import(*name) : guess_import();
   if (statement.parts.empty()) return modules_.import_all(module, *frame_->locals);

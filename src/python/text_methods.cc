@@ -13,7 +13,7 @@ bool is_absent(const Value& argument) { return !argument.is_set() || argument.is
 Value part_of(const Value& whole, std::string_view part) { return text_view(part, whole.type); }
 
 template <bool AtStart>
-Value has_affix(Interpreter&, Arguments& arguments) {
+Value has_affix(Evaluator&, Arguments& arguments) {
   const Value wanted = arguments[1];
   if (arguments[2].is_set() || (wanted.is_sequence() && !wanted.list->exact())) return kUnknown;
   for (const Value& affix :
@@ -26,15 +26,15 @@ Value has_affix(Interpreter&, Arguments& arguments) {
 }
 
 template <bool AtStart>
-Value remove_affix(Interpreter& interpreter, Arguments& arguments) {
+Value remove_affix(Evaluator& evaluator, Arguments& arguments) {
   if (!arguments[1].is_text()) return kUnknown;
-  if (!identical(has_affix<AtStart>(interpreter, arguments), boolean(true))) return arguments[0];
+  if (!identical(has_affix<AtStart>(evaluator, arguments), boolean(true))) return arguments[0];
   const size_t size = arguments[1].size;
   return part_of(arguments[0], arguments[0].text().substr(AtStart ? size : 0, arguments[0].size - size));
 }
 
 template <bool Left, bool Right>
-Value strip(Interpreter&, Arguments& arguments) {
+Value strip(Evaluator&, Arguments& arguments) {
   if (!is_absent(arguments[1]) && !arguments[1].is_text()) return kUnknown;
   const std::string_view characters = is_absent(arguments[1]) ? kSpace : arguments[1].text();
   std::string_view text = arguments[0].text();
@@ -49,13 +49,13 @@ size_t place_of(std::string_view text, std::string_view part) {
 }
 
 template <bool FromEnd>
-Value split_text(Interpreter& interpreter, Arguments& arguments) {
+Value split_text(Evaluator& evaluator, Arguments& arguments) {
   const Value whole = arguments[0];
   const Value separator = arguments.at(1, "sep");
   const Value most = arguments.at(2, "maxsplit");
-  const Value list = interpreter.heap().sequence(Type::kList);
+  const Value list = evaluator.heap().sequence(Type::kList);
   if (is_absent(separator) && !most.is_set()) {
-    for (const auto word : words(whole.text(), kSpace)) interpreter.heap().append(list, part_of(whole, word));
+    for (const auto word : words(whole.text(), kSpace)) evaluator.heap().append(list, part_of(whole, word));
     return list;
   }
   if (!separator.is_text() || separator.size == 0 || (most.is_set() && !most.is_number())) return kUnknown;
@@ -65,24 +65,24 @@ Value split_text(Interpreter& interpreter, Arguments& arguments) {
     if (at == std::string_view::npos) break;
     const std::string_view before = rest.substr(0, at);
     const std::string_view after = rest.substr(at + separator.size);
-    interpreter.heap().append(list, part_of(whole, FromEnd ? after : before));
+    evaluator.heap().append(list, part_of(whole, FromEnd ? after : before));
     rest = FromEnd ? before : after;
   }
-  interpreter.heap().append(list, part_of(whole, rest));
+  evaluator.heap().append(list, part_of(whole, rest));
   if (FromEnd) std::ranges::reverse(list.list->items);
   return list;
 }
 
-Value split_lines(Interpreter& interpreter, Arguments& arguments) {
+Value split_lines(Evaluator& evaluator, Arguments& arguments) {
   if (arguments[1].is_set() || !arguments.keywords.empty()) return kUnknown;
   arguments.positional.push_back(text_view("\n"));
-  const Value lines = split_text<false>(interpreter, arguments);
+  const Value lines = split_text<false>(evaluator, arguments);
   if (lines.list->exact() && lines.list->items.back().size == 0) lines.list->items.pop_back();
   return lines;
 }
 
 template <bool FromEnd>
-Value partition(Interpreter& interpreter, Arguments& arguments) {
+Value partition(Evaluator& evaluator, Arguments& arguments) {
   if (!arguments[1].is_text()) return kUnknown;
   const Value whole = arguments[0];
   const Value empty = part_of(whole, "");
@@ -91,17 +91,17 @@ Value partition(Interpreter& interpreter, Arguments& arguments) {
     parts = {part_of(whole, whole.text().substr(0, at)), arguments[1],
              part_of(whole, whole.text().substr(at + arguments[1].size))};
   }
-  return interpreter.heap().sequence(Type::kTuple, parts);
+  return evaluator.heap().sequence(Type::kTuple, parts);
 }
 
 template <bool FromEnd>
-Value find_text(Interpreter&, Arguments& arguments) {
+Value find_text(Evaluator&, Arguments& arguments) {
   if (!arguments[1].is_text() || arguments[2].is_set()) return kUnknown;
   return integer(static_cast<int64_t>(place_of<FromEnd>(arguments[0].text(), arguments[1].text())));
 }
 
-Value join_texts(Interpreter& interpreter, Arguments& arguments) {
-  const List& list = *interpreter.items(arguments[1]);
+Value join_texts(Evaluator& evaluator, Arguments& arguments) {
+  const List& list = *evaluator.items(arguments[1]);
   if (!list.exact()) return kUnknown;
   std::string joined;
   for (const Value& item : list.items) {
@@ -109,30 +109,30 @@ Value join_texts(Interpreter& interpreter, Arguments& arguments) {
     if (&item != list.items.data()) joined += arguments[0].text();
     joined += item.text();
   }
-  return interpreter.heap().text(joined, arguments[0].type);
+  return evaluator.heap().text(joined, arguments[0].type);
 }
 
-Value replace_text(Interpreter& interpreter, Arguments& arguments) {
+Value replace_text(Evaluator& evaluator, Arguments& arguments) {
   if (!arguments[2].is_text()) return kUnknown;
   Arguments splitting{.positional = {arguments[0], arguments[1]}};
   if (arguments[3].is_set()) splitting.positional.push_back(arguments[3]);
-  Arguments joining{.positional = {arguments[2], split_text<false>(interpreter, splitting)}};
-  return join_texts(interpreter, joining);
+  Arguments joining{.positional = {arguments[2], split_text<false>(evaluator, splitting)}};
+  return join_texts(evaluator, joining);
 }
 
 template <int (*Change)(int)>
-Value change_case(Interpreter& interpreter, Arguments& arguments) {
+Value change_case(Evaluator& evaluator, Arguments& arguments) {
   std::string text(arguments[0].text());
   for (char& c : text) c = static_cast<char>(Change(static_cast<unsigned char>(c)));
-  return interpreter.heap().text(text, arguments[0].type);
+  return evaluator.heap().text(text, arguments[0].type);
 }
 
-Value is_decimal(Interpreter&, Arguments& arguments) {
+Value is_decimal(Evaluator&, Arguments& arguments) {
   return boolean(arguments[0].size > 0 && std::ranges::all_of(arguments[0].text(), is_digit));
 }
 
 // Fields may be automatic, numbered or named, with !r or !s but no format.
-Value format_fields(Interpreter& interpreter, Arguments& arguments) {
+Value format_fields(Evaluator& evaluator, Arguments& arguments) {
   std::string text;
   std::string_view rest = arguments[0].text();
   size_t next = 1;
@@ -145,12 +145,12 @@ Value format_fields(Interpreter& interpreter, Arguments& arguments) {
     const auto [name, conversion] = cut(field, "!");
     const auto number = parse_number(name);
     const Value given = arguments.at(name.empty() ? next++ : number ? *number + 1 : SIZE_MAX, name);
-    const Value shown = conversion == "r" ? interpreter.to_repr(given) : interpreter.to_text(given);
+    const Value shown = conversion == "r" ? evaluator.to_repr(given) : evaluator.to_text(given);
     if (!shown.is_text() || conversion.size() > 1 || text.size() > Heap::kTextBytes) return kUnknown;
     text += shown.text();
     rest = after;
   }
-  return interpreter.heap().text(text.append(rest));
+  return evaluator.heap().text(text.append(rest));
 }
 
 constexpr Native kTextMethods[] = {
@@ -177,8 +177,8 @@ constexpr Native kTextMethods[] = {
     {"isdigit", is_decimal},
     {"isdecimal", is_decimal},
     {"isnumeric", is_decimal},
-    {"encode", [](Interpreter&, Arguments& arguments) { return arguments[0].as(Type::kBytes); }},
-    {"decode", [](Interpreter&, Arguments& arguments) { return arguments[0].as(Type::kStr); }},
+    {"encode", [](Evaluator&, Arguments& arguments) { return arguments[0].as(Type::kBytes); }},
+    {"decode", [](Evaluator&, Arguments& arguments) { return arguments[0].as(Type::kStr); }},
 };
 
 }  // namespace
@@ -188,7 +188,7 @@ const Native* text_method(std::string_view name) {
   return found != std::end(kTextMethods) ? found : nullptr;
 }
 
-Value percent_format(Interpreter& interpreter, std::string_view pattern, const Value& values) {
+Value percent_format(Evaluator& evaluator, std::string_view pattern, const Value& values) {
   Arguments arguments{.positional = {values}};
   if (values.is(Type::kTuple)) {
     if (!values.list->exact()) return kUnknown;
@@ -199,14 +199,14 @@ Value percent_format(Interpreter& interpreter, std::string_view pattern, const V
   for (size_t at = 0; (at = pattern.find('%')) != std::string_view::npos; pattern.remove_prefix(at + 2)) {
     const char letter = at + 1 < pattern.size() ? pattern[at + 1] : '\0';
     const Value shown = letter == '%'   ? text_view("%")
-                        : letter == 'r' ? interpreter.to_repr(arguments[next++])
+                        : letter == 'r' ? evaluator.to_repr(arguments[next++])
                         : letter == 's' || letter == 'd' || letter == 'i'
-                            ? interpreter.to_text(arguments[next++])
+                            ? evaluator.to_text(arguments[next++])
                             : kUnknown;
     if (!shown.is_text() || text.size() > Heap::kTextBytes) return kUnknown;
     text.append(pattern.substr(0, at)).append(shown.text());
   }
-  return interpreter.heap().text(text.append(pattern));
+  return evaluator.heap().text(text.append(pattern));
 }
 
 }  // namespace hostfit::python

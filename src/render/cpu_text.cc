@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/bytes.h"
-#include "checks/cpu_requirements.h"
+#include "cpu/requirements.h"
 
 namespace hostfit {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/path.h"
-#include "checks/cpu_requirements.h"
+#include "cpu/requirements.h"
 #include "render/names.h"
 #include "render/page.h"
 

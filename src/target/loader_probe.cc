@@ -45,7 +45,7 @@ std::string version_from_libc(const FileSystem& files, const LoaderConfig& confi
   Strings folders = config.default_folders;
   folders.emplace(folders.begin(), parent_path(files.resolve(config.path).path));
   for (const std::string& folder : folders) {
-    const Object libc = files.object(folder + "/libc.so.6");
+    const FactsPointer libc = files.object(folder + "/libc.so.6");
     if (libc && libc->architecture == config.architecture) return libc->runtime.libc_version;
   }
   return "";
@@ -116,7 +116,7 @@ void probe_musl(const FileSystem& files, LoaderConfig& config) {
 std::string main_loader_path(const FileSystem& files, const Architecture* architecture,
                              std::optional<Libc> libc) {
   for (const char* program : {"/bin/sh", "/usr/bin/env"}) {
-    const Object facts = files.object(program);
+    const FactsPointer facts = files.object(program);
     if (facts && files.resolve(facts->interpreter).is_file()) return facts->interpreter;
   }
   std::string best;
@@ -134,7 +134,7 @@ std::string main_loader_path(const FileSystem& files, const Architecture* archit
 
 std::optional<LoaderConfig> probe_loader(const Target& target, const FileSystem& files,
                                          const std::string& path) {
-  const Object loader = files.object(path);
+  const FactsPointer loader = files.object(path);
   if (!loader) return std::nullopt;
   if (!loader->architecture) fail("{} on {} is not a loader for a manylinux architecture", path, target.name);
 

@@ -52,7 +52,7 @@ std::optional<PythonVersion> version_by_name(const FileSystem& files, const std:
 }
 
 std::optional<Interpreter> probe_interpreter(const FileSystem& files, const std::string& path) {
-  const Object facts = files.object(path);
+  const FactsPointer facts = files.object(path);
   if (!facts || !facts->is_elf()) return std::nullopt;
   auto version = python_version_after(".cpython-3", facts->runtime.extension_suffix);
   for (const Dependency& dependency : facts->dependencies) {

@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
+#include "gpu_facts/gpu_host.h"
 #include "hostfit/hostfit.h"
 #include "model/cpu.h"
 #include "model/loader_config.h"
-#include "target/gpu_host.h"
 #include "tree/file_system.h"
 
 namespace hostfit {

@@ -23,7 +23,7 @@ class FactsFile : public File {
 
 }  // namespace
 
-Object File::object() const {
+FactsPointer File::object() const {
   const std::scoped_lock lock(lock_);
   if (!facts_) facts_ = std::make_shared<const ObjectFacts>(read_facts());
   return facts_;

@@ -19,7 +19,7 @@ class File {
   virtual Bytes read() const = 0;
   virtual FileFormat format() const { return object()->format; }
   // Parsed once.
-  Object object() const;
+  FactsPointer object() const;
 
  protected:
   virtual ObjectFacts read_facts() const;
@@ -28,7 +28,7 @@ class File {
 
  private:
   mutable std::mutex lock_;
-  mutable Object facts_;
+  mutable FactsPointer facts_;
 };
 
 using FilePointer = std::shared_ptr<const File>;

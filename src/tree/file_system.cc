@@ -134,8 +134,8 @@ std::string FileSystem::read_text(std::string_view path) const {
   return std::string(read(path).value_or(Bytes()).view());
 }
 
-Object FileSystem::object(std::string_view path) const {
-  return if_readable<Object>(resolve(path), [](const File& file) { return file.object(); });
+FactsPointer FileSystem::object(std::string_view path) const {
+  return if_readable<FactsPointer>(resolve(path), [](const File& file) { return file.object(); });
 }
 
 }  // namespace hostfit

@@ -42,7 +42,7 @@ class FileSystem {
   // Nothing, or null, when it is not a file that can be read.
   std::optional<Bytes> read(std::string_view path) const;
   std::string read_text(std::string_view path) const;
-  Object object(std::string_view path) const;
+  FactsPointer object(std::string_view path) const;
 
  private:
   struct Mount {

@@ -7,20 +7,20 @@
 #include <fstream>
 
 #include "../unit/small_machine.h"
-#include "artifact/requirement.h"
 #include "base/error.h"
-#include "cuda/cuda_reader.h"
 #include "elf/object_reader.h"
 #include "elf/startup_traits.h"
+#include "gpu_facts/cuda/cuda_reader.h"
 #include "hostfit/hostfit.h"
 #include "hostfit/limits.h"
+#include "imports/load_walk.h"
 #include "isa/census.h"
 #include "isa/source_lookup.h"
+#include "packaging/requirement.h"
 #include "policy/needs.h"
 #include "policy/policy.h"
-#include "process/load_walk.h"
+#include "profile/profile.h"
 #include "target/ld_so_cache.h"
-#include "target/profile.h"
 
 namespace hostfit {
 namespace {

@@ -1,7 +1,7 @@
 #include "catch.h"
-#include "cuda/elf_sections.h"
-#include "model/cuda_library.h"
-#include "model/cuda_release.h"
+#include "gpu_facts/cuda/cuda_library.h"
+#include "gpu_facts/cuda/cuda_release.h"
+#include "gpu_facts/cuda/elf_sections.h"
 
 using namespace hostfit;
 

@@ -1,0 +1,164 @@
+#include "api/target_source.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "profile/profile.h"
+#include "target/built_in.h"
+#include "target/image.h"
+#include "target/this_host.h"
+#include "tree/tar_archive.h"
+
+namespace hostfit {
+namespace {
+
+using Sources = std::vector<TargetSource>;
+
+std::optional<std::string> existing_path(const std::string& name) {
+  try {
+    return local_real_path(name);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// A file or folder of this machine, and for an image the tag that follows it as PATH:TAG.
+struct LocalName {
+  std::string path;
+  std::string tag;
+};
+
+std::optional<LocalName> local_name(const std::string& name) {
+  if (auto path = existing_path(name)) return LocalName{std::move(*path)};
+  for (size_t colon = name.find(':'); colon != std::string::npos; colon = name.find(':', colon + 1)) {
+    const std::string start = name.substr(0, colon);
+    if (existing_path(start) && kind_of_path(start) == Target::Kind::kImage)
+      return LocalName{local_real_path(start), name.substr(colon + 1)};
+  }
+  return std::nullopt;
+}
+
+TargetSource profile_source(const std::string& name) {
+  return {name, [name](const Architecture*) { return open_profile(name, Bytes::of_file(name)); }};
+}
+
+// Empty unless the folder holds profiles and is no root. A file that is named like its neighbours counts, so
+// that a capture that came out empty is reported and not passed over.
+Sources profiles_in(const std::string& name, const FileTree& folder) {
+  for (const char* sign_of_root : {"usr", "lib", "lib64", "etc"}) {
+    if (folder.entry(sign_of_root).kind != Entry::Kind::kAbsent) return {};
+  }
+  Strings names = folder.list("");
+  std::ranges::sort(names, VersionLess());
+  const auto ending_of = [](const std::string& file) {
+    return file.substr(std::min(file.rfind('.'), file.size()));
+  };
+  Strings endings;
+  for (const std::string& file : names) {
+    if (!contains(endings, ending_of(file)) && kind_of_path(join_path(name, file)) == Target::Kind::kProfile)
+      endings.push_back(ending_of(file));
+  }
+  Sources sources;
+  for (const std::string& file : names) {
+    if (contains(endings, ending_of(file)) && !file.ends_with(".partial") &&
+        folder.entry(file).kind != Entry::Kind::kFolder)
+      sources.push_back(profile_source(join_path(name, file)));
+  }
+  return sources;
+}
+
+Target with_its_gpus(Target target) {
+  target.gpu = read_gpu_host(FileSystem(target.files));
+  return target;
+}
+
+Sources local_sources(const std::string& name, const LocalName& local) {
+  const auto kind = kind_of_path(local.path);
+  if (!kind) fail("target {}: not a root folder, a profile or an image that can be read", name);
+  if (kind == Target::Kind::kProfile) return {profile_source(name)};
+  if (kind == Target::Kind::kImage) {
+    const auto open = [=](const Architecture* wanted) {
+      return with_its_gpus(open_image(name, local.path, {local.tag, wanted}));
+    };
+    return {{name, open, true}};
+  }
+  if (Sources profiles = profiles_in(name, *folder_tree(local.path)); !profiles.empty()) return profiles;
+  return {{name, [=](const Architecture*) {
+             return with_its_gpus({.name = name, .files = folder_tree(local.path), .local_path = local.path});
+           }}};
+}
+
+// NAME or NAME/ARCH, where NAME may be a pattern.
+Sources built_in_sources(const std::string& typed) {
+  const auto [stem, machine] = cut(typed, "/");
+  const Strings names = release_names(stem);
+  if (names.empty()) {
+    const std::string advice = suggest_release(stem);
+    fail("target {}: no such file or built-in target; {}", typed,
+         advice.empty() ? "hostfit targets lists them" : advice);
+  }
+  const Architecture* named = find_architecture(machine);
+  if (!named && !machine.empty()) fail("target {}: no architecture is called {}", typed, machine);
+
+  Sources sources;
+  for (const std::string& name : names) {
+    const std::string full_name = named ? join_path(name, named->name) : name;
+    const auto open = [=](const Architecture* wanted) -> std::optional<Target> {
+      const Architecture& architecture = named ? *named : wanted ? *wanted : *find_architecture("x86_64");
+      const auto has_row = [&](const std::string& each) { return find_release(each, architecture); };
+      if (std::ranges::none_of(names, has_row))
+        fail("there is no built-in table for it on {}; give a root, image or profile", architecture.name);
+      if (!has_row(name)) return std::nullopt;
+      Target target = built_in_target(*has_row(name));
+      target.name = full_name;
+      return target;
+    };
+    sources.push_back({full_name, open, true});
+  }
+  return sources;
+}
+
+Sources sources_of(const std::string& name) {
+  if (name == "host") return {{name, [](const Architecture*) { return this_host(); }}};
+  if (const auto local = local_name(name)) return local_sources(name, *local);
+  return built_in_sources(name);
+}
+
+}  // namespace
+
+std::optional<Target::Kind> kind_of_path(const std::string& name) {
+  const auto local = local_name(name);
+  if (!local) return std::nullopt;
+  const TreePointer tree = folder_tree(local->path);
+  if (tree->entry("").kind == Entry::Kind::kFolder)
+    return is_image_layout(tree) ? Target::Kind::kImage : Target::Kind::kRoot;
+  try {
+    const Bytes bytes = Bytes::of_file(local->path);
+    if (is_profile(bytes.view())) return Target::Kind::kProfile;
+    return may_be_tar(bytes.view()) ? std::optional(Target::Kind::kImage) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& overrides) {
+  Target overridden;
+  apply_overrides(overrides, overridden);
+  const Architecture* of_cpu = overridden.cpu ? find_architecture(overridden.cpu->architecture) : nullptr;
+
+  Sources all;
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    for (TargetSource& source : sources_of(name)) {
+      if (!seen.insert(source.name).second) continue;
+      source.open = [open = source.open, overrides, of_cpu](const Architecture* wanted) {
+        std::optional<Target> target = open(of_cpu ? of_cpu : wanted);
+        if (target) apply_overrides(overrides, *target);
+        return target;
+      };
+      all.push_back(std::move(source));
+    }
+  }
+  return all;
+}
+
+}  // namespace hostfit

@@ -1,0 +1,200 @@
+// Holds the features that code needs against the target's CPU.
+#include <fmt/format.h>
+
+#include "base/data.h"
+#include "base/path.h"
+#include "checks/checks.h"
+#include "cpu/requirements.h"
+
+namespace hostfit {
+namespace {
+
+// Needs of one kind, which are reported together.
+struct NeedGroup {
+  const CpuNeed* first = nullptr;
+  isa::FeatureSet features;
+  Strings files;
+  Strings lost;
+
+  void add(const CpuNeed& need, const Attempt& attempt) {
+    if (first == nullptr) first = &need;
+    features.set(need.feature);
+    add_once(files, normal_path(need.evidence.file));
+    if (!attempt.mandatory && !attempt.lost.empty()) add_once(lost, attempt.lost);
+  }
+};
+
+struct NeedGroups {
+  NeedGroup fatal;     // the import or start certainly ends there
+  NeedGroup optional;  // a load that may not be made, or whose refusal is caught
+  NeedGroup in_use;
+};
+
+NeedGroups group_needs(const Evidence& evidence) {
+  NeedGroups groups;
+  for (const CpuNeed& need : evidence.cpu.needs) {
+    const Attempt& attempt = evidence.simulation.attempts[need.attempt];
+    // No handler catches a signal or an exit.
+    const bool is_fatal = attempt.mandatory && (!attempt.is_guarded || need.exception.empty());
+    if (need.is_at_load()) (is_fatal ? groups.fatal : groups.optional).add(need, attempt);
+  }
+  // One cause is reported once, however many files it breaks.
+  if (groups.optional.first != nullptr && (groups.optional.features & ~groups.fatal.features).none()) {
+    for (const std::string& file : groups.optional.files) add_once(groups.fatal.files, file);
+    groups.optional = {};
+  }
+  for (const CpuNeed& need : evidence.cpu.needs) {
+    const Attempt& attempt = evidence.simulation.attempts[need.attempt];
+    const bool is_reported = groups.fatal.features[need.feature] ||
+                             contains(groups.optional.files, normal_path(need.evidence.file));
+    if (!need.is_at_load() && !is_reported) groups.in_use.add(need, attempt);
+  }
+  return groups;
+}
+
+std::string features_in_words(isa::Family family, const isa::FeatureSet& features) {
+  const std::string names = list_in_words(isa::titles(features), 5);
+  const std::string level = isa::level_of(family, features);
+  return level == isa::level_of(family, {}) ? names : fmt::format("{} ({})", names, level);
+}
+
+Strings cpu_fixes(const Evidence& evidence, const NeedGroup& group) {
+  const isa::Family family = evidence.cpu.family;
+  const Cpu& cpu = *evidence.deployment.target().cpu;
+  const bool has_lse = cpu.features.contains("atomics");
+  const std::string march = family == isa::Family::kX86 ? x86_level_name(cpu.x86_level())
+                            : has_lse                   ? "armv8.1-a"
+                                                        : "armv8-a";
+  Strings fixes = {
+      fmt::format("rebuild it with -march={}, and put newer instructions behind a CPU test", march)};
+  Strings oldest;
+  for (const Cpu* each : isa::oldest_cpus(family, group.features))
+    oldest.push_back(fmt::format("{} {}", each->vendor, each->name));
+  if (!oldest.empty()) fixes.push_back("deploy on a CPU that has it; the oldest: " + join(oldest, ", "));
+  return fixes;
+}
+
+Finding finding_of_needs(const Evidence& evidence, const NeedGroup& group, std::string_view when) {
+  const CpuNeed& need = *group.first;
+  const Attempt& attempt = evidence.simulation.attempts[need.attempt];
+  Finding finding{.message = fmt::format("needs {} {}, which {} lacks",
+                                         features_in_words(evidence.cpu.family, group.features), when,
+                                         evidence.deployment.target().cpu->name),
+                  .lost = list_in_words(group.lost, 3),
+                  .files = group.files,
+                  .through = attempt.through,
+                  .fixes = cpu_fixes(evidence, group)};
+  finding.through.push_back(normal_path(attempt.path));
+  if (need.reason != CpuNeed::Reason::kCompiled) {
+    finding.through.insert(finding.through.end(), need.evidence.call_path.begin(),
+                           need.evidence.call_path.end());
+  }
+
+  const std::string_view file = base_name(need.evidence.file);
+  const std::string place = describe(need.evidence);
+  if (need.reason == CpuNeed::Reason::kRefusal) {
+    finding.cause = fmt::format("{} tests the CPU and gives up{}", file, place.empty() ? "" : ", " + place);
+  } else if (need.reason == CpuNeed::Reason::kCompiled) {
+    finding.cause = fmt::format("{} was compiled for such a CPU{}", file, place.empty() ? "" : ": " + place);
+  } else {
+    finding.cause =
+        fmt::format("{} reaches {} with no CPU test in the way", file, place.empty() ? "it" : place);
+  }
+  if (isa::features()[need.feature].silent)
+    finding.cause += "; this CPU computes something else, and does not stop";
+  return finding;
+}
+
+Finding finding_at_load(const Evidence& evidence, const NeedGroup& group, bool is_fatal) {
+  const CpuNeed& need = *group.first;
+  Finding finding = finding_of_needs(evidence, group, "to " + evidence.simulation.action);
+  finding.rule = need.reason == CpuNeed::Reason::kRefusal ? "cpu-refused" : "illegal-instruction";
+  finding.severity = is_fatal ? Severity::kError : Severity::kWarning;
+  finding.stage = !is_fatal                ? Stage::kFeatureUnavailable
+                  : need.exception.empty() ? Stage::kCrashAtImport
+                                           : Stage::kImport;
+  finding.loader_message = need.last_words;
+  finding.exception = need.last_words.empty() ? "" : need.exception;
+  return finding;
+}
+
+bool fails_earlier(const Simulation& simulation, size_t attempt) {
+  return std::any_of(simulation.attempts.begin(),
+                     simulation.attempts.begin() + static_cast<ptrdiff_t>(attempt),
+                     [](const Attempt& each) { return each.mandatory && each.result.failure(); });
+}
+
+}  // namespace
+
+void check_cpu(const Evidence& evidence, Findings& findings) {
+  if (!evidence.cpu.coverage.unread_files.empty()) {
+    const Strings& files = evidence.cpu.coverage.unread_files;
+    findings.push_back(
+        {.rule = "code-unread",
+         .severity = Severity::kWarning,
+         .stage = Stage::kRisk,
+         .message = fmt::format("the code of {} cannot be read, so what it needs of the CPU is not known",
+                                base_name(files.front())),
+         .files = files,
+         .fixes = {"build it again"}});
+  }
+  if (!evidence.deployment.target().cpu) return;
+  const NeedGroups groups = group_needs(evidence);
+  if (groups.fatal.first != nullptr) {
+    // Findings of one severity keep their order, and the first is the error that a user meets.
+    const auto position =
+        fails_earlier(evidence.simulation, groups.fatal.first->attempt) ? findings.end() : findings.begin();
+    findings.insert(position, finding_at_load(evidence, groups.fatal, true));
+  }
+  if (groups.optional.first != nullptr) findings.push_back(finding_at_load(evidence, groups.optional, false));
+  if (groups.in_use.first != nullptr) {
+    Finding& finding = findings.emplace_back(finding_of_needs(evidence, groups.in_use, "when it is used"));
+    finding.rule = "cpu-in-use";
+    finding.severity = Severity::kWarning;
+    finding.stage = Stage::kRisk;
+  }
+}
+
+void state_cpu_assumptions(const Evidence& evidence, Result& result) {
+  if (evidence.deployment.target().cpu) return;
+  const NeedGroups groups = group_needs(evidence);
+  const auto state = [&](const NeedGroup& group, std::string_view when) {
+    if (group.first == nullptr) return;
+    result.assumptions.push_back(fmt::format("the CPU has {}, which {} needs {} (--cpu)",
+                                             features_in_words(evidence.cpu.family, group.features),
+                                             base_name(group.files.front()), when));
+  };
+  state(groups.fatal, "to " + evidence.simulation.action);
+  state(groups.in_use, "when it is used");
+}
+
+void check_cpu_vendor(const Evidence& evidence, Findings& findings) {
+  const auto& cpu = evidence.deployment.target().cpu;
+  if (!cpu) return;
+  for (const Table::Row& row : Table(data_file("vendor-libraries.tsv"))) {
+    if (row["vendor"] != cpu->vendor) continue;
+    Strings files;
+    for (const Attempt& attempt : evidence.simulation.attempts) {
+      for (const LoadedFile& file : attempt.result.added) {
+        const ExportTable& exports = file.facts->exports;
+        const auto is_mark = [&](const Export& each) {
+          return exports.name(each).starts_with(row["export"]);
+        };
+        if (base_name(file.path).starts_with(row["file"]) &&
+            (row["export"].empty() || std::ranges::any_of(exports.all(), is_mark))) {
+          add_once(files, normal_path(file.path));
+        }
+      }
+    }
+    if (files.empty()) continue;
+    findings.push_back({.rule = "cpu-vendor",
+                        .severity = Severity::kNote,
+                        .stage = Stage::kRisk,
+                        .message = fmt::format("loads {}, and this CPU is {}'s", row["product"], cpu->vendor),
+                        .cause = std::string(row["known"]),
+                        .files = files,
+                        .fixes = {std::string(row["advice"])}});
+  }
+}
+
+}  // namespace hostfit

@@ -1,0 +1,46 @@
+// Which CPU features the files under test need, and when.
+#pragma once
+
+#include "hostfit/cpu.h"
+#include "imports/simulation.h"
+#include "isa/census.h"
+#include "isa/features.h"
+
+namespace hostfit {
+
+struct CpuNeed {
+  // By class: required at load, required in use, dispatched.
+  enum class Reason { kExecuted, kRefusal, kIsaNote, kReached, kCompiled, kGuarded, kVariant };
+  Reason reason = Reason::kExecuted;
+  size_t feature = 0;    // in isa::features()
+  size_t attempt = 0;    // in the simulation, if there is one
+  CpuEvidence evidence;  // only the first need of a feature for a reason has more than the file
+  // How a load that needs it ends without it.
+  std::string exception;
+  std::string last_words;
+
+  bool is_at_load() const { return reason <= Reason::kIsaNote; }
+  bool is_required() const { return reason <= Reason::kCompiled; }
+};
+
+struct CpuNeeds {
+  isa::Family family = isa::Family::kX86;
+  std::vector<CpuNeed> needs;  // those at load in the order in which they are met
+  CpuCoverage coverage;
+};
+
+// What was found for earlier targets. The files that it names are held, so that their addresses stay theirs.
+struct CpuMemo {
+  std::mutex lock;
+  std::map<FactsPointer, isa::Census> censuses;
+  std::set<FactsPointer> walked_files;
+  std::map<std::string, CpuNeeds> needs;  // by all that a walk depends on
+};
+
+// What the simulation's loads need and the target's CPU lacks; when it has none, all that they need.
+CpuNeeds find_cpu_needs(const Deployment& deployment, const Simulation& simulation, unsigned jobs,
+                        CpuMemo& memo);
+// Every feature that an input's files of one architecture use. It decodes all of their code.
+CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, unsigned jobs);
+
+}  // namespace hostfit

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cpu/needs.h"
+#include "hostfit/cpu.h"
+
+namespace hostfit {
+
+// What an input requires of the CPU, for each architecture of its files that can be analysed. It decodes all
+// of their code, once. `at_load.name` and `in_use.name` are the levels to hold against a baseline or a
+// ceiling.
+const std::vector<CpuRequirements>& cpu_requirements_of(const Input& input);
+
+// "vpaddd ymm0, ymm1, ymm2 at 0x1140 in add (add.c:7, -march=haswell)".
+std::string describe(const CpuEvidence& evidence);
+// What was not followed or decoded, in a few words; empty when there is nothing.
+std::string describe_gaps(const CpuCoverage& coverage);
+
+}  // namespace hostfit

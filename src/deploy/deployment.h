@@ -1,0 +1,102 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "artifact/artifact.h"
+#include "deploy/python_choice.h"
+#include "packaging/path_conflicts.h"
+#include "target/target.h"
+
+namespace hostfit {
+
+struct InstalledFile {
+  NativeFile::Kind kind;
+  std::string path;  // in the simulated machine
+  FactsPointer facts;
+  std::string module;  // an extension's dotted name
+  const Input* input;
+};
+
+// An artifact put onto a target: one simulated machine.
+//
+// Wheels are laid over the site-packages of the environment that was given or named, or else of an imaginary
+// prefix. Files and folders of this machine appear under a mount of their own, so that $ORIGIN resolves where
+// they lie and absolute paths resolve in the target. `spell` takes those made-up folders out of any text.
+class Deployment {
+ public:
+  // Both must outlive it. Throws Error.
+  Deployment(const Artifact& artifact, const Target& target, bool ignore_tags);
+  Deployment(const Deployment&) = delete;
+
+  const Artifact& artifact() const { return artifact_; }
+  const Target& target() const { return target_; }
+  const FileSystem& files() const { return files_; }
+  const SystemRelease& system() const { return system_; }
+  bool ignores_tags() const { return ignore_tags_; }
+  const Strings& assumptions() const { return assumptions_; }
+
+  // Nothing when no Python is involved.
+  const std::optional<PythonChoice>& python() const { return python_; }
+  const std::string& prefix() const { return prefix_; }
+  // Empty unless the interpreter is conda's.
+  const std::string& conda_prefix() const { return conda_prefix_; }
+  // sys.path, without the standard library.
+  const Strings& site_packages() const { return site_packages_; }
+  // Everything that is installed: the artifact's distributions, then those of an interpreter named by its
+  // path.
+  const std::vector<const Distribution*>& distributions() const { return distributions_; }
+  const std::vector<UnmetRequirement>& unmet_requirements() const { return unmet_; }
+  const std::vector<PathConflict>& path_conflicts() const { return path_conflicts_; }
+
+  // The loader of the interpreter, or else of the target's own programs. Throws Error when there is none.
+  const LoaderConfig& loader() const;
+  bool has_loader() const { return main_loader_ != nullptr || find_main_loader() != nullptr; }
+  // Null when the target has no such file.
+  const LoaderConfig* loader_at(const std::string& path) const;
+
+  // Where a path of the input's tree is in the simulated machine.
+  std::string path_of(const Input& input, std::string_view path) const;
+  // Walks all inputs on first use.
+  const std::vector<InstalledFile>& native_files() const;
+  bool has_walked_inputs() const { return native_files_.has_value(); }
+  // Whether a file came with the inputs, and is not the target's own.
+  bool is_under_test(const std::string& path) const;
+  // Whether a path lies in one of the made-up folders, and so means the same whatever the target.
+  bool is_off_target(std::string_view path) const;
+  // The distribution that installed a file, or null.
+  const Distribution* owner_of(const std::string& path) const;
+  std::string spell(std::string text) const;
+
+ private:
+  void mount_inputs();
+  void install_wheels();
+  void find_unmet_requirements();
+  const LoaderConfig* find_main_loader() const;
+
+  const Artifact& artifact_;
+  Target target_;
+  bool ignore_tags_;
+  FileSystem files_;
+  SystemRelease system_;
+  Strings assumptions_;
+  std::optional<PythonChoice> python_;
+  std::string prefix_;
+  std::string conda_prefix_;
+  std::string wheel_site_;
+  Strings site_packages_;
+  Strings hidden_folders_;
+  std::vector<Distribution> preinstalled_;
+  std::vector<const Distribution*> distributions_;
+  std::vector<UnmetRequirement> unmet_;
+  std::vector<PathConflict> path_conflicts_;
+
+  mutable std::map<std::string, std::optional<LoaderConfig>> loaders_;
+  mutable const LoaderConfig* main_loader_ = nullptr;
+  mutable std::optional<std::vector<InstalledFile>> native_files_;
+  mutable std::optional<StringMap<const Distribution*>> owners_;
+};
+
+}  // namespace hostfit

@@ -1,0 +1,131 @@
+#include "deploy/python_choice.h"
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/path.h"
+
+namespace hostfit {
+namespace {
+
+// What the files say about the Python that they were built for.
+class PythonWishes {
+ public:
+  explicit PythonWishes(const Artifact& artifact) : distributions_(artifact.distributions()) {
+    for (const InputPointer& input : artifact.inputs) {
+      if (!input->distributions.empty()) continue;
+      for (const NativeFile& file : input->native_files()) {
+        const auto name = parse_extension_name(base_name(file.path));
+        if (name && name->version()) add_once(by_suffix_, *name->version());
+      }
+    }
+  }
+
+  bool met_by(PythonVersion version) const {
+    const auto fits = [&](const Distribution* distribution) {
+      return distribution->has_tag_for(version) && distribution->allows(version);
+    };
+    return std::ranges::all_of(distributions_, fits) && (by_suffix_.empty() || contains(by_suffix_, version));
+  }
+
+  // A current one if that suits them all, else any that does; failing that, the first that any of them names.
+  PythonVersion own_version() const {
+    std::vector<PythonVersion> named = by_suffix_;
+    for (const Distribution* distribution : distributions_) {
+      for (const WheelTag& tag : distribution->tags) {
+        if (const auto version = tag.named_python()) add_once(named, *version);
+      }
+    }
+    std::vector<PythonVersion> candidates = {kUsualPython};
+    candidates.insert(candidates.end(), named.begin(), named.end());
+    for (const int minor : pythons_exporting("*", false)) candidates.push_back({minor});
+    const auto found =
+        std::ranges::find_if(candidates, [&](PythonVersion version) { return met_by(version); });
+    return found != candidates.end() ? *found : named.empty() ? kUsualPython : named.front();
+  }
+
+ private:
+  static constexpr PythonVersion kUsualPython = {12};
+  std::vector<const Distribution*> distributions_;
+  std::vector<PythonVersion> by_suffix_;
+};
+
+template <typename Accept>
+std::optional<Interpreter> first_interpreter(const Target& target, const FileSystem& files,
+                                             const Accept& accept) {
+  for (const std::string& path : interpreter_paths(target, files)) {
+    const auto by_name = version_by_name(files, path);
+    if (by_name && !accept(*by_name)) continue;
+    auto interpreter = probe_interpreter(files, path);
+    if (interpreter && accept(interpreter->version)) return interpreter;
+  }
+  return std::nullopt;
+}
+
+PythonChoice assume(PythonVersion version, const Target& target) {
+  if (target.kind == Target::Kind::kBuiltIn) {
+    const std::string assumption = fmt::format("Python {} is installed (--python)", version.text());
+    return {.interpreter = {version}, .assumption = target.python.empty() ? assumption : ""};
+  }
+  return {.interpreter = {version},
+          .assumption =
+              fmt::format("Python {}, which the target does not have, is brought along", version.text())};
+}
+
+PythonChoice of_version(PythonVersion version, const Target& target, const FileSystem& files) {
+  const auto found = first_interpreter(target, files, [&](PythonVersion each) { return each == version; });
+  return found ? PythonChoice{*found} : assume(version, target);
+}
+
+PythonChoice named_python(const Target& target, const FileSystem& files) {
+  const std::string& name = target.python;
+  if (!has_text(name, "/")) {
+    const auto version = python_version_after(name.starts_with("python") ? "python3." : "3.", name);
+    if (!version) fail("--python {}: give a version such as 3.12, or an interpreter's path", name);
+    return of_version(*version, target, files);
+  }
+  const std::string path = name.starts_with('/') ? name : normal_path(join_path(target.working_folder, name));
+  if (const auto interpreter = probe_interpreter(files, path)) return {*interpreter};
+  fail("--python {}: {} on {}", name,
+       files.resolve(path).is_file() ? "not a CPython 3 executable" : "no such file", target.name);
+}
+
+// A venv's interpreter is a link to an absolute path, which means that path on the target.
+PythonChoice own_python(const Input& environment, const std::string& prefix, const Target& target,
+                        const FileSystem& files) {
+  std::string path = prefix + "/bin/python3";
+  if (files.resolve(path).error != 0 && files.link_at(path).empty()) path = prefix + "/bin/python";
+  for (int hops = 0; hops < limits::kSymlinkHops && path.starts_with(prefix); ++hops) {
+    const std::string link = files.link_at(path);
+    if (link.empty()) break;
+    path = link.starts_with('/') ? link : normal_path(join_path(parent_path(path), link));
+  }
+  const auto interpreter = probe_interpreter(files, path);
+  if (interpreter && interpreter->version == environment.python) return {*interpreter};
+  return of_version(*environment.python, target, files);
+}
+
+}  // namespace
+
+PythonChoice choose_python(const Artifact& artifact, const Target& target, const FileSystem& files,
+                           const std::string& environment_prefix, bool ignore_tags) {
+  if (!target.python.empty()) return named_python(target, files);
+  const Input* environment = artifact.environment();
+  if (environment && environment->python) return own_python(*environment, environment_prefix, target, files);
+
+  const PythonWishes wishes(artifact);
+  if (auto found = first_interpreter(target, files, [&](PythonVersion each) { return wishes.met_by(each); }))
+    return {*found};
+  const auto usual = first_interpreter(target, files, [](PythonVersion) { return true; });
+  if (!usual) return assume(wishes.own_version(), target);
+  if (ignore_tags || artifact.wheels().empty()) return {*usual};
+
+  PythonChoice choice{.interpreter = {wishes.own_version()}, .unfit = {usual->version}};
+  for (const std::string& path : interpreter_paths(target, files)) {
+    const auto version = version_by_name(files, path);
+    if (version && files.resolve(path).is_file()) add_once(choice.unfit, *version);
+  }
+  std::ranges::sort(choice.unfit);
+  return choice;
+}
+
+}  // namespace hostfit

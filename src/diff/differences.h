@@ -1,0 +1,17 @@
+// From two sets of facts to what differs between them.
+#pragma once
+
+#include "artifact/input.h"
+#include "hostfit/diff.h"
+#include "profile/sections.h"
+
+namespace hostfit {
+
+Comparison compare_hosts(const Sections& first, const Sections& second);
+// Throws Error.
+Comparison compare_wheels(const Input& first, const Input& second);
+// Keeps the differences that bear on some files, given their results, with trees, on each of the two hosts.
+void keep_relevant(const std::vector<const Result*>& on_first, const std::vector<const Result*>& on_second,
+                   Comparison& comparison);
+
+}  // namespace hostfit

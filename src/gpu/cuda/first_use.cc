@@ -1,0 +1,211 @@
+#include "gpu/cuda/first_use.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/path.h"
+#include "imports/process.h"
+
+namespace hostfit {
+namespace {
+
+std::string why_no_gpu(const Target& target) {
+  if (!target.gpu.has_gpu()) return "has no GPU";
+  const auto visible = target.environment.find("CUDA_VISIBLE_DEVICES");
+  const bool hides_all =
+      visible != target.environment.end() && (visible->second.empty() || visible->second[0] == '-');
+  // The variable of the shell that runs hostfit says nothing about a GPU that is only named.
+  return hides_all && !target.gpu.gpus_given ? "hides its GPUs with CUDA_VISIBLE_DEVICES" : "";
+}
+
+// cuDNN 9 adds its own version to a bare name, and then less and less of it.
+Strings names_to_try(const std::string& name, const CudaFile& opener) {
+  if (!name.ends_with(".so")) return {name};
+  Strings names = {name};
+  for (const std::string_view part :
+       words(opener.version.empty() ? opener.library->number : opener.version, "."))
+    names.insert(names.begin(), fmt::format("{}.{}", names.front(), part));
+  return names;
+}
+
+class GpuSimulator {
+ public:
+  GpuSimulator(const Deployment& deployment, const Simulation& simulation, CudaScanner& scanner)
+      : deployment_(deployment), simulation_(simulation), scanner_(scanner) {
+    std::set<const ObjectFacts*> seen;
+    for (const bool mandatory : {true, false}) {
+      for (const Attempt& attempt : simulation.attempts) {
+        if (attempt.mandatory != mandatory || attempt.result.failure()) continue;
+        for (const LoadedFile& file : attempt.result.added) {
+          if (!seen.insert(file.facts.get()).second) continue;
+          loaded_.push_back(file);
+          brought_by_.push_back(&attempt);
+        }
+      }
+    }
+  }
+
+  GpuUse run() {
+    use_.no_gpu = why_no_gpu(deployment_.target());
+    if (use_.no_gpu.empty()) {
+      scan_loaded_files();
+      open_cudnn_parts();
+      open_driver();
+    } else {
+      glance_at_loaded_files();
+    }
+    find_hidden_libraries();
+    return std::move(use_);
+  }
+
+ private:
+  CudaFile scan(const LoadedFile& file) {
+    CudaFile scanned = scanner_.scan(deployment_.files(), deployment_.target().gpu, file);
+    if (!scanned.library || !scanned.version.empty()) return scanned;
+    // NVIDIA's wheels have the library's version.
+    const Distribution* owner = deployment_.owner_of(file.path);
+    if (owner && owner->key().starts_with("nvidia-")) scanned.version = owner->version;
+    return scanned;
+  }
+
+  void glance_at_loaded_files() {
+    for (const LoadedFile& file : loaded_) {
+      const Resolved found = deployment_.files().resolve(file.path);
+      if (found.is_file() && (deployment_.target().gpu.saved_libraries.contains(found.path) ||
+                              shows_cuda_at_a_glance(*found.entry.file))) {
+        use_.first_user = normal_path(file.path);
+        return;
+      }
+    }
+  }
+
+  void scan_loaded_files() {
+    std::vector<CudaFile> scanned = scanner_.scan(deployment_.files(), deployment_.target().gpu, loaded_);
+    for (size_t index = 0; index < scanned.size(); ++index) {
+      if (use_.first_user.empty() && scanned[index].uses_cuda()) use_.first_user = scanned[index].path;
+      if (scanned[index].uses_cuda() || scanned[index].library)
+        use_.files.push_back({std::move(scanned[index]), brought_by_[index]});
+    }
+  }
+
+  static std::optional<size_t> handle_of(const Loader& loader, const FactsPointer& object) {
+    const std::vector<LoadedFile> files = loader.loaded_files();
+    const auto found = std::ranges::find(files, object, &LoadedFile::facts);
+    return found == files.end() ? std::nullopt : std::optional<size_t>(found - files.begin());
+  }
+
+  // A process that has loaded the file as the attempt did, so that the RPATHs above it count.
+  std::unique_ptr<Loader> process_holding(const LoadedCudaFile& file) const {
+    const FactsPointer first = deployment_.files().object(file.attempt->path);
+    if (first && first->is_program()) {
+      auto loader = Loader::create(deployment_.loader(), deployment_.files());
+      loader->start({file.attempt->path, first});
+      return loader;
+    }
+    auto loader =
+        (deployment_.python() ? Process::start_python(deployment_) : Process::start_plain(deployment_))
+            .loader()
+            .fork();
+    // What Python code preloads is there before anything is searched for.
+    for (const Attempt& attempt : simulation_.attempts) {
+      const bool is_preload =
+          &attempt != file.attempt && !attempt.source_line.empty() && cuda_library_named(attempt.path);
+      if (is_preload || &attempt == file.attempt) loader->open(attempt.path, {.lazy = true});
+    }
+    if (!handle_of(*loader, file.object)) loader->open(file.path, {.lazy = true});
+    return loader;
+  }
+
+  LateOpen open_late(Loader& loader, const CudaFile& opener, const Attempt* attempt, const Strings& names) {
+    LateOpen late{opener, attempt, names};
+    const size_t caller = handle_of(loader, opener.object).value_or(0);
+    for (const std::string& name : names) {
+      const LoadResult result = loader.open(name, {.lazy = true}, caller);
+      const auto is_fatal = [](const Fault& fault) { return fault.effect != Fault::Effect::kRisk; };
+      const auto fault = std::ranges::find_if(result.faults, is_fatal);
+      if (fault == result.faults.end()) {
+        late.found = scan(loader.loaded_files()[result.handle]);
+        late.rule = result.resolutions.empty() ? "" : result.resolutions.front().rule;
+        late.fault.reset();
+        break;
+      }
+      // A file that is there and fails says more than a name that is absent.
+      if (!late.fault || contains(names, late.fault->name)) late.fault = *fault;
+    }
+    return late;
+  }
+
+  void open_cudnn_parts() {
+    const auto front = std::ranges::find_if(use_.files, [](const LoadedCudaFile& file) {
+      return file.library && file.library->stem == "libcudnn" && !file.facts->opens.empty();
+    });
+    if (front == use_.files.end()) return;
+    const Attempt* attempt = front->attempt;
+    const auto loader = process_holding(*front);
+    std::set<std::string> tried;
+    std::vector<CudaFile> openers = {*front};
+    for (size_t next = 0; next < openers.size(); ++next) {
+      const CudaFile opener = openers[next];
+      // The first part is a dependency of the others, and so decides which copy they all get.
+      Strings names = opener.facts->opens;
+      std::ranges::stable_partition(names, [](const std::string& name) {
+        return has_text(name, "_graph") || has_text(name, "_ops_infer");
+      });
+      for (const std::string& name : names) {
+        const auto part = cuda_library_named(name);
+        if (!part || !part->stem.starts_with("libcudnn_") || !tried.insert(part->stem).second) continue;
+        const LateOpen& late =
+            use_.cudnn_parts.emplace_back(open_late(*loader, opener, attempt, names_to_try(name, opener)));
+        if (!late.found || !late.found->library) continue;
+        openers.push_back(*late.found);
+        if (std::ranges::count(use_.files, late.found->object, &CudaFile::object) == 0)
+          use_.files.push_back({*late.found, attempt});
+      }
+    }
+  }
+
+  // The first runtime that starts opens it for all.
+  void open_driver() {
+    auto first = std::ranges::find_if(use_.files, [](const LoadedCudaFile& file) {
+      return file.facts->has_runtime ||
+             std::ranges::count(file.object->dependencies, kDriverLibrary, &Dependency::name) != 0;
+    });
+    const auto user = std::ranges::find_if(use_.files, &CudaFile::uses_cuda);
+    if (user == use_.files.end()) return;
+    if (first == use_.files.end() || (user->attempt->mandatory && !first->attempt->mandatory)) first = user;
+    use_.driver = open_late(*process_holding(*first), *first, first->attempt, {std::string(kDriverLibrary)});
+  }
+
+  void find_hidden_libraries() {
+    for (size_t index = 0; index < loaded_.size(); ++index) {
+      const LoadedFile& file = loaded_[index];
+      const auto library = cuda_library_named(file.facts->soname);
+      const auto holds_it = [&](const std::string& site) { return is_within(normal_path(file.path), site); };
+      if (!library || library->is_from_driver() || std::ranges::any_of(deployment_.site_packages(), holds_it))
+        continue;
+      for (const InstalledFile& copy : deployment_.native_files()) {
+        if (copy.facts == file.facts || copy.facts->soname != file.facts->soname) continue;
+        HiddenLibrary pair{{scan(file), brought_by_[index]}, scan({copy.path, copy.facts})};
+        const bool is_older = is_dotted_number(pair.taken.version) && is_dotted_number(pair.hidden.version) &&
+                              compare_common_parts(pair.taken.version, pair.hidden.version) < 0;
+        if (is_older) use_.hidden.push_back(std::move(pair));
+      }
+    }
+  }
+
+  const Deployment& deployment_;
+  const Simulation& simulation_;
+  CudaScanner& scanner_;
+  std::vector<LoadedFile> loaded_;
+  std::vector<const Attempt*> brought_by_;
+  GpuUse use_;
+};
+
+}  // namespace
+
+GpuUse simulate_gpu_use(const Deployment& deployment, const Simulation& simulation, CudaScanner& scanner) {
+  return GpuSimulator(deployment, simulation, scanner).run();
+}
+
+}  // namespace hostfit

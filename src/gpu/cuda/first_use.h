@@ -1,0 +1,48 @@
+// What happens after the import, when the process first uses a GPU: CUDA opens the driver, and cuDNN its
+// parts.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpu_facts/cuda/cuda_files.h"
+#include "imports/simulation.h"
+
+namespace hostfit {
+
+struct LoadedCudaFile : CudaFile {
+  const Attempt* attempt = nullptr;  // that brought it; a mandatory one if any did
+};
+
+// A dlopen that one of NVIDIA's libraries makes by itself.
+struct LateOpen {
+  CudaFile opener;
+  const Attempt* attempt = nullptr;
+  Strings names;  // tried in this order
+  std::optional<CudaFile> found;
+  std::string rule;            // by which it was found
+  std::optional<Fault> fault;  // of the last name, when none could be opened
+};
+
+// One of NVIDIA's libraries that was loaded from outside, though the files under test bring a newer one.
+struct HiddenLibrary {
+  LoadedCudaFile taken;
+  CudaFile hidden;
+};
+
+struct GpuUse {
+  // Why no GPU was judged; empty when one was. Then only `first_user` and `hidden` are filled, by a glance.
+  std::string no_gpu;
+  std::string first_user;  // of the loaded files that use CUDA; empty when none does
+
+  std::vector<LoadedCudaFile> files;  // those, and NVIDIA's libraries, with the ones opened later
+  std::optional<LateOpen> driver;
+  std::vector<LateOpen> cudnn_parts;
+  std::vector<HiddenLibrary> hidden;
+};
+
+// The simulation must outlive the result.
+GpuUse simulate_gpu_use(const Deployment& deployment, const Simulation& simulation, CudaScanner& scanner);
+
+}  // namespace hostfit

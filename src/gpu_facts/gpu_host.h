@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpu_facts/cuda/cuda_facts.h"
+#include "gpu_facts/gpu.h"
+#include "tree/file_system.h"
+
+namespace hostfit {
+
+// A target's GPUs and kernel driver. The driver's libraries are files like any other.
+struct GpuHost {
+  std::string platform;  // "wsl2", "jetson" or empty
+  std::vector<Gpu> gpus;
+  std::optional<Driver> driver;
+  bool gpus_given = false;
+  bool driver_given = false;
+  // Where a deployment has laid the libcuda that those two imply.
+  std::string stand_in;
+  // By real path, for a target whose libraries are known only by their facts.
+  std::map<std::string, std::shared_ptr<const CudaFacts>> saved_libraries;
+
+  // An image for Jetson names its driver too, and is no machine.
+  bool has_gpu() const { return !gpus.empty() || driver_given || (driver && platform != "jetson"); }
+};
+
+// From /proc, /sys and /dev, which a root folder usually lacks.
+GpuHost read_gpu_host(const FileSystem& files);
+// --gpu and --driver. Throws Error.
+void override_gpus(const Strings& gpus, const std::string& driver, GpuHost& host);
+
+}  // namespace hostfit

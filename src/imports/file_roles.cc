@@ -1,0 +1,275 @@
+#include "imports/file_roles.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/path.h"
+#include "imports/packages.h"
+
+namespace hostfit {
+namespace {
+
+// How many modules are imported to learn the role of one file.
+constexpr size_t kModulesAsked = 40;
+
+std::string_view last_part(std::string_view module) { return module.substr(module.rfind('.') + 1); }
+
+// "libfoo-1a2b.so.3" is called "foo" in code that builds its name.
+std::string_view library_word(std::string_view path) {
+  std::string_view word = cut(cut(base_name(path), ".").first, "-").first;
+  if (word.starts_with("lib") && word.size() > 3) word.remove_prefix(3);
+  return word;
+}
+
+// The roles of one package's native files.
+class RoleFinder {
+ public:
+  RoleFinder(const PythonStart& start, const Package& package, const std::set<std::string>& needed_names)
+      : start_(start),
+        package_(package),
+        needed_names_(needed_names),
+        run_(start, {package.module}),
+        sources_(start.deployment, package, start.sources),
+        attempts_(run_.attempts()),
+        fatal_causes_(run_.fatal_causes()),
+        guarded_(run_.guarded_modules()) {}
+
+  void add_to(Simulation& simulation) {
+    std::set<const ObjectFacts*> loaded;
+    for (const LoadedFile& file : session().process().loader().loaded_files()) {
+      loaded.insert(file.facts.get());
+      const auto is_same = [&](const LoadedFile& other) { return other.facts == file.facts; };
+      if (std::ranges::none_of(simulation.together, is_same)) simulation.together.push_back(file);
+    }
+    // All are tried before any further import changes the process.
+    std::vector<std::pair<const InstalledFile*, Attempt>> failing;
+    std::vector<const InstalledFile*> linked;
+    for (const InstalledFile* file : package_.native_files) {
+      if (loaded.contains(file->facts.get()) || is_spare_build(start_.deployment, start_.process, *file))
+        continue;
+      if (!is_extension(*file) && needed_names_.contains(std::string(base_name(file->path)))) {
+        linked.push_back(file);
+        continue;
+      }
+      Attempt attempt = first_try(*file);
+      if (obstacle(attempt.result)) {
+        failing.emplace_back(file, std::move(attempt));
+      } else {
+        attempt.mandatory = attempt.mandatory || is_all_there_is(*file);
+        attempt.is_unreached = true;
+        attempts_.push_back(std::move(attempt));
+      }
+    }
+    for (auto& [file, attempt] : failing) judge(*file, std::move(attempt));
+    if (!failing.empty() && fatal_causes_.empty() && !run_.is_stuck()) {
+      for (const InstalledFile* file : linked) judge_linked(*file);
+    }
+    std::ranges::move(attempts_, std::back_inserter(simulation.attempts));
+  }
+
+ private:
+  PythonProcess& session() { return run_.session(); }
+  static bool is_extension(const InstalledFile& file) { return file.kind == NativeFile::Kind::kExtension; }
+
+  Attempt first_try(const InstalledFile& file) {
+    if (auto mismatch = suffix_mismatch(start_.process, file)) return std::move(*mismatch);
+    const bool extension = is_extension(file);
+    return {
+        .path = file.path,
+        .through = extension ? Strings{"import " + file.module} : Strings(),
+        .exception = extension ? "ImportError" : "OSError",
+        .mandatory = extension,
+        .lost = extension ? "the module " + file.module : fmt::format("what uses {}", base_name(file.path)),
+        .result = session().try_load(file)};
+  }
+
+  bool is_about(const InstalledFile& file, size_t attempt) {
+    const auto& edges = session().record(attempt).result.resolutions;
+    return !edges.empty() && start_.deployment.files().object(
+                                 edges[0].path.empty() ? edges[0].name : edges[0].path) == file.facts;
+  }
+
+  // Imports a module. Gives the failure, if it is that of the file.
+  std::optional<Attempt> failure_in(const std::string& module, const InstalledFile& file) {
+    const python::Outcome outcome = session().import(module);
+    for (const python::Load& load : outcome.loads) {
+      const LoadResult& result = session().record(load.attempt).result;
+      if (!obstacle(result) && is_about(file, load.attempt)) loaded_later_.insert(&file);
+    }
+    if (!outcome.failure) {
+      guarded_.insert(outcome.failed_modules.begin(), outcome.failed_modules.end());
+      return std::nullopt;
+    }
+    const python::Failure& failure = *outcome.failure;
+    const bool is_its = failure.kind == python::Failure::Kind::kLoad ? is_about(file, failure.attempt)
+                                                                     : failure.file == file.path;
+    return is_its ? std::optional(attempt_of(session(), failure)) : std::nullopt;
+  }
+
+  // A failed import of a public module, among these and the ones that import them. A module that the package
+  // itself imports under a guard is optional, whatever its name.
+  std::optional<Attempt> public_failure(const Strings& modules, const InstalledFile& file,
+                                        std::set<std::string>& asked) {
+    for (const std::string& module : modules) {
+      if (asked.size() >= kModulesAsked || !asked.insert(module).second) continue;
+      auto failure = failure_in(module, file);
+      if (loaded_later_.contains(&file)) return std::nullopt;
+      if (!failure) continue;
+      auto outer = public_failure(sources_.importers_of(last_part(module), module), file, asked);
+      if (is_public_module(module) && !guarded_.contains(module)) return failure;
+      if (outer) return outer;
+    }
+    return std::nullopt;
+  }
+
+  // Code that builds a module's name spells only its start: f"_kernels_{variant}".
+  bool has_computed_name(const InstalledFile& file) {
+    const std::string_view name = last_part(file.module);
+    const size_t joint = name.rfind('_');
+    if (joint == std::string_view::npos || joint < 2) return false;
+    return std::ranges::any_of(std::array{"{", "%s", "\" +", "' +"}, [&](const char* after) {
+      return !sources_.holders_of(fmt::format("{}{}", name.substr(0, joint + 1), after), "").empty();
+    });
+  }
+
+  bool opens_libraries() {
+    return std::ranges::any_of(std::array{"ctypes", "cffi", "load_library"},
+                               [&](const char* word) { return !sources_.holders_of(word, "").empty(); });
+  }
+
+  // In a wheel of libraries alone, each is opened.
+  bool is_all_there_is(const InstalledFile& file) {
+    return !is_extension(file) && stands_alone(start_.deployment, file) && !opens_libraries();
+  }
+
+  // A library that only optional files link to may also be opened by a public module.
+  void judge_linked(const InstalledFile& file) {
+    if (!obstacle(session().try_load(file))) return;
+    std::set<std::string> asked;
+    if (auto failure = public_failure(sources_.holders_of(library_word(file.path), ""), file, asked)) {
+      attempts_.push_back(std::move(*failure));
+    }
+  }
+
+  void judge(const InstalledFile& file, Attempt attempt) {
+    const auto is_same_file = [&](const Attempt& other) { return normal_path(other.path) == file.path; };
+    const bool was_reached = std::ranges::any_of(attempts_, is_same_file);
+    const std::string cause = cause_of(*obstacle(attempt.result));
+    // The role changes nothing once the cause is known to be fatal, and cannot be learnt without the package.
+    if (fatal_causes_.contains(cause) || run_.is_stuck()) {
+      attempt.mandatory = fatal_causes_.contains(cause);
+      // It must not make certain what the import left in doubt.
+      if (std::ranges::any_of(attempts_, [](const Attempt& other) { return !other.doubt.empty(); })) return;
+      if (!was_reached && (attempt.mandatory || is_extension(file))) attempts_.push_back(std::move(attempt));
+      return;
+    }
+
+    const Strings referrers = is_extension(file) ? sources_.importers_of(last_part(file.module), file.module)
+                                                 : sources_.holders_of(library_word(file.path), "");
+    std::set<std::string> asked;
+    auto failure = public_failure(referrers, file, asked);
+    if (!failure && is_extension(file) && referrers.empty() && !was_reached && !has_computed_name(file)) {
+      // Its own packages may prepare the way for it.
+      failure = failure_in(file.module, file).value_or(attempt);
+    }
+    if (loaded_later_.contains(&file)) return;
+    if (!failure && is_all_there_is(file)) failure = attempt;
+    if (failure) {
+      failure->mandatory = true;
+      fatal_causes_.insert(cause);
+      attempts_.push_back(std::move(*failure));
+    } else if (!was_reached &&
+               (is_extension(file) || !is_mended_by_preload(start_.deployment, attempt.result))) {
+      // A plug-in may count on its host to have loaded the package's other libraries.
+      attempt.mandatory = false;
+      attempts_.push_back(std::move(attempt));
+    }
+  }
+
+  const PythonStart& start_;
+  const Package& package_;
+  const std::set<std::string>& needed_names_;
+  ImportRun run_;
+  SourceIndex sources_;
+  std::vector<Attempt>& attempts_;
+  std::set<std::string> fatal_causes_;
+  std::set<std::string> guarded_;
+  std::set<const InstalledFile*> loaded_later_;
+};
+
+// Packages with no native files of their own share one process, and get their own only when it has trouble.
+void import_pure_packages(const PythonStart& start, const std::vector<const Package*>& packages,
+                          Simulation& simulation) {
+  if (packages.empty()) return;
+  PythonProcess shared(start.deployment, start.process, start.memo);
+  for (const Package* package : packages) {
+    const python::Outcome outcome = shared.import(package->module);
+    const auto is_obstructed = [&](const python::Load& load) {
+      return obstacle(shared.record(load.attempt).result);
+    };
+    if (!outcome.failure && outcome.doubts.empty() && std::ranges::none_of(outcome.loads, is_obstructed))
+      continue;
+    ImportRun run(start, {package->module});
+    std::ranges::move(run.attempts(), std::back_inserter(simulation.attempts));
+  }
+}
+
+}  // namespace
+
+std::optional<Attempt> suffix_mismatch(const Process& python, const InstalledFile& file) {
+  if (file.kind != NativeFile::Kind::kExtension ||
+      contains(python.extension_suffixes(), parse_extension_name(base_name(file.path)).value().suffix)) {
+    return std::nullopt;
+  }
+  return Attempt{.path = file.path,
+                 .through = {"import " + file.module},
+                 .exception = "ModuleNotFoundError",
+                 .lost = "the module " + file.module,
+                 .result = {.faults = {{.kind = Fault::Kind::kSuffixMismatch,
+                                        .line = fmt::format("No module named '{}'", file.module),
+                                        .requester = {file.path, file.facts},
+                                        .detail = python.extension_suffixes().front(),
+                                        .chain = {file.path}}}}};
+}
+
+bool is_spare_build(const Deployment& deployment, const Process& python, const InstalledFile& file) {
+  if (file.input->kind == Input::Kind::kFile || !suffix_mismatch(python, file)) return false;
+  const std::string stem = join_path(parent_path(file.path), cut(base_name(file.path), ".").first);
+  const auto exists = [&](const std::string& suffix) {
+    return deployment.files().resolve(stem + suffix).is_file();
+  };
+  return std::ranges::any_of(python.extension_suffixes(), exists) || exists(".py");
+}
+
+bool stands_alone(const Deployment& deployment, const InstalledFile& library) {
+  const auto is_its_extension = [&](const InstalledFile& file) {
+    return file.input == library.input && file.kind == NativeFile::Kind::kExtension;
+  };
+  if (std::ranges::any_of(deployment.native_files(), is_its_extension)) return false;
+  const Distribution* owner = deployment.owner_of(library.path);
+  return !owner || std::ranges::none_of(deployment.distributions(), [&](const Distribution* other) {
+    return other != owner && std::ranges::count(other->requirements, owner->key(), &Requirement::name) != 0;
+  });
+}
+
+std::vector<const InstalledFile*> simulate_packages(const PythonStart& start, Simulation& simulation) {
+  Packages packages = find_packages(start.deployment);
+  // A library that another file links to is judged with that file.
+  std::set<std::string> needed_names;
+  for (const InstalledFile& file : start.deployment.native_files()) {
+    for (const Dependency& dependency : file.facts->dependencies) needed_names.insert(dependency.name);
+  }
+  std::vector<const Package*> pure;
+  for (const Package& package : packages.importable) {
+    if (package.native_files.empty()) {
+      pure.push_back(&package);
+    } else {
+      RoleFinder(start, package, needed_names).add_to(simulation);
+    }
+  }
+  import_pure_packages(start, pure, simulation);
+  return std::move(packages.loose_files);
+}
+
+}  // namespace hostfit

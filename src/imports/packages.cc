@@ -1,0 +1,110 @@
+#include "imports/packages.h"
+
+#include <array>
+#include <cctype>
+#include <map>
+#include <set>
+
+#include "base/path.h"
+
+namespace hostfit {
+namespace {
+
+constexpr int kNamespaceDepth = 3;
+
+// `scope` is the part of the site that is under test.
+void find_in_folder(const FileSystem& files, const Strings& names, const std::string& folder,
+                    const std::string& prefix, const std::string& scope, int depth,
+                    std::vector<Package>& found) {
+  for (const std::string& name : names) {
+    const std::string path = join_path(folder, name);
+    const std::string stem = name.ends_with(".py") ? name.substr(0, name.size() - 3) : name;
+    if (!is_identifier(stem) || is_scaffolding(stem) || (!is_within(path, scope) && !is_within(scope, path)))
+      continue;
+    if (stem != name) {
+      found.push_back({prefix + stem, path});
+      continue;
+    }
+    const Strings inner = files.list(path);
+    const auto is_init = [](const std::string& file) {
+      return file.starts_with("__init__.") && !file.ends_with(".pyi");
+    };
+    if (std::ranges::any_of(inner, is_init)) {
+      found.push_back({prefix + stem, path});
+    } else if (depth < kNamespaceDepth && (depth != 0 || (name != "bin" && name != "include"))) {
+      find_in_folder(files, inner, path, prefix + stem + ".", scope, depth + 1, found);
+    }
+  }
+}
+
+std::vector<Package> all_packages(const Deployment& deployment) {
+  const FileSystem& files = deployment.files();
+  std::vector<Package> found;
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    const std::string scope = deployment.path_of(*input, input->scope);
+    for (const std::string& site : input->sites) {
+      const std::string folder = deployment.path_of(*input, site);
+      find_in_folder(files, input->kind == Input::Kind::kWheel ? input->tree->list(site) : files.list(folder),
+                     folder, "", scope, 0, found);
+    }
+  }
+  std::vector<Package> packages;
+  std::set<std::string> names;
+  for (Package& package : found) {
+    if (!names.insert(package.module).second) continue;
+    package.owner =
+        deployment.owner_of(package.path.ends_with(".py") ? package.path : package.path + "/__init__.py");
+    packages.push_back(std::move(package));
+  }
+  return packages;
+}
+
+bool is_named_for_owner(const Package& package) {
+  return package.owner && normal_project_name(package.module) == package.owner->key();
+}
+
+}  // namespace
+
+bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+bool is_identifier(std::string_view name) {
+  return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, in_word);
+}
+
+bool is_scaffolding(std::string_view name) {
+  constexpr std::array kNames = {"test",    "tests",    "conftest",  "setup",      "doc",      "docs",
+                                 "example", "examples", "benchmark", "benchmarks", "__main__", "__pycache__"};
+  return contains(kNames, name) || name.starts_with("test_") || name.ends_with("_test");
+}
+
+bool is_public_module(std::string_view module) { return !module.starts_with('_') && !has_text(module, "._"); }
+
+Packages find_packages(const Deployment& deployment) {
+  std::vector<Package> all = all_packages(deployment);
+  // A distribution's main packages bear its name; failing that, they are all its public ones.
+  std::map<const Distribution*, bool> has_namesake;
+  for (const Package& package : all) has_namesake[package.owner] |= is_named_for_owner(package);
+  const auto is_main = [&](const Package& package) {
+    return has_namesake[package.owner] ? is_named_for_owner(package) : is_public_module(package.module);
+  };
+
+  Packages packages;
+  for (const InstalledFile& file : deployment.native_files()) {
+    if (file.kind == NativeFile::Kind::kProgram) continue;
+    auto home =
+        std::ranges::find_if(all, [&](const Package& package) { return is_within(file.path, package.path); });
+    if (home == all.end() && file.input->kind != Input::Kind::kFile &&
+        file.input->kind != Input::Kind::kFolder) {
+      const Distribution* owner = deployment.owner_of(file.path);
+      home = std::ranges::find_if(
+          all, [&](const Package& package) { return package.owner == owner && is_main(package); });
+    }
+    (home != all.end() ? home->native_files : packages.loose_files).push_back(&file);
+  }
+  for (Package& package : all) {
+    if (is_main(package) || !package.native_files.empty()) packages.importable.push_back(std::move(package));
+  }
+  return packages;
+}
+
+}  // namespace hostfit

@@ -1,0 +1,35 @@
+// The top-level packages of the inputs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "deploy/deployment.h"
+
+namespace hostfit {
+
+// What one `import` names: a package or a lone module. Namespace packages are looked through.
+struct Package {
+  std::string module;
+  std::string path;  // its folder or file, in the simulated machine
+  const Distribution* owner = nullptr;
+  std::vector<const InstalledFile*> native_files;  // with its distribution's that lie in no package
+};
+
+struct Packages {
+  // Those that a user would import: the ones with native files, and each distribution's main ones.
+  std::vector<Package> importable;
+  std::vector<const InstalledFile*> loose_files;  // of no package
+};
+
+Packages find_packages(const Deployment& deployment);
+
+bool in_word(char c);
+bool is_identifier(std::string_view name);
+// Shipped, but not what users import.
+bool is_scaffolding(std::string_view name);
+// No part of the name starts with an underscore.
+bool is_public_module(std::string_view module);
+
+}  // namespace hostfit

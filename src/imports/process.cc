@@ -1,0 +1,165 @@
+#include "imports/process.h"
+
+#include <fmt/format.h>
+
+namespace hostfit {
+namespace {
+
+// The exports of an interpreter that is only assumed.
+ExportTable assumed_exports(const Deployment& deployment, PythonVersion version) {
+  static std::mutex lock;
+  static StringMap<ExportTable> tables;
+  const std::scoped_lock guard(lock);
+  if (const auto known = tables.find(version.text()); known != tables.end()) return known->second;
+  std::vector<std::string_view> names = python_api(version);
+  const bool is_listed = !names.empty();
+  // For a version newer than the table, nothing is known to be missing.
+  if (!is_listed) {
+    for (const InstalledFile& file : deployment.native_files()) {
+      for (const Reference& reference : file.facts->references) {
+        if (is_python_symbol(reference.name)) add_once(names, reference.name);
+      }
+    }
+  }
+  ExportTable exports;
+  for (const std::string_view name : names) exports.add(name, {.hash = symbol_hash(name)});
+  exports.index();
+  if (is_listed) tables[version.text()] = exports;
+  return exports;
+}
+
+LoadResult refused_by_kernel(const LoadedFile& program, Fault::Kind kind, std::string_view text) {
+  return {.faults = {{.kind = kind,
+                      .line = fmt::format("{}: {}", program.path, text),
+                      .name = program.facts->interpreter,
+                      .requester = program,
+                      .provider = kind == Fault::Kind::kInterpreterMissing ? LoadedFile() : program,
+                      .detail = program.facts->damage,
+                      .chain = {program.path}}}};
+}
+
+// Why the kernel would not start it, in bash's words.
+std::optional<LoadResult> exec_failure(const Deployment& deployment, const LoadedFile& program) {
+  const ObjectFacts& facts = *program.facts;
+  constexpr std::string_view kBadFormat = "cannot execute binary file: Exec format error";
+  if (!allows_execution(deployment.target().may_execute, deployment.files().resolve(program.path).path))
+    return refused_by_kernel(program, Fault::Kind::kNoexecMount, "Permission denied");
+  if (facts.program_headers_cut || facts.loads.empty())
+    return refused_by_kernel(program, Fault::Kind::kLibraryInvalid, kBadFormat);
+  const LoaderConfig* own = deployment.loader_at(facts.interpreter);
+  if (own && own->architecture == facts.architecture) return std::nullopt;
+
+  const std::string& machine = deployment.loader().architecture->name;
+  if (facts.architecture_name() != machine && !(machine == "x86_64" && facts.architecture_name() == "i686")) {
+    return refused_by_kernel(program, Fault::Kind::kWrongArchitecture, kBadFormat);
+  }
+  if (facts.interpreter.empty()) return std::nullopt;
+  LoadResult result =
+      refused_by_kernel(program, Fault::Kind::kInterpreterMissing, "cannot execute: required file not found");
+  if (deployment.files().resolve(facts.interpreter).is_unseen()) {
+    result.faults[0].kind = Fault::Kind::kLibraryUnseen;
+    result.faults[0].effect = Fault::Effect::kUnknown;
+  }
+  return result;
+}
+
+}  // namespace
+
+Process::Process(const Process& other)
+    : loader_(other.loader_->fork()),
+      startup_(other.startup_),
+      python_(other.python_),
+      suffixes_(other.suffixes_) {}
+
+void Process::start(const Deployment& deployment, const LoadedFile& program) {
+  loader_ = Loader::create(deployment.loader(), deployment.files());
+  startup_ = std::make_shared<const LoadResult>(loader_->start(program));
+}
+
+// Starts a program that exists only as facts. It links the C library, and those of `libraries` that the
+// target has.
+void Process::start_stand_in(const Deployment& deployment, const std::string& name, ObjectFacts facts,
+                             const Strings& libraries) {
+  const LoaderConfig& config = deployment.loader();
+  facts.format = FileFormat::kElf;
+  facts.architecture = config.architecture;
+  facts.executable_stack = false;
+  for (const std::string& library : libraries) facts.dependencies.push_back({library});
+  facts.dependencies.push_back({"libc.so.6"});
+  start(deployment, {name, std::make_shared<const ObjectFacts>(facts)});
+
+  const size_t wanted = facts.dependencies.size();
+  for (const Fault& fault : startup_->faults) {
+    std::erase_if(facts.dependencies, [&](const Dependency& each) {
+      return each.name == fault.name && contains(libraries, each.name);
+    });
+  }
+  if (facts.dependencies.size() < wanted)
+    start(deployment, {name, std::make_shared<const ObjectFacts>(std::move(facts))});
+}
+
+Process Process::start_python(const Deployment& deployment) {
+  const Interpreter& interpreter = deployment.python()->interpreter;
+  const LoaderConfig& config = deployment.loader();
+  Process process;
+  process.python_ = interpreter.version;
+  if (interpreter.is_assumed()) {
+    Strings libraries = {"libm.so.6"};
+    if (!config.at_least("2.34")) libraries = {"libpthread.so.0", "libdl.so.2", "libutil.so.1", "libm.so.6"};
+    process.start_stand_in(deployment, "python" + interpreter.version.text(),
+                           {.exports = assumed_exports(deployment, interpreter.version)}, libraries);
+  } else {
+    const LoadedFile program{interpreter.path, deployment.files().object(interpreter.path)};
+    process.start(deployment, program);
+    if (auto failure = exec_failure(deployment, program))
+      process.startup_ = std::make_shared<const LoadResult>(std::move(*failure));
+  }
+
+  std::string own_suffix;
+  for (const LoadedFile& file : process.loader_->loaded_files()) {
+    if (own_suffix.empty()) own_suffix = file.facts->runtime.extension_suffix;
+  }
+  process.suffixes_ =
+      hostfit::extension_suffixes(interpreter.version, *config.architecture, config.libc, own_suffix);
+  return process;
+}
+
+Process Process::start_plain(const Deployment& deployment) {
+  Process process;
+  process.start_stand_in(deployment, "program", {},
+                         deployment.loader().at_least("2.34") ? Strings() : Strings{"libdl.so.2"});
+  return process;
+}
+
+LoadResult Process::start_program(const Deployment& deployment, const LoadedFile& program) {
+  // A static program needs no loader, so a root that has none can run it.
+  const bool is_static = program.facts->interpreter.empty() && program.facts->damage.empty();
+  LoadResult started{.resolutions = {{"", program.path, program.path, "static program"}}, .added = {program}};
+  if (is_static && !deployment.has_loader()) return started;
+  if (auto failure = exec_failure(deployment, program)) return std::move(*failure);
+  if (is_static) return started;
+
+  const LoaderConfig* config = deployment.loader_at(program.facts->interpreter);
+  LoadResult result =
+      Loader::create(config ? *config : deployment.loader(), deployment.files())->start(program);
+  result.resolutions.insert(result.resolutions.begin(), {"", program.path, program.path, "its path"});
+  return result;
+}
+
+LoadResult Process::import_extension(const std::string& path, const std::string& module, DlopenMode mode) {
+  LoadResult result = loader_->open(path, mode);
+  if (result.failure() || result.unknown()) return result;
+  const Strings functions = init_functions(module, python_);
+  if (std::ranges::any_of(functions,
+                          [&](const std::string& name) { return loader_->defines(result.handle, name); }))
+    return result;
+  result.faults.push_back({.kind = Fault::Kind::kInitMissing,
+                           .line = fmt::format("dynamic module does not define module export function ({})",
+                                               join(functions, " or ")),
+                           .requester = loader_->loaded_files()[result.handle],
+                           .symbols = {functions.back()},
+                           .chain = {path}});
+  return result;
+}
+
+}  // namespace hostfit

@@ -1,0 +1,259 @@
+#include "imports/python_process.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "base/data.h"
+#include "base/path.h"
+#include "gpu_facts/cuda/cuda_library.h"
+#include "target/releases.h"
+
+namespace hostfit {
+namespace {
+
+python::Platform platform_of(const Deployment& deployment, const Process& process) {
+  const Interpreter& interpreter = deployment.python()->interpreter;
+  const LoaderConfig& loader = deployment.loader();
+  python::Platform platform{
+      .minor = interpreter.version.minor,
+      .free_threaded = interpreter.version.free_threaded,
+      .machine = loader.architecture->name,
+      .libc = std::string(name_of(loader.libc)),
+      .executable = interpreter.is_assumed() ? deployment.prefix() + "/bin/python3" : interpreter.path,
+      .prefix = deployment.prefix(),
+      .site_packages = deployment.site_packages(),
+      .extension_suffixes = process.extension_suffixes()};
+  // What the code reads can end up in a report, so of this process's own variables it sees only paths and
+  // switches.
+  constexpr size_t kLongestSwitch = 5;
+  for (const auto& [name, value] : deployment.target().environment) {
+    const char* own = std::getenv(name.c_str());
+    const bool hidden =
+        own != nullptr && value == own && value.size() > kLongestSwitch && !value.starts_with('/');
+    platform.environment[name] = hidden ? std::nullopt : std::optional(value);
+  }
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    if (input->kind == Input::Kind::kFile) {
+      add_once(platform.site_packages, parent_path(deployment.path_of(*input, input->scope)));
+    }
+  }
+  return platform;
+}
+
+bool is_system_library(std::string_view name) {
+  static const Table table(data_file("library-packages.tsv"));
+  return std::ranges::any_of(table,
+                             [&](const Table::Row& row) { return matches_pattern(row["library"], name); });
+}
+
+// A plug-in that lacks NVIDIA's libraries only warns, and should name them rather than NumPy or the like.
+bool is_plug_in_without_cuda(const Deployment& deployment, const InstalledFile& file,
+                             const LoadResult& result) {
+  const auto is_extension = [](const InstalledFile& each) {
+    return each.kind == NativeFile::Kind::kExtension;
+  };
+  const auto is_for_gpus = [](const UnmetRequirement& unmet) {
+    return may_bring_cuda(unmet.requirement->name);
+  };
+  return !is_extension(file) && result.failure() && cuda_library_named(result.failure()->name) &&
+         std::ranges::none_of(deployment.unmet_requirements(), is_for_gpus) &&
+         std::ranges::any_of(deployment.native_files(), is_extension);
+}
+
+// "python-dateutil" and "PyYAML" are likely to bring dateutil and yaml.
+bool is_likely_source(std::string_view project, std::string_view module) {
+  const std::string name = normal_project_name(trim(module, "_"));
+  return project == name || project == "py" + name || project == "python-" + name ||
+         project.starts_with(name + "-");
+}
+
+}  // namespace
+
+const Fault* obstacle(const LoadResult& result) {
+  if (const Fault* failure = result.failure()) return failure;
+  const auto unknown = std::ranges::find(result.faults, Fault::Effect::kUnknown, &Fault::effect);
+  return unknown != result.faults.end() ? &*unknown : nullptr;
+}
+
+std::string cause_of(const Fault& fault) {
+  using enum Fault::Kind;
+  const std::string& what = fault.kind == kVersionMissing ? fault.provider.path
+                            : !fault.name.empty()         ? fault.name
+                            : !fault.symbols.empty()      ? fault.symbols.front()
+                            : fault.provider.facts        ? fault.provider.path
+                                                          : fault.requester.path;
+  return fmt::format("{} {}", static_cast<int>(fault.kind),
+                     fault.version.starts_with("GLIBC_") ? "glibc" : what);
+}
+
+PythonProcess::PythonProcess(const Deployment& deployment, const Process& started, python::ImportMemo& memo,
+                             Mended mended)
+    : deployment_(deployment),
+      files_(deployment.files()),
+      process_(started),
+      mended_(std::move(mended)),
+      platform_(platform_of(deployment, started)),
+      importer_(*this, memo, &deployment.artifact()) {}
+
+python::PathKind PythonProcess::kind_of(std::string_view path) {
+  using enum python::PathKind;
+  const Resolved found = files_.resolve(path);
+  return found.is_folder() ? kFolder : found.is_file() ? kFile : found.is_unseen() ? kUnseen : kAbsent;
+}
+
+std::string PythonProcess::real_path(std::string_view path) {
+  const Resolved found = files_.resolve(path);
+  return found.is_file() || found.is_folder() ? found.path : normal_path(path);
+}
+
+// A missing library is unknown while a dependency that may bring it is not supplied. Only the system's
+// well-known libraries are past doubt, when nothing else is missing.
+void PythonProcess::allow_for_dependencies(LoadResult& result) const {
+  const auto is_missing = [](const Fault& fault) { return fault.kind == Fault::Kind::kLibraryMissing; };
+  const auto first = std::ranges::find_if(
+      result.faults, [&](const Fault& fault) { return is_missing(fault) && !is_system_library(fault.name); });
+  if (first == result.faults.end() || deployment_.unmet_requirements().empty()) return;
+  const Distribution* owner = first->chain.empty() ? nullptr : deployment_.owner_of(first->chain.front());
+  Strings projects;
+  for (const UnmetRequirement& unmet : deployment_.unmet_requirements()) {
+    if (!unmet.supplied && (!owner || unmet.wanted_by == owner)) add_once(projects, unmet.requirement->name);
+  }
+  if (projects.empty()) return;
+  for (Fault& fault : result.faults) {
+    if (!is_missing(fault)) continue;
+    fault.kind = Fault::Kind::kLibraryNotSupplied;
+    fault.effect = Fault::Effect::kUnknown;
+    fault.detail = list_in_words(projects, 4, "or");
+  }
+}
+
+LoadResult PythonProcess::try_load(const InstalledFile& file) const {
+  Process copy(process_);
+  LoadResult result = file.kind == NativeFile::Kind::kExtension
+                          ? copy.import_extension(file.path, file.module)
+                          : copy.open(file.path, {}, ctypes_handle_);
+  if (!is_plug_in_without_cuda(deployment_, file, result)) allow_for_dependencies(result);
+  return result;
+}
+
+// An empty `module` means a plain dlopen.
+python::Opened PythonProcess::attempt(std::string_view name, std::string_view module, python::OpenMode mode) {
+  using enum python::Opened::Status;
+  Record& record = records_.emplace_back(Record{std::string(name), !module.empty()});
+  const auto load = [&](bool keep_on_failure) {
+    const DlopenMode flags{mode.global, mode.lazy, mode.deep_bind, mode.no_load, keep_on_failure};
+    return module.empty() ? process_.open(record.name, flags, ctypes_handle_)
+                          : process_.import_extension(record.name, std::string(module), flags);
+  };
+  record.result = load(false);
+  const bool unloaded = record.result.failure() != nullptr;
+  allow_for_dependencies(record.result);
+  const Fault* fault = obstacle(record.result);
+  python::Opened opened{.attempt = records_.size() - 1};
+  if (fault == nullptr) return opened;
+
+  record.mended = mended_.causes.contains(cause_of(*fault)) ||
+                  (mended_.all_unseen && fault->effect == Fault::Effect::kUnknown);
+  if (record.mended) {
+    if (unloaded) load(true);
+    return opened;
+  }
+  opened.status = fault->effect == Fault::Effect::kDeath ? kKilled : kFailed;
+  opened.error = fault->line;
+  return opened;
+}
+
+std::string PythonProcess::extension_file(const std::string& stem) const {
+  for (const std::string& suffix : platform_.extension_suffixes) {
+    if (files_.resolve(stem + suffix).is_file()) return stem + suffix;
+  }
+  return "";
+}
+
+python::Opened PythonProcess::import_extension(std::string_view path, std::string_view module,
+                                               python::OpenMode mode) {
+  python::Opened opened = attempt(path, module, mode);
+  const FactsPointer facts = opened.status == python::Opened::Status::kLoaded ? files_.object(path) : nullptr;
+  if (!facts || !guesses_native_imports_) return opened;
+  // What its init function imports can only be told from the names in its strings.
+  const std::string_view package = cut(module, ".").first;
+  for (const std::string& name : facts->dotted_names) {
+    const auto is_installed = [&](const std::string& site) {
+      return !extension_file(join_path(site, replace_all(name, ".", "/"))).empty();
+    };
+    if (name == "_cffi_backend" || (name.starts_with("numpy.") && name.ends_with("core._multiarray_umath"))) {
+      if (package != "numpy" && name != module) add_once(opened.imports, cut(name, ".").first);
+    } else if (name != module && cut(name, ".").first == package &&
+               std::ranges::any_of(platform_.site_packages, is_installed)) {
+      opened.possible_imports.push_back(name);
+    }
+  }
+  return opened;
+}
+
+void PythonProcess::import_standard_extension(std::string_view module) {
+  const Interpreter& interpreter = deployment_.python()->interpreter;
+  if (interpreter.is_assumed() || !standard_extensions_.emplace(module).second) return;
+  const std::string home(parent_path(parent_path(files_.resolve(interpreter.path).path)));
+  for (const char* folder : {"lib", "lib64"}) {
+    const std::string file = extension_file(join_path(
+        home, fmt::format("{}/python{}/lib-dynload/{}", folder, interpreter.version.text(), module)));
+    if (file.empty()) continue;
+    const LoadResult result = process_.open(file);
+    // ctypes calls dlopen from this module, whose RPATH then counts.
+    if (module == "_ctypes" && !result.failure()) ctypes_handle_ = result.handle;
+    return;
+  }
+}
+
+python::Opened PythonProcess::open_library(std::string_view name, python::OpenMode mode) {
+  return attempt(name, "", mode);
+}
+
+std::optional<std::string> PythonProcess::symbol_error(size_t attempt, std::string_view symbol) {
+  if (attempt >= records_.size() || obstacle(records_[attempt].result)) return std::nullopt;
+  const LoadResult& result = records_[attempt].result;
+  if (process_.loader().defines(result.handle, symbol)) return "";
+  if (deployment_.loader().libc == Libc::kMusl) return fmt::format("Symbol not found: {}", symbol);
+  return fmt::format("{}: undefined symbol: {}", process_.loader().loaded_files()[result.handle].path,
+                     symbol);
+}
+
+// CPython asks `ldconfig -p`, and then the linker, which also looks on LD_LIBRARY_PATH. Alpine's is patched
+// to look in the default folders.
+std::optional<std::string> PythonProcess::find_library(std::string_view name) {
+  const LoaderConfig& loader = deployment_.loader();
+  const std::string stem = fmt::format("lib{}.", name);
+  const auto newest = std::find_if(loader.cache.rbegin(), loader.cache.rend(),
+                                   [&](const auto& entry) { return entry.first.starts_with(stem); });
+  if (newest != loader.cache.rend()) return newest->first;
+  bool unseen = false;
+  Strings folders = loader.default_folders;
+  const std::string library_path = value_in(loader.environment, "LD_LIBRARY_PATH");
+  for (const std::string_view folder : words(library_path, ":")) folders.emplace_back(folder);
+  for (const std::string& folder : folders) {
+    unseen = unseen || files_.resolve(join_path(folder, stem + "so")).is_unseen();
+    for (const std::string& file : files_.list(folder)) {
+      if (!file.starts_with(stem + "so")) continue;
+      // Without a cache entry, it depends on which tools are installed.
+      return loader.libc == Libc::kMusl ? std::optional(file) : std::nullopt;
+    }
+  }
+  return unseen ? std::nullopt : std::optional<std::string>("");
+}
+
+python::Supply PythonProcess::supply_of(std::string_view top_level_module) {
+  using enum python::Supply;
+  const Release* release = deployment_.target().release;
+  if (release && contains(words((*release->family)["modules"]), top_level_module)) return kLikely;
+  python::Supply supply = mended_.modules.contains(top_level_module) ? kLikely : kNo;
+  for (const UnmetRequirement& unmet : deployment_.unmet_requirements()) {
+    if (unmet.supplied) continue;
+    supply =
+        std::max(supply, is_likely_source(unmet.requirement->name, top_level_module) ? kLikely : kPossible);
+  }
+  return supply;
+}
+
+}  // namespace hostfit

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "imports/process.h"
+#include "python/import_memo.h"
+
+namespace hostfit {
+
+// Failures to pass over, as if they had been mended, in order to find the ones behind them.
+struct Mended {
+  std::set<std::string> causes;  // from `cause_of`
+  std::set<std::string, std::less<>> modules;
+  bool all_unseen = false;
+};
+
+// What stops a load, or may: its first error, else its first unknown. Null when it loads.
+const Fault* obstacle(const LoadResult& result);
+// Equal for loads that fail for one reason.
+std::string cause_of(const Fault& fault);
+
+// A simulated Python process whose code is followed.
+class PythonProcess : private python::Machine {
+ public:
+  struct Record {
+    std::string name;  // as it was given to dlopen
+    bool is_extension = false;
+    bool mended = false;
+    LoadResult result;
+  };
+
+  // The deployment and the memo must outlive it.
+  PythonProcess(const Deployment& deployment, const Process& started, python::ImportMemo& memo,
+                Mended mended = {});
+
+  void stop_guessing_native_imports() { guesses_native_imports_ = false; }
+  python::Outcome import(std::string_view module) { return importer_.follow_import(module); }
+  // By the `attempt` of a load or a failure.
+  const Record& record(size_t attempt) const { return records_[attempt]; }
+  const Process& process() const { return process_; }
+  // Loads the file in a copy of the process.
+  LoadResult try_load(const InstalledFile& file) const;
+
+ private:
+  const python::Platform& platform() const override { return platform_; }
+  std::string libc_version() override { return deployment_.loader().version; }
+  bool is_subject_file(std::string_view path) const override { return deployment_.is_off_target(path); }
+  python::PathKind kind_of(std::string_view path) override;
+  std::string real_path(std::string_view path) override;
+  Strings list_folder(std::string_view path) override { return files_.list(path); }
+  std::optional<Bytes> read_file(std::string_view path) override { return files_.read(path); }
+  python::Opened import_extension(std::string_view path, std::string_view module,
+                                  python::OpenMode mode) override;
+  void import_standard_extension(std::string_view module) override;
+  python::Opened open_library(std::string_view name, python::OpenMode mode) override;
+  std::optional<std::string> symbol_error(size_t attempt, std::string_view symbol) override;
+  std::optional<std::string> find_library(std::string_view name) override;
+  python::Supply supply_of(std::string_view top_level_module) override;
+
+  python::Opened attempt(std::string_view name, std::string_view module, python::OpenMode mode);
+  void allow_for_dependencies(LoadResult& result) const;
+  std::string extension_file(const std::string& stem) const;
+
+  const Deployment& deployment_;
+  const FileSystem& files_;
+  Process process_;
+  Mended mended_;
+  python::Platform platform_;
+  std::vector<Record> records_;
+  std::set<std::string, std::less<>> standard_extensions_;
+  size_t ctypes_handle_ = 0;
+  python::Importer importer_;
+  bool guesses_native_imports_ = true;
+};
+
+}  // namespace hostfit

@@ -1,0 +1,75 @@
+#include "inspect/hardware_coverage.h"
+
+#include "base/error.h"
+#include "cpu/requirements.h"
+#include "gpu/cuda/needs.h"
+
+namespace hostfit {
+namespace {
+
+// One CPU stands for each level in wide use.
+std::vector<HardwareSupport> cpu_support(const std::vector<CpuRequirements>& requirements) {
+  std::vector<HardwareSupport> kinds;
+  for (const CpuRequirements& needs : requirements) {
+    for (const char* name : {"core2", "nehalem", "sandybridge", "haswell", "zen2", "skylake-avx512",
+                             "cortex-a72", "graviton2", "graviton3"}) {
+      const Cpu& cpu = find_cpu(name);
+      const auto has = [&](const std::string& feature) { return cpu.features.contains(feature); };
+      if (cpu.architecture != needs.architecture) continue;
+      kinds.push_back(!std::ranges::all_of(needs.at_load.features, has) ? HardwareSupport{name, "none"}
+                      : std::ranges::all_of(needs.in_use.features, has)
+                          ? HardwareSupport{name, "native"}
+                          : HardwareSupport{name, "partial", "loads only"});
+    }
+  }
+  return kinds;
+}
+
+// One GPU stands for each compute capability in wide use.
+std::vector<HardwareSupport> gpu_support(const GpuNeeds& needs) {
+  std::vector<HardwareSupport> kinds;
+  for (const char* name : {"P100", "V100", "T4", "A100", "A10", "L4", "H100", "B200", "RTX 5090"}) {
+    const auto found = std::ranges::find_if(
+        needs.coverage, [&](const GpuCoverage& each) { return contains(each.gpus, name); });
+    if (found == needs.coverage.end()) continue;
+    const bool by_jit = found->support == "jit";
+    kinds.push_back({name, by_jit ? "partial" : found->support, by_jit ? "JIT" : ""});
+  }
+  return kinds;
+}
+
+bool fare_alike(const HardwareCoverage& left, const HardwareCoverage& right) {
+  const auto same = [](const HardwareSupport& one, const HardwareSupport& other) {
+    return one.name == other.name && one.support == other.support;
+  };
+  return std::ranges::equal(left.cpus, right.cpus, same) && std::ranges::equal(left.gpus, right.gpus, same);
+}
+
+}  // namespace
+
+std::vector<HardwareCoverage> hardware_coverage(const std::vector<InputPointer>& inputs) {
+  std::vector<HardwareCoverage> groups;
+  std::vector<Strings> members;
+  for (const InputPointer& input : inputs) {
+    HardwareCoverage own;
+    try {
+      own.cpus = cpu_support(cpu_requirements_of(*input));
+      own.gpus = gpu_support(gpu_needs_of(*input));
+    } catch (const Error&) {
+      own.cpus = {{"not all of it could be read", "unknown"}};
+    }
+    if (own.cpus.empty() && own.gpus.empty()) continue;
+    const size_t group =
+        std::ranges::find_if(groups, [&](const HardwareCoverage& each) { return fare_alike(each, own); }) -
+        groups.begin();
+    if (group == groups.size()) {
+      groups.push_back(std::move(own));
+      members.emplace_back();
+    }
+    members[group].push_back(input->label());
+    groups[group].subject = list_in_words(members[group], 3);
+  }
+  return groups;
+}
+
+}  // namespace hostfit

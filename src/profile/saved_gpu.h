@@ -1,0 +1,19 @@
+// The GPU part of a profile.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "gpu_facts/gpu_host.h"
+#include "tree/recording_tree.h"
+
+namespace hostfit {
+
+// Scans the recorded libraries that have to do with CUDA into `host.saved_libraries`.
+void save_cuda_libraries(const RecordingTree& seen, unsigned jobs, GpuHost& host);
+
+// Decoding throws Error.
+std::string encode_gpu_host(const GpuHost& host);
+GpuHost decode_gpu_host(std::string_view bytes);
+
+}  // namespace hostfit

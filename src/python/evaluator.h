@@ -1,0 +1,279 @@
+// An abstract interpreter for Python. It evaluates what it can, and the rest is Unknown.
+//
+// Three rules keep its gaps from becoming verdicts:
+// - Under a condition that is not known, both branches are followed and merged, and a raise in only one of
+// them
+//   is not believed.
+// - Its own errors (a missing attribute, key or name) are raised only when the code is waiting for them with
+// a
+//   handler. Otherwise the value is Unknown.
+// - An exception ends an import only when it tells of a Failure.
+//
+// Work is bounded by usefulness: a function that has used up its allowance without leading to an import or a
+// load is no longer called.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "python/heap.h"
+#include "python/machine.h"
+#include "python/outcome.h"
+#include "python/value.h"
+
+namespace hostfit::python {
+
+class Evaluator;
+class Modules;
+
+struct Native {
+  std::string_view name;
+  Value (*call)(Evaluator&, Arguments&);
+};
+
+struct Source {
+  std::string_view file;
+  std::string_view module;
+  bool is_model = false;  // of the standard library, or a package note
+};
+
+struct Frame {
+  const Source* source = nullptr;
+  Dict* globals = nullptr;
+  Dict* locals = nullptr;
+  Frame* enclosing = nullptr;
+  Frame* caller = nullptr;
+  Function* function = nullptr;
+  Object* defines = nullptr;  // the class whose body this is
+  bool is_module = false;
+  bool is_comprehension = false;
+  uint32_t line = 0;
+  Dict* declared = nullptr;  // global and nonlocal names, each with the dict that holds it
+  Value self;
+  Value result;
+  const std::function<void(const Value&)>* on_yield = nullptr;
+  List* yielded = nullptr;
+};
+
+// A Python exception on its way out of an expression.
+struct Raised {
+  Value exception;
+};
+
+// Ends the import at once: the process has died, or a limit was reached.
+struct Stopped {
+  std::optional<Failure> failure;
+  std::string reason;
+};
+
+class Evaluator {
+ public:
+  Evaluator(Machine& machine, Modules& modules) : machine_(machine), modules_(modules) {}
+
+  Machine& machine() { return machine_; }
+  Modules& modules() { return modules_; }
+  Heap& heap() { return heap_; }
+  // The innermost frame that is not in a model.
+  Frame* user_frame() const;
+
+  // evaluator.cc
+  // Follows `work` as a program of its own.
+  Outcome follow(const std::function<void()>& work);
+  void run_module(const Node& body, const Source& source, Dict& globals);
+  Value run_text(std::string_view text, Dict& globals, Dict& locals);
+  void set_builtins(Dict* builtins) { builtins_ = builtins; }
+  Place place() const;
+  void doubt(Doubt::Kind kind, std::string reason, std::string_view name = "");
+  void note_load(const Opened& opened, std::string_view error_type);
+  void note_failed_module(std::string_view name) { add_once(outcome_.failed_modules, name); }
+  int note_failure(Failure failure);
+  // Something happened that the work was worth doing for.
+  void note_progress();
+  void charge(size_t steps);
+  // In a handler that is followed only for the variables that it sets.
+  bool speculating() const { return speculating_ > 0; }
+
+  // exceptions.cc
+  Value exception(std::string_view type, std::string_view message, int failure = -1);
+  // Raises if a handler in this module waits for it. Otherwise returns Unknown.
+  Value raise_if_awaited(std::string_view type, std::string_view message = "");
+  bool would_be_caught(const Value& exception, bool in_this_module = false);
+  // A search came up empty: a raise that soon follows tells of `failure`.
+  void suspect(int failure);
+  // Follows `work` under a condition that is not known.
+  void perhaps(const std::function<void()>& work);
+  // The result of something that might have raised instead.
+  Value guess();
+  Value guess_import();
+
+  // expressions.cc
+  Truth truth(const Value& value);
+  // What iterating gives. Never null.
+  List* items(const Value& value);
+
+  // operators.cc
+  Value subscript(const Value& object, const Value& index);
+  Value binary(uint64_t operation, const Value& left, const Value& right);
+  Value to_text(const Value& value);
+  Value to_repr(const Value& value);
+
+  // attributes.cc
+  // Unset when it is certainly absent.
+  Value find_attribute(const Value& object, std::string_view name);
+  Value attribute(const Value& object, std::string_view name);
+  void set_attribute(const Value& object, std::string_view name, const Value& value);
+  void set_item(const Value& object, const Value& key, const Value& value);
+
+  // calls.cc
+  Value call(const Value& callee, Arguments& arguments);
+  Value call(const Value& callee, std::initializer_list<Value> positional);
+  // Of the class of an instance, bound. Unset when there is none.
+  Value special_method(const Value& object, std::string_view name);
+  Value super_object();
+
+ private:
+  // The ways in which control may leave a statement. kRaise stands alone, with the exception in `raised_`.
+  using Flow = unsigned;
+  static constexpr Flow kNext = 1, kBreak = 2, kContinue = 4, kReturn = 8, kRaise = 16;
+  using Path = std::function<Flow()>;
+  using Nodes = std::span<const Node* const>;
+
+  // A `try` or `with` whose body is running.
+  struct Catcher {
+    const Node* statement;
+    Frame* frame;
+    Value manager;
+  };
+  struct Suspect {
+    int failure;
+    const Source* source;
+  };
+  struct Shortfall {
+    bool name_needed = false;
+    bool call_passed_over = false;
+    bool thorough = false;
+  };
+  struct Guesses {
+    bool import_error = false;
+    bool other_error = false;
+  };
+
+  // evaluator.cc
+  Frame* new_frame(Frame* enclosing);
+  Flow run_in(Frame& frame, const Node& body);
+  void step();
+  bool exhausted() const;
+
+  // statements.cc
+  Flow run(const Node* statement);
+  Flow dispatch(const Node& statement);
+  Flow run_block(Nodes statements);
+  Flow run_at_top(const Node* statement);
+  Flow run_while(const Node& loop);
+  Flow run_for(const Node& loop);
+  Flow for_each(const Node& target, const Value& iterable, const Path& body);
+  Flow after_loop(Flow flow, const Node* otherwise);
+  void declare(const Node& statement);
+  void augment(const Node& statement);
+  void assign(const Node& target, const Value& value);
+  void unpack(const Node& targets, const Value& value);
+  void bind(std::string_view name, const Value& value);
+  void import_name(const Node& statement);
+  void import_from(const Node& statement);
+
+  // exceptions.cc
+  Flow fork(const Path& first, const Path& second);
+  Flow maybe(const Path& path);
+  Flow guarded(const Path& path);
+  void disbelieve(const Value& exception);
+  bool forgive(const Value& exception);
+  Flow run_raise(const Node& statement);
+  Flow raise(const Value& exception, const Value& cause);
+  int blame(const Value& exception);
+  Flow run_try(const Node& statement);
+  Flow run_handlers(const Node& statement, Flow flow, Guesses guessed, size_t first_disbelieved);
+  const Node* handler_for(const Node& statement, const Value& exception);
+  Flow run_handler(const Node& handler, const Value& exception);
+  Flow run_with(const Node& statement);
+  Flow run_with_generator(const Node& statement, Frame& generator);
+
+  // expressions.cc
+  Value evaluate(const Node& expression);
+  Value look_up(std::string_view name);
+  Value either_of(const std::function<Value()>& first, const std::function<Value()>& second);
+  Truth test(const Node& condition);
+  Value short_circuit(const Node& expression);
+  Value format(const Node& expression);
+  void add_to(const Value& container, const Node& display);
+  Value empty_like(const Node& display);
+  Value comprehension(const Node& expression);
+  Flow run_clauses(const Value& container, const Node& display, Nodes clauses);
+  void yield(const Value& value);
+
+  // operators.cc
+  Value compare(uint64_t operation, const Value& left, const Value& right);
+  Truth holds(const Value& container, const Value& item);
+  Value slice(const Value& object, const Node& bounds);
+
+  // attributes.cc
+  Value bound(const Value& member, const Value& self, Object& type);
+  Value module_attribute(const Value& module, std::string_view name);
+  Value instance_attribute(const Value& instance, std::string_view name);
+  Value ask_getattr(const Value& hook, std::string_view name, bool open);
+
+  // calls.cc
+  Value evaluate_call(const Node& expression);
+  Value call_unseen(const Arguments& arguments);
+  Value call_function(const Value& callee, Arguments& arguments);
+  bool worth_calling(const Function& function) const;
+  void bind_parameters(Frame& frame, const Arguments& arguments);
+  Value run_function(Frame& frame);
+  Value instantiate(Object& type, Arguments& arguments);
+  Value define_function(const Node& definition);
+  Value define_class(const Node& definition);
+  Value decorate(const Node& expression);
+
+  Machine& machine_;
+  Modules& modules_;
+  Heap heap_;
+  Dict* builtins_ = nullptr;
+  Frame* frame_ = nullptr;
+
+  Value raised_;
+  Value handling_;
+  std::vector<Catcher> catchers_;
+  size_t module_catchers_ = 0;      // how many of them belong to importing modules
+  std::vector<Value> disbelieved_;  // load failures under unknown conditions, which no handler has taken yet
+  std::vector<Suspect> suspects_;   // failures that were caught
+  Guesses guesses_;
+  Shortfall shortfall_;
+  int uncertain_ = 0;        // unknown conditions that lead here
+  int uncertain_calls_ = 0;  // calls made under them in this module
+  int speculating_ = 0;
+
+  std::vector<Failure> failures_;
+  Outcome outcome_;
+  uint64_t steps_ = 0;
+  uint64_t useful_step_ = 0;
+  uint64_t progress_ = 0;
+  uintptr_t stack_start_ = 0;
+};
+
+// Gives a variable a value until the end of the scope.
+template <typename Item>
+class Scoped {
+ public:
+  Scoped(Item& variable, Item value) : variable_(variable), old_(std::exchange(variable, std::move(value))) {}
+  ~Scoped() { variable_ = std::move(old_); }
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+
+ private:
+  Item& variable_;
+  Item old_;
+};
+
+}  // namespace hostfit::python
