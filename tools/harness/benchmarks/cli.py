@@ -6,27 +6,40 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness import programs
-from harness.benchmarks import cpu_benchmark, scale_benchmark, targets_benchmark, wheel_benchmark
+from harness.benchmarks import (
+    cpu_benchmark,
+    revision_benchmark,
+    scale_benchmark,
+    targets_benchmark,
+    wheel_benchmark,
+)
 from harness.userlands import catalog
 
 
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument(
-        "suite", nargs="?", choices=["wheels", "torch", "targets", "cpu", "scale"], default="wheels"
+        "suite",
+        nargs="?",
+        choices=["wheels", "torch", "targets", "cpu", "scale", "against"],
+        default="wheels",
     )
+    parser.add_argument("revision", nargs="?", metavar="REV", help="for `against`: a git revision")
     parser.add_argument("--hostfit", type=Path, default=programs.DEFAULT, help="the program to time")
     parser.add_argument("--runs", type=int, default=5, help="timed runs of each command (default 5)")
     parser.add_argument(
         "--package", action="append", choices=wheel_benchmark.NAMES, help="time only this wheel"
     )
     parser.add_argument("--no-auditwheel", action="store_true", help="leave it out, since it takes minutes")
-    options = parser.parse_args(argv)
+    options = parser.parse_intermixed_args(argv)
+    if (options.suite == "against") != (options.revision is not None):
+        parser.error("REV goes with `against`, as in: tools/bench against HEAD")
     if options.runs < 1:
         parser.error("--runs must be at least 1")
     hostfit, runs = options.hostfit, options.runs
     programs.require(hostfit)
 
+    names = options.package or wheel_benchmark.NAMES
     match options.suite:
         case "cpu":
             return 0 if cpu_benchmark.run(hostfit, runs, options.package or catalog.REFERENCE) else 1
@@ -36,8 +49,9 @@ def main(argv: Sequence[str]) -> int:
             met = targets_benchmark.run(hostfit, runs)
         case "scale":
             met = scale_benchmark.run(hostfit, runs)
+        case "against":
+            met = revision_benchmark.run(hostfit, programs.of_revision(options.revision), runs, names)
         case _:
-            names = options.package or wheel_benchmark.NAMES
             met = wheel_benchmark.against_inflation(hostfit, runs, names, not options.no_auditwheel)
     print(f"Median wall time of {runs} interleaved runs on {len(os.sched_getaffinity(0))} cores.")
     return 0 if met else 1

@@ -27,14 +27,11 @@ def run(hostfit: Path, runs: int) -> bool:
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        small = _library(scratch / "small.so", "int puts(); int f(void) { return puts(0); }")
+        small = small_library(scratch)
         seconds = race({"small": check([small])}, runs * 20)["small"]
         rows.append(("One small `.so`", f"{seconds * 1000:.1f} ms", "under 15 ms", seconds < 0.015))
 
-        targets = [
-            f"--target={line.split()[0]}"
-            for line in cache.run([hostfit, "targets", "*:*"]).splitlines()[1:51]
-        ]
+        targets = fifty_targets(hostfit)
         for package in ("numpy", "scipy", "pyarrow", "onnxruntime", "opencv-python", "torch"):
             wheel = wheel_benchmark.wheel_of(package)
             one, fifty = race(
@@ -67,6 +64,15 @@ def run(hostfit: Path, runs: int) -> bool:
         )
     )
     return all(row[3] for row in rows)
+
+
+def small_library(scratch: Path) -> Path:
+    return _library(scratch / "small.so", "int puts(); int f(void) { return puts(0); }")
+
+
+def fifty_targets(hostfit: Path) -> list[str]:
+    listing = cache.run([hostfit, "targets", "*:*"]).splitlines()
+    return [f"--target={line.split()[0]}" for line in listing[1:51]]
 
 
 def _peak_heap(contender: Contender) -> float:
