@@ -1,10 +1,9 @@
 """Stand-ins for CUDA's files, and root folders that look like GPU hosts."""
 
-import shutil
-import subprocess
 from functools import cached_property
 
 from gpu.fatbin_writer import as_c
+from harness.userlands import host_root
 
 _OPEN_MODULE = (
     "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {}  Release Build  (builder)  Mon 2025\n"
@@ -46,13 +45,7 @@ class Lab:
     @cached_property
     def root(self):
         """This machine's loader and libc, with none of the CUDA libraries that it may have."""
-        top = self.shop.folder / "root"
-        probe = self.shop.library("libprobe.so", "", "-lc")
-        for word in subprocess.run(["ldd", probe], capture_output=True, text=True, check=True).stdout.split():
-            if word.startswith("/"):
-                shutil.copy(word, self._place(top / word[1:]))
-        (top / "usr/lib").mkdir(parents=True, exist_ok=True)
-        return top
+        return host_root.make(self.shop.folder / "root")
 
     def check(self, *arguments):
         return self.shop.check(*arguments, "--target", self.root)
