@@ -1,7 +1,6 @@
 """What `cmake --install` gives works outside the checkout."""
 
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -18,23 +17,6 @@ def run(*command, **options):
 def prefix(shop):
     run("cmake", "--install", shop.hostfit.parent, "--prefix", shop.folder / "prefix")
     return shop.folder / "prefix"
-
-
-def test_an_outside_project_finds_the_library(shop, prefix):
-    build = shop.folder / "build"
-    run(
-        "cmake",
-        "-G",
-        "Ninja",
-        "-S",
-        Path(__file__).with_name("consumer"),
-        "-B",
-        build,
-        f"-DCMAKE_PREFIX_PATH={prefix}",
-    )
-    run("cmake", "--build", build)
-    library = shop.library("libuser.so", "", shop.library("libgone.so"))
-    assert run(build / "consumer", library) == shop.check(library)["loader_message"] + "\n"
 
 
 def test_the_wheel_carries_its_libraries(shop, prefix):

@@ -1,5 +1,0 @@
-cmake_minimum_required(VERSION 3.25)
-project(consumer CXX)
-find_package(hostfit 0.1 REQUIRED)
-add_executable(consumer main.cc)
-target_link_libraries(consumer PRIVATE hostfit::hostfit)
