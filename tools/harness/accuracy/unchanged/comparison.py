@@ -15,6 +15,8 @@ from harness.accuracy.unchanged import answers
 from harness.accuracy.unchanged.answers import Answer
 from harness.programs import Revision
 
+# A case that both programs refuse is identical and shows nothing, so it is pointed out.
+_NO_ANSWER = 2
 _DIFF_LINES = 24
 _LINE_WIDTH = 200
 # difflib is quadratic, and a report can have a hundred thousand lines.
@@ -87,6 +89,8 @@ def _compare(case: Case, old: Revision, new: Path, ignored: Collection[str]) -> 
     for arguments in case.command_lines():
         before = answers.ask(old.program, arguments) if case.reads_host else answers.recall(old, arguments)
         after = answers.ask(new, arguments)
+        if before.status == _NO_ANSWER:
+            cache.progress(f"{old.short} could not answer for {case.title}: {before.stderr.strip()}")
         if before == after:
             continue
         moves += _moves(before, after)

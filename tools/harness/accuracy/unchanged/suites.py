@@ -11,11 +11,11 @@ from harness.programs import Revision
 from harness.userlands import catalog, cuda_libraries, images, pythons, wheels
 from harness.userlands.catalog import Package
 
-# Between them: old and new tags, musl, missing system libraries, ctypes and cffi, Rust, Qt and OpenMP.
+# Between them: old and new tags, musl, missing system libraries, ctypes and cffi, Rust and OpenMP.
 _QUICK_SCANNED = {"numpy", "pillow", "cryptography", "pyodbc", "orjson", "markupsafe"}
 _QUICK = {
     *_QUICK_SCANNED,
-    *("scipy", "opencv-python", "onnxruntime", "pyqt5", "lightgbm", "h5py"),
+    *("opencv-python", "onnxruntime", "lightgbm", "h5py"),
     *("soundfile", "pycryptodome", "psycopg2-binary", "pyzmq", "gevent"),
 }
 _CPU_PACKAGES = {
@@ -35,7 +35,7 @@ _POLICIES = {
     "strict": """
         targets = ["centos:7", { name = "rhel:9", cpu = "nehalem" }, "alpine:3.20"]
         allowed-libraries = ["libz.so.1"]
-        ceilings = { glibc = "2.17", glibcxx = "3.4.19", cxxabi = "1.3.7", cpu = "x86-64-v1" }
+        ceilings = { glibc = "2.17", glibcxx = "3.4.19", cxxabi = "1.3.7", cpu = "x86-64" }
         severity = { build-rpath = "error" }
         waivers = [{ rule = "version-missing", target = "centos:7", reason = "it is being retired" }]
         """,
@@ -142,7 +142,7 @@ def _wheels(selection: Selection) -> Iterator[Case]:
 
 
 def _cpu(selection: Selection) -> Iterator[Case]:
-    for package in selection.packages(_CPU_PACKAGES, quick={"numpy", "orjson", "lightgbm", "rapidfuzz"}):
+    for package in selection.packages(_CPU_PACKAGES, quick={"numpy", "orjson", "rapidfuzz"}):
         userland = pythons.userland_with_python("debian-12" if package.libc == "glibc" else "musl-1.2.5")
         check = [
             "check",
@@ -170,7 +170,7 @@ def _gpu(selection: Selection) -> Iterator[Case]:
     target = pythons.target_options(pythons.userland_with_python("debian-12"))
     for name, title, site, module in environments:
         for gpu, driver in machines:
-            if selection.wants(name, is_quick=name != "torch" or gpu == "V100"):
+            if selection.wants(name, is_quick=name != "torch"):
                 arguments = ["check", str(site()), *target, f"--gpu={gpu}", f"--driver={driver}"]
                 yield Case(f"{title} on {gpu}, driver {driver}", arguments)
         if selection.wants(name, is_quick=title == "torch cu13"):
@@ -196,7 +196,7 @@ def _inspect(selection: Selection) -> Iterator[Case]:
 
 
 def _audit(selection: Selection) -> Iterator[Case]:
-    for package in selection.packages():
+    for package in selection.packages(quick=_QUICK - {"opencv-python", "onnxruntime"}):
         yield Case(_title(package), ["audit", _wheel(package)])
 
 
