@@ -12,6 +12,7 @@ struct DiffRequest {
   std::vector<std::string> operands;   // targets, or two wheels
   std::vector<std::string> for_paths;  // keep only what matters to these
   unsigned jobs = 0;
+  Session* session = nullptr;  // if given, its threads count in place of `jobs`
 };
 
 // How the second stands to the first.

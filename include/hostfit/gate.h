@@ -5,16 +5,18 @@
 #include <vector>
 
 #include "hostfit/report.h"
+#include "hostfit/session.h"
 
 namespace hostfit {
 
 struct GateRequest {
   std::vector<std::string> paths;  // may be empty when `host` is given
   std::string policy;              // none means hostfit.toml or pyproject.toml, here or in a folder above
-  std::string host;                // a target to hold against the policy's host requirements
+  std::string host;                // a target to check against the policy's host requirements
   bool tree = false;
   bool coverage = false;
   unsigned jobs = 0;
+  Session* session = nullptr;  // if given, its threads count in place of `jobs`
 };
 
 // Throws std::runtime_error for a policy that cannot be found or understood.

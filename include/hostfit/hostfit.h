@@ -9,6 +9,7 @@
 
 #include "hostfit/inspection.h"
 #include "hostfit/report.h"
+#include "hostfit/session.h"
 
 namespace hostfit {
 
@@ -30,19 +31,22 @@ struct CheckRequest {
   std::vector<std::string> package_notes;  // files
   bool ignore_tags = false;
   bool tree = false;
-  bool coverage = false;  // fill in CheckReport::coverage
-  unsigned jobs = 0;      // 0: one for each core
+  bool coverage = false;       // fill in CheckReport::coverage
+  unsigned jobs = 0;           // 0: one for each core
+  Session* session = nullptr;  // if given, its threads count in place of `jobs`
 };
 
 struct InspectRequest {
   std::vector<std::string> paths;
   unsigned jobs = 0;
+  Session* session = nullptr;  // if given, its threads count in place of `jobs`
 };
 
 struct AuditRequest {
   std::vector<std::string> paths;
   std::vector<std::string> excluded;  // patterns of libraries that are supplied in some other way
   unsigned jobs = 0;
+  Session* session = nullptr;  // if given, its threads count in place of `jobs`
 };
 
 struct RenderOptions {

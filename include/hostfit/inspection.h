@@ -1,4 +1,4 @@
-// What files require, with no target. The JSON output has the same fields; see docs/json.md.
+// What files require, with no target. The JSON output has the same fields; see docs/reports.md.
 #pragma once
 
 #include <map>

@@ -13,7 +13,7 @@ struct Limits {
   uint64_t work = 40'000'000;         // steps of the Python code of one process
 };
 
-// For all later calls of this process, so set them while none is running.
+// For all later calls of this process, but for those whose Session has limits of its own.
 // Throws std::runtime_error for a value that is out of range.
 void set_limits(const Limits& limits);
 

@@ -13,6 +13,7 @@ struct ProfileRequest {
   std::vector<std::string> included;  // more folders to scan, with all that is below them
   TargetOverrides overrides;
   unsigned jobs = 0;
+  Session* session = nullptr;  // if given, its threads count in place of `jobs`
 };
 
 // The bytes of the profile. Throws std::runtime_error.

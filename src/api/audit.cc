@@ -4,34 +4,42 @@
 #include <set>
 
 #include "api/pipeline.h"
+#include "artifact/read_inputs.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "render/publish.h"
 
 namespace hostfit {
 
-void name_alternatives_by_file(std::vector<Result>& results) {
+void name_alternatives_by_file(Assessments& results) {
   std::map<std::string, std::set<Strings>> inputs_by_subject;
-  for (const Result& result : results) inputs_by_subject[result.subject].insert(result.inputs);
-  for (Result& result : results) {
+  for (const Assessment& result : results) inputs_by_subject[result.subject].insert(result.inputs);
+  for (Assessment& result : results) {
     if (inputs_by_subject[result.subject].size() > 1 && result.inputs.size() == 1)
       result.subject = base_name(result.inputs[0]);
   }
 }
 
-void audit_inputs(const std::vector<InputPointer>& inputs, const Strings& excluded, CheckReport& report) {
+Assessments audit_inputs(const std::vector<InputPointer>& inputs, const Strings& excluded, Session& session,
+                         std::vector<InputError>& errors) {
+  Assessments results;
   for (const InputPointer& input : inputs) {
     try {
-      report.results.push_back(audit_input(*input, excluded));
+      results.push_back(audit_input(input, excluded, session));
     } catch (const Error& error) {
-      report.errors.push_back({input->given, error.what()});
+      errors.push_back({input->given, error.what()});
     }
   }
+  return results;
 }
 
 CheckReport audit(const AuditRequest& request) {
+  const SessionCall call(request.session, request.jobs);
   CheckReport report{.command = "audit"};
-  audit_inputs(read_inputs(request.paths, request.jobs, report.errors), request.excluded, report);
-  name_alternatives_by_file(report.results);
+  const auto inputs = read_inputs(request.paths, call.session(), report.errors);
+  Assessments results = audit_inputs(inputs, request.excluded, call.session(), report.errors);
+  name_alternatives_by_file(results);
+  report.results = publish(results);
   return report;
 }
 

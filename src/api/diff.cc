@@ -1,6 +1,8 @@
 #include "hostfit/diff.h"
 
+#include "api/pipeline.h"
 #include "api/target_source.h"
+#include "artifact/read_inputs.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "diff/differences.h"
@@ -17,18 +19,17 @@ bool is_zip_file(const std::string& path) {
   }
 }
 
-DiffReport diff_wheels(const DiffRequest& request) {
+DiffReport diff_wheels(const DiffRequest& request, Session& session) {
   if (request.operands.size() != 2 || !std::ranges::all_of(request.operands, is_zip_file) ||
       !request.for_paths.empty())
     fail("compare two wheels with each other, or hosts with each other; --for goes with hosts");
   DiffReport report{.of_wheels = true, .first = {request.operands[0]}};
-  const auto wheels = read_inputs(request.operands, request.jobs, report.errors);
+  const auto wheels = read_inputs(request.operands, session, report.errors);
   for (const InputPointer& input : wheels) {
-    if (input->kind != Input::Kind::kWheel)
-      report.errors.push_back({input->given, "this zip is not a wheel"});
+    if (!input->wheel) report.errors.push_back({input->given, "this zip is not a wheel"});
   }
   if (!report.errors.empty()) return report;
-  report.comparisons = {compare_wheels(*wheels.front(), *wheels.back())};
+  report.comparisons = {compare_wheels(*wheels.front(), *wheels.back(), session)};
   report.comparisons[0].names = {request.operands[1]};
   return report;
 }
@@ -40,13 +41,14 @@ struct HostGroup {
 };
 
 // With `merge`, machines that are alike go into one group.
-void add_host(const std::string& name, const Target& target, bool merge, std::vector<HostGroup>& groups) {
+void add_host(const std::string& name, const Target& target, bool merge, Session& session,
+              std::vector<HostGroup>& groups) {
   // Profiles are compared as they are stored, which spares decoding each of a thousand.
   auto group = std::ranges::find_if(groups, [&](const HostGroup& each) {
     return merge && target.profile && each.profile && each.profile->has_same_sections(*target.profile);
   });
   if (group == groups.end()) {
-    Sections sections = all_sections(target);
+    Sections sections = all_sections(target, session);
     if (merge) group = std::ranges::find(groups, sections, &HostGroup::sections);
     if (group == groups.end()) group = groups.insert(group, {{}, std::move(sections), target.profile});
   }
@@ -62,15 +64,15 @@ const Architecture* architecture_in(const std::vector<HostGroup>& groups) {
   return nullptr;
 }
 
-void keep_what_matters(const DiffRequest& request, DiffReport& report) {
-  CheckRequest probe{
-      .paths = request.for_paths, .targets = {report.first.front()}, .tree = true, .jobs = request.jobs};
+void keep_what_matters(const DiffRequest& request, Session& session, DiffReport& report) {
+  CheckRequest probe{.paths = request.for_paths, .targets = {report.first.front()}, .tree = true};
   for (const Comparison& comparison : report.comparisons) probe.targets.push_back(comparison.names.front());
-  const CheckReport checked = check(probe);
+  CheckReport checked;
+  const Assessments assessed = check_paths(probe, session, checked);
   report.errors.insert(report.errors.end(), checked.errors.begin(), checked.errors.end());
   const auto results_on = [&](const std::string& name) {
-    std::vector<const Result*> results;
-    for (const Result& result : checked.results) {
+    std::vector<const Assessment*> results;
+    for (const Assessment& result : assessed) {
       if (result.target.name == (name == "host" ? "this host" : name)) results.push_back(&result);
     }
     return results;
@@ -80,10 +82,10 @@ void keep_what_matters(const DiffRequest& request, DiffReport& report) {
   if (!checked.errors.empty()) report.comparisons.clear();
 }
 
-DiffReport diff_hosts(const DiffRequest& request) {
+DiffReport diff_hosts(const DiffRequest& request, Session& session) {
   std::vector<TargetSource> sources;
   for (const std::string& operand : request.operands)
-    std::ranges::move(find_targets({operand}, {}), std::back_inserter(sources));
+    std::ranges::move(find_targets({operand}, {}, session), std::back_inserter(sources));
   if (sources.size() < 2) fail("give at least two things to compare, or a folder of profiles");
 
   DiffReport report;
@@ -91,7 +93,7 @@ DiffReport diff_hosts(const DiffRequest& request) {
   for (const TargetSource& source : sources) {
     try {
       if (const auto target = source.open(architecture_in(groups)))
-        add_host(source.name, *target, sources.size() > 2, groups);
+        add_host(source.name, *target, sources.size() > 2, session, groups);
     } catch (const Error& error) {
       report.errors.push_back({source.name, error.what()});
     }
@@ -103,7 +105,7 @@ DiffReport diff_hosts(const DiffRequest& request) {
     report.comparisons.push_back(compare_hosts(groups.front().sections, groups[index].sections));
     report.comparisons.back().names = groups[index].names;
   }
-  if (!request.for_paths.empty()) keep_what_matters(request, report);
+  if (!request.for_paths.empty()) keep_what_matters(request, session, report);
   return report;
 }
 
@@ -116,7 +118,10 @@ bool DiffReport::is_worse() const {
 }
 
 DiffReport diff(const DiffRequest& request) {
-  return std::ranges::any_of(request.operands, is_zip_file) ? diff_wheels(request) : diff_hosts(request);
+  const SessionCall call(request.session, request.jobs);
+  Session& session = call.session();
+  return std::ranges::any_of(request.operands, is_zip_file) ? diff_wheels(request, session)
+                                                            : diff_hosts(request, session);
 }
 
 }  // namespace hostfit

@@ -11,11 +11,11 @@ namespace hostfit {
 namespace {
 
 // Targets that are named alike fail alike, so an error is listed once.
-void add_error(CheckReport& report, const std::string& path, const std::string& message) {
+void add_error(std::vector<InputError>& errors, const std::string& path, const std::string& message) {
   const auto is_same = [&](const InputError& other) {
     return other.path == path && other.message == message;
   };
-  if (std::ranges::none_of(report.errors, is_same)) report.errors.push_back({path, message});
+  if (std::ranges::none_of(errors, is_same)) errors.push_back({path, message});
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ const Architecture* architecture_of(const Artifact& artifact) {
   // By majority, since packages carry the odd helper for another machine.
   std::map<const Architecture*, size_t> counts;
   for (const InputPointer& input : artifact.inputs) {
-    for (const NativeFile& file : input->native_files()) {
+    for (const NativeFile& file : input->main_native_files()) {
       if (file.facts->architecture) ++counts[file.facts->architecture];
     }
   }
@@ -38,13 +38,14 @@ const Architecture* architecture_of(const Artifact& artifact) {
   return most == counts.end() ? nullptr : most->first;
 }
 
-void check_on_each_target(const std::vector<Artifact>& artifacts, const std::vector<TargetSource>& sources,
-                          const TargetCheck& check, unsigned jobs, CheckReport& report) {
+Assessments check_on_each_target(const std::vector<Artifact>& artifacts,
+                                 const std::vector<TargetSource>& sources, const TargetCheck& check,
+                                 Session& session, std::vector<InputError>& errors) {
   std::vector<ProfileMemo> memos(artifacts.size());
-  std::vector<std::vector<std::optional<Result>>> results(artifacts.size(),
-                                                          std::vector<std::optional<Result>>(sources.size()));
-  std::vector<std::vector<InputError>> errors(sources.size());
-  const Progress progress("checking", sources.size() * artifacts.size());
+  std::vector<std::vector<std::optional<Assessment>>> results(
+      artifacts.size(), std::vector<std::optional<Assessment>>(sources.size()));
+  std::vector<std::vector<InputError>> errors_of(sources.size());
+  const Progress progress(session, "checking", sources.size() * artifacts.size());
   const auto check_on = [&](size_t number) {
     const TargetSource& source = sources[number];
     std::map<const Architecture*, std::optional<Target>> opened;
@@ -61,23 +62,25 @@ void check_on_each_target(const std::vector<Artifact>& artifacts, const std::vec
         }
         if (target->second) results[index][number] = memos[index].check(artifact, *target->second, check);
       } catch (const Error& error) {
-        errors[number].push_back({culprit, error.what()});
+        errors_of[number].push_back({culprit, error.what()});
       }
       progress.advance(1);
     }
   };
   // Each thread holds a whole simulated machine.
   constexpr unsigned kMostThreads = 4;
-  parallel_for(sources.size(), std::min(thread_count(jobs), kMostThreads), check_on);
+  parallel_for(session, sources.size(), check_on, kMostThreads);
 
-  for (const std::vector<InputError>& some : errors) {
-    for (const InputError& error : some) add_error(report, error.path, error.message);
+  for (const std::vector<InputError>& some : errors_of) {
+    for (const InputError& error : some) add_error(errors, error.path, error.message);
   }
-  for (std::vector<std::optional<Result>>& some : results) {
-    for (std::optional<Result>& result : some) {
-      if (result) report.results.push_back(std::move(*result));
+  Assessments all;
+  for (std::vector<std::optional<Assessment>>& some : results) {
+    for (std::optional<Assessment>& result : some) {
+      if (result) all.push_back(std::move(*result));
     }
   }
+  return all;
 }
 
 }  // namespace hostfit

@@ -7,25 +7,29 @@
 #include <ctime>
 
 #include "api/pipeline.h"
+#include "artifact/read_inputs.h"
 #include "base/error.h"
+#include "inspect/hardware_coverage.h"
 #include "policy/judgement.h"
+#include "render/publish.h"
 
 namespace hostfit {
 namespace {
 
 // Throws the first error, for callers that cannot go on with a part.
-std::vector<Inspection> inspect_whole(const Strings& paths, unsigned jobs) {
-  InspectReport report = inspect({paths, jobs});
+std::vector<Inspection> inspect_whole(const Strings& paths, Session& session) {
+  InspectReport report = inspect_paths(paths, session);
   if (!report.errors.empty()) fail("{}: {}", report.errors[0].path, report.errors[0].message);
   return std::move(report.inspections);
 }
 
-std::vector<Needs> read_baseline(const std::string& path, unsigned jobs) {
+std::vector<Needs> read_baseline(const std::string& path, Session& session) {
   std::vector<Needs> baseline;
   if (path.empty()) return baseline;
   try {
     if (path.ends_with(".json")) return needs_in_json(Bytes::of_file(path).view());
-    for (const Inspection& inspection : inspect_whole({path}, jobs)) baseline.push_back(needs_of(inspection));
+    for (const Inspection& inspection : inspect_whole({path}, session))
+      baseline.push_back(needs_of(inspection));
   } catch (const Error& error) {
     fail("baseline {}{}", path.ends_with(".json") ? path + ": " : "", error.what());
   }
@@ -33,7 +37,7 @@ std::vector<Needs> read_baseline(const std::string& path, unsigned jobs) {
 }
 
 // Two entries may differ in their overrides alone, so those become part of the name.
-std::vector<TargetSource> policy_targets(const Policy& policy) {
+std::vector<TargetSource> policy_targets(const Policy& policy, Session& session) {
   std::vector<TargetSource> sources;
   for (const auto& [name, overrides] : policy.targets) {
     Strings extras = {overrides.cpu,
@@ -44,7 +48,7 @@ std::vector<TargetSource> policy_targets(const Policy& policy) {
                       overrides.page_size ? fmt::format("{} KiB pages", *overrides.page_size / 1024) : ""};
     std::erase(extras, "");
     const std::string suffix = extras.empty() ? "" : " (" + join(extras, ", ") + ")";
-    for (TargetSource& source : find_targets({name}, overrides)) {
+    for (TargetSource& source : find_targets({name}, overrides, session)) {
       source.open = [open = std::move(source.open), suffix](const Architecture* architecture) {
         auto target = open(architecture);
         if (target) target->name += suffix;
@@ -56,72 +60,77 @@ std::vector<TargetSource> policy_targets(const Policy& policy) {
   return sources;
 }
 
-void gate_files(const Policy& policy, const GateRequest& request, CheckReport& report) {
-  const auto targets = policy_targets(policy);
-  const auto baseline = read_baseline(policy.baseline, request.jobs);
-  std::vector<InputPointer> inputs = read_inputs(request.paths, request.jobs, report.errors);
+// What the policy's ceilings, allowed libraries, GPUs and baseline say of each input.
+Assessments judge_inputs(const Policy& policy, const std::vector<InputPointer>& inputs,
+                         const std::vector<Needs>& baseline, Session& session,
+                         std::vector<InputError>& errors) {
+  InspectReport inspected;
+  inspect_inputs(inputs, session, inspected);
+  errors.insert(errors.end(), inspected.errors.begin(), inspected.errors.end());
+  return judge_limits(policy, inspected.inspections, baseline);
+}
+
+std::vector<InputPointer> with_dependencies(const std::vector<InputPointer>& released, const Policy& policy,
+                                            Session& session, std::vector<InputError>& errors) {
+  std::vector<InputPointer> inputs = released;
+  for (InputPointer& dependency : read_inputs(policy.dependencies, session, errors)) {
+    // `pip download` puts the wheel itself among its dependencies.
+    const auto is_same_project = [&](const InputPointer& input) {
+      return input->wheel && dependency->wheel &&
+             input->distributions[0].key() == dependency->distributions[0].key();
+    };
+    if (std::ranges::none_of(released, is_same_project)) inputs.push_back(std::move(dependency));
+  }
+  return inputs;
+}
+
+// `results` may hold the host's already.
+void gate_files(const Policy& policy, const GateRequest& request, Session& session, Assessments& results,
+                CheckReport& report) {
+  const auto append = [&](Assessments more) { std::ranges::move(more, std::back_inserter(results)); };
+  const auto targets = policy_targets(policy, session);
+  const auto baseline = read_baseline(policy.baseline, session);
+  const auto released = read_inputs(request.paths, session, report.errors);
 
   // What the policy allows from outside is known to be supplied in some other way.
   Strings excluded = policy.allowed_libraries.value_or(Strings());
   excluded.insert(excluded.end(), policy.excluded.begin(), policy.excluded.end());
-  audit_inputs(inputs, excluded, report);
+  append(audit_inputs(released, excluded, session, report.errors));
+  if (policy.has_limits()) append(judge_inputs(policy, released, baseline, session, report.errors));
+  name_alternatives_by_file(results);
+  if (released.empty()) return;
 
-  if (policy.has_limits()) {
-    InspectReport inspected;
-    inspect_inputs(inputs, inspected);
-    report.errors.insert(report.errors.end(), inspected.errors.begin(), inspected.errors.end());
-    for (const Inspection& inspection : inspected.inspections)
-      report.results.push_back(judge_limits(policy, inspection, baseline));
-    const auto has_code = [](const Inspection& inspection) { return !inspection.cuda.coverage.empty(); };
-    if (!policy.gpus.empty() && !inspected.inspections.empty() &&
-        std::ranges::none_of(inspected.inspections, has_code)) {
-      report.results.back().findings.push_back(
-          {.rule = "gpu-not-covered",
-           .stage = Stage::kFirstGpuUse,
-           .message = "the policy asks for GPUs, and there is no GPU code at all"});
-    }
-  }
-  name_alternatives_by_file(report.results);
-  if (inputs.empty()) return;
-
-  // `pip download` puts the wheel itself among its dependencies.
-  const size_t released = inputs.size();
-  for (InputPointer& dependency : read_inputs(policy.dependencies, request.jobs, report.errors)) {
-    const auto is_same_project = [&](const InputPointer& input) {
-      return input->kind == Input::Kind::kWheel && dependency->kind == Input::Kind::kWheel &&
-             input->distributions[0].key() == dependency->distributions[0].key();
-    };
-    if (std::ranges::none_of(std::span(inputs).first(released), is_same_project))
-      inputs.push_back(std::move(dependency));
-  }
-  const std::vector<Result> before_checks = std::exchange(report.results, {});
-  check_inputs(inputs, targets.empty() ? find_targets({"host"}, {}) : targets,
-               {.imports = policy.imports,
-                .package_notes = policy.package_notes,
-                .tree = request.tree,
-                .coverage = request.coverage,
-                .jobs = request.jobs},
-               report);
-  match_alternatives(inputs, report.results);
-  report.results.insert(report.results.begin(), before_checks.begin(), before_checks.end());
+  const auto inputs = with_dependencies(released, policy, session, report.errors);
+  const CheckRequest options{
+      .imports = policy.imports, .package_notes = policy.package_notes, .tree = request.tree};
+  append(match_alternatives(
+      inputs, check_inputs(inputs, targets.empty() ? find_targets({"host"}, {}, session) : targets, options,
+                           session, report.errors)));
+  if (request.coverage) report.coverage = hardware_coverage(inputs, session);
 }
 
 }  // namespace
 
 CheckReport gate(const GateRequest& request) {
   if (request.paths.empty() && request.host.empty()) fail("give the files to gate, or --host T");
+  const SessionCall call(request.session, request.jobs);
+  Session& session = call.session();
   const Policy policy = read_policy(request.policy);
   CheckReport report{.command = "gate"};
+  Assessments results;
   if (!request.host.empty()) {
     if (!policy.host) fail("{} has no [host] table", policy.path);
-    for (const TargetSource& source : find_targets({request.host}, {})) {
+    for (const TargetSource& source : find_targets({request.host}, {}, session)) {
       if (const auto target = source.open(nullptr))
-        report.results.push_back(judge_host(*policy.host, *target));
+        results.push_back(judge_host(*policy.host, *target, session));
     }
   }
-  if (!request.paths.empty()) gate_files(policy, request, report);
+  const bool host_was_judged = !results.empty();
+  if (!request.paths.empty()) gate_files(policy, request, session, results, report);
+
   const std::string today = fmt::format("{:%Y-%m-%d}", fmt::gmtime(std::time(nullptr)));
-  apply_policy(policy, today, !request.paths.empty() && report.errors.empty(), report);
+  const Judged judged{.files = !request.paths.empty() && report.errors.empty(), .host = host_was_judged};
+  report.results = apply_policy(policy, today, judged, publish(results));
   return report;
 }
 
@@ -129,7 +138,8 @@ std::string initial_policy(const GateRequest& request) {
   if (request.paths.empty()) fail("give the wheels from which to write the policy");
   if (const std::string found = request.policy.empty() ? find_policy() : ""; !found.empty())
     fail("{} holds a policy already", found);
-  return policy_text_for(inspect_whole(request.paths, request.jobs));
+  const SessionCall call(request.session, request.jobs);
+  return policy_text_for(inspect_whole(request.paths, call.session()));
 }
 
 }  // namespace hostfit

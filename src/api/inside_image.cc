@@ -1,5 +1,6 @@
 #include "api/inside_image.h"
 
+#include "artifact/readers.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "deploy/site_folders.h"
@@ -36,24 +37,15 @@ Strings import_folders(const Target& image, const FileSystem& files, const Inter
   return real;
 }
 
-Artifact installed_in(Target& image, unsigned jobs) {
+Artifact installed_in(Target& image, Session& session) {
   const FileSystem files(image.files);
   const Interpreter python = interpreter_of(image, files);
   image.python = python.path;
   const std::string prefix = files.resolve(parent_path(parent_path(python.path))).path;
   Artifact artifact{.subject = "what is installed"};
   for (const std::string& folder : import_folders(image, files, python, prefix)) {
-    const std::string site = folder.substr(1);
-    artifact.inputs.push_back(
-        std::make_shared<const Input>(Input{.kind = Input::Kind::kEnvironment,
-                                            .given = image.name + ":" + folder,
-                                            .tree = image.files,
-                                            .scope = site,
-                                            .sites = {site},
-                                            .prefix = site,
-                                            .distributions = read_distributions(*image.files, site),
-                                            .python = python.version,
-                                            .jobs = jobs}));
+    artifact.inputs.push_back(std::make_shared<const Input>(read_installed_site(
+        image.name + ":" + folder, image.files, folder.substr(1), python.version, session)));
   }
   if (artifact.inputs.empty()) fail("nothing to check: {} has no packages", python.path);
   return artifact;
@@ -65,19 +57,20 @@ bool is_about_an_image(const CheckRequest& request) {
   return request.paths.size() == 1 && kind_of_path(request.paths.front()) == Target::Kind::kImage;
 }
 
-CheckReport check_inside_image(const CheckRequest& request, const TargetCheck& check) {
+Assessments check_inside_image(const CheckRequest& request, const TargetCheck& check, Session& session,
+                               std::vector<InputError>& errors) {
   if (!request.targets.empty())
     fail("{} is an image, which is its own target; leave out --target", request.paths.front());
-  const TargetSource source = find_targets(request.paths, request.overrides).front();
-  CheckReport report;
+  const TargetSource source = find_targets(request.paths, request.overrides, session).front();
+
   try {
     Target image = source.open(nullptr).value();
-    const Artifact artifact = installed_in(image, request.jobs);
-    report.results.push_back(check(artifact, image));
+    const Artifact artifact = installed_in(image, session);
+    return {check(artifact, image)};
   } catch (const Error& error) {
-    report.errors.push_back({source.name, error.what()});
+    errors.push_back({source.name, error.what()});
   }
-  return report;
+  return {};
 }
 
 }  // namespace hostfit

@@ -8,6 +8,7 @@ namespace hostfit {
 // Whether the request's one PATH is an image or a root tarball.
 bool is_about_an_image(const CheckRequest& request);
 // Judges the packages that the image's Python would find. Throws Error for options that do not go with that.
-CheckReport check_inside_image(const CheckRequest& request, const TargetCheck& check);
+Assessments check_inside_image(const CheckRequest& request, const TargetCheck& check, Session& session,
+                               std::vector<InputError>& errors);
 
 }  // namespace hostfit

@@ -1,27 +1,28 @@
 #include "api/pipeline.h"
 #include "api/profile.h"
+#include "artifact/read_inputs.h"
 #include "base/error.h"
-#include "checks/built_in.h"
 #include "cpu/requirements.h"
 #include "gpu/cuda/needs.h"
 #include "hostfit/hostfit.h"
 #include "inspect/inspection.h"
+#include "inspect/oldest_releases.h"
 
 namespace hostfit {
 
-void inspect_inputs(const std::vector<InputPointer>& inputs, InspectReport& report) {
+void inspect_inputs(const std::vector<InputPointer>& inputs, Session& session, InspectReport& report) {
   for (const InputPointer& input : inputs) {
     try {
       report.inspections.push_back(inspect_input(*input));
-      report.inspections.back().cpu = cpu_requirements_of(*input);
+      report.inspections.back().cpu = cpu_requirements_of(input, session);
       report.inspections.back().oldest_releases = oldest_release_names(report.inspections.back(), *input);
-      report.inspections.back().cuda = gpu_needs_of(*input);
+      report.inspections.back().cuda = gpu_needs_of(*input, session);
     } catch (const Error& error) {
       report.errors.push_back({input->given, error.what()});
       continue;
     }
     // What such a file requires is not known, so the answer is incomplete.
-    if (!input->is_archive() && !input->contents().unread.empty())
+    if (input->lies_in_place() && !input->contents().unread.empty())
       report.errors.push_back({input->given, describe(input->contents().unread)});
     for (const InspectedFile& file : report.inspections.back().files) {
       if (!file.problem.empty())
@@ -35,11 +36,16 @@ void inspect_inputs(const std::vector<InputPointer>& inputs, InspectReport& repo
   }
 }
 
-InspectReport inspect(const InspectRequest& request) {
+InspectReport inspect_paths(const Strings& paths, Session& session) {
   InspectReport report;
-  const Strings paths = inspect_targets(request.paths, report);
-  inspect_inputs(read_inputs(paths, request.jobs, report.errors), report);
+  const Strings others = inspect_targets(paths, session, report);
+  inspect_inputs(read_inputs(others, session, report.errors), session, report);
   return report;
+}
+
+InspectReport inspect(const InspectRequest& request) {
+  const SessionCall call(request.session, request.jobs);
+  return inspect_paths(request.paths, call.session());
 }
 
 }  // namespace hostfit

@@ -1,21 +1,26 @@
-// The steps of check and inspect on inputs that are read already, for commands that combine them.
+// The stages of check, inspect and audit, for commands that combine them within one call.
 #pragma once
-
-#include <vector>
 
 #include "api/target_source.h"
 #include "artifact/input.h"
 #include "hostfit/hostfit.h"
+#include "model/assessment.h"
 
 namespace hostfit {
 
 // The request's paths and targets are not used.
-void check_inputs(const std::vector<InputPointer>& inputs, const std::vector<TargetSource>& targets,
-                  const CheckRequest& request, CheckReport& report);
-void inspect_inputs(const std::vector<InputPointer>& inputs, InspectReport& report);
-void audit_inputs(const std::vector<InputPointer>& inputs, const Strings& excluded, CheckReport& report);
+Assessments check_inputs(const std::vector<InputPointer>& inputs, const std::vector<TargetSource>& targets,
+                         const CheckRequest& request, Session& session, std::vector<InputError>& errors);
+// All of `check` but the wording. The report gets its errors and its coverage.
+Assessments check_paths(const CheckRequest& request, Session& session, CheckReport& report);
+
+void inspect_inputs(const std::vector<InputPointer>& inputs, Session& session, InspectReport& report);
+InspectReport inspect_paths(const Strings& paths, Session& session);
+
+Assessments audit_inputs(const std::vector<InputPointer>& inputs, const Strings& excluded, Session& session,
+                         std::vector<InputError>& errors);
 
 // Several builds of one release would otherwise bear one name.
-void name_alternatives_by_file(std::vector<Result>& results);
+void name_alternatives_by_file(Assessments& results);
 
 }  // namespace hostfit

@@ -19,7 +19,7 @@ std::string host_name() {
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
 }
 
-TargetDescription describe_target(const Target& target) {
+TargetDescription describe_target(const Target& target, Session& session) {
   TargetDescription description{.input = target.name, .kind = name_of(target.kind)};
   if (target.profile) {
     const auto& head = target.profile->head();
@@ -27,14 +27,17 @@ TargetDescription describe_target(const Target& target) {
     description.written_by = head.written_by;
     description.scanned_folders = head.scanned;
   }
-  for (auto& [name, facts] : all_sections(target)) description.sections.push_back({name, std::move(facts)});
+  for (auto& [name, facts] : all_sections(target, session))
+    description.sections.push_back({name, std::move(facts)});
   return description;
 }
 
 }  // namespace
 
 std::string capture_profile(const ProfileRequest& request) {
-  const auto sources = find_targets({request.target}, request.overrides);
+  const SessionCall call(request.session, request.jobs);
+  Session& session = call.session();
+  const auto sources = find_targets({request.target}, request.overrides, session);
   try {
     if (sources.size() != 1) fail("give one host, root or image");
     Target target = sources.front().open(nullptr).value();
@@ -49,21 +52,22 @@ std::string capture_profile(const ProfileRequest& request) {
       target.name = host_name();
     }
     target.environment = kept_variables(target);
-    const Capture capture = capture_files(target, included, request.jobs);
-    save_cuda_libraries(*capture.seen, request.jobs, target.gpu);
-    return write_profile(target, capture, request.jobs);
+    const Capture capture = capture_files(target, included, session);
+    save_cuda_libraries(*capture.seen, session, target.gpu);
+    return write_profile(target, capture, session);
   } catch (const Error& error) {
     fail("{}: {}", request.target, error.what());
   }
 }
 
-Strings inspect_targets(const Strings& paths, InspectReport& report) {
+Strings inspect_targets(const Strings& paths, Session& session, InspectReport& report) {
   Strings others;
   for (const std::string& path : paths) {
     const auto kind = kind_of_path(path);
     try {
       if (kind == Target::Kind::kProfile || kind == Target::Kind::kImage) {
-        report.targets.push_back(describe_target(find_targets({path}, {}).front().open(nullptr).value()));
+        report.targets.push_back(
+            describe_target(find_targets({path}, {}, session).front().open(nullptr).value(), session));
       } else {
         others.push_back(path);
       }

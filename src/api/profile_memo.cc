@@ -5,19 +5,6 @@
 namespace hostfit {
 namespace {
 
-bool has_same_surroundings(const Target& left, const Target& right) {
-  const auto cpu_of = [](const Target& target) {
-    const Cpu cpu = target.cpu.value_or(Cpu());
-    return std::tuple(cpu.name, cpu.architecture, cpu.vendor, cpu.features);
-  };
-  const auto rest_of = [](const Target& target) {
-    return std::tie(target.environment, target.working_folder, target.page_size, target.kernel,
-                    target.may_execute);
-  };
-  return rest_of(left) == rest_of(right) && cpu_of(left) == cpu_of(right) &&
-         left.profile->has_same_sections(*right.profile);
-}
-
 bool answers_alike(const RecordingTree& asked, const FileTree& tree) {
   const auto has_entry = [&](const auto& answer) {
     const Entry& known = answer.second;
@@ -32,22 +19,24 @@ bool answers_alike(const RecordingTree& asked, const FileTree& tree) {
 
 }  // namespace
 
-Result ProfileMemo::check(const Artifact& artifact, const Target& target, const TargetCheck& compute) {
+Assessment ProfileMemo::check(const Artifact& artifact, const Target& target, const TargetCheck& compute) {
   if (!target.profile) return compute(artifact, target);
   std::unique_lock lock(lock_);
   const auto so_far = known_;
   lock.unlock();
   for (const auto& known : so_far) {
-    if (!has_same_surroundings(known->target, target) || !answers_alike(*known->asked, *target.files))
+    if (known->target.facts() != target.facts() ||
+        !known->target.profile->has_same_sections(*target.profile) ||
+        !answers_alike(*known->asked, *target.files))
       continue;
-    Result result = known->result;
+    Assessment result = known->result;
     result.target.name = target.name;
     return result;
   }
   const auto asked = std::make_shared<const RecordingTree>(target.files);
   Target watched = target;
   watched.files = asked;
-  Result result = compute(artifact, watched);
+  Assessment result = compute(artifact, watched);
   // Each kind keeps its libraries' facts in memory.
   constexpr size_t kMostKinds = 32;
   lock.lock();

@@ -71,13 +71,13 @@ Target with_its_gpus(Target target) {
   return target;
 }
 
-Sources local_sources(const std::string& name, const LocalName& local) {
+Sources local_sources(const std::string& name, const LocalName& local, Session& session) {
   const auto kind = kind_of_path(local.path);
   if (!kind) fail("target {}: not a root folder, a profile or an image that can be read", name);
   if (kind == Target::Kind::kProfile) return {profile_source(name)};
   if (kind == Target::Kind::kImage) {
-    const auto open = [=](const Architecture* wanted) {
-      return with_its_gpus(open_image(name, local.path, {local.tag, wanted}));
+    const auto open = [=, &session](const Architecture* wanted) {
+      return with_its_gpus(open_image(name, local.path, {local.tag, wanted}, session));
     };
     return {{name, open, true}};
   }
@@ -117,9 +117,9 @@ Sources built_in_sources(const std::string& typed) {
   return sources;
 }
 
-Sources sources_of(const std::string& name) {
-  if (name == "host") return {{name, [](const Architecture*) { return this_host(); }}};
-  if (const auto local = local_name(name)) return local_sources(name, *local);
+Sources sources_of(const std::string& name, Session& session) {
+  if (name == "host") return {{name, [&session](const Architecture*) { return this_host(session); }}};
+  if (const auto local = local_name(name)) return local_sources(name, *local, session);
   return built_in_sources(name);
 }
 
@@ -140,7 +140,8 @@ std::optional<Target::Kind> kind_of_path(const std::string& name) {
   }
 }
 
-std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& overrides) {
+std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& overrides,
+                                       Session& session) {
   Target overridden;
   apply_overrides(overrides, overridden);
   const Architecture* of_cpu = overridden.cpu ? find_architecture(overridden.cpu->architecture) : nullptr;
@@ -148,7 +149,7 @@ std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrid
   Sources all;
   std::set<std::string> seen;
   for (const std::string& name : names) {
-    for (TargetSource& source : sources_of(name)) {
+    for (TargetSource& source : sources_of(name, session)) {
       if (!seen.insert(source.name).second) continue;
       source.open = [open = source.open, overrides, of_cpu](const Architecture* wanted) {
         std::optional<Target> target = open(of_cpu ? of_cpu : wanted);

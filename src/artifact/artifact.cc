@@ -13,6 +13,8 @@ namespace {
 
 const Distribution& project_of(const Input& wheel) { return wheel.distributions.front(); }
 
+bool is_environment(const InputPointer& input) { return input->environment.has_value(); }
+
 // How well two wheels suit one machine: higher is better.
 int affinity(const Input& chosen, const Input& other) {
   int best = 0;
@@ -36,15 +38,14 @@ int affinity(const Input& chosen, const Input& other) {
 std::string subject_of(const std::vector<InputPointer>& inputs) {
   std::set<std::string> depended_on;
   for (const InputPointer& input : inputs) {
-    if (input->kind != Input::Kind::kWheel) continue;
+    if (!input->wheel) continue;
     for (const Requirement& requirement : project_of(*input).requirements) {
       if (!has_text(requirement.marker, "extra")) depended_on.insert(requirement.name);
     }
   }
   Strings leading;
   for (const InputPointer& input : inputs) {
-    if (input->kind != Input::Kind::kWheel || !depended_on.contains(project_of(*input).key()))
-      leading.push_back(input->label());
+    if (!input->wheel || !depended_on.contains(project_of(*input).key())) leading.push_back(input->label());
   }
   if (leading.empty()) leading.push_back(inputs.front()->label());
   const size_t others = inputs.size() - leading.size();
@@ -65,34 +66,22 @@ std::vector<const Distribution*> Artifact::distributions() const {
 std::vector<const Distribution*> Artifact::wheels() const {
   std::vector<const Distribution*> all;
   for (const InputPointer& input : inputs) {
-    if (input->kind == Input::Kind::kWheel) all.push_back(&project_of(*input));
+    if (input->wheel) all.push_back(&project_of(*input));
   }
   return all;
 }
 
 const Input* Artifact::environment() const {
-  const auto found = std::ranges::find(inputs, Input::Kind::kEnvironment,
-                                       [](const InputPointer& input) { return input->kind; });
+  const auto found = std::ranges::find_if(inputs, is_environment);
   return found == inputs.end() ? nullptr : found->get();
 }
 
-bool Artifact::needs_python() const {
-  return std::ranges::any_of(inputs, [](const InputPointer& input) {
-    if (input->kind != Input::Kind::kFile && input->kind != Input::Kind::kZip)
-      return input->kind != Input::Kind::kFolder;
-    const auto is_extension = [](const NativeFile& file) {
-      return file.kind == NativeFile::Kind::kExtension;
-    };
-    return input->has_python_sources() || std::ranges::any_of(input->native_files(), is_extension);
-  });
-}
+bool Artifact::needs_python() const { return std::ranges::any_of(inputs, &Input::needs_python); }
 
 std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs) {
   if (inputs.empty()) return {};
   // Each environment has an interpreter and a sys.path of its own.
-  const auto is_environment = [](const InputPointer& input) {
-    return input->kind == Input::Kind::kEnvironment;
-  };
+
   if (std::ranges::count_if(inputs, is_environment) > 1) {
     std::vector<Artifact> apart;
     for (const InputPointer& environment : inputs | std::views::filter(is_environment)) {
@@ -105,10 +94,10 @@ std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs) {
   }
   std::map<std::string, std::vector<InputPointer>> builds;
   for (const InputPointer& input : inputs) {
-    if (input->kind == Input::Kind::kWheel) builds[project_of(*input).key()].push_back(input);
+    if (input->wheel) builds[project_of(*input).key()].push_back(input);
   }
   const auto alternatives_of = [&](const Input& input) {
-    const bool several = input.kind == Input::Kind::kWheel && builds[project_of(input).key()].size() > 1;
+    const bool several = input.wheel && builds[project_of(input).key()].size() > 1;
     return several ? &builds[project_of(input).key()] : nullptr;
   };
 
@@ -132,36 +121,6 @@ std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs) {
   }
   if (artifacts.empty()) artifacts.push_back({subject_of(inputs), inputs});
   return artifacts;
-}
-
-std::vector<UnmetRequirement> unmet_requirements(const std::vector<const Distribution*>& under_test,
-                                                 const std::vector<const Distribution*>& installed,
-                                                 MarkerValues values) {
-  StringMap<const Distribution*> by_name;
-  for (const auto* group : {&under_test, &installed}) {
-    for (const Distribution* distribution : *group) by_name.emplace(distribution->key(), distribution);
-  }
-  std::vector<std::pair<const Distribution*, std::string>> pending;
-  pending.reserve(under_test.size());
-  for (const Distribution* distribution : under_test) pending.emplace_back(distribution, "");
-
-  std::vector<UnmetRequirement> unmet;
-  std::set<const Requirement*> judged;
-  for (size_t next = 0; next < pending.size(); ++next) {
-    const Distribution* distribution = pending[next].first;
-    values["extra"] = pending[next].second;
-    for (const Requirement& requirement : distribution->requirements) {
-      if (!marker_holds(requirement.marker, values) || !judged.insert(&requirement).second) continue;
-      const auto found = by_name.find(requirement.name);
-      const Distribution* supplied = found == by_name.end() ? nullptr : found->second;
-      if (!supplied || !version_satisfies(supplied->version, requirement.specifier)) {
-        unmet.push_back({distribution, &requirement, supplied});
-      }
-      if (!supplied) continue;
-      for (const std::string& extra : requirement.extras) pending.emplace_back(supplied, extra);
-    }
-  }
-  return unmet;
 }
 
 }  // namespace hostfit

@@ -1,239 +1,30 @@
 #include "artifact/input.h"
 
-#include <filesystem>
-#include <set>
+#include <fmt/format.h>
 
-#include "artifact/archive_input.h"
-#include "base/error.h"
-#include "base/limits.h"
-#include "base/parallel.h"
 #include "base/path.h"
-#include "base/progress.h"
-#include "elf/object_reader.h"
 #include "tree/file_system.h"
 
 namespace hostfit {
-namespace {
 
-// Reads a list of paths. Archives wait in `pending_` until all their members can be inflated in one pool.
-class InputReader {
- public:
-  InputReader(unsigned jobs, std::vector<InputError>& errors) : jobs_(jobs), errors_(errors) {}
+std::span<const NativeFile> Input::main_native_files() const {
+  const std::vector<NativeFile>& files = native_files();
+  return {files.begin(), std::ranges::upper_bound(files, size_t{0}, {}, &NativeFile::mount)};
+}
 
-  std::vector<InputPointer> read(const Strings& paths) {
-    for (const std::string& path : paths) guarded(path, [&] { add_path(path); });
-    finish_archives(true);
-    finish_archives(false);
-    std::erase(inputs_, nullptr);
-    return std::move(inputs_);
-  }
+std::string Input::name_of(const NativeFile& file) const {
+  const Mount& mount = mounts[file.mount];
+  return fmt::format("{}{}", mount.place == Mount::Place::kPrefix ? "<prefix>/" : "",
+                     path_below(file.path, mount.top));
+}
 
- private:
-  struct Archive {
-    std::string given;
-    size_t position;
-    std::vector<std::shared_ptr<ZipMember>> members;
-    uint64_t room;  // what is left for the wheels inside it to expand into
-  };
-
-  template <typename Work>
-  void guarded(const std::string& path, const Work& work) {
-    try {
-      work();
-    } catch (const Error& error) {
-      errors_.push_back({path, error.what()});
-    }
-  }
-
-  void add_path(const std::string& given) {
-    const std::string real = local_real_path(given);
-    const std::string path = real.substr(1);
-    if (local_->entry(path).kind == Entry::Kind::kFolder) return add_folder(given, path);
-
-    const Bytes bytes = Bytes::of_file(real);
-    const FileFormat format = detect_format(bytes.view());
-    // The loader takes $ORIGIN from the path as spelled, so a link to a library is not resolved.
-    const std::string spelled = std::filesystem::absolute(given).string();
-    const std::string normal = normal_path(spelled);
-    const bool same_place = FileSystem(local_).resolve(normal).path == real;
-    if (!seen_.insert(format == FileFormat::kElf ? normal : real).second) return;
-    if (format == FileFormat::kElf) {
-      add({.kind = Input::Kind::kFile,
-           .given = given,
-           .tree = local_,
-           .scope = (same_place ? normal : real).substr(1)});
-    } else if (format == FileFormat::kZip ||
-               (bytes.view().starts_with("#!") && has_text(bytes.view().substr(0, 4096), "PK\3\4"))) {
-      uint64_t room = limits::expanded_size(bytes.size());
-      add_archive(given, bytes, room);
-    } else {
-      fail("this is {}, not a wheel, zip or ELF file", describe(format));
-    }
-  }
-
-  void add_archive(const std::string& given, const Bytes& bytes, uint64_t& room) {
-    auto members = open_zip(bytes, room);
-    pending_.push_back({given, inputs_.size(), std::move(members), room});
-    inputs_.emplace_back();
-  }
-
-  void add_folder(const std::string& given, const std::string& folder) {
-    const auto has = [&](const std::string& parent, const char* name) {
-      return local_->entry(join_path(parent, name)).kind != Entry::Kind::kAbsent;
-    };
-    Input input{.kind = Input::Kind::kSitePackages,
-                .given = given,
-                .tree = local_,
-                .scope = folder,
-                .sites = {folder}};
-    if (has(folder, "pyvenv.cfg") || has(folder, "conda-meta") || has(folder, "bin/python3")) {
-      if (Strings sites = site_packages_in(*local_, folder); !sites.empty()) {
-        input.kind = Input::Kind::kEnvironment;
-        input.prefix = folder;
-        input.scope = sites.size() == 1 ? sites.front() : folder;
-        input.python = python_version_after("python3.", base_name(parent_path(sites.front())));
-        input.sites = std::move(sites);
-      }
-    }
-    while (!input.sites[0].empty() && has(input.sites[0], "__init__.py"))
-      input.sites[0] = std::string(parent_path(input.sites[0]));
-    if (input.sites[0] != folder && input.kind != Input::Kind::kEnvironment)
-      input.sites[0] = site_above_namespaces(input.sites[0]);
-    for (const std::string& site : input.sites) {
-      for (Distribution& each : read_distributions(*local_, site))
-        input.distributions.push_back(std::move(each));
-    }
-    // What is installed is not searched for wheels, since walking a large environment takes long.
-    const auto is_installed = [](const Distribution& each) { return each.record != nullptr; };
-    const auto is_wheel = [](const std::string& name) { return name.ends_with(".whl"); };
-    if (input.sites[0] != folder || (std::ranges::any_of(input.distributions, is_installed) &&
-                                     std::ranges::none_of(local_->list(folder), is_wheel))) {
-      return add(std::move(input));
-    }
-
-    const size_t wheels = add_wheels_below(given, folder);
-    input.jobs = jobs_;
-    const auto is_extension = [](const NativeFile& file) {
-      return file.kind == NativeFile::Kind::kExtension;
-    };
-    if (!input.has_python_sources() && std::ranges::none_of(input.native_files(), is_extension)) {
-      input.kind = Input::Kind::kFolder;
-      input.sites.clear();
-    }
-    if (!input.native_files().empty() || (wheels == 0 && input.has_python_sources()))
-      return add(std::move(input));
-    if (!input.contents().unread.empty()) fail("{}", describe(input.contents().unread));
-    if (wheels == 0) fail("nothing to check: it holds no wheel, Python module or ELF file");
-  }
-
-  // Namespace packages have no __init__.py, so only an installer's traces show where they end.
-  std::string site_above_namespaces(const std::string& folder) const {
-    constexpr int kDeepest = 3;
-    std::string_view above = folder;
-    for (int depth = 0; depth <= kDeepest && !above.empty(); ++depth, above = parent_path(above)) {
-      const auto is_metadata = [](const std::string& name) { return name.ends_with(".dist-info"); };
-      if (above.ends_with("-packages") || std::ranges::any_of(FileSystem(local_).list(above), is_metadata))
-        return std::string(above);
-    }
-    return folder;
-  }
-
-  size_t add_wheels_below(const std::string& given, const std::string& folder) {
-    size_t count = 0;
-    walk_tree(*local_, folder, [&](const std::string& path, const Entry& entry) {
-      if (entry.kind != Entry::Kind::kFolder && path.ends_with(".whl")) {
-        const std::string wheel = join_path(given, path_below(path, folder));
-        guarded(wheel, [&] { add_path(wheel); });
-        ++count;
-      }
-      // A wheel inside a package is that package's data.
-      return !base_name(path).starts_with('.') && !local_->entry(path + "/__init__.py").file;
-    });
-    return count;
-  }
-
-  void add(Input input) {
-    input.jobs = jobs_;
-    inputs_.push_back(std::make_shared<const Input>(std::move(input)));
-  }
-
-  void finish_archives(bool open_inner_wheels) {
-    const std::vector<Archive> archives = std::exchange(pending_, {});
-    scan_members(archives);
-    for (const Archive& archive : archives) {
-      guarded(archive.given, [&] {
-        auto input = std::make_shared<Input>(archive_input(archive.given, archive.members));
-        if (!input->unread_members.empty())
-          errors_.push_back({archive.given, describe(input->unread_members)});
-        input->jobs = jobs_;
-        const bool is_wheel = input->kind == Input::Kind::kWheel;
-        const size_t wheels = open_inner_wheels && !is_wheel ? add_inner_wheels(archive, *input->tree) : 0;
-        if (is_wheel || !input->native_files().empty() || (wheels == 0 && input->has_python_sources())) {
-          inputs_[archive.position] = std::move(input);
-        } else if (wheels == 0 && input->unread_members.empty()) {
-          fail("nothing to check: it holds no wheel, Python module or ELF file");
-        }
-      });
-    }
-  }
-
-  // CI systems hand out a dist folder as a zip.
-  size_t add_inner_wheels(const Archive& archive, const FileTree& tree) {
-    size_t count = 0;
-    uint64_t room = archive.room;
-    for (const auto& member : archive.members) {
-      const std::string& name = member->record().name;
-      // A wheel inside a package is that package's data.
-      if (!name.ends_with(".whl") || !member->problem().empty() ||
-          tree.entry(join_path(cut(name, "/").first, "__init__.py")).file)
-        continue;
-      const std::string given = join_path(archive.given, name);
-      guarded(given, [&] { add_archive(given, member->read(), room); });
-      ++count;
-    }
-    return count;
-  }
-
-  void scan_members(const std::vector<Archive>& archives) {
-    std::vector<ZipMember*> members;
-    for (const Archive& archive : archives) {
-      for (const auto& member : archive.members) members.push_back(member.get());
-    }
-    // The largest first, so that the small ones fill the other cores meanwhile.
-    std::ranges::stable_sort(members, std::greater(),
-                             [](const ZipMember* member) { return member->record().stored_size; });
-    uint64_t total = 0;
-    for (ZipMember* member : members) {
-      member->reserve(budget_);
-      total += member->record().stored_size;
-    }
-    const Progress progress("reading", total);
-    // Each thread may hold one small member beyond the budget, and more threads would only wait for memory.
-    constexpr unsigned kMostThreads = 16;
-    parallel_for(members.size(), std::min(thread_count(jobs_), kMostThreads), [&](size_t index) {
-      members[index]->scan(budget_);
-      progress.advance(members[index]->record().stored_size);
-    });
-  }
-
-  unsigned jobs_;
-  std::vector<InputError>& errors_;
-  TreePointer local_ = local_files();
-  MemoryBudget budget_;
-  std::set<std::string> seen_;
-  std::vector<Archive> pending_;
-  std::vector<InputPointer> inputs_;
-};
-
-}  // namespace
+FilePointer Input::open(const NativeFile& file) const {
+  return FileSystem(mounts[file.mount].tree).resolve(file.path).entry.file;
+}
 
 std::string describe(const std::vector<InputError>& unread) {
   const std::string more = unread.size() > 1 ? fmt::format(" (and {} more)", unread.size() - 1) : "";
   return fmt::format("cannot read {}: {}{}", unread[0].path, unread[0].message, more);
-}
-
-std::vector<InputPointer> read_inputs(const Strings& paths, unsigned jobs, std::vector<InputError>& errors) {
-  return InputReader(jobs, errors).read(paths);
 }
 
 }  // namespace hostfit

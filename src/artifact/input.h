@@ -2,9 +2,12 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "base/lazy.h"
+#include "base/session.h"
 #include "hostfit/report.h"
 #include "model/python_abi.h"
 #include "packaging/distribution.h"
@@ -13,72 +16,101 @@
 
 namespace hostfit {
 
+// Some of an input's files, and where they go on the target.
+struct Mount {
+  enum class Place {
+    kWhereItLies,   // `tree` is a whole machine's, so that neighbours are found as they are there
+    kSitePackages,  // of the Python that is chosen
+    kPrefix,        // of that Python
+    kFolder,        // `folder`
+  };
+
+  TreePointer tree;
+  Place place = Place::kWhereItLies;
+  std::string folder;
+  // Paths in `tree`.
+  std::string scope;  // the file or folder under test
+  std::string top;    // the folder from which reports name its files
+};
+
+// What users load first. All else is there for those to use.
+enum class EntryPoints {
+  kNamedFile,  // the one file, whatever it is
+  kEachFile,   // each library, by a plain C program, and each program
+  kPackages,   // the Python packages of the sites
+};
+
 // A shared object or program, or a file that is named like an extension module and is something else.
 struct NativeFile {
   enum class Kind { kExtension, kLibrary, kProgram };
+
   Kind kind = Kind::kLibrary;
-  std::string path;  // in the input's tree
+  size_t mount = 0;  // its index in the input
+  std::string path;  // in the mount's tree
   FactsPointer facts;
+
+  bool is_extension() const { return kind == Kind::kExtension; }
 };
 
-// One PATH of the command line, or one wheel of a folder. It is read once, whatever the number of targets.
-struct Input {
-  enum class Kind {
-    kWheel,
-    kZip,           // a Lambda function, or any other archive
-    kLayer,         // a Lambda layer: a zip with python/ at its top
-    kFile,          // one ELF file, with its neighbours
-    kFolder,        // of libraries and programs
-    kSitePackages,  // or one package in it
-    kEnvironment,   // a venv or conda prefix
-  };
-  Kind kind = Kind::kFile;
-  std::string given;  // as typed
+struct InputContents {
+  std::vector<NativeFile> native_files;  // in the order of the mounts
+  bool has_python_sources = false;
+  std::vector<InputError> unread;
+};
 
-  // An archive's files, a wheel's as they are laid out in site-packages; or else all of this machine.
-  TreePointer tree;
-  // Paths in `tree`.
-  std::string scope;   // the file or folder under test
-  Strings sites;       // the folders that go on sys.path
-  std::string prefix;  // of an environment
-  // A wheel's scripts and data, as they are laid out in the prefix.
-  TreePointer prefix_files;
-  // A wheel's files under the names that they have in it.
-  std::vector<std::shared_ptr<ZipMember>> members;
-  // The tree shows these as unseen, so that they hide nothing about the others.
-  std::vector<InputError> unread_members;
+// One PATH of the command line, or one wheel of a folder, as a layout: where its files go, which folders
+// Python searches, and what is loaded first. Only its reader knows what kind of file it came from. It is read
+// once, whatever the number of targets.
+struct Input {
+  // What an installer judges before it lays out anything.
+  struct Wheel {
+    std::vector<std::shared_ptr<ZipMember>> members;  // under the names that they have in the archive
+  };
+  // A venv or conda prefix, which has a sys.path and an interpreter of its own.
+  struct PythonEnvironment {
+    std::string prefix;
+    std::optional<PythonVersion> python;
+  };
+  // LD_LIBRARY_PATH, as the platform that runs the input sets it.
+  struct LibraryPath {
+    std::string folders;
+    std::string assumption;
+  };
+
+  std::string given;          // as typed
+  std::vector<Mount> mounts;  // the main one first
+  Strings sites;              // the folders of the main mount that go on sys.path
+  EntryPoints entry_points = EntryPoints::kPackages;
+  bool needs_python = true;
+  bool shows_paths_from_sites = false;  // reports leave the site out of a path, since it tells nothing
 
   std::vector<Distribution> distributions;
-  std::optional<PythonVersion> python;  // an environment's
+  std::optional<Wheel> wheel;
+  std::optional<PythonEnvironment> environment;
+  std::optional<LibraryPath> library_path;
 
-  bool is_archive() const { return kind == Kind::kWheel || kind == Kind::kZip || kind == Kind::kLayer; }
-  std::string label() const { return kind == Kind::kWheel ? distributions.front().label() : given; }
+  // Known without a walk. The tree shows these as unseen, so that they hide nothing about the others.
+  std::vector<InputError> unread_members;
+  // Walks the mounts on first use, and throws Error when a folder cannot be listed.
+  Lazy<InputContents> contents;
 
-  // These walk the scope on first use, and throw Error when a folder cannot be listed.
+  const Mount& main_mount() const { return mounts.front(); }
+  bool lies_in_place() const { return main_mount().place == Mount::Place::kWhereItLies; }
+  std::string label() const { return wheel ? distributions.front().label() : given; }
+
   const std::vector<NativeFile>& native_files() const { return contents().native_files; }
-  // Those of `prefix_files`.
-  const std::vector<NativeFile>& native_prefix_files() const { return contents().native_prefix_files; }
+  std::span<const NativeFile> main_native_files() const;
+  bool has_extensions() const { return std::ranges::any_of(native_files(), &NativeFile::is_extension); }
   bool has_python_sources() const { return contents().has_python_sources; }
-
-  struct Contents {
-    std::vector<NativeFile> native_files;
-    std::vector<NativeFile> native_prefix_files;
-    bool has_python_sources = false;
-    std::vector<InputError> unread;
-  };
-  const Contents& contents() const;
-  unsigned jobs = 0;
-  mutable std::optional<Contents> walked;
-  mutable std::optional<std::vector<CpuRequirements>> surveyed;
+  // As reports name it with no target: "pkg/core.so", "<prefix>/bin/tool".
+  std::string name_of(const NativeFile& file) const;
+  // Null when it is gone.
+  FilePointer open(const NativeFile& file) const;
 };
 
 using InputPointer = std::shared_ptr<const Input>;
 
 // One line about the first, and how many more there are.
 std::string describe(const std::vector<InputError>& unread);
-
-// Tells each path's kind by its content, and inflates all archives together on `jobs` threads.
-// A path that cannot be read adds to `errors` and does not stop the others.
-std::vector<InputPointer> read_inputs(const Strings& paths, unsigned jobs, std::vector<InputError>& errors);
 
 }  // namespace hostfit

@@ -1,5 +1,5 @@
 // Finds the native files of an input, by content.
-#include "artifact/input.h"
+#include "artifact/readers.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/path.h"
@@ -41,6 +41,8 @@ NamedFiles files_below(const TreePointer& tree, const std::string& scope) {
   return files;
 }
 
+bool is_python_source(std::string_view path) { return path.ends_with(".py") || path.ends_with(".pyc"); }
+
 std::optional<NativeFile::Kind> kind_of(std::string_view path, const File& file, bool given_directly) {
   const auto name = parse_extension_name(base_name(path));
   if (file.format() != FileFormat::kElf) {
@@ -65,51 +67,50 @@ std::optional<NativeFile::Kind> kind_of(std::string_view path, const File& file,
   return is_library ? std::optional(NativeFile::Kind::kLibrary) : std::nullopt;
 }
 
-std::vector<NativeFile> native_among(const NamedFiles& files, bool given_directly, unsigned jobs,
-                                     std::vector<InputError>& unread) {
+void add_mount(const std::vector<Mount>& mounts, size_t number, bool given_directly, Session& session,
+               InputContents& contents) {
+  const Mount& mount = mounts[number];
+  const NamedFiles files =
+      given_directly ? NamedFiles{{mount.scope, FileSystem(mount.tree).resolve(mount.scope).entry.file}}
+                     : files_below(mount.tree, mount.scope);
   std::vector<NativeFile> found(files.size());
   Strings problems(files.size());
-  const Progress progress("reading", files.size());
-  parallel_for(files.size(), jobs, [&](size_t index) {
+  const Progress progress(session, "reading", files.size());
+  const auto examine = [&](size_t index) {
     const auto& [path, file] = files[index];
     progress.advance(1);
-    if (file && !given_directly && (path.ends_with(".py") || path.ends_with(".pyc"))) return;
+    if (file && !given_directly && is_python_source(path)) return;
     try {
       if (!file) fail("it cannot be looked at");
       if (const auto kind = kind_of(path, *file, given_directly))
-        found[index] = {*kind, path, file->object()};
+        found[index] = {*kind, number, path, file->object()};
     } catch (const Error& error) {
       problems[index] = error.what();
     }
-  });
+  };
+  // An archive's members are parsed already, so threads would only cost time, and its faults are known.
+  const bool is_on_disk = mount.place == Mount::Place::kWhereItLies;
+  parallel_for(session, files.size(), examine, is_on_disk ? session.jobs() : 1);
+
   for (size_t index = 0; index < files.size(); ++index) {
-    if (!problems[index].empty()) unread.push_back({files[index].first, problems[index]});
+    const std::string& path = files[index].first;
+    if (is_on_disk && !problems[index].empty()) contents.unread.push_back({path, problems[index]});
+    if (found[index].facts) contents.native_files.push_back(std::move(found[index]));
+    contents.has_python_sources |= number == 0 && !given_directly && is_python_source(path);
   }
-  std::erase_if(found, [](const NativeFile& file) { return !file.facts; });
-  return found;
 }
 
 }  // namespace
 
-const Input::Contents& Input::contents() const {
-  static std::mutex lock;
-  const std::scoped_lock guard(lock);
-  if (walked) return *walked;
-  Contents found;
-  if (kind == Kind::kFile) {
-    found.native_files =
-        native_among({{scope, FileSystem(tree).resolve(scope).entry.file}}, true, 1, found.unread);
-    return walked.emplace(std::move(found));
-  }
-  const NamedFiles files = files_below(tree, scope);
-  // An archive's members are parsed already, so threads would only cost time.
-  found.native_files = native_among(files, false, is_archive() ? 1 : jobs, found.unread);
-  if (prefix_files)
-    found.native_prefix_files = native_among(files_below(prefix_files, ""), false, 1, found.unread);
-  if (is_archive()) found.unread = unread_members;
-  found.has_python_sources = std::ranges::any_of(
-      files, [](const auto& file) { return file.first.ends_with(".py") || file.first.ends_with(".pyc"); });
-  return walked.emplace(std::move(found));
+Lazy<InputContents> contents_of(const Input& input, Session& session) {
+  const bool given_directly = input.entry_points == EntryPoints::kNamedFile;
+  return Lazy<InputContents>(
+      [mounts = input.mounts, unread = input.unread_members, given_directly, &session] {
+        InputContents contents{.unread = unread};
+        for (size_t number = 0; number < mounts.size(); ++number)
+          add_mount(mounts, number, given_directly, session, contents);
+        return contents;
+      });
 }
 
 }  // namespace hostfit

@@ -83,18 +83,18 @@ bool is_projects_own(const Include& include, const std::string& includer) {
 
 }  // namespace
 
-void audit_headers(const AuditSubject& subject, Result& result) {
+void audit_headers(const AuditSubject& subject, Assessment& result) {
   std::vector<std::pair<std::string, FilePointer>> headers;
   std::set<std::string, std::less<>> endings;
-  const Input& input = subject.input;
-  for (const auto& [tree, top] : {std::pair(input.tree, input.scope), {input.prefix_files, ""}}) {
-    if (!tree || input.kind == Input::Kind::kFile) continue;
-    walk_tree(*tree, top, [&, from = parent_path(top)](const std::string& path, const Entry& entry) {
-      if (entry.file && is_header(path)) headers.emplace_back(path_below(path, from), entry.file);
-      for (std::string_view ending = path; !ending.empty(); ending = cut(ending, "/").second)
-        endings.emplace(ending);
-      return true;
-    });
+  if (subject.input->entry_points == EntryPoints::kNamedFile) return;
+  for (const Mount& mount : subject.input->mounts) {
+    walk_tree(*mount.tree, mount.scope,
+              [&, from = parent_path(mount.scope)](const std::string& path, const Entry& entry) {
+                if (entry.file && is_header(path)) headers.emplace_back(path_below(path, from), entry.file);
+                for (std::string_view ending = path; !ending.empty(); ending = cut(ending, "/").second)
+                  endings.emplace(ending);
+                return true;
+              });
   }
 
   std::map<std::string, Strings> includers;
@@ -107,12 +107,13 @@ void audit_headers(const AuditSubject& subject, Result& result) {
   }
   if (includers.empty()) return;
   Strings missing;
-  Finding finding{
+  Diagnostic finding{
       .rule = "header-missing",
       .severity = Severity::kWarning,
       .stage = Stage::kFeatureUnavailable,
-      .lost = "building against these headers",
-      .fixes = {"install the missing headers too; generated ones are often left in the build folder"}};
+      .lost = {{Loss::Kind::kHeaders}},
+      .fixes = {fix::rebuild(
+          "install the missing headers too; generated ones are often left in the build folder")}};
   for (const auto& [name, files] : includers) {
     missing.push_back(name);
     for (const std::string& file : files) add_once(finding.files, file);
@@ -121,7 +122,7 @@ void audit_headers(const AuditSubject& subject, Result& result) {
       fmt::format("{} includes {}, which is not shipped", finding.files.front(), missing.front());
   if (missing.size() > 1)
     finding.cause = "also missing: " + list_in_words({missing.begin() + 1, missing.end()}, 5);
-  result.findings.push_back(std::move(finding));
+  result.diagnostics.push_back(std::move(finding));
 }
 
 }  // namespace hostfit

@@ -62,7 +62,7 @@ struct LinkingRule {
   const char* id;
   Severity severity;
   std::string (*fault_of)(const AuditSubject&, const NativeFile&);
-  const char* fix;
+  const char* how;  // to rebuild it
 };
 
 constexpr auto kLinkingRules = std::to_array<LinkingRule>({
@@ -78,11 +78,11 @@ constexpr auto kLinkingRules = std::to_array<LinkingRule>({
 
 }  // namespace
 
-void audit_linking(const AuditSubject& subject, Result& result) {
+void audit_linking(const AuditSubject& subject, Assessment& result) {
   // A wheel for another system holds that system's binaries, which are not hostfit's to judge.
   const auto is_for_linux = [](const WheelTag& tag) { return tag.platform == "any" || tag.linux_platform(); };
   if (!subject.tags.empty() && std::ranges::none_of(subject.tags, is_for_linux)) {
-    result.findings.push_back(
+    result.diagnostics.push_back(
         {.rule = "tag-not-linux",
          .severity = Severity::kNote,
          .stage = Stage::kRisk,
@@ -91,17 +91,17 @@ void audit_linking(const AuditSubject& subject, Result& result) {
     return;
   }
   for (const LinkingRule& rule : kLinkingRules) {
-    Finding finding{.rule = rule.id,
-                    .severity = rule.severity,
-                    .stage = rule.severity == Severity::kError ? Stage::kImport : Stage::kRisk,
-                    .fixes = {rule.fix}};
+    Diagnostic finding{.rule = rule.id,
+                       .severity = rule.severity,
+                       .stage = rule.severity == Severity::kError ? Stage::kImport : Stage::kRisk,
+                       .fixes = {fix::rebuild(rule.how)}};
     for (const NativeFile& file : subject.files) {
       const std::string fault = rule.fault_of(subject, file);
       if (fault.empty()) continue;
       if (finding.files.empty()) finding.message = file.path + " " + fault;
       finding.files.push_back(file.path);
     }
-    if (!finding.files.empty()) result.findings.push_back(std::move(finding));
+    if (!finding.files.empty()) result.diagnostics.push_back(std::move(finding));
   }
 }
 

@@ -6,7 +6,7 @@
 
 #include <set>
 
-#include "artifact/wheel_layout.h"
+#include "artifact/wheel_validity.h"
 #include "audit/audit.h"
 #include "base/parallel.h"
 #include "base/path.h"
@@ -42,16 +42,17 @@ std::string recorded_sha256(std::string_view bytes) {
 
 }  // namespace
 
-void audit_metadata(const AuditSubject& subject, Result& result) {
-  const Distribution& wheel = subject.input.distributions.front();
-  if (auto fault = layout_fault(subject.input)) result.findings.push_back(std::move(*fault));
+void audit_metadata(const AuditSubject& subject, Assessment& result) {
+  const Distribution& wheel = subject.input->distributions.front();
+  if (auto fault = layout_fault(*subject.input)) result.diagnostics.push_back(std::move(*fault));
   const auto disagree = [&](std::string message) {
-    result.findings.push_back({.rule = "wheel-metadata",
-                               .stage = Stage::kInstall,
-                               .message = std::move(message),
-                               .fixes = {"change tags with `wheel tags`, not by renaming the file"}});
+    result.diagnostics.push_back(
+        {.rule = "wheel-metadata",
+         .stage = Stage::kInstall,
+         .message = std::move(message),
+         .fixes = {fix::rebuild("change tags with `wheel tags`, not by renaming the file")}});
   };
-  const std::string_view file_name = base_name(subject.input.given);
+  const std::string_view file_name = base_name(subject.input->given);
   if (!tags_in_file_name(file_name).empty()) {
     const auto parts = split(file_name, "-");
     if (normal_project_name(parts[0]) != wheel.key() || version_key(parts[1]) != version_key(wheel.version)) {
@@ -67,26 +68,27 @@ void audit_metadata(const AuditSubject& subject, Result& result) {
 
   const bool any_platform = std::ranges::count(subject.tags, "any", &WheelTag::platform) != 0;
   if (subject.files.empty() || !(any_platform || wheel.is_pure)) return;
-  Finding finding{.rule = "native-in-pure",
-                  .severity = any_platform ? Severity::kError : Severity::kWarning,
-                  .stage = any_platform ? Stage::kImport : Stage::kRisk,
-                  .message = fmt::format(
-                      "holds native code, such as {}, yet {}", subject.files.front().path,
+  Diagnostic finding{
+      .rule = "native-in-pure",
+      .severity = any_platform ? Severity::kError : Severity::kWarning,
+      .stage = any_platform ? Stage::kImport : Stage::kRisk,
+      .message =
+          fmt::format("holds native code, such as {}, yet {}", subject.files.front().path,
                       any_platform ? "is tagged for any platform" : "its WHEEL says Root-Is-Purelib: true"),
-                  .fixes = {"tell the build backend that the wheel is platform specific"}};
+      .fixes = {fix::rebuild("tell the build backend that the wheel is platform specific")}};
   for (const NativeFile& file : subject.files) finding.files.push_back(file.path);
-  result.findings.push_back(std::move(finding));
+  result.diagnostics.push_back(std::move(finding));
 }
 
-void audit_record(const AuditSubject& subject, Result& result) {
-  const auto& members = subject.input.members;
+void audit_record(const AuditSubject& subject, Assessment& result) {
+  const auto& members = subject.input->wheel->members;
   StringMap<std::string> hashes;
-  for (RecordedFile& file : recorded_files(subject.input.distributions.front()))
+  for (RecordedFile& file : recorded_files(subject.input->distributions.front(), subject.session.limits()))
     hashes[normal_path(file.path)] = std::move(file.hash);
 
   enum State : uint8_t { kSound, kUnlisted, kChanged, kUnchecked };
   std::vector<State> states(members.size(), kSound);
-  parallel_for(members.size(), subject.input.jobs, [&](size_t index) {
+  parallel_for(subject.session, members.size(), [&](size_t index) {
     const std::string& name = members[index]->record().name;
     const auto listed = hashes.find(name);
     // RECORD cannot hold its own hash, nor its signature's.
@@ -108,17 +110,19 @@ void audit_record(const AuditSubject& subject, Result& result) {
   }
   Strings absent;
   for (const auto& [name, hash] : hashes) {
-    if (!hash.empty() && subject.input.tree->entry(name).kind != Entry::Kind::kFolder) absent.push_back(name);
+    if (!hash.empty() && subject.input->main_mount().tree->entry(name).kind != Entry::Kind::kFolder)
+      absent.push_back(name);
   }
   std::ranges::sort(absent);
   const auto report = [&](const Strings& files, Severity severity, const char* what) {
     if (files.empty()) return;
-    result.findings.push_back({.rule = "wheel-record",
-                               .severity = severity,
-                               .stage = severity == Severity::kError ? Stage::kInstall : Stage::kRisk,
-                               .message = fmt::format("RECORD {} {}", what, list_in_words(files, 1)),
-                               .files = files,
-                               .fixes = {"after changing a wheel, pack it again with `wheel pack`"}});
+    result.diagnostics.push_back(
+        {.rule = "wheel-record",
+         .severity = severity,
+         .stage = severity == Severity::kError ? Stage::kInstall : Stage::kRisk,
+         .message = fmt::format("RECORD {} {}", what, list_in_words(files, 1)),
+         .files = files,
+         .fixes = {fix::rebuild("after changing a wheel, pack it again with `wheel pack`")}});
   };
   report(by_state[kChanged], Severity::kError, "has the wrong hash for");
   report(by_state[kUnlisted], Severity::kError, "has no hash for");

@@ -1,5 +1,7 @@
 #include "audit/outside_needs.h"
 
+#include <ranges>
+
 #include "base/path.h"
 #include "loader/loader.h"
 
@@ -19,15 +21,13 @@ class NeedFinder {
                 .path = architecture.loader_path(libc),
                 .subfolders = {""}},
         files_(machine_with_loader_alone()) {
-    if (wheel.prefix_files) files_.mount(std::string(kPrefix), wheel.prefix_files);
-    files_.mount(std::string(kSite), wheel.tree);
-    for (const auto& [folder, files] :
-         {std::pair(kSite, &wheel.native_files()), {kPrefix, &wheel.native_prefix_files()}}) {
-      for (const NativeFile& file : *files) {
-        if (file.facts->architecture == &architecture && file.facts->libc().value_or(libc) == libc) {
-          members_.emplace_back(join_path(folder, file.path), &file);
-        }
-      }
+    const auto folder_of = [](const Mount& mount) {
+      return std::string(mount.place == Mount::Place::kPrefix ? kPrefix : kSite);
+    };
+    for (const Mount& mount : std::views::reverse(wheel.mounts)) files_.mount(folder_of(mount), mount.tree);
+    for (const NativeFile& file : wheel.native_files()) {
+      if (file.facts->architecture == &architecture && file.facts->libc().value_or(libc) == libc)
+        members_.emplace_back(join_path(folder_of(wheel.mounts[file.mount]), file.path), &file);
     }
   }
 

@@ -11,14 +11,13 @@
 namespace hostfit {
 namespace {
 
-void add_users(const OutsideNeeds::Users& users, Finding& finding) {
+void add_users(const OutsideNeeds::Users& users, Diagnostic& finding) {
   for (const std::string& file : users.files) add_once(finding.files, file);
   for (const std::string& symbol : users.symbols) finding.symbols.push_back({symbol, demangle(symbol)});
 }
 
 // One finding for each family that goes too high, naming its highest version.
-void add_version_breaches(const PlatformPolicy& policy, const OutsideNeeds& needs,
-                          std::vector<Finding>& breaches) {
+void add_version_breaches(const PlatformPolicy& policy, const OutsideNeeds& needs, Diagnostics& breaches) {
   std::map<std::string_view, size_t> by_family;
   for (const auto& [name, users] : std::views::reverse(needs.versions)) {
     if (policy.allows_version(name)) continue;
@@ -33,19 +32,21 @@ void add_version_breaches(const PlatformPolicy& policy, const OutsideNeeds& need
                fmt::format("needs {}, {}", name,
                            has_limit ? fmt::format("and {} stops at {}_{}", policy.tag, family, limit->second)
                                      : fmt::format("which {} does not allow", policy.tag)),
-           .fixes = {fmt::format("build in an image with glibc {} and its C++ runtime", policy.release)}});
+           .fixes = {fix::rebuild(
+               fmt::format("build in an image with glibc {} and its C++ runtime", policy.release))}});
     }
     add_users(users, breaches[entry->second]);
   }
 }
 
-std::vector<Finding> breaches_of(const PlatformPolicy& policy, const OutsideNeeds& needs) {
-  std::vector<Finding> breaches;
+Diagnostics breaches_of(const PlatformPolicy& policy, const OutsideNeeds& needs) {
+  Diagnostics breaches;
   add_version_breaches(policy, needs, breaches);
   Strings foreign;
-  Finding libraries{.rule = "tag-library",
-                    .fixes = {"bundle with auditwheel repair",
-                              "pass --exclude for what another package or the driver supplies"}};
+  Diagnostic libraries{
+      .rule = "tag-library",
+      .fixes = {fix::rebuild("bundle with auditwheel repair"),
+                fix::in_request("pass --exclude for what another package or the driver supplies")}};
   for (const auto& [name, users] : needs.libraries) {
     if (policy.libraries.contains(name)) continue;
     foreign.push_back(name);
@@ -55,9 +56,9 @@ std::vector<Finding> breaches_of(const PlatformPolicy& policy, const OutsideNeed
                                   list_in_words(foreign, 12), policy.tag);
   if (!foreign.empty()) breaches.push_back(std::move(libraries));
 
-  Finding symbols{.rule = "tag-symbol",
-                  .message = fmt::format("uses symbols that not every {} system exports", policy.tag),
-                  .fixes = {"avoid them, or link the library statically"}};
+  Diagnostic symbols{.rule = "tag-symbol",
+                     .message = fmt::format("uses symbols that not every {} system exports", policy.tag),
+                     .fixes = {fix::rebuild("avoid them, or link the library statically")}};
   for (const auto& forbidden : policy.forbidden_symbols) {
     const auto use = needs.imported.find(forbidden);
     if (use != needs.imported.end()) add_users({use->second.files, {forbidden.second}}, symbols);
@@ -86,27 +87,27 @@ PlatformTag own_platform(const AuditSubject& subject) {
   return own;
 }
 
-void find_deserved_tag(const PlatformTag& own, const OutsideNeeds& needs, TagAudit& audit) {
+void find_deserved_tag(const PlatformTag& own, const OutsideNeeds& needs, TagAssessment& audit) {
   const Libc libc = own.libc.value_or(Libc::kGlibc);
   audit.deserved = "linux_" + own.architecture->name;
   for (const PlatformPolicy& policy : platform_policies(*own.architecture, libc)) {
     // musl has no symbol versions, so nothing in the files shows that an older one would do.
     if (libc == Libc::kMusl && policy.release != (own.least_version == "1.1" ? "1.1" : "1.2")) continue;
-    std::vector<Finding> breaches = breaches_of(policy, needs);
+    Diagnostics breaches = breaches_of(policy, needs);
     if (breaches.empty()) {
       audit.deserved = policy.tag;
       return;
     }
     audit.next = policy.tag;
     audit.blockers = std::move(breaches);
-    for (Finding& blocker : audit.blockers) blocker.severity = Severity::kNote;
+    for (Diagnostic& blocker : audit.blockers) blocker.severity = Severity::kNote;
   }
 }
 
 // A stray file for another machine does no harm while the files that Python loads fit.
-void check_architecture(const AuditSubject& subject, const WheelTag& tag, Result& result) {
+void check_architecture(const AuditSubject& subject, const WheelTag& tag, Assessment& result) {
   const auto platform = tag.linux_platform();
-  Finding finding{.rule = "tag-architecture", .severity = Severity::kWarning, .stage = Stage::kRisk};
+  Diagnostic finding{.rule = "tag-architecture", .severity = Severity::kWarning, .stage = Stage::kRisk};
   bool any_fits = false;
   for (const NativeFile& file : subject.files) {
     const ObjectFacts& facts = *file.facts;
@@ -126,20 +127,20 @@ void check_architecture(const AuditSubject& subject, const WheelTag& tag, Result
   }
   if (!any_fits && platform) finding.severity = Severity::kError;
   if (finding.severity == Severity::kError) finding.stage = Stage::kImport;
-  finding.fixes = {"correct the tag", "leave those files out"};
-  if (!finding.files.empty()) result.findings.push_back(std::move(finding));
+  finding.fixes = {fix::rebuild("correct the tag"), fix::rebuild("leave those files out")};
+  if (!finding.files.empty()) result.diagnostics.push_back(std::move(finding));
 }
 
 }  // namespace
 
-void audit_platform_tags(const AuditSubject& subject, Result& result) {
-  TagAudit& audit = result.tags.emplace();
+void audit_platform_tags(const AuditSubject& subject, Assessment& result) {
+  TagAssessment& audit = result.tags.emplace();
   for (const WheelTag& tag : subject.tags) add_once(audit.claimed, tag.platform);
   const PlatformTag own = own_platform(subject);
   audit.deserved = subject.files.empty() ? "any" : "";
   if (!own.architecture) return;
   const Libc libc = own.libc.value_or(Libc::kGlibc);
-  const OutsideNeeds needs = find_outside_needs(subject.input, *own.architecture, libc, subject.excluded);
+  const OutsideNeeds needs = find_outside_needs(*subject.input, *own.architecture, libc, subject.excluded);
   find_deserved_tag(own, needs, audit);
 
   // Of several tags for one platform, the lowest promises the most.
@@ -155,22 +156,22 @@ void audit_platform_tags(const AuditSubject& subject, Result& result) {
     if (const auto policy = policy_of(platform)) {
       const bool is_own = platform.architecture == own.architecture && platform.libc == libc;
       const OutsideNeeds others = is_own ? OutsideNeeds()
-                                         : find_outside_needs(subject.input, *platform.architecture,
+                                         : find_outside_needs(*subject.input, *platform.architecture,
                                                               *platform.libc, subject.excluded);
-      for (Finding& breach : breaches_of(*policy, is_own ? needs : others)) {
+      for (Diagnostic& breach : breaches_of(*policy, is_own ? needs : others)) {
         if (is_own && !audit.deserved.starts_with("linux_"))
-          breach.fixes.push_back("tag it " + audit.deserved);
-        result.findings.push_back(std::move(breach));
+          breach.fixes.emplace_back(fix::rebuild("tag it " + audit.deserved));
+        result.diagnostics.push_back(std::move(breach));
       }
     } else if (tag.platform.starts_with("linux_")) {
-      result.findings.push_back(
+      result.diagnostics.push_back(
           {.rule = "tag-plain-linux",
            .severity = Severity::kNote,
            .stage = Stage::kRisk,
            .message = fmt::format(
                "{} promises nothing: it installs on any distribution, whether it loads there or not",
                tag.platform),
-           .fixes = {"run auditwheel repair"}});
+           .fixes = {fix::rebuild("run auditwheel repair")}});
     }
   }
 }

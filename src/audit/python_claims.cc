@@ -22,20 +22,20 @@ std::vector<PythonVersion> promised_pythons(const WheelTag& tag, const Distribut
 
 }  // namespace
 
-void audit_suffixes(const AuditSubject& subject, Result& result) {
+void audit_suffixes(const AuditSubject& subject, Assessment& result) {
   std::map<std::string, Strings> suffixes_by_stem;
-  for (const NativeFile& file : subject.input.native_files()) {
+  for (const NativeFile& file : subject.input->main_native_files()) {
     if (file.kind != NativeFile::Kind::kExtension) continue;
     const ExtensionName name = parse_extension_name(base_name(file.path)).value();
     suffixes_by_stem[join_path(parent_path(file.path), name.module)].push_back(name.suffix);
   }
-  Finding finding{
-      .rule = "suffix-claim",
-      .fixes = {"tag the wheel for the Python that built it", "build the module for the stable ABI"}};
+  Diagnostic finding{.rule = "suffix-claim",
+                     .fixes = {fix::rebuild("tag the wheel for the Python that built it"),
+                               fix::rebuild("build the module for the stable ABI")}};
   for (const WheelTag& tag : subject.tags) {
     const auto platform = tag.linux_platform();
     if (!platform || !platform->architecture) continue;
-    for (const PythonVersion python : promised_pythons(tag, subject.input.distributions.front())) {
+    for (const PythonVersion python : promised_pythons(tag, subject.input->distributions.front())) {
       Strings seen;
       for (const Libc libc : {Libc::kGlibc, Libc::kMusl}) {
         if (platform->libc.value_or(libc) != libc) continue;
@@ -44,7 +44,7 @@ void audit_suffixes(const AuditSubject& subject, Result& result) {
       }
       for (const auto& [stem, suffixes] : suffixes_by_stem) {
         if (std::ranges::find_first_of(suffixes, seen) != suffixes.end() ||
-            subject.input.tree->entry(stem + ".py").file)
+            subject.input->main_mount().tree->entry(stem + ".py").file)
           continue;
         if (finding.files.empty()) {
           finding.message = fmt::format("{} installs on Python {}, which does not see {}{}", tag.text(),
@@ -54,10 +54,10 @@ void audit_suffixes(const AuditSubject& subject, Result& result) {
       }
     }
   }
-  if (!finding.files.empty()) result.findings.push_back(std::move(finding));
+  if (!finding.files.empty()) result.diagnostics.push_back(std::move(finding));
 }
 
-void audit_stable_abi(const AuditSubject& subject, Result& result) {
+void audit_stable_abi(const AuditSubject& subject, Assessment& result) {
   std::optional<int> claimed;
   for (const WheelTag& tag : subject.tags) {
     const auto python = tag.named_python();
@@ -69,10 +69,11 @@ void audit_stable_abi(const AuditSubject& subject, Result& result) {
   for (const Table::Row& row : Table(data_file("stable-abi.tsv")))
     added.emplace(row["symbol"], parse_number(row["added"]).value());
 
-  Finding newer{.rule = "abi3-version"};
-  Finding unstable{.rule = "abi3-unstable",
-                   .message = "is tagged abi3, and uses C API outside the stable ABI",
-                   .fixes = {"compile with Py_LIMITED_API defined", "build one wheel for each Python"}};
+  Diagnostic newer{.rule = "abi3-version"};
+  Diagnostic unstable{.rule = "abi3-unstable",
+                      .message = "is tagged abi3, and uses C API outside the stable ABI",
+                      .fixes = {fix::rebuild("compile with Py_LIMITED_API defined"),
+                                fix::rebuild("build one wheel for each Python")}};
   std::set<std::string> listed;
   int needed = *claimed;
   for (const NativeFile& file : subject.files) {
@@ -87,7 +88,7 @@ void audit_stable_abi(const AuditSubject& subject, Result& result) {
       if (entry == added.end() ? pythons_exporting(reference.name, false).empty() : entry->second <= *claimed)
         continue;
       if (std::ranges::any_of(subject.files, is_own)) continue;
-      Finding& finding = entry == added.end() ? unstable : newer;
+      Diagnostic& finding = entry == added.end() ? unstable : newer;
       if (entry != added.end()) needed = std::max(needed, entry->second);
       add_once(finding.files, file.path);
       if (listed.insert(reference.name).second) finding.symbols.push_back({reference.name, reference.name});
@@ -95,10 +96,10 @@ void audit_stable_abi(const AuditSubject& subject, Result& result) {
   }
   newer.message =
       fmt::format("is tagged cp3{}-abi3, and uses the stable ABI of Python 3.{}", *claimed, needed);
-  newer.fixes = {fmt::format("tag it cp3{}-abi3", needed),
-                 fmt::format("compile with Py_LIMITED_API=0x03{:02x}0000", *claimed)};
-  for (Finding* finding : {&newer, &unstable}) {
-    if (!finding->files.empty()) result.findings.push_back(std::move(*finding));
+  newer.fixes = {fix::rebuild(fmt::format("tag it cp3{}-abi3", needed)),
+                 fix::rebuild(fmt::format("compile with Py_LIMITED_API=0x03{:02x}0000", *claimed))};
+  for (Diagnostic* finding : {&newer, &unstable}) {
+    if (!finding->files.empty()) result.diagnostics.push_back(std::move(*finding));
   }
 }
 

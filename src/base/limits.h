@@ -9,15 +9,14 @@
 namespace hostfit::limits {
 
 // Those that a user can raise.
-const Limits& current();
 // How many bytes an archive of this size may hold.
-uint64_t expanded_size(uint64_t archive_size);
+uint64_t expanded_size(const Limits& limits, uint64_t archive_size);
 // These throw Error, naming the flag.
-[[noreturn]] void refuse_expansion();
-void check_member_size(uint64_t size);
-void check_entries(uint64_t count);
+[[noreturn]] void refuse_expansion(const Limits& limits);
+void check_member_size(const Limits& limits, uint64_t size);
+void check_entries(const Limits& limits, uint64_t count);
 // Of all the paths of one tree, with the folders that they imply.
-void check_path_bytes(uint64_t total);
+void check_path_bytes(const Limits& limits, uint64_t total);
 
 // Deflate cannot expand further, so a larger claim is a lie.
 constexpr uint64_t kDeflateRatio = 1032;

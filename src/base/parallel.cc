@@ -1,26 +1,17 @@
 #include "base/parallel.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 namespace hostfit {
 
-unsigned thread_count(unsigned jobs) {
-  if (jobs != 0) return jobs;
-  // The affinity mask, since a container or batch job may own few of the machine's cores.
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(1U, std::thread::hardware_concurrency());
-}
-
-void parallel_for(size_t count, unsigned jobs, const std::function<void(size_t)>& work) {
+void parallel_for(const Session& session, size_t count, const std::function<void(size_t)>& work,
+                  unsigned most_threads) {
   std::atomic<size_t> next = 0;
   std::mutex failure_lock;
   std::exception_ptr failure;
@@ -29,6 +20,7 @@ void parallel_for(size_t count, unsigned jobs, const std::function<void(size_t)>
   auto drain = [&] {
     for (size_t index = next++; index < count; index = next++) {
       try {
+        throw_if_cancelled(session);
         work(index);
       } catch (...) {
         const std::scoped_lock lock(failure_lock);
@@ -50,7 +42,7 @@ void parallel_for(size_t count, unsigned jobs, const std::function<void(size_t)>
     return nullptr;
   };
   std::vector<pthread_t> others;
-  const size_t threads = std::min<size_t>(thread_count(jobs), count);
+  const size_t threads = std::min<size_t>(std::min(session.jobs(), most_threads), count);
   others.reserve(threads);
   // Those that can be started do all the work.
   for (pthread_t other{};

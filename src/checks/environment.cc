@@ -5,7 +5,8 @@
 
 namespace hostfit {
 
-void check_path_conflicts(const Evidence& evidence, Findings& findings) {
+Diagnostics check_path_conflicts(const Evidence& evidence) {
+  Diagnostics findings;
   for (const PathConflict& conflict : evidence.deployment.path_conflicts()) {
     findings.push_back(
         {.rule = "path-conflict",
@@ -15,12 +16,14 @@ void check_path_conflicts(const Evidence& evidence, Findings& findings) {
                                 conflict.second->label(), list_in_words(conflict.paths, 1)),
          .cause = "the one installed last overwrites the other, and removing either breaks both",
          .files = conflict.paths,
-         .fixes = {
-             fmt::format("install only one of {} and {}", conflict.first->name, conflict.second->name)}});
+         .fixes = {fix::other_build(
+             fmt::format("install only one of {} and {}", conflict.first->name, conflict.second->name))}});
   }
+  return findings;
 }
 
-void check_requirements(const Evidence& evidence, Findings& findings) {
+Diagnostics check_requirements(const Evidence& evidence) {
+  Diagnostics findings;
   Strings absent;
   for (const UnmetRequirement& unmet : evidence.deployment.unmet_requirements()) {
     const std::string wanted = unmet.requirement->name + unmet.requirement->specifier;
@@ -28,20 +31,22 @@ void check_requirements(const Evidence& evidence, Findings& findings) {
       add_once(absent, unmet.requirement->name);
       continue;
     }
-    findings.push_back({.rule = "dependency-mismatch",
-                        .severity = Severity::kWarning,
-                        .stage = Stage::kRisk,
-                        .message = fmt::format("{} requires {}, and is installed with {}",
-                                               unmet.wanted_by->label(), wanted, unmet.supplied->label()),
-                        .fixes = {"supply " + wanted}});
+    findings.push_back(
+        {.rule = "dependency-mismatch",
+         .severity = Severity::kWarning,
+         .stage = Stage::kRisk,
+         .message = fmt::format("{} requires {}, and is installed with {}", unmet.wanted_by->label(), wanted,
+                                unmet.supplied->label()),
+         .fixes = {fix::InstallRequirement{unmet.requirement->name, unmet.requirement->specifier, true}}});
   }
-  if (absent.empty()) return;
+  if (absent.empty()) return findings;
   findings.push_back(
       {.rule = "dependency-not-supplied",
        .severity = Severity::kNote,
        .stage = Stage::kRisk,
        .message = fmt::format("declared, but not supplied and so not checked: {}", list_in_words(absent, 20)),
-       .fixes = {"check a folder that holds them too: pip download -d wheels WHEEL"}});
+       .fixes = {fix::in_request("check a folder that holds them too: pip download -d wheels WHEEL")}});
+  return findings;
 }
 
 }  // namespace hostfit

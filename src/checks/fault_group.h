@@ -11,6 +11,7 @@ struct FaultGroup {
   const Evidence& evidence;
   const Attempt& attempt;  // of the first fault
   std::vector<const Fault*> faults;
+  std::vector<Loss> lost;
 
   const Fault& first() const { return *faults.front(); }
   const Deployment& deployment() const { return evidence.deployment; }
@@ -18,22 +19,22 @@ struct FaultGroup {
 };
 
 // Each fills in the message, and the cause and fixes where it has any.
-void explain_missing_library(const FaultGroup& group, Finding& finding);
-void explain_unseen_library(const FaultGroup& group, Finding& finding);
-void explain_invalid_library(const FaultGroup& group, Finding& finding);
-void explain_wrong_architecture(const FaultGroup& group, Finding& finding);
-void explain_missing_version(const FaultGroup& group, Finding& finding);
-void explain_missing_symbol(const FaultGroup& group, Finding& finding);
-void explain_missing_module(const FaultGroup& group, Finding& finding);
-void explain_unsupplied_module(const FaultGroup& group, Finding& finding);
-void explain_unsupplied_library(const FaultGroup& group, Finding& finding);
-void explain_missing_function(const FaultGroup& group, Finding& finding);
-void explain_undecided(const FaultGroup& group, Finding& finding);
+void explain_missing_library(const FaultGroup& group, Diagnostic& finding);
+void explain_unseen_library(const FaultGroup& group, Diagnostic& finding);
+void explain_invalid_library(const FaultGroup& group, Diagnostic& finding);
+void explain_wrong_architecture(const FaultGroup& group, Diagnostic& finding);
+void explain_missing_version(const FaultGroup& group, Diagnostic& finding);
+void explain_missing_symbol(const FaultGroup& group, Diagnostic& finding);
+void explain_missing_module(const FaultGroup& group, Diagnostic& finding);
+void explain_unsupplied_module(const FaultGroup& group, Diagnostic& finding);
+void explain_unsupplied_library(const FaultGroup& group, Diagnostic& finding);
+void explain_missing_function(const FaultGroup& group, Diagnostic& finding);
+void explain_undecided(const FaultGroup& group, Diagnostic& finding);
 
 // When another copy of the provider would have served, says what hides it. Gives whether that is so.
-bool explain_hidden_copy(const FaultGroup& group, Finding& finding);
+bool explain_hidden_copy(const FaultGroup& group, Diagnostic& finding);
 bool is_for_other_libc(const Fault& fault, const Deployment& deployment);
 // When the requester was built for the other C library, says so. Gives whether it was.
-bool explain_other_libc(const FaultGroup& group, Finding& finding);
+bool explain_other_libc(const FaultGroup& group, Diagnostic& finding);
 
 }  // namespace hostfit

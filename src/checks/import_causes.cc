@@ -6,20 +6,22 @@
 
 namespace hostfit {
 
-void explain_missing_module(const FaultGroup& group, Finding& finding) {
+void explain_missing_module(const FaultGroup& group, Diagnostic& finding) {
   const std::string& module = group.first().name;
   const std::string& line = group.attempt.source_line;
   finding.message = fmt::format("the module {} is not installed", module);
   if (line.empty()) {
-    finding.fixes = {"check the name, or add the wheel or folder that holds it to the paths checked"};
+    finding.fixes = {
+        fix::in_request("check the name, or add the wheel or folder that holds it to the paths checked")};
     return;
   }
   finding.cause = fmt::format("{} imports it", line);
-  finding.fixes = {has_text(module, ".") ? "reinstall the package, or rebuild it with that module included"
-                                         : "install it, and declare it as a dependency"};
+  finding.fixes = {fix::other_build(has_text(module, ".")
+                                        ? "reinstall the package, or rebuild it with that module included"
+                                        : "install it, and declare it as a dependency")};
 }
 
-void explain_unsupplied_module(const FaultGroup& group, Finding& finding) {
+void explain_unsupplied_module(const FaultGroup& group, Diagnostic& finding) {
   Strings modules;
   for (const Fault* fault : group.faults) add_once(modules, cut(fault->name, ".").first);
   Strings projects;
@@ -30,31 +32,33 @@ void explain_unsupplied_module(const FaultGroup& group, Finding& finding) {
   finding.message = fmt::format("imports {}, which was not supplied", list_in_words(modules));
   finding.cause = projects.empty() ? "part of sys.path could not be searched"
                                    : fmt::format("it declares a dependency on {}", list_in_words(projects));
-  finding.fixes = {"add the dependencies' wheels to the paths checked", "check the installed environment"};
+  finding.fixes = {fix::in_request("add the dependencies' wheels to the paths checked"),
+                   fix::in_request("check the installed environment")};
 }
 
-void explain_unsupplied_library(const FaultGroup& group, Finding& finding) {
+void explain_unsupplied_library(const FaultGroup& group, Diagnostic& finding) {
   Strings libraries;
   for (const Fault* fault : group.faults) add_once(libraries, base_name(fault->name));
   finding.loader_message.clear();
   finding.message = fmt::format("needs {}, which a dependency may bring", list_in_words(libraries));
   finding.cause = fmt::format("{} is declared, and was not supplied", group.first().detail);
-  finding.fixes = {"add the dependencies' wheels to the paths checked", "check the installed environment"};
+  finding.fixes = {fix::in_request("add the dependencies' wheels to the paths checked"),
+                   fix::in_request("check the installed environment")};
 }
 
-void explain_missing_function(const FaultGroup& group, Finding& finding) {
+void explain_missing_function(const FaultGroup& group, Diagnostic& finding) {
   const Fault& fault = group.first();
   finding.message =
       fmt::format("{} does not define {}", base_name(fault.provider.path), fault.symbols.front());
   finding.cause = fmt::format("{} looks it up through ctypes", group.attempt.source_line);
-  finding.fixes = {"use the release of the library that the package was written for"};
+  finding.fixes = {fix::other_build("use the release of the library that the package was written for")};
 }
 
-void explain_undecided(const FaultGroup& group, Finding& finding) {
+void explain_undecided(const FaultGroup& group, Diagnostic& finding) {
   const std::string& line = group.attempt.source_line;
   finding.message = "the import could not be followed to its end";
   finding.cause = line.empty() ? group.first().detail : fmt::format("{}: {}", line, group.first().detail);
-  finding.fixes = {"say what the module loads in a package note (--package-note)"};
+  finding.fixes = {fix::in_request("say what the module loads in a package note (--package-note)")};
 }
 
 }  // namespace hostfit

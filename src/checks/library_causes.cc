@@ -3,30 +3,13 @@
 
 #include <filesystem>
 
-#include "base/data.h"
 #include "base/path.h"
 #include "checks/fault_group.h"
-#include "gpu/findings.h"
+#include "gpu/cuda/load_causes.h"
+#include "target/library_packages.h"
 
 namespace hostfit {
 namespace {
-
-// "install libgl1", in the words of the target's package manager when that is known.
-std::string package_fix(const SystemRelease& system, std::string_view library) {
-  const Table table(data_file("library-packages.tsv"));
-  const auto row = std::ranges::find_if(
-      table, [&](const Table::Row& each) { return matches_pattern(each["library"], library); });
-  if (row == table.end()) return fmt::format("install the package that provides {}", library);
-  const std::string_view debian = (*row)["debian"];
-  const std::string_view rpm = (*row)["rpm"];
-  if (!(*row)["advice"].empty()) return std::string((*row)["advice"]);
-  if (contains(system.families, "debian")) return fmt::format("install it: apt-get install {}", debian);
-  if (contains(system.families, "fedora") || contains(system.families, "rhel"))
-    return fmt::format("install it: dnf install {}", rpm);
-  if (system.id == "alpine" && !(*row)["alpine"].empty())
-    return fmt::format("install it: apk add {}", (*row)["alpine"]);
-  return fmt::format("install it: {} on Debian and Ubuntu, {} on RHEL and Fedora", debian, rpm);
-}
 
 // The rule by which a file first came into the process, and the load that brought it.
 std::pair<const Resolution*, const Attempt*> first_arrival(const FaultGroup& group, const std::string& path) {
@@ -34,7 +17,7 @@ std::pair<const Resolution*, const Attempt*> first_arrival(const FaultGroup& gro
   for (const Attempt& attempt : group.evidence.simulation.attempts) attempts.push_back(&attempt);
   for (const Attempt* attempt : attempts) {
     for (const Resolution& edge : attempt->result.resolutions) {
-      if (edge.path == path && edge.rule != "already loaded") return {&edge, attempt};
+      if (edge.path == path && edge.rule.kind != SearchRule::Kind::kAlreadyLoaded) return {&edge, attempt};
     }
   }
   return {};
@@ -50,63 +33,67 @@ bool is_for_other_libc(const Fault& fault, const Deployment& deployment) {
   return requester && !has_own_loader && requester->libc() && requester->libc() != deployment.loader().libc;
 }
 
-bool explain_other_libc(const FaultGroup& group, Finding& finding) {
+bool explain_other_libc(const FaultGroup& group, Diagnostic& finding) {
   if (!is_for_other_libc(group.first(), group.deployment())) return false;
   const auto built_for = group.first().requester.facts->libc();
   const Libc here = group.loader().libc;
   finding.cause =
       fmt::format("it was built for {}, and this target has {}", name_of(*built_for), name_of(here));
-  finding.fixes = {fmt::format("use a {} build", here == Libc::kMusl ? "musllinux" : "manylinux"),
-                   fmt::format("deploy on a {} distribution", name_of(*built_for))};
+  finding.fixes = {
+      fix::other_build(fmt::format("use a {} build", here == Libc::kMusl ? "musllinux" : "manylinux")),
+      fix::UseLibc{*built_for}};
+  finding.concerns.insert(HostPart::kLibc);
   return true;
 }
 
-bool explain_hidden_copy(const FaultGroup& group, Finding& finding) {
+bool explain_hidden_copy(const FaultGroup& group, Diagnostic& finding) {
   const Fault& fault = group.first();
   if (fault.better_copy.empty()) return false;
   const Deployment& deployment = group.deployment();
   const std::string taken = normal_path(fault.provider.path);
   const std::string name(base_name(taken));
-  const std::string preload = "start with LD_PRELOAD=" + fault.better_copy;
+  const Fix preload = fix::Preload{fault.better_copy};
   const auto [arrival, bringer] = first_arrival(group, fault.provider.path);
 
-  if (arrival && arrival->rule == "LD_LIBRARY_PATH") {
+  if (arrival && arrival->rule.kind == SearchRule::Kind::kLibraryPath) {
     finding.cause = fmt::format("LD_LIBRARY_PATH brings an older {} from {}, which hides {}", name,
                                 parent_path(taken), fault.better_copy);
-    finding.fixes = {fmt::format("take {} out of LD_LIBRARY_PATH", parent_path(taken)),
-                     fmt::format("put {} ahead of it", parent_path(fault.better_copy))};
+    finding.fixes = {fix::AvoidCopy{taken, arrival->rule},
+                     fix::AddSearchFolder{std::string(parent_path(fault.better_copy)),
+                                          fix::AddSearchFolder::Place::kAheadOfOldCopy}};
   } else if (!deployment.conda_prefix().empty() && parent_path(taken) == deployment.conda_prefix() + "/lib") {
     finding.cause = fmt::format("conda's {} hides the {} one, {}", name,
                                 deployment.owner_of(fault.better_copy) ? "package's own" : "system's newer",
                                 fault.better_copy);
-    finding.fixes = {fmt::format("update the conda package that holds {}", name), preload};
+    finding.fixes = {fix::on_target(fmt::format("update the conda package that holds {}", name)), preload};
   } else if (bringer != &group.attempt) {
     const std::string by = !bringer                   ? "the program at start-up"
                            : bringer->through.empty() ? bringer->path
-                                                      : bringer->through.front();
+                                                      : bringer->through.front().text();
     finding.cause = fmt::format(
         "{} was loaded earlier, by {}, and the first copy of a soname serves everyone; {} would do", taken,
         by, fault.better_copy);
-    finding.fixes = {preload, "give the bundled copy a name of its own, as auditwheel repair does"};
+    finding.fixes = {preload,
+                     fix::rebuild("give the bundled copy a name of its own, as auditwheel repair does")};
   } else {
-    finding.cause = fmt::format("{} is found first ({}), and hides {}, which would do", taken, arrival->rule,
-                                fault.better_copy);
-    finding.fixes = {fmt::format("remove or update {}", taken), preload};
+    finding.cause = fmt::format("{} is found first ({}), and hides {}, which would do", taken,
+                                arrival->rule.text(), fault.better_copy);
+    finding.fixes = {fix::on_target(fmt::format("remove or update {}", taken)), preload};
   }
   return true;
 }
 
-void explain_missing_library(const FaultGroup& group, Finding& finding) {
+void explain_missing_library(const FaultGroup& group, Diagnostic& finding) {
   const Fault& fault = group.first();
   finding.message = fmt::format("needs {}, which the loader does not find", fault.name);
   if (explain_other_libc(group, finding)) return;
 
   if (!fault.better_copy.empty()) {
-    const std::string_view folder = parent_path(fault.better_copy);
+    const std::string folder(parent_path(fault.better_copy));
     if (base_name(fault.better_copy) != base_name(fault.name)) {
       finding.cause =
           fmt::format("{} is that library, but the loader searches by file name", fault.better_copy);
-      finding.fixes = {fmt::format("ship it as {}", fault.name)};
+      finding.fixes = {fix::rebuild(fmt::format("ship it as {}", fault.name))};
       return;
     }
     finding.cause = fmt::format("{} exists, but its folder is on no search path", fault.better_copy);
@@ -114,47 +101,53 @@ void explain_missing_library(const FaultGroup& group, Finding& finding) {
     if (std::ranges::count(shipped, fault.better_copy, &InstalledFile::path) != 0) {
       const auto relative =
           std::filesystem::path(folder).lexically_relative(parent_path(normal_path(fault.requester.path)));
-      finding.fixes.push_back(fmt::format("add {} to the RUNPATH of {}",
-                                          relative == "." ? "$ORIGIN" : "$ORIGIN/" + relative.string(),
-                                          base_name(fault.requester.path)));
+      finding.fixes.emplace_back(fix::rebuild(fmt::format(
+          "add {} to the RUNPATH of {}", relative == "." ? "$ORIGIN" : "$ORIGIN/" + relative.string(),
+          base_name(fault.requester.path))));
     } else if (group.loader().libc == Libc::kGlibc) {
-      finding.fixes.push_back(fmt::format("list {} in /etc/ld.so.conf and run ldconfig", folder));
+      finding.fixes.emplace_back(fix::AddSearchFolder{folder, fix::AddSearchFolder::Place::kSystemCache});
     }
-    finding.fixes.push_back(fmt::format("put {} on LD_LIBRARY_PATH", folder));
+    finding.fixes.emplace_back(fix::AddSearchFolder{folder});
   } else if (fault.name.starts_with("libpython")) {
     finding.cause = "it is linked to libpython, which this interpreter does not load";
-    finding.fixes = {"link the module without -lpython: the interpreter supplies those symbols"};
+    finding.fixes = {
+        fix::rebuild("link the module without -lpython: the interpreter supplies those symbols")};
   } else if (has_text(fault.name, "/") && !fault.chain.empty()) {
     finding.cause = "it names the library by a path, which was recorded on the build machine";
-    finding.fixes = {"give the library a soname and link again"};
-  } else if (!explain_missing_cuda_library(group, finding)) {
-    finding.fixes = {package_fix(group.deployment().system(), base_name(fault.name))};
-    const bool is_advice = !finding.fixes[0].starts_with("install ");
-    if (group.deployment().python() && !is_advice)
-      finding.fixes.emplace_back("bundle it into the wheel with auditwheel repair");
+    finding.fixes = {fix::rebuild("give the library a soname and link again")};
+  } else if (!explain_missing_cuda_library(group.faults, group.evidence.gpu, finding)) {
+    const std::string soname(base_name(fault.name));
+    if (const auto packages = packages_with(soname); packages && packages->advice) {
+      finding.fixes = {*packages->advice};
+      return;
+    }
+    finding.fixes = {fix::InstallLibrary{soname, package_manager_of(group.deployment().system())}};
+    if (group.deployment().python())
+      finding.fixes.emplace_back(fix::rebuild("bundle it into the wheel with auditwheel repair"));
   }
 }
 
-void explain_unseen_library(const FaultGroup& group, Finding& finding) {
+void explain_unseen_library(const FaultGroup& group, Diagnostic& finding) {
   const Fault& fault = group.first();
   finding.loader_message.clear();
   if (!fault.detail.empty()) {
     finding.message = fmt::format("{} could not be read: {}", fault.provider.path, fault.detail);
-    finding.fixes = {"check as a user who may read it"};
+    finding.fixes = {fix::in_request("check as a user who may read it")};
     return;
   }
   finding.message = fmt::format("needs {}, and hostfit cannot see whether this target has it", fault.name);
-  finding.fixes = {"check against the machine itself, as a user who may read its library folders"};
+  finding.fixes = {
+      fix::in_request("check against the machine itself, as a user who may read its library folders")};
 }
 
-void explain_invalid_library(const FaultGroup& group, Finding& finding) {
+void explain_invalid_library(const FaultGroup& group, Diagnostic& finding) {
   const Fault& fault = group.first();
   const FactsPointer& facts = fault.provider.facts;
   const std::string path = normal_path(fault.provider.path);
   finding.files.clear();
   for (const Fault* each : group.faults) add_once(finding.files, normal_path(each->provider.path));
   finding.message = fmt::format("{} cannot be loaded: {}", path, fault.detail);
-  finding.fixes = {"build or download it again"};
+  finding.fixes = {fix::other_build("build or download it again")};
   if (!facts || facts->is_elf()) return;
 
   finding.message = fmt::format("{} is not an ELF file", path);
@@ -162,28 +155,28 @@ void explain_invalid_library(const FaultGroup& group, Finding& finding) {
   switch (facts->format) {
     case FileFormat::kMachO:
     case FileFormat::kWindows:
-      finding.fixes = {"package on Linux, or with pip install --platform manylinux2014_" +
-                       group.loader().architecture->name};
+      finding.fixes = {fix::rebuild("package on Linux, or with pip install --platform manylinux2014_" +
+                                    group.loader().architecture->name)};
       break;
-    case FileFormat::kLfsPointer: finding.fixes = {"run git lfs pull before packaging"}; break;
+    case FileFormat::kLfsPointer: finding.fixes = {fix::rebuild("run git lfs pull before packaging")}; break;
     case FileFormat::kLinkAsText:
-      finding.fixes = {"ship the file itself: a wheel cannot hold a symbolic link"};
+      finding.fixes = {fix::rebuild("ship the file itself: a wheel cannot hold a symbolic link")};
       break;
     case FileFormat::kLinkerScript:
-      finding.fixes = {"load the library by its soname, with the version number"};
+      finding.fixes = {fix::rebuild("load the library by its soname, with the version number")};
       break;
     default: break;
   }
 }
 
-void explain_wrong_architecture(const FaultGroup& group, Finding& finding) {
+void explain_wrong_architecture(const FaultGroup& group, Diagnostic& finding) {
   const LoadedFile& file = group.first().provider;
   const std::string& here = group.loader().architecture->name;
   finding.message = fmt::format("{} is built for {}, and this target is {}", normal_path(file.path),
                                 file.facts->architecture_name(), here);
-  if (has_text(finding.loader_message, "No such file"))
+  if (group.first().is_called_absent)
     finding.cause = "the file exists: the loader skips a foreign one, and reports it as missing";
-  finding.fixes = {"use a build for " + here};
+  finding.fixes = {fix::other_build("use a build for " + here)};
   finding.symbols.clear();
 }
 

@@ -5,7 +5,9 @@
 #include <set>
 
 #include "base/path.h"
+#include "checks/built_in.h"
 #include "checks/fault_group.h"
+#include "checks/profile_limits.h"
 #include "elf/object_reader.h"
 #include "gpu_facts/cuda/cuda_library.h"
 
@@ -14,125 +16,132 @@ namespace {
 
 std::string_view requester_name(const FaultGroup& group) { return base_name(group.first().requester.path); }
 
-void explain_missing_interpreter(const FaultGroup& group, Finding& finding) {
+void explain_missing_interpreter(const FaultGroup& group, Diagnostic& finding) {
   finding.message = fmt::format("needs the loader {}, which this target lacks", group.first().name);
   if (!explain_other_libc(group, finding))
-    finding.fixes = {"relink it for the system's loader, or statically"};
+    finding.fixes = {fix::rebuild("relink it for the system's loader, or statically")};
 }
 
-void explain_relocation(const FaultGroup& group, Finding& finding) {
+void explain_relocation(const FaultGroup& group, Diagnostic& finding) {
   finding.message = fmt::format("{} has a relocation of type {}, which {} does not support",
                                 requester_name(group), group.first().detail, group.loader().libc_name());
   if (!explain_other_libc(group, finding))
-    finding.fixes = {"rebuild it with -fPIC and the target's own toolchain"};
+    finding.fixes = {fix::rebuild("rebuild it with -fPIC and the target's own toolchain")};
 }
 
-void explain_static_tls(const FaultGroup& group, Finding& finding) {
+void explain_static_tls(const FaultGroup& group, Diagnostic& finding) {
   const std::string& owner = group.first().provider.path;
   finding.message = fmt::format("{} {}", base_name(owner), group.first().detail);
-  finding.fixes = {"rebuild it without -ftls-model=initial-exec",
-                   fmt::format("start Python with LD_PRELOAD={}", normal_path(owner))};
+  finding.fixes = {fix::rebuild("rebuild it without -ftls-model=initial-exec"),
+                   fix::Preload{normal_path(owner), true}};
+  if (group.loader().libc == Libc::kMusl) finding.concerns.insert(HostPart::kLibc);
   if (group.loader().behaviours.caps_optional_static_tls) {
     const uint64_t room = std::bit_ceil(group.first().provider.facts->tls->memory_size + 4096);
-    finding.fixes.push_back(fmt::format("set GLIBC_TUNABLES=glibc.rtld.optional_static_tls={}", room));
+    finding.fixes.emplace_back(
+        fix::SetVariable{"GLIBC_TUNABLES", fmt::format("glibc.rtld.optional_static_tls={}", room)});
   }
 }
 
-void explain_executable_stack(const FaultGroup& group, Finding& finding) {
+void explain_executable_stack(const FaultGroup& group, Diagnostic& finding) {
   finding.message = fmt::format("{} asks for an executable stack, which dlopen refuses from glibc 2.41",
                                 requester_name(group));
   if (!group.first().requester.facts->executable_stack)
     finding.cause = "it has no PT_GNU_STACK header, which counts as asking";
-  finding.fixes = {"link it with -z noexecstack", "clear the flag with patchelf --clear-execstack",
-                   "set GLIBC_TUNABLES=glibc.rtld.execstack=2"};
+  finding.fixes = {fix::rebuild("link it with -z noexecstack"),
+                   fix::rebuild("clear the flag with patchelf --clear-execstack"),
+                   fix::SetVariable{"GLIBC_TUNABLES", "glibc.rtld.execstack=2"}};
 }
 
-void explain_alignment(const FaultGroup& group, Finding& finding) {
+void explain_alignment(const FaultGroup& group, Diagnostic& finding) {
   const uint64_t page = group.loader().page_size;
   finding.message =
       fmt::format("the segments of {} are not aligned for {} KiB pages", requester_name(group), page / 1024);
-  finding.fixes = {fmt::format("link it with -z max-page-size={}", page)};
+  finding.fixes = {fix::rebuild(fmt::format("link it with -z max-page-size={}", page))};
   if (page == 4096) {
     finding.cause = "a tool has damaged it, as strip does when it runs after patchelf";
-    finding.fixes = {"strip it before patchelf or auditwheel repair, not after"};
+    finding.fixes = {fix::rebuild("strip it before patchelf or auditwheel repair, not after")};
   }
 }
 
-void explain_isa_level(const FaultGroup& group, Finding& finding) {
+void explain_isa_level(const FaultGroup& group, Diagnostic& finding) {
   const std::string level = x86_level_name(group.loader().x86_level.value_or(1));
   finding.message = fmt::format("{} is marked as needing {}, and this CPU is {}", requester_name(group),
                                 group.first().detail, level);
-  finding.fixes = {"rebuild it with -march=" + level,
-                   fmt::format("deploy on an {} CPU", group.first().detail)};
+  finding.fixes = {fix::rebuild("rebuild it with -march=" + level),
+                   fix::on_target(fmt::format("deploy on an {} CPU", group.first().detail))};
 }
 
-void explain_relr(const FaultGroup& group, Finding& finding) {
+void explain_relr(const FaultGroup& group, Diagnostic& finding) {
   const bool ignored = group.first().effect != Fault::Effect::kError;
   finding.message = ignored ? fmt::format("{} has packed relocations (DT_RELR), which {} ignores",
                                           requester_name(group), group.loader().libc_name())
                             : fmt::format("{} has packed relocations (DT_RELR) and does not declare them",
                                           requester_name(group));
   if (ignored) finding.cause = "it loads with its pointers unrelocated, and crashes when it uses one";
-  finding.fixes = {"link it without -z pack-relative-relocs or --pack-dyn-relocs"};
+  finding.fixes = {fix::rebuild("link it without -z pack-relative-relocs or --pack-dyn-relocs")};
 }
 
-void explain_loader_crash(const FaultGroup& group, Finding& finding) {
+void explain_loader_crash(const FaultGroup& group, Diagnostic& finding) {
   finding.message = fmt::format("{} kills the process: {}", requester_name(group), group.first().detail);
-  if (has_text(group.first().detail, "a filter")) {
-    finding.fixes = {"link to the library that it stands for"};
+  if (group.first().involves_filter) {
+    finding.fixes = {fix::rebuild("link to the library that it stands for")};
   } else if (group.first().provider.facts) {
-    finding.fixes = {fmt::format("use the build of {} that it was linked against", group.first().name)};
+    finding.fixes = {
+        fix::other_build(fmt::format("use the build of {} that it was linked against", group.first().name))};
   } else {
-    finding.fixes = {"rename a dependency with patchelf --replace-needed, which updates both tables"};
+    finding.fixes = {
+        fix::rebuild("rename a dependency with patchelf --replace-needed, which updates both tables")};
   }
 }
 
-void explain_missing_init(const FaultGroup& group, Finding& finding) {
+void explain_missing_init(const FaultGroup& group, Diagnostic& finding) {
   const Strings& defined = group.first().requester.facts->python_modules;
   finding.message =
       fmt::format("{} does not export {}", requester_name(group), group.first().symbols.front());
   finding.cause =
       defined.empty() ? "it exports no init function at all" : "it is the module " + list_in_words(defined);
-  finding.fixes = {defined.empty() ? "declare the init function with PyMODINIT_FUNC"
-                                   : "give the file its module's name"};
+  finding.fixes = {fix::rebuild(defined.empty() ? "declare the init function with PyMODINIT_FUNC"
+                                                : "give the file its module's name")};
   finding.symbols.clear();
 }
 
-void explain_suffix(const FaultGroup& group, Finding& finding) {
+void explain_suffix(const FaultGroup& group, Diagnostic& finding) {
   const std::string python = group.deployment().python()->interpreter.version.text();
   const ExtensionName name = parse_extension_name(requester_name(group)).value_or(ExtensionName());
   finding.message = fmt::format("Python {} looks for {} files, and does not see {}", python,
                                 group.first().detail, name.suffix);
-  finding.fixes = {fmt::format("use a build for Python {} on {} with {}", python,
-                               group.loader().architecture->name, name_of(group.loader().libc))};
+  finding.fixes = {
+      fix::other_build(fmt::format("use a build for Python {} on {} with {}", python,
+                                   group.loader().architecture->name, name_of(group.loader().libc)))};
   if (name.suffix.ends_with("-darwin.so")) {
     finding.cause = "this is a macOS binary";
   } else if (name.version() && name.version()->text() != python) {
     finding.cause = "it was built for Python " + name.version()->text();
-    finding.fixes.push_back("deploy with Python " + name.version()->text());
+    finding.fixes.emplace_back(fix::UsePython{*name.version()});
   }
 }
 
-void explain_preload(const FaultGroup& group, Finding& finding) {
+void explain_preload(const FaultGroup& group, Diagnostic& finding) {
   finding.message = fmt::format("the preload {} cannot be loaded, and is ignored", group.first().name);
-  finding.fixes = {"install it, or take it out of LD_PRELOAD and /etc/ld.so.preload"};
+  finding.fixes = {fix::on_target("install it, or take it out of LD_PRELOAD and /etc/ld.so.preload")};
 }
 
-void explain_lazy_symbol(const FaultGroup& group, Finding& finding) {
+void explain_lazy_symbol(const FaultGroup& group, Diagnostic& finding) {
   explain_missing_symbol(group, finding);
   finding.message += "; binding is lazy, so the process dies at the first call";
 }
 
-void explain_noexec(const FaultGroup& group, Finding& finding) {
+void explain_noexec(const FaultGroup& group, Diagnostic& finding) {
   finding.message = fmt::format("{} lies on a file system that is mounted noexec",
                                 normal_path(group.first().provider.path));
-  finding.fixes = {"install it on another file system", "mount this one without noexec"};
+  finding.fixes = {fix::on_target("install it on another file system"),
+                   fix::on_target("mount this one without noexec")};
 }
 
 struct FaultRule {
   Fault::Kind kind;
   const char* id;
-  void (*explain)(const FaultGroup&, Finding&);
+  void (*explain)(const FaultGroup&, Diagnostic&);
 };
 
 constexpr auto kFaultRules = std::to_array<FaultRule>({
@@ -198,35 +207,64 @@ std::string cause_key(const Fault& fault, const Deployment& deployment) {
 }
 
 Severity severity_of(const Attempt& attempt, const Fault& fault) {
-  if (fault.effect == Fault::Effect::kRisk || !attempt.mandatory) return Severity::kWarning;
-  return fault.effect == Fault::Effect::kUnknown || !attempt.doubt.empty() ? Severity::kUnknown
-                                                                           : Severity::kError;
+  if (fault.effect == Fault::Effect::kRisk || !attempt.is_mandatory()) return Severity::kWarning;
+  return fault.effect == Fault::Effect::kUnknown || attempt.doubt ? Severity::kUnknown : Severity::kError;
 }
 
 Stage stage_of(const Attempt& attempt, const Fault& fault) {
   if (fault.effect == Fault::Effect::kRisk) return Stage::kRisk;
-  if (!attempt.mandatory) return Stage::kFeatureUnavailable;
+  if (!attempt.is_mandatory()) return Stage::kFeatureUnavailable;
   return fault.effect == Fault::Effect::kDeath ? Stage::kCrashAtImport : Stage::kImport;
 }
 
-Finding finding_of(const FaultGroup& group, const Strings& lost) {
+std::string reason_for(const LoadDoubt& doubt) {
+  return doubt.source_line +
+         (doubt.kind == LoadDoubt::Kind::kCondition
+              ? " loads it under a condition that hostfit cannot decide"
+              : " opens a library whose name could not be worked out, and which may supply this");
+}
+
+// Those that the kind of fault and its library tell. An explanation may add others.
+std::set<HostPart> concerns_of(const Fault& fault) {
+  using enum Fault::Kind;
+  std::set<HostPart> parts;
+  for (const std::string_view name : {base_name(fault.name), base_name(fault.provider.path)}) {
+    if (name.starts_with("libstdc++") || name.starts_with("libgcc_s")) parts.insert(HostPart::kCppRuntime);
+    if (name.starts_with("ld-musl") || name.starts_with("libc.musl")) parts.insert(HostPart::kLibc);
+  }
+  switch (fault.kind) {
+    case kWrongArchitecture:
+    case kRelocationUnsupported:
+    case kExecutableStack:
+    case kRelr: parts.insert(HostPart::kLibc); break;
+    case kSuffixMismatch: parts.insert(HostPart::kPython); break;
+    case kIsaLevel: parts.insert(HostPart::kCpu); break;
+    case kPageAlignment: parts.insert(HostPart::kPageSize); break;
+    case kNoexecMount: parts.insert(HostPart::kMounts); break;
+    default: break;
+  }
+  return parts;
+}
+
+Diagnostic finding_of(const FaultGroup& group) {
   const Fault& first = group.first();
   const FaultRule& rule = *std::ranges::find(kFaultRules, first.kind, &FaultRule::kind);
-  Finding finding{.rule = rule.id,
-                  .severity = severity_of(group.attempt, first),
-                  .stage = stage_of(group.attempt, first),
-                  .loader_message = first.line,
-                  .exception = first.effect == Fault::Effect::kError && !first.line.empty()
-                                   ? group.attempt.exception
-                                   : "",
-                  .lost = list_in_words(lost, 3),
-                  .through = group.attempt.through};
-  for (const std::string& path : first.chain) finding.through.push_back(normal_path(path));
+  Diagnostic finding{.rule = rule.id,
+                     .severity = severity_of(group.attempt, first),
+                     .stage = stage_of(group.attempt, first),
+                     .loader_message = first.line,
+                     .exception = first.effect == Fault::Effect::kError && !first.line.empty()
+                                      ? name_of(group.attempt.exception)
+                                      : "",
+                     .lost = group.lost,
+                     .through = group.attempt.through,
+                     .searched = first.searched,
+                     .concerns = concerns_of(first)};
+  for (const std::string& path : first.chain) finding.through.push_back(ChainStep::file(normal_path(path)));
   const std::string last(first.name.empty() ? base_name(first.provider.path) : first.name);
-  const bool is_named = !finding.through.empty() && base_name(finding.through.back()) == base_name(last);
-  if (!last.empty() && !is_named) finding.through.push_back(last);
-  for (const SearchStep& step : first.searched)
-    finding.searched.push_back({step.path, step.rule, step.outcome});
+  const bool is_named = !finding.through.empty() && finding.through.back().kind != ChainStep::Kind::kImport &&
+                        base_name(finding.through.back().name) == base_name(last);
+  if (!last.empty() && !is_named) finding.through.push_back(ChainStep::file(last));
 
   std::set<std::string> symbols;
   for (const Fault* fault : group.faults) {
@@ -239,31 +277,44 @@ Finding finding_of(const FaultGroup& group, const Strings& lost) {
   }
   rule.explain(group, finding);
   finding.fixes.insert(finding.fixes.begin(), group.attempt.fixes.begin(), group.attempt.fixes.end());
-  if (!group.attempt.doubt.empty()) finding.cause = group.attempt.doubt;
+  if (group.attempt.doubt) finding.cause = reason_for(*group.attempt.doubt);
+  explain_table_limits(group, finding);
+  explain_profile_limits(group, finding);
   return finding;
 }
 
-}  // namespace
-
-void check_loads(const Evidence& evidence, Findings& findings) {
-  std::vector<std::pair<FaultGroup, Strings>> groups;
+std::vector<FaultGroup> group_faults(const Evidence& evidence) {
+  std::vector<FaultGroup> groups;
   std::map<std::tuple<Fault::Kind, std::string, bool>, size_t> group_of;
   // Mandatory loads go first, so that a cause that also breaks optional ones is reported once, as an error.
   for (const int rank : {0, 1, 2}) {
     for (const Attempt& attempt : evidence.simulation.attempts) {
-      if ((!attempt.mandatory ? 2 : attempt.doubt.empty() ? 0 : 1) != rank) continue;
+      if ((!attempt.is_mandatory() ? 2 : attempt.doubt ? 1 : 0) != rank) continue;
       for (const Fault& fault : attempt.result.faults) {
         const auto [entry, is_new] = group_of.try_emplace(
             {fault.kind, cause_key(fault, evidence.deployment), fault.effect == Fault::Effect::kRisk},
             groups.size());
-        if (is_new) groups.emplace_back(FaultGroup{evidence, attempt}, Strings());
-        auto& [group, lost] = groups[entry->second];
+        if (is_new) groups.push_back({evidence, attempt});
+        FaultGroup& group = groups[entry->second];
         group.faults.push_back(&fault);
-        if (!group.attempt.mandatory && !attempt.lost.empty()) add_once(lost, attempt.lost);
+        if (!group.attempt.is_mandatory() && !attempt.is_mandatory() && attempt.lost)
+          add_once(group.lost, *attempt.lost);
       }
     }
   }
-  for (const auto& [group, lost] : groups) findings.push_back(finding_of(group, lost));
+  return groups;
+}
+
+}  // namespace
+
+Diagnostics check_loads(const Evidence& evidence) {
+  Diagnostics findings;
+  std::set<Strings> doubted_folders;
+  for (const FaultGroup& group : group_faults(evidence)) {
+    if (is_found_past_unscanned(group) && !doubted_folders.insert(unscanned_folders(group)).second) continue;
+    findings.push_back(finding_of(group));
+  }
+  return findings;
 }
 
 }  // namespace hostfit

@@ -6,7 +6,7 @@
 
 namespace hostfit {
 
-void check_openmp(const Evidence& evidence, Findings& findings) {
+Diagnostics check_openmp(const Evidence& evidence) {
   Strings runtimes;
   size_t of_llvm_or_intel = 0;
   for (const LoadedFile& file : evidence.simulation.together) {
@@ -17,8 +17,8 @@ void check_openmp(const Evidence& evidence, Findings& findings) {
     runtimes.push_back(normal_path(file.path));
     if (exports.has("__kmpc_fork_call")) ++of_llvm_or_intel;
   }
-  if (runtimes.size() < 2) return;
-  findings.push_back(
+  if (runtimes.size() < 2) return {};
+  return {
       {.rule = "openmp-clash",
        .severity = Severity::kWarning,
        .stage = Stage::kRisk,
@@ -27,42 +27,43 @@ void check_openmp(const Evidence& evidence, Findings& findings) {
                     ? "LLVM's and Intel's runtimes abort with \"OMP: Error #15\" when a second one starts"
                     : "each starts its own threads, and a thread limit set in one does not reach the other",
        .files = runtimes,
-       .fixes = {"use builds that share one runtime, such as conda-forge's"}});
+       .fixes = {fix::other_build("use builds that share one runtime, such as conda-forge's")}}};
 }
 
-void check_fast_math(const Evidence& evidence, Findings& findings) {
+Diagnostics check_fast_math(const Evidence& evidence) {
   const Strings& files = evidence.side_effects.fast_math;
-  if (files.empty()) return;
-  findings.push_back({.rule = "fast-math",
-                      .severity = Severity::kWarning,
-                      .stage = Stage::kRisk,
-                      .message = fmt::format("loading {} turns on flush-to-zero", base_name(files.front())),
-                      .cause = "it was linked with -ffast-math or -Ofast, whose start-up code changes the "
-                               "results of all other code in the thread",
-                      .files = files,
-                      .fixes = {"link it without -ffast-math, -Ofast and -funsafe-math-optimizations"}});
+  if (files.empty()) return {};
+  return {{.rule = "fast-math",
+           .severity = Severity::kWarning,
+           .stage = Stage::kRisk,
+           .message = fmt::format("loading {} turns on flush-to-zero", base_name(files.front())),
+           .cause = "it was linked with -ffast-math or -Ofast, whose start-up code changes the "
+                    "results of all other code in the thread",
+           .files = files,
+           .fixes = {fix::rebuild("link it without -ffast-math, -Ofast and -funsafe-math-optimizations")}}};
 }
 
-void check_numpy_abi(const Evidence& evidence, Findings& findings) {
+Diagnostics check_numpy_abi(const Evidence& evidence) {
   const Strings& files = evidence.side_effects.built_for_numpy_1;
-  if (files.empty()) return;
-  Finding finding{
+  if (files.empty()) return {};
+  Diagnostic finding{
       .rule = "numpy-abi",
       .severity = Severity::kWarning,
       .stage = Stage::kFeatureUnavailable,
       .message = fmt::format("{} cannot use the NumPy 2 that is installed", base_name(files.front())),
       .cause = "it was built for NumPy 1",
       .files = files,
-      .fixes = {"use a release built with NumPy 2", "install numpy<2"}};
+      .fixes = {fix::other_build("use a release built with NumPy 2"),
+                fix::InstallRequirement{"numpy", "<2"}}};
   for (const Attempt& attempt : evidence.simulation.attempts) {
-    if (!attempt.mandatory || !contains(files, attempt.path)) continue;
+    if (!attempt.is_mandatory() || !contains(files, attempt.path)) continue;
     finding.severity = Severity::kError;
     finding.stage = Stage::kImport;
     finding.through = attempt.through;
-    finding.through.push_back(attempt.path);
+    finding.through.push_back(ChainStep::file(attempt.path));
     break;
   }
-  findings.push_back(std::move(finding));
+  return {std::move(finding)};
 }
 
 }  // namespace hostfit

@@ -5,43 +5,35 @@
 #include "base/path.h"
 
 namespace hostfit {
-namespace {
 
-Strings unscanned_folders(const Finding& finding) {
+Strings unscanned_folders(const FaultGroup& group) {
+  const Fault& fault = group.first();
+  const bool is_unseen =
+      fault.kind == Fault::Kind::kLibraryUnseen || fault.kind == Fault::Kind::kLibraryNotSupplied;
+  if (!is_unseen || !group.deployment().target().profile) return {};
   Strings folders;
-  for (const SearchedPlace& place : finding.searched) {
-    if (place.outcome != "unseen") continue;
+  for (const SearchStep& step : fault.searched) {
+    if (step.outcome != SearchOutcome::kUnseen) continue;
     // A folder is tried after its subfolders for CPU variants.
-    const std::string folder = normal_path(parent_path(place.path));
+    const std::string folder = normal_path(parent_path(step.path));
     std::erase_if(folders, [&](const std::string& other) { return is_within(other, folder); });
     folders.push_back(folder);
   }
   return folders;
 }
 
-}  // namespace
+bool is_found_past_unscanned(const FaultGroup& group) {
+  return !unscanned_folders(group).empty() && group.first().searched.back().outcome == SearchOutcome::kFound;
+}
 
-void check_profile_limits(const Evidence& evidence, Findings& findings) {
-  if (!evidence.deployment.target().profile) return;
-  Findings kept;
-  Strings told;
-  for (Finding& finding : findings) {
-    const Strings folders = finding.rule == "library-unseen" ? unscanned_folders(finding) : Strings();
-    if (!folders.empty()) {
-      const std::string list = list_in_words(folders);
-      finding.cause = "the profile did not scan " + list;
-      finding.fixes = {"capture it again with --include " + join(folders, " --include ")};
-      // One folder at the head of the search path casts the same doubt on every library.
-      if (finding.searched.back().outcome == "found") {
-        if (contains(told, list)) continue;
-        told.push_back(list);
-        finding.message =
-            fmt::format("the loader looks in {} first, and hostfit cannot see what is there", list);
-      }
-    }
-    kept.push_back(std::move(finding));
-  }
-  findings = std::move(kept);
+void explain_profile_limits(const FaultGroup& group, Diagnostic& finding) {
+  const Strings folders = unscanned_folders(group);
+  if (folders.empty()) return;
+  const std::string list = list_in_words(folders);
+  finding.cause = "the profile did not scan " + list;
+  finding.fixes = {fix::ScanFolders{folders}};
+  if (is_found_past_unscanned(group))
+    finding.message = fmt::format("the loader looks in {} first, and hostfit cannot see what is there", list);
 }
 
 }  // namespace hostfit

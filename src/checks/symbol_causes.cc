@@ -6,17 +6,18 @@
 #include "checks/fault_group.h"
 #include "elf/object_reader.h"
 #include "elf/string_abi.h"
-#include "gpu/findings.h"
+#include "gpu/cuda/load_causes.h"
 
 namespace hostfit {
 namespace {
 
-bool explain_python_api(const FaultGroup& group, Finding& finding) {
+bool explain_python_api(const FaultGroup& group, Diagnostic& finding) {
   const std::string& symbol = group.first().symbols.front();
   if (!is_python_symbol(symbol)) return false;
   if (!group.deployment().python()) {
     finding.cause = "it uses Python's C API, so only a Python process can load it";
-    finding.fixes = {"check it together with the package that loads it"};
+    finding.concerns.insert(HostPart::kPython);
+    finding.fixes = {fix::in_request("check it together with the package that loads it")};
     return true;
   }
   const PythonVersion python = group.deployment().python()->interpreter.version;
@@ -33,9 +34,10 @@ bool explain_python_api(const FaultGroup& group, Finding& finding) {
       least != 0 ? fmt::format("it needs Python 3.{}'s C API, and this is Python {}", least, python.text())
                  : fmt::format("it uses C API that was removed after Python 3.{}, and this is Python {}",
                                most, python.text());
-  finding.fixes = {"rebuild it for Python " + python.text(),
-                   fmt::format("deploy with Python 3.{} or {}", least != 0 ? least : most,
-                               least != 0 ? "newer" : "older")};
+  finding.fixes = {fix::rebuild("rebuild it for Python " + python.text()),
+                   least != 0 ? fix::UsePython{{least}, fix::UsePython::Range::kOrNewer}
+                              : fix::UsePython{{most}, fix::UsePython::Range::kOrOlder}};
+  finding.concerns.insert(HostPart::kPython);
   return true;
 }
 
@@ -57,7 +59,7 @@ std::string_view outer_name(std::string_view symbol) {
 
 // Looks through the libraries in scope for the same C++ function under another mangling, or for its
 // namespace.
-bool explain_cpp_mismatch(const FaultGroup& group, Finding& finding) {
+bool explain_cpp_mismatch(const FaultGroup& group, Diagnostic& finding) {
   const std::string& symbol = group.first().symbols.front();
   const std::string_view outer = outer_name(symbol);
   if (outer.empty()) return false;
@@ -82,7 +84,7 @@ bool explain_cpp_mismatch(const FaultGroup& group, Finding& finding) {
         finding.cause =
             fmt::format("it was built for the other C++ string ABI: {} has _GLIBCXX_USE_CXX11_ABI={}",
                         project_of(group, library), theirs);
-        finding.fixes = {fmt::format("rebuild it with -D_GLIBCXX_USE_CXX11_ABI={}", theirs)};
+        finding.fixes = {fix::rebuild(fmt::format("rebuild it with -D_GLIBCXX_USE_CXX11_ABI={}", theirs))};
         return true;
       }
       if (overload.empty() && cut(offered, "(").first == function) overload = offered;
@@ -96,23 +98,28 @@ bool explain_cpp_mismatch(const FaultGroup& group, Finding& finding) {
   const std::string project = project_of(group, *home);
   finding.cause = fmt::format("it was built against a different {}{}", project,
                               overload.empty() ? "" : ": this one has " + overload);
-  finding.fixes = {fmt::format("rebuild it against this {}", project),
-                   fmt::format("install the {} that it was built for", project)};
+  finding.fixes = {fix::rebuild(fmt::format("rebuild it against this {}", project)),
+                   fix::MatchVersion{project}};
   return true;
 }
 
 // A file that was not linked to libstdc++ itself has no versions to say how new a one it needs.
-bool explain_old_cpp_runtime(const FaultGroup& group, Finding& finding) {
+bool explain_old_cpp_runtime(const FaultGroup& group, Diagnostic& finding) {
   const auto is_runtime = [](const LoadedFile& file) { return file.facts->soname == "libstdc++.so.6"; };
   if (finding.symbols.empty() || !finding.symbols.front().demangled.starts_with("std::") ||
       std::ranges::none_of(group.attempt.result.scope, is_runtime))
     return false;
   finding.cause = "it was built for a newer libstdc++ than the one found";
-  finding.fixes = {"install a newer libstdc++", "rebuild in a manylinux image"};
+  finding.concerns.insert(HostPart::kCppRuntime);
+  finding.fixes = {fix::UpgradeCppRuntime{}, fix::rebuild("rebuild in a manylinux image")};
   return true;
 }
 
-bool explain_under_linking(const FaultGroup& group, Finding& finding) {
+bool explain_old_driver(const FaultGroup& group, Diagnostic& finding) {
+  return explain_missing_driver_function(group.first(), finding);
+}
+
+bool explain_under_linking(const FaultGroup& group, Diagnostic& finding) {
   if (group.first().provider.facts) return false;
   for (const Table::Row& row : Table(data_file("symbol-homes.tsv"))) {
     const auto is_home = [&](const LoadedFile& file) {
@@ -122,7 +129,8 @@ bool explain_under_linking(const FaultGroup& group, Finding& finding) {
         std::ranges::any_of(group.attempt.result.scope, is_home))
       continue;
     finding.cause = fmt::format("it uses {} and is not linked to it", row["library"]);
-    finding.fixes = {fmt::format("link it with {}", row["flag"])};
+    if (row["library"].starts_with("libstdc++")) finding.concerns.insert(HostPart::kCppRuntime);
+    finding.fixes = {fix::rebuild(fmt::format("link it with {}", row["flag"]))};
     return true;
   }
   return false;
@@ -130,24 +138,23 @@ bool explain_under_linking(const FaultGroup& group, Finding& finding) {
 
 }  // namespace
 
-void explain_missing_symbol(const FaultGroup& group, Finding& finding) {
+void explain_missing_symbol(const FaultGroup& group, Diagnostic& finding) {
   const Fault& fault = group.first();
   finding.message =
       fmt::format("needs {} that {}", counted(finding.symbols.size(), "symbol"),
                   fault.provider.facts ? fmt::format("{} does not define", base_name(fault.provider.path))
                                        : "nothing loaded defines");
-  for (const auto explain :
-       {explain_other_libc, explain_hidden_copy, explain_python_api, explain_missing_driver_function,
-        explain_under_linking, explain_old_cpp_runtime, explain_cpp_mismatch}) {
+  for (const auto explain : {explain_other_libc, explain_hidden_copy, explain_python_api, explain_old_driver,
+                             explain_under_linking, explain_old_cpp_runtime, explain_cpp_mismatch}) {
     if (explain(group, finding)) return;
   }
   if (fault.provider.facts) {
     const std::string project = project_of(group, fault.provider);
     finding.cause = "it was built against a different " + project;
-    finding.fixes = {"rebuild it against this " + project,
-                     fmt::format("install the {} that it was built for", project)};
+    finding.fixes = {fix::rebuild("rebuild it against this " + project), fix::MatchVersion{project}};
   } else {
-    finding.fixes = {"link it to the library that defines them; -Wl,--no-undefined lists them at build time"};
+    finding.fixes = {fix::rebuild(
+        "link it to the library that defines them; -Wl,--no-undefined lists them at build time")};
   }
 }
 

@@ -1,7 +1,7 @@
 // Whether an installer would accept each wheel on the target.
 #include <fmt/format.h>
 
-#include "artifact/wheel_layout.h"
+#include "artifact/wheel_validity.h"
 #include "base/path.h"
 #include "checks/built_in.h"
 #include "checks/checks.h"
@@ -25,21 +25,23 @@ bool is_for_platform(const Distribution& wheel, const LoaderConfig& config) {
          });
 }
 
-// Fills in what is wrong with the platform tag, if anything.
-void judge_platform(const Distribution& wheel, const Evidence& evidence, Finding& finding) {
+// These two fill in what is wrong with a tag, if anything.
+std::optional<Diagnostic> judge_platform(const Distribution& wheel, const Evidence& evidence,
+                                         Diagnostic finding) {
   const LoaderConfig& config = evidence.deployment.loader();
   const auto fits = [&](const WheelTag& tag) {
     return tag.fits(*config.architecture, config.libc, config.version);
   };
-  if (wheel.tags.empty() || std::ranges::any_of(wheel.tags, fits)) return;
+  if (wheel.tags.empty() || std::ranges::any_of(wheel.tags, fits)) return std::nullopt;
+  finding.concerns = {HostPart::kLibc};
   const std::string here = fmt::format("{} with {}", config.architecture->name, name_of(config.libc));
   if (!is_for_platform(wheel, config)) {
     finding.message =
         fmt::format("{} is for {}, and this target is {}", wheel.label(), system_of(wheel.tags[0]), here);
-    finding.fixes = {fmt::format("use the {}_*_{} wheel",
-                                 config.libc == Libc::kMusl ? "musllinux" : "manylinux",
-                                 config.architecture->name)};
-    return;
+    finding.fixes = {fix::other_build(fmt::format("use the {}_*_{} wheel",
+                                                  config.libc == Libc::kMusl ? "musllinux" : "manylinux",
+                                                  config.architecture->name))};
+    return finding;
   }
   std::string least;
   for (const WheelTag& tag : wheel.tags) {
@@ -48,20 +50,21 @@ void judge_platform(const Distribution& wheel, const Evidence& evidence, Finding
   }
   finding.message = fmt::format("the tag of {} asks for {} {}, and this target has {}", wheel.label(),
                                 name_of(config.libc), least, config.version);
-  finding.fixes = {fmt::format("use a wheel tagged for {} or older", config.libc_name()),
-                   fmt::format("deploy on {} {} or newer", name_of(config.libc), least)};
-  if (std::string fix = newer_release_fix(evidence, least); !fix.empty())
-    finding.fixes.back() = std::move(fix);
+  finding.fixes = {fix::other_build(fmt::format("use a wheel tagged for {} or older", config.libc_name())),
+                   fix::UseLibc{config.libc, least}};
+  if (auto release = newer_release(evidence, least)) finding.fixes.back() = std::move(*release);
+  return finding;
 }
 
-void judge_python(const Distribution& wheel, const PythonChoice& python, Finding& finding) {
+std::optional<Diagnostic> judge_python(const Distribution& wheel, const PythonChoice& python,
+                                       Diagnostic finding) {
   const std::vector<PythonVersion> present =
       python.unfit.empty() ? std::vector{python.interpreter.version} : python.unfit;
   Strings names;
   bool tag_fits = false;
   for (const PythonVersion version : present) {
     const bool fits = wheel.has_tag_for(version);
-    if (fits && wheel.allows(version)) return;
+    if (fits && wheel.allows(version)) return std::nullopt;
     tag_fits |= fits;
     names.push_back(version.text());
   }
@@ -70,14 +73,15 @@ void judge_python(const Distribution& wheel, const PythonChoice& python, Finding
                                  : fmt::format("is tagged {}-{}", wheel.tags[0].python, wheel.tags[0].abi);
   finding.message =
       fmt::format("{} {}, and this target has Python {}", wheel.label(), wanted, list_in_words(names, 8));
-  finding.fixes = {fmt::format("use a wheel for Python {}", names.back())};
+  finding.fixes = {fix::other_build(fmt::format("use a wheel for Python {}", names.back()))};
   const auto named = wheel.tags.empty() ? std::nullopt : wheel.tags[0].named_python();
-  if (named && !tag_fits)
-    finding.fixes.push_back(fmt::format("install Python {0} there (--python {0} assumes it)", named->text()));
+  if (named && !tag_fits) finding.fixes.emplace_back(fix::InstallPython{*named});
   if (tag_fits) {
     finding.rule = "python-unsupported";
     finding.loader_message.clear();
   }
+  finding.concerns = {HostPart::kPython};
+  return finding;
 }
 
 }  // namespace
@@ -89,34 +93,36 @@ bool is_for_this_platform(const Deployment& deployment) {
          });
 }
 
-void check_tags(const Evidence& evidence, Findings& findings) {
+Diagnostics check_tags(const Evidence& evidence) {
+  Diagnostics findings;
   const Deployment& deployment = evidence.deployment;
-  if (deployment.ignores_tags() || !deployment.python()) return;
-  const size_t before = findings.size();
+  if (deployment.ignores_tags() || !deployment.python()) return findings;
+
   for (const InputPointer& input : deployment.artifact().inputs) {
-    if (input->kind != Input::Kind::kWheel) continue;
+    if (!input->wheel) continue;
     if (auto fault = layout_fault(*input)) findings.push_back(std::move(*fault));
-    const Finding blank{.rule = "tag-unsupported",
-                        .stage = Stage::kInstall,
-                        .loader_message = fmt::format("ERROR: {} is not a supported wheel on this platform.",
-                                                      base_name(input->given)),
-                        .files = {input->given}};
-    Finding platform = blank;
-    Finding python = blank;
-    judge_platform(input->distributions.front(), evidence, platform);
-    judge_python(input->distributions.front(), *deployment.python(), python);
-    if (!platform.message.empty()) python.loader_message.clear();
-    for (Finding* finding : {&platform, &python}) {
-      if (!finding->message.empty()) findings.push_back(std::move(*finding));
-    }
+    const Diagnostic blank{
+        .rule = "tag-unsupported",
+        .stage = Stage::kInstall,
+        .loader_message =
+            fmt::format("ERROR: {} is not a supported wheel on this platform.", base_name(input->given)),
+        .files = {input->given}};
+    auto platform = judge_platform(input->distributions.front(), evidence, blank);
+    auto python = judge_python(input->distributions.front(), *deployment.python(), blank);
+    // pip says it once.
+    if (platform && python) python->loader_message.clear();
+    if (platform) findings.push_back(std::move(*platform));
+    if (python) findings.push_back(std::move(*python));
   }
-  if (findings.size() == before && !deployment.python()->unfit.empty()) {
+  if (findings.empty() && !deployment.python()->unfit.empty()) {
     findings.push_back(
         {.rule = "tag-unsupported",
          .stage = Stage::kInstall,
          .message = "each wheel suits some Python on this target, but no Python suits them all",
-         .fixes = {"use wheels that are built for one Python version"}});
+         .fixes = {fix::other_build("use wheels that are built for one Python version")},
+         .concerns = {HostPart::kPython}});
   }
+  return findings;
 }
 
 }  // namespace hostfit

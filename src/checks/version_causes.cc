@@ -19,7 +19,7 @@ std::string highest_defined(const ObjectFacts& provider, std::string_view family
   return highest;
 }
 
-void explain_old_glibc(const FaultGroup& group, const std::string& needed, Finding& finding) {
+void explain_old_glibc(const FaultGroup& group, const std::string& needed, Diagnostic& finding) {
   const LoaderConfig& config = group.loader();
   const std::string_view release = split_version_name(needed).second;
   finding.message = fmt::format("needs {}, and this target has {}", needed, config.libc_name());
@@ -28,18 +28,18 @@ void explain_old_glibc(const FaultGroup& group, const std::string& needed, Findi
        {std::pair("2.17", "manylinux2014"), {"2.28", "manylinux_2_28"}, {"2.34", "manylinux_2_34"}}) {
     if (config.at_least(glibc)) image = fmt::format(" (the {} image)", name);
   }
-  finding.fixes = {fmt::format("rebuild on {} or older{}", config.libc_name(), image),
-                   release.empty() ? "deploy on a glibc that defines " + needed
-                                   : fmt::format("deploy on glibc {} or newer", release)};
-  if (std::string fix = newer_release_fix(group.evidence); !fix.empty())
-    finding.fixes.back() = std::move(fix);
+  finding.fixes = {fix::rebuild(fmt::format("rebuild on {} or older{}", config.libc_name(), image)),
+                   release.empty() ? Fix(fix::on_target("deploy on a glibc that defines " + needed))
+                                   : fix::UseLibc{Libc::kGlibc, std::string(release)}};
+  finding.concerns.insert(HostPart::kLibc);
+  if (auto newer = newer_release(group.evidence)) finding.fixes.back() = std::move(*newer);
 }
 
 }  // namespace
 
-void explain_missing_version(const FaultGroup& group, Finding& finding) {
+void explain_missing_version(const FaultGroup& group, Diagnostic& finding) {
   const Fault& first = group.first();
-  // Mending the highest one mends the others of its family.
+  // Fixing the highest one fixes the others of its family.
   std::string needed = first.version;
   for (const Fault* fault : group.faults) {
     const auto [family, number] = split_version_name(fault->version);
@@ -63,13 +63,12 @@ void explain_missing_version(const FaultGroup& group, Finding& finding) {
   const Table runtimes(data_file("gcc-runtimes.tsv"));
   if (const Table::Row* row = runtimes.find("version", needed)) {
     finding.cause = fmt::format("it was built with GCC {} or newer", (*row)["gcc"]);
-    finding.fixes = {"rebuild in a manylinux image, or link with -static-libstdc++",
-                     fmt::format("install the libstdc++ of GCC {} or newer", (*row)["gcc"])};
-    if (std::string fix = newer_release_fix(group.evidence); !fix.empty())
-      finding.fixes.push_back(std::move(fix));
+    finding.fixes = {fix::rebuild("rebuild in a manylinux image, or link with -static-libstdc++"),
+                     fix::UpgradeCppRuntime{std::string((*row)["gcc"])}};
+    if (auto release = newer_release(group.evidence)) finding.fixes.emplace_back(std::move(*release));
   } else {
-    finding.fixes = {fmt::format("install a {} that defines {}", library, needed),
-                     fmt::format("rebuild against the target's {}", library)};
+    finding.fixes = {fix::UpgradeLibrary{std::string(library), needed},
+                     fix::rebuild(fmt::format("rebuild against the target's {}", library))};
   }
 }
 

@@ -50,7 +50,7 @@ void add_output_options(CLI::App& command, Arguments& arguments, const char* for
   command.add_option("--color", arguments.color, "auto, always or never; alone it means always")
       ->type_name("WHEN")
       ->check(CLI::IsMember({"auto", "always", "never"}).description(""));
-  command.add_flag("-v,--verbose", arguments.render.verbose, "Shorten no list");
+  command.add_flag("-v,--verbose", arguments.render.verbose, "Show lists in full, and more evidence");
   add_resources(command, arguments);
 }
 
@@ -111,7 +111,7 @@ void add_inspect(CLI::App& app, Arguments& arguments) {
 }
 
 void add_audit(CLI::App& app, Arguments& arguments) {
-  CLI::App& command = *app.add_subcommand("audit", "Hold a wheel's claims against its contents");
+  CLI::App& command = *app.add_subcommand("audit", "Check that a wheel's tags and metadata are true");
   add_paths(command, arguments);
   add_repeatable(command, "--exclude", arguments.excluded,
                  "A library that is supplied in some other way; repeatable")
@@ -125,7 +125,7 @@ void add_gate(CLI::App& app, Arguments& arguments) {
       ->type_name("");
   command.add_option("--policy", arguments.policy, "The policy (default: hostfit.toml or pyproject.toml)")
       ->type_name("FILE");
-  command.add_option("--host", arguments.host, "Hold a target against the policy's host requirements")
+  command.add_option("--host", arguments.host, "Check a target against the policy's host requirements")
       ->type_name("T");
   command.add_flag("--init", arguments.init, "Write a first policy from the wheels")->excludes("--host");
   add_output_options(command, arguments, kReportFormats);

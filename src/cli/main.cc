@@ -17,14 +17,14 @@
 namespace hostfit {
 namespace {
 
-auto with_progress(const auto& work) {
-  const ProgressLine line;
+auto with_progress(const Arguments& arguments, const auto& work) {
+  const ProgressLine line(*arguments.request.session);
   return work();
 }
 
 // `make_report` runs only once the format is known to exist.
 template <typename MakeReport>
-auto publish(const Arguments& arguments, const MakeReport& make_report) {
+auto print_report(const Arguments& arguments, const MakeReport& make_report) {
   for (const std::string& path : arguments.request.paths) {
     std::error_code absent;
     if (std::filesystem::equivalent(path, arguments.output, absent))
@@ -32,7 +32,7 @@ auto publish(const Arguments& arguments, const MakeReport& make_report) {
   }
   const RenderOptions options = render_options(arguments);
   render(decltype(make_report())(), options);
-  auto report = with_progress(make_report);
+  auto report = with_progress(arguments, make_report);
   for (const InputError& error : report.errors) print_error(error.path + ": " + error.message);
   write_output(arguments.output, render(report, options));
   return report;
@@ -43,31 +43,32 @@ Verdict run_profile(const Arguments& arguments) {
     fail("a profile is not text; give -o FILE, or redirect the output");
   const CheckRequest& request = arguments.request;
   const std::string target = request.targets.empty() ? "host" : request.targets.front();
-  write_output(arguments.output, with_progress([&] {
-                 return capture_profile({target, arguments.included, request.overrides, request.jobs});
+  write_output(arguments.output, with_progress(arguments, [&] {
+                 return capture_profile(
+                     {target, arguments.included, request.overrides, request.jobs, request.session});
                }));
   return Verdict::kLoads;
 }
 
 Verdict run_diff(const Arguments& arguments) {
   const CheckRequest& request = arguments.request;
-  const DiffReport report =
-      publish(arguments, [&] { return diff({request.targets, request.paths, request.jobs}); });
+  const DiffReport report = print_report(
+      arguments, [&] { return diff({request.targets, request.paths, request.jobs, request.session}); });
   if (arguments.exit_code && report.is_worse()) return Verdict::kFails;
   return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
 }
 
 Verdict run_gate(const Arguments& arguments) {
   const CheckRequest& given = arguments.request;
-  const GateRequest request{given.paths, arguments.policy, arguments.host,
-                            given.tree,  given.coverage,   given.jobs};
-  if (!arguments.init) return publish(arguments, [&] { return gate(request); }).verdict();
+  const GateRequest request{given.paths,    arguments.policy, arguments.host, given.tree,
+                            given.coverage, given.jobs,       given.session};
+  if (!arguments.init) return print_report(arguments, [&] { return gate(request); }).verdict();
 
   const std::string path = arguments.output != "-"    ? arguments.output
                            : arguments.policy.empty() ? "hostfit.toml"
                                                       : arguments.policy;
   if (access(path.c_str(), F_OK) == 0) fail("{} exists already; move it away, or give -o FILE", path);
-  write_output(path, with_progress([&] { return initial_policy(request); }));
+  write_output(path, with_progress(arguments, [&] { return initial_policy(request); }));
   write_output("-", fmt::format("Wrote {}. Review its targets, then run hostfit gate.\n", path));
   return Verdict::kLoads;
 }
@@ -75,14 +76,15 @@ Verdict run_gate(const Arguments& arguments) {
 Verdict run(const Arguments& arguments) {
   const CheckRequest& request = arguments.request;
   if (arguments.command == "inspect") {
-    const InspectReport report = publish(arguments, [&] { return inspect({request.paths, request.jobs}); });
+    const InspectReport report =
+        print_report(arguments, [&] { return inspect({request.paths, request.jobs, request.session}); });
     return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
   }
   if (arguments.command == "profile") return run_profile(arguments);
   if (arguments.command == "gate") return run_gate(arguments);
   if (arguments.command == "diff") return run_diff(arguments);
   if (arguments.command == "targets") {
-    const TargetList list = publish(arguments, [&] { return list_targets(request.targets); });
+    const TargetList list = print_report(arguments, [&] { return list_targets(request.targets); });
     return list.errors.empty() ? Verdict::kLoads : Verdict::kError;
   }
   if (arguments.command == "explain") {
@@ -94,10 +96,12 @@ Verdict run(const Arguments& arguments) {
     return Verdict::kLoads;
   }
   if (arguments.command == "audit") {
-    return publish(arguments, [&] { return audit({request.paths, arguments.excluded, request.jobs}); })
+    return print_report(
+               arguments,
+               [&] { return audit({request.paths, arguments.excluded, request.jobs, request.session}); })
         .verdict();
   }
-  return publish(arguments, [&] { return check(request); }).verdict();
+  return print_report(arguments, [&] { return check(request); }).verdict();
 }
 
 }  // namespace
@@ -109,7 +113,8 @@ int main(int count, char** words) {
   try {
     Arguments arguments;
     if (const auto status = parse_arguments(count, words, arguments)) return *status;
-    set_limits(arguments.limits);
+    Session session(arguments.limits, arguments.request.jobs);
+    arguments.request.session = &session;
     return static_cast<int>(run(arguments));
   } catch (const std::bad_alloc&) {
     print_error("out of memory");

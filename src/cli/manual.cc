@@ -38,10 +38,10 @@ Choices choices_of(const OptionHelp& option) {
   return choices;
 }
 
-Strings spellings_of(const OptionHelp& option) {
-  Strings spellings = {"--" + option.name};
-  if (!option.letter.empty()) spellings.insert(spellings.begin(), "-" + option.letter);
-  return spellings;
+Strings flags_of(const OptionHelp& option) {
+  Strings flags = {"--" + option.name};
+  if (!option.letter.empty()) flags.insert(flags.begin(), "-" + option.letter);
+  return flags;
 }
 
 std::string shell_quoted(std::string_view text) { return "'" + replace_all(text, "'", "'\\''") + "'"; }
@@ -63,7 +63,7 @@ std::string man_page(const CommandHelp& program, Commands commands) {
                         command.operand.name, roff(command.operand.text));
     for (const OptionHelp& option : command.options) {
       if (option.name == "help") continue;
-      page += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(join(spellings_of(option), ", ")),
+      page += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(join(flags_of(option), ", ")),
                           option.value, roff(option.text));
     }
   }
@@ -102,7 +102,7 @@ std::string bash_completions(const CommandHelp& program, Commands commands) {
       flags.push_back("--" + option.name);
       if (option.value.empty()) continue;
       const std::string prefix = command.name + ",";
-      values += fmt::format("    {}{},*) {}", prefix, join(spellings_of(option), ",*|" + prefix),
+      values += fmt::format("    {}{},*) {}", prefix, join(flags_of(option), ",*|" + prefix),
                             offer(choices_of(option)));
     }
     operands += fmt::format("    {0},*,-*) {1}    {0},*) {2}", command.name, offer({flags}),
@@ -145,8 +145,8 @@ std::string zsh_completions(const CommandHelp& /*program*/, Commands commands) {
     for (const OptionHelp& option : command.options) {
       const std::string value =
           option.value.empty() ? "" : fmt::format(":{}:{}", option.value, action(option));
-      for (const std::string& spelled : spellings_of(option)) {
-        cases += " \\\n    " + shell_quoted(fmt::format("{}{}[{}]{}", option.repeats ? "*" : "", spelled,
+      for (const std::string& flag : flags_of(option)) {
+        cases += " \\\n    " + shell_quoted(fmt::format("{}{}[{}]{}", option.repeats ? "*" : "", flag,
                                                         replace_all(option.text, ":", "\\:"), value));
       }
     }

@@ -7,12 +7,10 @@
 #include <condition_variable>
 #include <cstdio>
 
-#include "base/progress.h"
-
 namespace hostfit {
 namespace {
 
-void paint(const std::stop_token& stop) {
+void paint(const std::stop_token& stop, const Session& session) {
   using namespace std::chrono_literals;
   std::mutex unshared;
   std::unique_lock lock(unshared);
@@ -22,17 +20,17 @@ void paint(const std::stop_token& stop) {
   if (alarm.wait_for(lock, stop, 1s, is_over)) return;
   do {
     const auto seconds = (std::chrono::steady_clock::now() - start) / 1s;
-    std::fputs(fmt::format("\rhostfit: {} ({} s)\033[K", Progress::describe(), seconds).c_str(), stderr);
+    std::fputs(fmt::format("\rhostfit: {} ({} s)\033[K", session.progress(), seconds).c_str(), stderr);
   } while (!alarm.wait_for(lock, stop, 200ms, is_over));
   std::fputs("\r\033[K", stderr);
 }
 
 }  // namespace
 
-ProgressLine::ProgressLine() {
+ProgressLine::ProgressLine(const Session& session) {
   const char* terminal = std::getenv("TERM");
   if (isatty(STDERR_FILENO) != 0 && (terminal == nullptr || terminal != std::string_view("dumb")))
-    painter_ = std::jthread(paint);
+    painter_ = std::jthread(paint, std::cref(session));
 }
 
 }  // namespace hostfit

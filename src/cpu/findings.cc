@@ -1,9 +1,8 @@
-// Holds the features that code needs against the target's CPU.
+#include "cpu/findings.h"
 #include <fmt/format.h>
 
 #include "base/data.h"
 #include "base/path.h"
-#include "checks/checks.h"
 #include "cpu/requirements.h"
 
 namespace hostfit {
@@ -14,13 +13,13 @@ struct NeedGroup {
   const CpuNeed* first = nullptr;
   isa::FeatureSet features;
   Strings files;
-  Strings lost;
+  std::vector<Loss> lost;
 
   void add(const CpuNeed& need, const Attempt& attempt) {
     if (first == nullptr) first = &need;
     features.set(need.feature);
     add_once(files, normal_path(need.evidence.file));
-    if (!attempt.mandatory && !attempt.lost.empty()) add_once(lost, attempt.lost);
+    if (!attempt.is_mandatory() && attempt.lost) add_once(lost, *attempt.lost);
   }
 };
 
@@ -30,12 +29,12 @@ struct NeedGroups {
   NeedGroup in_use;
 };
 
-NeedGroups group_needs(const Evidence& evidence) {
+NeedGroups group_needs(const CpuCase& evidence) {
   NeedGroups groups;
   for (const CpuNeed& need : evidence.cpu.needs) {
     const Attempt& attempt = evidence.simulation.attempts[need.attempt];
     // No handler catches a signal or an exit.
-    const bool is_fatal = attempt.mandatory && (!attempt.is_guarded || need.exception.empty());
+    const bool is_fatal = attempt.is_mandatory() && (!attempt.is_guarded || need.exception.empty());
     if (need.is_at_load()) (is_fatal ? groups.fatal : groups.optional).add(need, attempt);
   }
   // One cause is reported once, however many files it breaks.
@@ -58,36 +57,35 @@ std::string features_in_words(isa::Family family, const isa::FeatureSet& feature
   return level == isa::level_of(family, {}) ? names : fmt::format("{} ({})", names, level);
 }
 
-Strings cpu_fixes(const Evidence& evidence, const NeedGroup& group) {
+Fixes cpu_fixes(const CpuCase& evidence, const NeedGroup& group) {
   const isa::Family family = evidence.cpu.family;
-  const Cpu& cpu = *evidence.deployment.target().cpu;
+  const Cpu& cpu = *evidence.target.cpu;
   const bool has_lse = cpu.features.contains("atomics");
   const std::string march = family == isa::Family::kX86 ? x86_level_name(cpu.x86_level())
                             : has_lse                   ? "armv8.1-a"
                                                         : "armv8-a";
-  Strings fixes = {
-      fmt::format("rebuild it with -march={}, and put newer instructions behind a CPU test", march)};
-  Strings oldest;
-  for (const Cpu* each : isa::oldest_cpus(family, group.features))
-    oldest.push_back(fmt::format("{} {}", each->vendor, each->name));
-  if (!oldest.empty()) fixes.push_back("deploy on a CPU that has it; the oldest: " + join(oldest, ", "));
+  Fixes fixes = {fix::rebuild(
+      fmt::format("rebuild it with -march={}, and put newer instructions behind a CPU test", march))};
+  if (auto oldest = isa::oldest_cpus(family, group.features); !oldest.empty())
+    fixes.emplace_back(fix::UseCpu{std::move(oldest)});
   return fixes;
 }
 
-Finding finding_of_needs(const Evidence& evidence, const NeedGroup& group, std::string_view when) {
+Diagnostic finding_of_needs(const CpuCase& evidence, const NeedGroup& group, std::string_view when) {
   const CpuNeed& need = *group.first;
   const Attempt& attempt = evidence.simulation.attempts[need.attempt];
-  Finding finding{.message = fmt::format("needs {} {}, which {} lacks",
-                                         features_in_words(evidence.cpu.family, group.features), when,
-                                         evidence.deployment.target().cpu->name),
-                  .lost = list_in_words(group.lost, 3),
-                  .files = group.files,
-                  .through = attempt.through,
-                  .fixes = cpu_fixes(evidence, group)};
-  finding.through.push_back(normal_path(attempt.path));
+  Diagnostic finding{.message = fmt::format("needs {} {}, which {} lacks",
+                                            features_in_words(evidence.cpu.family, group.features), when,
+                                            evidence.target.cpu->name),
+                     .lost = group.lost,
+                     .files = group.files,
+                     .through = attempt.through,
+                     .fixes = cpu_fixes(evidence, group),
+                     .concerns = {HostPart::kCpu}};
+  finding.through.push_back(ChainStep::file(normal_path(attempt.path)));
   if (need.reason != CpuNeed::Reason::kCompiled) {
-    finding.through.insert(finding.through.end(), need.evidence.call_path.begin(),
-                           need.evidence.call_path.end());
+    for (const std::string& function : need.evidence.call_path)
+      finding.through.push_back({ChainStep::Kind::kFunction, function});
   }
 
   const std::string_view file = base_name(need.evidence.file);
@@ -105,9 +103,9 @@ Finding finding_of_needs(const Evidence& evidence, const NeedGroup& group, std::
   return finding;
 }
 
-Finding finding_at_load(const Evidence& evidence, const NeedGroup& group, bool is_fatal) {
+Diagnostic finding_at_load(const CpuCase& evidence, const NeedGroup& group, bool is_fatal) {
   const CpuNeed& need = *group.first;
-  Finding finding = finding_of_needs(evidence, group, "to " + evidence.simulation.action);
+  Diagnostic finding = finding_of_needs(evidence, group, "to " + name_of(evidence.simulation.action));
   finding.rule = need.reason == CpuNeed::Reason::kRefusal ? "cpu-refused" : "illegal-instruction";
   finding.severity = is_fatal ? Severity::kError : Severity::kWarning;
   finding.stage = !is_fatal                ? Stage::kFeatureUnavailable
@@ -121,12 +119,13 @@ Finding finding_at_load(const Evidence& evidence, const NeedGroup& group, bool i
 bool fails_earlier(const Simulation& simulation, size_t attempt) {
   return std::any_of(simulation.attempts.begin(),
                      simulation.attempts.begin() + static_cast<ptrdiff_t>(attempt),
-                     [](const Attempt& each) { return each.mandatory && each.result.failure(); });
+                     [](const Attempt& each) { return each.is_mandatory() && each.result.failure(); });
 }
 
 }  // namespace
 
-void check_cpu(const Evidence& evidence, Findings& findings) {
+Diagnostics check_cpu(const CpuCase& evidence) {
+  Diagnostics findings;
   if (!evidence.cpu.coverage.unread_files.empty()) {
     const Strings& files = evidence.cpu.coverage.unread_files;
     findings.push_back(
@@ -136,41 +135,44 @@ void check_cpu(const Evidence& evidence, Findings& findings) {
          .message = fmt::format("the code of {} cannot be read, so what it needs of the CPU is not known",
                                 base_name(files.front())),
          .files = files,
-         .fixes = {"build it again"}});
+         .fixes = {fix::rebuild("build it again")},
+         .concerns = {HostPart::kCpu}});
   }
-  if (!evidence.deployment.target().cpu) return;
+  if (!evidence.target.cpu) return findings;
   const NeedGroups groups = group_needs(evidence);
   if (groups.fatal.first != nullptr) {
-    // Findings of one severity keep their order, and the first is the error that a user meets.
-    const auto position =
-        fails_earlier(evidence.simulation, groups.fatal.first->attempt) ? findings.end() : findings.begin();
-    findings.insert(position, finding_at_load(evidence, groups.fatal, true));
+    findings.push_back(finding_at_load(evidence, groups.fatal, true));
+    findings.back().is_met_first = !fails_earlier(evidence.simulation, groups.fatal.first->attempt);
   }
   if (groups.optional.first != nullptr) findings.push_back(finding_at_load(evidence, groups.optional, false));
   if (groups.in_use.first != nullptr) {
-    Finding& finding = findings.emplace_back(finding_of_needs(evidence, groups.in_use, "when it is used"));
+    Diagnostic& finding = findings.emplace_back(finding_of_needs(evidence, groups.in_use, "when it is used"));
     finding.rule = "cpu-in-use";
     finding.severity = Severity::kWarning;
     finding.stage = Stage::kRisk;
   }
+  return findings;
 }
 
-void state_cpu_assumptions(const Evidence& evidence, Result& result) {
-  if (evidence.deployment.target().cpu) return;
+Strings cpu_assumptions(const CpuCase& evidence) {
+  if (evidence.target.cpu) return {};
+  Strings assumptions;
   const NeedGroups groups = group_needs(evidence);
   const auto state = [&](const NeedGroup& group, std::string_view when) {
     if (group.first == nullptr) return;
-    result.assumptions.push_back(fmt::format("the CPU has {}, which {} needs {} (--cpu)",
-                                             features_in_words(evidence.cpu.family, group.features),
-                                             base_name(group.files.front()), when));
+    assumptions.push_back(fmt::format("the CPU has {}, which {} needs {} (--cpu)",
+                                      features_in_words(evidence.cpu.family, group.features),
+                                      base_name(group.files.front()), when));
   };
-  state(groups.fatal, "to " + evidence.simulation.action);
+  state(groups.fatal, "to " + name_of(evidence.simulation.action));
   state(groups.in_use, "when it is used");
+  return assumptions;
 }
 
-void check_cpu_vendor(const Evidence& evidence, Findings& findings) {
-  const auto& cpu = evidence.deployment.target().cpu;
-  if (!cpu) return;
+Diagnostics check_cpu_vendor(const CpuCase& evidence) {
+  Diagnostics findings;
+  const auto& cpu = evidence.target.cpu;
+  if (!cpu) return findings;
   for (const Table::Row& row : Table(data_file("vendor-libraries.tsv"))) {
     if (row["vendor"] != cpu->vendor) continue;
     Strings files;
@@ -193,8 +195,9 @@ void check_cpu_vendor(const Evidence& evidence, Findings& findings) {
                         .message = fmt::format("loads {}, and this CPU is {}'s", row["product"], cpu->vendor),
                         .cause = std::string(row["known"]),
                         .files = files,
-                        .fixes = {std::string(row["advice"])}});
+                        .fixes = {fix::on_target(std::string(row["advice"]))}});
   }
+  return findings;
 }
 
 }  // namespace hostfit

@@ -4,92 +4,56 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "imports/load_walk.h"
 #include "isa/census.h"
+#include "isa/process_walk.h"
 #include "isa/source_lookup.h"
 
 namespace hostfit {
 namespace {
 
 using isa::CodeImage;
+using isa::CodeLoad;
+using isa::CodeLoads;
 using isa::FeatureSet;
+using isa::LoadWalk;
 using Reason = CpuNeed::Reason;
 
-constexpr WalkBudget kDeepWalk{.least = 1'000'000, .bytes_per_instruction = 50, .most = 6'000'000};
+using Censuses = std::map<FactsPointer, isa::Census>;
 
-// Code that was built for a newer CPU throughout shows it within a few instructions of an entry point, so on
-// a current CPU, where little else can go wrong, a walk that costs a fraction of reading the files will do.
-WalkBudget quick_walk(size_t file_count) {
-  constexpr uint64_t kForAllFiles = 30'000;
-  return {.least = kForAllFiles / std::max<size_t>(file_count, 1),
-          .bytes_per_instruction = 2000,
-          .most = 100'000};
-}
-
-// It has what ordinary builds may ask for: x86-64-v3, or ARMv8.1.
-bool is_current(const isa::Processor& processor) {
-  for (const size_t index : isa::members(isa::all_features(processor.family) & ~processor.has)) {
-    const isa::Feature& feature = isa::features()[index];
-    if (feature.level == "x86-64-v2" || feature.level == "x86-64-v3" || feature.level == "ARMv8.1")
-      return false;
-  }
-  return true;
-}
-
-std::string walk_key(const CodeLoads& code, const isa::Processor& processor, bool is_deep,
-                     const Target& target) {
-  std::string key = fmt::format("{} {} {} {}", processor.has.to_string(), processor.vendor, is_deep,
-                                join(code.unread_files(), ":"));
-  for (const auto& [name, value] : target.environment) key += name + "=";
-  const auto add = [&](const std::vector<const CodeImage*>& images) {
-    for (const CodeImage* image : images) key += fmt::format(" {}", fmt::ptr(image->file().facts.get()));
-    key += ";";
-  };
-  add(code.images());
-  for (const CodeImage* image : code.images()) key += image->file().path;
-  for (const CodeLoad& load : code.loads()) {
-    key += fmt::format("{} {}", load.attempt, static_cast<int>(load.kind));
-    add(load.scope);
-    add(load.init_order);
-  }
-  return key;
-}
+// What was found for earlier targets.
+struct CpuMemo {
+  std::mutex lock;
+  Censuses censuses;
+  std::map<std::shared_ptr<const Startup>, CpuNeeds> needs;
+};
 
 class NeedFinder {
  public:
-  NeedFinder(const CodeLoads& code, unsigned jobs, CpuMemo& memo)
-      : code_(code), jobs_(jobs), memo_(memo), found_{code.family()} {}
+  NeedFinder(const CodeLoads& code, Session& session, Censuses& known)
+      : code_(code), session_(session), known_(known), found_{code.family()} {}
 
-  // Follows all loads on one CPU, and then their use. Returns whether any code asked what CPU it is on.
-  bool walk(const LoadWalk::Setting& setting, bool with_use) {
-    LoadWalk walk(setting);
-    // Most refusals have nothing to do with the CPU. One more process, on a CPU that has everything, shows
-    // that for all loads, and follows the libraries that they share once.
-    LoadWalk::Setting able = setting;
-    able.processor.has = isa::all_features(setting.processor.family);
-    LoadWalk able_walk(able);
-    for (const CodeLoad& load : code_.loads()) {
-      const LoadWalk::Loaded loaded = walk.load(load);
-      for (const isa::Sighting& sighting : loaded.sightings) {
-        const bool crashes = sighting.is_certain && !isa::features()[sighting.feature].silent;
+  void add_walk(const isa::ProcessWalk& walk) {
+    for (size_t index = 0; index < walk.loads.size(); ++index) {
+      const CodeLoad& load = code_.loads()[index];
+      for (const isa::Sighting& sighting : walk.loads[index].sightings) {
+        const bool crashes = isa::crashes(sighting);
         add({.reason = crashes ? Reason::kExecuted : Reason::kReached,
              .feature = sighting.feature,
              .attempt = load.attempt,
              .last_words = crashes ? "Illegal instruction" : ""},
             sighting.trail);
       }
-      if (loaded.refusal && walk.walker().has_asked_the_cpu() && !able_walk.load(load).refusal)
-        add_refusal(load, *loaded.refusal, setting);
+      if (walk.loads[index].refusal)
+        add_refusal(load, *walk.loads[index].refusal, walk.loads[index].demanded);
     }
-    for (const CodeLoad& load : code_.loads()) {
-      for (const LoadWalk::Used& used : with_use ? walk.use(load) : std::vector<LoadWalk::Used>()) {
+    for (size_t index = 0; index < walk.loads.size(); ++index) {
+      const CodeLoad& load = code_.loads()[index];
+      for (const LoadWalk::Used& used : walk.loads[index].used) {
         if (!used.export_address || !may_be_dispatched(load, used))
           add({.reason = Reason::kReached, .feature = used.sighting.feature, .attempt = load.attempt},
               used.sighting.trail);
       }
     }
-    if (with_use) note_coverage(walk);
-    return walk.walker().has_asked_the_cpu();
   }
 
   void count_all() { count(code_.images()); }
@@ -142,7 +106,13 @@ class NeedFinder {
     return set;
   }
 
-  CpuNeeds finish() {
+  // `walk` is the one whose coverage is reported.
+  CpuNeeds finish(const isa::ProcessWalk& walk) {
+    found_.coverage = {.undecodable = walk.counts.undecodable,
+                       .instructions_followed = walk.counts.instructions,
+                       .unknown_destinations = walk.counts.unknown_destinations,
+                       .cut_short = walk.counts.cut_short,
+                       .unread_files = walk.unread_files};
     for (const auto& [image, census] : censuses_) {
       found_.coverage.code_bytes += census->code_bytes;
       found_.coverage.decoded_bytes += census->decoded_bytes;
@@ -155,12 +125,11 @@ class NeedFinder {
  private:
   void count(const std::vector<const CodeImage*>& images) {
     std::vector<const CodeImage*> uncounted = images;
-    std::erase_if(uncounted,
-                  [&](const CodeImage* image) { return memo_.censuses.contains(image->file().facts); });
-    std::vector<isa::Census> censuses = isa::take_census(uncounted, jobs_);
+    std::erase_if(uncounted, [&](const CodeImage* image) { return known_.contains(image->file().facts); });
+    std::vector<isa::Census> censuses = isa::take_census(uncounted, session_);
     for (size_t index = 0; index < uncounted.size(); ++index)
-      memo_.censuses[uncounted[index]->file().facts] = std::move(censuses[index]);
-    for (const CodeImage* image : images) censuses_[image] = &memo_.censuses[image->file().facts];
+      known_[uncounted[index]->file().facts] = std::move(censuses[index]);
+    for (const CodeImage* image : images) censuses_[image] = &known_[image->file().facts];
   }
 
   bool tests_cpu(const CodeImage& image) {
@@ -187,15 +156,15 @@ class NeedFinder {
   bool may_be_dispatched(const CodeLoad& load, const LoadWalk::Used& used) {
     const CodeImage& image = load.root();
     if (!tests_cpu(image)) return false;
-    if (std::ranges::any_of(words(used.export_name, "_"), names_cpu)) return true;
+    if (std::ranges::any_of(words(used.export_name, "_"), isa::names_cpu)) return true;
     return std::ranges::binary_search(censuses_[&image]->called, *used.export_address) ||
            image.is_pointed_to(*used.export_address);
   }
 
-  void add_refusal(const CodeLoad& load, const isa::Outcome& outcome, const LoadWalk::Setting& setting) {
+  void add_refusal(const CodeLoad& load, const isa::Outcome& outcome, const FeatureSet& demanded) {
     const std::string last_words = outcome.kind == isa::Outcome::Kind::kAborts ? "Aborted" : outcome.message;
     const std::vector<isa::Location> entry = {{&load.root(), 0}};
-    for (const size_t feature : isa::members(features_demanded(load, setting))) {
+    for (const size_t feature : isa::members(demanded)) {
       add({Reason::kRefusal, feature, load.attempt, {}, outcome.exception, last_words},
           outcome.trail.empty() ? entry : outcome.trail);
     }
@@ -233,18 +202,9 @@ class NeedFinder {
     evidence.compiler_flags = std::move(flags);
   }
 
-  void note_coverage(const LoadWalk& walk) {
-    const isa::WalkCounts& counts = walk.walker().counts();
-    found_.coverage = {.undecodable = counts.undecodable,
-                       .instructions_followed = counts.instructions,
-                       .unknown_destinations = counts.unknown_destinations,
-                       .cut_short = counts.cut_short,
-                       .unread_files = walk.unread_files()};
-  }
-
   const CodeLoads& code_;
-  unsigned jobs_;
-  CpuMemo& memo_;
+  Session& session_;
+  Censuses& known_;
   CpuNeeds found_;
   std::map<const CodeImage*, const isa::Census*> censuses_;
   std::map<const CodeImage*, isa::SourceLookup> lookups_;
@@ -254,43 +214,36 @@ class NeedFinder {
 
 }  // namespace
 
-CpuNeeds find_cpu_needs(const Deployment& deployment, const Simulation& simulation, unsigned jobs,
-                        CpuMemo& memo) {
-  const Target& target = deployment.target();
-  const auto family =
-      deployment.has_loader() ? isa::family_of(deployment.loader().architecture->name) : std::nullopt;
-  if (!family || (target.cpu && isa::family_of(target.cpu->architecture) != family)) return {};
-
-  const CodeLoads code(deployment, simulation, *family);
-  isa::Processor processor{*family};
-  if (target.cpu) processor = {*family, isa::features_of(*target.cpu), target.cpu->vendor};
-  const bool is_deep = target.cpu && !is_current(processor);
-  const std::string key = walk_key(code, processor, is_deep, target);
+CpuNeeds find_cpu_needs(const Simulation& simulation, Session& session) {
+  const auto& startup = simulation.startup;
+  if (!startup) return {};
+  auto& memo = memo_of<CpuMemo>(session);
   const std::scoped_lock lock(memo.lock);
-  if (const auto known = memo.needs.find(key); known != memo.needs.end()) return known->second;
-  NeedFinder finder(code, jobs, memo);
-  LoadWalk::Setting setting{processor, is_deep ? kDeepWalk : quick_walk(code.images().size()),
-                            [&](const std::string& name) { return target.environment.contains(name); }};
-  finder.walk(setting, true);
-  if (is_deep && finder.features_where(&CpuNeed::is_at_load).none()) {
-    // A deep walk can lose its way in a language's start-up code, which a quick one steps over.
-    setting.budget = quick_walk(code.images().size());
-    finder.walk(setting, false);
-  }
-  is_deep ? finder.count_all() : finder.count_likely();
-  finder.add_compiled(processor.has);
-  for (const CodeImage* image : code.images()) memo.walked_files.insert(image->file().facts);
-  return memo.needs[key] = finder.finish();
+  if (const auto known = memo.needs.find(startup); known != memo.needs.end()) return known->second;
+
+  NeedFinder finder(startup->code, session, memo.censuses);
+  for (const isa::ProcessWalk& walk : startup->walks) finder.add_walk(walk);
+  startup->is_deep ? finder.count_all() : finder.count_likely();
+  finder.add_compiled(startup->processor.has);
+  return memo.needs[startup] = finder.finish(startup->walks.front());
 }
 
-CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, unsigned jobs) {
-  const CodeLoads code(input, family);
-  CpuMemo memo;
-  NeedFinder finder(code, jobs, memo);
+CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, Session& session) {
+  std::vector<LoadedFile> files;
+  for (const NativeFile& file : input.native_files()) files.push_back({input.name_of(file), file.facts});
+  CodeLoads code(family);
+  code.add_unloaded(files, [&](size_t index) {
+    const NativeFile& file = input.native_files()[index];
+    return FileSystem(input.mounts[file.mount].tree).read(file.path).value_or(Bytes());
+  });
+  Censuses censuses;
+  NeedFinder finder(code, session, censuses);
   finder.count_all();
   finder.add_notes();
-  LoadWalk::Setting setting{{family}, kDeepWalk, [](const std::string&) { return false; }};
-  if (finder.walk(setting, true)) {
+  LoadWalk::Setting setting{{family}, isa::kDeepWalk, [](const std::string&) { return false; }};
+  const isa::ProcessWalk first = isa::walk_process(code, setting, isa::WalkExtent::kLoadingAndUse, session);
+  finder.add_walk(first);
+  if (first.has_asked_the_cpu) {
     // What follows a guard is met only on a CPU that passes it, and may need more than the guard tests.
     const std::vector<FeatureSet> steps =
         family == isa::Family::kX86 ? std::vector{isa::x86_level_features(2), isa::x86_level_features(3)}
@@ -298,15 +251,15 @@ CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, unsigned jobs)
     const FeatureSet required = finder.features_where(&CpuNeed::is_at_load);
     // Compilers' own tests know no CPU without a maker.
     setting.processor.vendor = "Intel";
-    setting.budget = quick_walk(code.images().size());
+    setting.budget = isa::quick_walk(code.images().size());
     for (const FeatureSet& step : steps) {
       setting.processor.has = required | step;
-      finder.walk(setting, false);
+      finder.add_walk(isa::walk_process(code, setting, isa::WalkExtent::kLoading, session));
     }
   }
   finder.add_compiled({});
   finder.add_the_rest();
-  return finder.finish();
+  return finder.finish(first);
 }
 
 }  // namespace hostfit

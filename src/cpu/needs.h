@@ -3,7 +3,6 @@
 
 #include "hostfit/cpu.h"
 #include "imports/simulation.h"
-#include "isa/census.h"
 #include "isa/features.h"
 
 namespace hostfit {
@@ -29,18 +28,9 @@ struct CpuNeeds {
   CpuCoverage coverage;
 };
 
-// What was found for earlier targets. The files that it names are held, so that their addresses stay theirs.
-struct CpuMemo {
-  std::mutex lock;
-  std::map<FactsPointer, isa::Census> censuses;
-  std::set<FactsPointer> walked_files;
-  std::map<std::string, CpuNeeds> needs;  // by all that a walk depends on
-};
-
 // What the simulation's loads need and the target's CPU lacks; when it has none, all that they need.
-CpuNeeds find_cpu_needs(const Deployment& deployment, const Simulation& simulation, unsigned jobs,
-                        CpuMemo& memo);
+CpuNeeds find_cpu_needs(const Simulation& simulation, Session& session);
 // Every feature that an input's files of one architecture use. It decodes all of their code.
-CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, unsigned jobs);
+CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, Session& session);
 
 }  // namespace hostfit

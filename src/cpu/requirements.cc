@@ -9,6 +9,12 @@ namespace {
 constexpr std::array kReasonNames = {"executed", "refusal", "isa-note", "reached",
                                      "compiled", "guarded", "variant"};
 
+struct SurveyMemo {
+  std::mutex lock;
+  // Weak, so that an input can go while no other can take its key.
+  std::map<std::weak_ptr<const Input>, std::vector<CpuRequirements>, std::owner_less<>> by_input;
+};
+
 CpuLevel cpu_level_of(isa::Family family, const isa::FeatureSet& set) {
   CpuLevel level{isa::level_of(family, set), isa::describe_level(family, set)};
   for (const size_t feature : isa::members(set)) level.features.emplace_back(isa::features()[feature].name);
@@ -47,20 +53,20 @@ CpuRequirements classify_needs(CpuNeeds found, std::string architecture) {
 
 }  // namespace
 
-const std::vector<CpuRequirements>& cpu_requirements_of(const Input& input) {
-  if (input.surveyed) return *input.surveyed;
+const std::vector<CpuRequirements>& cpu_requirements_of(const InputPointer& input, Session& session) {
+  auto& memo = memo_of<SurveyMemo>(session);
+  const std::scoped_lock lock(memo.lock);
+  if (const auto known = memo.by_input.find(input); known != memo.by_input.end()) return known->second;
   std::set<std::string> architectures;
-  for (const auto* files : {&input.native_files(), &input.native_prefix_files()}) {
-    for (const NativeFile& file : *files) {
-      if (file.facts->is_elf()) architectures.insert(file.facts->architecture_name());
-    }
+  for (const NativeFile& file : input->native_files()) {
+    if (file.facts->is_elf()) architectures.insert(file.facts->architecture_name());
   }
   std::vector<CpuRequirements> all;
   for (const std::string& architecture : architectures) {
     if (const auto family = isa::family_of(architecture))
-      all.push_back(classify_needs(survey_cpu_needs(input, *family, input.jobs), architecture));
+      all.push_back(classify_needs(survey_cpu_needs(*input, *family, session), architecture));
   }
-  return input.surveyed.emplace(std::move(all));
+  return memo.by_input[input] = std::move(all);
 }
 
 std::string describe(const CpuEvidence& evidence) {

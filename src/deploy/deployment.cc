@@ -1,19 +1,16 @@
 #include "deploy/deployment.h"
 
+#include <ranges>
+
 #include "base/error.h"
 #include "base/path.h"
-#include "deploy/driver_stand_in.h"
 #include "deploy/site_folders.h"
+#include "gpu_facts/cuda/cuda_library.h"
+#include "gpu_facts/cuda/driver_stand_in.h"
 #include "target/loader_probe.h"
 
 namespace hostfit {
 namespace {
-
-constexpr std::string_view kLocalMount = "/<here>";
-constexpr std::string_view kImaginaryPrefix = "/<prefix>";
-// Where AWS Lambda unpacks a function and its layers.
-constexpr std::string_view kFunctionFolder = "/var/task";
-constexpr std::string_view kLayerFolder = "/opt";
 
 std::string dotted_name(std::string_view path_in_site) {
   const std::string stem(cut(base_name(path_in_site), ".").first);
@@ -23,8 +20,9 @@ std::string dotted_name(std::string_view path_in_site) {
 
 }  // namespace
 
-Deployment::Deployment(const Artifact& artifact, const Target& target, bool ignore_tags)
-    : artifact_(artifact),
+Deployment::Deployment(const Artifact& artifact, const Target& target, bool ignore_tags, Session& session)
+    : session_(session),
+      artifact_(artifact),
       target_(target),
       ignore_tags_(ignore_tags),
       files_(target.files),
@@ -37,7 +35,7 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
     if (!python_->assumption.empty()) assumptions_.push_back(python_->assumption);
     install_wheels();
     find_unmet_requirements();
-    path_conflicts_ = find_path_conflicts(distributions_);
+    path_conflicts_ = find_path_conflicts(distributions_, session.limits());
     const auto own = artifact.distributions();
     std::erase_if(path_conflicts_, [&](const PathConflict& conflict) {
       return !contains(own, conflict.first) || conflict.first->key() == conflict.second->key();
@@ -52,45 +50,56 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
       }
     }
   }
-  target_.gpu.stand_in = lay_driver_libraries(*this, files_);
+  mount_driver_stand_ins();
 }
 
-std::string Deployment::path_of(const Input& input, std::string_view path) const {
-  if (input.kind == Input::Kind::kWheel) return join_path(wheel_site_, path);
-  if (input.is_archive())
-    return join_path(input.kind == Input::Kind::kLayer ? kLayerFolder : kFunctionFolder, path);
-  if (input.tree == target_.files) return join_path("/", path);
+std::string Deployment::path_of(const Mount& mount, std::string_view path) const {
+  switch (mount.place) {
+    case Mount::Place::kSitePackages: return join_path(wheel_site_, path);
+    case Mount::Place::kPrefix: return join_path(prefix_, path);
+    case Mount::Place::kFolder: return join_path(mount.folder, path);
+    case Mount::Place::kWhereItLies: break;
+  }
   const std::string local = join_path("/", path);
+  if (mount.tree == target_.files) return local;
   const bool in_target =
-      !target_.local_path.empty() && is_within(join_path("/", input.scope), target_.local_path);
+      !target_.local_path.empty() && is_within(join_path("/", mount.scope), target_.local_path);
   return in_target ? join_path("/", path_below(local, target_.local_path)) : join_path(kLocalMount, path);
 }
 
+// All but the wheels, whose places depend on the Python.
 void Deployment::mount_inputs() {
-  bool is_for_lambda = false;
   for (const InputPointer& input : artifact_.inputs) {
-    if (input->kind == Input::Kind::kWheel) continue;
-    if (input->is_archive()) {
-      files_.mount(path_of(*input, ""), input->tree);
-    } else if (is_within(path_of(*input, input->scope), kLocalMount)) {
-      files_.mount(std::string(kLocalMount), input->tree, true);
-    }
-    is_for_lambda |=
-        input->kind == Input::Kind::kLayer ||
-        (input->kind == Input::Kind::kZip && input->tree->entry("lib").kind == Entry::Kind::kFolder);
-    if (input.get() == artifact_.environment()) prefix_ = path_of(*input, input->prefix);
-    for (const std::string& site : input->sites) {
-      add_once(site_packages_, path_of(*input, site));
-      if (input->kind == Input::Kind::kSitePackages || input->kind == Input::Kind::kZip) {
-        hidden_folders_.push_back(site_packages_.back());
+    if (input->wheel) continue;
+    for (const Mount& mount : input->mounts) {
+      if (mount.place == Mount::Place::kFolder) {
+        files_.mount(path_of(mount, ""), mount.tree);
+      } else if (is_within(path_of(mount, mount.scope), kLocalMount)) {
+        files_.mount(std::string(kLocalMount), mount.tree, true);
       }
     }
+    if (input.get() == artifact_.environment())
+      prefix_ = path_of(input->main_mount(), input->environment->prefix);
+    for (const std::string& site : input->sites) {
+      add_once(site_packages_, path_of(input->main_mount(), site));
+      if (input->shows_paths_from_sites) path_display_.hidden_folders.push_back(site_packages_.back());
+    }
+    if (input->library_path &&
+        target_.environment.try_emplace("LD_LIBRARY_PATH", input->library_path->folders).second)
+      assumptions_.push_back(input->library_path->assumption);
   }
-  if (is_for_lambda && !target_.environment.contains("LD_LIBRARY_PATH")) {
-    target_.environment["LD_LIBRARY_PATH"] =
-        fmt::format("{0}:{0}/lib:{1}/lib", kFunctionFolder, kLayerFolder);
-    assumptions_.emplace_back("the zip's lib folder is on LD_LIBRARY_PATH, as on AWS Lambda");
-  }
+}
+
+// They lie in the loader's last resort: a stub or compat libcuda on the search path still wins, as it would.
+void Deployment::mount_driver_stand_ins() {
+  const GpuHost& host = target_.gpu;
+  if (!(host.gpus_given || host.driver_given) || !has_loader()) return;
+  const std::string folder = folder_for_driver(host, loader(), files_);
+  if (folder.empty()) return;
+  std::vector<FactsPointer> users;
+  for (const InstalledFile& file : native_files()) users.push_back(file.facts);
+  files_.mount(folder, driver_stand_ins(host, *files_.object(loader().path), users));
+  driver_stand_in_ = join_path(folder, kDriverLibrary);
 }
 
 void Deployment::install_wheels() {
@@ -116,19 +125,20 @@ void Deployment::install_wheels() {
 
   if (site_packages_.empty()) site_packages_.push_back(std::string(kImaginaryPrefix) + own_site);
   wheel_site_ = site_packages_.front();
-  hidden_folders_.push_back(wheel_site_);
+  path_display_.hidden_folders.push_back(wheel_site_);
   // An installer first removes the version that is there.
   std::erase_if(distributions_, [&](const Distribution* installed) {
     const auto replaces = [&](const Distribution* wheel) { return wheel->key() == installed->key(); };
     if (contains(wheels, installed) || std::ranges::none_of(wheels, replaces)) return false;
-    for (const RecordedFile& file : recorded_files(*installed))
+    for (const RecordedFile& file : recorded_files(*installed, session_.limits()))
       files_.remove(normal_path(join_path(wheel_site_, file.path)));
     return true;
   });
   for (const InputPointer& input : artifact_.inputs) {
-    if (input->kind != Input::Kind::kWheel) continue;
-    if (!input->prefix_files->list("").empty()) files_.mount(prefix_, input->prefix_files);
-    files_.mount(wheel_site_, input->tree);
+    if (!input->wheel) continue;
+    // The main one goes on top.
+    for (const Mount& mount : std::views::reverse(input->mounts))
+      files_.mount(mount.place == Mount::Place::kPrefix ? prefix_ : wheel_site_, mount.tree);
   }
 }
 
@@ -162,8 +172,8 @@ const LoaderConfig* Deployment::find_main_loader() const {
   }
   // Only a hint, for a target with several loaders and no programs, so no folder is walked for it.
   const Input& first = *artifact_.inputs.front();
-  const bool has_sample =
-      (first.is_archive() || first.kind == Input::Kind::kFile) && !first.native_files().empty();
+  const bool is_walked = !first.lies_in_place() || first.entry_points == EntryPoints::kNamedFile;
+  const bool has_sample = is_walked && !first.main_native_files().empty();
   const ObjectFacts* sample = has_sample ? first.native_files().front().facts.get() : nullptr;
   return loader_at(main_loader_path(files_, sample ? sample->architecture : nullptr,
                                     sample ? sample->libc() : std::nullopt));
@@ -188,9 +198,16 @@ const std::vector<InstalledFile>& Deployment::native_files() const {
   std::vector<InstalledFile> installed;
   for (const InputPointer& input : artifact_.inputs) {
     for (const NativeFile& file : input->native_files()) {
-      InstalledFile each{file.kind, path_of(*input, file.path), file.facts, "", input.get()};
+      InstalledFile each{file.kind, path_of(input->mounts[file.mount], file.path), file.facts, "",
+                         input.get()};
+      if (file.mount != 0) {
+        // It is in no site, so nothing can import it.
+        if (each.is_extension()) each.kind = NativeFile::Kind::kLibrary;
+        installed.push_back(std::move(each));
+        continue;
+      }
       // Another wheel may have replaced or removed it.
-      if (input->kind != Input::Kind::kFile && !artifact_.wheels().empty() &&
+      if (input->entry_points != EntryPoints::kNamedFile && !artifact_.wheels().empty() &&
           files_.object(each.path) != file.facts)
         continue;
       const auto site = std::ranges::find_if(
@@ -201,10 +218,6 @@ const std::vector<InstalledFile>& Deployment::native_files() const {
       }
       installed.push_back(std::move(each));
     }
-    for (const NativeFile& file : input->native_prefix_files()) {
-      const auto kind = file.kind == NativeFile::Kind::kProgram ? file.kind : NativeFile::Kind::kLibrary;
-      installed.push_back({kind, join_path(prefix_, file.path), file.facts, "", input.get()});
-    }
   }
   return native_files_.emplace(std::move(installed));
 }
@@ -213,10 +226,8 @@ bool Deployment::is_under_test(const std::string& path) const {
   const std::string normal = normal_path(path);
   if (is_within(normal, kLocalMount) || is_within(normal, kImaginaryPrefix)) return true;
   return std::ranges::any_of(artifact_.inputs, [&](const InputPointer& input) {
-    if (input->kind == Input::Kind::kEnvironment) return is_within(normal, path_of(*input, input->prefix));
-    // A file's neighbours travel with it.
-    const bool is_file = input->kind == Input::Kind::kFile;
-    return is_within(normal, path_of(*input, is_file ? parent_path(input->scope) : input->scope));
+    const Mount& mount = input->main_mount();
+    return is_within(normal, path_of(mount, input->environment ? input->environment->prefix : mount.top));
   });
 }
 
@@ -227,14 +238,14 @@ bool Deployment::is_off_target(std::string_view path) const {
 const Distribution* Deployment::owner_of(const std::string& path) const {
   const std::string normal = normal_path(path);
   for (const InputPointer& input : artifact_.inputs) {
-    const bool in_site = input->kind == Input::Kind::kWheel && is_within(normal, wheel_site_);
-    if (in_site && input->tree->entry(path_below(normal, wheel_site_)).file)
+    const bool in_site = input->wheel && is_within(normal, wheel_site_);
+    if (in_site && input->main_mount().tree->entry(path_below(normal, wheel_site_)).file)
       return &input->distributions.front();
   }
   if (!owners_) {
     owners_.emplace();
     for (const Distribution* distribution : distributions_) {
-      for (RecordedFile& file : recorded_files(*distribution))
+      for (RecordedFile& file : recorded_files(*distribution, session_.limits()))
         owners_->emplace(std::move(file.path), distribution);
     }
   }
@@ -243,20 +254,6 @@ const Distribution* Deployment::owner_of(const std::string& path) const {
     if (found != owners_->end()) return found->second;
   }
   return nullptr;
-}
-
-std::string Deployment::spell(std::string text) const {
-  for (const std::string& folder : hidden_folders_) {
-    // Only at the start of a path: the same text may lie in the middle of another.
-    for (size_t at = 0; folder != "/" && (at = text.find(folder + "/", at)) != std::string::npos;) {
-      if (at == 0 || has_text(" '(:=", text.substr(at - 1, 1))) {
-        text.erase(at, folder.size() + 1);
-      } else {
-        ++at;
-      }
-    }
-  }
-  return replace_all(replace_all(text, kLocalMount, ""), kImaginaryPrefix, kImaginaryPrefix.substr(1));
 }
 
 }  // namespace hostfit

@@ -7,6 +7,8 @@
 
 #include "artifact/artifact.h"
 #include "deploy/python_choice.h"
+#include "model/path_display.h"
+#include "packaging/dependencies.h"
 #include "packaging/path_conflicts.h"
 #include "target/target.h"
 
@@ -18,19 +20,22 @@ struct InstalledFile {
   FactsPointer facts;
   std::string module;  // an extension's dotted name
   const Input* input;
+
+  bool is_extension() const { return kind == NativeFile::Kind::kExtension; }
 };
 
 // An artifact put onto a target: one simulated machine.
 //
 // Wheels are laid over the site-packages of the environment that was given or named, or else of an imaginary
 // prefix. Files and folders of this machine appear under a mount of their own, so that $ORIGIN resolves where
-// they lie and absolute paths resolve in the target. `spell` takes those made-up folders out of any text.
+// they lie and absolute paths resolve in the target. PathDisplay takes those made-up folders out of any text.
 class Deployment {
  public:
-  // Both must outlive it. Throws Error.
-  Deployment(const Artifact& artifact, const Target& target, bool ignore_tags);
+  // The artifact and the session must outlive it. Throws Error.
+  Deployment(const Artifact& artifact, const Target& target, bool ignore_tags, Session& session);
   Deployment(const Deployment&) = delete;
 
+  Session& session() const { return session_; }
   const Artifact& artifact() const { return artifact_; }
   const Target& target() const { return target_; }
   const FileSystem& files() const { return files_; }
@@ -57,8 +62,11 @@ class Deployment {
   // Null when the target has no such file.
   const LoaderConfig* loader_at(const std::string& path) const;
 
-  // Where a path of the input's tree is in the simulated machine.
-  std::string path_of(const Input& input, std::string_view path) const;
+  // Where the libcuda lies that --gpu and --driver imply. Empty when none was needed.
+  const std::string& driver_stand_in() const { return driver_stand_in_; }
+
+  // Where a path of the mount's tree is in the simulated machine.
+  std::string path_of(const Mount& mount, std::string_view path) const;
   // Walks all inputs on first use.
   const std::vector<InstalledFile>& native_files() const;
   bool has_walked_inputs() const { return native_files_.has_value(); }
@@ -68,14 +76,16 @@ class Deployment {
   bool is_off_target(std::string_view path) const;
   // The distribution that installed a file, or null.
   const Distribution* owner_of(const std::string& path) const;
-  std::string spell(std::string text) const;
+  const PathDisplay& path_display() const { return path_display_; }
 
  private:
   void mount_inputs();
   void install_wheels();
   void find_unmet_requirements();
+  void mount_driver_stand_ins();
   const LoaderConfig* find_main_loader() const;
 
+  Session& session_;
   const Artifact& artifact_;
   Target target_;
   bool ignore_tags_;
@@ -86,8 +96,9 @@ class Deployment {
   std::string prefix_;
   std::string conda_prefix_;
   std::string wheel_site_;
+  std::string driver_stand_in_;
   Strings site_packages_;
-  Strings hidden_folders_;
+  PathDisplay path_display_;
   std::vector<Distribution> preinstalled_;
   std::vector<const Distribution*> distributions_;
   std::vector<UnmetRequirement> unmet_;

@@ -90,7 +90,7 @@ PythonChoice named_python(const Target& target, const FileSystem& files) {
 }
 
 // A venv's interpreter is a link to an absolute path, which means that path on the target.
-PythonChoice own_python(const Input& environment, const std::string& prefix, const Target& target,
+PythonChoice own_python(PythonVersion version, const std::string& prefix, const Target& target,
                         const FileSystem& files) {
   std::string path = prefix + "/bin/python3";
   if (files.resolve(path).error != 0 && files.link_at(path).empty()) path = prefix + "/bin/python";
@@ -100,8 +100,8 @@ PythonChoice own_python(const Input& environment, const std::string& prefix, con
     path = link.starts_with('/') ? link : normal_path(join_path(parent_path(path), link));
   }
   const auto interpreter = probe_interpreter(files, path);
-  if (interpreter && interpreter->version == environment.python) return {*interpreter};
-  return of_version(*environment.python, target, files);
+  if (interpreter && interpreter->version == version) return {*interpreter};
+  return of_version(version, target, files);
 }
 
 }  // namespace
@@ -109,8 +109,9 @@ PythonChoice own_python(const Input& environment, const std::string& prefix, con
 PythonChoice choose_python(const Artifact& artifact, const Target& target, const FileSystem& files,
                            const std::string& environment_prefix, bool ignore_tags) {
   if (!target.python.empty()) return named_python(target, files);
-  const Input* environment = artifact.environment();
-  if (environment && environment->python) return own_python(*environment, environment_prefix, target, files);
+  const Input* input = artifact.environment();
+  if (input && input->environment->python)
+    return own_python(*input->environment->python, environment_prefix, target, files);
 
   const PythonWishes wishes(artifact);
   if (auto found = first_interpreter(target, files, [&](PythonVersion each) { return wishes.met_by(each); }))

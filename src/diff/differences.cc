@@ -81,8 +81,8 @@ Section platform_of(const Distribution& wheel, const Inspection& inspection) {
   return platform;
 }
 
-Section gpu_demands_of(const Input& input) {
-  const GpuNeeds needs = gpu_needs_of(input);
+Section gpu_demands_of(const Input& input, Session& session) {
+  const GpuNeeds needs = gpu_needs_of(input, session);
   Section demands;
   if (!needs.minimum_driver.empty()) demands["minimum driver"] = needs.minimum_driver;
   for (const GpuCoverage& gpu : needs.coverage) {
@@ -91,7 +91,7 @@ Section gpu_demands_of(const Input& input) {
   return demands;
 }
 
-Sections wheel_sections(const Input& input) {
+Sections wheel_sections(const Input& input, Session& session) {
   const Inspection inspection = inspect_input(input);
   const Distribution& wheel = input.distributions.front();
   Section versions;
@@ -104,7 +104,7 @@ Sections wheel_sections(const Input& input) {
     if (!has_text(requirement.marker, "extra")) dependencies[requirement.name] = requirement.specifier;
   }
   Section bundled;
-  for (const NativeFile& file : input.native_files()) {
+  for (const NativeFile& file : input.main_native_files()) {
     if (file.kind != NativeFile::Kind::kLibrary) continue;
     std::string& copies = bundled[library_stem(base_name(file.path))];
     const std::string_view number = cut(base_name(file.path), ".so.").second;
@@ -112,37 +112,28 @@ Sections wheel_sections(const Input& input) {
                           number.empty() ? "" : " ", file.facts->size);
   }
   return {{"versions", versions},         {"platform", platform_of(wheel, inspection)},
-          {"outside libraries", outside}, {"GPU", gpu_demands_of(input)},
+          {"outside libraries", outside}, {"GPU", gpu_demands_of(input, session)},
           {"dependencies", dependencies}, {"bundled libraries", bundled}};
 }
 
-// What the files met on the second host, and the libraries that they load on either.
-struct Bearing {
+// The libraries that the files load on either host, and the parts of the second that give them trouble.
+struct Relevance {
   std::set<std::string> libraries;
-  std::vector<const Finding*> findings;
-
-  bool is_told(std::initializer_list<std::string_view> topics) const {
-    return std::ranges::any_of(findings, [&](const Finding* finding) {
-      return std::ranges::any_of(topics, [&](std::string_view topic) {
-        return has_text(finding->rule, topic) || has_text(finding->message, topic) ||
-               has_text(finding->cause, topic);
-      });
-    });
-  }
+  std::set<HostPart> parts;
 
   bool includes(const Difference& difference) const {
     const std::string& section = difference.section;
     if (section == "libraries") return libraries.contains(difference.name);
     if (section == "preloads") return true;
     if (section == "environment") return difference.name.starts_with("LD_");
-    if (section == "libc") return is_told({"glibc", "musl", "wrong-architecture"});
-    if (section == "C++ runtime") return is_told({"libstdc++", "libgcc_s"});
-    if (section == "Python") return is_told({"Python"});
-    if (section.starts_with("CPU")) return is_told({"CPU", "cpu"});
+    if (section == "libc") return parts.contains(HostPart::kLibc);
+    if (section == "C++ runtime") return parts.contains(HostPart::kCppRuntime);
+    if (section == "Python") return parts.contains(HostPart::kPython);
+    if (section.starts_with("CPU")) return parts.contains(HostPart::kCpu);
     if (section.starts_with("GPU"))
-      return libraries.contains("libcuda.so.1") || is_told({"GPU", "CUDA", "driver"});
-    if (section == "kernel") return is_told({"page-alignment"});
-    return section == "noexec mounts" && is_told({"noexec"});
+      return libraries.contains("libcuda.so.1") || parts.contains(HostPart::kGpu);
+    if (section == "kernel") return parts.contains(HostPart::kPageSize);
+    return section == "noexec mounts" && parts.contains(HostPart::kMounts);
   }
 };
 
@@ -155,27 +146,29 @@ Comparison compare_hosts(const Sections& first, const Sections& second) {
   });
 }
 
-Comparison compare_wheels(const Input& first, const Input& second) {
-  return compare_sections(wheel_sections(first), wheel_sections(second), [](const Difference& each) {
-    return each.section != "bundled libraries" &&
-           (each.change == Change::kExtra || each.change == Change::kNewer);
-  });
+Comparison compare_wheels(const Input& first, const Input& second, Session& session) {
+  return compare_sections(wheel_sections(first, session), wheel_sections(second, session),
+                          [](const Difference& each) {
+                            return each.section != "bundled libraries" &&
+                                   (each.change == Change::kExtra || each.change == Change::kNewer);
+                          });
 }
 
-void keep_relevant(const std::vector<const Result*>& on_first, const std::vector<const Result*>& on_second,
-                   Comparison& comparison) {
-  Bearing bearing;
+void keep_relevant(const std::vector<const Assessment*>& on_first,
+                   const std::vector<const Assessment*>& on_second, Comparison& comparison) {
+  Relevance relevance;
   for (const auto* results : {&on_first, &on_second}) {
-    for (const Result* result : *results) {
-      for (const LoadNode& node : result->tree) bearing.libraries.insert(node.name);
+    for (const Assessment* result : *results) {
+      for (const Assessment::TreeNode& node : result->tree) relevance.libraries.insert(node.edge.name);
     }
   }
-  for (const Result* result : on_second) {
-    for (const Finding& finding : result->findings) {
-      if (finding.severity != Severity::kNote) bearing.findings.push_back(&finding);
+  for (const Assessment* result : on_second) {
+    for (const Diagnostic& finding : result->diagnostics) {
+      if (finding.severity != Severity::kNote)
+        relevance.parts.insert(finding.concerns.begin(), finding.concerns.end());
     }
   }
-  std::erase_if(comparison.differences, [&](const Difference& each) { return !bearing.includes(each); });
+  std::erase_if(comparison.differences, [&](const Difference& each) { return !relevance.includes(each); });
   std::erase_if(comparison.not_compared,
                 [](const std::string& name) { return name == "toolchain" || name == "headers"; });
 }

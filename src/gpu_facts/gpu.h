@@ -20,6 +20,7 @@ struct Gpu {
 
   // "H100 (sm_90)"
   std::string text() const;
+  bool operator==(const Gpu&) const = default;
 };
 
 // In order of compute capability.

@@ -19,13 +19,13 @@ struct GpuHost {
   std::optional<Driver> driver;
   bool gpus_given = false;
   bool driver_given = false;
-  // Where a deployment has laid the libcuda that those two imply.
-  std::string stand_in;
+
   // By real path, for a target whose libraries are known only by their facts.
-  std::map<std::string, std::shared_ptr<const CudaFacts>> saved_libraries;
+  std::map<std::string, CudaFacts> saved_libraries;
 
   // An image for Jetson names its driver too, and is no machine.
   bool has_gpu() const { return !gpus.empty() || driver_given || (driver && platform != "jetson"); }
+  bool operator==(const GpuHost&) const = default;
 };
 
 // From /proc, /sys and /dev, which a root folder usually lacks.

@@ -75,14 +75,11 @@ void find_better_copy(const Deployment& deployment, const LoadResult& result, Fa
 
 }  // namespace
 
-void find_better_copies(const Deployment& deployment, Simulation& simulation) {
-  for (Attempt& attempt : simulation.attempts) {
-    for (Fault& fault : attempt.result.faults) {
-      using enum Fault::Kind;
-      if (fault.kind == kLibraryMissing || fault.kind == kVersionMissing || fault.kind == kSymbolMissing) {
-        find_better_copy(deployment, attempt.result, fault);
-      }
-    }
+void find_better_copies(const Deployment& deployment, LoadResult& result) {
+  for (Fault& fault : result.faults) {
+    using enum Fault::Kind;
+    if (fault.kind == kLibraryMissing || fault.kind == kVersionMissing || fault.kind == kSymbolMissing)
+      find_better_copy(deployment, result, fault);
   }
 }
 

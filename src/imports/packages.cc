@@ -41,11 +41,11 @@ std::vector<Package> all_packages(const Deployment& deployment) {
   const FileSystem& files = deployment.files();
   std::vector<Package> found;
   for (const InputPointer& input : deployment.artifact().inputs) {
-    const std::string scope = deployment.path_of(*input, input->scope);
+    const std::string scope = deployment.path_of(input->main_mount(), input->main_mount().scope);
     for (const std::string& site : input->sites) {
-      const std::string folder = deployment.path_of(*input, site);
-      find_in_folder(files, input->kind == Input::Kind::kWheel ? input->tree->list(site) : files.list(folder),
-                     folder, "", scope, 0, found);
+      const std::string folder = deployment.path_of(input->main_mount(), site);
+      find_in_folder(files, input->wheel ? input->main_mount().tree->list(site) : files.list(folder), folder,
+                     "", scope, 0, found);
     }
   }
   std::vector<Package> packages;
@@ -93,8 +93,7 @@ Packages find_packages(const Deployment& deployment) {
     if (file.kind == NativeFile::Kind::kProgram) continue;
     auto home =
         std::ranges::find_if(all, [&](const Package& package) { return is_within(file.path, package.path); });
-    if (home == all.end() && file.input->kind != Input::Kind::kFile &&
-        file.input->kind != Input::Kind::kFolder) {
+    if (home == all.end() && file.input->entry_points == EntryPoints::kPackages) {
       const Distribution* owner = deployment.owner_of(file.path);
       home = std::ranges::find_if(
           all, [&](const Package& package) { return package.owner == owner && is_main(package); });

@@ -134,7 +134,8 @@ Process Process::start_plain(const Deployment& deployment) {
 LoadResult Process::start_program(const Deployment& deployment, const LoadedFile& program) {
   // A static program needs no loader, so a root that has none can run it.
   const bool is_static = program.facts->interpreter.empty() && program.facts->damage.empty();
-  LoadResult started{.resolutions = {{"", program.path, program.path, "static program"}}, .added = {program}};
+  LoadResult started{.resolutions = {{"", program.path, program.path, {SearchRule::Kind::kStaticProgram}}},
+                     .added = {program}};
   if (is_static && !deployment.has_loader()) return started;
   if (auto failure = exec_failure(deployment, program)) return std::move(*failure);
   if (is_static) return started;
@@ -142,7 +143,8 @@ LoadResult Process::start_program(const Deployment& deployment, const LoadedFile
   const LoaderConfig* config = deployment.loader_at(program.facts->interpreter);
   LoadResult result =
       Loader::create(config ? *config : deployment.loader(), deployment.files())->start(program);
-  result.resolutions.insert(result.resolutions.begin(), {"", program.path, program.path, "its path"});
+  result.resolutions.insert(result.resolutions.begin(),
+                            {"", program.path, program.path, {SearchRule::Kind::kOwnPath}});
   return result;
 }
 

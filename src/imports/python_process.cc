@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 
-#include "base/data.h"
 #include "base/path.h"
 #include "gpu_facts/cuda/cuda_library.h"
+#include "target/library_packages.h"
 #include "target/releases.h"
 
 namespace hostfit {
@@ -34,31 +34,23 @@ python::Platform platform_of(const Deployment& deployment, const Process& proces
     platform.environment[name] = hidden ? std::nullopt : std::optional(value);
   }
   for (const InputPointer& input : deployment.artifact().inputs) {
-    if (input->kind == Input::Kind::kFile) {
-      add_once(platform.site_packages, parent_path(deployment.path_of(*input, input->scope)));
+    if (input->entry_points == EntryPoints::kNamedFile) {
+      add_once(platform.site_packages,
+               parent_path(deployment.path_of(input->main_mount(), input->main_mount().scope)));
     }
   }
   return platform;
 }
 
-bool is_system_library(std::string_view name) {
-  static const Table table(data_file("library-packages.tsv"));
-  return std::ranges::any_of(table,
-                             [&](const Table::Row& row) { return matches_pattern(row["library"], name); });
-}
-
 // A plug-in that lacks NVIDIA's libraries only warns, and should name them rather than NumPy or the like.
 bool is_plug_in_without_cuda(const Deployment& deployment, const InstalledFile& file,
                              const LoadResult& result) {
-  const auto is_extension = [](const InstalledFile& each) {
-    return each.kind == NativeFile::Kind::kExtension;
-  };
   const auto is_for_gpus = [](const UnmetRequirement& unmet) {
     return may_bring_cuda(unmet.requirement->name);
   };
-  return !is_extension(file) && result.failure() && cuda_library_named(result.failure()->name) &&
+  return !file.is_extension() && result.failure() && cuda_library_named(result.failure()->name) &&
          std::ranges::none_of(deployment.unmet_requirements(), is_for_gpus) &&
-         std::ranges::any_of(deployment.native_files(), is_extension);
+         std::ranges::any_of(deployment.native_files(), &InstalledFile::is_extension);
 }
 
 // "python-dateutil" and "PyYAML" are likely to bring dateutil and yaml.
@@ -76,25 +68,25 @@ const Fault* obstacle(const LoadResult& result) {
   return unknown != result.faults.end() ? &*unknown : nullptr;
 }
 
-std::string cause_of(const Fault& fault) {
+FailureCause cause_of(const Fault& fault) {
   using enum Fault::Kind;
   const std::string& what = fault.kind == kVersionMissing ? fault.provider.path
                             : !fault.name.empty()         ? fault.name
                             : !fault.symbols.empty()      ? fault.symbols.front()
                             : fault.provider.facts        ? fault.provider.path
                                                           : fault.requester.path;
-  return fmt::format("{} {}", static_cast<int>(fault.kind),
-                     fault.version.starts_with("GLIBC_") ? "glibc" : what);
+  return {fault.kind, fault.version.starts_with("GLIBC_") ? "glibc" : what};
 }
 
-PythonProcess::PythonProcess(const Deployment& deployment, const Process& started, python::ImportMemo& memo,
-                             Mended mended)
+PythonProcess::PythonProcess(const Deployment& deployment, const Process& started,
+                             const ImportOptions& options, AssumedFixed assumed)
     : deployment_(deployment),
       files_(deployment.files()),
       process_(started),
-      mended_(std::move(mended)),
+      assumed_(std::move(assumed)),
       platform_(platform_of(deployment, started)),
-      importer_(*this, memo, &deployment.artifact()) {}
+      importer_(*this, &deployment.artifact(), options.notes, deployment.session()),
+      guesses_native_imports_(options.guesses_native_imports) {}
 
 python::PathKind PythonProcess::kind_of(std::string_view path) {
   using enum python::PathKind;
@@ -112,7 +104,7 @@ std::string PythonProcess::real_path(std::string_view path) {
 void PythonProcess::allow_for_dependencies(LoadResult& result) const {
   const auto is_missing = [](const Fault& fault) { return fault.kind == Fault::Kind::kLibraryMissing; };
   const auto first = std::ranges::find_if(
-      result.faults, [&](const Fault& fault) { return is_missing(fault) && !is_system_library(fault.name); });
+      result.faults, [&](const Fault& fault) { return is_missing(fault) && !packages_with(fault.name); });
   if (first == result.faults.end() || deployment_.unmet_requirements().empty()) return;
   const Distribution* owner = first->chain.empty() ? nullptr : deployment_.owner_of(first->chain.front());
   Strings projects;
@@ -153,9 +145,9 @@ python::Opened PythonProcess::attempt(std::string_view name, std::string_view mo
   python::Opened opened{.attempt = records_.size() - 1};
   if (fault == nullptr) return opened;
 
-  record.mended = mended_.causes.contains(cause_of(*fault)) ||
-                  (mended_.all_unseen && fault->effect == Fault::Effect::kUnknown);
-  if (record.mended) {
+  record.is_assumed_fixed = assumed_.causes.contains(cause_of(*fault)) ||
+                            (assumed_.all_unseen && fault->effect == Fault::Effect::kUnknown);
+  if (record.is_assumed_fixed) {
     if (unloaded) load(true);
     return opened;
   }
@@ -247,7 +239,7 @@ python::Supply PythonProcess::supply_of(std::string_view top_level_module) {
   using enum python::Supply;
   const Release* release = deployment_.target().release;
   if (release && contains(words((*release->family)["modules"]), top_level_module)) return kLikely;
-  python::Supply supply = mended_.modules.contains(top_level_module) ? kLikely : kNo;
+  python::Supply supply = assumed_.modules.contains(top_level_module) ? kLikely : kNo;
   for (const UnmetRequirement& unmet : deployment_.unmet_requirements()) {
     if (unmet.supplied) continue;
     supply =

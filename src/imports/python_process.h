@@ -4,22 +4,30 @@
 #include <string>
 #include <vector>
 
+#include "imports/entry_points.h"
 #include "imports/process.h"
 #include "python/import_memo.h"
 
 namespace hostfit {
 
-// Failures to pass over, as if they had been mended, in order to find the ones behind them.
-struct Mended {
-  std::set<std::string> causes;  // from `cause_of`
+// Equal for loads that fail for one reason.
+struct FailureCause {
+  Fault::Kind kind;
+  std::string subject;
+
+  auto operator<=>(const FailureCause&) const = default;
+};
+
+// Failures to pass over, as if they had been fixed, in order to find the ones behind them.
+struct AssumedFixed {
+  std::set<FailureCause> causes;
   std::set<std::string, std::less<>> modules;
   bool all_unseen = false;
 };
 
 // What stops a load, or may: its first error, else its first unknown. Null when it loads.
 const Fault* obstacle(const LoadResult& result);
-// Equal for loads that fail for one reason.
-std::string cause_of(const Fault& fault);
+FailureCause cause_of(const Fault& fault);
 
 // A simulated Python process whose code is followed.
 class PythonProcess : private python::Machine {
@@ -27,15 +35,14 @@ class PythonProcess : private python::Machine {
   struct Record {
     std::string name;  // as it was given to dlopen
     bool is_extension = false;
-    bool mended = false;
+    bool is_assumed_fixed = false;
     LoadResult result;
   };
 
-  // The deployment and the memo must outlive it.
-  PythonProcess(const Deployment& deployment, const Process& started, python::ImportMemo& memo,
-                Mended mended = {});
+  // The deployment and the options must outlive it.
+  PythonProcess(const Deployment& deployment, const Process& started, const ImportOptions& options,
+                AssumedFixed assumed = {});
 
-  void stop_guessing_native_imports() { guesses_native_imports_ = false; }
   python::Outcome import(std::string_view module) { return importer_.follow_import(module); }
   // By the `attempt` of a load or a failure.
   const Record& record(size_t attempt) const { return records_[attempt]; }
@@ -66,13 +73,13 @@ class PythonProcess : private python::Machine {
   const Deployment& deployment_;
   const FileSystem& files_;
   Process process_;
-  Mended mended_;
+  AssumedFixed assumed_;
   python::Platform platform_;
   std::vector<Record> records_;
   std::set<std::string, std::less<>> standard_extensions_;
   size_t ctypes_handle_ = 0;
   python::Importer importer_;
-  bool guesses_native_imports_ = true;
+  bool guesses_native_imports_;
 };
 
 }  // namespace hostfit

@@ -8,6 +8,12 @@
 namespace hostfit {
 namespace {
 
+// Keeps the searches in a package's sources for the next target.
+struct SourceMemo {
+  std::mutex lock;
+  std::map<std::pair<const Artifact*, std::string>, std::shared_ptr<SearchedSources>> by_package;
+};
+
 // string_view::find stops at each occurrence of the first letter.
 size_t find_fast(std::string_view text, std::string_view part, size_t from = 0) {
   if (from >= text.size() || part.empty()) return std::string_view::npos;
@@ -40,9 +46,10 @@ bool looks_like_import(std::string_view before, std::string_view after) {
 
 }  // namespace
 
-SourceIndex::SourceIndex(const Deployment& deployment, const Package& package, SourceMemo& memo)
+SourceIndex::SourceIndex(const Deployment& deployment, const Package& package)
     : files_(deployment.files()), package_(package) {
   if (!deployment.is_off_target(package.path)) return;
+  auto& memo = memo_of<SourceMemo>(deployment.session());
   const std::scoped_lock lock(memo.lock);
   searched_ = memo.by_package.try_emplace({&deployment.artifact(), package.path}, searched_).first->second;
 }

@@ -20,15 +20,9 @@ struct SearchedSources {
   StringMap<Strings> holders;
 };
 
-// Keeps them for the next target.
-struct SourceMemo {
-  std::mutex lock;
-  std::map<std::pair<const Artifact*, std::string>, std::shared_ptr<SearchedSources>> by_package;
-};
-
 class SourceIndex {
  public:
-  SourceIndex(const Deployment& deployment, const Package& package, SourceMemo& memo);
+  SourceIndex(const Deployment& deployment, const Package& package);
 
   // The modules that may import one called `name`, the nearest to `near` first.
   Strings importers_of(std::string_view name, std::string_view near);

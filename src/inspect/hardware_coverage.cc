@@ -47,14 +47,14 @@ bool fare_alike(const HardwareCoverage& left, const HardwareCoverage& right) {
 
 }  // namespace
 
-std::vector<HardwareCoverage> hardware_coverage(const std::vector<InputPointer>& inputs) {
+std::vector<HardwareCoverage> hardware_coverage(const std::vector<InputPointer>& inputs, Session& session) {
   std::vector<HardwareCoverage> groups;
   std::vector<Strings> members;
   for (const InputPointer& input : inputs) {
     HardwareCoverage own;
     try {
-      own.cpus = cpu_support(cpu_requirements_of(*input));
-      own.gpus = gpu_support(gpu_needs_of(*input));
+      own.cpus = cpu_support(cpu_requirements_of(input, session));
+      own.gpus = gpu_support(gpu_needs_of(*input, session));
     } catch (const Error&) {
       own.cpus = {{"not all of it could be read", "unknown"}};
     }

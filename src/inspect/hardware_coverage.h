@@ -8,6 +8,6 @@
 namespace hostfit {
 
 // The CPUs and GPUs that each input with native code runs on. Inputs that fare alike share an entry.
-std::vector<HardwareCoverage> hardware_coverage(const std::vector<InputPointer>& inputs);
+std::vector<HardwareCoverage> hardware_coverage(const std::vector<InputPointer>& inputs, Session& session);
 
 }  // namespace hostfit

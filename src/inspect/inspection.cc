@@ -41,14 +41,10 @@ int family_rank(std::string_view family) {
 class Inspector {
  public:
   explicit Inspector(const Input& input) : inspection_{.subject = input.label(), .input = input.given} {
-    if (input.kind == Input::Kind::kWheel) {
+    if (input.wheel) {
       for (const WheelTag& tag : input.distributions.front().tags) inspection_.tags.push_back(tag.text());
     }
-    const std::string_view top = input.kind == Input::Kind::kFile ? parent_path(input.scope) : input.scope;
-    for (const NativeFile& file : input.native_files())
-      files_.emplace_back(path_below(file.path, top), &file);
-    for (const NativeFile& file : input.native_prefix_files())
-      files_.emplace_back("<prefix>/" + file.path, &file);
+    for (const NativeFile& file : input.native_files()) files_.emplace_back(input.name_of(file), &file);
     for (const auto& [path, file] : files_) {
       bundled_.emplace(base_name(path), path);
       if (!file->facts->soname.empty()) bundled_.emplace(file->facts->soname, path);

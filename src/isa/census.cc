@@ -139,7 +139,7 @@ void count_undescribed(const CodeImage& image, std::set<uint64_t> starts, Census
 
 }  // namespace
 
-std::vector<Census> take_census(const std::vector<const CodeImage*>& images, unsigned jobs) {
+std::vector<Census> take_census(const std::vector<const CodeImage*>& images, Session& session) {
   constexpr size_t kFunctionsInShare = 512;
   std::vector<Share> shares;
   for (size_t image = 0; image < images.size(); ++image) {
@@ -147,8 +147,8 @@ std::vector<Census> take_census(const std::vector<const CodeImage*>& images, uns
     for (size_t first = 0; first < count; first += kFunctionsInShare)
       shares.push_back({image, first, std::min(count, first + kFunctionsInShare)});
   }
-  const Progress progress("decoding", shares.size());
-  parallel_for(shares.size(), jobs, [&](size_t index) {
+  const Progress progress(session, "decoding", shares.size());
+  parallel_for(session, shares.size(), [&](size_t index) {
     progress.advance(1);
     Share& share = shares[index];
     const CodeImage& image = *images[share.image];
@@ -159,7 +159,7 @@ std::vector<Census> take_census(const std::vector<const CodeImage*>& images, uns
   });
 
   std::vector<Census> censuses(images.size());
-  parallel_for(images.size(), jobs, [&](size_t index) {
+  parallel_for(session, images.size(), [&](size_t index) {
     Census& census = censuses[index];
     std::set<uint64_t> undescribed;
     for (Share& share : std::ranges::equal_range(shares, index, {}, &Share::image)) {

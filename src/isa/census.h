@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "base/session.h"
 #include "isa/code_image.h"
 
 namespace hostfit::isa {
@@ -24,8 +25,8 @@ struct Census {
   bool is_avx_throughout() const { return avx_functions > 4 * sse_functions; }
 };
 
-// One for each image. The work is spread over `jobs` threads, and the result does not depend on them.
-std::vector<Census> take_census(const std::vector<const CodeImage*>& images, unsigned jobs);
+// One for each image. The work is spread over the session's threads, and the result does not depend on them.
+std::vector<Census> take_census(const std::vector<const CodeImage*>& images, Session& session);
 // A guess at `is_avx_throughout` from a few functions.
 bool looks_like_avx_throughout(const CodeImage& image);
 

@@ -59,6 +59,8 @@ struct Processor {
   Value enabled_state() const;
   // `word` is "hwcap" or "hwcap2".
   Value auxiliary(std::string_view word) const;
+
+  bool operator==(const Processor&) const = default;
 };
 
 }  // namespace hostfit::isa

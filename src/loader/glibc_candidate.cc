@@ -71,15 +71,15 @@ HeaderVerdict judge_glibc_header(const ObjectFacts& facts, const LoaderConfig& c
   const HeaderView header(facts, *config.architecture);
   if (!header.complete()) return {.refusal = "file too short"};
   if (!facts.is_elf()) return {.refusal = "invalid ELF header"};
-  if (!header.has_own_class()) return {.skip = "other class"};
+  if (!header.has_own_class()) return {.skip = SearchOutcome::kOtherClass};
 
   const bool foreign = !is_for_this_machine(header, *config.architecture);
   if (std::string refusal = ident_refusal(header, config); !refusal.empty()) {
-    if (foreign && config.debian_layout) return {.skip = "other architecture"};
+    if (foreign && config.debian_layout) return {.skip = SearchOutcome::kOtherArchitecture};
     return {.refusal = std::move(refusal)};
   }
   if (header.version() != EV_CURRENT) return {.refusal = "ELF file version does not match current one"};
-  if (foreign) return {.skip = "other architecture"};
+  if (foreign) return {.skip = SearchOutcome::kOtherArchitecture};
   if (header.type() != ET_DYN && header.type() != ET_EXEC)
     return {.refusal = "only ET_DYN and ET_EXEC can be loaded"};
   if (header.type() == ET_EXEC && !config.at_least("2.31") && !config.behaviours.refuses_pie) {
@@ -87,7 +87,7 @@ HeaderVerdict judge_glibc_header(const ObjectFacts& facts, const LoaderConfig& c
   }
   if (!header.has_own_program_header_size()) return {.refusal = "ELF file's phentsize not the expected size"};
   if (facts.program_headers_cut) return {.refusal = "cannot read file data"};
-  if (asks_for_another_kernel(facts, config)) return {.skip = "needs a newer kernel"};
+  if (asks_for_another_kernel(facts, config)) return {.skip = SearchOutcome::kNeedsNewerKernel};
   return {};
 }
 

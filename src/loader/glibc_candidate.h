@@ -10,8 +10,8 @@
 namespace hostfit {
 
 struct HeaderVerdict {
-  std::string skip;     // why the search passes over the file
-  std::string refusal;  // or the text of the error that ends the load
+  std::optional<SearchOutcome> skip;  // why the search passes over the file
+  std::string refusal;                // or the text of the error that ends the load
 };
 
 // The checks of open_verify, whose errors name the file's path.

@@ -115,7 +115,8 @@ void GlibcLoader::check_opened_filter() {
          {.kind = Fault::Kind::kLoaderCrash,
           .effect = Fault::Effect::kDeath,
           .line = assertion_line("dl-deps.c", "_dl_map_object_deps", "map->l_searchlist.r_list[0] == map"),
-          .detail = "it is a filter, which this loader cannot dlopen"});
+          .detail = "it is a filter, which this loader cannot dlopen",
+          .involves_filter = true});
 }
 
 void GlibcLoader::check_versions(Handle handle) {

@@ -32,10 +32,10 @@ class GlibcLoader : public Loader {
   std::string expand_tokens(std::string_view text, Handle owner) const;
   void search_bare_name(Search& search);
   void search_list(Search& search, std::string_view list, std::string_view separators, Handle owner,
-                   const std::string& rule);
-  void search_folders(Search& search, const Strings& folders, const std::string& rule);
+                   const SearchRule& rule);
+  void search_folders(Search& search, const Strings& folders, const SearchRule& rule);
   void search_cache(Search& search);
-  void try_path(Search& search, const std::string& path, const std::string& rule);
+  void try_path(Search& search, const std::string& path, const SearchRule& rule);
   void map_candidate(Search& search, const LoadedFile& file, const Resolved& found);
   void fail_search(Search& search) const;
   bool grants_executable_stack() const;

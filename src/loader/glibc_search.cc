@@ -75,9 +75,9 @@ std::optional<Loader::Handle> GlibcLoader::map(Request& request) {
   if (!request.direct) request.name = expand_tokens(request.name, request.requester);
   Search search{.request = request, .found = loaded_as(request.name, true)};
   if (search.found) {
-    request.rule = "already loaded";
+    request.rule = {SearchRule::Kind::kAlreadyLoaded};
   } else if (has_text(request.name, "/")) {
-    try_path(search, expand_tokens(request.name, request.requester), "its path");
+    try_path(search, expand_tokens(request.name, request.requester), {SearchRule::Kind::kOwnPath});
   } else {
     search_bare_name(search);
   }
@@ -89,10 +89,9 @@ std::optional<Loader::Handle> GlibcLoader::map(Request& request) {
 void GlibcLoader::search_bare_name(Search& search) {
   const Handle requester = search.request.requester;
   const FactsPointer facts = objects_[requester].file.facts;
-  const auto search_tag = [&](Handle owner, const char* tag, const std::optional<std::string>& list) {
+  const auto search_tag = [&](Handle owner, SearchRule::Kind tag, const std::optional<std::string>& list) {
     if (!list || search.over()) return;
-    search_list(search, *list, ":", owner,
-                fmt::format("{} of {}", tag, base_name(objects_[owner].file.path)));
+    search_list(search, *list, ":", owner, {tag, std::string(base_name(objects_[owner].file.path))});
   };
 
   if (!facts->runpath) {
@@ -101,17 +100,19 @@ void GlibcLoader::search_bare_name(Search& search) {
       owners.push_back(*owner);
     add_once(owners, kProgram);
     for (const Handle owner : owners) {
-      if (!objects_[owner].facts().runpath) search_tag(owner, "RPATH", objects_[owner].facts().rpath);
+      if (!objects_[owner].facts().runpath)
+        search_tag(owner, SearchRule::Kind::kRpath, objects_[owner].facts().rpath);
     }
   }
-  search_list(search, variable("LD_LIBRARY_PATH"), ":;", kProgram, "LD_LIBRARY_PATH");
-  search_tag(requester, "RUNPATH", facts->runpath);
+  search_list(search, variable("LD_LIBRARY_PATH"), ":;", kProgram, {SearchRule::Kind::kLibraryPath});
+  search_tag(requester, SearchRule::Kind::kRunpath, facts->runpath);
   search_cache(search);
-  if (!facts->no_default_folders) search_folders(search, config_->default_folders, "default folders");
+  if (!facts->no_default_folders)
+    search_folders(search, config_->default_folders, {SearchRule::Kind::kDefaultFolders});
 }
 
 void GlibcLoader::search_list(Search& search, std::string_view list, std::string_view separators,
-                              Handle owner, const std::string& rule) {
+                              Handle owner, const SearchRule& rule) {
   if (list.empty() || search.over()) return;
   Strings folders;
   for (const std::string_view element : split(list, separators)) {
@@ -122,7 +123,7 @@ void GlibcLoader::search_list(Search& search, std::string_view list, std::string
   search_folders(search, folders, rule);
 }
 
-void GlibcLoader::search_folders(Search& search, const Strings& folders, const std::string& rule) {
+void GlibcLoader::search_folders(Search& search, const Strings& folders, const SearchRule& rule) {
   for (const std::string& folder : folders) {
     for (const std::string& subfolder : config_->subfolders) {
       if (search.over()) return;
@@ -157,19 +158,18 @@ void GlibcLoader::search_cache(Search& search) {
   const auto holds_best = [&](const std::string& folder) { return is_within(best->path, folder); };
   if (!best || (objects_[search.request.requester].facts().no_default_folders &&
                 std::ranges::any_of(config_->default_folders, holds_best))) {
-    search.request.searched.push_back({"/etc/ld.so.cache", "ld.so.cache", "absent"});
+    search.request.searched.push_back(
+        {"/etc/ld.so.cache", {SearchRule::Kind::kCache}, SearchOutcome::kAbsent});
     return;
   }
-  try_path(search, best->path, "ld.so.cache");
+  try_path(search, best->path, {SearchRule::Kind::kCache});
 }
 
-void GlibcLoader::try_path(Search& search, const std::string& path, const std::string& rule) {
+void GlibcLoader::try_path(Search& search, const std::string& path, const SearchRule& rule) {
   Request& request = search.request;
-  const auto note = [&](std::string outcome) {
-    request.searched.push_back({path, rule, std::move(outcome)});
-  };
+  const auto note = [&](SearchOutcome outcome) { request.searched.push_back({path, rule, outcome}); };
   const auto refuse = [&](std::string_view text, FactsPointer facts) {
-    note("refused");
+    note(SearchOutcome::kRefused);
     request.fault = {.kind = Fault::Kind::kLibraryInvalid,
                      .line = error_line(path, text),
                      .name = request.name,
@@ -181,7 +181,9 @@ void GlibcLoader::try_path(Search& search, const std::string& path, const std::s
   const Resolved found = resolve(path);
   search.error = found.error == 0 ? ENOENT : found.error;
   if (found.error != 0 || found.is_unseen()) {
-    return note(found.is_unseen() ? "unseen" : found.error == ELOOP ? "link loop" : "absent");
+    return note(found.is_unseen()      ? SearchOutcome::kUnseen
+                : found.error == ELOOP ? SearchOutcome::kLinkLoop
+                                       : SearchOutcome::kAbsent);
   }
   if (found.is_folder()) return refuse("cannot read file data: " + errno_text(EISDIR, starting_), nullptr);
   const FactsPointer facts = facts_of(request, path, found);
@@ -189,12 +191,12 @@ void GlibcLoader::try_path(Search& search, const std::string& path, const std::s
 
   const HeaderVerdict verdict = judge_glibc_header(*facts, *config_);
   if (!verdict.refusal.empty()) return refuse(verdict.refusal, facts);
-  if (!verdict.skip.empty()) {
-    search.saw_other_class |= verdict.skip == "other class";
+  if (verdict.skip) {
+    search.saw_other_class |= verdict.skip == SearchOutcome::kOtherClass;
     if (facts->architecture != config_->architecture && !search.foreign) search.foreign = {path, facts};
-    return note(verdict.skip);
+    return note(*verdict.skip);
   }
-  note("found");
+  note(SearchOutcome::kFound);
   request.rule = rule;
   search.found = same_file(found);
   if (!search.found) map_candidate(search, {path, facts}, found);
@@ -251,6 +253,7 @@ void GlibcLoader::fail_search(Search& search) const {
   if (search.foreign && fault.effect == Fault::Effect::kError) {
     fault.kind = Fault::Kind::kWrongArchitecture;
     fault.provider = *search.foreign;
+    fault.is_called_absent = search.error == ENOENT && !search.saw_other_class;
   }
   search.request.fault = std::move(fault);
 }

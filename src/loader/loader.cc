@@ -49,8 +49,10 @@ void Loader::load_preloads() {
     Request request{.name = std::move(name), .direct = true};
     if (const auto handle = map(request)) {
       preloads_.push_back(*handle);
-      result_.resolutions.push_back(
-          {objects_[kProgram].file.path, request.name, objects_[*handle].file.path, "preload"});
+      result_.resolutions.push_back({objects_[kProgram].file.path,
+                                     request.name,
+                                     objects_[*handle].file.path,
+                                     {SearchRule::Kind::kPreload}});
     } else if (request.fault->effect == Fault::Effect::kError) {
       report_missing_preload(request);
     } else {
@@ -73,7 +75,7 @@ LoadResult Loader::open(const std::string& name, DlopenMode mode, size_t caller)
     result_.faults.push_back({.line = name + ": not loaded, and RTLD_NOLOAD was given", .name = name});
   } else {
     result_.handle = *handle;
-    doubt_search(request);
+    report_unseen_places(request);
     link_graph(map_graph({*handle}));
   }
 
@@ -98,7 +100,7 @@ void Loader::expand(Handle handle) {
     result_.resolutions.push_back(
         {object.file.path, dependency.name, found ? objects_[*found].file.path : "", request.rule});
     if (found) {
-      doubt_search(request);
+      report_unseen_places(request);
       object.dependencies.push_back(*found);
       if (!needed) object.filtees.push_back(*found);
     } else {
@@ -125,7 +127,8 @@ Loader::Handles Loader::map_graph(Handles graph) {
       report(handle, {.kind = Fault::Kind::kLoaderCrash,
                       .effect = Fault::Effect::kDeath,
                       .line = "Segmentation fault",
-                      .detail = "it is a filter for a library that is in turn a filter for it"});
+                      .detail = "it is a filter for a library that is in turn a filter for it",
+                      .involves_filter = true});
     }
   }
   return graph;
@@ -238,14 +241,14 @@ std::optional<Fault> Loader::damage_fault(const LoadedFile& file) const {
 Fault Loader::not_found(const Request& request, std::string line) {
   Fault fault{.line = std::move(line), .name = request.name, .searched = request.searched};
   if (std::ranges::any_of(request.searched,
-                          [](const SearchStep& step) { return step.outcome == "unseen"; })) {
+                          [](const SearchStep& step) { return step.outcome == SearchOutcome::kUnseen; })) {
     fault.kind = Fault::Kind::kLibraryUnseen;
     fault.effect = Fault::Effect::kUnknown;
   }
   return fault;
 }
 
-void Loader::doubt_search(const Request& request) {
+void Loader::report_unseen_places(const Request& request) {
   if (!config_->unseen_may_hide) return;
   Fault fault = not_found(request, "");
   if (fault.kind == Fault::Kind::kLibraryUnseen) report(request.requester, std::move(fault));

@@ -70,7 +70,7 @@ class Loader {
     std::string name;
     Handle requester = kProgram;
     bool direct = false;  // dlopen's own argument, or a preload
-    std::string rule;
+    SearchRule rule;
     std::vector<SearchStep> searched;
     std::optional<Fault> fault;
   };
@@ -124,7 +124,7 @@ class Loader {
   void load_preloads();
   void expand(Handle handle);
   // After a search that succeeded: an unseen place that it passed may hold another copy.
-  void doubt_search(const Request& request);
+  void report_unseen_places(const Request& request);
   Handles map_graph(Handles graph);
   Handles graph_of(Handle handle) const;
   void link_graph(const Handles& graph);

@@ -53,16 +53,16 @@ std::optional<Loader::Handle> MuslLoader::map(Request& request) {
   // The caller of dlopen plays no part in the search.
   if (request.direct) request.requester = kProgram;
   if (names_musl_itself(request.name) || request.name == config_->path) {
-    request.rule = "part of musl";
+    request.rule = {SearchRule::Kind::kPartOfMusl};
     return kLoaderItself;
   }
   if (has_text(request.name, "/")) {
-    request.rule = "its path";
+    request.rule = {SearchRule::Kind::kOwnPath};
     return map_file(request, request.name);
   }
   for (Handle handle = 0; handle < objects_.size(); ++handle) {
     if (!contains(objects_[handle].names, request.name)) continue;
-    request.rule = "already loaded";
+    request.rule = {SearchRule::Kind::kAlreadyLoaded};
     return handle;
   }
   if (const auto path = search(request)) return map_file(request, *path);
@@ -78,12 +78,13 @@ std::string MuslLoader::own_search_path(Handle handle) const {
   const std::string tag = object.facts().runpath.value_or(object.facts().rpath.value_or(""));
   const std::string plain = replace_all(tag, "${ORIGIN}", "$ORIGIN");
   if (has_text(replace_all(plain, "$ORIGIN", ""), "$")) return "";
-  const std::string_view spelled = parent_path(object.file.path);
-  return replace_all(plain, "$ORIGIN", handle == kProgram ? object.origin : spelled.empty() ? "." : spelled);
+  const std::string_view folder = parent_path(object.file.path);
+  return replace_all(plain, "$ORIGIN", handle == kProgram ? object.origin : folder.empty() ? "." : folder);
 }
 
 std::optional<std::string> MuslLoader::search(Request& request) const {
-  std::vector<std::pair<std::string, std::string>> lists = {{variable("LD_LIBRARY_PATH"), "LD_LIBRARY_PATH"}};
+  std::vector<std::pair<std::string, SearchRule>> lists = {
+      {variable("LD_LIBRARY_PATH"), {SearchRule::Kind::kLibraryPath}}};
   Handles owners;
   for (std::optional<Handle> owner = request.requester; owner; owner = objects_[*owner].brought_by)
     owners.push_back(*owner);
@@ -91,11 +92,11 @@ std::optional<std::string> MuslLoader::search(Request& request) const {
   if (starting_ && request.direct) owners.clear();
   if (!starting_) add_once(owners, kProgram);
   for (const Handle owner : owners) {
+    const auto tag = objects_[owner].facts().runpath ? SearchRule::Kind::kRunpath : SearchRule::Kind::kRpath;
     lists.emplace_back(own_search_path(owner),
-                       fmt::format("{} of {}", objects_[owner].facts().runpath ? "RUNPATH" : "RPATH",
-                                   base_name(objects_[owner].file.path)));
+                       SearchRule{tag, std::string(base_name(objects_[owner].file.path))});
   }
-  lists.emplace_back(join(config_->default_folders, ":"), "default folders");
+  lists.emplace_back(join(config_->default_folders, ":"), SearchRule{SearchRule::Kind::kDefaultFolders});
 
   constexpr size_t kLongestPath = 511;
   for (const auto& [list, rule] : lists) {
@@ -104,7 +105,10 @@ std::optional<std::string> MuslLoader::search(Request& request) const {
       if (path.size() > kLongestPath) continue;
       const Resolved found = resolve(path);
       const bool opens = !found.is_unseen() && (found.error == 0 || found.error == ELOOP);
-      request.searched.push_back({path, rule, opens ? "found" : found.is_unseen() ? "unseen" : "absent"});
+      request.searched.push_back({path, rule,
+                                  opens               ? SearchOutcome::kFound
+                                  : found.is_unseen() ? SearchOutcome::kUnseen
+                                                      : SearchOutcome::kAbsent});
       if (!opens) continue;
       request.rule = rule;
       return path;
@@ -117,7 +121,8 @@ std::optional<Loader::Handle> MuslLoader::map_file(Request& request, const std::
   const Resolved found = resolve(path);
   if (found.error != 0 || found.is_unseen()) {
     if (request.searched.empty())
-      request.searched.push_back({path, request.rule, found.is_unseen() ? "unseen" : "absent"});
+      request.searched.push_back(
+          {path, request.rule, found.is_unseen() ? SearchOutcome::kUnseen : SearchOutcome::kAbsent});
     request.fault = not_found(request, loading_line(request, musl_error_text(found.error)));
     return std::nullopt;
   }

@@ -18,6 +18,7 @@ struct Cpu {
 
   // 1 to 4 for x86-64 to x86-64-v4; 0 on other architectures.
   int x86_level() const;
+  bool operator==(const Cpu&) const = default;
 };
 
 // The rows of data/cpus.tsv.

@@ -6,19 +6,15 @@
 
 #include "base/text.h"
 #include "model/object_facts.h"
+#include "model/search.h"
 
 namespace hostfit {
 
 struct LoadedFile {
-  std::string path;  // as the loader spells it
+  std::string path;  // as the loader writes it
   FactsPointer facts;
-};
 
-// One place where the loader looked.
-struct SearchStep {
-  std::string path;
-  std::string rule;     // "RUNPATH of ...", "ld.so.cache"
-  std::string outcome;  // "absent", "other architecture", "found"
+  bool operator==(const LoadedFile&) const = default;
 };
 
 // One edge of the dependency graph.
@@ -26,7 +22,7 @@ struct Resolution {
   std::string requester;  // empty for the file that was asked for
   std::string name;
   std::string path;  // empty when it was not found
-  std::string rule;
+  SearchRule rule;
 };
 
 struct Fault {
@@ -71,14 +67,16 @@ struct Fault {
   LoadedFile provider;   // the file that fails to meet it, or is itself at fault
   std::string version;
   Strings symbols;
-  std::string detail;
-  Strings chain;  // paths, from the file asked for down to the requester
+  std::string detail;  // for a sentence; nothing is decided by it, but for whether there is one
+  Strings chain;       // paths, from the file asked for down to the requester
   std::vector<SearchStep> searched;
+  bool involves_filter = false;   // of a crash: a DT_FILTER entry causes it
+  bool is_called_absent = false;  // of a foreign file: the loader says that there is no such file
   std::string better_copy;  // a copy of the library that would have served, and that the loader did not take
 };
 
 struct LoadResult {
-  // In the loader's order. The loader stops at the first error; the later ones would be met after mending it.
+  // In the loader's order. The loader stops at the first error; the later ones would be met after fixing it.
   std::vector<Fault> faults;
   std::vector<Resolution> resolutions;
   std::vector<LoadedFile> added;  // the files that it brought into the process, in load order

@@ -76,7 +76,7 @@ std::vector<Distribution> read_distributions(const FileTree& tree, const std::st
   return distributions;
 }
 
-std::vector<RecordedFile> recorded_files(const Distribution& distribution) {
+std::vector<RecordedFile> recorded_files(const Distribution& distribution, const Limits& limits) {
   std::vector<RecordedFile> files;
   if (!distribution.record) return files;
   const Bytes bytes = distribution.record->read();
@@ -86,7 +86,7 @@ std::vector<RecordedFile> recorded_files(const Distribution& distribution) {
     line = line.substr(0, line.rfind(','));
     const size_t comma = line.rfind(',');
     if (comma == std::string_view::npos) continue;
-    limits::check_entries(files.size());
+    limits::check_entries(limits, files.size());
     files.push_back({std::string(trim(line.substr(0, comma), "\"")), std::string(line.substr(comma + 1))});
   }
   return files;

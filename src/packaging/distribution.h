@@ -35,6 +35,6 @@ struct RecordedFile {
   std::string path;  // relative to site-packages
   std::string hash;
 };
-std::vector<RecordedFile> recorded_files(const Distribution& distribution);
+std::vector<RecordedFile> recorded_files(const Distribution& distribution, const Limits& limits);
 
 }  // namespace hostfit

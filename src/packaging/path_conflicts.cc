@@ -16,12 +16,13 @@ bool is_imported_code(std::string_view path) {
 
 }  // namespace
 
-std::vector<PathConflict> find_path_conflicts(const std::vector<const Distribution*>& distributions) {
+std::vector<PathConflict> find_path_conflicts(const std::vector<const Distribution*>& distributions,
+                                              const Limits& limits) {
   std::vector<PathConflict> conflicts;
   if (distributions.size() < 2) return conflicts;
   StringMap<std::pair<const Distribution*, std::string>> owners;
   for (const Distribution* distribution : distributions) {
-    for (RecordedFile& file : recorded_files(*distribution)) {
+    for (RecordedFile& file : recorded_files(*distribution, limits)) {
       const auto [top, below] = cut(file.path, "/");
       if (top.ends_with(".data") && cut(below, "/").first.ends_with("lib"))
         file.path = std::string(cut(below, "/").second);

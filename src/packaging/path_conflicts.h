@@ -14,6 +14,7 @@ struct PathConflict {
 };
 
 // By the hashes in their RECORD files.
-std::vector<PathConflict> find_path_conflicts(const std::vector<const Distribution*>& distributions);
+std::vector<PathConflict> find_path_conflicts(const std::vector<const Distribution*>& distributions,
+                                              const Limits& limits);
 
 }  // namespace hostfit

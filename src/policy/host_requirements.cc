@@ -11,16 +11,17 @@ namespace {
 
 class HostJudge {
  public:
-  HostJudge(const HostRequirements& wanted, const Target& target)
+  HostJudge(const HostRequirements& wanted, const Target& target, Session& session)
       : wanted_(wanted),
         target_(target),
+        session_(session),
         system_(read_system_release(FileSystem(target.files))),
         result_{.subject = target.name,
                 .inputs = {target.name},
                 .target = {.name = target.name, .kind = name_of(target.kind), .system = system_.pretty_name},
-                .action = "host"} {}
+                .action = Action::kHost} {}
 
-  Result run() {
+  Assessment run() {
     judge_distribution();
     for (const HostTool& tool : host_tools()) {
       if (wanted_.minimum.contains(tool.key)) judge_version(tool, wanted_.minimum.at(tool.key));
@@ -47,23 +48,26 @@ class HostJudge {
   }
 
  private:
-  void fails(const char* rule, std::string message, std::string fix) {
-    result_.findings.push_back(
-        {.rule = rule, .stage = Stage::kInstall, .message = std::move(message), .fixes = {std::move(fix)}});
+  void fails(const char* rule, std::string message, std::string advice) {
+    result_.diagnostics.push_back({.rule = rule,
+                                   .stage = Stage::kInstall,
+                                   .message = std::move(message),
+                                   .fixes = {fix::on_target(std::move(advice))}});
   }
 
   void cannot_see(std::string_view what) {
-    result_.findings.push_back({.rule = "host-unseen",
-                                .severity = Severity::kUnknown,
-                                .stage = Stage::kInstall,
-                                .message = fmt::format("{} does not show its {}", target_.name, what),
-                                .fixes = {"judge the machine itself, or a profile of it"}});
+    result_.diagnostics.push_back(
+        {.rule = "host-unseen",
+         .severity = Severity::kUnknown,
+         .stage = Stage::kInstall,
+         .message = fmt::format("{} does not show its {}", target_.name, what),
+         .fixes = {fix::in_request("judge the machine itself, or a profile of it")}});
   }
 
   // Null, and reported once, when the target does not show it.
   const Section* section(const std::string& name) {
     const auto [known, is_new] = sections_.try_emplace(name);
-    if (is_new) known->second = section_of(target_, name);
+    if (is_new) known->second = section_of(target_, name, session_);
     if (is_new && !known->second) cannot_see(name);
     return known->second ? &*known->second : nullptr;
   }
@@ -103,7 +107,7 @@ class HostJudge {
           fmt::format("install {} {} or newer", tool.entry, least));
   }
 
-  void judge_names(const char* rule, const std::string& kind, const Strings& patterns, const char* fix) {
+  void judge_names(const char* rule, const std::string& kind, const Strings& patterns, const char* advice) {
     const Section* entries = patterns.empty() ? nullptr : section(kind);
     if (entries == nullptr) return;
     Strings missing = patterns;
@@ -115,8 +119,8 @@ class HostJudge {
     if (missing.empty()) return;
     fails(rule,
           fmt::format("the build needs {}, which this host lacks", list_in_words(missing, missing.size())),
-          fix);
-    result_.findings.back().files = missing;
+          advice);
+    result_.diagnostics.back().files = missing;
   }
 
   void judge_cpu_vendor() {
@@ -131,8 +135,9 @@ class HostJudge {
 
   const HostRequirements& wanted_;
   const Target& target_;
+  Session& session_;
   SystemRelease system_;
-  Result result_;
+  Assessment result_;
   std::map<std::string, std::optional<Section>> sections_;
 };
 
@@ -148,8 +153,8 @@ const std::vector<HostTool>& host_tools() {
   return tools;
 }
 
-Result judge_host(const HostRequirements& wanted, const Target& target) {
-  return HostJudge(wanted, target).run();
+Assessment judge_host(const HostRequirements& wanted, const Target& target, Session& session) {
+  return HostJudge(wanted, target, session).run();
 }
 
 }  // namespace hostfit

@@ -6,6 +6,7 @@
 
 #include "artifact/input.h"
 #include "hostfit/inspection.h"
+#include "model/assessment.h"
 #include "policy/needs.h"
 #include "policy/policy.h"
 #include "target/target.h"
@@ -13,14 +14,22 @@
 namespace hostfit {
 
 // Ceilings, allowed libraries, GPUs and the baseline.
-Result judge_limits(const Policy& policy, const Inspection& inspection, const std::vector<Needs>& baseline);
-Result judge_host(const HostRequirements& wanted, const Target& target);
+Assessments judge_limits(const Policy& policy, const std::vector<Inspection>& inspections,
+                         const std::vector<Needs>& baseline);
+Assessment judge_host(const HostRequirements& wanted, const Target& target, Session& session);
 // A release has builds for several platforms and Pythons. Drops the check of one on a target that another
 // serves, and reports a build that no target is left for.
-void match_alternatives(const std::vector<InputPointer>& inputs, std::vector<Result>& results);
-// Applies severities and waivers. With `complete`, all that the policy asks for was run, so an unused waiver
-// is reported.
-void apply_policy(const Policy& policy, const std::string& today, bool complete, CheckReport& report);
+Assessments match_alternatives(const std::vector<InputPointer>& inputs, const Assessments& results);
+// Which of the policy's demands were judged in full, so that a waiver which matches nothing is unused.
+struct Judged {
+  bool files = false;
+  bool host = false;
+};
+
+// Applies severities and waivers. It takes the published results, since a waiver names what its writer saw in
+// a report.
+std::vector<Result> apply_policy(const Policy& policy, const std::string& today, Judged judged,
+                                 std::vector<Result> results);
 // A policy that these inputs meet.
 std::string policy_text_for(const std::vector<Inspection>& inspections);
 

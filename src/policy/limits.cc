@@ -18,9 +18,9 @@ bool exceeds(const std::string& key, const std::string& level, const std::string
 }
 
 // Names the files and symbols that go above the limit.
-Finding excess(const char* rule, const Inspection& inspection, const std::string& key,
-               const std::string& limit) {
-  Finding finding{.rule = rule, .stage = Stage::kRisk};
+Diagnostic excess(const char* rule, const Inspection& inspection, const std::string& key,
+                  const std::string& limit) {
+  Diagnostic finding{.rule = rule, .stage = Stage::kRisk};
   for (const VersionFamily& family : inspection.version_families) {
     for (const VersionNeed& need : family.versions) {
       if (family.name != key || (!limit.empty() && !VersionLess()(level_text(key, limit), need.name)))
@@ -41,37 +41,38 @@ Finding excess(const char* rule, const Inspection& inspection, const std::string
   return finding;
 }
 
-void judge_ceilings(const Policy& policy, const Inspection& inspection, const Needs& needs, Result& result) {
+void judge_ceilings(const Policy& policy, const Inspection& inspection, const Needs& needs,
+                    Assessment& result) {
   for (const auto& [key, limit] : policy.ceilings) {
     const auto level = needs.levels.find(key);
     if (level == needs.levels.end() || !exceeds(key, level->second, limit)) continue;
-    Finding& finding = result.findings.emplace_back(excess("ceiling-exceeded", inspection, key, limit));
+    Diagnostic& finding = result.diagnostics.emplace_back(excess("ceiling-exceeded", inspection, key, limit));
     finding.message = fmt::format("needs {}, and the ceiling is {}", level_text(key, level->second),
                                   level_text(key, limit));
-    finding.fixes = {key.starts_with("CPU ") ? "lower -march" : "build with an older toolchain",
-                     "raise the ceiling in " + policy.path};
+    finding.fixes = {fix::rebuild(key.starts_with("CPU ") ? "lower -march" : "build with an older toolchain"),
+                     fix::in_request("raise the ceiling in " + policy.path)};
   }
 }
 
-Finding library_finding(const char* rule, const LibraryNeed& library, std::string_view why) {
+Diagnostic library_finding(const char* rule, const LibraryNeed& library, std::string_view why) {
   return {.rule = rule,
           .stage = Stage::kRisk,
           .message = fmt::format("needs {}, {}", library.name, why),
           .files = library.needed_by,
-          .through = {library.name},
-          .fixes = {"link it statically or bundle it"}};
+          .through = {ChainStep::file(library.name)},
+          .fixes = {fix::rebuild("link it statically or bundle it")}};
 }
 
-void judge_libraries(const Strings& allowed, const Inspection& inspection, Result& result) {
+void judge_libraries(const Strings& allowed, const Inspection& inspection, Assessment& result) {
   for (const LibraryNeed& library : inspection.outside_libraries) {
     const auto allows = [&](const std::string& pattern) { return matches_pattern(pattern, library.name); };
     if (is_core_library(library.name) || std::ranges::any_of(allowed, allows)) continue;
-    result.findings.push_back(
+    result.diagnostics.push_back(
         library_finding("library-not-allowed", library, "which is not in allowed-libraries"));
   }
 }
 
-void judge_gpus(const Strings& wanted, const GpuNeeds& cuda, Result& result) {
+void judge_gpus(const Strings& wanted, const GpuNeeds& cuda, Assessment& result) {
   for (const std::string& name : wanted) {
     const Gpu gpu = find_gpu(name);
     const auto coverage =
@@ -79,24 +80,25 @@ void judge_gpus(const Strings& wanted, const GpuNeeds& cuda, Result& result) {
     const bool known = coverage != cuda.coverage.end() && coverage->support != "unknown";
     // An input without device code, such as a pure helper in the same folder, has nothing to cover.
     if (cuda.coverage.empty() || (known && coverage->support != "none")) continue;
-    result.findings.push_back(
+    result.diagnostics.push_back(
         {.rule = "gpu-not-covered",
          .severity = known ? Severity::kError : Severity::kUnknown,
          .stage = Stage::kFirstGpuUse,
          .message = fmt::format("{} code for {}, which the policy asks for", known ? "has no" : "may have no",
                                 gpu.text()),
-         .fixes = {fmt::format("build with -gencode arch=compute_{0},code=sm_{0}", gpu.sm)}});
+         .fixes = {fix::rebuild(fmt::format("build with -gencode arch=compute_{0},code=sm_{0}", gpu.sm))}});
   }
 }
 
-void judge_against(const Needs& before, const Inspection& inspection, const Needs& needs, Result& result) {
-  const size_t first = result.findings.size();
+void judge_against(const Needs& before, const Inspection& inspection, const Needs& needs,
+                   Assessment& result) {
+  const size_t first = result.diagnostics.size();
   for (const auto& [key, level] : needs.levels) {
     const auto old = before.levels.find(key);
     const bool is_new = old == before.levels.end();
     if (is_new ? key.starts_with("CPU ") : !exceeds(key, level, old->second)) continue;
-    Finding& finding =
-        result.findings.emplace_back(excess("baseline-exceeded", inspection, key, is_new ? "" : old->second));
+    Diagnostic& finding = result.diagnostics.emplace_back(
+        excess("baseline-exceeded", inspection, key, is_new ? "" : old->second));
     finding.message = fmt::format("needs {}, and {} {}", level_text(key, level), before.label,
                                   is_new ? "did not" : "needed " + level_text(key, old->second));
   }
@@ -105,23 +107,24 @@ void judge_against(const Needs& before, const Inspection& inspection, const Need
     const bool comes_with_libc = is_core_library(library.name) && !library.name.starts_with("libstdc++") &&
                                  !library.name.starts_with("libgcc");
     if (comes_with_libc || before.libraries.contains(library.name)) continue;
-    result.findings.push_back(
+    result.diagnostics.push_back(
         library_finding("baseline-exceeded", library, "and " + before.label + " did not"));
   }
   Strings dropped;
   std::ranges::set_difference(before.gpus, needs.gpus, std::back_inserter(dropped));
   if (!dropped.empty()) {
-    result.findings.push_back(
+    result.diagnostics.push_back(
         {.rule = "baseline-exceeded",
          .stage = Stage::kRisk,
          .message = fmt::format("no longer runs on {}, as {} did", list_in_words(dropped), before.label)});
   }
-  for (size_t index = first; index < result.findings.size(); ++index)
-    result.findings[index].fixes.emplace_back("accept the change by renewing the baseline");
+  for (size_t index = first; index < result.diagnostics.size(); ++index)
+    result.diagnostics[index].fixes.emplace_back(
+        fix::in_request("accept the change by renewing the baseline"));
 }
 
 void judge_baseline(const std::vector<Needs>& baseline, const Inspection& inspection, const Needs& needs,
-                    Result& result) {
+                    Assessment& result) {
   // The build for the same Python; for a Python that is new, the one that needed the newest C library.
   const auto likeness = [&](const Needs& each) {
     const auto glibc = each.levels.find("GLIBC");
@@ -137,27 +140,43 @@ void judge_baseline(const std::vector<Needs>& baseline, const Inspection& inspec
   }
   if (before) return judge_against(*before, inspection, needs, result);
   if (inspection.files.empty()) return;
-  result.findings.push_back(
+  result.diagnostics.push_back(
       {.rule = "baseline-missing",
        .severity = Severity::kUnknown,
        .stage = Stage::kRisk,
        .message = fmt::format("the baseline has no release of it for {}", needs.platform),
-       .fixes = {"renew the baseline: hostfit inspect WHEEL... --format json -o FILE"}});
+       .fixes = {fix::in_request("renew the baseline: hostfit inspect WHEEL... --format json -o FILE")}});
 }
 
-}  // namespace
-
-Result judge_limits(const Policy& policy, const Inspection& inspection, const std::vector<Needs>& baseline) {
-  Result result{.subject = inspection.subject,
-                .inputs = {inspection.input},
-                .action = "policy",
-                .files_loaded = inspection.files.size()};
+Assessment judge_input(const Policy& policy, const Inspection& inspection,
+                       const std::vector<Needs>& baseline) {
+  Assessment result{.subject = inspection.subject,
+                    .inputs = {inspection.input},
+                    .action = Action::kPolicy,
+                    .files_loaded = inspection.files.size()};
   const Needs needs = needs_of(inspection);
   judge_ceilings(policy, inspection, needs, result);
   if (policy.allowed_libraries) judge_libraries(*policy.allowed_libraries, inspection, result);
   judge_gpus(policy.gpus, inspection.cuda, result);
   if (!policy.baseline.empty()) judge_baseline(baseline, inspection, needs, result);
   return result;
+}
+
+}  // namespace
+
+Assessments judge_limits(const Policy& policy, const std::vector<Inspection>& inspections,
+                         const std::vector<Needs>& baseline) {
+  Assessments results;
+  for (const Inspection& inspection : inspections)
+    results.push_back(judge_input(policy, inspection, baseline));
+  const auto has_code = [](const Inspection& inspection) { return !inspection.cuda.coverage.empty(); };
+  if (!policy.gpus.empty() && !results.empty() && std::ranges::none_of(inspections, has_code)) {
+    results.back().diagnostics.push_back(
+        {.rule = "gpu-not-covered",
+         .stage = Stage::kFirstGpuUse,
+         .message = "the policy asks for GPUs, and there is no GPU code at all"});
+  }
+  return results;
 }
 
 }  // namespace hostfit

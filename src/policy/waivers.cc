@@ -30,7 +30,8 @@ bool has_expired(const Waiver& waiver, const std::string& today) {
 
 }  // namespace
 
-void apply_policy(const Policy& policy, const std::string& today, bool complete, CheckReport& report) {
+std::vector<Result> apply_policy(const Policy& policy, const std::string& today, Judged judged,
+                                 std::vector<Result> results) {
   std::vector<bool> used(policy.waivers.size());
   const auto apply_to = [&](Result& result) {
     std::erase_if(result.findings, [&](const Finding& finding) {
@@ -53,15 +54,15 @@ void apply_policy(const Policy& policy, const std::string& today, bool complete,
     }
     result.settle();
   };
-  std::ranges::for_each(report.results, apply_to);
+  std::ranges::for_each(results, apply_to);
 
-  Result own{.subject = policy.path, .inputs = {policy.path}, .action = "policy"};
+  Result own{.subject = policy.path, .inputs = {policy.path}, .action = name_of(Action::kPolicy)};
   for (size_t index = 0; index < used.size(); ++index) {
     const Waiver& waiver = policy.waivers[index];
     const bool expired = has_expired(waiver, today);
     const bool is_for_host = waiver.rule.starts_with("host-");
-    const bool host_was_judged = std::ranges::count(report.results, "host", &Result::action) != 0;
-    if (!expired && (used[index] || !(is_for_host ? host_was_judged : complete))) continue;
+
+    if (!expired && (used[index] || !(is_for_host ? judged.host : judged.files))) continue;
     own.findings.push_back({.rule = expired ? "waiver-expired" : "waiver-unused",
                             .severity = Severity::kWarning,
                             .stage = Stage::kRisk,
@@ -70,7 +71,8 @@ void apply_policy(const Policy& policy, const std::string& today, bool complete,
                             .fixes = {expired ? "mend the fault, or renew the waiver" : "remove it"}});
   }
   apply_to(own);
-  if (!own.findings.empty()) report.results.push_back(std::move(own));
+  if (!own.findings.empty()) results.push_back(std::move(own));
+  return results;
 }
 
 }  // namespace hostfit

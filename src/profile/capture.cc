@@ -6,7 +6,7 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/progress.h"
-#include "profile/gpu_stack.h"
+#include "gpu_facts/cuda/installed_stack.h"
 #include "target/library_folders.h"
 #include "target/loader_probe.h"
 #include "target/python_probe.h"
@@ -21,9 +21,9 @@ constexpr auto kFoldersToListTwoDeep = std::to_array<std::string_view>({"/opt", 
 
 class Scanner {
  public:
-  Scanner(const Target& target, unsigned jobs)
+  Scanner(const Target& target, Session& session)
       : target_(target),
-        jobs_(jobs),
+        session_(session),
         capture_{std::make_shared<RecordingTree>(target.files)},
         files_(capture_.seen) {}
 
@@ -168,8 +168,8 @@ class Scanner {
     while (!pending_.empty()) {
       const auto round = std::exchange(pending_, {});
       std::vector<FactsPointer> objects(round.size());
-      const Progress progress("reading libraries", round.size());
-      parallel_for(round.size(), jobs_, [&](size_t index) {
+      const Progress progress(session_, "reading libraries", round.size());
+      parallel_for(session_, round.size(), [&](size_t index) {
         progress.advance(1);
         if (format_of(*round[index].first) == FileFormat::kElf) objects[index] = round[index].first->object();
       });
@@ -186,7 +186,7 @@ class Scanner {
   }
 
   const Target& target_;
-  unsigned jobs_;
+  Session& session_;
   Capture capture_;
   FileSystem files_;
   std::vector<LoaderConfig> loaders_;
@@ -198,8 +198,8 @@ class Scanner {
 
 }  // namespace
 
-Capture capture_files(const Target& target, const Strings& included, unsigned jobs) {
-  return Scanner(target, jobs).run(included);
+Capture capture_files(const Target& target, const Strings& included, Session& session) {
+  return Scanner(target, session).run(included);
 }
 
 }  // namespace hostfit

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "base/session.h"
 #include "target/target.h"
 #include "tree/recording_tree.h"
 
@@ -18,7 +19,7 @@ struct Capture {
 };
 
 // `included` are folders of the target to scan with all that is below them. Throws Error.
-Capture capture_files(const Target& target, const Strings& included, unsigned jobs);
-std::string write_profile(const Target& target, const Capture& capture, unsigned jobs);
+Capture capture_files(const Target& target, const Strings& included, Session& session);
+std::string write_profile(const Target& target, const Capture& capture, Session& session);
 
 }  // namespace hostfit

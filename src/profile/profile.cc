@@ -169,11 +169,11 @@ Target open_profile(const std::string& name, Bytes bytes) {
   const layout::Head& head = profile->head();
   Target target{.name = name,
                 .files = std::make_shared<SavedTree>(profile),
-                .working_folder = head.working_folder,
-                .kernel = head.kernel,
-                .gpu = decode_gpu_host(head.gpu),
                 .kind = Target::Kind::kProfile,
                 .profile = profile};
+  target.working_folder = head.working_folder;
+  target.kernel = head.kernel;
+  target.gpu = decode_gpu_host(head.gpu);
   apply_overrides({.page_size = head.page_size}, target);
   for (const layout::Pair& variable : head.environment) target.environment[variable.key] = variable.value;
   for (const std::string& point : head.noexec_mounts) target.may_execute[point] = false;

@@ -39,14 +39,14 @@ class ProfileWriter {
     bytes_.resize(layout::kFirstBlockAt);
   }
 
-  std::string write(unsigned jobs) {
-    write_files(jobs);
+  std::string write(Session& session) {
+    write_files(session);
     for (const auto& [path, entry] : capture_.seen->entries()) {
       if (!path.empty()) children_[std::string(parent_path(path))].emplace(base_name(path), &entry);
     }
     layout::Head head = describe_surroundings();
     head.root = write_folder("");
-    for (const auto& [name, section] : all_sections(target_))
+    for (const auto& [name, section] : all_sections(target_, session))
       head.sections.push_back({name, add_record(layout::Pairs{pairs_of(section)})});
     put(layout::kHeadAt, add_record(head).offset, 8);
     put(layout::kFormatAt, layout::kFormat, 4);
@@ -84,13 +84,13 @@ class ProfileWriter {
     return head;
   }
 
-  void write_files(unsigned jobs) {
+  void write_files(Session& session) {
     std::vector<const File*> files;
     for (const auto& [path, entry] : capture_.seen->entries()) {
       if (entry.file && items_.try_emplace(entry.file.get()).second) files.push_back(entry.file.get());
     }
     Strings frames(files.size());
-    parallel_for(files.size(), jobs, [&](size_t index) {
+    parallel_for(session, files.size(), [&](size_t index) {
       const File& file = *files[index];
       layout::Item& item = items_.at(&file);
       const bool whole = capture_.configuration.contains(&file);
@@ -146,8 +146,8 @@ class ProfileWriter {
 
 }  // namespace
 
-std::string write_profile(const Target& target, const Capture& capture, unsigned jobs) {
-  return ProfileWriter(target, capture).write(jobs);
+std::string write_profile(const Target& target, const Capture& capture, Session& session) {
+  return ProfileWriter(target, capture).write(session);
 }
 
 }  // namespace hostfit

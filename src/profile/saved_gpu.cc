@@ -80,24 +80,24 @@ void fields(auto& visit, SavedGpuHost& host) {
 
 }  // namespace
 
-void save_cuda_libraries(const RecordingTree& seen, unsigned jobs, GpuHost& host) {
+void save_cuda_libraries(const RecordingTree& seen, Session& session, GpuHost& host) {
   std::vector<std::pair<std::string, FilePointer>> files;
   for (const auto& [path, entry] : seen.entries()) {
     if (entry.file) files.emplace_back(join_path("/", path), entry.file);
   }
   std::vector<std::shared_ptr<const CudaFacts>> facts(files.size());
-  parallel_for(files.size(), jobs, [&](size_t index) {
+  parallel_for(session, files.size(), [&](size_t index) {
     if (shows_cuda_at_a_glance(*files[index].second)) facts[index] = cuda_facts_of(*files[index].second);
   });
   for (size_t index = 0; index < files.size(); ++index) {
-    if (facts[index]) host.saved_libraries.emplace(files[index].first, facts[index]);
+    if (facts[index]) host.saved_libraries.emplace(files[index].first, *facts[index]);
   }
 }
 
 std::string encode_gpu_host(const GpuHost& host) {
   SavedGpuHost saved{host.platform, {}, host.driver, host.gpus_given, host.driver_given};
   for (const Gpu& gpu : host.gpus) saved.gpus.push_back(gpu.name);
-  for (const auto& [path, facts] : host.saved_libraries) saved.libraries.push_back({path, *facts});
+  for (const auto& [path, facts] : host.saved_libraries) saved.libraries.push_back({path, facts});
   return encode_record(saved);
 }
 
@@ -110,7 +110,7 @@ GpuHost decode_gpu_host(std::string_view bytes) {
   if (host.driver && is_dotted_number(host.driver->version))
     host.driver = Driver::of_version(host.driver->version);
   for (SavedCudaLibrary& library : saved.libraries)
-    host.saved_libraries.emplace(library.path, std::make_shared<const CudaFacts>(std::move(library.facts)));
+    host.saved_libraries.emplace(library.path, std::move(library.facts));
   return host;
 }
 

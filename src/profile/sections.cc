@@ -4,7 +4,8 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "profile/gpu_stack.h"
+#include "gpu_facts/cuda/installed_stack.h"
+#include "profile/gpu_sections.h"
 #include "profile/profile.h"
 #include "profile/toolchain_probe.h"
 #include "target/library_folders.h"
@@ -17,7 +18,7 @@ namespace {
 
 // What the probes share.
 struct Machine {
-  explicit Machine(const Target& of) : target(of), files(of.files) {
+  Machine(const Target& of, Session& in) : target(of), session(in), files(of.files) {
     loader = probe_loader(target, files, main_loader_path(files, nullptr, std::nullopt));
   }
 
@@ -42,10 +43,13 @@ struct Machine {
   }
 
   const GpuStack& gpu_stack() const {
-    return scanned_stack ? *scanned_stack : scanned_stack.emplace(gpu_stack_of(target));
+    return scanned_stack ? *scanned_stack
+                         : scanned_stack.emplace(
+                               installed_cuda_stack(files, target.gpu, target.environment, loader, session));
   }
 
   const Target& target;
+  Session& session;
   FileSystem files;
   std::optional<LoaderConfig> loader;
   mutable std::optional<GpuStack> scanned_stack;
@@ -242,13 +246,13 @@ constexpr auto kSectionKinds = std::to_array<SectionKind>({
 
 }  // namespace
 
-std::optional<Section> section_of(const Target& target, std::string_view name) {
+std::optional<Section> section_of(const Target& target, std::string_view name, Session& session) {
   if (target.profile) return target.profile->section(name);
   const auto* kind = std::ranges::find(kSectionKinds, name, &SectionKind::name);
-  return kind == kSectionKinds.end() ? Probed() : kind->probe(Machine(target));
+  return kind == kSectionKinds.end() ? Probed() : kind->probe(Machine(target, session));
 }
 
-Sections all_sections(const Target& target) {
+Sections all_sections(const Target& target, Session& session) {
   Sections sections;
   if (target.profile) {
     // A later hostfit may have saved some that this one cannot probe.
@@ -256,7 +260,7 @@ Sections all_sections(const Target& target) {
       sections.emplace_back(saved.name, target.profile->section(saved.name).value_or(Section()));
     return sections;
   }
-  const Machine machine(target);
+  const Machine machine(target, session);
   for (const SectionKind& kind : kSectionKinds) {
     if (Probed section = kind.probe(machine)) sections.emplace_back(kind.name, std::move(*section));
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/session.h"
 #include "target/target.h"
 
 namespace hostfit {
@@ -16,9 +17,9 @@ using Section = std::map<std::string, std::string>;
 using Sections = std::vector<std::pair<std::string, Section>>;
 
 // As saved, for a profile. Nothing when the target cannot show it, as a root cannot show its CPU.
-std::optional<Section> section_of(const Target& target, std::string_view name);
+std::optional<Section> section_of(const Target& target, std::string_view name, Session& session);
 // All that the target shows, the most telling first.
-Sections all_sections(const Target& target);
+Sections all_sections(const Target& target, Session& session);
 // Whether a machine is worse off for lacking one of the section's entries, or having it older.
 bool is_capability_section(std::string_view name);
 

@@ -144,17 +144,17 @@ class HeaderWalk {
   Section headers;
 
  private:
-  void add_each_in(const std::string& folder, const std::string& spelled) {
+  void add_each_in(const std::string& folder, const std::string& include_name) {
     constexpr size_t kMostEntries = 500'000;
     open_.push_back(folder);
     for (const std::string& name : files_.list(folder)) {
       if (++entries_ > kMostEntries) break;
       const Resolved found = files_.resolve(join_path(folder, name));
-      if (found.is_file()) headers[join_path(spelled, name)];
+      if (found.is_file()) headers[join_path(include_name, name)];
       const bool leads_up =
           std::ranges::any_of(open_, [&](const std::string& each) { return is_within(each, found.path); });
       if (found.is_folder() && !leads_up && !roots_.contains(found.path))
-        add_each_in(found.path, join_path(spelled, name));
+        add_each_in(found.path, join_path(include_name, name));
     }
     open_.pop_back();
   }

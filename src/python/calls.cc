@@ -99,7 +99,7 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
   Code& code = *function.definition->code;
   if (code.body == nullptr) {
     try {
-      parse_body(code, heap_.arena());
+      parse_body(code, heap_.arena(), limits());
       code.mentions_loading = mentions_loading(code.text);
     } catch (const Error& error) {
       doubt(Doubt::Kind::kSource, fmt::format("{}: {}", function.enclosing->source->file, error.what()));

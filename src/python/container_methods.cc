@@ -44,7 +44,7 @@ Value sequence_method(Evaluator& evaluator, const Value& self, std::string_view 
     const auto is_wanted = [&](const Value& item) { return equal(item, arguments[0], 1) == true; };
     return static_cast<size_t>(std::ranges::find_if(list.items, is_wanted) - list.items.begin());
   };
-  switch (spelling(name)) {
+  switch (pack_word(name)) {
     case "append"_s:
     case "add"_s: heap.append(self, arguments[0]); return kNone;
     case "extend"_s:
@@ -131,7 +131,7 @@ Value dict_method(Evaluator& evaluator, const Value& self, std::string_view name
     if (name == "setdefault" && held != true) evaluator.set_item(self, key, result);
     return result;
   }
-  switch (spelling(name)) {
+  switch (pack_word(name)) {
     case "keys"_s: return value_of(evaluator.items(self), Type::kList);
     case "values"_s: return dict_view(evaluator, self, false);
     case "items"_s: return dict_view(evaluator, self, true);

@@ -28,8 +28,8 @@ std::optional<std::string> decode_declared_encoding(std::string_view source) {
   const std::string bare = replace_all(replace_all(name, "_", ""), "-", "");
   // Shift JIS proper has a yen sign where Python keeps the backslash.
   if (bare == "shiftjis" || bare == "sjis") return to_utf8(source, "cp932");
-  for (const std::string& spelled : {replace_all(name, "_", "-"), bare}) {
-    if (auto decoded = to_utf8(source, spelled)) return decoded;
+  for (const std::string& alias : {replace_all(name, "_", "-"), bare}) {
+    if (auto decoded = to_utf8(source, alias)) return decoded;
   }
   return std::nullopt;
 }

@@ -2,7 +2,6 @@
 #include "python/evaluator.h"
 
 #include "base/error.h"
-#include "base/limits.h"
 #include "python/modules.h"
 
 namespace hostfit::python {
@@ -31,7 +30,7 @@ Outcome Evaluator::follow(const std::function<void()>& work) {
       return kNext;
     });
     if (flow == kRaise && raised_.object->failure >= 0) outcome_.failure = failures_[raised_.object->failure];
-    if (flow == kRaise) forgive(Value(raised_));
+    if (flow == kRaise) ignore_unexplained_raise(Value(raised_));
   } catch (const Raised&) {
     outcome_.doubts.push_back({.reason = "it raises an error that cannot be put into words"});
   } catch (const Stopped& stopped) {
@@ -40,7 +39,7 @@ Outcome Evaluator::follow(const std::function<void()>& work) {
   }
   catchers_.clear();
   heap_.end_branch(outside);
-  for (const Value& exception : std::exchange(disbelieved_, {})) {
+  for (const Value& exception : std::exchange(conditional_failures_, {})) {
     const Failure& failure = failures_[exception.object->failure];
     outcome_.doubts.push_back({.kind = Doubt::Kind::kCondition,
                                .reason = "it is loaded under a condition that cannot be decided",
@@ -67,7 +66,7 @@ Value Evaluator::run_text(std::string_view text, Dict& globals, Dict& locals) {
   const Node* body = nullptr;
   charge(text.size() / 16);
   try {
-    body = &parse_module(text, heap_.arena());
+    body = &parse_module(text, heap_.arena(), limits());
   } catch (const Error&) {
     locals.open = true;
     return guess();
@@ -102,8 +101,9 @@ void Evaluator::step() {
 }
 
 void Evaluator::charge(size_t steps) {
+  throw_if_cancelled(session_);
   steps_ += steps;
-  if (steps_ > limits::current().work)
+  if (steps_ > limits().work)
     throw Stopped{.reason = "the import takes too much work to follow (--limit work=N)"};
   if (heap_.arena().used() > kHeapBytes || failures_.size() > kRecords || outcome_.loads.size() > kRecords) {
     throw Stopped{.reason = "the import takes too much memory to follow"};

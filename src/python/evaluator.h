@@ -19,6 +19,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/session.h"
 #include "python/heap.h"
 #include "python/machine.h"
 #include "python/outcome.h"
@@ -71,7 +72,10 @@ struct Stopped {
 
 class Evaluator {
  public:
-  Evaluator(Machine& machine, Modules& modules) : machine_(machine), modules_(modules) {}
+  Evaluator(Machine& machine, Modules& modules, const Session& session)
+      : machine_(machine), modules_(modules), session_(session) {}
+
+  const Limits& limits() const { return session_.limits(); }
 
   Machine& machine() { return machine_; }
   Modules& modules() { return modules_; }
@@ -188,13 +192,13 @@ class Evaluator {
   Flow fork(const Path& first, const Path& second);
   Flow maybe(const Path& path);
   Flow guarded(const Path& path);
-  void disbelieve(const Value& exception);
-  bool forgive(const Value& exception);
+  void note_conditional_raise(const Value& exception);
+  bool ignore_unexplained_raise(const Value& exception);
   Flow run_raise(const Node& statement);
   Flow raise(const Value& exception, const Value& cause);
   int blame(const Value& exception);
   Flow run_try(const Node& statement);
-  Flow run_handlers(const Node& statement, Flow flow, Guesses guessed, size_t first_disbelieved);
+  Flow run_handlers(const Node& statement, Flow flow, Guesses guessed, size_t first_conditional);
   const Node* handler_for(const Node& statement, const Value& exception);
   Flow run_handler(const Node& handler, const Value& exception);
   Flow run_with(const Node& statement);
@@ -238,6 +242,7 @@ class Evaluator {
 
   Machine& machine_;
   Modules& modules_;
+  const Session& session_;
   Heap heap_;
   Dict* builtins_ = nullptr;
   Frame* frame_ = nullptr;
@@ -245,9 +250,10 @@ class Evaluator {
   Value raised_;
   Value handling_;
   std::vector<Catcher> catchers_;
-  size_t module_catchers_ = 0;      // how many of them belong to importing modules
-  std::vector<Value> disbelieved_;  // load failures under unknown conditions, which no handler has taken yet
-  std::vector<Suspect> suspects_;   // failures that were caught
+  size_t module_catchers_ = 0;  // how many of them belong to importing modules
+  std::vector<Value>
+      conditional_failures_;       // load failures under unknown conditions, which no handler has taken yet
+  std::vector<Suspect> suspects_;  // failures that were caught
   Guesses guesses_;
   Shortfall shortfall_;
   int uncertain_ = 0;        // unknown conditions that lead here

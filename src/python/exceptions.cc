@@ -110,7 +110,7 @@ Evaluator::Flow Evaluator::fork(const Path& first, const Path& second) {
   }
   // Keep the path that goes on; when both raise, one that tells of a failure.
   if (other.flow != kRaise || (one.flow == kRaise && one.raised.object->failure < 0)) std::swap(one, other);
-  if (one.flow != kRaise) disbelieve(other.raised);
+  if (one.flow != kRaise) note_conditional_raise(other.raised);
   heap_.apply(one.changes);
   raised_ = one.raised;
   return one.flow;
@@ -127,10 +127,10 @@ void Evaluator::perhaps(const std::function<void()>& work) {
   });
 }
 
-void Evaluator::disbelieve(const Value& exception) {
+void Evaluator::note_conditional_raise(const Value& exception) {
   const int failure = exception.object->failure;
   if (failure >= 0 && !is_absent_module(failures_[failure])) {
-    disbelieved_.push_back(exception);
+    conditional_failures_.push_back(exception);
   } else if (is_loading_error(exception)) {
     guess_import();
   } else {
@@ -139,7 +139,7 @@ void Evaluator::disbelieve(const Value& exception) {
 }
 
 // An exception that tells of no failure may come of a gap in the model, so the module goes on without it.
-bool Evaluator::forgive(const Value& exception) {
+bool Evaluator::ignore_unexplained_raise(const Value& exception) {
   if (exception.object->failure >= 0 || would_be_caught(exception)) return false;
   if (is_loading_error(exception) && uncertain_ == 0) {
     const Value message = to_text(exception);
@@ -220,13 +220,13 @@ Evaluator::Flow Evaluator::run_handler(const Node& handler, const Value& excepti
 
 Evaluator::Flow Evaluator::run_try(const Node& statement) {
   const Guesses outer = std::exchange(guesses_, {});
-  const size_t first_disbelieved = disbelieved_.size();
+  const size_t first_conditional = conditional_failures_.size();
   catchers_.push_back({&statement, frame_});
   Flow flow = run(&statement[0]);
   catchers_.pop_back();
   const Guesses guessed = guesses_;
   guesses_ = {outer.import_error || guessed.import_error, outer.other_error || guessed.other_error};
-  flow = guarded([&] { return run_handlers(statement, flow, guessed, first_disbelieved); });
+  flow = guarded([&] { return run_handlers(statement, flow, guessed, first_conditional); });
 
   const Value passing = raised_;
   const Flow final_flow = run(statement.parts[2]);
@@ -236,18 +236,18 @@ Evaluator::Flow Evaluator::run_try(const Node& statement) {
 }
 
 Evaluator::Flow Evaluator::run_handlers(const Node& statement, Flow flow, Guesses guessed,
-                                        size_t first_disbelieved) {
+                                        size_t first_conditional) {
   // A load that may have failed in the body goes to its handler, which may raise it again.
   const Value raised = raised_;
   Flow others = 0;
-  const std::vector<Value> pending(disbelieved_.begin() + static_cast<ptrdiff_t>(first_disbelieved),
-                                   disbelieved_.end());
-  disbelieved_.resize(first_disbelieved);
+  const std::vector<Value> pending(conditional_failures_.begin() + static_cast<ptrdiff_t>(first_conditional),
+                                   conditional_failures_.end());
+  conditional_failures_.resize(first_conditional);
   for (const Value& exception : pending) {
     if (const Node* handler = handler_for(statement, exception)) {
       others |= maybe([&] { return run_handler(*handler, exception); }) & ~kNext;
     } else {
-      disbelieved_.push_back(exception);
+      conditional_failures_.push_back(exception);
     }
   }
 
@@ -287,14 +287,15 @@ Evaluator::Flow Evaluator::run_with(const Node& statement) {
   // The model of contextlib.suppress names its classes.
   const Value suppressed =
       manager.is(Type::kInstance) ? manager.object->attributes->get("_suppressed") : Value();
-  const size_t first_disbelieved = disbelieved_.size();
+  const size_t first_conditional = conditional_failures_.size();
   if (suppressed.is_set()) catchers_.push_back({nullptr, frame_, suppressed});
   const Flow flow = run(&statement[2]);
   if (suppressed.is_set()) catchers_.pop_back();
-  disbelieved_.erase(
-      std::remove_if(disbelieved_.begin() + static_cast<ptrdiff_t>(first_disbelieved), disbelieved_.end(),
+  conditional_failures_.erase(
+      std::remove_if(conditional_failures_.begin() + static_cast<ptrdiff_t>(first_conditional),
+                     conditional_failures_.end(),
                      [&](const Value& exception) { return is_of_class(exception, suppressed); }),
-      disbelieved_.end());
+      conditional_failures_.end());
 
   const Value exit = special_method(manager, "__exit__");
   if (flow != kRaise) {

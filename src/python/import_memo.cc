@@ -1,56 +1,34 @@
 #include "python/import_memo.h"
 
-#include <fmt/format.h>
-
 namespace hostfit::python {
-namespace {
 
-// Equal only for equal answers to one question.
-struct AnswerKey {
-  std::string operator()(auto choice) const { return std::to_string(static_cast<int>(choice)); }
-  std::string operator()(const std::string& text) const { return fmt::format("{}:{}", text.size(), text); }
-  std::string operator()(const Strings& texts) const {
-    std::string key;
-    for (const std::string& text : texts) key += (*this)(text);
-    return key + ";";
-  }
-  std::string operator()(const std::optional<std::string>& text) const { return text ? (*this)(*text) : ""; }
-  std::string operator()(const std::optional<Bytes>& bytes) const {
-    return bytes ? fmt::format("{} {}", bytes->size(), StringHash()(bytes->view())) : "";
-  }
-  std::string operator()(const Opened& opened) const {
-    return fmt::format("{} {} {}{}{}", (*this)(opened.status), opened.attempt, (*this)(opened.error),
-                       (*this)(opened.imports), (*this)(opened.possible_imports));
-  }
-};
-
-std::string key_of(const Platform& platform, const void* subject) {
-  const AnswerKey key;
-  std::string text =
-      fmt::format("{} {} {} {}{}{}", subject, platform.minor, platform.free_threaded,
-                  key(Strings{platform.machine, platform.libc, platform.executable, platform.prefix}),
-                  key(platform.site_packages), key(platform.extension_suffixes));
-  for (const auto& [name, value] : platform.environment) text += key(name) + key(value) + ";";
-  return text;
-}
-
-}  // namespace
-
-Importer::Importer(Machine& machine, ImportMemo& memo, const void* subject)
-    : machine_(machine), memo_(memo), subject_(subject) {
+Importer::Importer(Machine& machine, const void* subject, const PackageNotes& notes, Session& session)
+    : machine_(machine), notes_(notes), session_(session), memo_(memo_of<ImportMemo>(session)) {
   // Targets that never answer alike must not fill the memory.
   constexpr size_t kMostSteps = 50'000;
-  const std::scoped_lock lock(memo.lock_);
-  if (!memo.steps_ || memo.steps_->size() > kMostSteps)
-    memo.steps_ = std::make_shared<std::deque<ImportMemo::Step>>(1);
-  steps_ = memo.steps_;
-  step_ = &steps_->front();
+  const std::scoped_lock lock(memo_.lock_);
+  if (!memo_.courses_ || memo_.courses_->steps.size() > kMostSteps)
+    memo_.courses_ = std::make_shared<ImportMemo::Courses>();
+  courses_ = memo_.courses_;
+  step_ = &courses_->starts[{subject, &notes, machine.platform()}];
 }
 
-void Importer::go_on(const std::string& key) {
+ImportMemo::AnswerKey Importer::key_of(const Answer& answer) {
+  const auto key = []<typename Value>(const Value& value) -> ImportMemo::AnswerKey {
+    if constexpr (std::same_as<Value, std::optional<Bytes>>) {
+      return value ? std::optional(ImportMemo::Digest{value->size(), StringHash()(value->view())})
+                   : std::nullopt;
+    } else {
+      return value;
+    }
+  };
+  return std::visit(key, answer);
+}
+
+void Importer::go_on(ImportMemo::AnswerKey key) {
   const std::scoped_lock lock(memo_.lock_);
-  ImportMemo::Step*& next = step_->next[key];
-  if (next == nullptr) next = &steps_->emplace_back();
+  ImportMemo::Step*& next = step_->next[std::move(key)];
+  if (next == nullptr) next = &courses_->steps.emplace_back();
   step_ = next;
 }
 
@@ -61,19 +39,18 @@ const Outcome* Importer::follow_known_course() {
       const std::scoped_lock lock(memo_.lock_);
       if (!step_->question) return step_->outcome.get();
     }
-    go_on(std::visit(AnswerKey(), answers_.emplace_back(step_->question(machine_))));
+    go_on(key_of(answers_.emplace_back(step_->question(machine_))));
   }
 }
 
 Outcome Importer::follow_import(std::string_view name) {
-  if (imported_.empty() && !modules_) go_on(key_of(platform(), subject_));
   go_on(std::string(name));
   if (!modules_) {
     if (const Outcome* known = follow_known_course()) {
       imported_.emplace_back(name);
       return *known;
     }
-    modules_.emplace(static_cast<Machine&>(*this), memo_.notes_);
+    modules_.emplace(static_cast<Machine&>(*this), notes_, session_);
     for (const std::string& earlier : imported_) modules_->follow_import(earlier);
   }
   Outcome outcome = modules_->follow_import(name);
@@ -91,7 +68,7 @@ auto Importer::ask(Ask question) {
       const std::scoped_lock lock(memo_.lock_);
       if (!step_->question) step_->question = std::move(question);
     }
-    go_on(std::visit(AnswerKey(), answers_.back()));
+    go_on(key_of(answers_.back()));
   }
   Result result = std::get<Result>(std::move(answers_.front()));
   answers_.pop_front();

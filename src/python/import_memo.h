@@ -15,38 +15,51 @@
 namespace hostfit::python {
 
 class ImportMemo {
- public:
-  explicit ImportMemo(PackageNotes notes = {}) : notes_(std::move(notes)) {}
-
- private:
   friend class Importer;
   using Answer = std::variant<bool, PathKind, Supply, std::string, Strings, std::optional<std::string>,
                               std::optional<Bytes>, Opened>;
   using Question = std::function<Answer(Machine&)>;
 
+  // Of a file's contents, which are not kept.
+  struct Digest {
+    size_t size;
+    size_t hash;
+    auto operator<=>(const Digest&) const = default;
+  };
+  // Answers are compared whole, so that no part of one can be overlooked.
+  using AnswerKey = std::variant<bool, PathKind, Supply, std::string, Strings, std::optional<std::string>,
+                                 std::optional<Digest>, Opened>;
+  // All that a course depends on before its first question: the subject, the notes and the platform.
+  using Start = std::tuple<const void*, const PackageNotes*, Platform>;
+
   struct Step {
-    Question question;                  // what comes next; or else
-    std::unique_ptr<Outcome> outcome;   // the import ends here; or else no course has gone further
-    std::map<std::string, Step*> next;  // by the answer, or by the module that is imported next
+    Question question;                 // what comes next; or else
+    std::unique_ptr<Outcome> outcome;  // the import ends here; or else no course has gone further
+    std::map<AnswerKey, Step*> next;   // by the answer, or by the module that is imported next
   };
 
-  PackageNotes notes_;
+  struct Courses {
+    std::map<Start, Step> starts;
+    std::deque<Step> steps;
+  };
+
   std::mutex lock_;  // for all steps. A question or outcome is set once, and then read without it
-  std::shared_ptr<std::deque<Step>> steps_;
+  std::shared_ptr<Courses> courses_;
 };
 
 // The imports of one process.
 class Importer : private Machine {
  public:
-  // Both must outlive it. Machines with the same `subject` agree on every path that is `is_subject_file`.
-  Importer(Machine& machine, ImportMemo& memo, const void* subject);
+  // All must outlive it. Machines with the same `subject` agree on every path that is `is_subject_file`.
+  Importer(Machine& machine, const void* subject, const PackageNotes& notes, Session& session);
 
   Outcome follow_import(std::string_view name);
 
  private:
   using Answer = ImportMemo::Answer;
 
-  void go_on(const std::string& key);
+  static ImportMemo::AnswerKey key_of(const Answer& answer);
+  void go_on(ImportMemo::AnswerKey key);
   const Outcome* follow_known_course();
   template <typename Ask>
   auto ask(Ask question);
@@ -67,9 +80,10 @@ class Importer : private Machine {
   Supply supply_of(std::string_view top_level_module) override;
 
   Machine& machine_;
+  const PackageNotes& notes_;
+  Session& session_;
   ImportMemo& memo_;
-  const void* subject_;
-  std::shared_ptr<std::deque<ImportMemo::Step>> steps_;
+  std::shared_ptr<ImportMemo::Courses> courses_;
   ImportMemo::Step* step_ = nullptr;
   // What happened on known courses. The evaluation, if it has to start, catches up on these.
   Strings imported_;

@@ -208,7 +208,7 @@ Token Lexer::next() {
     at_ = operator_end(at_);
   }
   token.text = text_.substr(start, at_ - start);
-  if (token.kind == kName || token.kind == kOperator) token.spelled = spelling(token.text);
+  if (token.kind == kName || token.kind == kOperator) token.packed = pack_word(token.text);
   return token;
 }
 

@@ -8,20 +8,20 @@
 namespace hostfit::python {
 
 // A keyword or operator as one number, so that it can be a case label. Zero for longer words.
-constexpr uint64_t spelling(std::string_view text) {
+constexpr uint64_t pack_word(std::string_view text) {
   if (text.size() > 8) return 0;
   uint64_t packed = 0;
   for (const char c : text) packed = packed << 8 | static_cast<uint8_t>(c);
   return packed;
 }
-consteval uint64_t operator""_s(const char* text, size_t size) { return spelling({text, size}); }
+consteval uint64_t operator""_s(const char* text, size_t size) { return pack_word({text, size}); }
 
 struct Token {
   enum class Kind : uint8_t { kName, kNumber, kString, kOperator, kNewline, kEnd };
   Kind kind = Kind::kEnd;
   int indent = -1;  // of its logical line; -1 at the end
   uint32_t line = 0;
-  uint64_t spelled = 0;   // of a name or operator
+  uint64_t packed = 0;    // of a name or operator
   std::string_view text;  // a string has its prefix and quotes
 };
 

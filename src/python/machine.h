@@ -1,6 +1,7 @@
 // What simulated Python code can see of the world, and how it asks the simulated loader to load a file.
 #pragma once
 
+#include <compare>
 #include <map>
 #include <optional>
 #include <string>
@@ -24,6 +25,8 @@ struct Platform {
   Strings extension_suffixes;
   // No value: it is set, to something that is not shown.
   std::map<std::string, std::optional<std::string>> environment;
+
+  auto operator<=>(const Platform&) const = default;
 };
 
 struct OpenMode {
@@ -43,6 +46,8 @@ struct Opened {
   // What the init function of an extension module imports, as far as its strings tell.
   Strings imports;
   Strings possible_imports;
+
+  auto operator<=>(const Opened&) const = default;
 };
 
 enum class PathKind { kAbsent, kFile, kFolder, kUnseen };

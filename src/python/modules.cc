@@ -98,8 +98,11 @@ void Modules::note_entry(const Value& key) {
 void Modules::raise_absent(std::string_view name, const Found& found, std::string_view type,
                            const std::string& message) {
   const Failure::Kind kind = found.other_file.empty() ? Failure::Kind::kModule : Failure::Kind::kOtherPython;
-  const int failure = evaluator_.note_failure(
-      {.kind = kind, .name = std::string(name), .file = found.other_file, .message = message});
+  const int failure = evaluator_.note_failure({.kind = kind,
+                                               .name = std::string(name),
+                                               .file = found.other_file,
+                                               .message = message,
+                                               .is_from_import = type == "ImportError"});
   const Value error = evaluator_.exception(type, message, failure);
   error.object->attributes->put("name", heap().text(name));
   throw Raised{error};
@@ -210,7 +213,8 @@ void Modules::run_source(const Value& module, std::string_view file) {
     auto bytes = evaluator_.machine().read_file(file);
     if (!bytes) fail("it cannot be read");
     evaluator_.charge(bytes->size() / 256);
-    body = &parse_module(sources_.emplace_back(std::move(*bytes)).view(), heap().arena());
+    body =
+        &parse_module(sources_.emplace_back(std::move(*bytes)).view(), heap().arena(), evaluator_.limits());
   } catch (const Error& error) {
     evaluator_.doubt(Doubt::Kind::kSource, fmt::format("{}: {}", file, error.what()));
     return Heap::expose(module);

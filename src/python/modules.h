@@ -15,7 +15,8 @@ namespace hostfit::python {
 class Modules {
  public:
   // The notes must outlive this. The first that fits a module is used.
-  Modules(Machine& machine, const PackageNotes& notes) : evaluator_(machine, *this), notes_(notes) {}
+  Modules(Machine& machine, const PackageNotes& notes, const Session& session)
+      : evaluator_(machine, *this, session), notes_(notes) {}
 
   // Follows `import name` in the process as earlier calls left it.
   Outcome follow_import(std::string_view name);

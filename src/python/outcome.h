@@ -31,6 +31,7 @@ struct Failure {
   std::string file;
   std::string message;  // the loader's or CPython's
   Place place;
+  bool is_from_import = false;  // `from package import name` found no submodule, which is a plain ImportError
 };
 
 // Something that could not be decided.

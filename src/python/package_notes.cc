@@ -13,7 +13,7 @@ bool PackageNote::covers(std::string_view version) const {
          (compare_versions(version, last_version) <= 0 || version.starts_with(last_version + "."));
 }
 
-PackageNote parse_package_note(std::string_view file, std::string_view text) {
+PackageNote parse_package_note(std::string_view file, std::string_view text, const Limits& limits) {
   const auto header = words(cut(text, "\n").first);
   if (header.size() != 8 || header[0] != "#" || (header[1] != "after" && header[1] != "replaces") ||
       header[3] != "in" || header[6] != "to") {
@@ -21,7 +21,7 @@ PackageNote parse_package_note(std::string_view file, std::string_view text) {
   }
   try {
     Arena arena;
-    parse_module(text, arena);
+    parse_module(text, arena, limits);
   } catch (const Error& error) {
     fail("{}: {}", file, error.what());
   }
@@ -34,12 +34,12 @@ PackageNote parse_package_note(std::string_view file, std::string_view text) {
           .source = std::string(text)};
 }
 
-PackageNotes read_package_notes(const Strings& files) {
+PackageNotes read_package_notes(const Strings& files, const Limits& limits) {
   PackageNotes notes;
   for (const std::string& file : files)
-    notes.push_back(parse_package_note(file, Bytes::of_file(file).view()));
+    notes.push_back(parse_package_note(file, Bytes::of_file(file).view(), limits));
   for (const DataFile& file : data_files()) {
-    if (file.name.starts_with("packages/")) notes.push_back(parse_package_note(file.name, file.text));
+    if (file.name.starts_with("packages/")) notes.push_back(parse_package_note(file.name, file.text, limits));
   }
   return notes;
 }

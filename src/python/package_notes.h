@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "hostfit/limits.h"
+
 namespace hostfit::python {
 
 struct PackageNote {
@@ -22,8 +24,8 @@ struct PackageNote {
 using PackageNotes = std::vector<PackageNote>;
 
 // Throws Error.
-PackageNote parse_package_note(std::string_view file, std::string_view text);
+PackageNote parse_package_note(std::string_view file, std::string_view text, const Limits& limits);
 // Those in the files, then the built-in ones. Throws Error.
-PackageNotes read_package_notes(const std::vector<std::string>& files);
+PackageNotes read_package_notes(const std::vector<std::string>& files, const Limits& limits);
 
 }  // namespace hostfit::python

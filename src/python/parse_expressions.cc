@@ -19,8 +19,8 @@ enum Strength : uint8_t {
   kPowerStrength,
 };
 
-Strength strength_of(uint64_t spelled) {
-  switch (spelled) {
+Strength strength_of(uint64_t packed) {
+  switch (packed) {
     case "or"_s: return kOrStrength;
     case "and"_s: return kAndStrength;
     case "<"_s:
@@ -52,7 +52,7 @@ Strength strength_of(uint64_t spelled) {
 }  // namespace
 
 bool Parser::at_expression() const {
-  switch (token_.spelled) {
+  switch (token_.packed) {
     case "("_s:
     case "["_s:
     case "{"_s:
@@ -137,10 +137,10 @@ void Parser::parameters(uint64_t closer) {
 }
 
 const Node* Parser::operand(int weakest) {
-  const uint64_t spelled = token_.spelled;
+  const uint64_t packed = token_.packed;
   if (weakest <= kNotStrength && accept("not"_s)) return make(Syntax::kNot, {operation(kNotStrength)});
   if (accept("-"_s) || accept("+"_s) || accept("~"_s)) {
-    return make(Syntax::kUnary, {operation(kSignStrength)}, spelled);
+    return make(Syntax::kUnary, {operation(kSignStrength)}, packed);
   }
   if (accept("await"_s)) {  // a plain name until Python 3.7
     if (at_expression()) operation(kPowerStrength);
@@ -153,17 +153,17 @@ const Node* Parser::operand(int weakest) {
 const Node* Parser::operation(int weakest) {
   const Nesting nesting(*this);
   const Node* left = operand(weakest);
-  for (Strength strength{}; (strength = strength_of(token_.spelled)) >= weakest;) {
+  for (Strength strength{}; (strength = strength_of(token_.packed)) >= weakest;) {
     if (strength == kCompareStrength) {
       left = comparison(left);
       continue;
     }
-    const uint64_t spelled = token_.spelled;
+    const uint64_t packed = token_.packed;
     advance();
     const Syntax kind = strength == kOrStrength    ? Syntax::kOr
                         : strength == kAndStrength ? Syntax::kAnd
                                                    : Syntax::kBinary;
-    left = make(kind, {left, operation(strength == kPowerStrength ? kSignStrength : strength + 1)}, spelled);
+    left = make(kind, {left, operation(strength == kPowerStrength ? kSignStrength : strength + 1)}, packed);
   }
   return left;
 }
@@ -171,14 +171,14 @@ const Node* Parser::operation(int weakest) {
 // `a < b < c` becomes `a < b and b < c`, and `a not in b` becomes `not a in b`.
 const Node* Parser::comparison(const Node* left) {
   const Node* chain = nullptr;
-  while (strength_of(token_.spelled) == kCompareStrength) {
+  while (strength_of(token_.packed) == kCompareStrength) {
     bool negated = accept("not"_s);
-    const uint64_t spelled = token_.spelled;
-    if (negated && spelled != "in"_s) reject();
+    const uint64_t packed = token_.packed;
+    if (negated && packed != "in"_s) reject();
     advance();
-    if (spelled == "is"_s) negated = accept("not"_s);
+    if (packed == "is"_s) negated = accept("not"_s);
     const Node* right = operation(kBitOrStrength);
-    const Node* link = make(Syntax::kCompare, {left, right}, spelled);
+    const Node* link = make(Syntax::kCompare, {left, right}, packed);
     if (negated) link = make(Syntax::kNot, {link});
     chain = chain == nullptr ? link : make(Syntax::kAnd, {chain, link});
     left = right;
@@ -238,7 +238,7 @@ const Node* Parser::subscript() {
 const Node* Parser::atom() {
   if (token_.kind == Token::Kind::kString) return strings();
   if (token_.kind == Token::Kind::kNumber) return number();
-  switch (token_.spelled) {
+  switch (token_.packed) {
     case "("_s: return display(Syntax::kTuple, ")"_s);
     case "["_s: return display(Syntax::kList, "]"_s);
     case "{"_s: return display(Syntax::kSet, "}"_s);

@@ -64,7 +64,7 @@ const Node* Parser::field(std::string_view source, std::string_view format) {
   if (shows_itself) source.remove_suffix(1);
   Lexer lexer(source, token_.line);
   lexer.start_within_line(1);
-  Parser parser(lexer, arena_, depth_);
+  Parser parser(lexer, arena_, levels_left_);
   parser.statement_line_ = statement_line_;
   const Node* value = parser.expression_list();
   if (shows_itself) return make(Syntax::kOpaque);

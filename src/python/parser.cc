@@ -3,7 +3,6 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "python/encoding.h"
 
@@ -24,7 +23,7 @@ bool ends_line(const Token& token) {
 
 }  // namespace
 
-const Node& parse_module(std::string_view text, Arena& arena) {
+const Node& parse_module(std::string_view text, Arena& arena, const Limits& limits) {
   if (text.size() > kSourceBytes) fail("the source is larger than {} MiB", kSourceBytes >> 20);
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (const auto decoded = decode_declared_encoding(text)) text = arena.copy(*decoded);
@@ -36,32 +35,32 @@ const Node& parse_module(std::string_view text, Arena& arena) {
   if (text.find('\r') != std::string_view::npos) {
     text = arena.copy(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"));
   }
-  return *Parser(Lexer(text, 1), arena).module();
+  return *Parser(Lexer(text, 1), arena, limits.nesting).module();
 }
 
-void parse_body(Code& code, Arena& arena) {
+void parse_body(Code& code, Arena& arena, const Limits& limits) {
   Lexer lexer(code.text, code.line);
   lexer.start_within_line(0);
-  Parser parser(lexer, arena);
+  Parser parser(lexer, arena, limits.nesting);
   code.body = parser.function_body();
   code.is_generator = parser.saw_yield();
 }
 
 Parser::Nesting::Nesting(Parser& parser) : parser_(parser) {
-  if (std::cmp_greater(++parser.depth_, limits::current().nesting))
-    fail("line {}: nested too deeply (--limit nesting=N)", parser.token_.line);
+  if (parser.levels_left_ == 0) fail("line {}: nested too deeply (--limit nesting=N)", parser.token_.line);
+  --parser.levels_left_;
 }
 
 void Parser::reject() const { fail("line {}: invalid syntax", token_.line); }
 
-bool Parser::accept(uint64_t spelled) {
-  if (!at(spelled)) return false;
+bool Parser::accept(uint64_t packed) {
+  if (!at(packed)) return false;
   advance();
   return true;
 }
 
-void Parser::expect(uint64_t spelled) {
-  if (!accept(spelled)) reject();
+void Parser::expect(uint64_t packed) {
+  if (!accept(packed)) reject();
 }
 
 std::string_view Parser::name() {
@@ -146,7 +145,7 @@ const Node* Parser::clause(uint64_t keyword, int indent) {
 // Null when the statement is a simple one.
 const Node* Parser::compound_statement() {
   const int indent = token_.indent;
-  switch (token_.spelled) {
+  switch (token_.packed) {
     case "if"_s: return if_statement(indent);
     case "try"_s: return try_statement(indent);
     case "with"_s: return with_statement(indent);
@@ -162,7 +161,7 @@ const Node* Parser::compound_statement() {
     }
     case "async"_s:
       if (Lexer(lexer_).next().kind != Token::Kind::kName) return nullptr;
-      if (Lexer(lexer_).next().spelled != "def"_s) {
+      if (Lexer(lexer_).next().packed != "def"_s) {
         const Nesting nesting(*this);
         advance();
         return compound_statement();
@@ -214,7 +213,7 @@ const Node* Parser::try_statement(int indent) {
 bool Parser::line_ends_in_colon() const {
   Lexer ahead = lexer_;
   uint64_t last = 0;
-  for (Token token = ahead.next(); !ends_line(token); token = ahead.next()) last = token.spelled;
+  for (Token token = ahead.next(); !ends_line(token); token = ahead.next()) last = token.packed;
   return last == ":"_s;
 }
 
@@ -223,10 +222,10 @@ bool Parser::brackets_hold_with_items() const {
   Lexer ahead = lexer_;
   for (int depth = 1; depth > 0;) {
     const Token token = ahead.next();
-    if (ends_line(token) || (depth == 1 && token.spelled == "yield"_s)) return false;
+    if (ends_line(token) || (depth == 1 && token.packed == "yield"_s)) return false;
     depth += bracket_change(token);
   }
-  return ahead.next().spelled == ":"_s;
+  return ahead.next().packed == ":"_s;
 }
 
 const Node* Parser::with_statement(int indent) {
@@ -323,7 +322,7 @@ void Parser::simple_statements() {
 // Null for a statement that does nothing.
 const Node* Parser::simple_statement() {
   const size_t mark = pending_.size();
-  const uint64_t keyword = token_.spelled;
+  const uint64_t keyword = token_.packed;
   switch (keyword) {
     case "pass"_s: advance(); return nullptr;
     case "break"_s: advance(); return make(Syntax::kBreak);
@@ -354,7 +353,7 @@ const Node* Parser::simple_statement() {
       return gather(keyword == "global"_s ? Syntax::kGlobal : Syntax::kNonlocal, mark);
     case "type"_s:
       if (Lexer ahead = lexer_; ahead.next().kind == Token::Kind::kName) {
-        if (const uint64_t after = ahead.next().spelled; after != "="_s && after != "["_s) break;
+        if (const uint64_t after = ahead.next().packed; after != "="_s && after != "["_s) break;
         advance();
         const Node* target = named(Syntax::kName, name());
         while (!ends_line(token_) && !at(";"_s)) advance();
@@ -383,7 +382,7 @@ const Node* Parser::assignment() {
     return gather(Syntax::kAssign, mark);
   }
   if (token_.kind == Token::Kind::kOperator && token_.text.ends_with('=')) {
-    const uint64_t operation = token_.spelled >> 8;
+    const uint64_t operation = token_.packed >> 8;
     advance();
     return make(Syntax::kAugmented, {value, expression_list()}, operation);
   }

@@ -12,7 +12,7 @@ namespace hostfit::python {
 
 class Parser {
  public:
-  Parser(Lexer lexer, Arena& arena, int depth = 0) : lexer_(lexer), arena_(arena), depth_(depth) {
+  Parser(Lexer lexer, Arena& arena, uint64_t levels) : lexer_(lexer), arena_(arena), levels_left_(levels) {
     advance();
   }
 
@@ -26,7 +26,7 @@ class Parser {
   class Nesting {
    public:
     explicit Nesting(Parser& parser);
-    ~Nesting() { --parser_.depth_; }
+    ~Nesting() { ++parser_.levels_left_; }
 
    private:
     Parser& parser_;
@@ -34,9 +34,9 @@ class Parser {
 
   // parser.cc
   void advance() { token_ = lexer_.next(); }
-  bool at(uint64_t spelled) const { return token_.spelled == spelled; }
-  bool accept(uint64_t spelled);
-  void expect(uint64_t spelled);
+  bool at(uint64_t packed) const { return token_.packed == packed; }
+  bool accept(uint64_t packed);
+  void expect(uint64_t packed);
   std::string_view name();
   [[noreturn]] void reject() const;
   Node* make(Syntax kind, std::initializer_list<const Node*> parts = {}, uint64_t number = 0);
@@ -93,7 +93,7 @@ class Parser {
   size_t used_before_ = arena_.used();
   Token token_;
   std::vector<const Node*> pending_;
-  int depth_;
+  uint64_t levels_left_;
   uint32_t statement_line_ = 0;
   bool saw_yield_ = false;
 };

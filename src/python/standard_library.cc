@@ -51,7 +51,8 @@ Truth Modules::is_standard(std::string_view name) const {
 
 void Modules::run_model(const Value& module, std::string_view file, std::string_view text) {
   const Source* source = heap().arena().make<Source>(file, module.object->name, true);
-  evaluator_.run_module(parse_module(text, heap().arena()), *source, *module.object->attributes);
+  evaluator_.run_module(parse_module(text, heap().arena(), evaluator_.limits()), *source,
+                        *module.object->attributes);
 }
 
 Value Modules::import_standard(std::string_view name) {

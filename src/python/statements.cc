@@ -20,7 +20,7 @@ Evaluator::Flow Evaluator::run(const Node* statement) {
   }
   if (flow != kRaise || frame_->function != nullptr || heap_.in_branch()) return flow;
   const Value exception = raised_;
-  if (forgive(exception)) return kNext;
+  if (ignore_unexplained_raise(exception)) return kNext;
   raised_ = exception;
   return kRaise;
 }

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "hostfit/limits.h"
 #include "python/arena.h"
 
 namespace hostfit::python {
@@ -99,7 +100,7 @@ struct Code {
 };
 
 // These throw Error on bad syntax. Nodes point into the text, which must outlive them.
-const Node& parse_module(std::string_view text, Arena& arena);
-void parse_body(Code& code, Arena& arena);
+const Node& parse_module(std::string_view text, Arena& arena, const Limits& limits);
+void parse_body(Code& code, Arena& arena, const Limits& limits);
 
 }  // namespace hostfit::python

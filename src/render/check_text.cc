@@ -67,8 +67,8 @@ void write_tree(const std::vector<LoadNode>& nodes, Page& page) {
 
 std::string check_as_text(const CheckReport& report, const RenderOptions& options) {
   Page page(options);
-  for (const Result* told : write_matrices(report.results, page)) {
-    const Result& result = *told;
+  for (const Result* shown : write_matrices(report.results, page)) {
+    const Result& result = *shown;
     page.blank();
     write_headline(result, page);
     // Warnings must not bury the answer.

@@ -109,11 +109,11 @@ std::vector<const Result*> write_matrices(const std::vector<Result>& results, Pa
     }
     const std::vector<TargetGroup> groups = group_targets(of_subject);
     write_matrix(of_subject, groups, page);
-    std::set<std::string> told;
+    std::set<std::string> shown;
     // From the end: of a distribution's releases that fail, the newest is the nearest miss.
     for (const TargetGroup& group : std::views::reverse(groups)) {
       const Finding* finding = leading_finding(*group.first);
-      const bool is_new = finding && told.insert(finding->rule).second;
+      const bool is_new = finding && shown.insert(finding->rule).second;
       if (is_new || page.verbose() || !group.first->tree.empty()) to_tell.push_back(group.first);
     }
   }

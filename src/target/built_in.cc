@@ -66,8 +66,8 @@ Target built_in_target(const Release& release) {
   Target target{.name = std::string(release.name),
                 .files = std::make_shared<BuiltInTree>(release),
                 .kind = Target::Kind::kBuiltIn,
-                .assumptions = {table_assumption(release)},
                 .release = &release};
+  target.assumptions = {table_assumption(release)};
   if (release.has_role("runtime")) target.python = (*release.row)["python"];
   if (const std::string_view path = (*release.family)["library_path"]; !path.empty())
     target.environment["LD_LIBRARY_PATH"] = path;

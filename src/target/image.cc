@@ -131,7 +131,7 @@ Manifest choose_manifest(std::vector<Manifest> manifests, const ImageChoice& cho
   return manifests.front();
 }
 
-TreePointer stack_layers(const ImageLayout& layout, const Strings& paths) {
+TreePointer stack_layers(const ImageLayout& layout, const Strings& paths, Session& session) {
   constexpr size_t kMostLayers = 1024;
   if (paths.size() > kMostLayers) fail("the image has too many layers");
   std::vector<Bytes> archives;
@@ -144,12 +144,12 @@ TreePointer stack_layers(const ImageLayout& layout, const Strings& paths) {
     }
   };
   std::vector<std::vector<TarMember>> layers(archives.size());
-  const Progress progress("reading layers", archives.size());
-  parallel_for(archives.size(), 0, [&](size_t index) {
-    in_layer(index, [&] { layers[index] = read_tar(archives[index]); });
+  const Progress progress(session, "reading layers", archives.size());
+  parallel_for(session, archives.size(), [&](size_t index) {
+    in_layer(index, [&] { layers[index] = read_tar(archives[index], session.limits()); });
     progress.advance(1);
   });
-  auto tree = std::make_shared<LayeredTree>();
+  auto tree = std::make_shared<LayeredTree>(session.limits());
   for (size_t index = 0; index < layers.size(); ++index)
     in_layer(index, [&] { tree->add_layer(layers[index]); });
   return tree;
@@ -173,11 +173,12 @@ bool is_image_layout(const TreePointer& tree) {
   return has_text(manifest, "\"Layers\"") && has_text(manifest, "\"Config\"");
 }
 
-Target open_image(const std::string& name, const std::string& path, const ImageChoice& choice) {
+Target open_image(const std::string& name, const std::string& path, const ImageChoice& choice,
+                  Session& session) {
   Target target{.name = name, .files = folder_tree(path), .kind = Target::Kind::kImage};
   if (target.files->entry("").kind != Entry::Kind::kFolder) {
-    auto archive = std::make_shared<LayeredTree>();
-    archive->add_layer(read_tar(Bytes::of_file(path)));
+    auto archive = std::make_shared<LayeredTree>(session.limits());
+    archive->add_layer(read_tar(Bytes::of_file(path), session.limits()));
     target.files = archive;
   }
   if (!is_image_layout(target.files)) return target;
@@ -185,7 +186,7 @@ Target open_image(const std::string& name, const std::string& path, const ImageC
     const ImageLayout layout(target.files);
     const Manifest manifest = choose_manifest(layout.manifests(), choice);
     apply_config(layout.document(manifest.config_path), target);
-    target.files = stack_layers(layout, manifest.layers);
+    target.files = stack_layers(layout, manifest.layers, session);
   } catch (const Document::exception& error) {
     fail("a manifest of the image is damaged: {}", cut(error.what(), "] ").second);
   }

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "base/session.h"
 #include "target/target.h"
 
 namespace hostfit {
@@ -16,6 +17,7 @@ struct ImageChoice {
 };
 
 // `path` is a file or folder of this machine. Throws Error.
-Target open_image(const std::string& name, const std::string& path, const ImageChoice& choice);
+Target open_image(const std::string& name, const std::string& path, const ImageChoice& choice,
+                  Session& session);
 
 }  // namespace hostfit

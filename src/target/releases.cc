@@ -10,11 +10,11 @@ namespace {
 // People write one name as "ubuntu:22.04", "Ubuntu 22.04", "ubuntu-22.04" and "ubuntu22.04".
 std::string without_separators(std::string_view name) { return join(words(lower_case(name), " :-_"), ""); }
 
-Strings family_spellings(const Release& release) {
-  Strings spellings = {std::string(release.family_name()), without_separators((*release.family)["title"])};
-  for (const std::string_view alias : words((*release.family)["aliases"])) spellings.emplace_back(alias);
-  for (std::string& spelling : spellings) spelling = without_separators(spelling);
-  return spellings;
+Strings family_aliases(const Release& release) {
+  Strings names = {std::string(release.family_name()), without_separators((*release.family)["title"])};
+  for (const std::string_view alias : words((*release.family)["aliases"])) names.emplace_back(alias);
+  for (std::string& name : names) name = without_separators(name);
+  return names;
 }
 
 // `typed` has no separators.
@@ -26,14 +26,14 @@ bool is_called(const Release& release, std::string_view typed) {
     return rest == release.number() || (!codename.empty() && rest == codename) ||
            (rest.starts_with('3') && "python" + std::string(rest) == release.number());
   };
-  return std::ranges::any_of(family_spellings(release), [&](const std::string& family) {
+  return std::ranges::any_of(family_aliases(release), [&](const std::string& family) {
     return typed.starts_with(family) && is_number(typed.substr(family.size()));
   });
 }
 
 const Release* release_called(std::string_view typed) {
   const std::string plain = without_separators(typed);
-  // Most rows are ruled out by their last character, which spares building their spellings.
+  // Most rows are ruled out by their last character, which spares building their names.
   const auto found = std::ranges::find_if(releases(), [&](const Release& release) {
     const bool may_fit = !plain.empty() && (!is_digit(plain.back()) || release.name.ends_with(plain.back()));
     return may_fit && is_called(release, plain);
@@ -103,7 +103,7 @@ Strings release_names(std::string_view typed) {
   const auto [family, number] = cut(pattern, ":");
   for (const Release& release : releases()) {
     if (matches_pattern(pattern, release.name) ||
-        (contains(family_spellings(release), family) && matches_pattern(number, release.number())))
+        (contains(family_aliases(release), family) && matches_pattern(number, release.number())))
       add_once(names, release.name);
   }
   return names;
@@ -118,7 +118,7 @@ std::string suggest_release(std::string_view typed) {
     add_once(all, release.name);
     if (const std::string_view codename = (*release.row)["codename"]; !codename.empty())
       add_once(all, fmt::format("{}:{}", release.family_name(), codename));
-    if (contains(family_spellings(release), family)) add_once(relatives, release.name);
+    if (contains(family_aliases(release), family)) add_once(relatives, release.name);
   }
   // Another release of a known distribution is a different system, so none is singled out.
   const bool has_number = lower.find_first_of("0123456789") != std::string::npos;

@@ -14,15 +14,9 @@ namespace hostfit {
 class Profile;
 struct Release;
 
-// A machine to deploy on: its files, and the few things that files do not tell. Its loaders and Pythons are
-// found in the files when they are wanted, in the same way for every kind of target.
-struct Target {
-  enum class Kind { kHost, kRoot, kImage, kProfile, kBuiltIn };
-
-  std::string name;
-  TreePointer files;
-  std::string local_path;  // where its root lies on this machine, if it does
-
+// All that a check learns of a machine other than from its files. Memos compare it whole, so a fact that
+// belongs here cannot be left out of their keys.
+struct TargetFacts {
   Environment environment;
   std::string working_folder = "/";
   std::optional<Cpu> cpu;
@@ -31,11 +25,24 @@ struct Target {
   GpuHost gpu;
   std::string python;  // --python
   MountPermissions may_execute;
-
-  Kind kind = Kind::kRoot;
   Strings assumptions;
+
+  bool operator==(const TargetFacts&) const = default;
+};
+
+// A machine to deploy on: its files, and the few things that files do not tell. Its loaders and Pythons are
+// found in the files when they are wanted, in the same way for every kind of target.
+struct Target : TargetFacts {
+  enum class Kind { kHost, kRoot, kImage, kProfile, kBuiltIn };
+
+  std::string name;
+  TreePointer files;
+  std::string local_path;  // where its root lies on this machine, if it does
+  Kind kind = Kind::kRoot;
   const Release* release = nullptr;        // of a built-in target
   std::shared_ptr<const Profile> profile;  // that it was read from
+
+  const TargetFacts& facts() const { return *this; }
 };
 
 // "host", "root", "image", "profile" or "built-in".

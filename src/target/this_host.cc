@@ -66,15 +66,13 @@ Cpu this_cpu() {
   return cpu;
 }
 
-Target this_host() {
-  Target target{.name = "this host",
-                .files = local_files(),
-                .local_path = "/",
-                .working_folder = local_real_path("."),
-                .page_size = sysconf(_SC_PAGESIZE),
-                .kernel = this_kernel().release,
-                .may_execute = mounts_by_permission(),
-                .kind = Target::Kind::kHost};
+Target this_host(Session& session) {
+  Target target{
+      .name = "this host", .files = local_files(session), .local_path = "/", .kind = Target::Kind::kHost};
+  target.working_folder = local_real_path(".");
+  target.page_size = sysconf(_SC_PAGESIZE);
+  target.kernel = this_kernel().release;
+  target.may_execute = mounts_by_permission();
   target.gpu = read_gpu_host(FileSystem(target.files));
   if (Cpu cpu = this_cpu(); !cpu.features.empty()) target.cpu = std::move(cpu);
   for (char** setting = environ; *setting != nullptr; ++setting) {

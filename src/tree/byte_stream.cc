@@ -36,12 +36,15 @@ class PlainStream : public ByteStream {
 // Keeps what it decompresses in chunks: the first in memory, the others in nameless temporary files.
 class CompressedStream : public ByteStream {
  public:
-  explicit CompressedStream(Bytes bytes)
-      : bytes_(std::move(bytes)), input_(bytes_.view()), allowance_(limits::expanded_size(bytes_.size())) {}
+  CompressedStream(Bytes bytes, const Limits& limits)
+      : bytes_(std::move(bytes)),
+        input_(bytes_.view()),
+        limits_(limits),
+        allowance_(limits::expanded_size(limits, bytes_.size())) {}
 
   Bytes take(uint64_t size) final {
-    limits::check_member_size(size);
-    if (size > allowance_) limits::refuse_expansion();
+    limits::check_member_size(limits_, size);
+    if (size > allowance_) limits::refuse_expansion(limits_);
     if (size > free_.size()) start_chunk(size);
     if (read(free_.first(size)) != size) cut_short();
     const size_t offset = chunk_.size() - free_.size();
@@ -57,7 +60,7 @@ class CompressedStream : public ByteStream {
       if (produced == 0 && input_.size() == before && !at_frame_end_) cut_short();
       count += produced;
     }
-    if (count > allowance_) limits::refuse_expansion();
+    if (count > allowance_) limits::refuse_expansion(limits_);
     allowance_ -= count;
     return count;
   }
@@ -80,6 +83,7 @@ class CompressedStream : public ByteStream {
                        : Bytes::filled_on_disk(std::max(least, kChunk), remember);
   }
 
+  Limits limits_;
   uint64_t allowance_;
   Bytes chunk_;
   std::span<char> free_;  // the end of the chunk, of which no slice has been given out
@@ -87,7 +91,7 @@ class CompressedStream : public ByteStream {
 
 class GzipStream : public CompressedStream {
  public:
-  explicit GzipStream(Bytes bytes) : CompressedStream(std::move(bytes)) {
+  GzipStream(Bytes bytes, const Limits& limits) : CompressedStream(std::move(bytes), limits) {
     constexpr int kGzipWrapper = 16;
     if (inflateInit2(&state_, MAX_WBITS + kGzipWrapper) != Z_OK) throw std::bad_alloc();
   }
@@ -142,10 +146,10 @@ std::string_view compression_of(std::string_view bytes) {
   return bytes.starts_with("BZh") && bytes.size() > 10 && bytes.substr(4, 6) == "1AY&SY" ? "bzip2" : "";
 }
 
-std::unique_ptr<ByteStream> ByteStream::open(const Bytes& bytes) {
+std::unique_ptr<ByteStream> ByteStream::open(const Bytes& bytes, const Limits& limits) {
   const std::string_view compression = compression_of(bytes.view());
-  if (compression == "gzip") return std::make_unique<GzipStream>(bytes);
-  if (compression == "zstd") return std::make_unique<ZstdStream>(bytes);
+  if (compression == "gzip") return std::make_unique<GzipStream>(bytes, limits);
+  if (compression == "zstd") return std::make_unique<ZstdStream>(bytes, limits);
   if (!compression.empty())
     fail("it is compressed with {}; decompress it first, or use gzip or zstd", compression);
   return std::make_unique<PlainStream>(bytes);

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/bytes.h"
+#include "hostfit/limits.h"
 
 namespace hostfit {
 
@@ -10,7 +11,7 @@ namespace hostfit {
 class ByteStream {
  public:
   // Knows gzip and zstd by their first bytes, and takes anything else as it is.
-  static std::unique_ptr<ByteStream> open(const Bytes& bytes);
+  static std::unique_ptr<ByteStream> open(const Bytes& bytes, const Limits& limits);
   virtual ~ByteStream() = default;
 
   // The next `size` bytes, to keep.

@@ -20,7 +20,7 @@ void MemoryTree::add(std::string_view path, Entry entry) {
   auto [node, is_new] = nodes_.try_emplace(std::string(path));
   node->second.entry = std::move(entry);
   while (is_new) {
-    limits::check_path_bytes(path_bytes_ += path.size());
+    limits::check_path_bytes(limits_, path_bytes_ += path.size());
     const std::string_view name = base_name(path);
     path = parent_path(path);
     std::tie(node, is_new) = nodes_.try_emplace(std::string(path));

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/text.h"
+#include "hostfit/session.h"
 #include "tree/file.h"
 
 namespace hostfit {
@@ -45,7 +46,9 @@ void walk_tree(const FileTree& tree, const std::string& folder,
 // A tree whose index is held in memory.
 class MemoryTree : public FileTree {
  public:
-  MemoryTree() { nodes_[""].entry.kind = Entry::Kind::kFolder; }
+  explicit MemoryTree(const Limits& limits = {}) : limits_(limits) {
+    nodes_[""].entry.kind = Entry::Kind::kFolder;
+  }
 
   // Makes the folders above it, and replaces what was there.
   void add(std::string_view path, Entry entry);
@@ -60,13 +63,14 @@ class MemoryTree : public FileTree {
     Strings children;
   };
   StringMap<Node> nodes_;
+  Limits limits_;
   uint64_t path_bytes_ = 0;
 };
 
 // A folder of this machine.
 TreePointer folder_tree(std::string path);
-// All of this machine. All who hold it share one tree, so that a file is parsed once however it is reached.
-TreePointer local_files();
+// All of this machine. A call has one such tree, so that a file is parsed once however it is reached.
+TreePointer local_files(Session& session);
 // The absolute path of a local file, with no link left in it. Throws Error.
 std::string local_real_path(const std::string& path);
 

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/path.h"
+#include "base/session.h"
 #include "elf/object_reader.h"
 #include "tree/file_tree.h"
 
@@ -88,13 +89,11 @@ class FolderTree : public FileTree {
 
 TreePointer folder_tree(std::string path) { return std::make_shared<FolderTree>(std::move(path)); }
 
-TreePointer local_files() {
-  static std::mutex lock;
-  static std::weak_ptr<const FileTree> in_use;
-  const std::scoped_lock guard(lock);
-  TreePointer tree = in_use.lock();
-  if (!tree) in_use = tree = folder_tree("/");
-  return tree;
+TreePointer local_files(Session& session) {
+  struct LocalFiles {
+    TreePointer tree = folder_tree("/");
+  };
+  return memo_of<LocalFiles>(session).tree;
 }
 
 std::string local_real_path(const std::string& path) {

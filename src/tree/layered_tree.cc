@@ -56,8 +56,8 @@ void LayeredTree::put(const std::string& path, Entry entry) {
     entries_[std::string(folder)] = {Entry::Kind::kFolder};
     path_bytes_ += folder.size();
   }
-  limits::check_entries(entries_.size());
-  limits::check_path_bytes(path_bytes_ += path.size());
+  limits::check_entries(limits_, entries_.size());
+  limits::check_path_bytes(limits_, path_bytes_ += path.size());
 }
 
 void LayeredTree::add_layer(const std::vector<TarMember>& members) {

@@ -11,7 +11,7 @@ namespace hostfit {
 // Tar archives laid one over another, as a container engine would unpack them, but in memory.
 class LayeredTree : public FileTree {
  public:
-  LayeredTree() { entries_[""].kind = Entry::Kind::kFolder; }
+  explicit LayeredTree(const Limits& limits) : limits_(limits) { entries_[""].kind = Entry::Kind::kFolder; }
 
   // Follows the OCI rules for whiteouts and opaque folders. Throws Error.
   void add_layer(const std::vector<TarMember>& members);
@@ -26,6 +26,7 @@ class LayeredTree : public FileTree {
   void put(const std::string& path, Entry entry);
 
   std::map<std::string, Entry, std::less<>> entries_;
+  Limits limits_;
   uint64_t path_bytes_ = 0;
 };
 

@@ -62,12 +62,13 @@ std::string contained_name(std::string_view name) {
 
 class TarReader {
  public:
-  explicit TarReader(const Bytes& archive) : stream_(ByteStream::open(archive)) {}
+  TarReader(const Bytes& archive, const Limits& limits)
+      : limits_(limits), stream_(ByteStream::open(archive, limits)) {}
 
   std::vector<TarMember> read() {
     for (size_t count = 0; read_header(count == 0); ++count) {
       // A member may have an extended header before its own.
-      limits::check_entries(std::max(members_.size(), count / 2));
+      limits::check_entries(limits_, std::max(members_.size(), count / 2));
       const char type = header_.type();
       if (type == 'x' || type == 'g' || type == 'L' || type == 'K') {
         read_extension(type);
@@ -156,6 +157,7 @@ class TarReader {
     }
   }
 
+  const Limits& limits_;
   std::unique_ptr<ByteStream> stream_;
   TarHeader header_;
   std::map<std::string, std::string> extended_;
@@ -168,6 +170,8 @@ bool may_be_tar(std::string_view bytes) {
   return !compression_of(bytes).empty() || (bytes.size() >= kTarBlock && bytes.substr(257, 5) == "ustar");
 }
 
-std::vector<TarMember> read_tar(const Bytes& archive) { return TarReader(archive).read(); }
+std::vector<TarMember> read_tar(const Bytes& archive, const Limits& limits) {
+  return TarReader(archive, limits).read();
+}
 
 }  // namespace hostfit

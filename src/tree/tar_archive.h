@@ -18,6 +18,6 @@ struct TarMember {
 // By the first bytes: a tar archive, or something compressed that may be one.
 bool may_be_tar(std::string_view bytes);
 // In the archive's order. Throws Error when it is cut or damaged, or a name leads out of it.
-std::vector<TarMember> read_tar(const Bytes& archive);
+std::vector<TarMember> read_tar(const Bytes& archive, const Limits& limits);
 
 }  // namespace hostfit

@@ -66,10 +66,10 @@ void ZipMember::scan(MemoryBudget& budget) {
     kept_ = bytes;
 }
 
-std::vector<std::shared_ptr<ZipMember>> open_zip(const Bytes& archive, uint64_t& room) {
+std::vector<std::shared_ptr<ZipMember>> open_zip(const Bytes& archive, const Limits& limits, uint64_t& room) {
   std::vector<std::shared_ptr<ZipMember>> members;
   std::unordered_set<std::string> names;
-  for (ZipRecord& record : read_zip_directory(archive.view())) {
+  for (ZipRecord& record : read_zip_directory(archive.view(), limits)) {
     if (record.name.ends_with('/')) continue;
     const std::string name = normal_path(record.name);
     if (name.empty() || name.starts_with('/') || is_within(name, "..")) {
@@ -80,8 +80,8 @@ std::vector<std::shared_ptr<ZipMember>> open_zip(const Bytes& archive, uint64_t&
     if (!names.insert(name).second) fail("the archive holds {} twice", name);
     if (record.method == kZipDeflate && record.size / limits::kDeflateRatio > record.stored_size)
       fail("{} claims {} bytes, which {} stored bytes cannot hold", name, record.size, record.stored_size);
-    limits::check_member_size(record.size);
-    if (record.size > room) limits::refuse_expansion();
+    limits::check_member_size(limits, record.size);
+    if (record.size > room) limits::refuse_expansion(limits);
     room -= record.size;
     record.name = name;
     members.push_back(std::make_shared<ZipMember>(archive, std::move(record)));

@@ -25,7 +25,7 @@ class ZipMember : public File {
   Bytes read() const override;
   FileFormat format() const override { return format_; }
 
-  // Settles where it will be inflated. Not for threads, so that it does not depend on their timing.
+  // Decides where it will be inflated. Not for threads, so that it does not depend on their timing.
   void reserve(MemoryBudget& budget);
   // Inflates it once: checks the CRC, learns the format, parses an ELF file, and keeps the bytes that later
   // steps may want. Call it before any other use. Throws Error when the temporary folder fails.
@@ -46,6 +46,6 @@ class ZipMember : public File {
 
 // The members that are not folders, with normal, relative and distinct names. Their sizes are taken from
 // `room` before any is inflated. Throws Error.
-std::vector<std::shared_ptr<ZipMember>> open_zip(const Bytes& archive, uint64_t& room);
+std::vector<std::shared_ptr<ZipMember>> open_zip(const Bytes& archive, const Limits& limits, uint64_t& room);
 
 }  // namespace hostfit

@@ -59,7 +59,7 @@ void read_zip64_field(std::string_view extra_fields, ZipRecord& record, uint64_t
 
 }  // namespace
 
-std::vector<ZipRecord> read_zip_directory(std::string_view archive) {
+std::vector<ZipRecord> read_zip_directory(std::string_view archive, const Limits& limits) {
   const Directory place = locate_directory(archive);
   const ByteReader directory(archive.substr(place.offset, place.size), "the zip directory");
   const ByteReader members(archive.substr(place.prefix, place.offset - place.prefix), "the archive");
@@ -69,7 +69,7 @@ std::vector<ZipRecord> read_zip_directory(std::string_view archive) {
   for (uint64_t at = 0; at < directory.size();) {
     if (directory.slice(at, 4) != "PK\1\2")
       fail("the zip directory is damaged at entry {}", records.size() + 1);
-    limits::check_entries(records.size() + 1);
+    limits::check_entries(limits, records.size() + 1);
     const uint64_t name_size = directory.u16(at + 28);
     const uint64_t extra_size = directory.u16(at + 30);
     ZipRecord record{.name = std::string(directory.slice(at + 46, name_size)),

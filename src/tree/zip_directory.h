@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "hostfit/limits.h"
+
 namespace hostfit {
 
 struct ZipRecord {
@@ -20,6 +22,6 @@ struct ZipRecord {
 };
 
 // Throws Error for an archive that is cut short, encrypted, or whose members overlap.
-std::vector<ZipRecord> read_zip_directory(std::string_view archive);
+std::vector<ZipRecord> read_zip_directory(std::string_view archive, const Limits& limits);
 
 }  // namespace hostfit

@@ -13,8 +13,8 @@
 #include "gpu_facts/cuda/cuda_reader.h"
 #include "hostfit/hostfit.h"
 #include "hostfit/limits.h"
-#include "imports/load_walk.h"
 #include "isa/census.h"
+#include "isa/load_walk.h"
 #include "isa/source_lookup.h"
 #include "packaging/requirement.h"
 #include "policy/needs.h"
@@ -158,16 +158,17 @@ void fuzz_walk(std::string_view bytes) {
   const auto facts = std::make_shared<const ObjectFacts>(read_object(bytes));
   if (!facts->is_elf() || !facts->damage.empty() || !isa::family_of(facts->architecture_name())) return;
   const isa::CodeImage image({"subject.so", facts}, Bytes(std::string(bytes)));
-  const auto kind = !facts->python_modules.empty() ? CodeLoad::Kind::kModule
-                    : facts->is_program()          ? CodeLoad::Kind::kProgram
-                                                   : CodeLoad::Kind::kLibrary;
-  const CodeLoad load{.kind = kind, .scope = {&image}, .init_order = {&image}};
-  LoadWalk walk(
+  const auto kind = !facts->python_modules.empty() ? isa::CodeLoad::Kind::kModule
+                    : facts->is_program()          ? isa::CodeLoad::Kind::kProgram
+                                                   : isa::CodeLoad::Kind::kLibrary;
+  const isa::CodeLoad load{.kind = kind, .scope = {&image}, .init_order = {&image}};
+  isa::LoadWalk walk(
       {{image.family()}, {.least = 20'000, .most = 20'000}, [](const std::string&) { return false; }});
   walk.load(load);
   walk.use(load);
   isa::SourceLookup lookup(image);
-  const std::vector<isa::Census> censuses = isa::take_census({&image}, 1);
+  Session session(1);
+  const std::vector<isa::Census> censuses = isa::take_census({&image}, session);
   for (const auto& [feature, address] : censuses[0].first_use) {
     lookup.function_at(address);
     lookup.source_at(address);

@@ -45,12 +45,12 @@ TEST_CASE("a table is read by column name") {
 
 TEST_CASE("parallel work visits every index, and reports the first failure") {
   std::atomic<size_t> sum = 0;
-  parallel_for(100, 4, [&](size_t index) { sum += index; });
+  parallel_for(Session(4), 100, [&](size_t index) { sum += index; });
   CHECK(sum == 4950);
 
   std::string reported;
   try {
-    parallel_for(100, 4, [](size_t index) {
+    parallel_for(Session(4), 100, [](size_t index) {
       if (index >= 7) fail("{}", index);
     });
   } catch (const Error& error) {

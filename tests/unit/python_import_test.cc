@@ -68,12 +68,12 @@ TEST_CASE("source that never ends or grows without bound is cut short") {
 }
 
 TEST_CASE("a package note covers a range of versions") {
-  const PackageNote note = parse_package_note("note.py", "# replaces a.b in a 1.9 to 2\nimport c\n");
+  const PackageNote note = parse_package_note("note.py", "# replaces a.b in a 1.9 to 2\nimport c\n", {});
   CHECK(note.replaces);
   CHECK(note.covers("1.10"));
   CHECK(note.covers("2.7.1"));
   CHECK(!note.covers("1.8"));
   CHECK(!note.covers("20"));
-  CHECK_THROWS_AS(parse_package_note("note.py", "import c\n"), Error);
-  CHECK(!read_package_notes({}).empty());
+  CHECK_THROWS_AS(parse_package_note("note.py", "import c\n", {}), Error);
+  CHECK(!read_package_notes({}, {}).empty());
 }

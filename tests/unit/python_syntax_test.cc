@@ -11,7 +11,7 @@ namespace {
 
 size_t count_statements(std::string_view text) {
   Arena arena;
-  return parse_module(text, arena).parts.size();
+  return parse_module(text, arena, {}).parts.size();
 }
 
 std::string repeated(std::string_view text, size_t count) {
@@ -44,13 +44,13 @@ TEST_CASE("syntax of every supported Python is accepted") {
 
 TEST_CASE("a function's body ends where its indentation does, whatever its strings and brackets hold") {
   Arena arena;
-  const Node& module =
-      parse_module("def f():\n  '''\nx\\''' '''\n  y = (\n1)  # (\n# z\n\n  yield \\\n2\nlast = 1", arena);
+  const Node& module = parse_module(
+      "def f():\n  '''\nx\\''' '''\n  y = (\n1)  # (\n# z\n\n  yield \\\n2\nlast = 1", arena, {});
   REQUIRE(module.parts.size() == 2);
   CHECK(module[1].line == 10);
   Code& code = *module[0][0].code;
   CHECK(code.body == nullptr);
-  parse_body(code, arena);
+  parse_body(code, arena, {});
   CHECK(code.is_generator);
   CHECK((*code.body)[1].line == 8);
 }

@@ -42,7 +42,8 @@ class SmallMachine : public Machine {
 inline Outcome outcome_of(std::string source) {
   SmallMachine machine(std::move(source));
   const PackageNotes notes;
-  return Modules(machine, notes).follow_import("main");
+  const Session session(1);
+  return Modules(machine, notes, session).follow_import("main");
 }
 
 }  // namespace hostfit::python

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
-#include "checks/checks.h"
 #include "gpu/cuda/first_use.h"
+#include "gpu/findings.h"
 
 namespace hostfit {
 
@@ -17,20 +18,22 @@ struct CudaError {
 
 // A finding about the first use of a GPU by what an attempt loaded. It fails the check when the attempt is
 // mandatory, and otherwise warns of what is lost.
-Finding gpu_failure(std::string rule, const Attempt& attempt, const std::string& path,
-                    CudaError error = {"", ""});
+Diagnostic gpu_failure(std::string rule, const Attempt& attempt, const std::string& path,
+                       CudaError error = {"", ""});
 // Likewise, when the answer hangs on something that cannot be seen.
-Finding gpu_unknown(std::string rule, const Attempt& attempt, const std::string& path);
-Finding gpu_risk(std::string rule, const std::string& path, Severity severity = Severity::kWarning);
+Diagnostic gpu_unknown(std::string rule, const Attempt& attempt, const std::string& path);
+Diagnostic gpu_risk(std::string rule, const std::string& path, Severity severity = Severity::kWarning);
 // Adds it, or only its files when an earlier finding has the same rule, severity and message.
-void add_or_merge(Finding finding, Findings& findings);
+void add_or_merge(Diagnostic finding, Diagnostics& findings);
 
-// Checks the driver, and gives the one whose limits apply. Nothing when it is unknown, or fails by itself.
-std::optional<Driver> check_driver(const Evidence& evidence, Findings& findings);
-void check_kernels(const Evidence& evidence, const std::optional<Driver>& driver, Findings& findings);
-void check_cuda_libraries(const Evidence& evidence, Findings& findings);
+struct DriverCheck {
+  Diagnostics findings;
+  std::optional<Driver> driver;         // whose limits apply; nothing when it is unknown, or fails by itself
+  std::set<std::string> too_new_files;  // for it, so that CUDA would not get as far as their kernels
+};
 
-// "upgrade the driver to 550.54.14 or newer"
-std::string upgrade_driver(const std::string& version);
+DriverCheck check_driver(const GpuCase& evidence);
+Diagnostics check_kernels(const GpuCase& evidence, const DriverCheck& driver);
+Diagnostics check_cuda_libraries(const GpuCase& evidence);
 
 }  // namespace hostfit

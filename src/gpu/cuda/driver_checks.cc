@@ -1,7 +1,6 @@
 // Which libcuda the process gets, whether it fits the kernel module, and whether it is new enough.
 #include <fmt/format.h>
 
-#include "base/data.h"
 #include "base/path.h"
 #include "gpu/cuda/checks.h"
 #include "gpu/findings.h"
@@ -18,39 +17,32 @@ constexpr CudaError kDriverMismatch{"cudaErrorSystemDriverMismatch",
 constexpr CudaError kCompatNotSupported{"cudaErrorCompatNotSupportedOnDevice",
                                         "forward compatibility was attempted on non supported HW"};
 
-std::string way_around(const LateOpen& late) {
-  const std::string_view folder = parent_path(late.found->path);
-  if (late.rule == "ld.so.cache")
-    return fmt::format("take {} out of /etc/ld.so.conf.d and run ldconfig", folder);
-  if (has_text(late.rule, "PATH")) return fmt::format("take {} out of {}", folder, late.rule);
-  return fmt::format("remove {}", late.found->path);
-}
-
-Finding driver_not_opened(const LateOpen& late) {
+Diagnostic driver_not_opened(const LateOpen& late) {
   const bool unseen = late.fault->effect == Fault::Effect::kUnknown;
-  Finding finding = unseen
-                        ? gpu_unknown("driver-unseen", *late.attempt, late.opener.path)
-                        : gpu_failure("driver-missing", *late.attempt, late.opener.path, kInsufficientDriver);
+  Diagnostic finding =
+      unseen ? gpu_unknown("driver-unseen", *late.attempt, late.opener.path)
+             : gpu_failure("driver-missing", *late.attempt, late.opener.path, kInsufficientDriver);
   finding.message = unseen ? "hostfit cannot see whether this target has libcuda.so.1"
                            : "this target has a GPU, and CUDA cannot open libcuda.so.1";
   finding.cause = unseen ? "" : late.fault->line;
-  finding.fixes = {unseen ? "give --driver" : "install the driver's libraries; a container needs --gpus"};
+  finding.fixes = {unseen ? fix::in_request("give --driver")
+                          : fix::on_target("install the driver's libraries; a container needs --gpus")};
   return finding;
 }
 
-Finding stub_driver(const LateOpen& late) {
+Diagnostic stub_driver(const LateOpen& late) {
   // These two runtimes take the stub's refusal for an old driver.
   const auto runtime = late.opener.facts->runtime;
   const bool misreads_it = runtime == CudaVersion{12, 0} || runtime == CudaVersion{12, 1};
-  Finding finding = gpu_failure("driver-stub", *late.attempt, late.found->path,
-                                misreads_it ? kInsufficientDriver : kStubLibrary);
+  Diagnostic finding = gpu_failure("driver-stub", *late.attempt, late.found->path,
+                                   misreads_it ? kInsufficientDriver : kStubLibrary);
   finding.message = fmt::format("{} is the toolkit's stub, which is for linking only", late.found->path);
-  finding.fixes = {way_around(late)};
+  finding.fixes = {fix::AvoidCopy{late.found->path, late.rule}};
   return finding;
 }
 
 // A libcuda that is newer than the kernel module tries forward compatibility; an older one gives up.
-std::optional<Finding> mismatch(const LateOpen& late, const GpuHost& host) {
+std::optional<Diagnostic> mismatch(const LateOpen& late, const GpuHost& host) {
   const CudaFile& libcuda = *late.found;
   const int order = compare_common_parts(libcuda.version, host.driver->version);
   if (order == 0) return std::nullopt;
@@ -60,8 +52,8 @@ std::optional<Finding> mismatch(const LateOpen& late, const GpuHost& host) {
   const bool refuses_gpu = order > 0 && geforce != host.gpus.end();
   if (order > 0 && libcuda.is_compat_driver() && takes_branch && !refuses_gpu) {
     const auto workstation = std::ranges::find(host.gpus, "workstation", &Gpu::market);
-    Finding note = gpu_risk("forward-compatibility", libcuda.path,
-                            workstation == host.gpus.end() ? Severity::kNote : Severity::kWarning);
+    Diagnostic note = gpu_risk("forward-compatibility", libcuda.path,
+                               workstation == host.gpus.end() ? Severity::kNote : Severity::kWarning);
     note.message = fmt::format("relies on forward compatibility: libcuda {} over the kernel module {}",
                                libcuda.version, host.driver->version);
     if (workstation != host.gpus.end())
@@ -69,15 +61,16 @@ std::optional<Finding> mismatch(const LateOpen& late, const GpuHost& host) {
     return note;
   }
 
-  Finding finding =
+  Diagnostic finding =
       gpu_failure(refuses_gpu ? "forward-compatibility-unsupported" : "driver-mismatch", *late.attempt,
                   libcuda.path, refuses_gpu ? kCompatNotSupported : kDriverMismatch);
   finding.message = fmt::format("{} is of driver {}, and the kernel module is {}", libcuda.path,
                                 libcuda.version, host.driver->version);
-  if (!libcuda.is_compat_driver() && !has_text(late.rule, "PATH")) {
+  if (!libcuda.is_compat_driver() && !late.rule.is_search_path()) {
     finding.cause =
         "the driver's packages were changed while the old module stayed loaded, or an image brings its own";
-    finding.fixes = {"reboot", "install the libraries of driver " + host.driver->version};
+    finding.fixes = {fix::on_target("reboot"),
+                     fix::on_target("install the libraries of driver " + host.driver->version)};
     return finding;
   }
   Strings accepted;
@@ -87,8 +80,8 @@ std::optional<Finding> mismatch(const LateOpen& late, const GpuHost& host) {
                   : refuses_gpu   ? geforce->name + " has no forward compatibility"
                   : !takes_branch ? "it works only over the branches " + list_in_words(accepted, 10)
                                   : "it hides the driver's own libcuda";
-  finding.fixes = {way_around(late)};
-  if (order > 0) finding.fixes.push_back(upgrade_driver(libcuda.version));
+  finding.fixes = {fix::AvoidCopy{late.found->path, late.rule}};
+  if (order > 0) finding.fixes.emplace_back(fix::UpgradeDriver{libcuda.version});
   return finding;
 }
 
@@ -98,21 +91,21 @@ Driver jetson_compat_driver(const CudaFile& libcuda) {
   return {libcuda.path, libcuda.facts->driver_level ? libcuda.facts->driver_level : by_folder};
 }
 
-std::optional<Driver> usable_driver(const Evidence& evidence, Findings& findings) {
+std::optional<Driver> usable_driver(const GpuCase& evidence, Diagnostics& findings) {
   const GpuHost& host = evidence.deployment.target().gpu;
   const LateOpen& late = *evidence.gpu.driver;
-  const auto fails = [&](Finding finding) {
+  const auto fails = [&](Diagnostic finding) {
     findings.push_back(std::move(finding));
     return std::nullopt;
   };
   if (!late.found) return fails(driver_not_opened(late));
   const CudaFile& libcuda = *late.found;
-  if (libcuda.real_path == host.stand_in) return host.driver;
+  if (libcuda.real_path == evidence.deployment.driver_stand_in()) return host.driver;
   if (libcuda.is_driver_stub()) return fails(stub_driver(late));
   if (host.platform == "jetson")
     return libcuda.is_compat_driver() ? jetson_compat_driver(libcuda) : host.driver;
   // --driver stands for the whole installed driver, wherever the target keeps it.
-  const bool is_installed_one = !libcuda.is_compat_driver() && !has_text(late.rule, "PATH");
+  const bool is_installed_one = !libcuda.is_compat_driver() && !late.rule.is_search_path();
   if (libcuda.version.empty() || (is_installed_one && (host.driver_given || !host.platform.empty())))
     return host.driver ? host.driver : std::nullopt;
   if (host.driver && host.driver->level) {
@@ -124,25 +117,28 @@ std::optional<Driver> usable_driver(const Evidence& evidence, Findings& findings
   return Driver::of_version(libcuda.version);
 }
 
-Strings ways_to_run(CudaVersion release, const Driver& driver, const GpuHost& host) {
+Fixes ways_to_run(CudaVersion release, const Driver& driver, const GpuHost& host) {
   if (host.platform == "jetson" && !host.driver_given)
-    return {"use a build for CUDA " + driver.level->text(), "upgrade JetPack"};
-  Strings fixes = {upgrade_driver(least_driver_for(release))};
-  if (driver.level->major != 0) fixes.push_back(fmt::format("use a build for CUDA {}", driver.level->major));
+    return {fix::other_build("use a build for CUDA " + driver.level->text()),
+            fix::on_target("upgrade JetPack")};
+  Fixes fixes = {fix::UpgradeDriver{least_driver_for(release)}};
+  if (driver.level->major != 0)
+    fixes.emplace_back(fix::other_build(fmt::format("use a build for CUDA {}", driver.level->major)));
   const auto has_compat = [](const Gpu& gpu) { return gpu.market == "datacenter"; };
   if (!host.gpus.empty() && std::ranges::all_of(host.gpus, has_compat) && release.major >= 11)
-    fixes.push_back(fmt::format("put the libcuda of cuda-compat-{}-{} first on the search path",
-                                release.major, release.minor));
+    fixes.emplace_back(fix::on_target(fmt::format(
+        "put the libcuda of cuda-compat-{}-{} first on the search path", release.major, release.minor)));
   return fixes;
 }
 
-void check_releases(const Evidence& evidence, const Driver& driver, Findings& findings) {
+void check_releases(const GpuCase& evidence, const Driver& driver, DriverCheck& check) {
+  Diagnostics& findings = check.findings;
   std::vector<const LoadedCudaFile*> files;
   files.reserve(evidence.gpu.files.size());
   for (const LoadedCudaFile& file : evidence.gpu.files) files.push_back(&file);
   // The package's own files say more than NVIDIA's, which follow from them.
   std::ranges::stable_sort(files, {}, [](const LoadedCudaFile* file) {
-    return std::pair(!file->attempt->mandatory, file->library.has_value());
+    return std::pair(!file->attempt->is_mandatory(), file->library.has_value());
   });
   std::optional<CudaVersion> newest_that_runs;
   std::map<int, CudaVersion> named_for_major;
@@ -156,9 +152,10 @@ void check_releases(const Evidence& evidence, const Driver& driver, Findings& fi
       newest_that_runs = std::max(newest_that_runs, release);
       continue;
     }
+    if (runs == false) check.too_new_files.insert(file->path);
     const CudaVersion named = named_for_major.try_emplace(release->major, *release).first->second;
-    Finding finding = runs ? gpu_failure("driver-too-old", *file->attempt, file->path, kInsufficientDriver)
-                           : gpu_unknown("driver-unseen", *file->attempt, file->path);
+    Diagnostic finding = runs ? gpu_failure("driver-too-old", *file->attempt, file->path, kInsufficientDriver)
+                              : gpu_unknown("driver-unseen", *file->attempt, file->path);
     const std::string built = release->major < 11 ? release->text() : std::to_string(release->major);
     finding.message =
         runs ? fmt::format("is built with CUDA {}, and the driver is {}", built, driver.text())
@@ -166,11 +163,11 @@ void check_releases(const Evidence& evidence, const Driver& driver, Findings& fi
                            built, driver.text());
     finding.fixes =
         runs ? ways_to_run(release->major < 11 ? *release : named, driver, evidence.deployment.target().gpu)
-             : Strings{driver.level ? "upgrade hostfit" : "give --driver"};
+             : Fixes{fix::in_request(driver.level ? "upgrade hostfit" : "give --driver")};
     add_or_merge(std::move(finding), findings);
   }
   if (!newest_that_runs || driver.supports(*newest_that_runs) != false) return;
-  Finding note = gpu_risk("minor-version-compatibility", "", Severity::kNote);
+  Diagnostic note = gpu_risk("minor-version-compatibility", "", Severity::kNote);
   note.message = fmt::format("CUDA {} runs on the driver {} by minor-version compatibility",
                              newest_that_runs->text(), driver.text());
   note.cause = "newer driver features, and PTX that is made at run time, are not covered";
@@ -178,49 +175,32 @@ void check_releases(const Evidence& evidence, const Driver& driver, Findings& fi
 }
 
 // The dates of the table are too loosely sourced to fail a check.
-void check_gpus_are_driven(const GpuHost& host, Findings& findings) {
+void check_gpus_are_driven(const GpuHost& host, Diagnostics& findings) {
   for (const Gpu& gpu : host.gpus) {
     if (!host.driver || host.driver->branch() == 0 || gpu.market == "jetson") continue;
     const bool too_old = gpu.first_cuda && host.driver->supports(*gpu.first_cuda) == false;
     const bool too_new =
         !gpu.last_driver.empty() && compare_common_parts(host.driver->version, gpu.last_driver) > 0;
     if (!too_old && !too_new) continue;
-    Finding finding = gpu_risk("driver-lacks-gpu", "");
+    Diagnostic finding = gpu_risk("driver-lacks-gpu", "");
     finding.message =
         too_old ? fmt::format("the driver {} is older than {}", host.driver->version, gpu.text())
                 : fmt::format("drivers after branch {} do not support {}", gpu.last_driver, gpu.text());
-    finding.fixes = {too_old ? upgrade_driver(driver_of(*gpu.first_cuda))
-                             : "stay on branch " + gpu.last_driver};
+    finding.fixes = {too_old ? Fix(fix::UpgradeDriver{driver_of(*gpu.first_cuda)})
+                             : fix::on_target("stay on branch " + gpu.last_driver)};
     add_or_merge(std::move(finding), findings);
   }
 }
 
 }  // namespace
 
-std::optional<Driver> check_driver(const Evidence& evidence, Findings& findings) {
-  if (!evidence.gpu.driver) return std::nullopt;
-  std::optional<Driver> driver = usable_driver(evidence, findings);
-  if (driver) check_releases(evidence, *driver, findings);
-  check_gpus_are_driven(evidence.deployment.target().gpu, findings);
-  return driver;
-}
-
-bool explain_missing_driver_function(const FaultGroup& group, Finding& finding) {
-  const Fault& fault = group.first();
-  if (!fault.requester.facts ||
-      std::ranges::count(fault.requester.facts->dependencies, kDriverLibrary, &Dependency::name) == 0)
-    return false;
-  const Table table(data_file("cuda-driver-api.tsv"));
-  std::optional<CudaVersion> newest;
-  for (const Symbol& symbol : finding.symbols) {
-    if (const Table::Row* row = table.find("name", symbol.name))
-      newest = std::max(newest, CudaVersion::parse((*row)["since"]));
-  }
-  if (!newest) return false;
-  finding.message =
-      fmt::format("calls driver functions of CUDA {}, which this libcuda.so.1 lacks", newest->text());
-  finding.fixes = {upgrade_driver(driver_of(*newest)), "look them up at run time with cuGetProcAddress"};
-  return true;
+DriverCheck check_driver(const GpuCase& evidence) {
+  DriverCheck check;
+  if (!evidence.gpu.driver) return check;
+  check.driver = usable_driver(evidence, check.findings);
+  if (check.driver) check_releases(evidence, *check.driver, check);
+  check_gpus_are_driven(evidence.deployment.target().gpu, check.findings);
+  return check;
 }
 
 }  // namespace hostfit

@@ -10,13 +10,13 @@
 namespace hostfit {
 namespace {
 
-std::string why_no_gpu(const Target& target) {
-  if (!target.gpu.has_gpu()) return "has no GPU";
+GpuAccess access_of(const Target& target) {
+  if (!target.gpu.has_gpu()) return GpuAccess::kNoGpu;
   const auto visible = target.environment.find("CUDA_VISIBLE_DEVICES");
   const bool hides_all =
       visible != target.environment.end() && (visible->second.empty() || visible->second[0] == '-');
   // The variable of the shell that runs hostfit says nothing about a GPU that is only named.
-  return hides_all && !target.gpu.gpus_given ? "hides its GPUs with CUDA_VISIBLE_DEVICES" : "";
+  return hides_all && !target.gpu.gpus_given ? GpuAccess::kHiddenByVariable : GpuAccess::kUsable;
 }
 
 // cuDNN 9 adds its own version to a bare name, and then less and less of it.
@@ -31,12 +31,12 @@ Strings names_to_try(const std::string& name, const CudaFile& opener) {
 
 class GpuSimulator {
  public:
-  GpuSimulator(const Deployment& deployment, const Simulation& simulation, CudaScanner& scanner)
-      : deployment_(deployment), simulation_(simulation), scanner_(scanner) {
+  GpuSimulator(const Deployment& deployment, const Simulation& simulation)
+      : deployment_(deployment), simulation_(simulation), scanner_(deployment.session()) {
     std::set<const ObjectFacts*> seen;
     for (const bool mandatory : {true, false}) {
       for (const Attempt& attempt : simulation.attempts) {
-        if (attempt.mandatory != mandatory || attempt.result.failure()) continue;
+        if (attempt.is_mandatory() != mandatory || attempt.result.failure()) continue;
         for (const LoadedFile& file : attempt.result.added) {
           if (!seen.insert(file.facts.get()).second) continue;
           loaded_.push_back(file);
@@ -47,8 +47,8 @@ class GpuSimulator {
   }
 
   GpuUse run() {
-    use_.no_gpu = why_no_gpu(deployment_.target());
-    if (use_.no_gpu.empty()) {
+    use_.access = access_of(deployment_.target());
+    if (use_.access == GpuAccess::kUsable) {
       scan_loaded_files();
       open_cudnn_parts();
       open_driver();
@@ -126,7 +126,7 @@ class GpuSimulator {
       const auto fault = std::ranges::find_if(result.faults, is_fatal);
       if (fault == result.faults.end()) {
         late.found = scan(loader.loaded_files()[result.handle]);
-        late.rule = result.resolutions.empty() ? "" : result.resolutions.front().rule;
+        late.rule = result.resolutions.empty() ? SearchRule() : result.resolutions.front().rule;
         late.fault.reset();
         break;
       }
@@ -173,7 +173,8 @@ class GpuSimulator {
     });
     const auto user = std::ranges::find_if(use_.files, &CudaFile::uses_cuda);
     if (user == use_.files.end()) return;
-    if (first == use_.files.end() || (user->attempt->mandatory && !first->attempt->mandatory)) first = user;
+    if (first == use_.files.end() || (user->attempt->is_mandatory() && !first->attempt->is_mandatory()))
+      first = user;
     use_.driver = open_late(*process_holding(*first), *first, first->attempt, {std::string(kDriverLibrary)});
   }
 
@@ -196,7 +197,7 @@ class GpuSimulator {
 
   const Deployment& deployment_;
   const Simulation& simulation_;
-  CudaScanner& scanner_;
+  CudaScanner scanner_;
   std::vector<LoadedFile> loaded_;
   std::vector<const Attempt*> brought_by_;
   GpuUse use_;
@@ -204,8 +205,8 @@ class GpuSimulator {
 
 }  // namespace
 
-GpuUse simulate_gpu_use(const Deployment& deployment, const Simulation& simulation, CudaScanner& scanner) {
-  return GpuSimulator(deployment, simulation, scanner).run();
+GpuUse simulate_gpu_use(const Deployment& deployment, const Simulation& simulation) {
+  return GpuSimulator(deployment, simulation).run();
 }
 
 }  // namespace hostfit

@@ -21,7 +21,7 @@ struct LateOpen {
   const Attempt* attempt = nullptr;
   Strings names;  // tried in this order
   std::optional<CudaFile> found;
-  std::string rule;            // by which it was found
+  SearchRule rule;             // by which it was found
   std::optional<Fault> fault;  // of the last name, when none could be opened
 };
 
@@ -31,9 +31,11 @@ struct HiddenLibrary {
   CudaFile hidden;
 };
 
+enum class GpuAccess { kUsable, kNoGpu, kHiddenByVariable };
+
 struct GpuUse {
-  // Why no GPU was judged; empty when one was. Then only `first_user` and `hidden` are filled, by a glance.
-  std::string no_gpu;
+  // Unless a GPU is usable, only `first_user` and `hidden` are filled, by a glance.
+  GpuAccess access = GpuAccess::kNoGpu;
   std::string first_user;  // of the loaded files that use CUDA; empty when none does
 
   std::vector<LoadedCudaFile> files;  // those, and NVIDIA's libraries, with the ones opened later
@@ -43,6 +45,6 @@ struct GpuUse {
 };
 
 // The simulation must outlive the result.
-GpuUse simulate_gpu_use(const Deployment& deployment, const Simulation& simulation, CudaScanner& scanner);
+GpuUse simulate_gpu_use(const Deployment& deployment, const Simulation& simulation);
 
 }  // namespace hostfit

@@ -19,18 +19,18 @@ constexpr CudaError kJitDisabled{"cudaErrorJitCompilationDisabled", "PTX JIT com
 
 class KernelCheck {
  public:
-  KernelCheck(const Evidence& evidence, const std::optional<Driver>& driver, Findings& findings)
-      : target_(evidence.deployment.target()), driver_(driver), findings_(findings) {
+  KernelCheck(const GpuCase& evidence, const DriverCheck& driver)
+      : target_(evidence.deployment.target()), driver_(driver.driver), too_new_files_(driver.too_new_files) {
     for (const LoadedCudaFile& file : evidence.gpu.files) {
       has_own_user_ |= !file.library && file.uses_cuda();
       files_.push_back(&file);
     }
     std::ranges::stable_sort(files_, {}, [](const LoadedCudaFile* file) {
-      return std::pair(!file->attempt->mandatory, file->library.has_value());
+      return std::pair(!file->attempt->is_mandatory(), file->library.has_value());
     });
   }
 
-  void run() {
+  Diagnostics run() {
     for (const LoadedCudaFile* file : files_) {
       if (!file->facts->unread.empty()) report_unread(*file);
       if (!file->facts->has_code()) continue;
@@ -39,6 +39,7 @@ class KernelCheck {
       }
       if (target_.gpu.gpus.empty()) check_on_its_own_gpus(*file);
     }
+    return std::move(findings_);
   }
 
  private:
@@ -46,11 +47,11 @@ class KernelCheck {
   // A program loads more of NVIDIA's libraries than it calls, and asks some only on newer GPUs.
   bool is_helper(const LoadedCudaFile& file) const { return file.library && has_own_user_; }
 
-  void add(const LoadedCudaFile& file, Finding finding) {
+  void add(const LoadedCudaFile& file, Diagnostic finding) {
     if (is_helper(file) && finding.stage != Stage::kRisk) {
       finding.severity = Severity::kWarning;
       finding.stage = Stage::kFeatureUnavailable;
-      finding.lost = "whatever calls " + file.library->component;
+      finding.lost = {{Loss::Kind::kCallersOfComponent, file.library->component}};
     }
     add_or_merge(std::move(finding), findings_);
   }
@@ -62,31 +63,34 @@ class KernelCheck {
                        ptx.empty() ? "no PTX" : "PTX for " + join(ptx, " "));
   }
 
-  static std::string rebuild_for(const LoadedCudaFile& file, const Gpu& gpu) {
+  static Fix rebuild_for(const LoadedCudaFile& file, const Gpu& gpu) {
     const bool needs_newer = gpu.first_cuda > file.facts->toolkit && file.facts->toolkit;
     if (file.library)
-      return fmt::format("use a release of {} that supports sm_{}", file.library->component, gpu.sm);
+      return fix::other_build(
+          fmt::format("use a release of {} that supports sm_{}", file.library->component, gpu.sm));
     // CUDA 13 builds for nothing before Turing, and was the first to call Thor sm_110.
     const std::string toolkit = gpu.sm < 75 && file.facts->toolkit >= CudaVersion{13, 0}
                                     ? " and CUDA 12 or older"
                                 : gpu.sm == 110 ? " and CUDA 13.0 or newer"
                                 : needs_newer   ? fmt::format(" and CUDA {} or newer", gpu.first_cuda->text())
                                                 : "";
-    return fmt::format("use a build made with -gencode arch=compute_{0},code=sm_{0}{1}", gpu.sm, toolkit);
+    return fix::other_build(
+        fmt::format("use a build made with -gencode arch=compute_{0},code=sm_{0}{1}", gpu.sm, toolkit));
   }
 
   void report_unread(const LoadedCudaFile& file) {
-    Finding finding = gpu_unknown("device-code-unread", *file.attempt, file.path);
+    Diagnostic finding = gpu_unknown("device-code-unread", *file.attempt, file.path);
     finding.message = fmt::format("some device code of {} could not be read", file.path);
     finding.cause = file.facts->unread;
-    finding.fixes = {"build or download it again"};
+    finding.fixes = {fix::other_build("build or download it again")};
     add_or_merge(std::move(finding), findings_);
   }
 
   void report_unknown_gpu(const LoadedCudaFile& file, const Gpu& gpu) {
-    Finding finding = gpu_unknown("gpu-unknown", *file.attempt, file.path);
+    Diagnostic finding = gpu_unknown("gpu-unknown", *file.attempt, file.path);
     finding.message = fmt::format("the compute capability of '{}' is not known", gpu.name);
-    finding.fixes = {"give --gpu sm_XX; nvidia-smi --query-gpu=compute_cap --format=csv tells it"};
+    finding.fixes = {
+        fix::in_request("give --gpu sm_XX; nvidia-smi --query-gpu=compute_cap --format=csv tells it")};
     add_or_merge(std::move(finding), findings_);
   }
 
@@ -98,22 +102,23 @@ class KernelCheck {
     };
     const Gpu& best = *std::ranges::min_element(known_gpus(), {}, rank);
     const KernelFit fit = fit_kernels(*file.object, *file.facts, best.sm);
-    if (fit.support <= Support::kJit) driver_takes(file, fit, "any GPU", "ship cubins");
+    if (fit.support <= Support::kJit) driver_takes(file, fit, "any GPU", fix::rebuild("ship cubins"));
   }
 
   void check(const LoadedCudaFile& file, const Gpu& gpu) {
     const bool forced = is_set("CUDA_FORCE_PTX_JIT");
     const KernelFit fit =
         fit_kernels(*file.object, *file.facts, gpu.sm, forced ? CubinUse::kIgnored : CubinUse::kAllowed);
-    const std::string fix = forced ? "unset CUDA_FORCE_PTX_JIT" : rebuild_for(file, gpu);
+    const Fix way_out = forced ? fix::SetVariable{"CUDA_FORCE_PTX_JIT"} : rebuild_for(file, gpu);
     if (fit.support >= Support::kUnknown) {
-      if (fit.support == Support::kNone || file.facts->unread.empty()) report_no_code(file, gpu, fit, fix);
+      if (fit.support == Support::kNone || file.facts->unread.empty())
+        report_no_code(file, gpu, fit, way_out);
       return;
     }
-    if (!driver_takes(file, fit, gpu.text(), fix)) return;
+    if (!driver_takes(file, fit, gpu.text(), way_out)) return;
 
-    Finding risk = gpu_risk("", file.path);
-    risk.fixes = {fix};
+    Diagnostic risk = gpu_risk("", file.path);
+    risk.fixes = {way_out};
     if (fit.desktop_cubin) {
       risk.rule = "kernel-doubtful";
       risk.message = fmt::format("has no cubin for {}, where those of desktop GPUs may not run", gpu.text());
@@ -134,25 +139,24 @@ class KernelCheck {
     }
   }
 
-  void report_no_code(const LoadedCudaFile& file, const Gpu& gpu, const KernelFit& fit,
-                      const std::string& fix) {
+  void report_no_code(const LoadedCudaFile& file, const Gpu& gpu, const KernelFit& fit, const Fix& way_out) {
     const bool certain = fit.support == Support::kNone;
-    Finding finding = certain ? gpu_failure("kernel-missing", *file.attempt, file.path, kNoKernelImage)
-                              : gpu_unknown("kernel-unseen", *file.attempt, file.path);
+    Diagnostic finding = certain ? gpu_failure("kernel-missing", *file.attempt, file.path, kNoKernelImage)
+                                 : gpu_unknown("kernel-unseen", *file.attempt, file.path);
     finding.message =
         certain ? fmt::format("has no kernel for {}", gpu.text())
                 : fmt::format("has no cubin or PTX for {}, and may make its kernels at run time", gpu.text());
     finding.cause = fmt::format("{} has {}", base_name(file.path), own_code(*file.facts));
     if (fit.covered != 0)
       finding.cause += fmt::format("; only {} of its {} containers fit", fit.covered, fit.total);
-    finding.fixes = {fix};
+    finding.fixes = {way_out};
     add(file, std::move(finding));
   }
 
   // Reports what keeps the driver from loading code that fits the GPU.
   bool driver_takes(const LoadedCudaFile& file, const KernelFit& fit, const std::string& gpu,
-                    const std::string& fix) {
-    const auto refuses = [&](Finding finding, std::string message, Strings fixes) {
+                    const Fix& way_out) {
+    const auto refuses = [&](Diagnostic finding, std::string message, Fixes fixes) {
       finding.message = std::move(message);
       finding.fixes = std::move(fixes);
       add(file, std::move(finding));
@@ -161,20 +165,18 @@ class KernelCheck {
     if (fit.isa && is_set("CUDA_DISABLE_PTX_JIT")) {
       return refuses(gpu_failure("ptx-jit-disabled", *file.attempt, file.path, kJitDisabled),
                      fmt::format("has only PTX for {}, and CUDA_DISABLE_PTX_JIT is set", gpu),
-                     {"unset CUDA_DISABLE_PTX_JIT", fix});
+                     {fix::SetVariable{"CUDA_DISABLE_PTX_JIT"}, way_out});
     }
     if (!driver_) return true;
     // One cause is enough: CUDA would not get this far.
-    const auto blames_driver = [&](const Finding& each) {
-      return each.rule == "driver-too-old" && contains(each.files, file.path);
-    };
-    if (std::ranges::any_of(findings_, blames_driver)) return false;
+    if (too_new_files_.contains(file.path)) return false;
 
     if (fit.zstd && driver_->supports(kFirstZstdRelease) == false) {
       return refuses(
           gpu_failure("zstd-unsupported", *file.attempt, file.path, kInvalidImage),
           fmt::format("has zstd-compressed device code, which the driver {} cannot unpack", driver_->text()),
-          {upgrade_driver(driver_of(kFirstZstdRelease)), "build it with --compress-mode=speed"});
+          {fix::UpgradeDriver{driver_of(kFirstZstdRelease)},
+           fix::rebuild("build it with --compress-mode=speed")});
     }
     const auto compiles = fit.isa ? driver_->compiles(*fit.isa) : true;
     if (compiles == true) return true;
@@ -183,25 +185,26 @@ class KernelCheck {
       return refuses(
           gpu_unknown("driver-unseen", *file.attempt, file.path),
           fmt::format("{}, and hostfit cannot tell whether the driver {} compiles it", code, driver_->text()),
-          {fix});
+          {way_out});
     }
     const auto release = release_of_ptx(*fit.isa);
     return refuses(gpu_failure("ptx-too-new", *file.attempt, file.path, kPtxTooNew),
                    fmt::format("{}, which the driver {} cannot compile", code, driver_->text()),
-                   {upgrade_driver(release ? driver_of(*release) : ""), fix});
+                   {fix::UpgradeDriver{release ? driver_of(*release) : ""}, way_out});
   }
 
   const Target& target_;
   const std::optional<Driver>& driver_;
-  Findings& findings_;
+  const std::set<std::string>& too_new_files_;
+  Diagnostics findings_;
   std::vector<const LoadedCudaFile*> files_;
   bool has_own_user_ = false;
 };
 
 }  // namespace
 
-void check_kernels(const Evidence& evidence, const std::optional<Driver>& driver, Findings& findings) {
-  KernelCheck(evidence, driver, findings).run();
+Diagnostics check_kernels(const GpuCase& evidence, const DriverCheck& driver) {
+  return KernelCheck(evidence, driver).run();
 }
 
 }  // namespace hostfit

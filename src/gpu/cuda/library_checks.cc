@@ -10,25 +10,11 @@
 namespace hostfit {
 namespace {
 
-// These have releases of their own, each built for several CUDA majors under one soname.
-bool spans_cuda_majors(const CudaLibrary& library) {
-  return contains(Strings{"cuDNN", "NCCL", "TensorRT"}, library.component);
-}
-
-// "nvidia-cudnn-cu12==9.*": only cuDNN's and TensorRT's wheels span several sonames.
-std::string requirement_for(const CudaLibrary& library, int cuda_major) {
-  std::string wheel = library.wheel(cuda_major);
-  const bool spans_sonames = library.component == "cuDNN" || library.component == "TensorRT";
-  if (wheel.empty() || !spans_sonames || !is_dotted_number(library.number)) return wheel;
-  return fmt::format("'{}=={}.*'", wheel, library.number);
-}
-
-std::string reinstall_cudnn(const CudaFile& part, const GpuUse& use) {
+Fix reinstall_cudnn(const CudaFile& part, const GpuUse& use) {
   std::optional<CudaVersion> runtime;
   for (const LoadedCudaFile& file : use.files) runtime = runtime ? runtime : file.facts->runtime;
   const std::string wheel = runtime ? part.library->wheel(runtime->major) : "nvidia-cudnn-cuNN";
-  return fmt::format("install all of cuDNN {}{}", part.version.empty() ? part.library->number : part.version,
-                     wheel.empty() ? "" : ", such as the wheel " + wheel);
+  return fix::InstallCudnn{part.version.empty() ? part.library->number : part.version, wheel};
 }
 
 // cuDNN's own words, which depend on its major and on who opens the part.
@@ -39,7 +25,7 @@ std::string cudnn_complaint(const LateOpen& late) {
   return "Invalid handle. Cannot load symbol *";
 }
 
-void report_missing_part(const GpuUse& use, const LateOpen& late, Findings& findings) {
+void report_missing_part(const GpuUse& use, const LateOpen& late, Diagnostics& findings) {
   const bool unseen = late.fault->effect == Fault::Effect::kUnknown;
   const std::string name = late.names[late.names.size() == 1 ? 0 : late.names.size() - 2];
   const bool is_absent = contains(late.names, late.fault->name);
@@ -52,9 +38,9 @@ void report_missing_part(const GpuUse& use, const LateOpen& late, Findings& find
 
   // The parts call one another's internals, which change with each release.
   const bool is_foreign = late.fault->kind == Fault::Kind::kSymbolMissing;
-  Finding finding = unseen ? gpu_unknown("library-unseen", *late.attempt, late.opener.path)
-                           : gpu_failure(is_foreign ? "cudnn-mixed" : "cudnn-part-missing", *late.attempt,
-                                         late.opener.path);
+  Diagnostic finding = unseen ? gpu_unknown("library-unseen", *late.attempt, late.opener.path)
+                              : gpu_failure(is_foreign ? "cudnn-mixed" : "cudnn-part-missing", *late.attempt,
+                                            late.opener.path);
   finding.message = fmt::format("cuDNN opens {} at first use, and {}", name,
                                 unseen       ? "hostfit cannot see whether this target has it"
                                 : is_absent  ? "the loader does not find it"
@@ -62,66 +48,67 @@ void report_missing_part(const GpuUse& use, const LateOpen& late, Findings& find
                                              : "it does not load");
   if (!unseen) finding.loader_message = cudnn_complaint(late);
   if (!unseen) finding.cause = is_absent ? "it tries " + list_in_words(late.names) : late.fault->line;
-  for (const SearchStep& step : late.fault->searched)
-    finding.searched.push_back({step.path, step.rule, step.outcome});
+  finding.searched = late.fault->searched;
   const bool lacks_library = !is_absent && late.fault->kind == Fault::Kind::kLibraryMissing;
-  finding.fixes = {lacks_library ? "install " + late.fault->name : reinstall_cudnn(late.opener, use)};
+  finding.fixes = {lacks_library ? fix::InstallLibrary{late.fault->name} : reinstall_cudnn(late.opener, use)};
   findings.push_back(std::move(finding));
 }
 
-void check_cudnn(const GpuUse& use, Findings& findings) {
+void check_cudnn(const GpuUse& use, Diagnostics& findings) {
   const CudaFile* first = nullptr;
   for (const LateOpen& late : use.cudnn_parts) {
     if (late.fault) report_missing_part(use, late, findings);
     if (!late.found || !is_dotted_number(late.found->version)) continue;
     first = first ? first : &*late.found;
     if (compare_common_parts(first->version, late.found->version) == 0) continue;
-    Finding finding = gpu_failure("cudnn-mixed", *late.attempt, late.found->path);
+    Diagnostic finding = gpu_failure("cudnn-mixed", *late.attempt, late.found->path);
     finding.message = fmt::format("mixes parts of cuDNN {} and {}", first->version, late.found->version);
     finding.loader_message = first->version.starts_with("8.") ? "CUDNN_STATUS_VERSION_MISMATCH"
                                                               : "CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH";
     finding.cause = fmt::format("{} is of {}, and {} of {}", first->path, first->version, late.found->path,
                                 late.found->version);
-    finding.fixes = {"leave one cuDNN on the search path", reinstall_cudnn(*first, use)};
+    finding.fixes = {fix::on_target("leave one cuDNN on the search path"), reinstall_cudnn(*first, use)};
     add_or_merge(std::move(finding), findings);
   }
 }
 
-void report_hidden(const HiddenLibrary& pair, Findings& findings) {
-  std::string rule = "the search path";
+void report_hidden(const HiddenLibrary& pair, Diagnostics& findings) {
+  SearchRule rule;
   for (const Resolution& edge : pair.taken.attempt->result.resolutions) {
-    if (normal_path(edge.path) == pair.taken.path && edge.rule != "already loaded") rule = edge.rule;
+    if (normal_path(edge.path) == pair.taken.path && edge.rule.kind != SearchRule::Kind::kAlreadyLoaded)
+      rule = edge.rule;
   }
   const std::string_view folder = parent_path(pair.taken.path);
-  Finding finding = gpu_risk("cuda-library-shadowed", pair.taken.path);
+  Diagnostic finding = gpu_risk("cuda-library-shadowed", pair.taken.path);
   finding.message =
       fmt::format("gets {} {} from {}, and not the {} that it brings", pair.taken.library->component,
                   pair.taken.version, folder, pair.hidden.version);
   finding.cause =
-      fmt::format("{} is found first ({}), and hides {}", pair.taken.path, rule, pair.hidden.path);
-  finding.fixes = {rule == "LD_LIBRARY_PATH"
-                       ? fmt::format("take {} out of LD_LIBRARY_PATH", folder)
-                       : fmt::format("put {} on LD_LIBRARY_PATH", parent_path(pair.hidden.path))};
+      fmt::format("{} is found first ({}), and hides {}", pair.taken.path,
+                  rule.kind == SearchRule::Kind::kNone ? "the search path" : rule.text(), pair.hidden.path);
+  finding.fixes = {rule.kind == SearchRule::Kind::kLibraryPath
+                       ? Fix(fix::AvoidCopy{pair.taken.path, rule})
+                       : fix::AddSearchFolder{std::string(parent_path(pair.hidden.path))}};
   add_or_merge(std::move(finding), findings);
 }
 
-void check_majors(const Evidence& evidence, Findings& findings) {
+void check_majors(const GpuCase& evidence, Diagnostics& findings) {
   std::map<int, std::string> first_of_major;
   const auto note = [&](const LoadedFile& file) {
     const auto scanned = std::ranges::find(evidence.gpu.files, file.facts, &CudaFile::object);
     // Most of NVIDIA's libraries keep their static runtime to themselves, and it may be of an older major.
     const bool counts =
-        scanned != evidence.gpu.files.end() && (!scanned->library || spans_cuda_majors(*scanned->library));
+        scanned != evidence.gpu.files.end() && (!scanned->library || scanned->library->spans_cuda_majors());
     const auto runtime = counts ? scanned->facts->runtime : std::nullopt;
     if (const auto major = runtime ? runtime->major : linked_cuda_major(*file.facts))
       first_of_major.try_emplace(*major, normal_path(file.path));
   };
   std::ranges::for_each(evidence.simulation.together, note);
   for (const LateOpen& late : evidence.gpu.cudnn_parts) {
-    if (late.found && late.attempt->mandatory) note({late.found->path, late.found->object});
+    if (late.found && late.attempt->is_mandatory()) note({late.found->path, late.found->object});
   }
   if (first_of_major.size() < 2) return;
-  Finding finding = gpu_risk("cuda-majors-mixed", "");
+  Diagnostic finding = gpu_risk("cuda-majors-mixed", "");
   Strings majors;
   Strings witnesses;
   for (const auto& [major, path] : first_of_major) {
@@ -132,46 +119,18 @@ void check_majors(const Evidence& evidence, Findings& findings) {
   finding.message = fmt::format("has {} in one process", list_in_words(majors));
   finding.cause = list_in_words(witnesses) +
                   "; libraries whose soname is the same in both, as cuDNN's is, serve only one";
-  finding.fixes = {"use builds for one CUDA major"};
+  finding.fixes = {fix::other_build("use builds for one CUDA major")};
   findings.push_back(std::move(finding));
 }
 
 }  // namespace
 
-void check_cuda_libraries(const Evidence& evidence, Findings& findings) {
+Diagnostics check_cuda_libraries(const GpuCase& evidence) {
+  Diagnostics findings;
   check_cudnn(evidence.gpu, findings);
   for (const HiddenLibrary& pair : evidence.gpu.hidden) report_hidden(pair, findings);
   if (!evidence.gpu.first_user.empty()) check_majors(evidence, findings);
-}
-
-bool explain_missing_cuda_library(const FaultGroup& group, Finding& finding) {
-  const Fault& fault = group.first();
-  const auto library = cuda_library_named(fault.name);
-  if (!library) return false;
-  if (library->is_from_driver()) {
-    // Without a GPU, nobody misses what only a GPU would use.
-    if (finding.severity == Severity::kWarning && !group.evidence.gpu.no_gpu.empty())
-      finding.severity = Severity::kNote;
-    return false;
-  }
-  Strings names;
-  for (const Fault* each : group.faults) add_once(names, each->name);
-  finding.message = fmt::format("needs {}, which the loader does not find", list_in_words(names, 3));
-  const auto major = library->cuda_major || !fault.requester.facts
-                         ? library->cuda_major
-                         : linked_cuda_major(*fault.requester.facts);
-
-  const std::string what =
-      fmt::format("{}{}{}", library->component, spans_cuda_majors(*library) ? " " + library->number : "",
-                  major ? fmt::format(" for CUDA {}", *major) : "");
-  finding.fixes = {fmt::format("install {} on the host", what)};
-  // Without a major, the fix shows the form of the name.
-  const std::string wheel =
-      major ? requirement_for(*library, *major) : replace_all(requirement_for(*library, 12), "cu12", "cuNN");
-  if (!wheel.empty())
-    finding.fixes.insert(finding.fixes.begin(),
-                         fmt::format("pip install {}, and put its lib folder on the search path", wheel));
-  return true;
+  return findings;
 }
 
 }  // namespace hostfit

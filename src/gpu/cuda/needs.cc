@@ -167,20 +167,16 @@ std::vector<CudaLibraryNeed> libraries_of(const std::vector<CudaFile>& files) {
 
 }  // namespace
 
-GpuNeeds gpu_needs_of(const Input& input) {
-  const std::string_view top = input.kind == Input::Kind::kFile ? parent_path(input.scope) : input.scope;
+GpuNeeds gpu_needs_of(const Input& input, Session& session) {
   std::vector<CudaFile> files;
   std::vector<FilePointer> contents;
-  const auto add = [&](const TreePointer& tree, const NativeFile& file, std::string path) {
-    files.push_back(
-        {.path = std::move(path), .object = file.facts, .library = cuda_library_named(file.facts->soname)});
-    contents.push_back(FileSystem(tree).resolve(join_path("/", file.path)).entry.file);
-  };
-  for (const NativeFile& file : input.native_files())
-    add(input.tree, file, std::string(path_below(file.path, top)));
-  for (const NativeFile& file : input.native_prefix_files())
-    add(input.prefix_files, file, "<prefix>/" + file.path);
-  parallel_for(files.size(), input.jobs, [&](size_t index) {
+  for (const NativeFile& file : input.native_files()) {
+    files.push_back({.path = input.name_of(file),
+                     .object = file.facts,
+                     .library = cuda_library_named(file.facts->soname)});
+    contents.push_back(input.open(file));
+  }
+  parallel_for(session, files.size(), [&](size_t index) {
     files[index].facts =
         contents[index] ? cuda_facts_of(*contents[index]) : std::make_shared<const CudaFacts>();
   });

@@ -6,6 +6,6 @@
 namespace hostfit {
 
 // An input's minimum driver, its coverage of each known GPU, and what they come from. Scans its native files.
-GpuNeeds gpu_needs_of(const Input& input);
+GpuNeeds gpu_needs_of(const Input& input, Session& session);
 
 }  // namespace hostfit

@@ -40,6 +40,7 @@ struct ContainerGroup {
   uint64_t bytes = 0;
 
   bool is_runnable() const { return role == Role::kRegistered || role == Role::kEmbedded; }
+  bool operator==(const ContainerGroup&) const = default;
 };
 
 struct CudaFacts {
@@ -57,6 +58,7 @@ struct CudaFacts {
   std::vector<int> kernel_branches;  // that this libcuda accepts for forward compatibility
 
   bool has_code() const { return std::ranges::any_of(groups, &ContainerGroup::is_runnable); }
+  bool operator==(const CudaFacts&) const = default;
 };
 
 }  // namespace hostfit

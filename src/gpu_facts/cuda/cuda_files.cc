@@ -72,21 +72,21 @@ std::shared_ptr<const CudaFacts> cuda_facts_of(const File& file) {
 
 std::vector<CudaFile> CudaScanner::scan(const FileSystem& files, const GpuHost& host,
                                         const std::vector<LoadedFile>& wanted) {
-  const std::scoped_lock lock(lock_);
+  const std::scoped_lock lock(memo_.lock);
   std::vector<std::pair<FilePointer, std::shared_ptr<const CudaFacts>*>> unscanned;
   for (const LoadedFile& file : wanted) {
-    const auto [entry, is_new] = scanned_.try_emplace(file.facts);
+    const auto [entry, is_new] = memo_.scanned.try_emplace(file.facts);
     if (!is_new) continue;
     const Resolved found = files.resolve(file.path);
     if (const auto saved = host.saved_libraries.find(found.path); saved != host.saved_libraries.end()) {
-      entry->second = saved->second;
+      entry->second = std::make_shared<const CudaFacts>(saved->second);
     } else if (found.is_file()) {
       unscanned.emplace_back(found.entry.file, &entry->second);
     } else {
       entry->second = std::make_shared<const CudaFacts>();
     }
   }
-  parallel_for(unscanned.size(), jobs_,
+  parallel_for(session_, unscanned.size(),
                [&](size_t index) { *unscanned[index].second = cuda_facts_of(*unscanned[index].first); });
   std::vector<CudaFile> described;
   described.reserve(wanted.size());
@@ -96,7 +96,7 @@ std::vector<CudaFile> CudaScanner::scan(const FileSystem& files, const GpuHost& 
 
 CudaFile CudaScanner::describe(const FileSystem& files, const GpuHost& host, const LoadedFile& file) {
   CudaFile described{normal_path(file.path), files.resolve(file.path).path, file.facts,
-                     scanned_.at(file.facts),
+                     memo_.scanned.at(file.facts),
                      cuda_library_named(file.facts->soname.empty() ? file.path : file.facts->soname)};
   if (!described.library) return described;
   const std::string named = version_in_name(described);

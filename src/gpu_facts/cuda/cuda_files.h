@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/session.h"
 #include "gpu_facts/cuda/cuda_library.h"
 #include "gpu_facts/gpu_host.h"
 #include "model/load_result.h"
@@ -32,7 +33,7 @@ struct CudaFile {
 // Scans each file once, however many targets it is checked on.
 class CudaScanner {
  public:
-  explicit CudaScanner(unsigned jobs) : jobs_(jobs) {}
+  explicit CudaScanner(Session& session) : session_(session), memo_(memo_of<Memo>(session)) {}
 
   std::vector<CudaFile> scan(const FileSystem& files, const GpuHost& host,
                              const std::vector<LoadedFile>& wanted);
@@ -41,11 +42,15 @@ class CudaScanner {
   }
 
  private:
+  struct Memo {
+    std::recursive_mutex lock;
+    std::map<FactsPointer, std::shared_ptr<const CudaFacts>> scanned;
+  };
+
   CudaFile describe(const FileSystem& files, const GpuHost& host, const LoadedFile& file);
 
-  unsigned jobs_;
-  std::recursive_mutex lock_;
-  std::map<FactsPointer, std::shared_ptr<const CudaFacts>> scanned_;
+  Session& session_;
+  Memo& memo_;
 };
 
 // Whether it is or links one of NVIDIA's libraries, or registers device code. Reads a section table at most.

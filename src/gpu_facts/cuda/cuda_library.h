@@ -20,6 +20,10 @@ struct CudaLibrary {
   bool optional = false;
 
   bool is_from_driver() const { return component == "driver"; }
+  // These have releases of their own, each built for several CUDA majors under one soname.
+  bool spans_cuda_majors() const {
+    return component == "cuDNN" || component == "NCCL" || component == "TensorRT";
+  }
   // "nvidia-cudnn-cu12". Empty when no wheel holds it.
   std::string wheel(int major) const;
 };

@@ -44,6 +44,7 @@ struct Driver {
   std::optional<bool> compiles(CudaVersion isa) const;
   // "535.104.05 (CUDA 12.2)"
   std::string text() const;
+  bool operator==(const Driver&) const = default;
 };
 
 // Numbers with dots between them.

@@ -1,4 +1,4 @@
-#include "artifact/wheel_layout.h"
+#include "artifact/wheel_validity.h"
 
 #include <fmt/format.h>
 
@@ -12,7 +12,7 @@ namespace {
 
 std::string fault_in_layout(const Input& wheel) {
   Strings infos;
-  for (const auto& member : wheel.members) {
+  for (const auto& member : wheel.wheel->members) {
     const auto [top, below] = cut(member->record().name, "/");
     if (top.ends_with(".dist-info")) add_once(infos, top);
     const auto [scheme, path] = cut(below, "/");
@@ -28,12 +28,13 @@ std::string fault_in_layout(const Input& wheel) {
     return fmt::format("it is named {}, and holds {}", project, infos[0]);
   }
   for (const char* name : {"METADATA", "RECORD", "WHEEL"}) {
-    if (!wheel.tree->entry(join_path(infos[0], name)).file) return fmt::format("it has no {}", name);
+    if (!wheel.main_mount().tree->entry(join_path(infos[0], name)).file)
+      return fmt::format("it has no {}", name);
   }
-  const Bytes metadata = wheel.tree->entry(infos[0] + "/METADATA").file->read();
+  const Bytes metadata = wheel.main_mount().tree->entry(infos[0] + "/METADATA").file->read();
   if (!is_utf8(metadata.view())) return "its METADATA is not UTF-8";
   if (!has_text(lower_case(metadata.view()), "name:")) return "its METADATA has no name";
-  const Bytes description = wheel.tree->entry(infos[0] + "/WHEEL").file->read();
+  const Bytes description = wheel.main_mount().tree->entry(infos[0] + "/WHEEL").file->read();
   const std::string fields = replace_all(lower_case(description.view()), "\r", "\n");
   const std::string_view format = trim(cut(cut(fields, "wheel-version:").second, "\n").first);
   return cut(format, ".").first == "1" ? "" : fmt::format("its Wheel-Version is '{}', not 1", format);
@@ -41,14 +42,14 @@ std::string fault_in_layout(const Input& wheel) {
 
 }  // namespace
 
-std::optional<Finding> layout_fault(const Input& wheel) {
+std::optional<Diagnostic> layout_fault(const Input& wheel) {
   const std::string fault = fault_in_layout(wheel);
   if (fault.empty()) return std::nullopt;
-  return Finding{.rule = "wheel-invalid",
-                 .stage = Stage::kInstall,
-                 .message = fmt::format("pip refuses {}: {}", base_name(wheel.given), fault),
-                 .files = {wheel.given},
-                 .fixes = {"build it again with a build backend, or with `wheel pack`"}};
+  return Diagnostic{.rule = "wheel-invalid",
+                    .stage = Stage::kInstall,
+                    .message = fmt::format("pip refuses {}: {}", base_name(wheel.given), fault),
+                    .files = {wheel.given},
+                    .fixes = {fix::rebuild("build it again with a build backend, or with `wheel pack`")}};
 }
 
 }  // namespace hostfit

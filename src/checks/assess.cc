@@ -5,29 +5,44 @@
 #include <ranges>
 #include <set>
 
-#include "checks/built_in.h"
 #include "checks/checks.h"
-#include "checks/profile_limits.h"
 #include "checks/unread_files.h"
+#include "cpu/findings.h"
 #include "gpu/findings.h"
 
 namespace hostfit {
 namespace {
 
-constexpr std::array kChecks = {
-    check_tags,            //
-    check_loads,           //
-    check_table_limits,    //
-    check_profile_limits,  //
-    check_cpu,             //
-    check_cpu_vendor,      //
-    check_numpy_abi,       //
-    check_gpu_use,         //
-    check_path_conflicts,  //
-    check_requirements,    //
-    check_openmp,          //
-    check_fast_math,       //
-};
+Diagnostics check_unread_files(const Evidence& evidence) {
+  Diagnostics findings;
+  for (const InputPointer& input : evidence.deployment.artifact().inputs) {
+    if (auto unread = unread_files_of(*input, evidence.deployment.has_walked_inputs()))
+      findings.push_back(std::move(*unread));
+  }
+  return findings;
+}
+
+CpuCase cpu_case(const Evidence& evidence) {
+  return {evidence.deployment.target(), evidence.simulation, evidence.cpu};
+}
+GpuCase gpu_case(const Evidence& evidence) {
+  return {evidence.deployment, evidence.simulation, evidence.gpu};
+}
+
+// Diagnostics of one severity are reported in this order.
+constexpr auto kChecks = std::to_array<Diagnostics (*)(const Evidence&)>({
+    check_unread_files,
+    check_tags,
+    check_loads,
+    [](const Evidence& evidence) { return check_cpu(cpu_case(evidence)); },
+    [](const Evidence& evidence) { return check_cpu_vendor(cpu_case(evidence)); },
+    check_numpy_abi,
+    [](const Evidence& evidence) { return check_gpu_use(gpu_case(evidence)); },
+    check_path_conflicts,
+    check_requirements,
+    check_openmp,
+    check_fast_math,
+});
 
 TargetSummary summarise_target(const Deployment& deployment) {
   const Target& target = deployment.target();
@@ -36,19 +51,17 @@ TargetSummary summarise_target(const Deployment& deployment) {
                         .system = deployment.system().pretty_name,
                         .cpu = target.cpu ? target.cpu->name : "",
                         .page_size = target.page_size};
-  if (deployment.has_loader()) {
-    summary.libc = deployment.loader().libc_name();
-    summary.architecture = deployment.loader().architecture->name;
-  }
+  for (const Gpu& gpu : target.gpu.gpus) add_once(summary.gpus, gpu.text());
+  if (target.gpu.driver) summary.driver = target.gpu.driver->version;
   if (deployment.python()) {
     summary.python = deployment.python()->interpreter.version.text();
-    summary.python_path = deployment.spell(deployment.python()->interpreter.path);
+    summary.python_path = deployment.python()->interpreter.path;
   }
   return summary;
 }
 
 // What the answer would hang on, had the target a CPU and a page size.
-void state_hardware_assumptions(const Evidence& evidence, Result& result) {
+void state_hardware_assumptions(const Evidence& evidence, Assessment& result) {
   int level = 1;
   bool needs_small_pages = false;
   for (const Attempt& attempt : evidence.simulation.attempts) {
@@ -70,8 +83,8 @@ void state_hardware_assumptions(const Evidence& evidence, Result& result) {
 }
 
 // Each library's own dependencies are listed the first time only.
-std::vector<LoadNode> load_tree(const Evidence& evidence) {
-  std::vector<LoadNode> nodes;
+std::vector<Assessment::TreeNode> load_tree(const Evidence& evidence) {
+  std::vector<Assessment::TreeNode> nodes;
   std::set<std::string> shown;
   for (const Attempt& attempt : evidence.simulation.attempts) {
     std::vector<std::pair<const Resolution*, int>> stack;
@@ -84,35 +97,30 @@ std::vector<LoadNode> load_tree(const Evidence& evidence) {
     while (!stack.empty()) {
       const auto [edge, depth] = stack.back();
       stack.pop_back();
-      const Deployment& deployment = evidence.deployment;
-      nodes.push_back({depth, deployment.spell(edge->name), deployment.spell(edge->path), edge->rule});
+      nodes.push_back({depth, *edge});
       if (!edge->path.empty() && shown.insert(edge->path).second) push_children(edge->path, depth + 1);
     }
   }
   return nodes;
 }
 
-void spell_paths(const Deployment& deployment, Finding& finding) {
-  const auto spell = [&](std::string& text) { text = deployment.spell(std::move(text)); };
-  for (std::string* text : {&finding.message, &finding.loader_message, &finding.cause, &finding.lost})
-    spell(*text);
-  for (Strings* texts : {&finding.files, &finding.through, &finding.fixes})
-    std::ranges::for_each(*texts, spell);
-  for (SearchedPlace& place : finding.searched) spell(place.path);
-}
-
 }  // namespace
 
-Result judge(const Evidence& evidence, bool with_tree) {
+Assessment assess(const Evidence& evidence, bool with_tree) {
   const Deployment& deployment = evidence.deployment;
-  Result result{.subject = deployment.artifact().subject,
-                .target = summarise_target(deployment),
-                .action = evidence.simulation.action,
-                .assumptions = deployment.assumptions()};
+  Assessment result{.subject = deployment.artifact().subject,
+                    .target = summarise_target(deployment),
+                    .action = evidence.simulation.action,
+                    .assumptions = deployment.assumptions(),
+                    .paths = deployment.path_display()};
+  if (deployment.has_loader()) {
+    const LoaderConfig& loader = deployment.loader();
+    result.platform = {loader.architecture, loader.libc, loader.version};
+  }
   for (const InputPointer& input : deployment.artifact().inputs) result.inputs.push_back(input->given);
   state_hardware_assumptions(evidence, result);
-  describe_gpus(evidence, result);
-  state_cpu_assumptions(evidence, result);
+  std::ranges::move(gpu_assumptions(gpu_case(evidence)), std::back_inserter(result.assumptions));
+  std::ranges::move(cpu_assumptions(cpu_case(evidence)), std::back_inserter(result.assumptions));
   result.cpu_coverage = evidence.cpu.coverage;
   if (with_tree) result.tree = load_tree(evidence);
 
@@ -122,11 +130,7 @@ Result judge(const Evidence& evidence, bool with_tree) {
   }
   result.files_loaded = loaded.size();
 
-  for (const InputPointer& input : deployment.artifact().inputs)
-    report_unread_files(*input, deployment.has_walked_inputs(), result.findings);
-  for (const auto check : kChecks) check(evidence, result.findings);
-  for (Finding& finding : result.findings) spell_paths(deployment, finding);
-  result.settle();
+  for (const auto check : kChecks) std::ranges::move(check(evidence), std::back_inserter(result.diagnostics));
   return result;
 }
 

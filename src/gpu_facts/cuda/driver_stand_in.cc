@@ -1,4 +1,4 @@
-#include "deploy/driver_stand_in.h"
+#include "gpu_facts/cuda/driver_stand_in.h"
 
 #include <set>
 
@@ -12,26 +12,25 @@ namespace {
 constexpr std::string_view kManagementLibrary = "libnvidia-ml.so.1";
 
 // The functions with this prefix that the files under test want from a library that they link.
-std::set<std::string_view> wanted_from(const Deployment& deployment, std::string_view library,
+std::set<std::string_view> wanted_from(const std::vector<FactsPointer>& users, std::string_view library,
                                        std::string_view prefix) {
   std::set<std::string_view> names;
-  for (const InstalledFile& file : deployment.native_files()) {
-    if (std::ranges::count(file.facts->dependencies, library, &Dependency::name) == 0) continue;
-    for (const Reference& reference : file.facts->references) {
+  for (const FactsPointer& facts : users) {
+    if (std::ranges::count(facts->dependencies, library, &Dependency::name) == 0) continue;
+    for (const Reference& reference : facts->references) {
       const std::string_view name = reference.name;
       const bool has_prefix = name.starts_with(prefix) && name.size() > prefix.size() &&
                               name[prefix.size()] >= 'A' && name[prefix.size()] <= 'Z';
-      if (has_prefix && !reference.defined_here && !file.facts->version_at(reference.version))
-        names.insert(name);
+      if (has_prefix && !reference.defined_here && !facts->version_at(reference.version)) names.insert(name);
     }
   }
   return names;
 }
 
 // A function that the table does not know is not known to be missing.
-std::set<std::string_view> driver_functions(const Deployment& deployment) {
-  const std::optional<Driver>& driver = deployment.target().gpu.driver;
-  std::set<std::string_view> names = wanted_from(deployment, kDriverLibrary, "cu");
+std::set<std::string_view> driver_functions(const std::optional<Driver>& driver,
+                                            const std::vector<FactsPointer>& users) {
+  std::set<std::string_view> names = wanted_from(users, kDriverLibrary, "cu");
   for (const Table::Row& row : Table(data_file("cuda-driver-api.tsv"))) {
     const auto since = CudaVersion::parse(row["since"]);
     if (driver && since && driver->supports(*since) == false) {
@@ -43,10 +42,9 @@ std::set<std::string_view> driver_functions(const Deployment& deployment) {
   return names;
 }
 
-FilePointer stand_in(const Deployment& deployment, std::string_view soname,
+FilePointer stand_in(const ObjectFacts& model, std::string_view soname,
                      const std::set<std::string_view>& functions) {
-  // The loader lends its header and layout, which are all that it checks.
-  const ObjectFacts& model = *deployment.files().object(deployment.loader().path);
+  // The model lends its header and layout, which are all that the loader checks.
   ObjectFacts facts{.format = FileFormat::kElf,
                     .size = model.size,
                     .head = model.head,
@@ -64,21 +62,22 @@ FilePointer stand_in(const Deployment& deployment, std::string_view soname,
 
 }  // namespace
 
-std::string lay_driver_libraries(const Deployment& deployment, FileSystem& files) {
-  const GpuHost& host = deployment.target().gpu;
-  if (!(host.gpus_given || host.driver_given) || !deployment.has_loader()) return "";
+std::string folder_for_driver(const GpuHost& host, const LoaderConfig& loader, const FileSystem& files) {
   std::string home;
-  for (const std::string& folder : deployment.loader().default_folders) {
+  for (const std::string& folder : loader.default_folders) {
     if (!host.driver_given && files.resolve(join_path(folder, kDriverLibrary)).is_file()) return "";
     if (const Resolved found = files.resolve(folder); home.empty() && found.is_folder()) home = found.path;
   }
-  if (home.empty()) return "";
+  return home;
+}
+
+TreePointer driver_stand_ins(const GpuHost& host, const ObjectFacts& model,
+                             const std::vector<FactsPointer>& users) {
   const auto tree = std::make_shared<MemoryTree>();
-  tree->add_file(kDriverLibrary, stand_in(deployment, kDriverLibrary, driver_functions(deployment)));
-  tree->add_file(kManagementLibrary, stand_in(deployment, kManagementLibrary,
-                                              wanted_from(deployment, kManagementLibrary, "nvml")));
-  files.mount(home, tree);
-  return join_path(home, kDriverLibrary);
+  tree->add_file(kDriverLibrary, stand_in(model, kDriverLibrary, driver_functions(host.driver, users)));
+  tree->add_file(kManagementLibrary,
+                 stand_in(model, kManagementLibrary, wanted_from(users, kManagementLibrary, "nvml")));
+  return tree;
 }
 
 }  // namespace hostfit

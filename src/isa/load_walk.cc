@@ -1,12 +1,9 @@
-#include "imports/load_walk.h"
+#include "isa/load_walk.h"
 
 #include "base/error.h"
 
-namespace hostfit {
+namespace hostfit::isa {
 namespace {
-
-using isa::Outcome;
-using isa::Value;
 
 bool ends_badly(const Outcome& outcome) {
   return outcome.kind == Outcome::Kind::kAborts ||
@@ -16,7 +13,7 @@ bool ends_badly(const Outcome& outcome) {
 // Shares instructions among calls. Most need far less than their share, so each may overdraw.
 class Allowance {
  public:
-  Allowance(const isa::Walker& walker, uint64_t total, size_t calls)
+  Allowance(const Walker& walker, uint64_t total, size_t calls)
       : walker_(walker), end_(walker.counts().instructions + total), calls_(calls) {}
 
   uint64_t left() const { return end_ - std::min(end_, walker_.counts().instructions); }
@@ -27,7 +24,7 @@ class Allowance {
   }
 
  private:
-  const isa::Walker& walker_;
+  const Walker& walker_;
   uint64_t end_;
   size_t calls_;
 };
@@ -35,15 +32,15 @@ class Allowance {
 }  // namespace
 
 LoadWalk::Loaded LoadWalk::load(const CodeLoad& load) {
-  std::vector<isa::Module*> added;
-  for (const isa::CodeImage* image : load.init_order) {
+  std::vector<Module*> added;
+  for (const CodeImage* image : load.init_order) {
     if (!modules_.contains(image)) added.push_back(modules_[image] = &walker_.memory().map(*image));
   }
-  for (isa::Module* module : added) {
-    for (const isa::CodeImage* image : load.scope) module->scope.push_back(modules_[image]);
+  for (Module* module : added) {
+    for (const CodeImage* image : load.scope) module->scope.push_back(modules_[image]);
   }
   Loaded loaded;
-  for (isa::Module* module : added) {
+  for (Module* module : added) {
     try {
       if (!loaded.refusal) loaded.refusal = initialise(*module, load);
     } catch (const Error&) {
@@ -55,25 +52,25 @@ LoadWalk::Loaded LoadWalk::load(const CodeLoad& load) {
   return loaded;
 }
 
-void LoadWalk::choose_indirect_functions(isa::Module& module) {
+void LoadWalk::choose_indirect_functions(Module& module) {
   constexpr uint64_t kResolverBudget = 20000;
   Allowance allowance(walker_, budget_.of(*module.image), 1);
   const auto& exports = module.image->file().facts->exports.all();
   const bool exports_any = std::ranges::count(exports, Export::Kind::kIndirect, &Export::kind) != 0;
-  for (const isa::Relocation& relocation : module.image->symbolic_relocations()) {
+  for (const Relocation& relocation : module.image->symbolic_relocations()) {
     // The resolvers of other files run when a call arrives at them.
-    if (relocation.kind != isa::Relocation::Kind::kIndirect &&
+    if (relocation.kind != Relocation::Kind::kIndirect &&
         !(exports_any && module.image->symbol(relocation.symbol).is_indirect)) {
       continue;
     }
     const Value address = walker_.memory().resolve(module, relocation);
-    if ((address.bits & isa::AddressSpace::kIndirectTag) != 0)
+    if ((address.bits & AddressSpace::kIndirectTag) != 0)
       walker_.choose_indirect(address.bits, std::min(kResolverBudget, allowance.left()));
   }
 }
 
-std::optional<Outcome> LoadWalk::initialise(isa::Module& module, const CodeLoad& load) {
-  const isa::CodeImage& image = *module.image;
+std::optional<Outcome> LoadWalk::initialise(Module& module, const CodeLoad& load) {
+  const CodeImage& image = *module.image;
   walker_.set_in_module_init(false);
   choose_indirect_functions(module);
 
@@ -100,7 +97,7 @@ std::optional<Outcome> LoadWalk::initialise(isa::Module& module, const CodeLoad&
   return std::nullopt;
 }
 
-std::optional<Outcome> LoadWalk::import_module(const isa::Module& module, uint64_t budget) {
+std::optional<Outcome> LoadWalk::import_module(const Module& module, uint64_t budget) {
   const auto init = module.image->find_export("PyInit_" + std::string(module_name_of(*module.image)));
   if (!init) return std::nullopt;
   Allowance allowance(walker_, budget, 1);
@@ -109,15 +106,15 @@ std::optional<Outcome> LoadWalk::import_module(const isa::Module& module, uint64
   if (ends_badly(outcome) || (outcome.kind == Outcome::Kind::kReturns && outcome.result.is(0)))
     return outcome;
   for (const uint64_t executor : walker_.take_module_executors()) {
-    outcome = walker_.enter(Value::of(executor), {isa::kSuccess}, allowance.left());
-    const bool fails = outcome.kind == Outcome::Kind::kReturns && isa::truncate(outcome.result, 4).bits != 0;
+    outcome = walker_.enter(Value::of(executor), {kSuccess}, allowance.left());
+    const bool fails = outcome.kind == Outcome::Kind::kReturns && truncate(outcome.result, 4).bits != 0;
     if (ends_badly(outcome) || fails) return outcome;
   }
   return std::nullopt;
 }
 
 std::vector<LoadWalk::Used> LoadWalk::use(const CodeLoad& load) {
-  const isa::CodeImage& image = load.root();
+  const CodeImage& image = load.root();
   const uint64_t base = modules_.at(&image)->base;
   std::vector<Used> used;
   try {
@@ -125,15 +122,14 @@ std::vector<LoadWalk::Used> LoadWalk::use(const CodeLoad& load) {
     std::vector<std::string_view> names(entries.size());
     // What the file refers to itself may be one of the variants that it chooses among.
     std::set<uint32_t> referred_to;
-    for (const isa::Relocation& relocation : image.symbolic_relocations())
-      referred_to.insert(relocation.symbol);
+    for (const Relocation& relocation : image.symbolic_relocations()) referred_to.insert(relocation.symbol);
     for (const Export& each : image.file().facts->exports.all()) {
       // Nothing links against a module or a program, so what they export is there by accident.
       if (load.kind != CodeLoad::Kind::kLibrary || referred_to.contains(each.index)) continue;
-      const isa::DynamicSymbol symbol = image.symbol(each.index);
+      const DynamicSymbol symbol = image.symbol(each.index);
       if (!symbol.is_defined) continue;
       if (!symbol.is_function && !symbol.is_indirect) continue;
-      entries.push_back((base + symbol.address) | (symbol.is_indirect ? isa::AddressSpace::kIndirectTag : 0));
+      entries.push_back((base + symbol.address) | (symbol.is_indirect ? AddressSpace::kIndirectTag : 0));
       names.push_back(symbol.name);
     }
 
@@ -146,7 +142,7 @@ std::vector<LoadWalk::Used> LoadWalk::use(const CodeLoad& load) {
         break;
       }
       walker_.enter(Value::of(entries[index]), {}, std::max(kLeastForEntry, allowance.next()));
-      for (isa::Sighting& sighting : walker_.take_sightings()) {
+      for (Sighting& sighting : walker_.take_sightings()) {
         used.push_back({std::move(sighting),
                         names[index].empty() ? std::nullopt : std::optional(entries[index] - base),
                         names[index]});
@@ -158,20 +154,20 @@ std::vector<LoadWalk::Used> LoadWalk::use(const CodeLoad& load) {
   return used;
 }
 
-isa::FeatureSet features_demanded(const CodeLoad& load, LoadWalk::Setting setting) {
-  const isa::FeatureSet own = setting.processor.has;
-  const auto refuses = [&](const isa::FeatureSet& added) {
+FeatureSet features_demanded(const CodeLoad& load, LoadWalk::Setting setting) {
+  const FeatureSet own = setting.processor.has;
+  const auto refuses = [&](const FeatureSet& added) {
     setting.processor.has = own | added;
     return LoadWalk(setting).load(load).refusal.has_value();
   };
-  isa::FeatureSet demanded = isa::all_features(setting.processor.family) & ~own;
+  FeatureSet demanded = all_features(setting.processor.family) & ~own;
   if (refuses(demanded)) return {};
   // Takes features away, many at a time while that goes well.
-  std::vector<std::vector<size_t>> groups = {isa::members(demanded)};
+  std::vector<std::vector<size_t>> groups = {members(demanded)};
   while (!groups.empty()) {
     const std::vector<size_t> group = std::move(groups.back());
     groups.pop_back();
-    isa::FeatureSet without = demanded;
+    FeatureSet without = demanded;
     for (const size_t feature : group) without.reset(feature);
     if (!refuses(without)) {
       demanded = without;
@@ -184,4 +180,4 @@ isa::FeatureSet features_demanded(const CodeLoad& load, LoadWalk::Setting settin
   return demanded;
 }
 
-}  // namespace hostfit
+}  // namespace hostfit::isa

@@ -1,4 +1,4 @@
-#include "profile/gpu_stack.h"
+#include "gpu_facts/cuda/installed_stack.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,6 @@
 
 #include "base/path.h"
 #include "gpu_facts/cuda/cuda_files.h"
-#include "target/loader_probe.h"
 
 namespace hostfit {
 namespace {
@@ -36,11 +35,12 @@ std::string toolkit_version(const FileSystem& files, const std::string& toolkit)
   return number ? fmt::format("{}.{}", *number / 1000, *number % 1000 / 10) : "";
 }
 
-std::set<std::string> searched_folders(const Target& target, const FileSystem& files) {
+std::set<std::string> searched_folders(const FileSystem& files, const Environment& environment,
+                                       const std::optional<LoaderConfig>& loader) {
   Strings folders = toolkit_folders(files);
-  const std::string library_path = value_in(target.environment, "LD_LIBRARY_PATH");
+  const std::string library_path = value_in(environment, "LD_LIBRARY_PATH");
   for (const std::string_view folder : words(library_path, ":")) folders.emplace_back(folder);
-  if (const auto loader = probe_loader(target, files, main_loader_path(files, nullptr, std::nullopt))) {
+  if (loader) {
     folders.insert(folders.end(), loader->default_folders.begin(), loader->default_folders.end());
     for (const auto& [name, entry] : loader->cache) {
       if (cuda_library_named(name)) folders.emplace_back(parent_path(entry.path));
@@ -61,11 +61,11 @@ std::string component_of(const CudaFile& file) {
 }
 
 // NVIDIA's libraries in the toolkits and wherever the loader looks, each once.
-std::vector<CudaFile> installed_cuda_files(const Target& target, unsigned jobs) {
-  const FileSystem files(target.files);
+std::vector<CudaFile> installed_cuda_files(const FileSystem& files, const GpuHost& host,
+                                           const std::set<std::string>& folders, Session& session) {
   std::vector<LoadedFile> found;
   std::set<std::string> seen;
-  for (const std::string& folder : searched_folders(target, files)) {
+  for (const std::string& folder : folders) {
     for (const std::string& name : files.list(folder)) {
       const auto library = cuda_library_named(name);
       // Beside the real libcuda lie a stub of each library, and the driver's graphics libraries.
@@ -77,7 +77,7 @@ std::vector<CudaFile> installed_cuda_files(const Target& target, unsigned jobs) 
       if (object && object->is_elf() && seen.insert(path).second) found.push_back({path, object});
     }
   }
-  std::vector<CudaFile> scanned = CudaScanner(jobs).scan(files, target.gpu, found);
+  std::vector<CudaFile> scanned = CudaScanner(session).scan(files, host, found);
   std::erase_if(scanned, [](const CudaFile& file) { return !file.library; });
   return scanned;
 }
@@ -94,19 +94,19 @@ Strings toolkit_folders(const FileSystem& files) {
   return folders;
 }
 
-GpuStack gpu_stack_of(const Target& target, unsigned jobs) {
-  const GpuHost& host = target.gpu;
+GpuStack installed_cuda_stack(const FileSystem& files, const GpuHost& host, const Environment& environment,
+                              const std::optional<LoaderConfig>& loader, Session& session) {
   GpuStack stack{.platform = host.platform};
   if (host.driver) stack.driver = host.driver->version;
   if (host.driver && host.driver->level) stack.cuda_level = host.driver->level->text();
   for (const Gpu& gpu : host.gpus) stack.gpus.push_back(gpu.text());
 
-  const FileSystem files(target.files);
   for (const std::string& toolkit : toolkits(files)) {
     if (std::string version = toolkit_version(files, toolkit); !version.empty())
       stack.libraries.push_back({"CUDA toolkit", std::move(version), toolkit});
   }
-  std::vector<CudaFile> installed = installed_cuda_files(target, jobs);
+  std::vector<CudaFile> installed =
+      installed_cuda_files(files, host, searched_folders(files, environment, loader), session);
   // A part that states no version is covered by one that does.
   std::ranges::stable_partition(installed, [](const CudaFile& file) { return !file.version.empty(); });
   for (const CudaFile& file : installed) {
@@ -120,40 +120,6 @@ GpuStack gpu_stack_of(const Target& target, unsigned jobs) {
   }
   std::ranges::stable_sort(stack.libraries, {}, &InstalledCudaLibrary::component);
   return stack;
-}
-
-Section gpus_section(const GpuHost& host) {
-  std::map<std::string, std::map<std::string, size_t>> cards;
-  for (const Gpu& gpu : host.gpus) ++cards[gpu.sm == 0 ? "unknown" : fmt::format("sm_{}", gpu.sm)][gpu.name];
-  Section section;
-  for (const auto& [target, models] : cards) {
-    Strings texts;
-    for (const auto& [model, count] : models) texts.push_back(fmt::format("{} x {}", count, model));
-    section[target] = join(texts, ", ");
-  }
-  return section;
-}
-
-Section newest_versions_section(const GpuStack& stack) {
-  Section section;
-  for (const InstalledCudaLibrary& library : stack.libraries) {
-    // No machine is the worse for lacking it.
-    if (library.component != "stub libcuda")
-      section[library.component] = std::max(section[library.component], library.version, VersionLess());
-  }
-  if (!stack.driver.empty()) section["driver"] = stack.driver;
-  if (!stack.cuda_level.empty()) section["driver's CUDA"] = stack.cuda_level;
-  // A runtime image has the libraries of a toolkit, and not its manifest.
-  if (section.contains("CUDA runtime")) section.try_emplace("CUDA toolkit", section["CUDA runtime"]);
-  return section;
-}
-
-Section installations_section(const GpuStack& stack) {
-  Section section;
-  if (!stack.platform.empty()) section["platform"] = stack.platform;
-  for (const InstalledCudaLibrary& library : stack.libraries)
-    section[library.path] = trim(library.component + " " + library.version);
-  return section;
 }
 
 }  // namespace hostfit

@@ -1,5 +1,8 @@
-#include "artifact/archive_input.h"
+// Lays out the members of a wheel or zip as they would be installed.
 
+#include <fmt/format.h>
+
+#include "artifact/readers.h"
 #include "base/error.h"
 #include "base/path.h"
 
@@ -7,6 +10,10 @@ namespace hostfit {
 namespace {
 
 using Members = std::vector<std::shared_ptr<ZipMember>>;
+
+// Where AWS Lambda unpacks a function and its layers.
+constexpr std::string_view kFunctionFolder = "/var/task";
+constexpr std::string_view kLayerFolder = "/opt";
 
 // A zip of an installed folder holds .dist-info folders too, but the installer has left its name in them.
 bool is_wheel(const std::string& given, const Members& members) {
@@ -39,9 +46,9 @@ void install_member(MemoryTree& tree, std::string_view path, Entry entry) {
   tree.add(path, std::move(entry));
 }
 
-Input wheel_input(const std::string& given, const Members& members) {
-  const auto site = std::make_shared<MemoryTree>();
-  const auto prefix = std::make_shared<MemoryTree>();
+Input wheel_layout(const std::string& given, const Members& members, const Limits& limits) {
+  const auto site = std::make_shared<MemoryTree>(limits);
+  const auto prefix = std::make_shared<MemoryTree>(limits);
   // pip writes a symbolic link as a file that holds its text, and so does this.
   for (const auto& member : members) {
     const std::string& name = member->record().name;
@@ -60,13 +67,13 @@ Input wheel_input(const std::string& given, const Members& members) {
                      entry_of(member));
     }
   }
-  Input input{.kind = Input::Kind::kWheel,
-              .given = given,
-              .tree = site,
+  Input input{.given = given,
+              .mounts = {{site, Mount::Place::kSitePackages}},
               .sites = {""},
-              .prefix_files = prefix,
-              .members = members,
-              .distributions = read_distributions(*site, "")};
+              .shows_paths_from_sites = true,
+              .distributions = read_distributions(*site, ""),
+              .wheel = Input::Wheel{members}};
+  if (!prefix->list("").empty()) input.mounts.push_back({prefix, Mount::Place::kPrefix});
   // Some wheels carry a stray .egg-info or a vendored project's metadata. The wheel's own comes first.
   const std::string own = normal_project_name(cut(base_name(given), "-").first);
   std::ranges::stable_sort(input.distributions, std::greater(), [&](const Distribution& each) {
@@ -80,8 +87,8 @@ Input wheel_input(const std::string& given, const Members& members) {
   return input;
 }
 
-Input zip_input(const std::string& given, const Members& members) {
-  const auto tree = std::make_shared<MemoryTree>();
+TreePointer unzipped(const Members& members, const Limits& limits) {
+  const auto tree = std::make_shared<MemoryTree>(limits);
   for (const auto& member : members) {
     const ZipRecord& record = member->record();
     install_member(*tree, record.name,
@@ -89,21 +96,49 @@ Input zip_input(const std::string& given, const Members& members) {
                        ? Entry{.kind = Entry::Kind::kSymlink, .link = std::string(member->read().view())}
                        : entry_of(member));
   }
-  Input input{.kind = Input::Kind::kZip, .given = given, .tree = tree, .sites = {""}};
-  if (tree->entry("python").kind == Entry::Kind::kFolder && !tree->entry("python/__init__.py").file) {
-    input.kind = Input::Kind::kLayer;
-    input.sites = site_packages_in(*tree, "python");
-    input.sites.emplace_back("python");
-  }
-  for (const std::string& site : input.sites) {
-    for (Distribution& each : read_distributions(*tree, site)) input.distributions.push_back(std::move(each));
-  }
+  return tree;
+}
+
+Input::LibraryPath lambda_library_path() {
+  return {fmt::format("{0}:{0}/lib:{1}/lib", kFunctionFolder, kLayerFolder),
+          "the zip's lib folder is on LD_LIBRARY_PATH, as on AWS Lambda"};
+}
+
+bool is_layer(const FileTree& tree) {
+  return tree.entry("python").kind == Entry::Kind::kFolder && !tree.entry("python/__init__.py").file;
+}
+
+Input layer_layout(const std::string& given, const TreePointer& tree) {
+  Strings sites = site_packages_in(*tree, "python");
+  sites.emplace_back("python");
+  return {.given = given,
+          .mounts = {{tree, Mount::Place::kFolder, std::string(kLayerFolder)}},
+          .sites = sites,
+          .distributions = distributions_in(*tree, sites),
+          .library_path = lambda_library_path()};
+}
+
+// A Lambda function, and so any other zip. Whether it needs Python, only its contents tell.
+Input function_layout(const std::string& given, const TreePointer& tree) {
+  Input input{.given = given,
+              .mounts = {{tree, Mount::Place::kFolder, std::string(kFunctionFolder)}},
+              .sites = {""},
+              .needs_python = false,
+              .shows_paths_from_sites = true,
+              .distributions = read_distributions(*tree, "")};
+  if (tree->entry("lib").kind == Entry::Kind::kFolder) input.library_path = lambda_library_path();
   return input;
+}
+
+Input zip_layout(const std::string& given, const Members& members, const Limits& limits) {
+  if (is_wheel(given, members)) return wheel_layout(given, members, limits);
+  const TreePointer tree = unzipped(members, limits);
+  return is_layer(*tree) ? layer_layout(given, tree) : function_layout(given, tree);
 }
 
 }  // namespace
 
-Input archive_input(const std::string& given, const Members& members) {
+Input read_zip(const std::string& given, const Members& members, Session& session) {
   std::vector<InputError> unread;
   for (const auto& member : members) {
     if (!member->problem().empty()) unread.push_back({member->record().name, member->problem()});
@@ -114,28 +149,11 @@ Input archive_input(const std::string& given, const Members& members) {
            contains(Strings{"METADATA", "RECORD", "WHEEL"}, base_name(file.path));
   };
   if (std::ranges::any_of(unread, is_metadata)) fail("{}", describe(unread));
-  Input input = is_wheel(given, members) ? wheel_input(given, members) : zip_input(given, members);
+  Input input = zip_layout(given, members, session.limits());
   input.unread_members = std::move(unread);
+  input.contents = contents_of(input, session);
+  input.needs_python = input.needs_python || input.has_python_sources() || input.has_extensions();
   return input;
-}
-
-Strings site_packages_in(const FileTree& tree, const std::string& prefix) {
-  Strings sites;
-  const auto is_folder = [&](const std::string& path) {
-    return tree.entry(path).kind == Entry::Kind::kFolder;
-  };
-  // Links are left out: lib64 is usually one to lib, and conda's python3.1 one to python3.1X.
-  for (const char* libraries : {"lib", "lib64"}) {
-    const std::string folder = join_path(prefix, libraries);
-    if (!is_folder(folder)) continue;
-    for (const std::string& name : tree.list(folder)) {
-      const std::string python = join_path(folder, name);
-      if (name.starts_with("python3") && is_folder(python) && is_folder(python + "/site-packages")) {
-        sites.push_back(python + "/site-packages");
-      }
-    }
-  }
-  return sites;
 }
 
 }  // namespace hostfit

@@ -1,4 +1,4 @@
-#include "imports/file_roles.h"
+#include "imports/package_survey.h"
 
 #include <fmt/format.h>
 
@@ -6,11 +6,12 @@
 
 #include "base/path.h"
 #include "imports/packages.h"
+#include "imports/source_index.h"
 
 namespace hostfit {
 namespace {
 
-// How many modules are imported to learn the role of one file.
+// How many modules are imported to learn what reaches one file.
 constexpr size_t kModulesAsked = 40;
 
 std::string_view last_part(std::string_view module) { return module.substr(module.rfind('.') + 1); }
@@ -22,79 +23,77 @@ std::string_view library_word(std::string_view path) {
   return word;
 }
 
-// The roles of one package's native files.
-class RoleFinder {
+// Imports one package, and looks for what would reach the native files that this left alone.
+class PackageSurvey {
  public:
-  RoleFinder(const PythonStart& start, const Package& package, const std::set<std::string>& needed_names)
+  PackageSurvey(const PythonStart& start, const Package& package, const std::set<std::string>& needed_names)
       : start_(start),
         package_(package),
         needed_names_(needed_names),
         run_(start, {package.module}),
-        sources_(start.deployment, package, start.sources),
+        sources_(start.deployment, package),
         attempts_(run_.attempts()),
         fatal_causes_(run_.fatal_causes()),
         guarded_(run_.guarded_modules()) {}
 
-  void add_to(Simulation& simulation) {
+  void add_to(Observations& observed) {
     std::set<const ObjectFacts*> loaded;
-    for (const LoadedFile& file : session().process().loader().loaded_files()) {
+    for (const LoadedFile& file : python_process().process().loader().loaded_files()) {
       loaded.insert(file.facts.get());
       const auto is_same = [&](const LoadedFile& other) { return other.facts == file.facts; };
-      if (std::ranges::none_of(simulation.together, is_same)) simulation.together.push_back(file);
+      if (std::ranges::none_of(observed.together, is_same)) observed.together.push_back(file);
     }
     // All are tried before any further import changes the process.
-    std::vector<std::pair<const InstalledFile*, Attempt>> failing;
+    std::vector<std::pair<const InstalledFile*, ObservedLoad>> failing;
     std::vector<const InstalledFile*> linked;
     for (const InstalledFile* file : package_.native_files) {
       if (loaded.contains(file->facts.get()) || is_spare_build(start_.deployment, start_.process, *file))
         continue;
-      if (!is_extension(*file) && needed_names_.contains(std::string(base_name(file->path)))) {
+      if (!file->is_extension() && needed_names_.contains(std::string(base_name(file->path)))) {
         linked.push_back(file);
         continue;
       }
-      Attempt attempt = first_try(*file);
+      ObservedLoad attempt = first_try(*file);
       if (obstacle(attempt.result)) {
         failing.emplace_back(file, std::move(attempt));
       } else {
-        attempt.mandatory = attempt.mandatory || is_all_there_is(*file);
-        attempt.is_unreached = true;
+        attempt.reach = file->is_extension() || is_all_there_is(*file) ? Reach::kUnreached : Reach::kUnused;
         attempts_.push_back(std::move(attempt));
       }
     }
-    for (auto& [file, attempt] : failing) judge(*file, std::move(attempt));
+    for (auto& [file, attempt] : failing) survey_failing(*file, std::move(attempt));
     if (!failing.empty() && fatal_causes_.empty() && !run_.is_stuck()) {
-      for (const InstalledFile* file : linked) judge_linked(*file);
+      for (const InstalledFile* file : linked) survey_linked(*file);
     }
-    std::ranges::move(attempts_, std::back_inserter(simulation.attempts));
+    std::ranges::move(attempts_, std::back_inserter(observed.loads));
   }
 
  private:
-  PythonProcess& session() { return run_.session(); }
-  static bool is_extension(const InstalledFile& file) { return file.kind == NativeFile::Kind::kExtension; }
+  PythonProcess& python_process() { return run_.python_process(); }
 
-  Attempt first_try(const InstalledFile& file) {
+  ObservedLoad first_try(const InstalledFile& file) {
     if (auto mismatch = suffix_mismatch(start_.process, file)) return std::move(*mismatch);
-    const bool extension = is_extension(file);
-    return {
-        .path = file.path,
-        .through = extension ? Strings{"import " + file.module} : Strings(),
-        .exception = extension ? "ImportError" : "OSError",
-        .mandatory = extension,
-        .lost = extension ? "the module " + file.module : fmt::format("what uses {}", base_name(file.path)),
-        .result = session().try_load(file)};
+    const bool extension = file.is_extension();
+    return {.path = file.path,
+            .through = extension ? Chain{ChainStep::import(file.module)} : Chain(),
+            .exception = extension ? PythonError::kImportError : PythonError::kOsError,
+
+            .lost = extension ? Loss{Loss::Kind::kModule, file.module}
+                              : Loss{Loss::Kind::kUsersOfLibrary, std::string(base_name(file.path))},
+            .result = python_process().try_load(file)};
   }
 
   bool is_about(const InstalledFile& file, size_t attempt) {
-    const auto& edges = session().record(attempt).result.resolutions;
+    const auto& edges = python_process().record(attempt).result.resolutions;
     return !edges.empty() && start_.deployment.files().object(
                                  edges[0].path.empty() ? edges[0].name : edges[0].path) == file.facts;
   }
 
   // Imports a module. Gives the failure, if it is that of the file.
-  std::optional<Attempt> failure_in(const std::string& module, const InstalledFile& file) {
-    const python::Outcome outcome = session().import(module);
+  std::optional<ObservedLoad> failure_in(const std::string& module, const InstalledFile& file) {
+    const python::Outcome outcome = python_process().import(module);
     for (const python::Load& load : outcome.loads) {
-      const LoadResult& result = session().record(load.attempt).result;
+      const LoadResult& result = python_process().record(load.attempt).result;
       if (!obstacle(result) && is_about(file, load.attempt)) loaded_later_.insert(&file);
     }
     if (!outcome.failure) {
@@ -104,13 +103,13 @@ class RoleFinder {
     const python::Failure& failure = *outcome.failure;
     const bool is_its = failure.kind == python::Failure::Kind::kLoad ? is_about(file, failure.attempt)
                                                                      : failure.file == file.path;
-    return is_its ? std::optional(attempt_of(session(), failure)) : std::nullopt;
+    return is_its ? std::optional(attempt_of(python_process(), failure)) : std::nullopt;
   }
 
   // A failed import of a public module, among these and the ones that import them. A module that the package
   // itself imports under a guard is optional, whatever its name.
-  std::optional<Attempt> public_failure(const Strings& modules, const InstalledFile& file,
-                                        std::set<std::string>& asked) {
+  std::optional<ObservedLoad> public_failure(const Strings& modules, const InstalledFile& file,
+                                             std::set<std::string>& asked) {
     for (const std::string& module : modules) {
       if (asked.size() >= kModulesAsked || !asked.insert(module).second) continue;
       auto failure = failure_in(module, file);
@@ -123,7 +122,7 @@ class RoleFinder {
     return std::nullopt;
   }
 
-  // Code that builds a module's name spells only its start: f"_kernels_{variant}".
+  // Code that builds a module's name holds only its start: f"_kernels_{variant}".
   bool has_computed_name(const InstalledFile& file) {
     const std::string_view name = last_part(file.module);
     const size_t joint = name.rfind('_');
@@ -140,49 +139,51 @@ class RoleFinder {
 
   // In a wheel of libraries alone, each is opened.
   bool is_all_there_is(const InstalledFile& file) {
-    return !is_extension(file) && stands_alone(start_.deployment, file) && !opens_libraries();
+    return !file.is_extension() && stands_alone(start_.deployment, file) && !opens_libraries();
   }
 
   // A library that only optional files link to may also be opened by a public module.
-  void judge_linked(const InstalledFile& file) {
-    if (!obstacle(session().try_load(file))) return;
+  void survey_linked(const InstalledFile& file) {
+    if (!obstacle(python_process().try_load(file))) return;
     std::set<std::string> asked;
     if (auto failure = public_failure(sources_.holders_of(library_word(file.path), ""), file, asked)) {
       attempts_.push_back(std::move(*failure));
     }
   }
 
-  void judge(const InstalledFile& file, Attempt attempt) {
-    const auto is_same_file = [&](const Attempt& other) { return normal_path(other.path) == file.path; };
+  void survey_failing(const InstalledFile& file, ObservedLoad attempt) {
+    const auto is_same_file = [&](const ObservedLoad& other) { return normal_path(other.path) == file.path; };
     const bool was_reached = std::ranges::any_of(attempts_, is_same_file);
-    const std::string cause = cause_of(*obstacle(attempt.result));
-    // The role changes nothing once the cause is known to be fatal, and cannot be learnt without the package.
+    const FailureCause cause = cause_of(*obstacle(attempt.result));
+    // What reaches it changes nothing once the cause is known to be fatal, and cannot be learnt without the
+    // package.
     if (fatal_causes_.contains(cause) || run_.is_stuck()) {
-      attempt.mandatory = fatal_causes_.contains(cause);
+      attempt.reach = fatal_causes_.contains(cause) ? Reach::kCertain : Reach::kUnused;
       // It must not make certain what the import left in doubt.
-      if (std::ranges::any_of(attempts_, [](const Attempt& other) { return !other.doubt.empty(); })) return;
-      if (!was_reached && (attempt.mandatory || is_extension(file))) attempts_.push_back(std::move(attempt));
+      if (std::ranges::any_of(attempts_, [](const ObservedLoad& other) { return other.doubt.has_value(); }))
+        return;
+      if (!was_reached && (attempt.reach == Reach::kCertain || file.is_extension()))
+        attempts_.push_back(std::move(attempt));
       return;
     }
 
-    const Strings referrers = is_extension(file) ? sources_.importers_of(last_part(file.module), file.module)
-                                                 : sources_.holders_of(library_word(file.path), "");
+    const Strings referrers = file.is_extension() ? sources_.importers_of(last_part(file.module), file.module)
+                                                  : sources_.holders_of(library_word(file.path), "");
     std::set<std::string> asked;
     auto failure = public_failure(referrers, file, asked);
-    if (!failure && is_extension(file) && referrers.empty() && !was_reached && !has_computed_name(file)) {
+    if (!failure && file.is_extension() && referrers.empty() && !was_reached && !has_computed_name(file)) {
       // Its own packages may prepare the way for it.
       failure = failure_in(file.module, file).value_or(attempt);
     }
     if (loaded_later_.contains(&file)) return;
     if (!failure && is_all_there_is(file)) failure = attempt;
     if (failure) {
-      failure->mandatory = true;
       fatal_causes_.insert(cause);
       attempts_.push_back(std::move(*failure));
     } else if (!was_reached &&
-               (is_extension(file) || !is_mended_by_preload(start_.deployment, attempt.result))) {
+               (file.is_extension() || !is_supplied_by_preload(start_.deployment, attempt.result))) {
       // A plug-in may count on its host to have loaded the package's other libraries.
-      attempt.mandatory = false;
+      attempt.reach = Reach::kUnused;
       attempts_.push_back(std::move(attempt));
     }
   }
@@ -192,17 +193,17 @@ class RoleFinder {
   const std::set<std::string>& needed_names_;
   ImportRun run_;
   SourceIndex sources_;
-  std::vector<Attempt>& attempts_;
-  std::set<std::string> fatal_causes_;
+  std::vector<ObservedLoad>& attempts_;
+  std::set<FailureCause> fatal_causes_;
   std::set<std::string> guarded_;
   std::set<const InstalledFile*> loaded_later_;
 };
 
 // Packages with no native files of their own share one process, and get their own only when it has trouble.
 void import_pure_packages(const PythonStart& start, const std::vector<const Package*>& packages,
-                          Simulation& simulation) {
+                          Observations& observed) {
   if (packages.empty()) return;
-  PythonProcess shared(start.deployment, start.process, start.memo);
+  PythonProcess shared(start.deployment, start.process, start.options);
   for (const Package* package : packages) {
     const python::Outcome outcome = shared.import(package->module);
     const auto is_obstructed = [&](const python::Load& load) {
@@ -211,30 +212,30 @@ void import_pure_packages(const PythonStart& start, const std::vector<const Pack
     if (!outcome.failure && outcome.doubts.empty() && std::ranges::none_of(outcome.loads, is_obstructed))
       continue;
     ImportRun run(start, {package->module});
-    std::ranges::move(run.attempts(), std::back_inserter(simulation.attempts));
+    std::ranges::move(run.attempts(), std::back_inserter(observed.loads));
   }
 }
 
 }  // namespace
 
-std::optional<Attempt> suffix_mismatch(const Process& python, const InstalledFile& file) {
+std::optional<ObservedLoad> suffix_mismatch(const Process& python, const InstalledFile& file) {
   if (file.kind != NativeFile::Kind::kExtension ||
       contains(python.extension_suffixes(), parse_extension_name(base_name(file.path)).value().suffix)) {
     return std::nullopt;
   }
-  return Attempt{.path = file.path,
-                 .through = {"import " + file.module},
-                 .exception = "ModuleNotFoundError",
-                 .lost = "the module " + file.module,
-                 .result = {.faults = {{.kind = Fault::Kind::kSuffixMismatch,
-                                        .line = fmt::format("No module named '{}'", file.module),
-                                        .requester = {file.path, file.facts},
-                                        .detail = python.extension_suffixes().front(),
-                                        .chain = {file.path}}}}};
+  return ObservedLoad{.path = file.path,
+                      .through = {ChainStep::import(file.module)},
+                      .exception = PythonError::kModuleNotFoundError,
+                      .lost = Loss{Loss::Kind::kModule, file.module},
+                      .result = {.faults = {{.kind = Fault::Kind::kSuffixMismatch,
+                                             .line = fmt::format("No module named '{}'", file.module),
+                                             .requester = {file.path, file.facts},
+                                             .detail = python.extension_suffixes().front(),
+                                             .chain = {file.path}}}}};
 }
 
 bool is_spare_build(const Deployment& deployment, const Process& python, const InstalledFile& file) {
-  if (file.input->kind == Input::Kind::kFile || !suffix_mismatch(python, file)) return false;
+  if (file.input->entry_points == EntryPoints::kNamedFile || !suffix_mismatch(python, file)) return false;
   const std::string stem = join_path(parent_path(file.path), cut(base_name(file.path), ".").first);
   const auto exists = [&](const std::string& suffix) {
     return deployment.files().resolve(stem + suffix).is_file();
@@ -253,7 +254,7 @@ bool stands_alone(const Deployment& deployment, const InstalledFile& library) {
   });
 }
 
-std::vector<const InstalledFile*> simulate_packages(const PythonStart& start, Simulation& simulation) {
+std::vector<const InstalledFile*> simulate_packages(const PythonStart& start, Observations& observed) {
   Packages packages = find_packages(start.deployment);
   // A library that another file links to is judged with that file.
   std::set<std::string> needed_names;
@@ -265,10 +266,10 @@ std::vector<const InstalledFile*> simulate_packages(const PythonStart& start, Si
     if (package.native_files.empty()) {
       pure.push_back(&package);
     } else {
-      RoleFinder(start, package, needed_names).add_to(simulation);
+      PackageSurvey(start, package, needed_names).add_to(observed);
     }
   }
-  import_pure_packages(start, pure, simulation);
+  import_pure_packages(start, pure, observed);
   return std::move(packages.loose_files);
 }
 

@@ -1,0 +1,21 @@
+// Holds the features that code needs against the target's CPU.
+#pragma once
+
+#include "cpu/needs.h"
+#include "model/diagnostic.h"
+
+namespace hostfit {
+
+struct CpuCase {
+  const Target& target;
+  const Simulation& simulation;
+  const CpuNeeds& cpu;
+};
+
+Diagnostics check_cpu(const CpuCase& evidence);
+Diagnostics check_cpu_vendor(const CpuCase& evidence);
+
+// What the answer would hang on, had the target a CPU.
+Strings cpu_assumptions(const CpuCase& evidence);
+
+}  // namespace hostfit

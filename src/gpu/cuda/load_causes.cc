@@ -1,0 +1,66 @@
+#include "gpu/cuda/load_causes.h"
+
+#include <fmt/format.h>
+
+#include "base/data.h"
+
+namespace hostfit {
+namespace {
+
+// "nvidia-cudnn-cu12==9.*": only cuDNN's and TensorRT's wheels span several sonames.
+std::string requirement_for(const CudaLibrary& library, int cuda_major) {
+  std::string wheel = library.wheel(cuda_major);
+  const bool spans_sonames = library.component == "cuDNN" || library.component == "TensorRT";
+  if (wheel.empty() || !spans_sonames || !is_dotted_number(library.number)) return wheel;
+  return fmt::format("'{}=={}.*'", wheel, library.number);
+}
+
+}  // namespace
+
+bool explain_missing_cuda_library(const std::vector<const Fault*>& faults, const GpuUse& use,
+                                  Diagnostic& finding) {
+  const Fault& fault = *faults.front();
+  const auto library = cuda_library_named(fault.name);
+  if (!library) return false;
+  if (library->is_from_driver()) {
+    // Without a GPU, nobody misses what only a GPU would use.
+    if (finding.severity == Severity::kWarning && use.access != GpuAccess::kUsable)
+      finding.severity = Severity::kNote;
+    return false;
+  }
+  Strings names;
+  for (const Fault* each : faults) add_once(names, each->name);
+  finding.message = fmt::format("needs {}, which the loader does not find", list_in_words(names, 3));
+  const auto major = library->cuda_major || !fault.requester.facts
+                         ? library->cuda_major
+                         : linked_cuda_major(*fault.requester.facts);
+
+  finding.fixes = {fix::InstallCudaComponent{library->component,
+                                             library->spans_cuda_majors() ? library->number : "", major}};
+  // Without a major, the fix shows the form of the name.
+  const std::string wheel =
+      major ? requirement_for(*library, *major) : replace_all(requirement_for(*library, 12), "cu12", "cuNN");
+  if (!wheel.empty()) finding.fixes.insert(finding.fixes.begin(), fix::InstallCudaWheel{wheel});
+  return true;
+}
+
+bool explain_missing_driver_function(const Fault& fault, Diagnostic& finding) {
+  if (!fault.requester.facts ||
+      std::ranges::count(fault.requester.facts->dependencies, kDriverLibrary, &Dependency::name) == 0)
+    return false;
+  const Table table(data_file("cuda-driver-api.tsv"));
+  std::optional<CudaVersion> newest;
+  for (const Symbol& symbol : finding.symbols) {
+    if (const Table::Row* row = table.find("name", symbol.name))
+      newest = std::max(newest, CudaVersion::parse((*row)["since"]));
+  }
+  if (!newest) return false;
+  finding.message =
+      fmt::format("calls driver functions of CUDA {}, which this libcuda.so.1 lacks", newest->text());
+  finding.fixes = {fix::UpgradeDriver{driver_of(*newest)},
+                   fix::rebuild("look them up at run time with cuGetProcAddress")};
+  finding.concerns.insert(HostPart::kGpu);
+  return true;
+}
+
+}  // namespace hostfit

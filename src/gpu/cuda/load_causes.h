@@ -1,0 +1,15 @@
+// What CUDA adds to the explanation of a loader's fault.
+#pragma once
+
+#include "gpu/cuda/first_use.h"
+#include "model/diagnostic.h"
+
+namespace hostfit {
+
+// When the loader misses one of NVIDIA's libraries, names the wheel that has it. Gives whether it is one.
+bool explain_missing_cuda_library(const std::vector<const Fault*>& faults, const GpuUse& use,
+                                  Diagnostic& finding);
+// When a function is missing from libcuda, names the driver that has it. Gives whether that is so.
+bool explain_missing_driver_function(const Fault& fault, Diagnostic& finding);
+
+}  // namespace hostfit

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "deploy/deployment.h"
+#include "imports/observed_load.h"
+#include "python/package_notes.h"
+
+namespace hostfit {
+
+struct ImportOptions {
+  Strings modules;  // to import in one process; none means every package
+  const python::PackageNotes& notes;
+  bool guesses_native_imports = true;  // what an extension module imports, from the names in its strings
+};
+
+// Loads the deployment's files as their users would, and records what it sees.
+Observations load_entry_points(const Deployment& deployment, const ImportOptions& options);
+
+}  // namespace hostfit

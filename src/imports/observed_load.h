@@ -1,0 +1,54 @@
+#pragma once
+
+#include "model/chain.h"
+#include "model/fix.h"
+#include "model/load_result.h"
+
+namespace hostfit {
+
+// What was seen of how the program comes to make a load.
+enum class Reach {
+  kCertain,    // an import or start surely makes it; or it fails for a cause that surely ends one
+  kPossible,   // only under a condition that is not known; or its error was caught
+  kUnreached,  // no import made it, but a user could: an extension module, or a library that is all there is
+  kUnused,     // nothing was seen to need it: a plug-in, a variant, a program that comes with modules
+};
+
+// What Python raises when a load fails.
+enum class PythonError { kNone, kImportError, kModuleNotFoundError, kOsError, kAttributeError };
+
+// "ImportError"; empty for kNone.
+std::string name_of(PythonError error);
+
+// Why a failure that seems certain may not happen.
+struct LoadDoubt {
+  enum class Kind {
+    kCondition,       // that leads to the load cannot be decided
+    kUnknownPreload,  // a library of unknown name is opened, and may supply what is missing
+  };
+
+  Kind kind = Kind::kCondition;
+  std::string source_line;
+};
+
+// One load that the simulated program makes, and how it came to. It has no role yet.
+struct ObservedLoad {
+  std::string path;  // or the bare name that was opened
+  Chain through;
+  PythonError exception = PythonError::kNone;
+  Reach reach = Reach::kCertain;
+  bool is_guarded = false;   // a handler waits for an exception from it
+  std::optional<Loss> lost;  // if it is optional, and fails
+  std::string source_line;   // "pkg/__init__.py:12", where Python code makes it
+  std::optional<LoadDoubt> doubt;
+  Fixes fixes;  // those that only the simulation can tell
+  LoadResult result;
+};
+
+struct Observations {
+  Action action = Action::kImport;
+  std::vector<ObservedLoad> loads;   // in the order in which a user would meet them
+  std::vector<LoadedFile> together;  // what shares one process once everything is imported
+};
+
+}  // namespace hostfit

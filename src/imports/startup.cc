@@ -1,0 +1,122 @@
+#include "imports/startup.h"
+
+namespace hostfit {
+namespace {
+
+// It has what ordinary builds may ask for: x86-64-v3, or ARMv8.1.
+bool is_current(const isa::Processor& processor) {
+  for (const size_t index : isa::members(isa::all_features(processor.family) & ~processor.has)) {
+    const isa::Feature& feature = isa::features()[index];
+    if (feature.level == "x86-64-v2" || feature.level == "x86-64-v3" || feature.level == "ARMv8.1")
+      return false;
+  }
+  return true;
+}
+
+// All that a walk depends on. It holds the files' facts, so that their addresses stay theirs.
+struct WalkKey {
+  struct Load {
+    size_t attempt;
+    isa::CodeLoad::Kind kind;
+    std::vector<FactsPointer> scope;
+    std::vector<FactsPointer> init_order;
+
+    bool operator==(const Load&) const = default;
+  };
+
+  isa::Processor processor;
+  bool is_deep = false;
+  std::set<std::string> variables;  // that are set
+  std::vector<LoadedFile> files;
+  Strings unread_files;
+  std::vector<Load> loads;
+
+  bool operator==(const WalkKey&) const = default;
+};
+
+struct StartupMemo {
+  std::mutex lock;
+  std::vector<std::pair<WalkKey, std::shared_ptr<const Startup>>> known;
+};
+
+std::vector<FactsPointer> facts_of(const std::vector<const isa::CodeImage*>& images) {
+  std::vector<FactsPointer> facts;
+  facts.reserve(images.size());
+  for (const isa::CodeImage* image : images) facts.push_back(image->file().facts);
+  return facts;
+}
+
+WalkKey key_of(const Startup& startup, const Environment& environment) {
+  WalkKey key{.processor = startup.processor,
+              .is_deep = startup.is_deep,
+              .unread_files = startup.code.unread_files()};
+  for (const auto& [name, value] : environment) key.variables.insert(name);
+  for (const isa::CodeImage* image : startup.code.images()) key.files.push_back(image->file());
+  for (const isa::CodeLoad& load : startup.code.loads())
+    key.loads.push_back({load.attempt, load.kind, facts_of(load.scope), facts_of(load.init_order)});
+  return key;
+}
+
+// The target's own libraries are left out.
+isa::CodeLoads code_of(const Deployment& deployment, const std::vector<ObservedLoad>& loads,
+                       isa::Family family) {
+  const isa::CodeLoads::Source source{
+      [&](const std::string& path) { return deployment.is_under_test(path); },
+      [&](const std::string& path) { return deployment.files().read(path).value_or(Bytes()); }};
+  isa::CodeLoads code(family);
+  for (size_t index = 0; index < loads.size(); ++index) {
+    const ObservedLoad& load = loads[index];
+    if (!load.result.failure() && !load.result.unknown())
+      code.add_load(load.result, load.exception == PythonError::kImportError, index, source);
+  }
+  return code;
+}
+
+std::vector<isa::ProcessWalk> walks_of(const isa::CodeLoads& code, const WalkKey& key,
+                                       const Session& session) {
+  const isa::WalkBudget quick = isa::quick_walk(code.images().size());
+  isa::LoadWalk::Setting setting{key.processor, key.is_deep ? isa::kDeepWalk : quick,
+                                 [&](const std::string& name) { return key.variables.contains(name); }};
+  std::vector<isa::ProcessWalk> walks;
+  walks.push_back(isa::walk_process(code, setting, isa::WalkExtent::kLoadingAndUse, session));
+  if (key.is_deep && std::ranges::none_of(walks.front().loads, &isa::WalkedLoad::is_stopped)) {
+    // A deep walk can lose its way in a language's start-up code, which a quick one steps over.
+    setting.budget = quick;
+    walks.push_back(isa::walk_process(code, setting, isa::WalkExtent::kLoading, session));
+  }
+  return walks;
+}
+
+}  // namespace
+
+bool Startup::stops(size_t load) const {
+  const auto found = std::ranges::lower_bound(code.loads(), load, {}, &isa::CodeLoad::attempt);
+  if (found == code.loads().end() || found->attempt != load) return false;
+  return std::ranges::any_of(walks, [&](const isa::ProcessWalk& walk) {
+    return walk.loads[found - code.loads().begin()].is_stopped();
+  });
+}
+
+std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
+                                            const std::vector<ObservedLoad>& loads) {
+  const Target& target = deployment.target();
+  const auto family =
+      deployment.has_loader() ? isa::family_of(deployment.loader().architecture->name) : std::nullopt;
+  if (!family || (target.cpu && isa::family_of(target.cpu->architecture) != family)) return nullptr;
+  isa::Processor processor{*family};
+  if (target.cpu) processor = {*family, isa::features_of(*target.cpu), target.cpu->vendor};
+  const auto startup = std::make_shared<Startup>(
+      Startup{code_of(deployment, loads, *family), processor, target.cpu && !is_current(processor)});
+
+  WalkKey key = key_of(*startup, target.environment);
+  auto& memo = memo_of<StartupMemo>(deployment.session());
+  const std::scoped_lock lock(memo.lock);
+  for (const auto& [other, known] : memo.known) {
+    if (other == key) return known;
+  }
+  startup->walks = walks_of(startup->code, key, deployment.session());
+  memo.known.emplace_back(std::move(key), startup);
+  return startup;
+}
+
+}  // namespace hostfit

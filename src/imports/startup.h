@@ -1,0 +1,25 @@
+// The native code that runs as files load: resolvers, constructors and init functions, on the target's CPU.
+#pragma once
+
+#include "deploy/deployment.h"
+#include "imports/observed_load.h"
+#include "isa/process_walk.h"
+
+namespace hostfit {
+
+struct Startup {
+  isa::CodeLoads code;  // of the files under test, by the loads that succeed
+  isa::Processor processor;
+  bool is_deep = false;                 // the CPU is old, so it is worth following far
+  std::vector<isa::ProcessWalk> walks;  // the first goes on into the use of the files
+
+  // Whether the CPU keeps the observed load of that index from coming through.
+  bool stops(size_t load) const;
+};
+
+// Null for an architecture whose code is not followed. Targets that load the same code on the same CPU share
+// one.
+std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
+                                            const std::vector<ObservedLoad>& loads);
+
+}  // namespace hostfit

@@ -1,0 +1,37 @@
+#include "inspect/oldest_releases.h"
+
+#include "target/releases.h"
+
+namespace hostfit {
+
+Strings oldest_release_names(const Inspection& inspection, const Input& input) {
+  if (inspection.architectures.size() != 1 || inspection.libcs.size() > 1) return {};
+  RuntimeNeeds needs{find_architecture(inspection.architectures.front())};
+  if (!inspection.libcs.empty()) needs.libc = inspection.libcs.front() == "musl" ? Libc::kMusl : Libc::kGlibc;
+  for (const VersionFamily& family : inspection.version_families) {
+    for (const VersionNeed& need : family.versions) needs.versions.push_back(need.name);
+  }
+  // An installer takes a wheel when any one of its tags fits.
+  std::optional<PlatformTag> least;
+  for (const std::string& tag : inspection.tags) {
+    const auto platform = WheelTag{.platform = tag.substr(tag.rfind('-') + 1)}.linux_platform();
+    if (platform && (!least || VersionLess()(platform->least_version, least->least_version)))
+      least = platform;
+  }
+  if (least && least->libc) {
+    needs.libc = least->libc;
+    needs.least_libc = least->least_version;
+  }
+  if (std::ranges::any_of(input.main_native_files(),
+                          [](const NativeFile& file) { return file.facts->has_relr; })) {
+    const std::string knows_relr = needs.libc == Libc::kMusl ? "1.2.4" : "2.36";
+    needs.least_libc = std::max(needs.least_libc, knows_relr, VersionLess());
+  }
+  Strings names;
+  for (const Release* release : oldest_releases(needs)) {
+    if (!release->has_role("runtime")) names.emplace_back(release->name);
+  }
+  return names;
+}
+
+}  // namespace hostfit

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "model/diagnostic.h"
+#include "model/load_result.h"
+#include "model/path_display.h"
+
+namespace hostfit {
+
+// An audited wheel's platform tags.
+struct TagAssessment {
+  Strings claimed;
+  std::string deserved;
+  std::string next;
+  Diagnostics blockers;
+};
+
+// The typed form of the public Result, whose fields have the same meanings. render/publish.h makes that from
+// it.
+struct Assessment {
+  // Of a target that has a loader.
+  struct Platform {
+    const Architecture* architecture = nullptr;
+    Libc libc = Libc::kGlibc;
+    std::string libc_version;
+  };
+  struct TreeNode {
+    int depth = 0;
+    Resolution edge;
+  };
+
+  std::string subject;
+  Strings inputs;
+  TargetSummary target;  // less what `platform` tells
+  std::optional<Platform> platform;
+  Action action = Action::kImport;
+  size_t files_loaded = 0;
+  Strings assumptions;
+  Diagnostics diagnostics;
+  CpuCoverage cpu_coverage;
+  std::vector<TreeNode> tree;
+  std::optional<TagAssessment> tags;
+  std::optional<PathDisplay> paths;  // when its paths are those of a simulated machine
+};
+
+using Assessments = std::vector<Assessment>;
+
+}  // namespace hostfit

@@ -1,0 +1,37 @@
+#include "packaging/dependencies.h"
+
+#include <set>
+
+namespace hostfit {
+
+std::vector<UnmetRequirement> unmet_requirements(const std::vector<const Distribution*>& under_test,
+                                                 const std::vector<const Distribution*>& installed,
+                                                 MarkerValues values) {
+  StringMap<const Distribution*> by_name;
+  for (const auto* group : {&under_test, &installed}) {
+    for (const Distribution* distribution : *group) by_name.emplace(distribution->key(), distribution);
+  }
+  std::vector<std::pair<const Distribution*, std::string>> pending;
+  pending.reserve(under_test.size());
+  for (const Distribution* distribution : under_test) pending.emplace_back(distribution, "");
+
+  std::vector<UnmetRequirement> unmet;
+  std::set<const Requirement*> judged;
+  for (size_t next = 0; next < pending.size(); ++next) {
+    const Distribution* distribution = pending[next].first;
+    values["extra"] = pending[next].second;
+    for (const Requirement& requirement : distribution->requirements) {
+      if (!marker_holds(requirement.marker, values) || !judged.insert(&requirement).second) continue;
+      const auto found = by_name.find(requirement.name);
+      const Distribution* supplied = found == by_name.end() ? nullptr : found->second;
+      if (!supplied || !version_satisfies(supplied->version, requirement.specifier)) {
+        unmet.push_back({distribution, &requirement, supplied});
+      }
+      if (!supplied) continue;
+      for (const std::string& extra : requirement.extras) pending.emplace_back(supplied, extra);
+    }
+  }
+  return unmet;
+}
+
+}  // namespace hostfit

@@ -1,0 +1,21 @@
+// The distributions' packages for well-known libraries, from data/library-packages.tsv.
+#pragma once
+
+#include "model/fix.h"
+#include "target/target.h"
+
+namespace hostfit {
+
+struct LibraryPackages {
+  std::string_view debian;
+  std::string_view rpm;
+  std::string_view alpine;            // may be empty
+  std::optional<fix::Advice> advice;  // when installing a package is not the way
+};
+
+// Nothing for a library that the table does not know.
+std::optional<LibraryPackages> packages_with(std::string_view soname);
+
+fix::PackageManager package_manager_of(const SystemRelease& system);
+
+}  // namespace hostfit
