@@ -1,6 +1,6 @@
 #include "elf/dotted_names.h"
 
-#include <cstring>
+#include "base/search.h"
 
 namespace hostfit {
 namespace {
@@ -21,10 +21,7 @@ Strings read_dotted_names(const ElfImage& image, const Strings& modules) {
   const std::string own = "." + modules.front() + ".";
   Strings names;
   for (const std::string_view data : image.constant_data()) {
-    if (data.size() <= kLargestCffiSegment &&
-        memmem(data.begin(), data.size(), kCffi.begin(), kCffi.size())) {
-      add_once(names, "_cffi_backend");
-    }
+    if (data.size() <= kLargestCffiSegment && has_bytes(data, kCffi)) add_once(names, "_cffi_backend");
     for (size_t end = 0;
          (end = data.find('.', end)) != std::string_view::npos && names.size() < kDottedNames;) {
       size_t start = end;

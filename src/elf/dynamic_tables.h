@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "elf/elf_image.h"
 #include "model/object_facts.h"
@@ -11,6 +12,7 @@
 namespace hostfit {
 
 // The dynamic section's values by tag, and its string table.
+// It is read at its address, as by a loader. ELFFile::dynamicEntries goes by its file offset and size.
 class DynamicSection {
  public:
   DynamicSection(const ElfImage& image, uint64_t address);

@@ -1,30 +1,36 @@
 #pragma once
 
-#include <bit>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "base/bytes.h"
-#include "model/object_facts.h"
+#include "elf/headers.h"
 
 namespace hostfit {
 
 // An ELF file of any class and byte order, as a loader sees it: through its program headers.
 class ElfImage {
  public:
-  // Reads the headers, notes and .comment into `facts`. Throws Error, leaving what it had read.
-  ElfImage(std::string_view bytes, ObjectFacts& facts);
+  // Throws Error when the headers cannot be read.
+  explicit ElfImage(std::string_view bytes);
 
-  uint64_t word_size() const { return is_64_bit_ ? 8 : 4; }
-  uint64_t word(const ByteReader& table, uint64_t offset) const {
-    return is_64_bit_ ? table.u64(offset) : table.u32(offset);
-  }
+  std::string_view bytes() const { return bytes_; }
+  const ElfHeader& header() const { return header_; }
+  ElfFormat format() const { return header_.format; }
+  const std::vector<ProgramHeader>& program_headers() const { return program_headers_; }
+  // The last of that type, which is the one that a loader keeps.
+  std::optional<Segment> find_segment(uint32_t type) const;
+  // As much of the segment as the file holds.
+  std::string_view contents(const Segment& segment) const;
+
   // The bytes from a virtual address to the end of its segment. Throws Error when nothing is mapped there.
   ByteReader at(uint64_t address, const char* what) const;
   bool holds(uint64_t address) const;
+  // The contents of the loaded segments.
   std::vector<std::string_view> segments() const;
-  // The segments that can hold string constants.
+  // Those that can hold string constants.
   std::vector<std::string_view> constant_data() const;
 
  private:
@@ -34,16 +40,11 @@ class ElfImage {
     uint32_t flags;
   };
 
-  template <typename ElfType>
-  void read_headers(ObjectFacts& facts);
-  void read_segment(uint32_t type, uint32_t flags, const Segment& segment, ObjectFacts& facts);
-  void read_notes(const Segment& segment, ObjectFacts& facts) const;
-  std::string_view contents(const Segment& segment) const;
   const Mapping* mapping_of(uint64_t address) const;
 
   std::string_view bytes_;
-  bool is_64_bit_ = false;
-  std::endian order_ = std::endian::little;
+  ElfHeader header_;
+  std::vector<ProgramHeader> program_headers_;
   std::vector<Mapping> mappings_;
 };
 

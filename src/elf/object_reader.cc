@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "elf/dotted_names.h"
 #include "elf/dynamic_tables.h"
-#include "elf/elf_image.h"
+#include "elf/header_facts.h"
 #include "elf/runtime_strings.h"
 
 namespace hostfit {
@@ -17,7 +17,7 @@ ObjectFacts read_object(std::string_view bytes) {
   facts.head = bytes.substr(0, 64);
   if (!facts.is_elf()) return facts;
   try {
-    const ElfImage image(bytes, facts);
+    const ElfImage image = read_header_facts(bytes, facts);
     // A file of debug information keeps an empty PT_DYNAMIC with nothing at its address.
     if (facts.dynamic && (facts.dynamic->file_size != 0 || image.holds(facts.dynamic->address))) {
       read_dynamic_tables(image, facts);
@@ -34,7 +34,7 @@ ObjectFacts read_object(std::string_view bytes) {
 
 FileFormat detect_format(std::string_view bytes) {
   if (bytes.empty()) return FileFormat::kEmpty;
-  if (bytes.starts_with("\177ELF")) return FileFormat::kElf;
+  if (bytes.starts_with(kElfMagic)) return FileFormat::kElf;
   if (bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6")) return FileFormat::kZip;
   if (bytes.starts_with("\xcf\xfa\xed\xfe") || bytes.starts_with("\xce\xfa\xed\xfe") ||
       bytes.starts_with("\xca\xfe\xba\xbe")) {

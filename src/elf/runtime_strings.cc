@@ -1,8 +1,7 @@
 #include "elf/runtime_strings.h"
 
-#include <cstring>
-
 #include "base/data.h"
+#include "base/search.h"
 
 namespace hostfit {
 namespace {
@@ -13,16 +12,12 @@ constexpr std::string_view kNul("\0", 1);
 
 // Offers `read` the bytes from each occurrence of `start` on, until it returns something.
 template <typename Read>
-auto first_reading(const Segments& segments, std::string_view start, const Read& read) {
+auto first_match(const Segments& segments, std::string_view start, const Read& read) {
   decltype(read(start)) result;
-  for (std::string_view rest : segments) {
-    while (result.empty() && !rest.empty()) {
-      const void* found = memmem(rest.data(), rest.size(), start.data(), start.size());
-      if (found == nullptr) break;
-      rest.remove_prefix(static_cast<const char*>(found) - rest.data());
-      result = read(rest.substr(0, 1024));
-      rest.remove_prefix(1);
-    }
+  for (const std::string_view segment : segments) {
+    for (size_t at = 0; result.empty() && (at = find_bytes(segment, start, at)) != std::string_view::npos;
+         ++at)
+      result = read(segment.substr(at, 1024));
   }
   return result;
 }
@@ -33,13 +28,13 @@ std::string_view leading_version(std::string_view text) {
 
 std::string glibc_version(const Segments& segments) {
   constexpr std::string_view kBanner = "release version ";
-  return first_reading(segments, kBanner, [&](std::string_view text) {
+  return first_match(segments, kBanner, [&](std::string_view text) {
     return std::string(leading_version(text.substr(kBanner.size())));
   });
 }
 
 std::string musl_version(const Segments& segments) {
-  return first_reading(segments, "1.", [](std::string_view text) {
+  return first_match(segments, "1.", [](std::string_view text) {
     const std::string_view version = leading_version(text);
     const bool whole = split(version, ".").size() == 3 && (text.substr(version.size()).starts_with(kNul) ||
                                                            text.substr(version.size()).starts_with("-git"));
@@ -49,7 +44,7 @@ std::string musl_version(const Segments& segments) {
 
 // One array of strings, each of which starts and ends with a slash.
 Strings default_folders(const Segments& segments) {
-  return first_reading(segments, "/", [](std::string_view text) {
+  return first_match(segments, "/", [](std::string_view text) {
     Strings folders;
     for (const std::string_view folder : split(text, kNul)) {
       const bool printable = std::ranges::all_of(folder, [](char c) { return c > ' ' && c < 127; });
@@ -72,7 +67,7 @@ Strings loader_marks(const Segments& segments) {
 }
 
 std::string extension_suffix(const Segments& segments) {
-  return first_reading(segments, ".cpython-3", [](std::string_view text) {
+  return first_match(segments, ".cpython-3", [](std::string_view text) {
     const std::string_view suffix = cut(text, kNul).first;
     return std::string(suffix.ends_with(".so") ? suffix : "");
   });

@@ -1,16 +1,12 @@
 #include "elf/startup_traits.h"
 
-#include <llvm/BinaryFormat/ELF.h>
-
-#include <cstring>
-
 #include "base/error.h"
+#include "base/search.h"
 #include "elf/dynamic_tables.h"
+#include "elf/llvm_records.h"
 
 namespace hostfit {
 namespace {
-
-namespace elf = llvm::ELF;
 
 // The addresses in DT_INIT_ARRAY.
 std::vector<uint64_t> constructor_addresses(const DynamicSection& section) {
@@ -25,11 +21,14 @@ std::vector<uint64_t> constructor_addresses(const DynamicSection& section) {
 
   // Some linkers leave the array empty and put the addresses in its RELATIVE relocations alone.
   const auto relocations = section.table(elf::DT_RELA, "the relocations");
-  const uint64_t relative =
-      relocations && contains(addresses, uint64_t{0}) ? section.value(elf::DT_RELACOUNT).value_or(0) : 0;
+  if (!relocations || !contains(addresses, uint64_t{0})) return addresses;
+  const RelocationTable table(relocations->slice(0, relocations->size()), section.image().format(),
+                              RelocationTable::Kind::kRela);
+  const uint64_t relative = section.value(elf::DT_RELACOUNT).value_or(0);
   for (uint64_t index = 0; index < relative; ++index) {
-    const uint64_t slot = (relocations->u64(index * 24) - start) / 8;
-    if (slot < count) addresses[slot] = relocations->u64(index * 24 + 16);
+    const ElfRelocation relocation = table[index];
+    const uint64_t slot = (relocation.address - start) / 8;
+    if (slot < count) addresses[slot] = relocation.addend;
   }
   return addresses;
 }
@@ -50,18 +49,17 @@ bool is_fast_math_setter(const ByteReader& code, uint16_t machine) {
 }
 
 bool holds_constant(const ElfImage& image, std::string_view text) {
-  return std::ranges::any_of(image.constant_data(), [&](std::string_view segment) {
-    return !segment.empty() && memmem(segment.data(), segment.size(), text.data(), text.size()) != nullptr;
-  });
+  return std::ranges::any_of(image.constant_data(),
+                             [&](std::string_view segment) { return has_bytes(segment, text); });
 }
 
 // Damage is reported by the load itself.
 template <typename Test>
 bool test_image(std::string_view bytes, const Test& test) {
   try {
-    ObjectFacts facts;
-    const ElfImage image(bytes, facts);
-    return facts.dynamic && test(image, facts);
+    const ElfImage image(bytes);
+    const auto dynamic = image.find_segment(elf::PT_DYNAMIC);
+    return dynamic && test(image, *dynamic);
   } catch (const Error&) {
     return false;
   }
@@ -70,18 +68,18 @@ bool test_image(std::string_view bytes, const Test& test) {
 }  // namespace
 
 bool sets_fast_math(std::string_view bytes) {
-  return test_image(bytes, [](const ElfImage& image, const ObjectFacts& facts) {
-    if (image.word_size() != 8 || (facts.machine != elf::EM_X86_64 && facts.machine != elf::EM_AARCH64))
-      return false;
+  return test_image(bytes, [](const ElfImage& image, const Segment& dynamic) {
+    const uint16_t machine = image.header().machine;
+    if (!image.format().is_64_bit || (machine != elf::EM_X86_64 && machine != elf::EM_AARCH64)) return false;
     return std::ranges::any_of(
-        constructor_addresses(DynamicSection(image, facts.dynamic->address)), [&](uint64_t address) {
-          return address != 0 && is_fast_math_setter(image.at(address, "a constructor"), facts.machine);
+        constructor_addresses(DynamicSection(image, dynamic.address)), [&](uint64_t address) {
+          return address != 0 && is_fast_math_setter(image.at(address, "a constructor"), machine);
         });
   });
 }
 
 bool built_for_numpy_1(std::string_view bytes) {
-  return test_image(bytes, [](const ElfImage& image, const ObjectFacts&) {
+  return test_image(bytes, [](const ElfImage& image, const Segment&) {
     // NumPy 2's headers try numpy._core first.
     return holds_constant(image, "module compiled against ABI version 0x%x but this version of numpy") &&
            !holds_constant(image, "numpy._core._multiarray_umath");

@@ -9,7 +9,7 @@
 namespace hostfit {
 
 bool uses_cxx11_strings(std::string_view mangled);
-// A demangled name, spelled the same under both ABIs.
+// A demangled name, written the same under both ABIs.
 std::string without_string_abi(std::string demangled);
 // "cxx11", "pre-cxx11" or "both"; empty when no dynamic symbol shows it.
 std::string string_abi_of(const ObjectFacts& facts);

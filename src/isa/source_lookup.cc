@@ -2,9 +2,10 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <fmt/format.h>
 
-#include "base/error.h"
 #include "elf/object_reader.h"
+#include "elf/sections.h"
 
 namespace hostfit::isa {
 
@@ -47,7 +48,7 @@ class SourceLookup::DebugInfo {
     Strings flags;
     for (const std::string_view word : words(producer != nullptr ? producer : "")) {
       if (word.starts_with("-march=") || word.starts_with("-mcpu=")) {
-        // GCC spells out all that -march=native implies.
+        // GCC lists all that -march=native implies.
         if (word != "-march=x86-64") return std::string(word);
       } else if (word.starts_with("-m") && !word.starts_with("-mno-") && !has_text(word, "=") &&
                  word != "-m64" && word != "-mlittle-endian") {
@@ -63,49 +64,30 @@ class SourceLookup::DebugInfo {
 };
 
 SourceLookup::SourceLookup(const CodeImage& image) : image_(image) {
-  try {
-    read_sections();
-  } catch (const Error&) {
-    has_debug_info_ = false;
+  const ElfSections sections(image.bytes().view(), image.format());
+  bool names_other_files = false;
+  for (const ElfSection& section : sections.all()) {
+    if (section.is_symbol_table() && symbol_tables_.size() < 2) {
+      const ElfSection* strings = sections.linked_to(section);
+      if (section.is_cut || strings == nullptr || strings->is_cut) return;
+      symbol_tables_.emplace_back(SymbolTable(section.bytes, image.format()), strings->bytes);
+    }
+    // libdw would open whatever path such a section names.
+    names_other_files |= has_text(section.name, "debugaltlink") || has_text(section.name, "debug_sup");
   }
+  has_debug_info_ = sections.named(".debug_info") != nullptr && !names_other_files;
 }
 
 SourceLookup::~SourceLookup() = default;
 
-void SourceLookup::read_sections() {
-  const ByteReader file(image_.bytes().view(), "the file");
-  const auto header = file.copy<Elf64_Ehdr>(0);
-  const auto section = [&](size_t index) {
-    return file.copy<Elf64_Shdr>(header.e_shoff + index * sizeof(Elf64_Shdr));
-  };
-  const auto contents = [&](size_t index) {
-    return file.slice(section(index).sh_offset, section(index).sh_size);
-  };
-  bool names_other_files = false;
-  for (size_t index = 0; index < header.e_shnum; ++index) {
-    const Elf64_Shdr each = section(index);
-    if ((each.sh_type == SHT_SYMTAB || each.sh_type == SHT_DYNSYM) && symbol_tables_.size() < 2)
-      symbol_tables_.emplace_back(contents(index), contents(each.sh_link));
-    const std::string_view name =
-        ByteReader(contents(header.e_shstrndx), "the section names").string(each.sh_name);
-    has_debug_info_ |= name == ".debug_info";
-    // libdw would open whatever path such a section names.
-    names_other_files |= has_text(name, "debugaltlink") || has_text(name, "debug_sup");
-  }
-  has_debug_info_ &= !names_other_files;
-}
-
 std::string SourceLookup::function_at(uint64_t address) const {
   for (const auto& [symbols, strings] : symbol_tables_) {
-    const ByteReader table(symbols, "the symbol table");
-    for (uint64_t at = 0; table.holds(at, sizeof(Elf64_Sym)); at += sizeof(Elf64_Sym)) {
-      const auto symbol = table.copy<Elf64_Sym>(at);
-      const unsigned type = ELF64_ST_TYPE(symbol.st_info);
-      if (address - symbol.st_value >= symbol.st_size || (type != STT_FUNC && type != STT_GNU_IFUNC) ||
-          symbol.st_shndx == SHN_UNDEF || symbol.st_name >= strings.size()) {
-        continue;
-      }
-      return demangle(std::string(cut(strings.substr(symbol.st_name), std::string_view("\0", 1)).first));
+    for (auto index = symbols.find_around(address, 0); index;
+         index = symbols.find_around(address, *index + 1)) {
+      const ElfSymbol symbol = symbols[*index];
+      const bool is_code = symbol.is_function() || symbol.is_indirect();
+      if (!is_code || !symbol.is_defined() || symbol.name >= strings.size()) continue;
+      return demangle(std::string(cut(strings.substr(symbol.name), std::string_view("\0", 1)).first));
     }
   }
   const auto function = image_.function_around(address);

@@ -2,6 +2,8 @@
 
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "isa/code_image.h"
 
@@ -24,10 +26,9 @@ class SourceLookup {
 
  private:
   class DebugInfo;
-  void read_sections();
 
   const CodeImage& image_;
-  std::vector<std::pair<std::string_view, std::string_view>> symbol_tables_;  // each with its strings
+  std::vector<std::pair<SymbolTable, std::string_view>> symbol_tables_;  // each with its strings
   bool has_debug_info_ = false;
   std::unique_ptr<DebugInfo> debug_info_;
 };

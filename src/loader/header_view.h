@@ -2,8 +2,9 @@
 
 #include <bit>
 #include <cstdint>
+#include <optional>
 
-#include "base/bytes.h"
+#include "elf/headers.h"
 #include "model/object_facts.h"
 
 namespace hostfit {
@@ -12,23 +13,22 @@ namespace hostfit {
 class HeaderView {
  public:
   HeaderView(const ObjectFacts& facts, const Architecture& reader)
-      : bytes_(facts.head, "the ELF header", reader.big_endian ? std::endian::big : std::endian::little),
-        wide_(reader.is_64_bit) {}
+      : header_(read_elf_header_as(
+            facts.head, {reader.is_64_bit, reader.big_endian ? std::endian::big : std::endian::little})) {}
 
   // The accessors may be used only when this holds.
-  bool complete() const { return bytes_.size() >= (wide_ ? 64U : 52U); }
+  bool complete() const { return header_.has_value(); }
 
-  uint8_t ident(size_t index) const { return bytes_.u8(index); }
-  uint16_t type() const { return bytes_.u16(16); }
-  uint16_t machine() const { return bytes_.u16(18); }
-  uint32_t version() const { return bytes_.u32(20); }
-  uint32_t flags() const { return bytes_.u32(wide_ ? 48 : 36); }
-  bool has_own_class() const { return ident(4) == (wide_ ? 2 : 1); }
-  bool has_own_program_header_size() const { return bytes_.u16(wide_ ? 54 : 42) == (wide_ ? 56 : 32); }
+  uint8_t ident(size_t index) const { return header_->ident.at(index); }
+  uint16_t type() const { return header_->type; }
+  uint16_t machine() const { return header_->machine; }
+  uint32_t version() const { return header_->version; }
+  uint32_t flags() const { return header_->flags; }
+  bool has_own_class() const { return header_->has_own_class; }
+  bool has_own_program_header_size() const { return header_->has_own_program_header_size; }
 
  private:
-  ByteReader bytes_;
-  bool wide_;
+  std::optional<ElfHeader> header_;
 };
 
 inline bool fits_address_space(const ObjectFacts& facts, const Architecture& architecture) {

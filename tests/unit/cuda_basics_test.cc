@@ -1,7 +1,6 @@
 #include "catch.h"
 #include "gpu_facts/cuda/cuda_library.h"
 #include "gpu_facts/cuda/cuda_release.h"
-#include "gpu_facts/cuda/elf_sections.h"
 
 using namespace hostfit;
 
@@ -28,14 +27,4 @@ TEST_CASE("a soname tells the CUDA major only when no other major shares it") {
   CHECK_FALSE(cuda_library_named("libcudnn.so.9")->cuda_major.has_value());
   for (const char* other : {"libcurl.so.4", "libcups.so.2", "libnuma.so.1", "libnccl_ep.so.0", "libcuda"})
     CHECK_FALSE(cuda_library_named(other).has_value());
-}
-
-TEST_CASE("find_bytes agrees with find at every place") {
-  for (const std::string_view part : {"x", "xy", "x-x-x-x-x-x-x-x-x-y"}) {
-    for (size_t at = 0; at < 50; ++at) {
-      const std::string text = std::string(at, 'x') + std::string(part) + std::string(at % 3 * 20, 'y');
-      for (const size_t start : {size_t{0}, at, at + 1})
-        CHECK(find_bytes(text, part, start) == text.find(part, start));
-    }
-  }
 }

@@ -1,18 +1,19 @@
 #include "gpu_facts/cuda/container.h"
 
-#include <elf.h>
 #include <lz4.h>
 #include <zstd.h>
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "gpu_facts/cuda/elf_sections.h"
+#include "base/search.h"
+#include "elf/headers.h"
 
 namespace hostfit {
 namespace {
 
 using Kind = DeviceCode::Kind;
 
+constexpr ElfFormat kCudaFormat{.is_64_bit = true, .order = std::endian::little};
 constexpr uint64_t kContainerHeaderSize = 16;
 constexpr uint64_t kLeastEntryHeaderSize = 64;
 constexpr uint16_t kEntryVersion = 0x0101;
@@ -59,7 +60,7 @@ ContainerEntry read_entry(const ByteReader& entries, uint64_t& at) {
     entry.unpacked_size = header.u64(0x38);
   }
   const bool is_plain_cubin = entry.code.kind == Kind::kCubin && !entry.unpacked_size;
-  if (!entry.payload.starts_with(entry.code.zstd ? kZstdMagic : is_plain_cubin ? ELFMAG : ""))
+  if (!entry.payload.starts_with(entry.code.zstd ? kZstdMagic : is_plain_cubin ? kElfMagic : ""))
     fail("its {} entry is not what its header says", entry.code.target());
   return entry;
 }
@@ -81,23 +82,32 @@ bool has_no_kernel(const ContainerEntry& entry) {
   if (entry.code.kind == Kind::kPtx)
     return has_text(bytes.view(), ".version") && !has_text(bytes.view(), ".entry") &&
            !has_text(bytes.view(), ".func");
-  if (!bytes.view().starts_with(ELFMAG)) fail("its {} entry is not a cubin", entry.code.target());
-  const ElfSections sections(bytes.view());
+  if (!bytes.view().starts_with(kElfMagic)) fail("its {} entry is not a cubin", entry.code.target());
+  const ElfSections sections = cuda_sections(bytes.view());
   return !sections.all().empty() && std::ranges::none_of(sections.all(), [](const ElfSection& section) {
     return has_text(section.name, ".text.");
   });
 }
 
 std::optional<CudaVersion> toolkit_of_cubin(std::string_view cubin) {
-  const ByteReader header(cubin, "a cubin");
   // Up to ABI 7, e_version holds the release. Later cubins have a note.
-  const uint32_t number = header.u32(offsetof(Elf64_Ehdr, e_version));
-  if (header.u8(EI_ABIVERSION) < 8 && number >= 30 && number < 200)
+  const auto [number, abi] = read_elf_versions({cubin, "a cubin"}, kCudaFormat);
+  if (abi < 8 && number >= 30 && number < 200)
     return CudaVersion{static_cast<int>(number / 10), static_cast<int>(number % 10)};
   return CudaVersion::parse(compiler_version_in(cubin));
 }
 
 }  // namespace
+
+ElfSections cuda_sections(std::string_view file) {
+  if (!file.starts_with(kElfMagic) || !file.substr(kElfMagic.size()).starts_with("\2\1")) return {};
+  ElfSections sections(file, kCudaFormat);
+  uint64_t total = 0;
+  for (const ElfSection& section : sections.all()) total += section.bytes.size();
+  // Sections that lie over one another would have the same bytes scanned again and again.
+  if (total > 2 * file.size()) return {};
+  return sections;
+}
 
 bool looks_like_container(std::string_view bytes) {
   const ByteReader reader(bytes, "a container");

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "elf/sections.h"
 #include "gpu_facts/cuda/cuda_facts.h"
 
 namespace hostfit {
@@ -27,6 +28,9 @@ struct Container {
   std::vector<ContainerEntry> entries;
   uint64_t size = 0;  // with its header
 };
+
+// The sections of a cubin or its host, both of which are 64-bit and little-endian. None for any other file.
+ElfSections cuda_sections(std::string_view file);
 
 // Whether bytes that start with the signature go on like a container, and are not some other constant.
 bool looks_like_container(std::string_view bytes);

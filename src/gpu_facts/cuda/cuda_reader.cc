@@ -1,10 +1,11 @@
 #include "gpu_facts/cuda/cuda_reader.h"
 
-#include <elf.h>
+#include <llvm/BinaryFormat/ELF.h>
 
 #include <map>
 
 #include "base/error.h"
+#include "base/search.h"
 #include "gpu_facts/cuda/container.h"
 #include "gpu_facts/cuda/library_versions.h"
 
@@ -44,20 +45,20 @@ class ContainerScan {
 
   // A file can mix toolkits. The newest among its builds decides what it needs.
   void finish() {
-    for (auto& [key, tally] : groups_) {
+    for (auto& [key, group] : groups_) {
       try {
-        if (tally.group.is_runnable()) facts_.toolkit = std::max(facts_.toolkit, toolkit_of(tally.smallest));
+        if (group.facts.is_runnable()) facts_.toolkit = std::max(facts_.toolkit, toolkit_of(group.smallest));
       } catch (const Error& error) {
         if (facts_.unread.empty())
-          facts_.unread = fmt::format("a container in {}: {}", tally.group.section, error.what());
+          facts_.unread = fmt::format("a container in {}: {}", group.facts.section, error.what());
       }
-      facts_.groups.push_back(std::move(tally.group));
+      facts_.groups.push_back(std::move(group.facts));
     }
   }
 
  private:
-  struct Tally {
-    ContainerGroup group;
+  struct Group {
+    ContainerGroup facts;
     Container smallest;
   };
 
@@ -77,10 +78,10 @@ class ContainerScan {
       entries.reserve(container.entries.size());
       for (const ContainerEntry& entry : container.entries) entries.push_back(entry.code);
       std::ranges::sort(entries);
-      Tally& tally = groups_[{role, section.name, entries}];
-      if (tally.group.containers == 0) tally.group = {role, std::string(section.name), std::move(entries)};
-      if (tally.group.containers++ == 0 || size < tally.smallest.size) tally.smallest = std::move(container);
-      tally.group.bytes += size;
+      Group& group = groups_[{role, section.name, entries}];
+      if (group.facts.containers == 0) group.facts = {role, std::string(section.name), std::move(entries)};
+      if (group.facts.containers++ == 0 || size < group.smallest.size) group.smallest = std::move(container);
+      group.facts.bytes += size;
       return size;
     } catch (const Error& error) {
       note_damage(section, at, error.what());
@@ -94,7 +95,7 @@ class ContainerScan {
   }
 
   CudaFacts& facts_;
-  std::map<std::tuple<Role, std::string_view, std::vector<DeviceCode>>, Tally> groups_;
+  std::map<std::tuple<Role, std::string_view, std::vector<DeviceCode>>, Group> groups_;
   int damaged_ = 0;
 };
 
@@ -119,7 +120,7 @@ void read_opened_names(std::string_view constants, const ObjectFacts& object, Cu
 CudaFacts read_cuda_facts(std::string_view bytes, const ObjectFacts& object) {
   CudaFacts facts;
   if (!object.is_elf()) return facts;
-  const ElfSections sections(bytes);
+  const ElfSections sections = cuda_sections(bytes);
   ContainerScan scan(facts);
   std::vector<std::string_view> constants;
   for (const ElfSection& section : sections.all()) {
@@ -143,17 +144,17 @@ CudaFacts read_cuda_facts(std::string_view bytes, const ObjectFacts& object) {
   for (const std::string_view text : constants) read_opened_names(text, object, facts);
   std::ranges::sort(facts.opens);
   const auto names_error = [](std::string_view text) {
-    return find_bytes(text, "cudaErrorInsufficientDriver") != std::string_view::npos;
+    return has_bytes(text, "cudaErrorInsufficientDriver");
   };
   facts.has_runtime = (itself && itself->stem == "libcudart") ||
                       (contains(facts.opens, kDriverLibrary) && std::ranges::any_of(constants, names_error));
-  if (facts.has_runtime && object.machine == EM_X86_64) facts.runtime = runtime_release(sections);
+  if (facts.has_runtime && object.machine == llvm::ELF::EM_X86_64) facts.runtime = runtime_release(sections);
   if (itself) read_library_version(*itself, object, sections, facts);
   return facts;
 }
 
 bool has_fatbin_section(std::string_view bytes) {
-  return ElfSections(bytes).named(kFatbinSection) != nullptr;
+  return cuda_sections(bytes).named(kFatbinSection) != nullptr;
 }
 
 }  // namespace hostfit

@@ -7,11 +7,11 @@
 
 namespace hostfit {
 
-// Scans the file's data. `object` are the facts of the same bytes. Bad input never throws: it is recorded in
-// `unread`.
+// Scans the file's data. `object` are the facts of the same bytes.
+// Bad input never throws: it is recorded in `unread`.
 CudaFacts read_cuda_facts(std::string_view bytes, const ObjectFacts& object);
 
-// A glance that reads only the section table.
+// Reads only the section table.
 bool has_fatbin_section(std::string_view bytes);
 
 }  // namespace hostfit

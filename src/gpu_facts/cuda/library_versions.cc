@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/bytes.h"
+#include "base/search.h"
 #include "gpu_facts/cuda/container.h"
 
 namespace hostfit {
@@ -23,8 +24,8 @@ std::string version_between(const ElfSections& sections, std::string_view before
   return "";
 }
 
-// The first `mov eax, N` in a function whose N is a version of this major, with two digits for each later
-// part.
+// The first `mov eax, N` in a function whose N is a version of this major.
+// Each later part of the version has two digits.
 std::string returned_version(std::string_view function, uint32_t major, uint32_t major_unit) {
   const ByteReader code(function, "a function");
   for (size_t at = 0; code.holds(at, 5); ++at) {

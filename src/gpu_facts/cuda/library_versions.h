@@ -1,12 +1,11 @@
-// NVIDIA's libraries state their versions in no header, so these are read from constants in their code and
-// data.
+// NVIDIA's libraries state their versions in no header, so these are read from their code and data.
 #pragma once
 
 #include <optional>
 
+#include "elf/sections.h"
 #include "gpu_facts/cuda/cuda_facts.h"
 #include "gpu_facts/cuda/cuda_library.h"
-#include "gpu_facts/cuda/elf_sections.h"
 
 namespace hostfit {
 

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "elf/memory_image.h"
+#include "elf/records.h"
+
+namespace hostfit {
+
+struct DynamicRelocation {
+  enum class Kind : uint8_t {
+    kRelative,
+    kAddress,    // of a symbol, in the file's data
+    kTableSlot,  // the same, in the GOT, where only the loader writes
+    kIndirect,   // the addend is an IFUNC resolver
+    kOther,
+  };
+  Kind kind;
+  uint32_t symbol = 0;
+  uint64_t addend = 0;
+};
+
+// The relocations of an x86-64 or AArch64 file, by the address that they change. `memory` must outlive it.
+class RelocationIndex {
+ public:
+  explicit RelocationIndex(const MemoryImage& memory);
+
+  std::optional<DynamicRelocation> at(uint64_t address) const;
+  // Whether a relative relocation puts the address into the file's data.
+  bool points_to(uint64_t address) const;
+  // All but the relative ones, in the order of their addresses.
+  std::vector<DynamicRelocation> symbolic() const;
+
+ private:
+  DynamicRelocation classify(const ElfRelocation& record) const;
+
+  const MemoryImage& memory_;
+  RelocationTable table_;
+  // Linkers put the relative relocations first and in order, so that many are searched where they lie.
+  size_t sorted_count_ = 0;
+  std::vector<ElfRelocation> others_;
+  std::vector<uint64_t> packed_addresses_;
+};
+
+}  // namespace hostfit
