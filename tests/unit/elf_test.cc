@@ -248,7 +248,8 @@ TEST_CASE("a truncated file is damaged exactly when it loses a byte that a loade
       if (read_in_every_way(file.substr(0, size)).damage.empty() != (size >= needed)) misjudged.insert(size);
     }
     CAPTURE(seed);
-    CHECK(misjudged == std::set<size_t>());
+    CAPTURE(misjudged);
+    CHECK(misjudged.empty());
   }
 }
 
