@@ -36,6 +36,19 @@ def test_targets(shop, wheel):
     )
 
 
+@pytest.mark.parametrize("pythons", [("3.12", "3.8"), ("3.8", "3.12")])
+def test_one_profile_with_two_pythons_is_judged_for_each(shop, root, pythons):
+    """On one thread, the first target's result is at hand when the second is checked."""
+    assert shop.run("profile", root, "-o", "node.hostfit").returncode == 0
+    wheel = shop.wheel({"pkg.py": ""}, tag="py3-none-any", metadata=["Requires-Python: >=3.12"])
+    targets = ", ".join(f'{{name = "node.hostfit", python = "{python}"}}' for python in pythons)
+    (shop.folder / "hostfit.toml").write_text(f"targets = [{targets}]")
+    report, status = shop.report("gate", wheel, "-j1")
+    checks = [result for result in report["results"] if result["action"] == "import"]
+    assert {each["target"]["python"]: each["verdict"] for each in checks} == {"3.12": "loads", "3.8": "fails"}
+    assert status == 1
+
+
 def test_pyproject_with_a_bom_and_crlf(shop, wheel):
     policy = '\ufeff[project]\r\nname = "x"\r\n[tool.hostfit]\r\ntargets = "ubuntu:18.04"\r\n'
     assert gate(shop, policy, wheel, name="pyproject.toml")[0] == 1

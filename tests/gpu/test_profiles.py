@@ -43,6 +43,17 @@ def test_a_profile_tells_the_versions(shop, node):
     assert sections["GPU files"]["/usr/local/cuda-12.4/lib64/stubs/libcuda.so"] == "stub libcuda"
 
 
+@pytest.mark.parametrize(
+    ("other", "rule"), [('gpu = "T4", driver = "535"', "kernel-missing"), ('driver = "470"', "driver-too-old")]
+)
+def test_one_profile_with_other_hardware_is_judged_anew(lab, shop, node, other, rule):
+    _save(shop, node, "node")
+    user = lab.kernels(container(cubin("80")))
+    (shop.folder / "hostfit.toml").write_text(f'targets = [{{name = "node"}}, {{name = "node", {other}}}]')
+    report, _ = shop.report("gate", user, "-j1")
+    assert [errors(result) for result in report["results"] if result["action"] == "load"] == [[], [rule]]
+
+
 def test_a_profile_answers_as_its_host_does(lab, shop, node):
     profile = _save(shop, node, "node")
     user = lab.kernels(

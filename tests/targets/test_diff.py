@@ -64,6 +64,12 @@ def test_an_older_libc_matters_only_to_files_that_need_more(shop):
     assert differences(shop, *hosts, "--for", shop.library("libplain.so")) == ({}, 0)
 
 
+def test_a_name_in_a_message_does_not_decide_what_matters(shop):
+    """The missing library is unknown on both hosts, and has nothing to do with their glibc."""
+    user = shop.library("libuser.so", "", shop.library("libglibc_helper.so.1"))
+    assert differences(shop, "ubuntu:22.04", "ubuntu:18.04", "--for", user) == ({}, 0)
+
+
 def test_what_one_side_cannot_show_is_not_compared(shop, root):
     report, _ = shop.report("diff", root, "ubuntu:26.04")
     assert "libraries" in report["comparisons"][0]["not_compared"]
