@@ -1,5 +1,4 @@
-// What files ask of a GPU, and what a target has of CUDA. The JSON output has the same fields; see
-// docs/gpu.md.
+// What files ask of a GPU, and what a target has of CUDA. The JSON has the same fields; see docs/gpu.md.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,4 @@
-// The pipeline of `gate`: audit, the policy's limits, a check on its targets, then its severities and
-// waivers.
+// The pipeline of `gate`: audit, the policy's limits, a check on its targets, then severities and waivers.
 #include "hostfit/gate.h"
 
 #include <fmt/chrono.h>

@@ -21,8 +21,7 @@ struct Artifact {
 };
 
 // One artifact of all inputs, unless some wheels are alternatives: builds of one project for several Pythons
-// or platforms. Each of those gets an artifact of its own, with the builds of the other projects that match
-// it.
+// or platforms. Each of those gets its own artifact, with the matching builds of the other projects.
 std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs);
 
 }  // namespace hostfit

@@ -11,8 +11,8 @@ namespace {
 
 using NamedFiles = std::vector<std::pair<std::string, FilePointer>>;
 
-// A null file is one that the tree does not show. Links are followed too: some installers build site-packages
-// from nothing else.
+// A null file is one that the tree does not show.
+// Links are followed too, since some installers build site-packages from nothing else.
 NamedFiles files_below(const TreePointer& tree, const std::string& scope) {
   const FileSystem resolver(tree);
   NamedFiles files;

@@ -1,5 +1,4 @@
-// Holds a wheel's claims against its contents. No target is involved, so the answer is the same on any
-// machine.
+// Checks a wheel's claims against its contents. No target is involved, so any machine gives one answer.
 #pragma once
 
 #include <vector>

@@ -37,8 +37,7 @@ class NeedFinder {
       for (const Dependency& dependency : member.second->facts->dependencies)
         needed.insert(base_name(dependency.name));
     }
-    // A bundled library is judged as its users load it, since it may rely on their RPATH. What they leave
-    // comes last.
+    // A bundled library is loaded through its users, since it may rely on their RPATH. The rest come last.
     for (const bool roots : {true, false}) {
       for (const auto& [path, file] : members_) {
         const bool is_root = file->kind != NativeFile::Kind::kLibrary || !needed.contains(base_name(path));

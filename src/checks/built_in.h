@@ -5,8 +5,7 @@
 
 namespace hostfit {
 
-// On a built-in target, words what the table does not show, and makes a failure unknown when the table cannot
-// vouch for it.
+// On a built-in target, explains what the table lacks. A failure that the table cannot prove is unknown.
 void explain_table_limits(const FaultGroup& group, Diagnostic& finding);
 
 // The target's distribution, from the release on that has `least_libc` and the versions that are missing.

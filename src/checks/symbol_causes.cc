@@ -57,8 +57,7 @@ std::string_view outer_name(std::string_view symbol) {
   return symbol.substr(start, digits + parse_number(symbol.substr(start, digits)).value_or(0));
 }
 
-// Looks through the libraries in scope for the same C++ function under another mangling, or for its
-// namespace.
+// Searches the libraries in scope for the same C++ function under another mangling, or for its namespace.
 bool explain_cpp_mismatch(const FaultGroup& group, Diagnostic& finding) {
   const std::string& symbol = group.first().symbols.front();
   const std::string_view outer = outer_name(symbol);

@@ -1,5 +1,4 @@
-// The man page and the shells' completions, made from the parser's own definitions so that they never go
-// stale.
+// The man page and shell completions, made from the parser's own definitions so that they never go stale.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Holds the features that code needs against the target's CPU.
+// Compares the features that code needs with the target's CPU.
 #pragma once
 
 #include "cpu/needs.h"

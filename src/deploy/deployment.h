@@ -50,8 +50,7 @@ class Deployment {
   const std::string& conda_prefix() const { return conda_prefix_; }
   // sys.path, without the standard library.
   const Strings& site_packages() const { return site_packages_; }
-  // Everything that is installed: the artifact's distributions, then those of an interpreter named by its
-  // path.
+  // All that is installed: the artifact's distributions, then those of an interpreter named by its path.
   const std::vector<const Distribution*>& distributions() const { return distributions_; }
   const std::vector<UnmetRequirement>& unmet_requirements() const { return unmet_; }
   const std::vector<PathConflict>& path_conflicts() const { return path_conflicts_; }

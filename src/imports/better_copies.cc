@@ -6,8 +6,7 @@
 namespace hostfit {
 namespace {
 
-// Where else a library of that name might be: where the requester expects it, in the files under test, in the
-// system.
+// Where else such a library might be: where the requester expects it, among the inputs, in the system.
 Strings places_for(const Deployment& deployment, const Fault& fault, std::string_view name) {
   Strings paths;
   if (const FactsPointer& requester = fault.requester.facts) {

@@ -50,8 +50,7 @@ bool is_plain_miss(const LoadResult& result) {
          result.faults.front().kind != Fault::Kind::kWrongArchitecture;
 }
 
-// Compiled code may import the module whose load fails, but the package's own source is ready to do without
-// it.
+// Compiled code may import the module that fails to load, but the package's source can do without it.
 bool is_tolerated(const PythonProcess& python_process, const python::Doubt& doubt,
                   const std::vector<python::Load>& loads) {
   const Strings& through = doubt.place.through;

@@ -155,8 +155,7 @@ class PackageSurvey {
     const auto is_same_file = [&](const ObservedLoad& other) { return normal_path(other.path) == file.path; };
     const bool was_reached = std::ranges::any_of(attempts_, is_same_file);
     const FailureCause cause = cause_of(*obstacle(attempt.result));
-    // What reaches it changes nothing once the cause is known to be fatal, and cannot be learnt without the
-    // package.
+    // What reaches it is of no interest once the cause is fatal, and cannot be learnt without the package.
     if (fatal_causes_.contains(cause) || run_.is_stuck()) {
       attempt.reach = fatal_causes_.contains(cause) ? Reach::kCertain : Reach::kUnused;
       // It must not make certain what the import left in doubt.

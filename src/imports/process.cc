@@ -76,8 +76,7 @@ void Process::start(const Deployment& deployment, const LoadedFile& program) {
   startup_ = std::make_shared<const LoadResult>(loader_->start(program));
 }
 
-// Starts a program that exists only as facts. It links the C library, and those of `libraries` that the
-// target has.
+// Starts a program that exists only as facts. It links libc, and those `libraries` that the target has.
 void Process::start_stand_in(const Deployment& deployment, const std::string& name, ObjectFacts facts,
                              const Strings& libraries) {
   const LoaderConfig& config = deployment.loader();

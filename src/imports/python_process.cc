@@ -24,8 +24,7 @@ python::Platform platform_of(const Deployment& deployment, const Process& proces
       .prefix = deployment.prefix(),
       .site_packages = deployment.site_packages(),
       .extension_suffixes = process.extension_suffixes()};
-  // What the code reads can end up in a report, so of this process's own variables it sees only paths and
-  // switches.
+  // What the code reads can reach a report, so of hostfit's own variables it sees only paths and switches.
   constexpr size_t kLongestSwitch = 5;
   for (const auto& [name, value] : deployment.target().environment) {
     const char* own = std::getenv(name.c_str());

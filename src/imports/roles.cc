@@ -19,8 +19,7 @@ class ImporterSearch {
       if (file == package.native_files.end()) continue;
       SourceIndex& sources = sources_.try_emplace(&package, deployment_, package).first->second;
       Strings modules = importers_of(sources, (*file)->module);
-      // When nothing refers to it, a user does; unless its name is one that code would compute from the
-      // CPU's.
+      // If nothing refers to it, a user imports it; unless code would compute its name from the CPU's.
       if (modules.empty())
         return std::ranges::none_of(words(cut(base_name(path), ".").first, "_"), isa::names_cpu);
       constexpr size_t kMostModules = 16;

@@ -16,8 +16,7 @@ SideEffects find_side_effects(const Deployment& deployment, const Simulation& si
   for (const Attempt& attempt : simulation.attempts) {
     if (attempt.result.failure()) continue;
     for (const LoadedFile& file : attempt.result.added) {
-      // Of a target's own libraries a profile keeps no code, and every kind of target must give the same
-      // answer.
+      // A profile keeps no code of a target's own libraries, and all kinds of target must answer alike.
       if (file.facts->is_program() || !seen.insert(file.facts.get()).second ||
           !deployment.is_under_test(file.path))
         continue;

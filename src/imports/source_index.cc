@@ -1,9 +1,9 @@
 #include "imports/source_index.h"
 
 #include <array>
-#include <cstring>
 
 #include "base/path.h"
+#include "base/search.h"
 
 namespace hostfit {
 namespace {
@@ -14,17 +14,10 @@ struct SourceMemo {
   std::map<std::pair<const Artifact*, std::string>, std::shared_ptr<SearchedSources>> by_package;
 };
 
-// string_view::find stops at each occurrence of the first letter.
-size_t find_fast(std::string_view text, std::string_view part, size_t from = 0) {
-  if (from >= text.size() || part.empty()) return std::string_view::npos;
-  const void* found = memmem(text.data() + from, text.size() - from, part.data(), part.size());
-  return found != nullptr ? static_cast<const char*>(found) - text.data() : std::string_view::npos;
-}
-
 // Where the text has `name` as a whole word, on a line that `accepts`.
 bool has_word(std::string_view text, std::string_view name,
               const std::function<bool(std::string_view before, std::string_view after)>& accepts) {
-  for (size_t at = 0; (at = find_fast(text, name, at)) != std::string_view::npos; at += name.size()) {
+  for (size_t at = 0; (at = find_bytes(text, name, at)) != std::string_view::npos; at += name.size()) {
     const std::string_view after = text.substr(at + name.size(), 200);
     const std::string_view window = text.substr(at - std::min<size_t>(at, 200), std::min<size_t>(at, 200));
     const std::string_view before = window.substr(window.rfind('\n') + 1);
@@ -101,7 +94,7 @@ Strings SourceIndex::importers_of(std::string_view name, std::string_view near) 
 
 Strings SourceIndex::holders_of(std::string_view text, std::string_view near) {
   const Matcher holds = [](std::string_view source, std::string_view part) {
-    return find_fast(source, part) != std::string_view::npos;
+    return find_bytes(source, part) != std::string_view::npos;
   };
   return modules_where(holds, text, near, searched_->holders);
 }

@@ -17,8 +17,7 @@ struct Startup {
   bool stops(size_t load) const;
 };
 
-// Null for an architecture whose code is not followed. Targets that load the same code on the same CPU share
-// one.
+// Null for an architecture whose code is not followed. Targets with the same code and CPU share one.
 std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
                                             const std::vector<ObservedLoad>& loads);
 

@@ -55,8 +55,7 @@ std::string alignment_refusal(const Segment& load, const LoaderConfig& config) {
   return (shift & (load.alignment - 1)) != 0 ? "ELF load command address/offset not properly aligned" : "";
 }
 
-// Segments laid out for smaller pages can share a page. The loader notices when it closes the gaps between
-// them.
+// Segments laid out for smaller pages can share a page. The loader notices when it closes their gaps.
 bool last_segment_overlaps_first(const std::vector<Segment>& loads, uint64_t page_size) {
   const auto start = [&](const Segment& load) { return load.address - load.address % page_size; };
   const auto end = [&](const Segment& load) { return round_up(load.address + load.file_size, page_size); };

@@ -228,8 +228,7 @@ void GlibcLoader::map_candidate(Search& search, const LoadedFile& file, const Re
               .name = request.name,
               .provider = file,
               .detail = refusal->text};
-  // A file that is sound apart from its alignment or stack flag stays in the graph, so that its other faults
-  // show.
+  // A file whose only fault is its alignment or stack flag stays in the graph, so that later faults show.
   if (search.found) return report(*search.found, std::move(fault));
   request.fault = std::move(fault);
 }

@@ -229,8 +229,7 @@ std::optional<Fault> Loader::damage_fault(const LoadedFile& file) const {
     return load.file_size != 0 && (load.offset > mapped || load.file_size > mapped - load.offset);
   });
   if (!past_end && facts.damage.empty()) return std::nullopt;
-  // What a loader makes of damaged tables depends on memory that the file does not describe, so there is no
-  // line.
+  // With damaged tables, the result depends on memory that the file does not describe, so no line is given.
   return Fault{.kind = Fault::Kind::kLibraryInvalid,
                .effect = Fault::Effect::kDeath,
                .line = past_end ? "Bus error" : "",

@@ -14,8 +14,7 @@ struct TagAssessment {
   Diagnostics blockers;
 };
 
-// The typed form of the public Result, whose fields have the same meanings. render/publish.h makes that from
-// it.
+// The typed form of the public Result, which render/publish.h makes from it. Fields mean the same.
 struct Assessment {
   // Of a target that has a loader.
   struct Platform {

@@ -26,8 +26,7 @@ struct Judged {
   bool host = false;
 };
 
-// Applies severities and waivers. It takes the published results, since a waiver names what its writer saw in
-// a report.
+// Applies severities and waivers. It takes published results, since a waiver names what a report showed.
 std::vector<Result> apply_policy(const Policy& policy, const std::string& today, Judged judged,
                                  std::vector<Result> results);
 // A policy that these inputs meet.

@@ -1,12 +1,10 @@
 // An abstract interpreter for Python. It evaluates what it can, and the rest is Unknown.
 //
 // Three rules keep its gaps from becoming verdicts:
-// - Under a condition that is not known, both branches are followed and merged, and a raise in only one of
-// them
-//   is not believed.
-// - Its own errors (a missing attribute, key or name) are raised only when the code is waiting for them with
-// a
-//   handler. Otherwise the value is Unknown.
+// - Under a condition that is not known, both branches are followed and merged. A raise in only one of them
+//   is not certain, so the code goes on.
+// - Its own errors (a missing attribute, key or name) are raised only when a handler is waiting for them.
+//   Otherwise the value is Unknown.
 // - An exception ends an import only when it tells of a Failure.
 //
 // Work is bounded by usefulness: a function that has used up its allowance without leading to an import or a

@@ -12,8 +12,7 @@
 
 namespace hostfit::python {
 
-// The interpreter and platform, for sys, os, platform and sysconfig. Paths are paths in the simulated
-// machine.
+// The interpreter and platform, for sys, os, platform and sysconfig. Paths are the simulated machine's.
 struct Platform {
   int minor = 0;  // of Python 3
   bool free_threaded = false;
@@ -77,8 +76,7 @@ class Machine {
   virtual void import_standard_extension(std::string_view module) = 0;
   // dlopen of a path or a bare name, as ctypes and cffi call it.
   virtual Opened open_library(std::string_view name, OpenMode mode) = 0;
-  // dlsym on a loaded attempt: dlerror's text, or empty when the symbol is there; nothing when that cannot be
-  // seen.
+  // dlsym on a loaded attempt: dlerror's text, empty when the symbol is there, nothing when unseen.
   virtual std::optional<std::string> symbol_error(size_t attempt, std::string_view symbol) = 0;
   // ctypes.util.find_library: the soname, or empty when there is none; nothing when that cannot be seen.
   virtual std::optional<std::string> find_library(std::string_view name) = 0;

@@ -56,8 +56,7 @@ std::string html_result(const Result& result, bool verbose) {
   std::string html;
   for (const std::string& line : context_lines(result, verbose))
     html += fmt::format("<p class=\"context\">{}</p>\n", as_xml(line));
-  // The first failure, its picture, then the other failures; lesser findings are folded when there are
-  // failures.
+  // The first failure, its picture, then the other failures. Beside a failure, lesser findings are folded.
   const bool passes = result.verdict == Verdict::kLoads;
   std::string graph = graph_svg(result);
   std::string lesser;

@@ -15,8 +15,7 @@ class Page {
 
   explicit Page(const RenderOptions& options) : options_(options) {}
 
-  // `lead` in `style`, then `text` wrapped at spaces; later lines are indented by `indent`, or else like the
-  // first.
+  // `lead` in `style`, then `text` wrapped at spaces. Later lines get `indent`, or else that of the first.
   void paragraph(std::string_view lead, Style style, std::string_view text,
                  std::optional<size_t> indent = std::nullopt);
   // A label in the margin and its text. An empty text writes nothing.

@@ -21,8 +21,7 @@ struct Interpreter {
 std::optional<Interpreter> probe_interpreter(const FileSystem& files, const std::string& path);
 
 // The paths that are named like an interpreter, the likeliest to be used first: the active environment's,
-// those on PATH, then the usual places. Only names are looked at, since each interpreter is megabytes to
-// read.
+// those on PATH, then the usual places. It looks only at names: an interpreter is megabytes to read.
 Strings interpreter_paths(const Target& target, const FileSystem& files);
 // The version that the path, or the file that it leads to, has in its name.
 std::optional<PythonVersion> version_by_name(const FileSystem& files, const std::string& path);

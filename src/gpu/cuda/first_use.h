@@ -1,5 +1,4 @@
-// What happens after the import, when the process first uses a GPU: CUDA opens the driver, and cuDNN its
-// parts.
+// After the import, when the process first uses a GPU: CUDA opens the driver, and cuDNN its parts.
 #pragma once
 
 #include <optional>
