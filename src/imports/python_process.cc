@@ -84,6 +84,7 @@ PythonProcess::PythonProcess(const Deployment& deployment, const Process& starte
       process_(started),
       assumed_(std::move(assumed)),
       platform_(platform_of(deployment, started)),
+      compiled_startup_(deployment, platform_),
       importer_(*this, &deployment.artifact(), options.notes, deployment.session()),
       guesses_native_imports_(options.guesses_native_imports) {}
 
@@ -165,21 +166,8 @@ std::string PythonProcess::extension_file(const std::string& stem) const {
 python::Opened PythonProcess::import_extension(std::string_view path, std::string_view module,
                                                python::OpenMode mode) {
   python::Opened opened = attempt(path, module, mode);
-  const FactsPointer facts = opened.status == python::Opened::Status::kLoaded ? files_.object(path) : nullptr;
-  if (!facts || !guesses_native_imports_) return opened;
-  // What its init function imports can only be told from the names in its strings.
-  const std::string_view package = cut(module, ".").first;
-  for (const std::string& name : facts->dotted_names) {
-    const auto is_installed = [&](const std::string& site) {
-      return !extension_file(join_path(site, replace_all(name, ".", "/"))).empty();
-    };
-    if (name == "_cffi_backend" || (name.starts_with("numpy.") && name.ends_with("core._multiarray_umath"))) {
-      if (package != "numpy" && name != module) add_once(opened.imports, cut(name, ".").first);
-    } else if (name != module && cut(name, ".").first == package &&
-               std::ranges::any_of(platform_.site_packages, is_installed)) {
-      opened.possible_imports.push_back(name);
-    }
-  }
+  if (opened.status == python::Opened::Status::kLoaded && guesses_native_imports_)
+    opened.startup = compiled_startup_.follow(std::string(path), module, records_.back().result);
   return opened;
 }
 

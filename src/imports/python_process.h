@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "imports/compiled_startup.h"
 #include "imports/entry_points.h"
 #include "imports/process.h"
 #include "python/import_memo.h"
@@ -78,6 +79,7 @@ class PythonProcess : private python::Machine {
   std::vector<Record> records_;
   std::set<std::string, std::less<>> standard_extensions_;
   size_t ctypes_handle_ = 0;
+  CompiledStartupFollower compiled_startup_;
   python::Importer importer_;
   bool guesses_native_imports_;
 };

@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "python/compiled_import.h"
 
 namespace hostfit::python {
 
@@ -40,11 +41,9 @@ struct Opened {
   // kKilled: the process dies, and nothing can catch it.
   enum class Status { kLoaded, kFailed, kKilled };
   Status status = Status::kLoaded;
-  std::string error;   // dlerror's or CPython's text, when it failed
-  size_t attempt = 0;  // names this attempt in the machine's log, and the handle when it loaded
-  // What the init function of an extension module imports, as far as its strings tell.
-  Strings imports;
-  Strings possible_imports;
+  std::string error;        // dlerror's or CPython's text, when it failed
+  size_t attempt = 0;       // names this attempt in the machine's log, and the handle when it loaded
+  CompiledStartup startup;  // of an extension module
 
   auto operator<=>(const Opened&) const = default;
 };

@@ -3,21 +3,10 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "python/module_name.h"
 #include "python/natives.h"
 
 namespace hostfit::python {
-namespace {
-
-std::string_view top_level(std::string_view name) { return cut(name, ".").first; }
-
-std::string_view parent_module(std::string_view name) {
-  const size_t dot = name.rfind('.');
-  return dot == std::string_view::npos ? std::string_view() : name.substr(0, dot);
-}
-
-std::string_view last_component(std::string_view name) { return name.substr(name.rfind('.') + 1); }
-
-}  // namespace
 
 Outcome Modules::follow_import(std::string_view name) {
   return evaluator_.follow([&] {
@@ -221,26 +210,6 @@ void Modules::run_source(const Value& module, std::string_view file) {
   }
   const Source* source = heap().arena().make<Source>(heap().arena().copy(file), module.object->name);
   evaluator_.run_module(*body, *source, *module.object->attributes);
-}
-
-void Modules::run_extension(const Value& module, std::string_view file) {
-  const std::string_view name = module.object->name;
-  const Opened opened = evaluator_.machine().import_extension(file, name, mode_of(sys_->get("_dlopenflags")));
-  evaluator_.note_load(opened, "ImportError");
-  if (opened.status == Opened::Status::kFailed) {
-    const int failure = evaluator_.note_failure({.attempt = opened.attempt, .message = opened.error});
-    const Value error = evaluator_.exception("ImportError", opened.error, failure);
-    error.object->attributes->put("name", text_view(last_component(name)));
-    throw Raised{error};
-  }
-  module.object->foreign = true;
-  Heap::expose(module);
-  extensions_[std::string(top_level(name))].emplace_back(file);
-  // One that is neither installed nor declared is evidently wanted only later.
-  for (const std::string& other : opened.imports) {
-    if (!describe(other).is(Type::kNone)) import(other);
-  }
-  for (const std::string& other : opened.possible_imports) evaluator_.perhaps([&] { import(other); });
 }
 
 Value Modules::import_submodule(const Value& package, std::string_view name) {

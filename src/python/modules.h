@@ -69,8 +69,11 @@ class Modules {
                                  const std::string& message);
   bool made_by_other_means(std::string_view name);
   void run_source(const Value& module, std::string_view file);
-  void run_extension(const Value& module, std::string_view file);
+
   const PackageNote* note_for(std::string_view module);
+
+  // extensions.cc
+  void run_extension(const Value& module, std::string_view file);
 
   // finder.cc
   Found find(std::string_view name, const Value& folders);

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "deploy/deployment.h"
+#include "model/load_result.h"
+#include "python/machine.h"
+
+namespace hostfit {
+
+// Works out what the extension modules of one process import as they start.
+class CompiledStartupFollower {
+ public:
+  // Both must outlive it.
+  CompiledStartupFollower(const Deployment& deployment, const python::Platform& platform)
+      : deployment_(deployment), platform_(platform) {}
+
+  // For a module that has just been loaded, with the result of that load.
+  python::CompiledStartup follow(const std::string& path, std::string_view module, const LoadResult& load);
+
+ private:
+  bool is_extension_module(const std::string& name) const;
+
+  const Deployment& deployment_;
+  const python::Platform& platform_;
+};
+
+}  // namespace hostfit
