@@ -1,7 +1,7 @@
 # The built-in names that src/python/builtins.cc does not define. `_host` is src/python/host.cc.
 abs = aiter = anext = ascii = bin = breakpoint = bytearray = chr = complex = copyright = _host.unknown
-divmod = eval = exit = float = format = hash = help = hex = id = input = memoryview = oct = _host.unknown
-ord = pow = quit = round = slice = sum = Ellipsis = NotImplemented = dir = _host.unknown
+divmod = float = format = hash = help = hex = id = input = memoryview = oct = _host.unknown
+ord = pow = round = slice = sum = Ellipsis = NotImplemented = dir = _host.unknown
 __loader__ = __builtins__ = __class__ = __qualname__ = __module__ = _host.unknown
 _missing = object()
 
@@ -18,7 +18,8 @@ class BaseException:
     def add_note(self, note): ...
 
 
-class SystemExit(BaseException): ...
+class SystemExit(BaseException):
+    _is_certain = True
 
 
 class KeyboardInterrupt(BaseException): ...
@@ -162,6 +163,13 @@ if _host.minor >= 11:
 def print(*values, **options): ...
 
 
+def exit(code=None):
+    raise SystemExit(code)
+
+
+quit = exit
+
+
 def compile(source, *rest, **options):
     return source
 
@@ -246,7 +254,9 @@ class _File:
 
 
 def open(file, mode="r", *rest, **options):
-    if mode not in ("r", "rt") or _host.fspath(file).startswith(("/proc/", "/sys/", "/dev/")):
+    if mode not in ("r", "rt"):
+        return _host.written(file)
+    if _host.fspath(file).startswith(("/proc/", "/sys/", "/dev/")):
         return _host.unknown
     text = _host.read(file)
     if text is None:

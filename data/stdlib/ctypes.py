@@ -35,6 +35,16 @@ class LibraryLoader:
 
     __getitem__ = LoadLibrary
 
+    def __getattr__(self, name):
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if _host.minor < 12:
+            return self._kind(name)
+        try:
+            return self._kind(name)
+        except OSError as error:
+            raise AttributeError(name) from error
+
 
 cdll = LibraryLoader(CDLL)
 pydll = LibraryLoader(PyDLL)

@@ -8,6 +8,14 @@ def _unchanged(function, *rest, **options):
 cache = update_wrapper = total_ordering = _unchanged
 
 
+def reduce(function, values, *initial):
+    values = [*initial, *values]
+    result = values[0]
+    for value in values[1:]:
+        result = function(result, value)
+    return result
+
+
 def wraps(wrapped, *rest, **options):
     return _unchanged
 

@@ -1,7 +1,11 @@
 from pathlib import Path
 
 
-class PackageNotFoundError(ModuleNotFoundError): ...
+class PackageNotFoundError(ModuleNotFoundError):
+    _is_certain = True
+
+    def __str__(self):
+        return f"No package metadata was found for {self.args[0]}"
 
 
 class PackagePath(Path):

@@ -54,6 +54,35 @@ void explain_missing_function(const FaultGroup& group, Diagnostic& finding) {
   finding.fixes = {fix::other_build("use the release of the library that the package was written for")};
 }
 
+void explain_missing_standard_module(const FaultGroup& group, Diagnostic& finding) {
+  const std::string& module = group.first().name;
+  finding.message = fmt::format("this Python lacks its own module {}", module);
+  finding.cause = "it was built without the library's headers, or the module is packaged apart";
+  finding.fixes = {fix::on_target(fmt::format("install the distribution's package that holds {}", module)),
+                   fix::on_target("build Python again with the library's -dev package installed")};
+  finding.concerns.insert(HostPart::kPython);
+}
+
+void explain_raise(const FaultGroup& group, Diagnostic& finding) {
+  const Fault& fault = group.first();
+  const std::string& line = group.attempt.source_line;
+  finding.through = group.attempt.through;
+  if (fault.kind == Fault::Kind::kExits) {
+    finding.message = fmt::format("{} exits the process", line);
+  } else {
+    finding.message = fmt::format("{} raises {}", line, fault.name);
+    if (!fault.line.empty()) finding.exception = fault.name;
+  }
+  for (const UnmetRequirement& unmet : group.deployment().unmet_requirements()) {
+    if (unmet.supplied && unmet.wanted_by == group.deployment().owner_of(fault.requester.path))
+      finding.fixes.emplace_back(
+          fix::InstallRequirement{unmet.requirement->name, unmet.requirement->specifier});
+  }
+  finding.fixes.emplace_back(
+      fix::other_build("use releases of it and its dependencies that suit each other and this target"));
+  finding.concerns.insert(HostPart::kPython);
+}
+
 void explain_undecided(const FaultGroup& group, Diagnostic& finding) {
   const std::string& line = group.attempt.source_line;
   finding.message = "the import could not be followed to its end";

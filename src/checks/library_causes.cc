@@ -122,7 +122,10 @@ void explain_missing_library(const FaultGroup& group, Diagnostic& finding) {
       return;
     }
     finding.fixes = {fix::InstallLibrary{soname, package_manager_of(group.deployment().system())}};
-    if (group.deployment().python())
+    // One of the interpreter's own modules is in no wheel.
+    const bool is_standard =
+        !fault.chain.empty() && base_name(parent_path(fault.chain.front())) == "lib-dynload";
+    if (group.deployment().python() && !is_standard)
       finding.fixes.emplace_back(fix::rebuild("bundle it into the wheel with auditwheel repair"));
   }
 }

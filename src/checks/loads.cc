@@ -166,6 +166,9 @@ constexpr auto kFaultRules = std::to_array<FaultRule>({
     {Fault::Kind::kLibraryNotSupplied, "library-unseen", explain_unsupplied_library},
     {Fault::Kind::kModuleNotSupplied, "module-not-supplied", explain_unsupplied_module},
     {Fault::Kind::kModuleMissing, "module-missing", explain_missing_module},
+    {Fault::Kind::kStandardModuleMissing, "module-missing", explain_missing_standard_module},
+    {Fault::Kind::kRaises, "import-raises", explain_raise},
+    {Fault::Kind::kExits, "import-raises", explain_raise},
     {Fault::Kind::kFunctionMissing, "symbol-missing", explain_missing_function},
     {Fault::Kind::kUndecided, "import-undecided", explain_undecided},
     {Fault::Kind::kNoexecMount, "noexec-mount", explain_noexec},
@@ -185,6 +188,7 @@ std::string cause_key(const Fault& fault, const Deployment& deployment) {
     case kLibraryUnseen:
     case kInterpreterMissing:
     case kModuleMissing:
+    case kStandardModuleMissing:
     case kPreloadIgnored: return fault.name;
     case kLibraryNotSupplied:
     case kModuleNotSupplied: return "";

@@ -107,6 +107,14 @@ ObservedLoad attempt_of(const PythonProcess& python_process, const python::Failu
     case FailureKind::kLibrary:
       return problem(place, PythonError::kNone,
                      {.kind = kLibraryMissing, .name = fmt::format("lib{}.so", failure.name)});
+    case FailureKind::kRaise:
+      return problem(place, PythonError::kNone,
+                     {.kind = kRaises, .line = failure.message, .name = failure.name});
+    case FailureKind::kExit:
+      return problem(place, PythonError::kNone, {.kind = kExits, .detail = failure.message});
+    case FailureKind::kStandardModule:
+      return problem(place, exception,
+                     {.kind = kStandardModuleMissing, .line = failure.message, .name = failure.name});
     case FailureKind::kOtherPython:
       return problem(place, exception,
                      {.kind = kSuffixMismatch,
@@ -163,8 +171,9 @@ bool ImportRun::pass_over(const python::Failure& failure, const std::vector<pyth
   }
   if (failure.kind == FailureKind::kLoad) return pass_over_load(failure.attempt, failure.place);
   attempts_.push_back(attempt_of(*python_process_, failure));
-  return failure.kind == FailureKind::kModule && !has_text(failure.name, ".") &&
-         !failure.place.file.empty() && assumed_.modules.insert(failure.name).second;
+  return (failure.kind == FailureKind::kModule || failure.kind == FailureKind::kStandardModule) &&
+         !has_text(failure.name, ".") && !failure.place.file.empty() &&
+         assumed_.modules.insert(failure.name).second;
 }
 
 void ImportRun::add_loads(const std::vector<python::Load>& loads) {
@@ -250,6 +259,17 @@ void ImportRun::add_doubt(const python::Doubt& doubt) {
     ObservedLoad attempt = attempt_of(*python_process_, *doubt.failure);
     attempt.doubt = {LoadDoubt::Kind::kCondition, attempt.source_line};
     attempts_.push_back(std::move(attempt));
+  } else if (doubt.kind == DoubtKind::kVersionCheck) {
+    // It matters when the package's own metadata rules out what is installed.
+    for (const UnmetRequirement& unmet : deployment_.unmet_requirements()) {
+      if (!unmet.supplied || unmet.wanted_by != deployment_.owner_of(doubt.place.file)) continue;
+      const std::string reason =
+          fmt::format("{}; it requires {}{}, and {} is installed", doubt.reason, unmet.requirement->name,
+                      unmet.requirement->specifier, unmet.supplied->label());
+      attempts_.push_back(problem(doubt.place, PythonError::kNone,
+                                  {.kind = Fault::Kind::kUndecided, .effect = kUnknown, .detail = reason}));
+      break;
+    }
   } else if (doubt.kind == DoubtKind::kLibraryName && doubt_loads_after_unknown_preload(doubt)) {
     return;
   } else if (!doubt.is_about_name() || name_could_matter(doubt)) {

@@ -122,14 +122,17 @@ class PackageSurvey {
     return std::nullopt;
   }
 
-  // Code that builds a module's name holds only its start: f"_kernels_{variant}".
+  // Code that builds a module's name holds only its start: f"_kernels_{variant}", f"_ffmpeg{major}".
   bool has_computed_name(const InstalledFile& file) {
     const std::string_view name = last_part(file.module);
-    const size_t joint = name.rfind('_');
-    if (joint == std::string_view::npos || joint < 2) return false;
-    return std::ranges::any_of(std::array{"{", "%s", "\" +", "' +"}, [&](const char* after) {
-      return !sources_.holders_of(fmt::format("{}{}", name.substr(0, joint + 1), after), "").empty();
-    });
+    for (const size_t joint : {name.rfind('_'), name.find_last_not_of("0123456789")}) {
+      if (joint == std::string_view::npos || joint < 2 || joint + 1 == name.size()) continue;
+      for (const char* after : {"{", "%s", "%d", "\" +", "' +"}) {
+        if (!sources_.holders_of(fmt::format("{}{}", name.substr(0, joint + 1), after), "").empty())
+          return true;
+      }
+    }
+    return false;
   }
 
   bool opens_libraries() {

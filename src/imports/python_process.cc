@@ -6,40 +6,14 @@
 
 #include "base/path.h"
 #include "gpu_facts/cuda/cuda_library.h"
+#include "imports/packages.h"
+#include "imports/python_platform.h"
+#include "target/library_folders.h"
 #include "target/library_packages.h"
 #include "target/releases.h"
 
 namespace hostfit {
 namespace {
-
-python::Platform platform_of(const Deployment& deployment, const Process& process) {
-  const Interpreter& interpreter = deployment.python()->interpreter;
-  const LoaderConfig& loader = deployment.loader();
-  python::Platform platform{
-      .minor = interpreter.version.minor,
-      .free_threaded = interpreter.version.free_threaded,
-      .machine = loader.architecture->name,
-      .libc = std::string(name_of(loader.libc)),
-      .executable = interpreter.is_assumed() ? deployment.prefix() + "/bin/python3" : interpreter.path,
-      .prefix = deployment.prefix(),
-      .site_packages = deployment.site_packages(),
-      .extension_suffixes = process.extension_suffixes()};
-  // What the code reads can reach a report, so of hostfit's own variables it sees only paths and switches.
-  constexpr size_t kLongestSwitch = 5;
-  for (const auto& [name, value] : deployment.target().environment) {
-    const char* own = std::getenv(name.c_str());
-    const bool hidden =
-        own != nullptr && value == own && value.size() > kLongestSwitch && !value.starts_with('/');
-    platform.environment[name] = hidden ? std::nullopt : std::optional(value);
-  }
-  for (const InputPointer& input : deployment.artifact().inputs) {
-    if (input->entry_points == EntryPoints::kNamedFile) {
-      add_once(platform.site_packages,
-               parent_path(deployment.path_of(input->main_mount(), input->main_mount().scope)));
-    }
-  }
-  return platform;
-}
 
 // A plug-in that lacks NVIDIA's libraries only warns, and should name them rather than NumPy or the like.
 bool is_plug_in_without_cuda(const Deployment& deployment, const InstalledFile& file,
@@ -171,19 +145,65 @@ python::Opened PythonProcess::import_extension(std::string_view path, std::strin
   return opened;
 }
 
-void PythonProcess::import_standard_extension(std::string_view module) {
-  const Interpreter& interpreter = deployment_.python()->interpreter;
-  if (interpreter.is_assumed() || !standard_extensions_.emplace(module).second) return;
-  const std::string home(parent_path(parent_path(files_.resolve(interpreter.path).path)));
-  for (const char* folder : {"lib", "lib64"}) {
-    const std::string file = extension_file(join_path(
-        home, fmt::format("{}/python{}/lib-dynload/{}", folder, interpreter.version.text(), module)));
-    if (file.empty()) continue;
-    const LoadResult result = process_.open(file);
-    // ctypes calls dlopen from this module, whose RPATH then counts.
-    if (module == "_ctypes" && !result.failure()) ctypes_handle_ = result.handle;
-    return;
+// Only when the build shows what is compiled in: by exporting those init functions, or by having even the
+// basic modules as files.
+bool PythonProcess::lacks_standard_extension(const std::string& folder, std::string_view module) const {
+  bool shows_built_ins =
+      !extension_file(folder + "/array").empty() && !extension_file(folder + "/select").empty();
+  for (const LoadedFile& file : process_.startup().added) {
+    if (file.facts->exports.has(fmt::format("PyInit_{}", module))) return false;
+    shows_built_ins |= file.facts->exports.has("PyInit_posix");
   }
+  return shows_built_ins;
+}
+
+python::Opened PythonProcess::import_standard_extension(std::string_view module, bool is_required) {
+  const Interpreter& interpreter = deployment_.python()->interpreter;
+  if (interpreter.is_assumed() || standard_extensions_.contains(module) || assumed_.modules.contains(module))
+    return {};
+  const std::string home(parent_path(parent_path(files_.resolve(interpreter.path).path)));
+  bool is_absent = false;
+  for (const char* libraries : {"lib", "lib64"}) {
+    const std::string folder =
+        join_path(home, fmt::format("{}/python{}/lib-dynload", libraries, interpreter.version.text()));
+    const std::string file = extension_file(join_path(folder, module));
+    if (file.empty()) {
+      is_absent |= is_required && !files_.list(folder).empty() && lacks_standard_extension(folder, module);
+      continue;
+    }
+    const LoadResult result = process_.open(file);
+    if (result.failure()) return is_required ? attempt(file, module, {}) : python::Opened();
+    // ctypes calls dlopen from this module, whose RPATH then counts.
+    if (module == "_ctypes") ctypes_handle_ = result.handle;
+    standard_extensions_.emplace(module);
+    return {};
+  }
+  if (!is_absent) return {};
+  return {.status = python::Opened::Status::kAbsent, .error = fmt::format("No module named '{}'", module)};
+}
+
+bool PythonProcess::has_failing_file(std::string_view path) {
+  constexpr size_t kMostEntries = 200'000;
+  std::set<const ObjectFacts*> loaded;
+  for (const LoadedFile& file : process_.loader().loaded_files()) loaded.insert(file.facts.get());
+  // One copy takes them all, so that the libraries which they share are linked once.
+  Process copy(process_);
+  Strings pending = {std::string(path)};
+  for (size_t next = 0; next < pending.size(); ++next) {
+    const std::string place = pending[next];
+    // Past the bound, as through a loop of links, the answer that makes the caller look.
+    if (pending.size() > kMostEntries) return true;
+    if (is_library_name(base_name(place))) {
+      const FactsPointer facts = files_.object(place);
+      if ((!facts || !loaded.contains(facts.get())) && obstacle(copy.open(place))) return true;
+      continue;
+    }
+    for (const std::string& name : files_.list(place)) {
+      if (is_library_name(name) || (!has_text(name, ".") && !is_scaffolding(name) && name != "include"))
+        pending.push_back(join_path(place, name));
+    }
+  }
+  return false;
 }
 
 python::Opened PythonProcess::open_library(std::string_view name, python::OpenMode mode) {

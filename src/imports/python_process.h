@@ -61,7 +61,8 @@ class PythonProcess : private python::Machine {
   std::optional<Bytes> read_file(std::string_view path) override { return files_.read(path); }
   python::Opened import_extension(std::string_view path, std::string_view module,
                                   python::OpenMode mode) override;
-  void import_standard_extension(std::string_view module) override;
+  python::Opened import_standard_extension(std::string_view module, bool is_required) override;
+  bool has_failing_file(std::string_view path) override;
   python::Opened open_library(std::string_view name, python::OpenMode mode) override;
   std::optional<std::string> symbol_error(size_t attempt, std::string_view symbol) override;
   std::optional<std::string> find_library(std::string_view name) override;
@@ -69,6 +70,7 @@ class PythonProcess : private python::Machine {
 
   python::Opened attempt(std::string_view name, std::string_view module, python::OpenMode mode);
   void allow_for_dependencies(LoadResult& result) const;
+  bool lacks_standard_extension(const std::string& folder, std::string_view module) const;
   std::string extension_file(const std::string& stem) const;
 
   const Deployment& deployment_;

@@ -50,7 +50,10 @@ struct Fault {
     kLibraryNotSupplied,  // missing, but a declared dependency may bring it
     kModuleNotSupplied,
     kModuleMissing,
+    kStandardModuleMissing,
     kFunctionMissing,
+    kRaises,  // an exception of the class `name`
+    kExits,
     kUndecided,
   };
   enum class Effect {

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "python/evaluator.h"
 #include "python/modules.h"
 #include "python/natives.h"
@@ -15,7 +17,12 @@ bool may_have_more(const Object& type) {
 
 Value Evaluator::attribute(const Value& object, std::string_view name) {
   const Value found = find_attribute(object, name);
-  return found.is_set() ? found : raise_if_awaited("AttributeError");
+  if (found.is_set()) return found;
+  if (!object.is(Type::kModule) || !modules_.surely_lacks(object, name))
+    return raise_if_awaited("AttributeError");
+  return raise_if_certain("AttributeError",
+                          fmt::format("module '{}' has no attribute '{}'", object.object->name, name),
+                          object.object->name);
 }
 
 Value Evaluator::find_attribute(const Value& object, std::string_view name) {

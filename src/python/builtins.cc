@@ -202,6 +202,7 @@ Value builtin_globals(Evaluator& evaluator, Arguments&) {
   return frame != nullptr ? value_of(frame->globals) : kUnknown;
 }
 
+template <Evaluator::TextKind Kind>
 Value builtin_exec(Evaluator& evaluator, Arguments& arguments) {
   const bool own_scope = arguments[1].type == Type::kUnset || arguments[1].is(Type::kNone);
   Arguments none;
@@ -210,9 +211,9 @@ Value builtin_exec(Evaluator& evaluator, Arguments& arguments) {
                        : own_scope                  ? builtin_vars(evaluator, none)
                                                     : globals;
   if (arguments[0].is_text() && globals.is(Type::kDict) && locals.is(Type::kDict)) {
-    return evaluator.run_text(arguments[0].text(), *globals.dict, *locals.dict);
+    return evaluator.run_text(arguments[0].text(), *globals.dict, *locals.dict, Kind);
   }
-  Heap::expose(locals);
+  if (Kind == Evaluator::TextKind::kStatements) Heap::expose(locals);
   return evaluator.guess();
 }
 
@@ -270,7 +271,8 @@ constexpr Native kBuiltins[] = {
     {"classmethod", function_as<Type::kClassMethod>},
     {"delattr", builtin_setattr},
     {"dict", builtin_dict},
-    {"exec", builtin_exec},
+    {"eval", builtin_exec<Evaluator::TextKind::kExpression>},
+    {"exec", builtin_exec<Evaluator::TextKind::kStatements>},
     {"frozenset", builtin_sequence<Type::kSet>},
     {"getattr", builtin_getattr},
     {"globals", builtin_globals},

@@ -1,6 +1,7 @@
 // Functions and classes: defining them and calling them.
 #include "base/error.h"
 #include "python/evaluator.h"
+#include "python/module_name.h"
 #include "python/natives.h"
 
 namespace hostfit::python {
@@ -11,13 +12,8 @@ constexpr uint64_t kAllowance = 300;
 constexpr uint64_t kLoaderAllowance = 3000;
 constexpr int kUncertainCallDepth = 4;
 constexpr int kCallDepth = 40;
+constexpr int kLoaderCallDepth = 100;
 constexpr size_t kAncestors = 64;
-
-bool mentions_loading(std::string_view text) {
-  return std::ranges::any_of(std::array{"import_module", "__import__", "CDLL", "cdll", "dlopen",
-                                        "load_library", "sys.modules", "sys.path"},
-                             [&](std::string_view word) { return has_text(text, word); });
-}
 
 }  // namespace
 
@@ -69,6 +65,10 @@ Value Evaluator::call(const Value& callee, Arguments& arguments) {
       return call(method.callee, arguments);
     }
     default: {
+      if (const List* choices = callee.choices()) {
+        for (const Value& choice : snapshot(choices->items))
+          perhaps([&] { call_if_it_may_load(choice, arguments); });
+      }
       const Value method = special_method(callee, "__call__");
       return method.is_set() ? call(method, arguments) : call_unseen(arguments);
     }
@@ -76,22 +76,35 @@ Value Evaluator::call(const Value& callee, Arguments& arguments) {
 }
 
 Value Evaluator::call_unseen(const Arguments& arguments) {
-  for (const Value& argument : arguments.positional) Heap::expose(argument);
-  for (const auto& keyword : arguments.keywords) Heap::expose(keyword.second);
+  const auto hand_over = [&](const Value& argument) {
+    Heap::expose(argument);
+    // A decorator rarely calls what it is given, and no callee is taken to call a class.
+    if (!decorating_ && (argument.is_function() || argument.is(Type::kMethod))) note_skipped(argument);
+  };
+  std::ranges::for_each(arguments.positional, hand_over);
+  for (const auto& keyword : arguments.keywords) hand_over(keyword.second);
   return guess();
 }
 
-bool Evaluator::worth_calling(const Function& function) const {
+bool Evaluator::worth_calling(Function& function) {
   int depth = 0;
   for (const Frame* frame = frame_; frame->locals != frame->globals; frame = frame->caller) {
-    if (++depth > kCallDepth) return false;
+    if (++depth > kLoaderCallDepth) return false;
   }
   if (function.enclosing->source->is_model) return true;
   const Code& code = *function.definition->code;
-  if (code.is_async || exhausted()) return false;
-  if (shortfall_.thorough) return true;
-  if (code.mentions_loading) return code.wasted_steps < kLoaderAllowance;
-  return code.wasted_steps < kAllowance && uncertain_calls_ < kUncertainCallDepth && !speculating();
+  if (code.is_async) return false;
+  const bool is_over_budget = depth > kCallDepth || exhausted();
+  if (!is_over_budget) {
+    if (shortfall_.thorough) return true;
+    if (code.mentions_loading) return code.wasted_steps < kLoaderAllowance;
+    if (code.wasted_steps < kAllowance && uncertain_calls_ < kUncertainCallDepth && !speculating())
+      return true;
+  }
+  // Only its own allowance stops a function that may load something.
+  if (speculating() || code.wasted_steps >= kLoaderAllowance) return false;
+  const Reachable& reachable = reach_.of(function);
+  return reachable.opens_library || (is_over_budget && code.wasted_steps < kAllowance && may_load(reachable));
 }
 
 Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
@@ -100,7 +113,7 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
   if (code.body == nullptr) {
     try {
       parse_body(code, heap_.arena(), limits());
-      code.mentions_loading = mentions_loading(code.text);
+
     } catch (const Error& error) {
       doubt(Doubt::Kind::kSource, fmt::format("{}: {}", function.enclosing->source->file, error.what()));
       return call_unseen(arguments);
@@ -108,6 +121,8 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
   }
   if (!worth_calling(function)) {
     shortfall_.call_passed_over = true;
+    packages_with_gaps_.insert(top_level(function.enclosing->source->module));
+    if (!speculating()) note_skipped(callee);
     return call_unseen(arguments);
   }
   Frame& frame = *new_frame(function.enclosing);
@@ -204,8 +219,10 @@ Value Evaluator::define_function(const Node& definition) {
 Value Evaluator::define_class(const Node& definition) {
   Object* type = heap_.object(definition.text);
   std::vector<Object*> ancestors = {type};
+  Value metaclass;
   for (const Node* part : definition.parts.subspan(1)) {
     const Value base = evaluate(part->kind == Syntax::kKeyword ? (*part)[0] : *part);
+    if (part->kind == Syntax::kKeyword && part->text == "metaclass") metaclass = base;
     if (part->kind == Syntax::kKeyword || !base.is(Type::kClass) || ancestors.size() > kAncestors) {
       const bool harmless = base.is(Type::kNative) ? base.native->name == "object"
                                                    : base.is(Type::kClass) && base.object->name == "ABCMeta";
@@ -222,9 +239,25 @@ Value Evaluator::define_class(const Node& definition) {
   type->ancestors = heap_.arena().copy<Object*>(ancestors);
   Frame& frame = *new_frame(frame_);
   frame.locals = type->attributes;
+  type->attributes->put("__module__", text_view(frame.source->module));
   frame.defines = type;
   if (run_in(frame, definition[0]) == kRaise) throw Raised{raised_};
+  run_class_hooks(*type, metaclass);
   return value_of(type, Type::kClass);
+}
+
+// They are followed only for what they load: a class with a metaclass counts as foreign anyway.
+void Evaluator::run_class_hooks(Object& type, const Value& metaclass) {
+  const Value self = value_of(&type, Type::kClass);
+  call_if_it_may_load(type.inherited("__init_subclass__", &type).as_plain_function(),
+                      {.positional = {self}, .open = true});
+  if (metaclass.is(Type::kClass)) type.type = metaclass.object;
+  for (const Object* ancestor : type.ancestors) type.type = type.type != nullptr ? type.type : ancestor->type;
+  if (type.type == nullptr) return;
+  const Value name = text_view(type.name);
+  call_if_it_may_load(type.type->inherited("__new__"),
+                      {.positional = {value_of(type.type, Type::kClass), name}, .open = true});
+  call_if_it_may_load(type.type->inherited("__init__"), {.positional = {self, name}, .open = true});
 }
 
 // A decorator that is not followed is taken to leave what a call does as it is.
@@ -236,6 +269,7 @@ Value Evaluator::decorate(const Node& expression) {
   }
   const Value decorator = evaluate(decorator_syntax);
   const Value defined = evaluate(expression[1]);
+  const Scoped decorating(decorating_, true);
   const Value result = call(decorator, {defined});
   if (!result.is_unknown()) return result;
   if (defined.is(Type::kClass)) defined.object->foreign = true;

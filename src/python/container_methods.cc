@@ -163,7 +163,9 @@ bool has_method(Type type, std::string_view name) {
 Value call_method(Evaluator& evaluator, const Value& self, std::string_view name, Arguments& arguments) {
   if (self.is_sequence()) return sequence_method(evaluator, self, name, arguments);
   if (self.is(Type::kDict)) return dict_method(evaluator, self, name, arguments);
-  evaluator.charge(self.size / 64);
+  // A search may compare its whole argument at each place.
+  const size_t wanted = arguments[0].is_text() ? arguments[0].size : 0;
+  evaluator.charge(self.size / 64 * (1 + wanted / 64));
   arguments.positional.insert(arguments.positional.begin(), self);
   return text_method(name)->call(evaluator, arguments);
 }

@@ -10,7 +10,8 @@ namespace {
 // For one statement of a module, from its last import or load.
 constexpr uint64_t kFruitlessSteps = 20'000;
 constexpr uintptr_t kStackBytes = uintptr_t{3} << 20;
-constexpr size_t kHeapBytes = size_t{1} << 30;
+// Memory counts as work too.
+constexpr size_t kBytesPerStep = 16;
 constexpr size_t kDoubts = 100;
 constexpr size_t kRecords = 20'000;
 
@@ -27,10 +28,12 @@ Outcome Evaluator::follow(const std::function<void()>& work) {
   try {
     const Flow flow = guarded([&] {
       work();
+      probe_skipped_code();
       return kNext;
     });
-    if (flow == kRaise && raised_.object->failure >= 0) outcome_.failure = failures_[raised_.object->failure];
-    if (flow == kRaise) ignore_unexplained_raise(Value(raised_));
+    const Value exception = raised_;
+    if (flow == kRaise && !ignore_unexplained_raise(exception) && exception.object->failure >= 0)
+      outcome_.failure = failures_[exception.object->failure];
   } catch (const Raised&) {
     outcome_.doubts.push_back({.reason = "it raises an error that cannot be put into words"});
   } catch (const Stopped& stopped) {
@@ -38,6 +41,7 @@ Outcome Evaluator::follow(const std::function<void()>& work) {
     if (!stopped.failure) outcome_.doubts.push_back({.reason = stopped.reason});
   }
   catchers_.clear();
+  skipped_.clear();
   heap_.end_branch(outside);
   for (const Value& exception : std::exchange(conditional_failures_, {})) {
     const Failure& failure = failures_[exception.object->failure];
@@ -54,6 +58,7 @@ void Evaluator::run_module(const Node& body, const Source& source, Dict& globals
   const Scoped catchers(module_catchers_, catchers_.size());
   const Scoped calls(uncertain_calls_, 0);
   const Scoped handling(handling_, {});
+  const Scoped loop(loop_start_, {});
   const Heap::Branch outer = heap_.leave_branches();
   Frame& frame = *heap_.arena().make<Frame>(&source, &globals, &globals);
   frame.is_module = true;
@@ -62,17 +67,23 @@ void Evaluator::run_module(const Node& body, const Source& source, Dict& globals
   if (flow == kRaise) throw Raised{raised_};
 }
 
-Value Evaluator::run_text(std::string_view text, Dict& globals, Dict& locals) {
+Value Evaluator::run_text(std::string_view text, Dict& globals, Dict& locals, TextKind kind) {
   const Node* body = nullptr;
   charge(text.size() / 16);
   try {
-    body = &parse_module(text, heap_.arena(), limits());
+    body = &parse_module(kind == TextKind::kExpression ? trim(text) : text, heap_.arena(), limits());
   } catch (const Error&) {
-    locals.open = true;
+    locals.open |= kind == TextKind::kStatements;
     return guess();
   }
   Frame* caller = user_frame();
   Frame& frame = *heap_.arena().make<Frame>((caller != nullptr ? caller : frame_)->source, &globals, &locals);
+  if (kind == TextKind::kExpression) {
+    frame.caller = frame_;
+    frame.line = frame_->line;
+    const Scoped current(frame_, &frame);
+    return body->parts.size() == 1 ? evaluate((*body)[0]) : kUnknown;
+  }
   if (run_in(frame, *body) == kRaise) throw Raised{raised_};
   return kNone;
 }
@@ -103,9 +114,9 @@ void Evaluator::step() {
 void Evaluator::charge(size_t steps) {
   throw_if_cancelled(session_);
   steps_ += steps;
-  if (steps_ > limits().work)
+  if (steps_ + heap_.arena().used() / kBytesPerStep > limits().work)
     throw Stopped{.reason = "the import takes too much work to follow (--limit work=N)"};
-  if (heap_.arena().used() > kHeapBytes || failures_.size() > kRecords || outcome_.loads.size() > kRecords) {
+  if (failures_.size() > kRecords || outcome_.loads.size() > kRecords) {
     throw Stopped{.reason = "the import takes too much memory to follow"};
   }
 }
@@ -115,6 +126,7 @@ bool Evaluator::exhausted() const { return steps_ - useful_step_ > kFruitlessSte
 void Evaluator::note_progress() {
   ++progress_;
   useful_step_ = steps_;
+  if (loop_start_) loop_start_ = steps_;
 }
 
 Place Evaluator::place() const {
@@ -131,7 +143,8 @@ void Evaluator::doubt(Doubt::Kind kind, std::string reason, std::string_view nam
         would_be_caught(exception(kind == Doubt::Kind::kModuleName ? "ImportError" : "OSError", ""));
   }
   const auto same = [&](const Doubt& known) {
-    return known.reason == doubt.reason && (!doubt.is_about_name() || known.place.file == doubt.place.file);
+    const bool is_for_each_file = doubt.is_about_name() || kind == Doubt::Kind::kVersionCheck;
+    return known.reason == doubt.reason && (!is_for_each_file || known.place.file == doubt.place.file);
   };
   if (outcome_.doubts.size() < kDoubts && std::ranges::none_of(outcome_.doubts, same))
     outcome_.doubts.push_back(std::move(doubt));

@@ -5,22 +5,26 @@
 //   is not certain, so the code goes on.
 // - Its own errors (a missing attribute, key or name) are raised only when a handler is waiting for them.
 //   Otherwise the value is Unknown.
-// - An exception ends an import only when it tells of a Failure.
+// - An exception ends an import only when it tells of a Failure: a load, an absent module, or a raise that is
+// certain (raises.cc).
 //
 // Work is bounded by usefulness: a function that has used up its allowance without leading to an import or a
-// load is no longer called.
+// load is no longer called. What it could have loaded is tried afterwards (skipped.cc).
 #pragma once
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "base/session.h"
 #include "python/heap.h"
 #include "python/machine.h"
 #include "python/outcome.h"
+#include "python/reach.h"
 #include "python/value.h"
 
 namespace hostfit::python {
@@ -85,7 +89,9 @@ class Evaluator {
   // Follows `work` as a program of its own.
   Outcome follow(const std::function<void()>& work);
   void run_module(const Node& body, const Source& source, Dict& globals);
-  Value run_text(std::string_view text, Dict& globals, Dict& locals);
+  // As exec; or as eval, which gives the value.
+  enum class TextKind { kStatements, kExpression };
+  Value run_text(std::string_view text, Dict& globals, Dict& locals, TextKind kind = TextKind::kStatements);
   void set_builtins(Dict* builtins) { builtins_ = builtins; }
   Place place() const;
   void doubt(Doubt::Kind kind, std::string reason, std::string_view name = "");
@@ -110,6 +116,11 @@ class Evaluator {
   // The result of something that might have raised instead.
   Value guess();
   Value guess_import();
+
+  // raises.cc
+  // For an error that the model is sure of. Unless the code may have done more than was followed, it is
+  // raised, and ends the import if nothing catches it. Otherwise gives Unknown.
+  Value raise_if_certain(std::string_view type, std::string_view message, std::string_view module);
 
   // expressions.cc
   Truth truth(const Value& value);
@@ -158,6 +169,10 @@ class Evaluator {
     bool call_passed_over = false;
     bool thorough = false;
   };
+  struct Skipped {
+    Function* function;
+    Strings chain;
+  };
   struct Guesses {
     bool import_error = false;
     bool other_error = false;
@@ -191,7 +206,7 @@ class Evaluator {
   Flow maybe(const Path& path);
   Flow guarded(const Path& path);
   void note_conditional_raise(const Value& exception);
-  bool ignore_unexplained_raise(const Value& exception);
+
   Flow run_raise(const Node& statement);
   Flow raise(const Value& exception, const Value& cause);
   int blame(const Value& exception);
@@ -201,6 +216,24 @@ class Evaluator {
   Flow run_handler(const Node& handler, const Value& exception);
   Flow run_with(const Node& statement);
   Flow run_with_generator(const Node& statement, Frame& generator);
+
+  // raises.cc
+  void note_raise(const Value& exception);
+  bool is_followed_whole(std::string_view module) const;
+  bool may_be_caught(const Value& exception);
+  std::string class_name_of(const Value& exception) const;
+  bool ignore_unexplained_raise(const Value& exception);
+  void note_version_check(const Node& statement);
+
+  // skipped.cc
+  void note_skipped(const Value& callee);
+  Strings modules_named(const ImportSite& site) const;
+  bool is_pending(const ImportSite& site) const;
+  bool may_load(const Reachable& reachable) const;
+  void call_if_it_may_load(const Value& callee, Arguments arguments);
+  void probe_import(const ImportSite& site);
+  void probe_call(Function& function);
+  void probe_skipped_code();
 
   // expressions.cc
   Value evaluate(const Node& expression);
@@ -230,18 +263,20 @@ class Evaluator {
   Value evaluate_call(const Node& expression);
   Value call_unseen(const Arguments& arguments);
   Value call_function(const Value& callee, Arguments& arguments);
-  bool worth_calling(const Function& function) const;
+  bool worth_calling(Function& function);
   void bind_parameters(Frame& frame, const Arguments& arguments);
   Value run_function(Frame& frame);
   Value instantiate(Object& type, Arguments& arguments);
   Value define_function(const Node& definition);
   Value define_class(const Node& definition);
+  void run_class_hooks(Object& type, const Value& metaclass);
   Value decorate(const Node& expression);
 
   Machine& machine_;
   Modules& modules_;
   const Session& session_;
   Heap heap_;
+  Reach reach_{heap_.arena(), session_.limits()};
   Dict* builtins_ = nullptr;
   Frame* frame_ = nullptr;
 
@@ -249,8 +284,8 @@ class Evaluator {
   Value handling_;
   std::vector<Catcher> catchers_;
   size_t module_catchers_ = 0;  // how many of them belong to importing modules
-  std::vector<Value>
-      conditional_failures_;       // load failures under unknown conditions, which no handler has taken yet
+  // Load failures under unknown conditions, which no handler has taken yet.
+  std::vector<Value> conditional_failures_;
   std::vector<Suspect> suspects_;  // failures that were caught
   Guesses guesses_;
   Shortfall shortfall_;
@@ -258,11 +293,21 @@ class Evaluator {
   int uncertain_calls_ = 0;  // calls made under them in this module
   int speculating_ = 0;
 
+  int unknown_managers_ = 0;  // of the `with` statements that lead here
+  bool decorating_ = false;
+
+  std::vector<Skipped> skipped_;
+  std::unordered_set<const Function*> noted_functions_;
+  std::unordered_set<const Node*> probed_;
+  std::set<std::string_view> packages_with_gaps_;  // some function of theirs was not called
+  std::unordered_map<const Object*, Place> certain_raises_;
+
   std::vector<Failure> failures_;
   Outcome outcome_;
   uint64_t steps_ = 0;
   uint64_t useful_step_ = 0;
   uint64_t progress_ = 0;
+  std::optional<uint64_t> loop_start_;  // in a loop: its first step, or the last useful one
   uintptr_t stack_start_ = 0;
 };
 

@@ -1,34 +1,15 @@
 // Branches under unknown conditions, and the flow of exceptions.
 #include "base/error.h"
 #include "python/evaluator.h"
+#include "python/exception_classes.h"
+#include "python/module_name.h"
 
 namespace hostfit::python {
 namespace {
 
-bool is_of_class(const Value& exception, const Value& type, int depth = 0) {
-  if (type.is(Type::kClass)) return contains(exception.object->type->ancestors, type.object);
-  return type.is(Type::kTuple) && depth < 2 &&
-         std::ranges::any_of(
-             type.list->items,
-             [&](const Value& member) { return is_of_class(exception, member, depth + 1); });
+bool is_absent_module(const Failure& failure) {
+  return failure.kind == Failure::Kind::kModule || failure.kind == Failure::Kind::kStandardModule;
 }
-
-// Whether a handler's type is only of the errors that imports and loads raise.
-bool only_for_loading(const Value& type) {
-  const auto is_loading = [](const Value& member) {
-    return member.is(Type::kClass) &&
-           (member.object->derives_from("ImportError") || member.object->derives_from("OSError"));
-  };
-  return type.is(Type::kTuple) ? std::ranges::all_of(type.list->items, is_loading) : is_loading(type);
-}
-
-bool is_loading_error(const Value& exception) {
-  return only_for_loading(value_of(exception.object->type, Type::kClass));
-}
-
-bool is_absent_module(const Failure& failure) { return failure.kind == Failure::Kind::kModule; }
-
-std::string_view top_package(const Source& source) { return cut(source.module, ".").first; }
 
 }  // namespace
 
@@ -138,22 +119,14 @@ void Evaluator::note_conditional_raise(const Value& exception) {
   }
 }
 
-// An exception that tells of no failure may come of a gap in the model, so the module goes on without it.
-bool Evaluator::ignore_unexplained_raise(const Value& exception) {
-  if (exception.object->failure >= 0 || would_be_caught(exception)) return false;
-  if (is_loading_error(exception) && uncertain_ == 0) {
-    const Value message = to_text(exception);
-    doubt(Doubt::Kind::kRaise,
-          fmt::format("it raises {}: {}", exception.object->type->name,
-                      message.is_text() ? cut(trim(message.text()), "\n").first : "..."));
-  }
-  return true;
-}
-
 Evaluator::Flow Evaluator::run_raise(const Node& statement) {
   Value value = statement.parts[0] != nullptr ? evaluate(statement[0]) : handling_;
   if (value.is(Type::kClass)) value = call(value, {});
-  if (!value.is(Type::kInstance)) value = exception("Exception", "");
+  if (!value.is(Type::kInstance)) {
+    value = exception("Exception", "");
+    // Its class is not known, so neither is what would catch it.
+    value.object->foreign = true;
+  }
   return raise(value, statement.parts[1] != nullptr ? evaluate(statement[1]) : Value());
 }
 
@@ -162,6 +135,7 @@ Evaluator::Flow Evaluator::raise(const Value& exception, const Value& cause) {
   if (failure < 0 && cause.is(Type::kInstance)) failure = cause.object->failure;
   if (failure < 0 && handling_.is(Type::kInstance)) failure = handling_.object->failure;
   if (failure < 0) failure = blame(exception);
+  if (failure < 0) note_raise(exception);
   raised_ = exception;
   return kRaise;
 }
@@ -197,7 +171,7 @@ int Evaluator::blame(const Value& exception) {
     const Suspect* suspect = &recent[index];
     const Failure& failure = failures_[suspect->failure];
     const bool same_module = suspect->source == frame->source;
-    const bool same_package = top_package(*suspect->source) == top_package(*frame->source);
+    const bool same_package = top_level(suspect->source->module) == top_level(frame->source->module);
     if (is_absent_module(failure) ? same_module && loading : same_module || (same_package && loading)) {
       return suspect->failure;
     }
@@ -265,16 +239,21 @@ Evaluator::Flow Evaluator::run_handlers(const Node& statement, Flow flow, Guesse
   };
   if (!guessed.import_error && !guessed.other_error) return go_on();
   // The body did something that is not modelled, so a handler might have run.
+  const Node* first = nullptr;
   for (const Node* handler : statement.parts.subspan(3)) {
-    if (!guessed.import_error && handler->parts[0] != nullptr && only_for_loading(evaluate((*handler)[0]))) {
+    if (!guessed.import_error && handler->parts[0] != nullptr && only_for_loading(evaluate((*handler)[0])))
       continue;
+    // A handler of an import that may have failed is a fallback, and is followed only for what it sets.
+    if (!guessed.import_error && !speculating() && may_load(reach_.of((*handler)[1], *frame_))) {
+      return fork(go_on, [&] { return run_handler(*handler, kUnknown); });
     }
-    return fork(go_on, [&] {
-      const Scoped speculating(speculating_, speculating_ + 1);
-      return run_handler(*handler, kUnknown);
-    });
+    if (first == nullptr) first = handler;
   }
-  return go_on();
+  if (first == nullptr) return go_on();
+  return fork(go_on, [&] {
+    const Scoped speculating(speculating_, speculating_ + 1);
+    return run_handler(*first, kUnknown);
+  });
 }
 
 Evaluator::Flow Evaluator::run_with(const Node& statement) {
@@ -289,6 +268,8 @@ Evaluator::Flow Evaluator::run_with(const Node& statement) {
       manager.is(Type::kInstance) ? manager.object->attributes->get("_suppressed") : Value();
   const size_t first_conditional = conditional_failures_.size();
   if (suppressed.is_set()) catchers_.push_back({nullptr, frame_, suppressed});
+  const Scoped managers(unknown_managers_,
+                        unknown_managers_ + (enter.is_set() || suppressed.is_set() ? 0 : 1));
   const Flow flow = run(&statement[2]);
   if (suppressed.is_set()) catchers_.pop_back();
   conditional_failures_.erase(

@@ -102,7 +102,7 @@ Value Evaluator::either_of(const std::function<Value()>& first, const std::funct
   Value result;
   const auto take = [&](const std::function<Value()>& alternative) {
     const Value value = alternative();
-    result = either(result, value);
+    result = heap_.choice(result, value);
     return kNext;
   };
   if (fork([&] { return take(first); }, [&] { return take(second); }) == kRaise) throw Raised{raised_};

@@ -66,7 +66,8 @@ Modules::Found Modules::find(std::string_view name, const Value& folders) {
   evaluator_.charge(list.items.size());
   Found found{.unsure = !list.exact()};
   for (const Value& entry : list.items) {
-    found.unsure = found.unsure || entry.is_unknown();
+    found.unsure =
+        found.unsure || entry.is_unknown() || (entry.is_text() && is_within(entry.text(), kTemporaryFolder));
     if (!entry.is(Type::kStr) || !entry.text().starts_with('/')) continue;
     const std::string_view folder = entry.text();
     const std::string inner = join_path(folder, last);

@@ -45,6 +45,22 @@ Value Heap::method(const Value& callee, const Value& self) {
   return {.type = Type::kMethod, .method = arena_.make<Method>(callee, self)};
 }
 
+Value Heap::choice(const Value& left, const Value& right) {
+  constexpr size_t kMostChoices = 8;
+  const Value merged = either(left, right);
+  const auto is_callable = [](const Value& value) {
+    return value.is(Type::kFunction) || value.choices() != nullptr;
+  };
+  if (!merged.is(Type::kUnknown) || merged.choices() != nullptr || !(is_callable(left) || is_callable(right)))
+    return merged;
+  const Value choices = sequence(Type::kTuple);
+  for (const Value& value : {left, right}) {
+    if (value.is(Type::kFunction)) append(choices, value);
+    if (value.choices() != nullptr && value.list->items.size() < kMostChoices) extend(choices, *value.list);
+  }
+  return choices.as(Type::kUnknown);
+}
+
 void Heap::store(Dict& dict, const Value& key, const Value& value, bool doubtful) {
   if (!Dict::can_be_key(key) || dict.entries.size() >= kListItems) {
     dict.open = true;
@@ -127,7 +143,7 @@ void Heap::merge(const Changes& first, const Changes& second, const Dict* first_
     if (from_second) ++other;
     if (left.dict == first_left && left.dict != second_left) left = right;
     if (left.dict == second_left && left.dict != first_left) right = left;
-    store_at(*left.dict, left.place, either(left.value, right.value),
+    store_at(*left.dict, left.place, choice(left.value, right.value),
              left.doubtful || right.doubtful || left.value.is_set() != right.value.is_set());
   }
 }

@@ -36,6 +36,9 @@ class Heap {
   Object* object(std::string_view name = "");
   Value method(const Value& callee, const Value& self);
 
+  // As `either`, but an unknown result remembers the functions that it may be.
+  Value choice(const Value& left, const Value& right);
+
   void store(Dict& dict, const Value& key, const Value& value, bool doubtful = false);
   void store(Dict& dict, std::string_view name, const Value& value) { store(dict, text_view(name), value); }
   void append(const Value& sequence, const Value& item);

@@ -24,6 +24,7 @@ Value on_path(Evaluator& evaluator, Arguments& arguments) {
 // The working folder is not known, and is taken to hold nothing.
 PathKind kind_at(Evaluator& evaluator, std::string_view path) {
   evaluator.charge(20);
+  if (is_within(path, kTemporaryFolder)) return PathKind::kUnseen;
   evaluator.modules().note_look_at(path);
   return path.starts_with('/') ? evaluator.machine().kind_of(path) : PathKind::kAbsent;
 }
@@ -38,26 +39,22 @@ Value is_kind(Evaluator& evaluator, std::string_view path) {
 Value list_folder(Evaluator& evaluator, std::string_view path) {
   const PathKind kind = kind_at(evaluator, path);
   if (kind != PathKind::kFolder) return kind == PathKind::kUnseen ? evaluator.guess_import() : kNone;
+  if (!evaluator.modules().visibility().may_list(path)) return kUnknown;
   Heap& heap = evaluator.heap();
   const Value names = heap.sequence(Type::kList);
   for (const std::string& name : evaluator.modules().listing(path)) heap.append(names, heap.text(name));
   return names;
 }
 
-// What the code reads can end up in a report, so it is shown only what is installed.
-bool may_read(Machine& machine, std::string_view path) {
-  const std::string real = machine.real_path(path);
-  return real.ends_with("/os-release") ||
-         std::ranges::any_of(machine.platform().site_packages, [&](const std::string& site) {
-           return is_within(real, machine.real_path(site));
-         });
+bool is_os_release(std::string_view path) {
+  return path == "/etc/os-release" || path == "/usr/lib/os-release";
 }
 
 // None when it is not a file.
 Value read_text(Evaluator& evaluator, std::string_view path) {
   const PathKind kind = kind_at(evaluator, path);
   if (kind != PathKind::kFile) return kind == PathKind::kUnseen ? kUnknown : kNone;
-  if (!may_read(evaluator.machine(), path)) return kUnknown;
+  if (!evaluator.modules().visibility().may_read(path) && !is_os_release(path)) return kUnknown;
   const auto bytes = evaluator.machine().read_file(path);
   return bytes ? evaluator.heap().text(bytes->view()) : kUnknown;
 }
@@ -74,6 +71,8 @@ void expand_pattern(Evaluator& evaluator, const std::string& folder, std::span<c
     return expand_pattern(evaluator, join_path(folder, parts[0]), parts.subspan(1), found, depth);
   }
   if (kind != PathKind::kFolder) return;
+  if (!evaluator.modules().visibility().may_list(folder))
+    return found.list->doubt_from(found.list->items.size());
   const bool recurses = parts[0] == "**";
   if (recurses) expand_pattern(evaluator, folder, parts.subspan(1), found, depth + 1);
   for (const std::string& name : evaluator.modules().listing(folder)) {
@@ -109,7 +108,13 @@ Value normalised(Evaluator& evaluator, std::string_view path) {
 }
 
 Value resolved(Evaluator& evaluator, std::string_view path) {
-  return path.starts_with('/') ? evaluator.heap().text(evaluator.machine().real_path(path)) : kUnknown;
+  if (!path.starts_with('/')) return kUnknown;
+  const std::string real = evaluator.machine().real_path(path);
+  // Where a link leads is data too.
+  return real == normal_path(path) || evaluator.modules().visibility().may_list(path) ||
+                 evaluator.modules().visibility().may_list(real)
+             ? evaluator.heap().text(real)
+             : kUnknown;
 }
 
 Value matches(Evaluator&, Arguments& arguments) {
@@ -174,7 +179,7 @@ Value execute_module(Evaluator& evaluator, Arguments& arguments) {
   const Value module = arguments[0];
   const Value file = fspath(evaluator, arguments[1]);
   if (!module.is(Type::kModule) || !file.is_text() ||
-      !(file.text().ends_with(".so") || may_read(evaluator.machine(), file.text()))) {
+      !(file.text().ends_with(".so") || evaluator.modules().visibility().may_read(file.text()))) {
     Heap::expose(module);
     return evaluator.modules().import_unknown();
   }
@@ -183,6 +188,12 @@ Value execute_module(Evaluator& evaluator, Arguments& arguments) {
   }
   evaluator.modules().execute(module, file.text());
   return kNone;
+}
+
+Value note_written(Evaluator& evaluator, std::string_view path) {
+  if (parent_path(path) == kTemporaryFolder && path.ends_with(".py"))
+    evaluator.modules().note_generated(cut(base_name(path), ".").first);
+  return kUnknown;
 }
 
 Value named_tuple(Evaluator& evaluator, Arguments& arguments) {
@@ -244,6 +255,7 @@ constexpr Native kHostFunctions[] = {
     {"normpath", on_path<normalised>},
     {"read", on_path<read_text>},
     {"realpath", on_path<resolved>},
+    {"written", on_path<note_written>},
     {"yielded",
      [](Evaluator& evaluator, Arguments& arguments) {
        return arguments[0].is(Type::kGenerator) ? value_of(evaluator.items(arguments[0]), Type::kList)
@@ -276,6 +288,7 @@ void define_host_module(Evaluator& evaluator, Dict& attributes) {
   for (const Native& native : kHostFunctions)
     attributes.put(native.name, {.type = Type::kNative, .native = &native});
   attributes.put("unknown", kUnknown);
+  attributes.put("temporary_folder", text_view(kTemporaryFolder));
   attributes.put("minor", integer(platform.minor));
   attributes.put("free_threaded", boolean(platform.free_threaded));
   attributes.put("machine", if_known(platform.machine));

@@ -98,11 +98,14 @@ Opened Importer::import_extension(std::string_view path, std::string_view module
   });
 }
 
-void Importer::import_standard_extension(std::string_view module) {
-  ask([name = std::string(module)](Machine& machine) {
-    machine.import_standard_extension(name);
-    return true;
+Opened Importer::import_standard_extension(std::string_view module, bool is_required) {
+  return ask([name = std::string(module), is_required](Machine& machine) {
+    return machine.import_standard_extension(name, is_required);
   });
+}
+
+bool Importer::has_failing_file(std::string_view path) {
+  return ask([kept = std::string(path)](Machine& machine) { return machine.has_failing_file(kept); });
 }
 
 Opened Importer::open_library(std::string_view name, OpenMode mode) {

@@ -26,6 +26,12 @@ struct Platform {
   // No value: it is set, to something that is not shown.
   std::map<std::string, std::optional<std::string>> environment;
 
+  // For Visibility.
+  Strings readable_folders;  // besides site-packages
+  Strings listable_folders;
+  Strings untrusted_path_files;   // the names of the .pth files that come in an archive under test
+  bool links_are_trusted = true;  // no archive under test can have made one
+
   auto operator<=>(const Platform&) const = default;
 };
 
@@ -39,7 +45,8 @@ struct OpenMode {
 // What came of one dlopen.
 struct Opened {
   // kKilled: the process dies, and nothing can catch it.
-  enum class Status { kLoaded, kFailed, kKilled };
+  // kAbsent: the interpreter lacks this module of its own.
+  enum class Status { kLoaded, kFailed, kKilled, kAbsent };
   Status status = Status::kLoaded;
   std::string error;        // dlerror's or CPython's text, when it failed
   size_t attempt = 0;       // names this attempt in the machine's log, and the handle when it loaded
@@ -72,7 +79,10 @@ class Machine {
   // dlopen, then the lookup of the module's init function.
   virtual Opened import_extension(std::string_view path, std::string_view module, OpenMode mode) = 0;
   // Loads one of the interpreter's own extension modules, such as _ssl, for the libraries that it brings.
-  virtual void import_standard_extension(std::string_view module) = 0;
+  // Only one that is required can fail, and only then is there an attempt.
+  virtual Opened import_standard_extension(std::string_view module, bool is_required) = 0;
+  // Whether a native file at or below the path is not loaded yet, and would not load.
+  virtual bool has_failing_file(std::string_view path) = 0;
   // dlopen of a path or a bare name, as ctypes and cffi call it.
   virtual Opened open_library(std::string_view name, OpenMode mode) = 0;
   // dlsym on a loaded attempt: dlerror's text, empty when the symbol is there, nothing when unseen.

@@ -45,6 +45,7 @@ Value Modules::import(std::string_view name) {
   if (standard == true) return import_standard(name);
   if (evaluator_.speculating() || parent.is(Type::kUnknown)) return evaluator_.guess_import();
 
+  if (parent_name.empty() && generated_.contains(name)) return kUnknown;
   const Value folders = search_path(parent);
   Found found = find(name, folders);
   if (!found.exists() && found.other_file.empty()) {
@@ -74,6 +75,34 @@ bool Modules::made_by_other_means(std::string_view name) {
            evaluator_.charge(bytes ? bytes->size() / 4096 : 0);
            return !bytes || has_text(bytes->view(), last_component(name));
          });
+}
+
+bool Modules::surely_lacks(const Value& module, std::string_view name) {
+  const Object& object = *module.object;
+  const Dict& attributes = *object.attributes;
+  if (!module.is(Type::kModule) || object.foreign || attributes.open || name.starts_with("__") ||
+      contains(chain_, object.name))
+    return false;
+  if (!attributes.get("__file__").is(Type::kStr) || attributes.get("__getattr__").is_set()) return false;
+  // An import that was not followed would have made a submodule an attribute.
+  const std::string full = fmt::format("{}.{}", object.name, name);
+  const Value folders = attributes.get("__path__");
+  const Found found = folders.is_set() ? find(full, folders) : Found();
+  return !found.exists() && !found.unsure && !is_imported(full) && !made_by_other_means(full);
+}
+
+bool Modules::is_pending(std::string_view name) const {
+  return !is_imported(name) && !is_standard(name).has_value();
+}
+
+bool Modules::has_failing_file(std::string_view package) {
+  if (const auto known = failing_packages_.find(package); known != failing_packages_.end())
+    return known->second;
+  const Found found = find(package, sys_->get("path"));
+  Strings places = found.folders;
+  if (places.empty() && !found.file.empty()) places.push_back(found.file);
+  const auto fails = [&](const std::string& place) { return evaluator_.machine().has_failing_file(place); };
+  return failing_packages_.emplace(package, std::ranges::any_of(places, fails)).first->second;
 }
 
 void Modules::note_entry(const Value& key) {
@@ -195,15 +224,24 @@ void Modules::execute(const Value& module, std::string_view file) {
   chain_.pop_back();
 }
 
+// If the interpreter has compiled the file, its syntax is sound.
+bool Modules::has_byte_code(std::string_view file) {
+  const std::string name = fmt::format("{}.cpython-3{}.pyc", cut(base_name(file), ".").first, minor_);
+  return std::ranges::binary_search(listing(join_path(parent_path(file), "__pycache__")), name);
+}
+
 void Modules::run_source(const Value& module, std::string_view file) {
   const Node* body = nullptr;
   try {
     if (file.ends_with(".pyc")) fail("it is byte code, with no source");
+    if (!visibility_.may_read(file))
+      fail("it lies outside the environment, so it was not read; put its folder on PYTHONPATH");
     auto bytes = evaluator_.machine().read_file(file);
     if (!bytes) fail("it cannot be read");
     evaluator_.charge(bytes->size() / 256);
     body =
         &parse_module(sources_.emplace_back(std::move(*bytes)).view(), heap().arena(), evaluator_.limits());
+    if (!has_byte_code(file)) check_syntax(sources_.back().view(), minor_, evaluator_.limits());
   } catch (const Error& error) {
     evaluator_.doubt(Doubt::Kind::kSource, fmt::format("{}: {}", file, error.what()));
     return Heap::expose(module);
@@ -248,7 +286,11 @@ Value Modules::import_member(const Value& module, std::string_view name) {
     // Only a package's own `from . import name` is sure enough to fail the import.
     const bool is_own = folders.is_set() && importing() == module.object->name;
     if (!is_own) {
-      return contains(chain_, module.object->name) ? kUnknown : evaluator_.raise_if_awaited("ImportError");
+      if (contains(chain_, module.object->name)) return kUnknown;
+      if (!surely_lacks(module, name)) return evaluator_.raise_if_awaited("ImportError");
+      const std::string message = fmt::format("cannot import name '{}' from '{}' ({})", name,
+                                              module.object->name, attributes.get("__file__").text());
+      return evaluator_.raise_if_certain("ImportError", message, module.object->name);
     }
     if (found.unsure || made_by_other_means(full)) return evaluator_.guess_import();
   }

@@ -9,14 +9,18 @@
 
 #include "python/evaluator.h"
 #include "python/package_notes.h"
+#include "python/visibility.h"
 
 namespace hostfit::python {
+
+// Stands for every folder that `tempfile` makes.
+constexpr std::string_view kTemporaryFolder = "/<temporary>";
 
 class Modules {
  public:
   // The notes must outlive this. The first that fits a module is used.
   Modules(Machine& machine, const PackageNotes& notes, const Session& session)
-      : evaluator_(machine, *this, session), notes_(notes) {}
+      : evaluator_(machine, *this, session), notes_(notes), visibility_(machine) {}
 
   // Follows `import name` in the process as earlier calls left it.
   Outcome follow_import(std::string_view name);
@@ -36,7 +40,16 @@ class Modules {
   void execute(const Value& module, std::string_view file);
   Dict* loaded() const { return loaded_; }  // sys.modules
   void note_entry(const Value& key);
-  const Strings& chain() const { return chain_; }
+  // Whether a module that was followed to its end has no such attribute, and nothing unseen could add it.
+  bool surely_lacks(const Value& module, std::string_view name);
+  // Neither imported yet, nor of the standard library.
+  bool is_pending(std::string_view name) const;
+  // Whether a top-level package has a native file that is not loaded, and would not load.
+  bool has_failing_file(std::string_view package);
+  // The code writes a module of its own into a temporary folder.
+  void note_generated(std::string_view name) { generated_.emplace(name); }
+  Visibility& visibility() { return visibility_; }
+  Strings& chain() { return chain_; }
   std::string_view importing() const { return chain_.empty() ? std::string_view() : chain_.back(); }
 
   // finder.cc
@@ -68,6 +81,7 @@ class Modules {
   [[noreturn]] void raise_absent(std::string_view name, const Found& found, std::string_view type,
                                  const std::string& message);
   bool made_by_other_means(std::string_view name);
+  bool has_byte_code(std::string_view file);
   void run_source(const Value& module, std::string_view file);
 
   const PackageNote* note_for(std::string_view module);
@@ -86,10 +100,12 @@ class Modules {
   void read_path_files(const std::string& folder);
   Truth is_standard(std::string_view name) const;
   Value import_standard(std::string_view name);
+  void import_standard_extensions(std::string_view name);
   void run_model(const Value& module, std::string_view file, std::string_view text);
 
   Evaluator evaluator_;
   const PackageNotes& notes_;
+  Visibility visibility_;
   Dict* loaded_ = nullptr;
   int minor_ = 0;
   Dict* sys_ = nullptr;
@@ -97,6 +113,8 @@ class Modules {
   std::vector<Bytes> sources_;
   StringMap<Strings> listings_;
   StringMap<Strings> extensions_;  // the files loaded, by top-level package
+  StringMap<bool> failing_packages_;
+  std::set<std::string, std::less<>> generated_;
   std::set<std::string, std::less<>> looked_at_;
   std::set<std::string, std::less<>> registrars_;  // packages that put unknown names in sys.modules
 };

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/search.h"
 #include "python/evaluator.h"
 #include "python/lexer.h"
 #include "python/natives.h"
@@ -86,8 +87,9 @@ Value Evaluator::binary(uint64_t operation, const Value& left, const Value& righ
 Truth Evaluator::holds(const Value& container, const Value& item) {
   if (container.is(Type::kDict)) return container.dict->holds(item);
   if (container.is_text()) {
-    charge(container.size / 256);
-    return item.type == container.type ? Truth(has_text(container.text(), item.text())) : std::nullopt;
+    charge(container.size / 64);
+    return item.type == container.type ? Truth(item.size == 0 || has_bytes(container.text(), item.text()))
+                                       : std::nullopt;
   }
   if (const Value method = special_method(container, "__contains__"); method.is_set()) {
     return truth(call(method, {item}));
@@ -106,7 +108,7 @@ Value Evaluator::compare(uint64_t operation, const Value& left, const Value& rig
   if (const Value method = special_method(left, comparison_method(operation)); method.is_set()) {
     return call(method, {right});
   }
-  if (left.is_sequence()) charge(left.list->items.size() / 4);
+  charge(left.is_sequence() ? left.list->items.size() / 4 : left.is_text() ? left.size / 256 : 0);
   if (operation == "=="_s) return boolean(equal(left, right));
   const auto sign = order(left, right);
   if (!sign) return kUnknown;
@@ -120,6 +122,7 @@ Value Evaluator::compare(uint64_t operation, const Value& left, const Value& rig
 
 Value Evaluator::subscript(const Value& object, const Value& index) {
   if (object.is(Type::kDict)) {
+    if (index.is_text()) charge(index.size / 64);
     if (object.dict->holds(index) == false) return raise_if_awaited("KeyError");
     const Dict::Entry* entry = Dict::can_be_key(index) ? object.dict->find(index) : nullptr;
     if (entry == nullptr || entry->doubtful) guess();

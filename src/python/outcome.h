@@ -16,7 +16,7 @@ struct Place {
   Strings through;  // the modules that were being imported, outermost first
 };
 
-// The two things that can make an import fail: the loader, and something that is not there.
+// What makes an import fail: the loader, something that is not there, or the code itself.
 struct Failure {
   enum class Kind {
     kLoad,         // `attempt` failed
@@ -24,6 +24,9 @@ struct Failure {
     kLibrary,      // find_library(`name`) found nothing
     kModule,       // no module is called `name`
     kOtherPython,  // the same, but `file` is that module built for another Python
+    kRaise,        // an exception of the class `name`
+    kExit,
+    kStandardModule,  // the interpreter was built or installed without `name`
   };
   Kind kind = Kind::kLoad;
   size_t attempt = 0;
@@ -40,9 +43,10 @@ struct Doubt {
     kSource,       // a source cannot be read or parsed, or takes too much work
     kLibraryName,  // the name of a library is computed in a way that was not followed
     kModuleName,
-    kDependency,  // the module `name` is absent, but may be installed by other means
-    kCondition,   // `failure` ends the import under a condition that is not known
-    kRaise,       // the package itself seems to refuse this host
+    kDependency,    // the module `name` is absent, but may be installed by other means
+    kCondition,     // `failure` ends the import under a condition that is not known
+    kRaise,         // the package itself seems to refuse this host
+    kVersionCheck,  // it raises or not by a version that is not known
   };
   Kind kind = Kind::kSource;
   std::string name;

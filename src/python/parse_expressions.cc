@@ -84,7 +84,9 @@ const Node* Parser::element() {
   if (accept("*"_s)) return make(Syntax::kStar, {operation(kBitOrStrength)});
   if (at("yield"_s)) return yield();
   const Node* value = expression();
-  return accept(":="_s) ? make(Syntax::kWalrus, {value, expression()}) : value;
+  if (!accept(":="_s)) return value;
+  require(8, "`:=`");
+  return make(Syntax::kWalrus, {value, expression()});
 }
 
 const Node* Parser::yield() {

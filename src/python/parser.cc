@@ -1,8 +1,11 @@
 // Statements.
 #include "python/parser.h"
 
+#include <array>
+
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/search.h"
 #include "base/text.h"
 #include "python/encoding.h"
 
@@ -17,13 +20,18 @@ int bracket_change(const Token& token) {
   return has_text("([{", token.text) ? 1 : has_text(")]}", token.text) ? -1 : 0;
 }
 
+bool mentions_loading(std::string_view text) {
+  return std::ranges::any_of(std::array{"import_module", "__import__", "CDLL", "cdll", "dlopen",
+                                        "load_library", "sys.modules", "sys.path"},
+                             [&](std::string_view word) { return has_bytes(text, word); });
+}
+
 bool ends_line(const Token& token) {
   return token.kind == Token::Kind::kNewline || token.kind == Token::Kind::kEnd;
 }
 
-}  // namespace
-
-const Node& parse_module(std::string_view text, Arena& arena, const Limits& limits) {
+// As UTF-8 with plain line ends.
+std::string_view plain_source(std::string_view text, Arena& arena) {
   if (text.size() > kSourceBytes) fail("the source is larger than {} MiB", kSourceBytes >> 20);
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (const auto decoded = decode_declared_encoding(text)) text = arena.copy(*decoded);
@@ -35,7 +43,20 @@ const Node& parse_module(std::string_view text, Arena& arena, const Limits& limi
   if (text.find('\r') != std::string_view::npos) {
     text = arena.copy(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"));
   }
-  return *Parser(Lexer(text, 1), arena, limits.nesting).module();
+  return text;
+}
+
+}  // namespace
+
+const Node& parse_module(std::string_view text, Arena& arena, const Limits& limits) {
+  return *Parser(Lexer(plain_source(text, arena), 1), arena, limits.nesting).module();
+}
+
+void check_syntax(std::string_view text, int minor, const Limits& limits) {
+  Arena arena;
+  Parser parser(Lexer(plain_source(text, arena), 1), arena, limits.nesting);
+  parser.check_for(minor);
+  parser.module();
 }
 
 void parse_body(Code& code, Arena& arena, const Limits& limits) {
@@ -44,6 +65,7 @@ void parse_body(Code& code, Arena& arena, const Limits& limits) {
   Parser parser(lexer, arena, limits.nesting);
   code.body = parser.function_body();
   code.is_generator = parser.saw_yield();
+  code.mentions_loading = mentions_loading(code.text);
 }
 
 Parser::Nesting::Nesting(Parser& parser) : parser_(parser) {
@@ -52,6 +74,11 @@ Parser::Nesting::Nesting(Parser& parser) : parser_(parser) {
 }
 
 void Parser::reject() const { fail("line {}: invalid syntax", token_.line); }
+
+void Parser::require(int minor, std::string_view feature) const {
+  if (checked_minor_ && *checked_minor_ < minor)
+    fail("line {}: {} needs Python 3.{}", token_.line, feature, minor);
+}
 
 bool Parser::accept(uint64_t packed) {
   if (!at(packed)) return false;
@@ -199,8 +226,11 @@ const Node* Parser::try_statement(int indent) {
   const Node* body = suite(indent);
   pending_.insert(pending_.end(), {body, nullptr, nullptr});
   while (token_.indent == indent && accept("except"_s)) {
-    accept("*"_s);
+    if (accept("*"_s)) require(11, "`except*`");
+    const bool is_bracketed = at("("_s);
     const Node* type = at(":"_s) ? nullptr : expression_list();
+    if (type != nullptr && type->kind == Syntax::kTuple && !is_bracketed)
+      require(14, "a list of classes without brackets");
     const std::string_view alias = accept("as"_s) ? name() : "";
     pending_.push_back(named(Syntax::kHandler, alias, {type, suite(indent)}));
   }
@@ -246,6 +276,7 @@ const Node* Parser::with_statement(int indent) {
 
 // Each case becomes a branch under a condition that is not known.
 const Node* Parser::match_statement(int indent) {
+  require(10, "`match`");
   advance();
   Node* subject = make(Syntax::kBlock, {expression_list(), nullptr});
   expect(":"_s);
@@ -267,6 +298,7 @@ const Node* Parser::match_statement(int indent) {
 
 void Parser::skip_type_parameters() {
   if (!at("["_s)) return;
+  require(12, "a type parameter");
   int depth = 0;
   do {
     if (ends_line(token_)) reject();
@@ -302,10 +334,14 @@ const Node* Parser::definition(int indent) {
     if (accept("->"_s)) expression();
     if (!at(":"_s)) reject();
     node = gather(Syntax::kFunction, mark);
-    const std::string_view from_colon(token_.text.begin(), lexer_.skip_block(indent).end());
-    node->code = arena_.make<Code>(from_colon, token_.line);
-    node->code->is_async = is_async;
-    advance();
+    if (checked_minor_) {
+      suite(indent);
+    } else {
+      const std::string_view from_colon(token_.text.begin(), lexer_.skip_block(indent).end());
+      node->code = arena_.make<Code>(from_colon, token_.line);
+      node->code->is_async = is_async;
+      advance();
+    }
   }
   node->text = defined_name;
   return node;
@@ -354,6 +390,7 @@ const Node* Parser::simple_statement() {
     case "type"_s:
       if (Lexer ahead = lexer_; ahead.next().kind == Token::Kind::kName) {
         if (const uint64_t after = ahead.next().packed; after != "="_s && after != "["_s) break;
+        require(12, "`type`");
         advance();
         const Node* target = named(Syntax::kName, name());
         while (!ends_line(token_) && !at(";"_s)) advance();

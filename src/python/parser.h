@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,9 @@ class Parser {
   Parser(Lexer lexer, Arena& arena, uint64_t levels) : lexer_(lexer), arena_(arena), levels_left_(levels) {
     advance();
   }
+
+  // Makes it parse the bodies of functions, and refuse what that Python does not know.
+  void check_for(int minor) { checked_minor_ = minor; }
 
   const Node* module();
   // From the colon of a `def`.
@@ -39,6 +43,7 @@ class Parser {
   void expect(uint64_t packed);
   std::string_view name();
   [[noreturn]] void reject() const;
+  void require(int minor, std::string_view feature) const;
   Node* make(Syntax kind, std::initializer_list<const Node*> parts = {}, uint64_t number = 0);
   Node* named(Syntax kind, std::string_view text, std::initializer_list<const Node*> parts = {});
   // A node of the parts that were pushed on `pending_` since it had `mark` of them.
@@ -94,6 +99,7 @@ class Parser {
   Token token_;
   std::vector<const Node*> pending_;
   uint64_t levels_left_;
+  std::optional<int> checked_minor_;
   uint32_t statement_line_ = 0;
   bool saw_yield_ = false;
 };

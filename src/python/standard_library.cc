@@ -13,6 +13,7 @@ struct StandardModule {
   uint64_t first_minor;
   uint64_t last_minor;
   std::string_view extensions;
+  std::string_view required;
 };
 
 const StandardModule* standard_module(std::string_view name) {
@@ -21,7 +22,7 @@ const StandardModule* standard_module(std::string_view name) {
     for (const Table::Row& row : Table(data_file("stdlib-modules.tsv"))) {
       table[row["module"]] = {parse_number(cut(row["first"], ".").second).value_or(0),
                               parse_number(cut(row["last"], ".").second).value_or(UINT64_MAX),
-                              row["extensions"]};
+                              row["extensions"], row["required"]};
     }
     return table;
   }();
@@ -55,18 +56,40 @@ void Modules::run_model(const Value& module, std::string_view file, std::string_
                         *module.object->attributes);
 }
 
+// The interpreter's own extension modules, which importing this module loads.
+void Modules::import_standard_extensions(std::string_view name) {
+  const StandardModule* listed = standard_module(name);
+  for (const std::string_view extension : words(listed != nullptr ? listed->extensions : "")) {
+    const bool is_required = contains(words(listed->required), extension) && !evaluator_.speculating();
+    const Opened opened = evaluator_.machine().import_standard_extension(extension, is_required);
+    if (opened.status == Opened::Status::kLoaded) continue;
+    if (opened.status == Opened::Status::kAbsent) {
+      // A copy on sys.path serves as well.
+      if (find(extension, sys_->get("path")).exists()) continue;
+      const int failure = evaluator_.note_failure(
+          {.kind = Failure::Kind::kStandardModule, .name = std::string(extension), .message = opened.error});
+      throw Raised{evaluator_.exception("ModuleNotFoundError", opened.error, failure)};
+    }
+    Strings chain = chain_;
+    if (name != extension) chain.emplace_back(name);
+    chain.emplace_back(extension);
+    const Scoped inner(chain_, std::move(chain));
+    evaluator_.note_load(opened, "ImportError");
+    const int failure = evaluator_.note_failure({.attempt = opened.attempt, .message = opened.error});
+    throw Raised{evaluator_.exception("ImportError", opened.error, failure)};
+  }
+}
+
 Value Modules::import_standard(std::string_view name) {
   if (const Value known = loaded_->get(name); known.is_set()) return known;
+  import_standard_extensions(name);
   const Value module = create(name, "");
   const std::string_view own_name = module.object->name;
   module.object->foreign = true;
   const size_t dot = own_name.rfind('.');
   const DataFile* model = model_of(name);
   loaded_->put(own_name, module);
-  if (const StandardModule* listed = standard_module(name)) {
-    for (const auto extension : words(listed->extensions))
-      evaluator_.machine().import_standard_extension(extension);
-  }
+
   if (model != nullptr) run_model(module, model->name, model->text);
   if (model != nullptr && dot != std::string_view::npos) {
     const Value parent = loaded_->get(own_name.substr(0, dot));
@@ -130,7 +153,10 @@ void Modules::read_path_files(const std::string& folder) {
       } else if (const Value path = sys_->get("path"); !line.starts_with('#') && path.is(Type::kList)) {
         const std::string added =
             normal_path(line.starts_with('/') ? std::string(trim(line)) : join_path(folder, trim(line)));
-        if (evaluator_.machine().kind_of(added) != PathKind::kAbsent) heap().append(path, heap().text(added));
+        if (evaluator_.machine().kind_of(added) == PathKind::kAbsent) continue;
+        heap().append(path, heap().text(added));
+        if (!contains(evaluator_.machine().platform().untrusted_path_files, name))
+          visibility_.add_folder(added);
       }
     }
   }

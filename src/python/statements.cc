@@ -6,6 +6,8 @@ namespace hostfit::python {
 namespace {
 
 constexpr int kWhileRounds = 200;
+// For a module's loop, after which its statements get no new shares of work.
+constexpr uint64_t kLoopSteps = 200'000;
 
 }  // namespace
 
@@ -31,19 +33,27 @@ Evaluator::Flow Evaluator::dispatch(const Node& statement) {
     case Syntax::kBlock: return run_block(statement.parts);
     case Syntax::kBreak: return kBreak;
     case Syntax::kContinue: return kContinue;
-    case Syntax::kWhile: return run_while(statement);
-    case Syntax::kFor: return run_for(statement);
+    case Syntax::kWhile:
+    case Syntax::kFor: {
+      const bool is_outermost = !loop_start_;
+      if (is_outermost) loop_start_ = steps_;
+      const Flow flow =
+          guarded([&] { return statement.kind == Syntax::kFor ? run_for(statement) : run_while(statement); });
+      if (is_outermost) loop_start_.reset();
+      return flow;
+    }
     case Syntax::kTry: return run_try(statement);
     case Syntax::kWith: return run_with(statement);
     case Syntax::kRaise: return run_raise(statement);
     case Syntax::kIf: {
       if (const Truth holds = test(statement[0])) return run(statement.parts[*holds ? 1 : 2]);
+      note_version_check(statement);
       return fork([&] { return run(statement.parts[1]); }, [&] { return run(statement.parts[2]); });
     }
     case Syntax::kAssert: {
       const Truth holds = test(statement[0]);
       if (!holds) guess();
-      return holds == false ? raise(exception("AssertionError", ""), {}) : kNext;
+      return holds == false ? raise(call(builtins_->get("AssertionError"), {kUnknown}), {}) : kNext;
     }
     case Syntax::kReturn: {
       const Value result = evaluate(statement[0]);
@@ -81,7 +91,7 @@ Evaluator::Flow Evaluator::run_block(Nodes statements) {
 // Each statement of a module gets a new share of work. One that needed a name from a call that was passed
 // over is followed again, with no function's allowance counted.
 Evaluator::Flow Evaluator::run_at_top(const Node* statement) {
-  useful_step_ = steps_;
+  if (!loop_start_ || steps_ - *loop_start_ < kLoopSteps) useful_step_ = steps_;
   const size_t doubts = outcome_.doubts.size();
   const Scoped shortfall(shortfall_, {});
   const Flow flow = run(statement);

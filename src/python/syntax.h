@@ -102,5 +102,7 @@ struct Code {
 // These throw Error on bad syntax. Nodes point into the text, which must outlive them.
 const Node& parse_module(std::string_view text, Arena& arena, const Limits& limits);
 void parse_body(Code& code, Arena& arena, const Limits& limits);
+// Parses the bodies of functions too, as Python 3.`minor` would, and keeps nothing.
+void check_syntax(std::string_view text, int minor, const Limits& limits);
 
 }  // namespace hostfit::python

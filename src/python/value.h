@@ -71,7 +71,11 @@ struct Value {
   bool is_sequence() const { return type >= Type::kTuple && type <= Type::kSet; }
   bool is_function() const { return type >= Type::kFunction && type <= Type::kContextFunction; }
   bool is_object() const { return type >= Type::kClass; }
+  // Of an unknown value that is one of a few functions: those.
+  const List* choices() const { return type == Type::kUnknown ? list : nullptr; }
   std::string_view text() const { return {characters, size}; }
+  // Without classmethod and the like.
+  Value as_plain_function() const { return is_function() ? as(Type::kFunction) : *this; }
   Value as(Type other) const {
     Value changed = *this;
     changed.type = other;
@@ -152,7 +156,7 @@ struct Dict {
 // A class, an instance or a module.
 struct Object {
   Dict* attributes = nullptr;
-  Object* type = nullptr;        // of an instance
+  Object* type = nullptr;        // of an instance; or the metaclass of a class, if it has one
   std::span<Object*> ancestors;  // of a class: itself first
   std::string_view name;
   bool foreign = false;  // compiled or built in, or a class with such a base: it can do more than is seen

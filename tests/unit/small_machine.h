@@ -24,7 +24,8 @@ class SmallMachine : public Machine {
   Opened import_extension(std::string_view path, std::string_view, OpenMode mode) override {
     return open_library(path, mode);
   }
-  void import_standard_extension(std::string_view) override {}
+  Opened import_standard_extension(std::string_view, bool) override { return {}; }
+  bool has_failing_file(std::string_view path) override { return has_text(path, "broken"); }
   Opened open_library(std::string_view name, OpenMode) override {
     return has_text(name, "broken") ? Opened{Opened::Status::kFailed, "it is broken"} : Opened{};
   }

@@ -1,0 +1,78 @@
+#include "imports/python_platform.h"
+
+#include <array>
+#include <cstdlib>
+
+#include "base/path.h"
+
+namespace hostfit {
+namespace {
+
+// Where software is installed, and the kernel's account of the hardware.
+constexpr std::array kSystemFolders = {
+    "/usr",       "/lib",     "/lib64",      "/bin", "/sbin", "/opt", "/etc/ld.so.conf.d",
+    "/sys/class", "/sys/bus", "/sys/devices"};
+
+// LD_LIBRARY_PATH, CUDA_HOME and the like; not HOME, nor XDG_CONFIG_HOME.
+bool names_software(std::string_view variable) {
+  return !variable.starts_with("XDG_") &&
+         std::ranges::any_of(std::array{"PATH", "_HOME", "_ROOT", "_PREFIX"},
+                             [&](const char* end) { return variable.ends_with(end); });
+}
+
+void set_visible_folders(const Deployment& deployment, python::Platform& platform) {
+  platform.listable_folders.assign(kSystemFolders.begin(), kSystemFolders.end());
+  platform.listable_folders.push_back(deployment.prefix());
+  for (const auto& [name, value] : deployment.target().environment) {
+    for (const std::string_view folder : words(names_software(name) ? value : std::string_view(), ":")) {
+      if (folder.starts_with('/') && folder != "/")
+        (name == "PYTHONPATH" ? platform.readable_folders : platform.listable_folders).emplace_back(folder);
+    }
+  }
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    if (input->lies_in_place()) continue;
+    const Mount& mount = input->main_mount();
+    // An installer makes no links, but unzip does.
+    platform.links_are_trusted &= input->wheel.has_value();
+    if (mount.place == Mount::Place::kFolder) platform.readable_folders.push_back(mount.folder);
+    for (const std::string& site : input->sites) {
+      for (const std::string& name : mount.tree->list(site)) {
+        if (name.ends_with(".pth")) platform.untrusted_path_files.push_back(name);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+python::Platform platform_of(const Deployment& deployment, const Process& process) {
+  const Interpreter& interpreter = deployment.python()->interpreter;
+  const LoaderConfig& loader = deployment.loader();
+  python::Platform platform{
+      .minor = interpreter.version.minor,
+      .free_threaded = interpreter.version.free_threaded,
+      .machine = loader.architecture->name,
+      .libc = std::string(name_of(loader.libc)),
+      .executable = interpreter.is_assumed() ? deployment.prefix() + "/bin/python3" : interpreter.path,
+      .prefix = deployment.prefix(),
+      .site_packages = deployment.site_packages(),
+      .extension_suffixes = process.extension_suffixes()};
+  // What the code reads can reach a report, so of hostfit's own variables it sees only paths and switches.
+  constexpr size_t kLongestSwitch = 5;
+  for (const auto& [name, value] : deployment.target().environment) {
+    const char* own = std::getenv(name.c_str());
+    const bool hidden =
+        own != nullptr && value == own && value.size() > kLongestSwitch && !value.starts_with('/');
+    platform.environment[name] = hidden ? std::nullopt : std::optional(value);
+  }
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    if (input->entry_points == EntryPoints::kNamedFile) {
+      add_once(platform.site_packages,
+               parent_path(deployment.path_of(input->main_mount(), input->main_mount().scope)));
+    }
+  }
+  set_visible_folders(deployment, platform);
+  return platform;
+}
+
+}  // namespace hostfit

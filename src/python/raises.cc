@@ -1,0 +1,124 @@
+// When an exception that tells of no failed load ends an import.
+//
+// It may come of a gap in the model, and a false alarm is costly. So it is certain only when the code itself
+// raises it, no unknown condition leads there, no call was skipped in that package, and nothing could catch
+// it. Any other is dropped at the top of its module; an ImportError or OSError then leaves a doubt.
+#include <fmt/format.h>
+
+#include "python/evaluator.h"
+#include "python/exception_classes.h"
+#include "python/module_name.h"
+#include "python/modules.h"
+
+namespace hostfit::python {
+namespace {
+
+bool is_known_class(const Value& type) {
+  if (!type.is(Type::kTuple)) return type.is(Type::kClass);
+  return type.list->exact() &&
+         std::ranges::all_of(type.list->items, [](const Value& each) { return each.is(Type::kClass); });
+}
+
+bool mentions_version(const Node& condition, int depth = 0) {
+  constexpr int kDeepest = 6;
+  const bool is_name = condition.kind == Syntax::kName || condition.kind == Syntax::kAttribute;
+  if (is_name && has_text(lower_case(condition.text), "version")) return true;
+  return depth < kDeepest &&
+         std::ranges::any_of(
+             condition.parts,
+             [&](const Node* part) { return part != nullptr && mentions_version(*part, depth + 1); });
+}
+
+}  // namespace
+
+// A call that was skipped could have set a flag or filled a table that its package tests later.
+bool Evaluator::is_followed_whole(std::string_view module) const {
+  return !packages_with_gaps_.contains(top_level(module));
+}
+
+void Evaluator::note_raise(const Value& exception) {
+  if (uncertain_ != 0 || exception.object->foreign) return;
+  const Frame* frame = user_frame();
+  // A model marks the few classes that it raises for sure.
+  const bool is_sure = !frame_->source->is_model || exception.object->type->inherited("_is_certain").is_set();
+  // An error that is raised in answer to one of the model's own is no surer than that.
+  const bool answers_guess =
+      handling_.is_set() && !(handling_.is(Type::kInstance) && certain_raises_.contains(handling_.object));
+  if (is_sure && !answers_guess && frame != nullptr && is_followed_whole(frame->source->module))
+    certain_raises_.emplace(exception.object, place());
+}
+
+Value Evaluator::raise_if_certain(std::string_view type, std::string_view message, std::string_view module) {
+  if (uncertain_ != 0 || user_frame() != frame_ || !is_followed_whole(module))
+    return raise_if_awaited(type, message);
+  const Value error = exception(type, message);
+  if (would_be_caught(error) || may_be_caught(error)) return raise_if_awaited(type, message);
+  certain_raises_.emplace(error.object, place());
+  throw Raised{error};
+}
+
+// By a handler or a context manager that is not understood.
+bool Evaluator::may_be_caught(const Value& exception) {
+  if (unknown_managers_ > 0) return true;
+  const std::vector<Catcher> catchers = catchers_;
+  const Scoped none(catchers_, {});
+  for (const Catcher& catcher : catchers) {
+    if (exception.object->type->foreign) return true;
+    const Scoped frame(frame_, catcher.frame);
+    if (catcher.statement == nullptr) {
+      if (!is_known_class(catcher.manager)) return true;
+      continue;
+    }
+    for (const Node* handler : catcher.statement->parts.subspan(3)) {
+      if (handler->parts[0] != nullptr && !is_known_class(evaluate((*handler)[0]))) return true;
+    }
+  }
+  return false;
+}
+
+// As a traceback names it.
+std::string Evaluator::class_name_of(const Value& exception) const {
+  const Object& type = *exception.object->type;
+  const Value module = type.attributes->get("__module__");
+  const bool is_qualified = module.is(Type::kStr) && module.text() != "builtins";
+  return is_qualified ? fmt::format("{}.{}", module.text(), type.name) : std::string(type.name);
+}
+
+// Decides on an exception that has reached the top of a module. Gives whether the module goes on without it.
+bool Evaluator::ignore_unexplained_raise(const Value& exception) {
+  if (exception.object->failure >= 0 || would_be_caught(exception)) return false;
+  if (uncertain_ != 0) return true;
+  const auto certain = certain_raises_.find(exception.object);
+  const bool is_certain = certain != certain_raises_.end() && !may_be_caught(exception);
+  if (!is_certain && !is_loading_error(exception)) return true;
+
+  const Place origin = is_certain ? certain->second : Place();
+  const Value text = to_text(exception);
+  const std::string_view message = text.is_text() ? cut(trim(text.text()), "\n").first : "";
+  if (!is_certain) {
+    doubt(Doubt::Kind::kRaise,
+          fmt::format("it raises {}: {}", exception.object->type->name, text.is_text() ? message : "..."));
+    return true;
+  }
+  const bool exits = exception.object->type->derives_from("SystemExit");
+  exception.object->failure = note_failure({.kind = exits ? Failure::Kind::kExit : Failure::Kind::kRaise,
+                                            .name = class_name_of(exception),
+                                            .message = std::string(message)});
+  failures_.back().place = origin;
+  return false;
+}
+
+// For an `if` whose condition is not known.
+void Evaluator::note_version_check(const Node& statement) {
+  const auto raises = [](const Node* block) {
+    return block != nullptr && std::ranges::any_of(block->parts, [](const Node* each) {
+             return each != nullptr && each->kind == Syntax::kRaise;
+           });
+  };
+  if (uncertain_ != 0 || !catchers_.empty() || frame_->source->is_model) return;
+  if ((raises(statement.parts[1]) || raises(statement.parts[2])) && mentions_version(statement[0]))
+    doubt(Doubt::Kind::kVersionCheck,
+          "it raises an error for some versions, and the version could not be read");
+}
+
+}  // namespace hostfit::python

@@ -1,0 +1,58 @@
+// What a function could load if it were called, told from its syntax without evaluating it.
+//
+// A call is traced when its callee is a name, or attributes of one, that the function's scope already holds;
+// or a method of its own class. Conditions are ignored, so the answer is what could happen, not what will.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "hostfit/limits.h"
+#include "python/value.h"
+
+namespace hostfit::python {
+
+// An import statement that no `try` of its own function guards.
+struct ImportSite {
+  const Node* statement;
+  Frame* scope;  // in which its function was defined
+};
+
+struct Reachable {
+  std::vector<Function*> openers;  // they open a library, or import a module by a computed name
+  std::vector<ImportSite> imports;
+  bool opens_library = false;
+};
+
+class Reach {
+ public:
+  Reach(Arena& arena, const Limits& limits) : arena_(arena), limits_(limits) {}
+
+  const Reachable& of(Function& function);
+  // Of statements that would run in `frame`.
+  Reachable of(const Node& statements, Frame& frame);
+
+  // The functions that calling a value starts with: a method's, or a class's __new__ and __init__.
+  static std::vector<Function*> functions_of(const Value& callee);
+
+ private:
+  // What one body does by itself.
+  struct Body {
+    std::vector<Function*> callees;
+    std::vector<const Node*> imports;
+    bool opens_library = false;
+    bool imports_by_name = false;
+  };
+
+  Body scan(const Node& statements, const Frame& scope, const Object* owner);
+  const Node* syntax_of(Code& code);
+  const Body& body_of(Function& function);
+  void gather(std::vector<Function*> functions, Reachable& reachable);
+
+  Arena& arena_;
+  const Limits& limits_;
+  std::unordered_map<const Function*, Body> bodies_;
+  std::unordered_map<const Function*, Reachable> reachable_;
+};
+
+}  // namespace hostfit::python

@@ -1,0 +1,93 @@
+// Code that was not followed must not hide a load that fails.
+//
+// A function may be skipped for its cost, or handed to code that is not modelled. If it could reach a load,
+// it is noted. Once the import is over, each such load that is still to be made is tried under an unknown
+// condition. One that works says nothing, and one that fails makes the answer unknown, with its file and
+// line.
+#include "python/evaluator.h"
+#include "python/module_name.h"
+#include "python/modules.h"
+
+namespace hostfit::python {
+
+void Evaluator::note_skipped(const Value& callee) {
+  for (Function* function : Reach::functions_of(callee)) {
+    const Source& source = *function->enclosing->source;
+    if (source.is_model || noted_functions_.contains(function)) continue;
+    const Reachable& reachable = reach_.of(*function);
+    const bool is_harmless = reachable.openers.empty() && reachable.imports.empty();
+    if (!is_harmless && !catchers_.empty() &&
+        would_be_caught(exception(reachable.opens_library ? "OSError" : "ImportError", "")))
+      continue;
+    noted_functions_.insert(function);
+    if (!is_harmless) skipped_.push_back({function, modules_.chain()});
+  }
+}
+
+Strings Evaluator::modules_named(const ImportSite& site) const {
+  const Node& statement = *site.statement;
+  const auto name = modules_.absolute_name(statement.text, statement.number, *site.scope->globals);
+  if (!name) return {};
+  Strings names = {*name};
+  if (statement.kind != Syntax::kImportFrom) return names;
+  // A member of a package may be a submodule.
+  const Value package = modules_.loaded()->get(*name);
+  if (!package.is(Type::kModule) || !package.object->attributes->get("__path__").is_set()) return names;
+  for (const Node* member : statement.parts) {
+    if (!package.object->attributes->get(member->text).is_set())
+      names.push_back(*name + "." + std::string(member->text));
+  }
+  return names;
+}
+
+bool Evaluator::is_pending(const ImportSite& site) const {
+  return std::ranges::any_of(modules_named(site),
+                             [&](const std::string& name) { return modules_.is_pending(name); });
+}
+
+bool Evaluator::may_load(const Reachable& reachable) const {
+  return reachable.opens_library || !reachable.openers.empty() ||
+         std::ranges::any_of(reachable.imports, [&](const ImportSite& site) { return is_pending(site); });
+}
+
+void Evaluator::call_if_it_may_load(const Value& callee, Arguments arguments) {
+  const auto loads = [&](Function* function) { return may_load(reach_.of(*function)); };
+  if (std::ranges::any_of(Reach::functions_of(callee), loads)) call(callee, arguments);
+}
+
+// Following an import is slow, so it is done only when a file of that package does not load.
+void Evaluator::probe_import(const ImportSite& site) {
+  if (!probed_.insert(site.statement).second || !is_pending(site)) return;
+  if (!modules_.has_failing_file(top_level(modules_named(site).front()))) return;
+  Frame& frame = *new_frame(site.scope);
+  perhaps([&] {
+    if (run_in(frame, *site.statement) == kRaise) throw Raised{raised_};
+  });
+}
+
+// With arguments that are not known.
+void Evaluator::probe_call(Function& function) {
+  if (!probed_.insert(function.definition).second) return;
+  const Scoped thorough(shortfall_, {.thorough = true});
+  useful_step_ = steps_;
+  Arguments arguments{.open = true};
+  perhaps([&] { call({.type = Type::kFunction, .function = &function}, arguments); });
+}
+
+void Evaluator::probe_skipped_code() {
+  // What the probes themselves skip is not probed, since nothing shows that it runs.
+  for (const Skipped& skipped : std::exchange(skipped_, {})) {
+    const Scoped chain(modules_.chain(), skipped.chain);
+    const Reachable& reachable = reach_.of(*skipped.function);
+    for (const ImportSite& site : reachable.imports) probe_import(site);
+    for (Function* opener : reachable.openers) {
+      const auto has_failing_file = [&] {
+        return modules_.has_failing_file(top_level(opener->enclosing->source->module));
+      };
+      if (reach_.of(*opener).opens_library || has_failing_file()) probe_call(*opener);
+    }
+  }
+  skipped_.clear();
+}
+
+}  // namespace hostfit::python
