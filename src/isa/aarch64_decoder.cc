@@ -52,7 +52,7 @@ class Extensions {
         syntax_(llvm_target().createMCAsmInfo(*registers_, kTriple, options_)),
         context_(llvm::Triple(kTriple), syntax_.get(), registers_.get(), nullptr) {
     variants_.push_back({{}, "+neon"});
-    for (const size_t index : members(all_features(Family::kArm))) {
+    for (const size_t index : members(all_features(Family::kAarch64))) {
       variants_.push_back(
           {FeatureSet().set(index), "+neon,+" + join(words(features()[index].decoder), ",+")});
     }

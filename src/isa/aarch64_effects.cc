@@ -1,5 +1,4 @@
-// What AArch64 instructions do to integers and pointers. The masks select the encoding classes of Arm's
-// manual.
+// What AArch64 instructions do to integers and pointers. The masks select Arm's encoding classes.
 #include <bit>
 
 #include "isa/aarch64.h"
@@ -84,7 +83,7 @@ class ArmLifter {
                                   list_.constant(64 - width));
     Slot result = with(kShiftLeft, field, position);
     if (word_.field(29, 2) == 1)
-      result = list_.make(kBlend, 8, read(rd_), result, low_bits(width) << position);
+      result = list_.make(kMergeBits, 8, read(rd_), result, low_bits(width) << position);
     write(rd_, result, size_);
   }
 
@@ -105,7 +104,7 @@ class ArmLifter {
         const Slot value = list_.constant(word_.bit(30) ? number : ~number);
         return write(
             rd_,
-            word_.bit(29) ? list_.make(kBlend, 8, read(rd_), value, uint64_t{0xffff} << position) : value,
+            word_.bit(29) ? list_.make(kMergeBits, 8, read(rd_), value, uint64_t{0xffff} << position) : value,
             size_);
       }
       case 6: return move_bit_field();

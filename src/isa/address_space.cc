@@ -42,9 +42,8 @@ Value AddressSpace::system_address(std::string_view name, bool is_weak, bool onl
   const auto [entry, is_new] = system_indexes_.try_emplace(name, system_symbols_.size());
   if (is_new) system_symbols_.push_back({name, behaviour_of(name)});
   const bool is_listed = system_symbols_[entry->second].behaviour != Behaviour::kUnlisted;
-  if (!is_listed && only_if_listed) return kSuspect;
-  // Weak references are to hooks that are absent, like __gmon_start__, unless they are to the threads
-  // library.
+  if (!is_listed && only_if_listed) return kTainted;
+  // Weak references are to absent hooks, like __gmon_start__, unless they are to the threads library.
   if (!is_listed && is_weak && !has_text(name, "pthread")) return Value::of(0);
   return Value::of(kSystem + entry->second * kSystemSpacing);
 }
@@ -72,7 +71,7 @@ Value AddressSpace::resolve(Module& module, const Relocation& relocation) {
     case Relocation::Kind::kAddress:
     case Relocation::Kind::kTableSlot:
       return Value::of(bind(module, relocation.symbol).bits + relocation.addend);
-    default: return kSuspect;
+    default: return kTainted;
   }
 }
 
@@ -81,20 +80,20 @@ Value AddressSpace::initial_word(uint64_t address, bool trusts_stale) {
   if (const SystemSymbol* symbol = system_symbol_at(address)) {
     if (symbol->name == "__stack_chk_guard") return kCanary;
     // An exception type stands for itself, so that a refusal can name it.
-    return symbol->name.starts_with("PyExc_") ? Value::of(address) : kSuspect;
+    return symbol->name.starts_with("PyExc_") ? Value::of(address) : kTainted;
   }
   Module* module = module_at(address);
-  if (module == nullptr) return kSuspect;
+  if (module == nullptr) return kTainted;
   if (const auto slot = table_slots_.find(address); slot != table_slots_.end()) return slot->second;
   const CodeImage& image = *module->image;
   const uint64_t local = address - module->base;
   const auto word = image.word_at(local);
-  if (!word) return kSuspect;
+  if (!word) return kTainted;
   const auto relocation = image.relocation_at(local);
   const bool is_fixed = !image.is_writable(local) ||
                         (relocation && relocation->kind == Relocation::Kind::kTableSlot) ||
                         (relocation && relocation->kind == Relocation::Kind::kIndirect);
-  if (!is_fixed && module->is_stale && !trusts_stale) return kSuspect;
+  if (!is_fixed && module->is_stale && !trusts_stale) return kTainted;
   if (!relocation) return Value::of(*word);
   const Value value = resolve(*module, *relocation);
   if (is_fixed) table_slots_.emplace(address, value);
@@ -129,16 +128,16 @@ Value AddressSpace::load_word(uint64_t address, bool trusts_stale) {
   if (cell != nullptr && cell->written == kAllBits) return cell->value;
   const Value initial = initial_word(address, trusts_stale);
   if (cell == nullptr || cell->written == 0) return initial;
-  Value value = blend(initial, cell->value, cell->written);
+  Value value = merge_bits(initial, cell->value, cell->written);
   // What was never written on the stack or the heap is never read by a sound program.
-  if (module_at(address) == nullptr) value.suspect = cell->value.suspect;
+  if (module_at(address) == nullptr) value.tainted = cell->value.tainted;
   return value;
 }
 
-Value AddressSpace::peek(uint64_t address) { return address % 8 == 0 ? load_word(address, true) : kSuspect; }
+Value AddressSpace::peek(uint64_t address) { return address % 8 == 0 ? load_word(address, true) : kTainted; }
 
 Value AddressSpace::load(const Value& address, unsigned size) {
-  if (!address.is_known()) return truncate(kSuspect, size);
+  if (!address.is_known()) return truncate(kTainted, size);
   const unsigned offset = address.bits % 8;
   Value value = shift_right(load_word(address.bits - offset, false), 8 * offset);
   if (offset + size > 8)
@@ -146,25 +145,25 @@ Value AddressSpace::load(const Value& address, unsigned size) {
   return truncate(value, size);
 }
 
-void AddressSpace::store_word(uint64_t address, const Value& value, uint64_t mask, bool surely) {
+void AddressSpace::store_word(uint64_t address, const Value& value, uint64_t mask, bool is_certain) {
   Cell* cell = cell_at(address, true);
   if (cell == nullptr) return;
   // Fresh stack or heap has no earlier value that anything could rely on.
   const bool is_fresh = (cell->written & mask) == 0 && module_at(address) == nullptr;
-  const Value stored = surely || is_fresh ? value : either(load_word(address, false), value);
+  const Value stored = is_certain || is_fresh ? value : merge(load_word(address, false), value);
   cell->value =
-      mask == kAllBits ? stored : blend(cell->written == 0 ? Value::of(0) : cell->value, stored, mask);
+      mask == kAllBits ? stored : merge_bits(cell->written == 0 ? Value::of(0) : cell->value, stored, mask);
   cell->written |= mask;
 }
 
-void AddressSpace::store(const Value& address, unsigned size, const Value& value, bool surely) {
+void AddressSpace::store(const Value& address, unsigned size, const Value& value, bool is_certain) {
   if (!address.is_known()) return;
   if (size > 8) return forget(address.bits, size);
   const unsigned offset = address.bits % 8;
-  store_word(address.bits - offset, shift_left(value, 8 * offset), mask_of(size) << (8 * offset), surely);
+  store_word(address.bits - offset, shift_left(value, 8 * offset), mask_of(size) << (8 * offset), is_certain);
   if (offset + size > 8) {
     store_word(address.bits - offset + 8, shift_right(value, 64 - 8 * offset), mask_of(offset + size - 8),
-               surely);
+               is_certain);
   }
 }
 

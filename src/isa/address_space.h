@@ -45,8 +45,8 @@ class AddressSpace {
 
   Value load(const Value& address, unsigned size);
   // A write that may not happen leaves both values possible.
-  void store(const Value& address, unsigned size, const Value& value, bool surely);
-  void forget(uint64_t address, uint64_t size, const Value& unknown = kSuspect);
+  void store(const Value& address, unsigned size, const Value& value, bool is_certain);
+  void forget(uint64_t address, uint64_t size, const Value& unknown = kTainted);
   // The aligned word as it was last written or as the file has it, whatever may have run unseen.
   Value peek(uint64_t address);
   // Nothing when a byte of it is not known.
@@ -74,7 +74,7 @@ class AddressSpace {
   Cell* cell_at(uint64_t address, bool create);
   Value initial_word(uint64_t address, bool trusts_stale);
   Value load_word(uint64_t address, bool trusts_stale);
-  void store_word(uint64_t address, const Value& value, uint64_t mask, bool surely);
+  void store_word(uint64_t address, const Value& value, uint64_t mask, bool is_certain);
   Value bind(Module& module, uint32_t symbol_index);
   Value system_address(std::string_view name, bool is_weak, bool only_if_listed);
 

@@ -19,8 +19,7 @@ class Counter {
     descent_.begin(bounds);
     bounds_ = bounds;
     census_.undecodable += descent_.follow(bounds.start, visit);
-    // The cases of a switch are reached through a table. What decodes cleanly from end to end is taken for
-    // them.
+    // The cases of a switch are reached through a table. A gap that decodes cleanly is taken for them.
     if (has_jump_table_ && is_described) {
       for (const Range gap : descent_.gaps()) {
         if (sweep(gap, [](uint64_t, const Instruction&) {})) sweep(gap, visit);

@@ -37,7 +37,7 @@ bool has_named(const Processor& processor, std::string_view name) {
 
 std::optional<Family> family_of(std::string_view architecture) {
   if (architecture == "x86_64") return Family::kX86;
-  if (architecture == "aarch64") return Family::kArm;
+  if (architecture == "aarch64") return Family::kAarch64;
   return std::nullopt;
 }
 
@@ -117,7 +117,7 @@ std::array<Value, 4> Processor::cpuid(Value leaf, Value subleaf) const {
   constexpr uint64_t kLongModeBit = uint64_t{1} << 29;
 
   std::array<Value, 4> result;
-  result.fill(truncate(kSuspect, 4));
+  result.fill(truncate(kTainted, 4));
   auto& [eax, ebx, ecx, edx] = result;
   if (!leaf.is_known()) return result;
   std::string place =
@@ -155,9 +155,9 @@ Value Processor::enabled_state() const {
 }
 
 Value Processor::auxiliary(std::string_view word) const {
-  if (family != Family::kArm) return kSuspect;
+  if (family != Family::kAarch64) return kTainted;
   constexpr uint64_t kFpAndSimd = 0x3;
-  return with_reported_bits(*this, word, word == "hwcap" ? Value{kFpAndSimd, kFpAndSimd, true} : kSuspect);
+  return with_reported_bits(*this, word, word == "hwcap" ? Value{kFpAndSimd, kFpAndSimd, true} : kTainted);
 }
 
 }  // namespace hostfit::isa

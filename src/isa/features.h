@@ -11,7 +11,7 @@
 
 namespace hostfit::isa {
 
-enum class Family : uint8_t { kX86, kArm };
+enum class Family : uint8_t { kX86, kAarch64 };
 
 // Nothing for an architecture whose code is not analysed.
 std::optional<Family> family_of(std::string_view architecture);

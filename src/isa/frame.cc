@@ -4,7 +4,7 @@ namespace hostfit::isa {
 
 void Path::merge(const Path& other) {
   is_guarded &= other.is_guarded;
-  for (Slot slot = 0; slot < kRegisterCount; ++slot) slots[slot] = either(slots[slot], other.slots[slot]);
+  for (Slot slot = 0; slot < kRegisterCount; ++slot) slots[slot] = isa::merge(slots[slot], other.slots[slot]);
 }
 
 Frame::Loop& Frame::loop_at(uint64_t address) {
@@ -15,7 +15,7 @@ Frame::Loop& Frame::loop_at(uint64_t address) {
   return loops_.emplace_back(Loop{address});
 }
 
-bool Frame::allows_lap(uint64_t address, size_t most) { return ++loop_at(address).laps <= most; }
+bool Frame::allows_iteration(uint64_t address, size_t most) { return ++loop_at(address).iterations <= most; }
 
 Frame::Place Frame::place_of(uint64_t address) const {
   for (size_t index = 0; index < regions_.size(); ++index) {
@@ -35,7 +35,7 @@ void Frame::note_fork() {
 }
 
 bool Frame::admits(Path& path, const Place& from, const Place& to) {
-  constexpr size_t kMostLaps = 256, kMostOpenLaps = 1, kWidenedLaps = 2;
+  constexpr size_t kMostIterations = 256, kMostForkedIterations = 1, kWidenedIterations = 2;
   const bool goes_back = from.block != nullptr && from.region == to.region &&
                          from.block->loop == to.block->loop && to.block->rank <= from.block->rank;
   if (!goes_back) {
@@ -45,20 +45,19 @@ bool Frame::admits(Path& path, const Place& from, const Place& to) {
   }
   Loop& loop = loop_at(path.address);
   const bool has_forked = std::exchange(loop.forks, forks_) != forks_;
-  if (has_forked && loop.laps != 0) ++loop.open_laps;
-  if (++loop.laps <= kMostLaps && loop.open_laps < kMostOpenLaps) return true;
-  if (!loop.last_lap) {
-    loop.last_lap = std::make_unique<Path>(path);
+  if (has_forked && loop.iterations != 0) ++loop.forked_iterations;
+  if (++loop.iterations <= kMostIterations && loop.forked_iterations < kMostForkedIterations) return true;
+  if (!loop.previous) {
+    loop.previous = std::make_unique<Path>(path);
     return true;
   }
 
-  // What changes from lap to lap becomes unknown, and with it the loop's own test, so that its exits are
-  // taken.
-  if (loop.widened_laps++ < kWidenedLaps) {
+  // What changes between iterations becomes unknown, and with it the loop's test, so its exits are taken.
+  if (loop.widened_iterations++ < kWidenedIterations) {
     for (Slot slot = 0; slot < kRegisterCount; ++slot) {
-      const Value& last = loop.last_lap->slots[slot];
+      const Value& last = loop.previous->slots[slot];
       if (path.slots[slot].bits != last.bits || path.slots[slot].known != last.known)
-        path.slots[slot] = kSuspect;
+        path.slots[slot] = kTainted;
     }
     is_widening_ = true;
     return true;

@@ -33,7 +33,7 @@ class Frame {
   bool has_one_path() const { return waiting_.empty() && !returned_ && !is_widening_; }
 
   // Counts a backward jump of a path without order. False when the loop has gone on for too long.
-  bool allows_lap(uint64_t address, size_t most);
+  bool allows_iteration(uint64_t address, size_t most);
   void add_region(const BlockOrder& order, uint64_t base) { regions_.push_back({&order, base}); }
   size_t region_count() const { return regions_.size(); }
   // The block that starts at the address; its `block` is null when no region has one.
@@ -68,11 +68,11 @@ class Frame {
   };
   struct Loop {
     uint64_t address = 0;
-    size_t laps = 0;
-    size_t open_laps = 0;  // those in which a branch could not be decided
+    size_t iterations = 0;
+    size_t forked_iterations = 0;  // those in which a branch could not be decided
     size_t forks = 0;
-    size_t widened_laps = 0;
-    std::unique_ptr<Path> last_lap;
+    size_t widened_iterations = 0;
+    std::unique_ptr<Path> previous;
   };
 
   static bool precedes(const Place& a, const Place& b) {

@@ -45,7 +45,7 @@ struct Effect {
     kShiftRight,
     kShiftRightSigned,
     kSignExtend,  // from `size` bytes to 8
-    kBlend,       // a, with the bits `number` of b
+    kMergeBits,   // a, with the bits `number` of b
     kSelect,      // a if the Condition `number` holds, or else b
     kLoad,        // from a + b
     kStore,       // `result` is written to a + b

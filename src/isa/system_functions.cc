@@ -13,7 +13,7 @@ namespace {
 constexpr auto kBehaviourNames = std::to_array<std::string_view>({"",         "unknown",
                                                                   "abort",    "exit",
                                                                   "exec",     "cxx-throw",
-                                                                  "throw",    "mishap",
+                                                                  "throw",    "unrelated-throw",
                                                                   "allocate", "allocate-zeroed",
                                                                   "fill",     "copy",
                                                                   "length",   "getenv",

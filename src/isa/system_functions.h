@@ -14,7 +14,7 @@ enum class Behaviour : uint8_t {
   kExec,
   kCxxThrow,
   kThrow,
-  kMishap,
+  kUnrelatedThrow,
   kAllocate,
   kAllocateZeroed,
   kFill,

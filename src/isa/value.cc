@@ -14,7 +14,7 @@ uint64_t largest(const Value& value) { return value.bits | ~value.known; }
 
 Value flags_of_result(const Value& result, unsigned size) {
   const Value value = truncate(result, size);
-  Value flags{0, ~(kZeroFlag | kSignFlag), value.suspect};
+  Value flags{0, ~(kZeroFlag | kSignFlag), value.tainted};
   if (value.bits != 0 || value.is_known()) set_flag(flags, kZeroFlag, value.bits == 0);
   if ((value.known & sign_of(size)) != 0) set_flag(flags, kSignFlag, (value.bits & sign_of(size)) != 0);
   return flags;

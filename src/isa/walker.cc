@@ -11,7 +11,7 @@ constexpr size_t kMostRegions = 128;
 // A function that only may be called is entered this often, unless it is cheap.
 constexpr size_t kMostUncertainCalls = 2;
 constexpr uint64_t kCheapFunction = 150;
-constexpr size_t kMostCertainLaps = 4096, kMostUncertainLaps = 64;
+constexpr size_t kMostCertainIterations = 4096, kMostUncertainIterations = 64;
 // How far behind a pointer a function that is not followed is taken to write.
 constexpr uint64_t kUnseenWrite = 256;
 
@@ -32,7 +32,7 @@ Outcome Walker::enter(const Value& function, const std::vector<Value>& arguments
   memory_.release_stack(AddressSpace::kStackTop);
   call_sites_.clear();
   outcome_ = {};
-  has_thrown_ = has_way_out_ = catches_illegal_instructions_ = false;
+  has_thrown_ = has_fallback_ = catches_illegal_instructions_ = false;
 
   if (call(path, function, {.deadline = counts_.instructions + budget})) {
     outcome_.kind = Outcome::Kind::kReturns;
@@ -45,16 +45,16 @@ Outcome Walker::enter(const Value& function, const std::vector<Value>& arguments
 
 void Walker::choose_indirect(uint64_t tagged, uint64_t budget) {
   call_sites_.clear();
-  has_way_out_ = false;
+  has_fallback_ = false;
   chosen_function(tagged, {.deadline = counts_.instructions + budget});
 }
 
 Value Walker::chosen_function(uint64_t tagged, const Context& context) {
-  const auto [entry, is_new] = chosen_.try_emplace(tagged, kSuspect);
+  const auto [entry, is_new] = chosen_.try_emplace(tagged, kTainted);
   if (!is_new) return entry->second;
   Path path;
   path.slots[convention_.stack] = Value::of(memory_.free_stack());
-  if (processor_.family == Family::kArm) {
+  if (processor_.family == Family::kAarch64) {
     // glibc passes AT_HWCAP with a bit that announces a second argument: a size, AT_HWCAP and AT_HWCAP2.
     has_asked_the_cpu_ = true;
     const Value hwcap = processor_.auxiliary("hwcap");
@@ -65,7 +65,7 @@ Value Walker::chosen_function(uint64_t tagged, const Context& context) {
       memory_.store(Value::of(path.slots[1].bits + 8 * index), 8, fields[index], true);
   }
   const bool returns = call(path, Value::of(tagged & ~AddressSpace::kIndirectTag), context);
-  return chosen_[tagged] = returns ? path.slots[convention_.result] : kSuspect;
+  return chosen_[tagged] = returns ? path.slots[convention_.result] : kTainted;
 }
 
 void Walker::mark_stale(uint64_t address) {
@@ -74,8 +74,8 @@ void Walker::mark_stale(uint64_t address) {
 
 void Walker::skip_call(Path& path, uint64_t function) {
   mark_stale(function);
-  forget_pointees(path, kUnseenWrite, kSuspect);
-  path.slots[convention_.result] = kSuspect;
+  forget_pointees(path, kUnseenWrite, kTainted);
+  path.slots[convention_.result] = kTainted;
 }
 
 bool Walker::call(Path& path, Value function, const Context& context) {
@@ -121,11 +121,10 @@ bool Walker::call(Path& path, Value function, const Context& context) {
     if (!returns) return false;
   }
 
-  // Callers may rely on more registers than the convention preserves, but only of a function that they can
-  // see.
+  // A caller may rely on more registers than the convention preserves, but only if it can see the callee.
   if (system != nullptr || path.address == return_address) {
     const Value result = path.slots[convention_.result];
-    std::fill_n(path.slots.begin(), kRegisterCount, kSuspect);
+    std::fill_n(path.slots.begin(), kRegisterCount, kTainted);
     path.slots[convention_.result] = result;
   }
   for (size_t index = 0; index < convention_.preserved.size(); ++index)
@@ -167,7 +166,7 @@ Frame::Place Walker::place_in(Frame& frame, uint64_t address, uint64_t deadline)
 void Walker::abandon(Path& path, Frame& frame, size_t& reason) {
   ++reason;
   skip_call(path, path.address);
-  std::fill_n(path.slots.begin(), kRegisterCount, kSuspect);
+  std::fill_n(path.slots.begin(), kRegisterCount, kTainted);
   frame.finish(path);
 }
 
@@ -175,7 +174,7 @@ bool Walker::run(Path& path, const Context& context) {
   Frame frame;
   Frame::Place place;
   // Queues a path that has left `place`, unless it is `path` and may run on at once.
-  const auto moves_on = [&](Path& moving) {
+  const auto advance = [&](Path& moving) {
     const Frame::Place next = place_in(frame, moving.address, context.deadline);
     if (next.block == nullptr) {
       abandon(moving, frame, counts_.cut_short);
@@ -189,25 +188,25 @@ bool Walker::run(Path& path, const Context& context) {
     return false;
   };
 
-  for (std::vector<uint64_t> other_ways;;) {
+  for (std::vector<uint64_t> other_targets;;) {
     const uint64_t start = path.address;
-    other_ways.clear();
+    other_targets.clear();
     const Step step =
-        run_block(path, frame.is_ordered() ? frame.end_of(place) : kAllBits, frame, context, other_ways);
+        run_block(path, frame.is_ordered() ? frame.end_of(place) : kAllBits, frame, context, other_targets);
     if (step == Step::kForked) {
       frame.note_fork();
       // The function itself must be the first region.
       if (!frame.is_ordered()) place_in(frame, start, context.deadline);
-      for (const uint64_t address : other_ways) {
+      for (const uint64_t address : other_targets) {
         Path other = path;
         other.address = address;
-        moves_on(other);
+        advance(other);
       }
     } else if (step == Step::kMoved && !frame.is_ordered()) {
-      const size_t most = context.is_certain ? kMostCertainLaps : kMostUncertainLaps;
-      if (path.address > start || frame.allows_lap(path.address, most)) continue;
+      const size_t most = context.is_certain ? kMostCertainIterations : kMostUncertainIterations;
+      if (path.address > start || frame.allows_iteration(path.address, most)) continue;
     }
-    if (step != Step::kEnded && moves_on(path)) continue;
+    if (step != Step::kEnded && advance(path)) continue;
     if (!frame.resume(path, place)) break;
   }
   if (frame.has_endless_loop()) abandon(path, frame, counts_.cut_short);
@@ -216,7 +215,7 @@ bool Walker::run(Path& path, const Context& context) {
 }
 
 Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Context& outer,
-                               std::vector<uint64_t>& other_ways) {
+                               std::vector<uint64_t>& other_targets) {
   if (frame.has_one_path()) path.is_guarded = false;
   const Context context = context_within(outer, frame, path);
   const Module* module = memory_.module_at(path.address);
@@ -255,19 +254,19 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
         const auto taken = holds(form.condition, path.slots[form.tested]);
         if (taken == true) path.address = instruction.target;
         if (taken.has_value()) return Step::kMoved;
-        other_ways.push_back(instruction.target);
-        path.is_guarded |= path.slots[form.tested].suspect;
+        other_targets.push_back(instruction.target);
+        path.is_guarded |= path.slots[form.tested].tainted;
         return Step::kForked;
       }
       case Flow::kJump:
-        if (!destination.is_known()) other_ways = switch_cases(path, address);
-        if (other_ways.empty()) return jump(path, destination, frame, context);
-        path.address = other_ways.back();
-        other_ways.pop_back();
+        if (!destination.is_known()) other_targets = switch_cases(path, address);
+        if (other_targets.empty()) return jump(path, destination, frame, context);
+        path.address = other_targets.back();
+        other_targets.pop_back();
         path.is_guarded = true;
         return Step::kForked;
       case Flow::kReturn: frame.finish(path); return Step::kEnded;
-      default: end_process(Outcome::Kind::kAborts, kAnything, address, context); return Step::kEnded;
+      default: end_process(Outcome::Kind::kAborts, kUnknownValue, address, context); return Step::kEnded;
     }
   }
   return Step::kMoved;
@@ -342,7 +341,7 @@ std::vector<Location> Walker::trail_to(uint64_t address) {
 }
 
 void Walker::note_needs(const FeatureSet& needs, uint64_t address, const Context& context) {
-  if (context.is_guarded || has_way_out_ || catches_illegal_instructions_) return;
+  if (context.is_guarded || has_fallback_ || catches_illegal_instructions_) return;
   FeatureSet& seen = context.is_certain ? seen_certainly_ : seen_possibly_;
   const FeatureSet lacking = needs & ~processor_.has & ~seen;
   if (lacking.none()) return;
@@ -358,7 +357,7 @@ std::vector<Sighting> Walker::take_sightings() {
 }
 
 void Walker::end_process(Outcome::Kind kind, const Value& status, uint64_t address, const Context& context) {
-  has_way_out_ |= kind == Outcome::Kind::kExits && status.is(0) && context.is_guarded;
+  has_fallback_ |= kind == Outcome::Kind::kExits && status.is(0) && context.is_guarded;
   // When every way ends the process, the last one speaks for all; but one that ends it well is no refusal.
   if (outcome_.kind == Outcome::Kind::kExits && outcome_.result.bits == 0 && !context.is_certain) return;
   outcome_.kind = kind;

@@ -86,7 +86,7 @@ class Walker {
   bool call(Path& path, Value function, const Context& context);
   bool run(Path& path, const Context& context);
   Step run_block(Path& path, uint64_t end, Frame& frame, const Context& outer,
-                 std::vector<uint64_t>& other_ways);
+                 std::vector<uint64_t>& other_targets);
   const std::vector<bool>& instruction_starts(const CodeImage& image, Range function);
   std::vector<uint64_t> switch_cases(const Path& path, uint64_t address);
   Step jump(Path& path, const Value& destination, Frame& frame, const Context& context);
@@ -144,9 +144,8 @@ class Walker {
   std::vector<uint64_t> call_sites_;
   Outcome outcome_;
   bool has_thrown_ = false;
-  // Behind what may be a CPU test, a path has ended well. What the others go on to meet is behind that test
-  // too.
-  bool has_way_out_ = false;
+  // Behind what may be a CPU test, a path has ended well. What the others meet is behind that test too.
+  bool has_fallback_ = false;
   bool catches_illegal_instructions_ = false;
 };
 

@@ -9,12 +9,6 @@ namespace {
 constexpr uint64_t kLongestBlock = 4096;
 constexpr uint64_t kBlockOfUnknownLength = 64;
 
-Value arithmetic(uint64_t result, const Value& a, const Value& b, unsigned size) {
-  // A carry goes upwards, so the bits below the first unknown one are right.
-  const uint64_t both = a.known & b.known;
-  return truncate(derived(result, both & ~(both + 1), a, b), size);
-}
-
 Value shifted(Effect::Operation operation, const Value& a, const Value& count, unsigned size) {
   if (!count.is_known()) return derived(0, 0, a, count);
   const unsigned by = count.bits % 64;
@@ -35,11 +29,11 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
     const unsigned size = effect.size;
     switch (effect.operation) {
       case kConstant: result = Value::of(effect.number); break;
-      case kForget: result = truncate(kSuspect, size); break;
+      case kForget: result = truncate(kTainted, size); break;
       case kMove: result = truncate(a, size); break;
-      case kAdd: result = b.is(0) ? truncate(a, size) : arithmetic(a.bits + b.bits, a, b, size); break;
-      case kSubtract: result = arithmetic(a.bits - b.bits, a, b, size); break;
-      case kMultiply: result = arithmetic(a.bits * b.bits, a, b, size); break;
+      case kAdd: result = truncate(b.is(0) ? a : add(a, b), size); break;
+      case kSubtract: result = truncate(subtract(a, b), size); break;
+      case kMultiply: result = truncate(multiply(a, b), size); break;
       case kAnd: result = truncate(bit_and(a, b), size); break;
       case kOr: result = truncate(bit_or(a, b), size); break;
       case kXor: result = truncate(bit_xor(a, b), size); break;
@@ -47,16 +41,16 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
       case kShiftRight:
       case kShiftRightSigned: result = truncate(shifted(effect.operation, a, b, size), size); break;
       case kSignExtend: result = sign_extend(a, size); break;
-      case kBlend: result = blend(a, b, effect.number); break;
+      case kMergeBits: result = merge_bits(a, b, effect.number); break;
       case kSelect: {
         const auto first = holds(static_cast<Condition>(effect.number), slots[kFlags]);
-        const bool is_suspect = a.is_suspect() || b.is_suspect() || slots[kFlags].suspect;
-        result = !first.has_value() ? either(a, b) : *first ? a : b;
-        if (!first.has_value()) result.suspect = is_suspect;
+        const bool is_tainted = a.is_tainted() || b.is_tainted() || slots[kFlags].tainted;
+        result = !first.has_value() ? merge(a, b) : *first ? a : b;
+        if (!first.has_value()) result.tainted = is_tainted;
         break;
       }
-      case kLoad: result = memory_.load(arithmetic(a.bits + b.bits, a, b, 8), size); break;
-      case kStore: store(arithmetic(a.bits + b.bits, a, b, 8), size, result, context); break;
+      case kLoad: result = memory_.load(add(a, b), size); break;
+      case kStore: store(add(a, b), size, result, context); break;
       case kResultFlags: result = flags_of_result(a, size); break;
       case kSumFlags: result = flags_of_sum(a, b, size); break;
       case kDifferenceFlags: result = flags_of_difference(a, b, size); break;
@@ -73,7 +67,7 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
         std::tie(slots[kRax], slots[kRbx], slots[kRcx], slots[kRdx]) = std::tuple_cat(answer);
         break;
       }
-      case kEnabledState: result = truncate(a, 4).is(0) ? processor_.enabled_state() : kSuspect; break;
+      case kEnabledState: result = truncate(a, 4).is(0) ? processor_.enabled_state() : kTainted; break;
     }
   }
 }
@@ -97,7 +91,7 @@ void Walker::fill(const Value& address, const Value& value, unsigned size, const
 }
 
 void Walker::copy(const Value& to, const Value& from, const Value& length, const Context& context) {
-  if (!from.is_known() || !to.is_known() || !length.is_known()) return fill(to, kSuspect, 8, length, context);
+  if (!from.is_known() || !to.is_known() || !length.is_known()) return fill(to, kTainted, 8, length, context);
   const uint64_t followed = std::min(length.bits, kLongestBlock);
   // The ranges may overlap.
   std::vector<Value> contents;
@@ -116,7 +110,7 @@ void Walker::forget_pointees(const Path& path, uint64_t size, const Value& unkno
     Module* module = memory_.module_at(pointer.bits);
     if (module == nullptr || module->image->is_writable(pointer.bits - module->base)) {
       memory_.forget(pointer.bits, size, unknown);
-    } else if (unknown.suspect && !module->is_stale) {
+    } else if (unknown.tainted && !module->is_stale) {
       // It may call the function that it is given.
       const auto function = module->image->function_around(pointer.bits - module->base);
       module->is_stale = function && module->base + function->start == pointer.bits;

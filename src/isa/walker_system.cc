@@ -17,7 +17,7 @@ constexpr size_t kLongestTable = 4096;
 
 std::optional<Value> Walker::call_back(const Value& function, const Path& path, const Context& context) {
   Path inner = path;
-  for (const Slot slot : convention_.arguments) inner.slots[slot] = kAnything;
+  for (const Slot slot : convention_.arguments) inner.slots[slot] = kUnknownValue;
   call_sites_.push_back(call_sites_.empty() ? path.address : call_sites_.back());
   const bool returns = call(inner, function, context);
   call_sites_.pop_back();
@@ -30,13 +30,13 @@ void Walker::note_exception(const Context& context) {
     return module == nullptr || module->image->may_catch_at(site - module->base);
   };
   if (!call_sites_.empty() && std::ranges::none_of(call_sites_, may_catch))
-    return end_process(Outcome::Kind::kAborts, kAnything, call_sites_.back(), context);
+    return end_process(Outcome::Kind::kAborts, kUnknownValue, call_sites_.back(), context);
   has_thrown_ = true;
   // A module's outermost handler only turns the exception into an ImportError.
   const bool has_fallback =
       std::any_of(call_sites_.begin() + (is_in_module_init_ && !call_sites_.empty() ? 1 : 0),
                   call_sites_.end(), may_catch);
-  has_way_out_ |= has_fallback && context.is_guarded;
+  has_fallback_ |= has_fallback && context.is_guarded;
 }
 
 std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const Context& context) {
@@ -45,7 +45,7 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
   const uint64_t site = call_sites_.empty() ? 0 : call_sites_.back();
   switch (behaviour) {
     case Behaviour::kAbort:
-      end_process(Outcome::Kind::kAborts, kAnything, site, context);
+      end_process(Outcome::Kind::kAborts, kUnknownValue, site, context);
       return std::nullopt;
     case Behaviour::kExit:
       end_process(Outcome::Kind::kExits, truncate(first, 1), site, context);
@@ -56,11 +56,11 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
     case Behaviour::kCxxThrow: note_exception(context); return std::nullopt;
     case Behaviour::kSetenv: has_set_variables_ = true; return Value::of(0);
     case Behaviour::kThrow: has_thrown_ = true; return std::nullopt;
-    case Behaviour::kMishap: return std::nullopt;
+    case Behaviour::kUnrelatedThrow: return std::nullopt;
     case Behaviour::kAllocate: return memory_.allocate(first);
     case Behaviour::kAllocateZeroed: {
       const Value size =
-          first.is_known() && second.is_known() ? Value::of(first.bits * second.bits) : kSuspect;
+          first.is_known() && second.is_known() ? Value::of(first.bits * second.bits) : kTainted;
       const Value block = memory_.allocate(size);
       fill(block, Value::of(0), 8, size, context);
       return block;
@@ -69,21 +69,21 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
     case Behaviour::kCopy: copy(first, second, argument(path, 2), context); return first;
     case Behaviour::kLength: {
       const auto text = memory_.string_at(first);
-      return text ? Value::of(text->size()) : kSuspect;
+      return text ? Value::of(text->size()) : kTainted;
     }
     case Behaviour::kGetenv: {
       const auto name = memory_.string_at(first);
-      return name && !has_set_variables_ && !is_set_(*name) ? Value::of(0) : kSuspect;
+      return name && !has_set_variables_ && !is_set_(*name) ? Value::of(0) : kTainted;
     }
     case Behaviour::kGetauxval:
       has_asked_the_cpu_ = true;
       return first.is(AT_HWCAP)    ? processor_.auxiliary("hwcap")
              : first.is(AT_HWCAP2) ? processor_.auxiliary("hwcap2")
-                                   : kSuspect;
+                                   : kTainted;
     case Behaviour::kSignal:
       // Trying an instruction under a handler is a CPU test too.
       catches_illegal_instructions_ |= truncate(first, 4).is(SIGILL);
-      return kSuspect;
+      return kTainted;
     case Behaviour::kGuard:
       if (memory_.load(first, 1).bits != 0) return Value::of(0);
       store(first, 1, Value::of(1), context);
@@ -101,10 +101,10 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
         end_process(Outcome::Kind::kExits, truncate(*status, 1), first.bits, context);
       return std::nullopt;
     case Behaviour::kZero: return Value::of(0);
-    case Behaviour::kOne: forget_pointees(path, 8, kAnything); return Value::of(1);
-    case Behaviour::kNumber: forget_pointees(path, 8, kAnything); return kAnything;
+    case Behaviour::kOne: forget_pointees(path, 8, kUnknownValue); return Value::of(1);
+    case Behaviour::kNumber: forget_pointees(path, 8, kUnknownValue); return kUnknownValue;
     case Behaviour::kUnlisted:
-    case Behaviour::kUnknown: forget_pointees(path, kUnknownWrite, kSuspect); return kSuspect;
+    case Behaviour::kUnknown: forget_pointees(path, kUnknownWrite, kTainted); return kTainted;
     default: return call_python(behaviour, path, context);
   }
 }
@@ -112,7 +112,7 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
 Value Walker::call_python(Behaviour behaviour, const Path& path, const Context& context) {
   const Value first = argument(path, 0);
   const auto field = [&](uint64_t offset) {
-    return first.is_known() ? memory_.peek(first.bits + offset) : kSuspect;
+    return first.is_known() ? memory_.peek(first.bits + offset) : kTainted;
   };
   switch (behaviour) {
     case Behaviour::kModuleDefinition:
@@ -138,7 +138,7 @@ Value Walker::call_python(Behaviour behaviour, const Path& path, const Context& 
       return Value::of(0);
     case Behaviour::kRaised: return outcome_.exception.empty() ? Value::of(0) : kSuccess;
     case Behaviour::kClear: outcome_.exception.clear(); return Value::of(0);
-    default: forget_pointees(path, 8, kAnything); return kSuccess;
+    default: forget_pointees(path, 8, kUnknownValue); return kSuccess;
   }
 }
 

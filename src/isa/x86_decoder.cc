@@ -1,6 +1,5 @@
 // Zydis decodes each form once. An instruction is prefixes, opcode and operand bytes, which decide its form,
-// followed by plain numbers; a trie over the first part finds a known form several times faster than
-// decoding.
+// then plain numbers. A trie over the first part finds a known form several times faster than decoding.
 #include <Zydis/Zydis.h>
 
 #include <cstring>
@@ -77,10 +76,10 @@ VectorEncoding vectors_of(const ZydisDecodedInstruction& decoded) {
     case ZYDIS_ISA_EXT_SSE4: {
       // Prefetches, fences, crc32 and popcnt have no other encoding.
       const auto category = decoded.meta.category;
-      const bool has_no_twin = category == ZYDIS_CATEGORY_PREFETCH || category == ZYDIS_CATEGORY_MISC ||
-                               decoded.mnemonic == ZYDIS_MNEMONIC_CRC32 ||
-                               decoded.mnemonic == ZYDIS_MNEMONIC_POPCNT;
-      return has_no_twin ? VectorEncoding::kNone : VectorEncoding::kSse;
+      const bool has_no_avx_form = category == ZYDIS_CATEGORY_PREFETCH || category == ZYDIS_CATEGORY_MISC ||
+                                   decoded.mnemonic == ZYDIS_MNEMONIC_CRC32 ||
+                                   decoded.mnemonic == ZYDIS_MNEMONIC_POPCNT;
+      return has_no_avx_form ? VectorEncoding::kNone : VectorEncoding::kSse;
     }
     case ZYDIS_ISA_EXT_AVX:
     case ZYDIS_ISA_EXT_AVX2:

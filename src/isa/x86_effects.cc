@@ -40,7 +40,7 @@ class X86Lifter {
     return operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
            ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_XMM;
   }
-  bool has_twice_the_same() const {
+  bool has_equal_operands() const {
     return operands_[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
            operands_[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
            operands_[0].reg.value == operands_[1].reg.value;
@@ -96,9 +96,9 @@ class X86Lifter {
       if (size >= 4 || *slot >= kFirstVector) {
         list_.put(*slot + half, kMove, size, value);
       } else if (is_high_byte(operand.reg.value)) {
-        list_.put(*slot, kBlend, 8, *slot, list_.make(kShiftLeft, 8, value, list_.constant(8)), 0xff00);
+        list_.put(*slot, kMergeBits, 8, *slot, list_.make(kShiftLeft, 8, value, list_.constant(8)), 0xff00);
       } else {
-        list_.put(*slot, kBlend, 8, *slot, value, mask_of(size));
+        list_.put(*slot, kMergeBits, 8, *slot, value, mask_of(size));
       }
     }
   }
@@ -191,7 +191,7 @@ class X86Lifter {
     write(operands_[0], result);
   }
 
-  void forget_flags(uint64_t flags) { list_.put(kFlags, kBlend, 8, kFlags, list_.unknown(), flags); }
+  void forget_flags(uint64_t flags) { list_.put(kFlags, kMergeBits, 8, kFlags, list_.unknown(), flags); }
 
   void shift(Effect::Operation operation) {
     const Slot count = list_.make(kAnd, 1, read(operands_[1]), list_.constant(size_ == 8 ? 63 : 31));
@@ -205,7 +205,7 @@ class X86Lifter {
     const Operand& first = operands_[0];
     const Operand& second = operands_[1];
     const auto binary = [&](Effect::Operation operation, Effect::Operation flags) {
-      const bool clears = has_twice_the_same() && (operation == kXor || operation == kSubtract);
+      const bool clears = has_equal_operands() && (operation == kXor || operation == kSubtract);
       const Slot a = clears ? list_.constant(0) : read(first);
       compute(operation, flags, a, clears ? a : read(second));
     };
@@ -233,7 +233,7 @@ class X86Lifter {
       case ZYDIS_MNEMONIC_SBB: {
         const Effect::Operation operation = instruction_.mnemonic == ZYDIS_MNEMONIC_ADC ? kAdd : kSubtract;
         const Slot carry = list_.select(Condition::kBelow, list_.constant(1), list_.constant(0));
-        const Slot plain = operation == kSubtract && has_twice_the_same()
+        const Slot plain = operation == kSubtract && has_equal_operands()
                                ? list_.constant(0)
                                : list_.make(operation, size_, read(first), read(second));
         compute(operation, kResultFlags, plain, carry);
@@ -254,7 +254,7 @@ class X86Lifter {
         if (is_memory(first) && count_is_in_register()) return false;
         const Slot position = list_.make(kAnd, 1, read(second), list_.constant(8 * size_ - 1));
         const Slot bit = list_.make(kShiftRight, size_, read(first), position);
-        list_.put(kFlags, kBlend, 8, list_.unknown(), list_.make(kShiftLeft, 8, bit, list_.constant(1)),
+        list_.put(kFlags, kMergeBits, 8, list_.unknown(), list_.make(kShiftLeft, 8, bit, list_.constant(1)),
                   kCarryFlag);
         break;
       }
@@ -308,7 +308,7 @@ class X86Lifter {
       case ZYDIS_MNEMONIC_PUNPCKLQDQ: write_vector(read(first), read(second)); break;
       case ZYDIS_MNEMONIC_PXOR:
       case ZYDIS_MNEMONIC_XORPS:
-        if (!has_twice_the_same()) return false;
+        if (!has_equal_operands()) return false;
         write_vector(list_.constant(0), list_.constant(0));
         break;
       default: return false;
