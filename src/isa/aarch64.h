@@ -2,27 +2,15 @@
 
 #include <memory>
 
+#include "isa/bit_fields.h"
 #include "isa/instruction.h"
 
 namespace hostfit::isa {
 
 constexpr Slot kArmStack = 31;
 
-// An AArch64 instruction, whose fields lie at fixed bits.
-struct ArmWord {
-  uint32_t word;
-
-  uint32_t field(unsigned low, unsigned width) const { return (word >> low) & ((uint32_t{1} << width) - 1); }
-  bool bit(unsigned position) const { return field(position, 1) != 0; }
-  uint64_t signed_field(unsigned low, unsigned width) const {
-    const uint64_t sign = uint64_t{1} << (width - 1);
-    return (field(low, width) ^ sign) - sign;
-  }
-  bool is(uint32_t mask, uint32_t pattern) const { return (word & mask) == pattern; }
-};
-
 Condition arm_condition(uint32_t code);
 std::unique_ptr<Decoder> make_aarch64_decoder();
-void lift_aarch64(ArmWord word, std::vector<Effect>& effects);
+void lift_aarch64(BitFields word, std::vector<Effect>& effects);
 
 }  // namespace hostfit::isa

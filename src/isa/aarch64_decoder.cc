@@ -99,7 +99,7 @@ class Extensions {
 };
 
 // The classes that hold nothing but ARMv8.0, and most of any program.
-bool is_surely_baseline(ArmWord word) {
+bool is_surely_baseline(BitFields word) {
   return word.is(0x1c000000, 0x10000000) ||  // arithmetic with an immediate
          word.is(0x7c000000, 0x14000000) ||  // b, bl
          word.is(0x7c000000, 0x34000000) ||  // cbz, tbz
@@ -114,7 +114,7 @@ class ArmDecoder : public Decoder {
  public:
   bool decode(std::string_view code, uint64_t address, Instruction& instruction) override {
     if (code.size() < 4 || address % 4 != 0) return false;
-    const ArmWord word{ByteReader(code, "code").u32(0)};
+    const BitFields word{ByteReader(code, "code").u32(0)};
     form_ = {.length = 4};
     if (!is_surely_baseline(word)) {
       const FeatureSet* needs = needs_of(word, code);
@@ -146,7 +146,7 @@ class ArmDecoder : public Decoder {
     return *extensions_;
   }
 
-  const FeatureSet* needs_of(ArmWord word, std::string_view code) {
+  const FeatureSet* needs_of(BitFields word, std::string_view code) {
     // In vector and floating-point instructions, the low bits only name registers.
     const bool is_vector = word.is(0x0e000000, 0x0e000000) || word.is(0x1e000000, 0x04000000);
     const uint32_t key = is_vector ? word.word | 0x3ff : word.word;
@@ -160,7 +160,7 @@ class ArmDecoder : public Decoder {
   }
 
   // Gives the distance to a direct target, in instructions.
-  uint64_t read_flow(ArmWord word) {
+  uint64_t read_flow(BitFields word) {
     const auto direct = [&](Flow flow, unsigned low, unsigned width) {
       form_.flow = flow;
       form_.has_target = true;

@@ -9,7 +9,7 @@ namespace {
 constexpr uint64_t low_bits(unsigned count) { return count >= 64 ? kAllBits : (uint64_t{1} << count) - 1; }
 
 // The immediate of a logical instruction: a rotated run of ones, repeated.
-uint64_t logical_immediate(ArmWord word) {
+uint64_t logical_immediate(BitFields word) {
   const unsigned width = std::bit_floor((word.field(22, 1) << 6) | (~word.field(10, 6) & 63) | 1);
   const uint64_t ones = low_bits((word.field(10, 6) & (width - 1)) + 1);
   const unsigned turn = word.field(16, 6) & (width - 1);
@@ -22,7 +22,7 @@ class ArmLifter {
   using enum Effect::Operation;
 
  public:
-  ArmLifter(ArmWord word, std::vector<Effect>& effects)
+  ArmLifter(BitFields word, std::vector<Effect>& effects)
       : word_(word),
         list_(effects),
         size_(word.bit(31) ? 8 : 4),
@@ -120,9 +120,9 @@ class ArmLifter {
       list_.put(kTested, kResultFlags, size_, with(kAnd, read(rd_), mask));
     } else if (word_.is(0xfe000000, 0xd6000000)) {
       list_.put(kDestination, kMove, 8, read(rn_));
-    } else if (word_.is(0xfff00000, 0xd5300000)) {  // mrs
+    } else if (word_.is(0xffe00000, 0xd5200000)) {  // mrs, sysl
       write(rd_, list_.unknown(), 8);
-    } else if (word_.is(0xff000000, 0xd4000000)) {  // svc
+    } else if (word_.is(0xffe0001f, 0xd4000001)) {  // svc
       write(0, list_.unknown(), 8);
     } else if (word_.is(0xffc00000, 0xd5000000) && !word_.is(0xffffe000, 0xd5032000)) {  // msr, not a hint
       list_.put(kFlags, kForget, 8);
@@ -256,12 +256,23 @@ class ArmLifter {
       if (!is_literal && word_.bit(23)) list_.put(rn_, kForget, 8);
       return forget_vectors();
     }
+    if (word_.is(0xff000000, 0xd8000000)) return;  // a prefetch
     if (!is_literal) list_.put(list_.unknown(), kStore, size, rn_, list_.constant(0));
+    if (word_.is(0x3f000000, 0x08000000)) return forget_exchanged();
+    if (word_.is(0x3fe00c00, 0x19000000)) return;                      // stlur
+    if (word_.is(0xff200c00, 0xf8200c00)) list_.put(rn_, kForget, 8);  // ldraa, with write-back
     write(rd_, list_.unknown(), 8);
-    if (word_.is(0x3f000000, 0x08000000)) {  // cas, and exclusive pairs
-      write(rm_, list_.unknown(), 8);
-      write(word_.field(10, 5), list_.unknown(), 8);
+  }
+
+  // cas, casp, and the exclusive pairs.
+  void forget_exchanged() {
+    const bool is_pair = !word_.bit(23), is_exclusive = is_pair && word_.bit(31);
+    if (is_exclusive && word_.bit(22)) {
+      write(rd_, list_.unknown(), 8);
+      return write(word_.field(10, 5), list_.unknown(), 8);
     }
+    write(rm_, list_.unknown(), 8);
+    if (is_pair && !is_exclusive) write(rm_ | 1, list_.unknown(), 8);
   }
 
   void forget_vectors() {
@@ -286,10 +297,11 @@ class ArmLifter {
       write(rd_, list_.unknown(), 8);
     }
     const bool compares = word_.field(10, 4) == 8 || word_.field(10, 2) == 1;
-    if (is_scalar && word_.bit(21) && compares) list_.put(kFlags, kForget, 8);
+    const bool is_fjcvtzs = word_.is(0xfffffc00, 0x1e7e0000);
+    if ((is_scalar && word_.bit(21) && compares) || is_fjcvtzs) list_.put(kFlags, kForget, 8);
   }
 
-  ArmWord word_;
+  BitFields word_;
   EffectList list_;
   unsigned size_;
   Slot rd_;
@@ -299,6 +311,6 @@ class ArmLifter {
 
 }  // namespace
 
-void lift_aarch64(ArmWord word, std::vector<Effect>& effects) { ArmLifter(word, effects).lift(); }
+void lift_aarch64(BitFields word, std::vector<Effect>& effects) { ArmLifter(word, effects).lift(); }
 
 }  // namespace hostfit::isa
