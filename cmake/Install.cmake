@@ -6,6 +6,11 @@ include(CMakePackageConfigHelpers)
 # CMake would otherwise pad the build's RPATH with empty entries, which mean the working folder.
 set_target_properties(hostfit PROPERTIES INSTALL_RPATH "$ORIGIN/../libexec/hostfit" BUILD_WITH_INSTALL_RPATH ON)
 target_link_options(hostfit PRIVATE -Wl,--disable-new-dtags)
+# Capstone's table of architectures would bring in all of them, and the unused ones cost 68,000 relocations at each
+# start. hostfit never opens these, so their entries may point anywhere.
+foreach(unused BPF EVM M680X M68K Mips MOS65XX RISCV SH Sparc TMS320C64x TRICORE WASM XCore)
+  target_link_options(hostfit PRIVATE -Wl,--defsym=${unused}_global_init=main,--defsym=${unused}_option=main)
+endforeach()
 install(TARGETS hostfit RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT program)
 
 function(hostfit_install_generated kind folder name)
@@ -21,9 +26,9 @@ hostfit_install_generated(fish fish/vendor_completions.d hostfit.fish)
 install(FILES README.md LICENSE NOTICE.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 # The licences of what is compiled or linked in, in the words of the very packages that were used.
-foreach(package libbz2-dev libcli11-dev libdeflate-dev libdw-dev libfmt-dev liblz4-dev liblzma-dev libncurses-dev
-                libstdc++6 libtomlplusplus-dev libzstd-dev libzycore-dev libzydis-dev llvm-${HOSTFIT_LLVM_MAJOR}-dev
-                nlohmann-json3-dev zlib1g-dev)
+foreach(package libbz2-dev libcapstone-dev libcli11-dev libdeflate-dev libdw-dev libfmt-dev liblz4-dev liblzma-dev
+                libncurses-dev libstdc++6 libtomlplusplus-dev libzstd-dev libzycore-dev libzydis-dev
+                llvm-${HOSTFIT_LLVM_MAJOR}-dev nlohmann-json3-dev zlib1g-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package}
           COMPONENT program OPTIONAL)
 endforeach()

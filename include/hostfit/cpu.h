@@ -7,6 +7,14 @@
 
 namespace hostfit {
 
+// One instruction of the code around a finding.
+struct DisassemblyLine {
+  uint64_t address = 0;
+  std::string bytes;  // in hexadecimal, in the file's order
+  std::string text;
+  bool is_at_fault = false;
+};
+
 // One place that needs a feature. What the file does not tell is empty.
 struct CpuEvidence {
   std::string file;
@@ -16,12 +24,14 @@ struct CpuEvidence {
   std::vector<std::string> call_path;  // from the entry point down to `function`
   std::string source;                  // "kernel.cc:12"
   std::string compiler_flags;          // "-march=haswell"
+  std::vector<DisassemblyLine> disassembly;
 };
 
 struct CpuFeatureUse {
   std::string feature;  // as /proc/cpuinfo spells it
   std::string title;    // "AVX2"
-  // "executed", "refusal" or "isa-note" at load; "reached" or "compiled" in use; else "guarded" or "variant".
+  // At load "executed", "refusal", "isa-note" or "attributes"; in use "reached" or "compiled"; dispatched
+  // "guarded" or "variant"; else "present".
   std::string reason;
   CpuEvidence evidence;
   std::vector<std::string> files;
@@ -54,6 +64,8 @@ struct CpuRequirements {
   std::vector<CpuFeatureUse> required_in_use;
   std::vector<CpuFeatureUse> dispatched;
   CpuCoverage coverage;
+  // In 32-bit ARM, ppc64le and s390x code, whose guards are not evaluated.
+  std::vector<CpuFeatureUse> present;
 };
 
 }  // namespace hostfit

@@ -49,8 +49,9 @@ struct Finding {
   std::vector<std::string> through;
   std::vector<Symbol> symbols;
   std::vector<SearchedPlace> searched;
-  std::vector<std::string> fixes;  // alternatives
-  std::string waiver;              // the reason for which a policy lets it pass
+  std::vector<std::string> fixes;            // alternatives
+  std::string waiver;                        // the reason for which a policy lets it pass
+  std::vector<DisassemblyLine> disassembly;  // around the instruction that a CPU finding is about
 };
 
 // A library, what it resolved to, and by which rule. Listed depth first.

@@ -15,6 +15,8 @@ void inspect_inputs(const std::vector<InputPointer>& inputs, Session& session, I
     try {
       report.inspections.push_back(inspect_input(*input));
       report.inspections.back().cpu = cpu_requirements_of(input, session);
+      for (CpuRequirements& scanned : scanned_requirements_of(*input, session))
+        report.inspections.back().cpu.push_back(std::move(scanned));
       report.inspections.back().oldest_releases = oldest_release_names(report.inspections.back(), *input);
       report.inspections.back().cuda = gpu_needs_of(*input, session);
     } catch (const Error& error) {

@@ -27,6 +27,7 @@ void audit_cpu_baseline(const AuditSubject& subject, Assessment& result) {
                                at_load ? "to load" : "when it is used", tag->platform),
         .cause = describe(uses.back().evidence),
         .fixes = {fix::rebuild("build for the baseline, and put newer instructions behind a CPU test")}};
+    finding.disassembly = uses.back().evidence.disassembly;
     for (const CpuFeatureUse& use : uses) {
       for (const std::string& file : use.files) add_once(finding.files, file);
     }

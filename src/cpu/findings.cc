@@ -27,6 +27,7 @@ struct NeedGroups {
   NeedGroup fatal;     // the import or start certainly ends there
   NeedGroup optional;  // a load that may not be made, or whose refusal is caught
   NeedGroup in_use;
+  NeedGroup present;  // in scanned code, perhaps behind a CPU test
 };
 
 NeedGroups group_needs(const CpuCase& evidence) {
@@ -46,7 +47,8 @@ NeedGroups group_needs(const CpuCase& evidence) {
     const Attempt& attempt = evidence.simulation.attempts[need.attempt];
     const bool is_reported = groups.fatal.features[need.feature] ||
                              contains(groups.optional.files, normal_path(need.evidence.file));
-    if (!need.is_at_load() && !is_reported) groups.in_use.add(need, attempt);
+    if (!need.is_at_load() && !is_reported)
+      (need.is_required() ? groups.in_use : groups.present).add(need, attempt);
   }
   return groups;
 }
@@ -57,13 +59,16 @@ std::string features_in_words(isa::Family family, const isa::FeatureSet& feature
   return level == isa::level_of(family, {}) ? names : fmt::format("{} ({})", names, level);
 }
 
+// The -march that suits a CPU.
+std::string march_for(isa::Family family, const Cpu& cpu) {
+  if (family == isa::Family::kX86) return x86_level_name(cpu.x86_level());
+  if (family == isa::Family::kArm32) return cpu.features.contains("vfpv3") ? "armv7-a+fp" : "armv6+fp -marm";
+  return cpu.features.contains("atomics") ? "armv8.1-a" : "armv8-a";
+}
+
 Fixes cpu_fixes(const CpuCase& evidence, const NeedGroup& group) {
   const isa::Family family = evidence.cpu.family;
-  const Cpu& cpu = *evidence.target.cpu;
-  const bool has_lse = cpu.features.contains("atomics");
-  const std::string march = family == isa::Family::kX86 ? x86_level_name(cpu.x86_level())
-                            : has_lse                   ? "armv8.1-a"
-                                                        : "armv8-a";
+  const std::string march = march_for(family, *evidence.target.cpu);
   Fixes fixes = {fix::rebuild(
       fmt::format("rebuild it with -march={}, and put newer instructions behind a CPU test", march))};
   if (auto oldest = isa::oldest_cpus(family, group.features); !oldest.empty())
@@ -81,7 +86,8 @@ Diagnostic finding_of_needs(const CpuCase& evidence, const NeedGroup& group, std
                      .files = group.files,
                      .through = attempt.through,
                      .fixes = cpu_fixes(evidence, group),
-                     .concerns = {HostPart::kCpu}};
+                     .concerns = {HostPart::kCpu},
+                     .disassembly = need.evidence.disassembly};
   finding.through.push_back(ChainStep::file(normal_path(attempt.path)));
   if (need.reason != CpuNeed::Reason::kCompiled) {
     for (const std::string& function : need.evidence.call_path)
@@ -92,7 +98,7 @@ Diagnostic finding_of_needs(const CpuCase& evidence, const NeedGroup& group, std
   const std::string place = describe(need.evidence);
   if (need.reason == CpuNeed::Reason::kRefusal) {
     finding.cause = fmt::format("{} tests the CPU and gives up{}", file, place.empty() ? "" : ", " + place);
-  } else if (need.reason == CpuNeed::Reason::kCompiled) {
+  } else if (need.reason == CpuNeed::Reason::kCompiled || need.reason == CpuNeed::Reason::kAttributes) {
     finding.cause = fmt::format("{} was compiled for such a CPU{}", file, place.empty() ? "" : ": " + place);
   } else {
     finding.cause =
@@ -100,6 +106,9 @@ Diagnostic finding_of_needs(const CpuCase& evidence, const NeedGroup& group, std
   }
   if (isa::features()[need.feature].silent)
     finding.cause += "; this CPU computes something else, and does not stop";
+  if (isa::features()[need.feature].name == "thumb2")
+    finding.cause +=
+        "; this CPU takes some Thumb-2 instructions for calls, so a segmentation fault is possible too";
   return finding;
 }
 
@@ -114,6 +123,19 @@ Diagnostic finding_at_load(const CpuCase& evidence, const NeedGroup& group, bool
   finding.loader_message = need.last_words;
   finding.exception = need.last_words.empty() ? "" : need.exception;
   return finding;
+}
+
+Diagnostic note_of_presence(const CpuCase& evidence, const NeedGroup& group) {
+  const CpuEvidence& first = group.first->evidence;
+  return {.rule = "cpu-present",
+          .severity = Severity::kNote,
+          .stage = Stage::kRisk,
+          .message = fmt::format("contains {}, which {} lacks; a CPU test may guard it",
+                                 list_in_words(isa::titles(group.features), 5), evidence.target.cpu->name),
+          .cause = fmt::format("{} has {}", base_name(first.file), describe(first)),
+          .files = group.files,
+          .concerns = {HostPart::kCpu},
+          .disassembly = first.disassembly};
 }
 
 bool fails_earlier(const Simulation& simulation, size_t attempt) {
@@ -151,6 +173,9 @@ Diagnostics check_cpu(const CpuCase& evidence) {
     finding.severity = Severity::kWarning;
     finding.stage = Stage::kRisk;
   }
+  // It would add nothing to a crash.
+  if (groups.present.first != nullptr && groups.fatal.first == nullptr)
+    findings.push_back(note_of_presence(evidence, groups.present));
   return findings;
 }
 

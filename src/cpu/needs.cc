@@ -4,7 +4,9 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "cpu/scanned_needs.h"
 #include "isa/census.h"
+#include "isa/listing.h"
 #include "isa/process_walk.h"
 #include "isa/source_lookup.h"
 
@@ -197,6 +199,7 @@ class NeedFinder {
     const auto& [image, address] = trail.back();
     if (need.reason != Reason::kRefusal)
       evidence.instruction = isa::Decoder::of(code_.family()).text(image->code_at(address), address);
+    evidence.disassembly = isa::list_around(*image, address);
     auto [line, flags] = lookup(image).source_at(address);
     evidence.source = std::move(line);
     evidence.compiler_flags = std::move(flags);
@@ -217,6 +220,7 @@ class NeedFinder {
 CpuNeeds find_cpu_needs(const Simulation& simulation, Session& session) {
   const auto& startup = simulation.startup;
   if (!startup) return {};
+  if (startup->processor.family == isa::Family::kArm32) return scanned_needs_of(*startup);
   auto& memo = memo_of<CpuMemo>(session);
   const std::scoped_lock lock(memo.lock);
   if (const auto known = memo.needs.find(startup); known != memo.needs.end()) return known->second;

@@ -8,8 +8,18 @@
 namespace hostfit {
 
 struct CpuNeed {
-  // By class: required at load, required in use, dispatched.
-  enum class Reason { kExecuted, kRefusal, kIsaNote, kReached, kCompiled, kGuarded, kVariant };
+  // By class: required at load, required in use, dispatched, present.
+  enum class Reason {
+    kExecuted,
+    kRefusal,
+    kIsaNote,
+    kAttributes,
+    kReached,
+    kCompiled,
+    kGuarded,
+    kVariant,
+    kPresent
+  };
   Reason reason = Reason::kExecuted;
   size_t feature = 0;    // in isa::features()
   size_t attempt = 0;    // in the simulation, if there is one
@@ -18,7 +28,7 @@ struct CpuNeed {
   std::string exception;
   std::string last_words;
 
-  bool is_at_load() const { return reason <= Reason::kIsaNote; }
+  bool is_at_load() const { return reason <= Reason::kAttributes; }
   bool is_required() const { return reason <= Reason::kCompiled; }
 };
 

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "cpu/scanned_needs.h"
+
 namespace hostfit {
 namespace {
 
 // In the order of CpuNeed::Reason.
-constexpr std::array kReasonNames = {"executed", "refusal", "isa-note", "reached",
-                                     "compiled", "guarded", "variant"};
+constexpr std::array kReasonNames = {"executed", "refusal", "isa-note", "attributes", "reached",
+                                     "compiled", "guarded", "variant",  "present"};
 
 struct SurveyMemo {
   std::mutex lock;
@@ -30,6 +32,7 @@ CpuRequirements classify_needs(CpuNeeds found, std::string architecture) {
   isa::FeatureSet at_load;
   isa::FeatureSet in_use;
   const auto class_of = [&](const CpuNeed& need) {
+    if (need.reason == CpuNeed::Reason::kPresent) return &requirements.present;
     return need.is_at_load()    ? &requirements.required_at_load
            : need.is_required() ? &requirements.required_in_use
                                 : &requirements.dispatched;
@@ -51,22 +54,35 @@ CpuRequirements classify_needs(CpuNeeds found, std::string architecture) {
   return requirements;
 }
 
+std::set<std::string> architectures_of(const Input& input) {
+  std::set<std::string> architectures;
+  for (const NativeFile& file : input.native_files()) {
+    if (file.facts->is_elf()) architectures.insert(file.facts->architecture_name());
+  }
+  return architectures;
+}
+
 }  // namespace
 
 const std::vector<CpuRequirements>& cpu_requirements_of(const InputPointer& input, Session& session) {
   auto& memo = memo_of<SurveyMemo>(session);
   const std::scoped_lock lock(memo.lock);
   if (const auto known = memo.by_input.find(input); known != memo.by_input.end()) return known->second;
-  std::set<std::string> architectures;
-  for (const NativeFile& file : input->native_files()) {
-    if (file.facts->is_elf()) architectures.insert(file.facts->architecture_name());
-  }
   std::vector<CpuRequirements> all;
-  for (const std::string& architecture : architectures) {
+  for (const std::string& architecture : architectures_of(*input)) {
     if (const auto family = isa::family_of(architecture))
       all.push_back(classify_needs(survey_cpu_needs(*input, *family, session), architecture));
   }
   return memo.by_input[input] = std::move(all);
+}
+
+std::vector<CpuRequirements> scanned_requirements_of(const Input& input, Session& session) {
+  std::vector<CpuRequirements> all;
+  for (const std::string& architecture : architectures_of(input)) {
+    if (const auto family = isa::scanned_family_of(architecture))
+      all.push_back(classify_needs(survey_scanned_needs(input, *family, session), architecture));
+  }
+  return all;
 }
 
 std::string describe(const CpuEvidence& evidence) {

@@ -87,9 +87,42 @@ std::vector<isa::ProcessWalk> walks_of(const isa::CodeLoads& code, const WalkKey
   return walks;
 }
 
+// Scanning decodes all of the code, and says nothing unless there is a CPU to compare with.
+std::shared_ptr<const Startup> scan_startup(const Deployment& deployment,
+                                            const std::vector<ObservedLoad>& loads) {
+  const std::optional<Cpu>& cpu = deployment.target().cpu;
+  constexpr isa::Family kFamily = isa::Family::kArm32;
+  if (!cpu || isa::scanned_family_of(cpu->architecture) != kFamily) return nullptr;
+  const auto startup =
+      std::make_shared<Startup>(Startup{isa::CodeLoads(kFamily), {kFamily, isa::features_of(*cpu)}});
+  std::vector<isa::FileToScan> files;
+  std::set<std::string> seen;
+  for (size_t index = 0; index < loads.size(); ++index) {
+    const LoadResult& result = loads[index].result;
+    if (result.failure() || result.unknown()) continue;
+    for (const LoadedFile& file : result.added) {
+      if (!deployment.is_under_test(file.path) || !isa::is_scanned(*file.facts, kFamily) ||
+          !seen.insert(file.path).second)
+        continue;
+      startup->scanned.push_back({index, file.path});
+      files.push_back({file.facts, [&] { return deployment.files().read(file.path).value_or(Bytes()); }});
+    }
+  }
+  auto scanned = isa::scan_files(files, deployment.session());
+  for (size_t index = 0; index < scanned.size(); ++index)
+    startup->scanned[index].file = std::move(scanned[index]);
+  return startup;
+}
+
 }  // namespace
 
 bool Startup::stops(size_t load) const {
+  const auto is_fatal = [&](const isa::ScannedUse& use) {
+    return use.is_at_load() && !processor.has[use.feature];
+  };
+  for (const ScannedLoad& each : scanned) {
+    if (each.attempt == load && std::ranges::any_of(each.file->uses, is_fatal)) return true;
+  }
   const auto found = std::ranges::lower_bound(code.loads(), load, {}, &isa::CodeLoad::attempt);
   if (found == code.loads().end() || found->attempt != load) return false;
   return std::ranges::any_of(walks, [&](const isa::ProcessWalk& walk) {
@@ -102,7 +135,8 @@ std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
   const Target& target = deployment.target();
   const auto family =
       deployment.has_loader() ? isa::family_of(deployment.loader().architecture->name) : std::nullopt;
-  if (!family || (target.cpu && isa::family_of(target.cpu->architecture) != family)) return nullptr;
+  if (!family) return scan_startup(deployment, loads);
+  if (target.cpu && isa::family_of(target.cpu->architecture) != family) return nullptr;
   isa::Processor processor{*family};
   if (target.cpu) processor = {*family, isa::features_of(*target.cpu), target.cpu->vendor};
   const auto startup = std::make_shared<Startup>(

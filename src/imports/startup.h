@@ -4,14 +4,23 @@
 #include "deploy/deployment.h"
 #include "imports/observed_load.h"
 #include "isa/process_walk.h"
+#include "isa/scanned_file.h"
 
 namespace hostfit {
+
+// A file whose code is scanned for features, and not walked.
+struct ScannedLoad {
+  size_t attempt = 0;  // the first load that brings it in
+  std::string path;
+  std::shared_ptr<const isa::ScannedFile> file;
+};
 
 struct Startup {
   isa::CodeLoads code;  // of the files under test, by the loads that succeed
   isa::Processor processor;
   bool is_deep = false;                 // the CPU is old, so it is worth following far
   std::vector<isa::ProcessWalk> walks;  // the first goes on into the use of the files
+  std::vector<ScannedLoad> scanned;     // in place of the walks, for 32-bit ARM
 
   // Whether the CPU keeps the observed load of that index from coming through.
   bool stops(size_t load) const;

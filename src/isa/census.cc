@@ -95,16 +95,6 @@ void add_share(Census& whole, const Census& part) {
   whole.undecodable += part.undecodable;
 }
 
-bool imports_cpu_test(const ObjectFacts& facts) {
-  return std::ranges::any_of(facts.references, [](const Reference& reference) {
-    if (reference.defined_here) return false;
-    const std::string name = lower_case(reference.name);
-    if (name.starts_with("__sched_") || name.starts_with("sched_")) return false;
-    return has_text(name, "cpu") || has_text(name, "auxval") || has_text(name, "hwcap") ||
-           has_text(name, "simd") || has_text(name, "sigsetjmp");
-  });
-}
-
 // Hand-written assembly often has no .eh_frame. It is found from the file's tables, and from calls.
 void count_undescribed(const CodeImage& image, std::set<uint64_t> starts, Census& census) {
   starts.insert({image.init_function(), image.entry_point()});
@@ -171,6 +161,16 @@ std::vector<Census> take_census(const std::vector<const CodeImage*>& images, Ses
     std::ranges::sort(census.called);
   });
   return censuses;
+}
+
+bool imports_cpu_test(const ObjectFacts& facts) {
+  return std::ranges::any_of(facts.references, [](const Reference& reference) {
+    if (reference.defined_here) return false;
+    const std::string name = lower_case(reference.name);
+    if (name.starts_with("__sched_") || name.starts_with("sched_")) return false;
+    return has_text(name, "cpu") || has_text(name, "auxval") || has_text(name, "hwcap") ||
+           has_text(name, "simd") || has_text(name, "sigsetjmp");
+  });
 }
 
 bool looks_like_avx_throughout(const CodeImage& image) {

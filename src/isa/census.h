@@ -27,6 +27,8 @@ struct Census {
 
 // One for each image. The work is spread over the session's threads, and the result does not depend on them.
 std::vector<Census> take_census(const std::vector<const CodeImage*>& images, Session& session);
+// Whether the file imports something that may tell it which CPU it is on.
+bool imports_cpu_test(const ObjectFacts& facts);
 // A guess at `is_avx_throughout` from a few functions.
 bool looks_like_avx_throughout(const CodeImage& image);
 

@@ -8,13 +8,6 @@
 namespace hostfit::isa {
 namespace {
 
-// A folder given as input may hold the C library itself.
-bool is_c_library(const ObjectFacts& facts) {
-  return !facts.runtime.libc_version.empty() ||
-         std::ranges::any_of(facts.version_definitions,
-                             [](const SymbolVersion& version) { return version.name.starts_with("GLIBC_"); });
-}
-
 CodeLoad::Kind load_kind_of(const CodeImage& image, bool may_be_module) {
   const ObjectFacts& facts = *image.file().facts;
   if (may_be_module && contains(facts.python_modules, module_name_of(image))) return CodeLoad::Kind::kModule;
@@ -37,12 +30,21 @@ bool is_variant(const std::string& path, const Strings& all_paths) {
 
 }  // namespace
 
+bool is_c_library(const ObjectFacts& facts) {
+  return !facts.runtime.libc_version.empty() ||
+         std::ranges::any_of(facts.version_definitions,
+                             [](const SymbolVersion& version) { return version.name.starts_with("GLIBC_"); });
+}
+
 bool names_cpu(std::string_view part) {
   const std::string word = lower_case(part);
-  const auto is_feature = [&](const Feature& each) { return each.name == word && !each.level.empty(); };
+  const auto is_feature = [&](const Feature& each) {
+    return each.name == word && !each.level.empty() && each.family != Family::kArm32;
+  };
   return word.starts_with("avx") || word.starts_with("sse") || word.starts_with("armv") ||
          std::ranges::any_of(features(), is_feature) ||
-         std::ranges::any_of(known_cpus(), [&](const Cpu& cpu) { return cpu.name == word; });
+         std::ranges::any_of(known_cpus(),
+                             [&](const Cpu& cpu) { return cpu.name == word && family_of(cpu.architecture); });
 }
 
 std::string_view module_name_of(const CodeImage& image) {

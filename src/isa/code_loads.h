@@ -61,6 +61,8 @@ class CodeLoads {
   Strings unread_files_;
 };
 
+// A folder given as input may hold the C library itself, whose code is left out.
+bool is_c_library(const ObjectFacts& facts);
 // Whether a part of a name is that of a CPU or a feature: "avx2", "HASWELL".
 bool names_cpu(std::string_view part);
 // "core" for "pkg/core.abi3.so".

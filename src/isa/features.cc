@@ -33,6 +33,11 @@ bool has_named(const Processor& processor, std::string_view name) {
   return (processor.has & features_where([&](const Feature& each) { return each.name == name; })).any();
 }
 
+std::optional<Family> any_family_of(std::string_view architecture) {
+  const auto walked = family_of(architecture);
+  return walked ? walked : scanned_family_of(architecture);
+}
+
 }  // namespace
 
 std::optional<Family> family_of(std::string_view architecture) {
@@ -41,12 +46,20 @@ std::optional<Family> family_of(std::string_view architecture) {
   return std::nullopt;
 }
 
+std::optional<Family> scanned_family_of(std::string_view architecture) {
+  if (architecture == "armv7l") return Family::kArm32;
+  if (architecture == "ppc64le") return Family::kPower;
+  if (architecture == "s390x") return Family::kS390;
+  return std::nullopt;
+}
+
 const std::vector<Feature>& features() {
   static const std::vector<Feature> all = [] {
     std::vector<Feature> rows;
     for (const Table::Row& row : Table(data_file("cpu-features.tsv"))) {
-      rows.push_back({row["name"], row["title"], family_of(row["architecture"]).value(), row["level"],
-                      row["reported"], row["decoder"], row["note"] == "optional", row["note"] == "silent"});
+      rows.push_back({row["name"], row["title"], any_family_of(row["architecture"]).value(), row["level"],
+                      row["reported"], row["decoder"], row["note"] == "optional", row["note"] == "silent",
+                      row["attributes"]});
     }
     return rows;
   }();
@@ -67,7 +80,19 @@ FeatureSet all_features(Family family) {
 
 FeatureSet features_of(const Cpu& cpu) {
   return features_where([&](const Feature& feature) {
-    return feature.family == family_of(cpu.architecture) && cpu.features.contains(feature.name);
+    if (feature.family != any_family_of(cpu.architecture)) return false;
+    return cpu.features.contains(feature.name) ||
+           (feature.family == Family::kArm32 && cpu.features.contains(feature.reported));
+  });
+}
+
+FeatureSet declared_features(const std::function<std::optional<unsigned>(unsigned)>& value_of) {
+  return features_where([&](const Feature& feature) {
+    return std::ranges::any_of(words(feature.attributes), [&](std::string_view setting) {
+      const auto [tag, values] = cut(setting, "=");
+      const auto value = value_of(parse_number(tag).value());
+      return value && contains(split(values, ","), std::to_string(*value));
+    });
   });
 }
 
@@ -85,7 +110,9 @@ Strings titles(const FeatureSet& set) {
 }
 
 std::string level_of(Family family, const FeatureSet& set) {
-  std::string_view level = family == Family::kX86 ? "x86-64" : "ARMv8.0";
+  // In the order of the enumeration.
+  constexpr std::array kFirstLevels = {"x86-64", "ARMv8.0", "ARMv6", "ppc64le", "s390x"};
+  std::string_view level = kFirstLevels.at(static_cast<size_t>(family));
   for (const size_t index : members(set)) level = std::max(level, features()[index].level);
   return std::string(level);
 }
@@ -101,7 +128,7 @@ std::vector<const Cpu*> oldest_cpus(Family family, const FeatureSet& set) {
   std::vector<const Cpu*> oldest;
   for (const std::string_view vendor : {"Intel", "AMD", "Arm"}) {
     const auto found = std::ranges::find_if(known_cpus(), [&](const Cpu& cpu) {
-      return cpu.vendor == vendor && family_of(cpu.architecture) == family &&
+      return cpu.vendor == vendor && any_family_of(cpu.architecture) == family &&
              (set & ~features_of(cpu)).none();
     });
     if (found != known_cpus().end()) oldest.push_back(&*found);

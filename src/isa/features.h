@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bitset>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -11,10 +12,12 @@
 
 namespace hostfit::isa {
 
-enum class Family : uint8_t { kX86, kAarch64 };
+enum class Family : uint8_t { kX86, kAarch64, kArm32, kPower, kS390 };
 
-// Nothing for an architecture whose code is not analysed.
+// Of the architectures whose code is walked: x86-64 and AArch64.
 std::optional<Family> family_of(std::string_view architecture);
+// Of those whose code is only scanned for features: 32-bit ARM, ppc64le and s390x.
+std::optional<Family> scanned_family_of(std::string_view architecture);
 
 struct Feature {
   std::string_view name;
@@ -25,6 +28,7 @@ struct Feature {
   std::string_view decoder;
   bool optional;  // its level allows it, and does not include it
   bool silent;    // a CPU without it computes something else, and does not trap
+  std::string_view attributes;
 };
 
 constexpr size_t kMostFeatures = 128;
@@ -35,6 +39,8 @@ const std::vector<Feature>& features();
 std::vector<size_t> members(const FeatureSet& set);
 FeatureSet all_features(Family family);
 FeatureSet features_of(const Cpu& cpu);
+// What the values of a file's .ARM.attributes let its code use. `value_of` takes a tag's number.
+FeatureSet declared_features(const std::function<std::optional<unsigned>(unsigned)>& value_of);
 // All that x86-64-v<level> includes.
 FeatureSet x86_level_features(int level);
 // "AVX2", "dotprod".

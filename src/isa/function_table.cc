@@ -25,13 +25,14 @@ uint8_t encoded_size(uint8_t encoding) {
 }
 
 // The CIE or FDE at `offset`. Its pointers point into `bytes`.
-std::optional<Dwarf_CFI_Entry> read_cfi_entry(std::string_view bytes, uint64_t offset) {
-  static constexpr std::array<unsigned char, EI_NIDENT> kIdent = {ELFMAG0, ELFMAG1,    ELFMAG2,
-                                                                  ELFMAG3, ELFCLASS64, ELFDATA2LSB};
+std::optional<Dwarf_CFI_Entry> read_cfi_entry(std::string_view bytes, uint64_t offset, std::endian order) {
+  const unsigned char data_order = order == std::endian::big ? ELFDATA2MSB : ELFDATA2LSB;
+  const std::array<unsigned char, EI_NIDENT> ident = {ELFMAG0, ELFMAG1,    ELFMAG2,
+                                                      ELFMAG3, ELFCLASS64, data_order};
   Elf_Data data{.d_buf = const_cast<char*>(bytes.data()), .d_type = ELF_T_BYTE, .d_size = bytes.size()};
   Dwarf_Off next = 0;
   Dwarf_CFI_Entry entry;
-  if (dwarf_next_cfi(kIdent.data(), &data, true, offset, &next, &entry) != 0) return std::nullopt;
+  if (dwarf_next_cfi(ident.data(), &data, true, offset, &next, &entry) != 0) return std::nullopt;
   return entry;
 }
 
@@ -87,11 +88,13 @@ FunctionTable::FunctionTable(const MemoryImage& memory) : memory_(memory) {
   constexpr size_t kCountAt = 8, kEntriesAt = 12;
   const std::string_view header = memory.data_at(memory.eh_frame_header());
   if (header.size() < kEntriesAt || !header.starts_with(kEncodings)) return;
-  entries_ = header.substr(kEntriesAt, kEntrySize * ByteReader(header, ".eh_frame_hdr").u32(kCountAt));
+  entries_ = header.substr(
+      kEntriesAt, kEntrySize * ByteReader(header, ".eh_frame_hdr", memory_.format().order).u32(kCountAt));
 }
 
 uint64_t FunctionTable::address_in_table(uint64_t offset) const {
-  return memory_.eh_frame_header() + static_cast<int32_t>(ByteReader(entries_, ".eh_frame_hdr").u32(offset));
+  return memory_.eh_frame_header() +
+         static_cast<int32_t>(ByteReader(entries_, ".eh_frame_hdr", memory_.format().order).u32(offset));
 }
 
 size_t FunctionTable::count_up_to(uint64_t address) const {
@@ -108,8 +111,8 @@ FunctionTable::FdeLayout FunctionTable::layout_from(uint64_t cie_address) const 
   // afterwards. So it gets a copy with that much room behind it.
   constexpr size_t kLongestCie = 256;
   std::array<char, 10 * kLongestCie> copy{};
-  const auto entry =
-      read_cfi_entry({copy.data(), memory_.data_at(cie_address).copy(copy.data(), kLongestCie)}, 0);
+  const auto entry = read_cfi_entry(
+      {copy.data(), memory_.data_at(cie_address).copy(copy.data(), kLongestCie)}, 0, memory_.format().order);
   const FdeLayout layout = entry && dwarf_cfi_cie_p(&*entry) ? FdeLayout::of(entry->cie) : FdeLayout();
   slot.store(key | layout.pack(), std::memory_order_relaxed);
   return layout;
@@ -121,10 +124,10 @@ std::optional<FunctionTable::Fde> FunctionTable::fde_of(size_t index) const {
   if (segment == nullptr) return std::nullopt;
   const uint64_t offset = address - segment->range.start;
   // A CIE, whose second word is 0, must not be read in place. The unwinder takes no 64-bit length.
-  const ByteReader bytes(segment->bytes, ".eh_frame");
+  const ByteReader bytes(segment->bytes, ".eh_frame", memory_.format().order);
   if (!bytes.holds(offset, 8) || bytes.u32(offset) == UINT32_MAX || bytes.u32(offset + 4) == 0)
     return std::nullopt;
-  const auto entry = read_cfi_entry(segment->bytes, offset);
+  const auto entry = read_cfi_entry(segment->bytes, offset, memory_.format().order);
   if (!entry) return std::nullopt;
 
   // The fields are the function's start, which the table has told, and its size.
@@ -132,7 +135,7 @@ std::optional<FunctionTable::Fde> FunctionTable::fde_of(size_t index) const {
   Fde fde{.layout = layout_from(segment->range.start + entry->fde.CIE_pointer)};
   const size_t width = fde.layout.pointer_size;
   if (width == 0 || fields.size() < 2 * width) return std::nullopt;
-  const ByteReader size(fields.substr(width), "an FDE");
+  const ByteReader size(fields.substr(width), "an FDE", memory_.format().order);
   fde.function_size = width == 4 ? size.u32(0) : width == 8 ? size.u64(0) : size.u16(0);
   fde.rest = fields.substr(2 * width);
   fde.rest_address = segment->range.start + (fde.rest.data() - segment->bytes.data());
@@ -166,7 +169,7 @@ bool FunctionTable::may_catch_at(uint64_t address) const {
   const auto fde = around(address) ? fde_of(count_up_to(address) - 1) : std::nullopt;
   if (!fde || !fde->layout.has_augmentation) return true;
   // The augmentation data is empty, or a pointer to the table of handlers (the LSDA).
-  const ByteReader data(fde->rest, "an FDE");
+  const ByteReader data(fde->rest, "an FDE", memory_.format().order);
   if (data.holds(0, 1) && data.u8(0) == 0) return false;
   if (!data.holds(0, 5) || data.u8(0) != 4) return true;
   const auto distance = static_cast<int32_t>(data.u32(1));

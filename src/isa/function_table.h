@@ -13,7 +13,7 @@ namespace hostfit::isa {
 //
 // Like the unwinder, it starts from the sorted table in .eh_frame_hdr, which PT_GNU_EH_FRAME points to. So it
 // needs no sections, and libdw reads a function's record (FDE) only when that function is asked about.
-// A damaged record gives an empty function. For 64-bit little-endian files. Threads may share it.
+// A damaged record gives an empty function. For 64-bit files. Threads may share it.
 class FunctionTable {
  public:
   // `memory` must outlive it.

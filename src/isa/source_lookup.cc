@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 #include <fmt/format.h>
 
+#include "elf/headers.h"
 #include "elf/object_reader.h"
 #include "elf/sections.h"
 
@@ -63,14 +64,18 @@ class SourceLookup::DebugInfo {
   std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
 };
 
-SourceLookup::SourceLookup(const CodeImage& image) : image_(image) {
-  const ElfSections sections(image.bytes().view(), image.format());
+SourceLookup::SourceLookup(const CodeImage& image) : SourceLookup(image.bytes().view()) { image_ = &image; }
+
+SourceLookup::SourceLookup(std::string_view file) : file_(file) {
+  const ElfHeader header = read_elf_header(file);
+  thumb_bit_ = header.machine == EM_ARM ? 1 : 0;
+  const ElfSections sections(file, header.format);
   bool names_other_files = false;
   for (const ElfSection& section : sections.all()) {
     if (section.is_symbol_table() && symbol_tables_.size() < 2) {
       const ElfSection* strings = sections.linked_to(section);
       if (section.is_cut || strings == nullptr || strings->is_cut) return;
-      symbol_tables_.emplace_back(SymbolTable(section.bytes, image.format()), strings->bytes);
+      symbol_tables_.emplace_back(SymbolTable(section.bytes, header.format), strings->bytes);
     }
     // libdw would open whatever path such a section names.
     names_other_files |= has_text(section.name, "debugaltlink") || has_text(section.name, "debug_sup");
@@ -82,21 +87,21 @@ SourceLookup::~SourceLookup() = default;
 
 std::string SourceLookup::function_at(uint64_t address) const {
   for (const auto& [symbols, strings] : symbol_tables_) {
-    for (auto index = symbols.find_around(address, 0); index;
-         index = symbols.find_around(address, *index + 1)) {
+    for (auto index = symbols.find_around(address | thumb_bit_, 0); index;
+         index = symbols.find_around(address | thumb_bit_, *index + 1)) {
       const ElfSymbol symbol = symbols[*index];
       const bool is_code = symbol.is_function() || symbol.is_indirect();
       if (!is_code || !symbol.is_defined() || symbol.name >= strings.size()) continue;
       return demangle(std::string(cut(strings.substr(symbol.name), std::string_view("\0", 1)).first));
     }
   }
-  const auto function = image_.function_around(address);
+  const auto function = image_ != nullptr ? image_->function_around(address) : std::nullopt;
   return function ? fmt::format("function at {:#x}", function->start) : fmt::format("code at {:#x}", address);
 }
 
 SourceLookup::Source SourceLookup::source_at(uint64_t address) {
   if (!has_debug_info_) return {};
-  if (!debug_info_) debug_info_ = std::make_unique<DebugInfo>(image_.bytes().view());
+  if (!debug_info_) debug_info_ = std::make_unique<DebugInfo>(file_);
   return debug_info_->source_at(address);
 }
 

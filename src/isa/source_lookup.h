@@ -18,6 +18,8 @@ class SourceLookup {
   };
 
   explicit SourceLookup(const CodeImage& image);
+  // For an ELF file of any architecture. Throws Error when it has no header.
+  explicit SourceLookup(std::string_view file);
   ~SourceLookup();
 
   // Demangled; or, in a stripped file, "function at 0x1230".
@@ -27,7 +29,9 @@ class SourceLookup {
  private:
   class DebugInfo;
 
-  const CodeImage& image_;
+  std::string_view file_;
+  const CodeImage* image_ = nullptr;
+  uint64_t thumb_bit_ = 0;  // which the symbol of a Thumb function has in its address
   std::vector<std::pair<SymbolTable, std::string_view>> symbol_tables_;  // each with its strings
   bool has_debug_info_ = false;
   std::unique_ptr<DebugInfo> debug_info_;

@@ -30,6 +30,7 @@ struct Diagnostic {
   Fixes fixes;
   std::set<HostPart> concerns;
   bool is_met_first = false;  // before those of earlier checks
+  std::vector<DisassemblyLine> disassembly;
 };
 
 using Diagnostics = std::vector<Diagnostic>;

@@ -5,6 +5,7 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "isa/features.h"
 #include "model/object_facts.h"
 #include "packaging/requirement.h"
 
@@ -19,7 +20,9 @@ Needs needs_of(const Inspection& inspection) {
   for (const VersionFamily& family : inspection.version_families) {
     needs.levels[family.name] = split_version_name(family.versions.at(0).name).second;
   }
-  for (const CpuRequirements& cpu : inspection.cpu) needs.levels["CPU " + cpu.architecture] = cpu.in_use.name;
+  for (const CpuRequirements& cpu : inspection.cpu) {
+    if (!isa::scanned_family_of(cpu.architecture)) needs.levels["CPU " + cpu.architecture] = cpu.in_use.name;
+  }
   if (!inspection.cuda.minimum_driver.empty()) needs.levels["driver"] = inspection.cuda.minimum_driver;
   for (const LibraryNeed& library : inspection.outside_libraries) needs.libraries.insert(library.name);
   for (const GpuCoverage& coverage : inspection.cuda.coverage) {

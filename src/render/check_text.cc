@@ -2,6 +2,7 @@
 // and the way out.
 #include <fmt/format.h>
 
+#include "render/disassembly.h"
 #include "render/formats.h"
 #include "render/matrix.h"
 #include "render/names.h"
@@ -37,6 +38,7 @@ void write_finding(const Finding& finding, Page& page) {
     std::string_view label = detail.label;
     for (const std::string& line : detail.lines) page.field(std::exchange(label, ""), line);
   }
+  write_disassembly("code", finding.disassembly, page);
 }
 
 void write_tree(const std::vector<LoadNode>& nodes, Page& page) {

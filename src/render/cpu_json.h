@@ -4,8 +4,14 @@
 #include <nlohmann/json.hpp>
 
 #include "hostfit/cpu.h"
+#include "isa/features.h"
 
 namespace hostfit {
+
+inline void to_json(nlohmann::ordered_json& json, const DisassemblyLine& line) {
+  json = {
+      {"address", line.address}, {"bytes", line.bytes}, {"text", line.text}, {"at_fault", line.is_at_fault}};
+}
 
 inline void to_json(nlohmann::ordered_json& json, const CpuEvidence& evidence) {
   const auto or_null = [](const std::string& text) {
@@ -18,6 +24,7 @@ inline void to_json(nlohmann::ordered_json& json, const CpuEvidence& evidence) {
           {"call_path", evidence.call_path},
           {"source", or_null(evidence.source)},
           {"compiler_flags", or_null(evidence.compiler_flags)}};
+  if (!evidence.disassembly.empty()) json["disassembly"] = evidence.disassembly;
 }
 
 inline void to_json(nlohmann::ordered_json& json, const CpuFeatureUse& use) {
@@ -53,6 +60,7 @@ inline void to_json(nlohmann::ordered_json& json, const CpuRequirements& require
           {"required_in_use", requirements.required_in_use},
           {"dispatched", requirements.dispatched},
           {"coverage", requirements.coverage}};
+  if (isa::scanned_family_of(requirements.architecture)) json["present"] = requirements.present;
 }
 
 }  // namespace hostfit

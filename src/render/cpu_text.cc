@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "cpu/requirements.h"
+#include "render/disassembly.h"
 
 namespace hostfit {
 namespace {
@@ -23,6 +24,7 @@ void write_evidence(const std::vector<CpuFeatureUse>& uses, Page& page) {
                                 : place;
     page.field("", fmt::format("{}: {}, in {}", use.title, why, page.some(use.files, 1)));
     if (use.evidence.call_path.size() > 1) page.field("", "through " + join(use.evidence.call_path, " → "));
+    write_disassembly("", use.evidence.disassembly, page);
     if (!page.verbose()) break;
   }
 }
@@ -33,6 +35,14 @@ void write_required(std::string_view label, const CpuLevel& level, const std::ve
   write_evidence(uses, page);
 }
 
+void write_levels(const CpuRequirements& requirements, Page& page) {
+  write_required("at load", requirements.at_load, requirements.required_at_load, page);
+  if (!requirements.required_in_use.empty())
+    write_required("in use", requirements.in_use, requirements.required_in_use, page);
+  const Strings& oldest = requirements.in_use.oldest_cpus;
+  page.field("oldest CPUs", oldest.empty() ? "none that hostfit knows" : join(oldest, ", "));
+}
+
 }  // namespace
 
 void write_cpu_requirements(const CpuRequirements& requirements, Page& page) {
@@ -40,22 +50,25 @@ void write_cpu_requirements(const CpuRequirements& requirements, Page& page) {
   page.line(page.verbose() ? "  CPU" : "  CPU (--verbose gives evidence for each feature)",
             Page::Style::kBold);
   page.set_margin(4, 16);
-  write_required("at load", requirements.at_load, requirements.required_at_load, page);
-  if (!requirements.required_in_use.empty())
-    write_required("in use", requirements.in_use, requirements.required_in_use, page);
-  const Strings& oldest = requirements.in_use.oldest_cpus;
-  page.field("oldest CPUs", oldest.empty() ? "none that hostfit knows" : join(oldest, ", "));
+  // Of POWER and s390x code, nothing is known to be required.
+  const auto scanned = isa::scanned_family_of(requirements.architecture);
+  if (!scanned || scanned == isa::Family::kArm32) write_levels(requirements, page);
   page.field("dispatched", page.some(titles_of(requirements.dispatched), 12));
   if (page.verbose()) write_evidence(requirements.dispatched, page);
+  if (!requirements.present.empty()) {
+    page.field("present", join(titles_of(requirements.present), ", ") + " (not known to be required)");
+    if (page.verbose()) write_evidence(requirements.present, page);
+  }
 
   const CpuCoverage& coverage = requirements.coverage;
   const std::string gaps = describe_gaps(coverage);
+  const std::string followed =
+      scanned ? "" : ", " + counted(coverage.instructions_followed, "instruction") + " followed";
   page.field(
       "examined",
-      fmt::format("{}% of {} KB of code decoded, {} followed{}",
+      fmt::format("{}% of {} KB of code decoded{}{}",
                   100 * coverage.decoded_bytes / std::max<uint64_t>(coverage.code_bytes, 1),
-                  round_up(coverage.code_bytes, 1000) / 1000,
-                  counted(coverage.instructions_followed, "instruction"), gaps.empty() ? "" : "; " + gaps));
+                  round_up(coverage.code_bytes, 1000) / 1000, followed, gaps.empty() ? "" : "; " + gaps));
 }
 
 }  // namespace hostfit

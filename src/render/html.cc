@@ -1,6 +1,7 @@
 // One self-contained page: the answer, the matrix, then each result with the failures first.
 #include <fmt/format.h>
 
+#include "render/disassembly.h"
 #include "render/formats.h"
 #include "render/graph_svg.h"
 #include "render/markup.h"
@@ -44,6 +45,10 @@ std::string html_finding(const Finding& finding, bool verbose) {
   for (Detail& detail : details(finding, verbose)) {
     for (std::string& line : detail.lines) line = as_xml(line);
     html += fmt::format("<dt>{}</dt><dd>{}</dd>\n", detail.label, join(detail.lines, "<br>"));
+  }
+  if (Strings lines = disassembly_lines(finding.disassembly); !lines.empty()) {
+    for (std::string& line : lines) line = as_xml(line);
+    html += fmt::format("<dt>code</dt><dd><pre>{}</pre></dd>\n", join(lines, "\n"));
   }
   return html + "</dl>\n</article>\n";
 }

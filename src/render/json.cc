@@ -45,6 +45,7 @@ void to_json(Json& json, const Finding& finding) {
           {"searched", finding.searched},
           {"fixes", finding.fixes},
           {"waiver", or_null(finding.waiver)}};
+  if (!finding.disassembly.empty()) json["disassembly"] = finding.disassembly;
 }
 
 void to_json(Json& json, const TargetSummary& target) {

@@ -75,6 +75,11 @@ void Page::field(std::string_view label, std::string_view text) {
     paragraph(fmt::format("{:{}}{:{}} ", "", indent_, label, label_width_ - 1), Style::kDim, text);
 }
 
+void Page::verbatim_field(std::string_view label, std::string_view text) {
+  append(fmt::format("{:{}}{:{}} ", "", indent_, label, label_width_ - 1), Style::kDim);
+  line(text);
+}
+
 void Page::line(std::string_view text, Style style) {
   append(text, style);
   text_ += '\n';

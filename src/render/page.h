@@ -20,6 +20,8 @@ class Page {
                  std::optional<size_t> indent = std::nullopt);
   // A label in the margin and its text. An empty text writes nothing.
   void field(std::string_view label, std::string_view text);
+  // The same, neither wrapped nor respaced.
+  void verbatim_field(std::string_view label, std::string_view text);
   void line(std::string_view text, Style style = Style::kPlain);
   // At most one in a row, and none at the top.
   void blank();

@@ -60,7 +60,8 @@ class Publisher {
                     .exception = diagnostic.exception,
                     .cause = show(diagnostic.cause),
                     .lost = show(list_in_words(lost, 3)),
-                    .symbols = diagnostic.symbols};
+                    .symbols = diagnostic.symbols,
+                    .disassembly = diagnostic.disassembly};
     for (const std::string& path : diagnostic.files) finding.files.push_back(show(path));
     for (const ChainStep& step : diagnostic.through) finding.through.push_back(show(step.text()));
     for (const SearchStep& step : diagnostic.searched)

@@ -14,7 +14,9 @@
 #include "hostfit/hostfit.h"
 #include "hostfit/limits.h"
 #include "isa/census.h"
+#include "isa/listing.h"
 #include "isa/load_walk.h"
+#include "isa/scanned_file.h"
 #include "isa/source_lookup.h"
 #include "packaging/requirement.h"
 #include "policy/needs.h"
@@ -173,6 +175,18 @@ void fuzz_walk(std::string_view bytes) {
     lookup.function_at(address);
     lookup.source_at(address);
     isa::Decoder::of(image.family()).text(image.code_at(address), address);
+    isa::list_around(image, address);
+  }
+}
+
+void fuzz_scan(std::string_view bytes) {
+  const auto facts = std::make_shared<const ObjectFacts>(read_object(bytes));
+  if (!facts->is_elf() || !isa::scanned_family_of(facts->architecture_name())) return;
+  Session session;
+  const auto file = isa::scan_files({{facts, [&] { return Bytes(std::string(bytes)); }}}, session).front();
+  for (const isa::ScannedUse& use : file->uses) {
+    isa::list_around(file->map, use.place);
+    isa::SourceLookup(bytes).function_at(use.place.at.address);
   }
 }
 
@@ -180,8 +194,9 @@ using FuzzTarget = void (*)(std::string_view);
 
 FuzzTarget chosen_target() {
   const std::map<std::string, FuzzTarget> targets = {
-      {"elf", fuzz_elf},         {"cache", fuzz_cache},   {"archive", fuzz_archive}, {"fatbin", fuzz_fatbin},
-      {"profile", fuzz_profile}, {"python", fuzz_python}, {"policy", fuzz_policy},   {"walk", fuzz_walk}};
+      {"elf", fuzz_elf},       {"cache", fuzz_cache},     {"archive", fuzz_archive},
+      {"fatbin", fuzz_fatbin}, {"profile", fuzz_profile}, {"python", fuzz_python},
+      {"policy", fuzz_policy}, {"walk", fuzz_walk},       {"scan", fuzz_scan}};
   const char* name = std::getenv("HOSTFIT_FUZZ_TARGET");
   // Lower, so that inputs which reach a limit do not eat the run.
   set_limits({.size = 1 << 20, .work = 100'000});

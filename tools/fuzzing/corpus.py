@@ -35,6 +35,17 @@ int f(void) __attribute__((ifunc("choose")));
 __attribute__((weak)) int g(void) { return puts("numpy.core._multiarray_umath"); }
 void *PyInit_libv(void) { return table; }
 """
+_SWITCH = """
+int g(int); double scale;
+__attribute__((constructor)) static void start(void) { scale = g(0x12345) * 1.5 + 1e9; }
+static int ratio(int a, int b) { return a / b; }
+void *table[] = {ratio};
+int f(int a, int b) {
+  switch (a) { case 0: return g(b); case 1: return 7; case 2: return b * b; case 3: return g(1) + 2;
+               case 4: return a > b ? a : b; case 5: return g(a) * scale; }
+  return 0;
+}
+"""
 _SMALL = ("-shared", "-fPIC", "-s", "-Wl,-z,max-page-size=4096,-z,noseparate-code,-z,norelro")
 
 
@@ -179,6 +190,15 @@ class Corpus:
                 "seed.so", source, *flags, "-DENTRY_constructor", compiler="aarch64-linux-gnu-gcc"
             )
 
+    def scan(self) -> Iterator[bytes]:
+        for flags in (["-mthumb"], ["-marm"], ["-mthumb", "-Os"]):
+            options = ["-O2", "-nostdlib", "-mcpu=cortex-a7", "-mfpu=neon-vfpv4", *flags]
+            yield self._compile("seed.so", _SWITCH, *options, compiler="arm-linux-gnueabihf-gcc")
+        for triplet, cpu in (("powerpc64le-linux-gnu", "-mcpu=power9"), ("s390x-linux-gnu", "-march=z13")):
+            yield self._compile(
+                "seed.so", _SWITCH, f"--target={triplet}", cpu, "-O2", "-nostdlib", compiler="clang"
+            )
+
 
 def _tar(members: Mapping[str, bytes | str], form: int = tarfile.GNU_FORMAT) -> bytes:
     """A value that is text is where a link leads."""
@@ -204,4 +224,5 @@ TARGETS: dict[str, Callable[[Corpus], Iterator[bytes]]] = {
     "python": Corpus.python,
     "policy": Corpus.policy,
     "walk": Corpus.walk,
+    "scan": Corpus.scan,
 }
