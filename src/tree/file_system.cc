@@ -93,7 +93,11 @@ Resolved FileSystem::resolve(std::string_view path) const {
   if (known == folders_.end())
     known = folders_.emplace(folder, resolve_from(folder_at("/"), folder, hops)).first;
   hops = 0;
-  return resolve_from(known->second, base_name(path), hops);
+  Resolved found = resolve_from(known->second, base_name(path), hops);
+  if (hops == 0 || known->second.path == folder) return found;
+  // Both parts may have had links, and the kernel counts them together.
+  hops = 0;
+  return resolve_from(folder_at("/"), path, hops);
 }
 
 std::string FileSystem::link_at(std::string_view path) const {
