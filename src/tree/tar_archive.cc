@@ -68,7 +68,7 @@ class TarReader {
   std::vector<TarMember> read() {
     for (size_t count = 0; read_header(count == 0); ++count) {
       // A member may have an extended header before its own.
-      limits::check_entries(limits_, std::max(members_.size(), count / 2));
+      limits::check_entries(limits_, count / 2);
       const char type = header_.type();
       if (type == 'x' || type == 'g' || type == 'L' || type == 'K') {
         read_extension(type);
@@ -124,6 +124,7 @@ class TarReader {
   }
 
   void read_member() {
+    limits::check_entries(limits_, members_.size() + 1);
     const std::string name = extended_or("GNU.sparse.name", extended_or("path", header_.name()));
     const std::string link = extended_or("linkpath", header_.link());
     const uint64_t size = parse_number(extended_or("size", "")).value_or(header_.size());
