@@ -82,10 +82,11 @@ class MarkerParser {
       return holds;
     }
     const bool about_extra = trim(rest_).starts_with("extra");
-    const std::string left = value();
+    std::string left = value();
     const bool negated = take("not");
     if (take("in")) return has_text(value(), left) != negated;
     const std::string_view sign = take_run(kComparisonCharacters);
+    if (trim(rest_).starts_with("extra")) left = normal_project_name(left);
     const std::string right = about_extra ? normal_project_name(value()) : value();
     if (!left.empty() && !right.empty() && is_digit(left[0]) && is_digit(right[0]))
       return clause_holds(left, sign, right);
