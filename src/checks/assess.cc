@@ -37,6 +37,7 @@ constexpr auto kChecks = std::to_array<Diagnostics (*)(const Evidence&)>({
     [](const Evidence& evidence) { return check_cpu(cpu_case(evidence)); },
     [](const Evidence& evidence) { return check_cpu_vendor(cpu_case(evidence)); },
     check_numpy_abi,
+    check_free_threading,
     [](const Evidence& evidence) { return check_gpu_use(gpu_case(evidence)); },
     check_path_conflicts,
     check_requirements,

@@ -27,6 +27,7 @@ Diagnostics check_requirements(const Evidence& evidence);
 Diagnostics check_openmp(const Evidence& evidence);
 Diagnostics check_fast_math(const Evidence& evidence);
 Diagnostics check_numpy_abi(const Evidence& evidence);
+Diagnostics check_free_threading(const Evidence& evidence);
 
 // Whether the wheels are for this architecture and C library at all. If not, load errors would be noise.
 bool is_for_this_platform(const Deployment& deployment);

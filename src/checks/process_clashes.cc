@@ -43,27 +43,4 @@ Diagnostics check_fast_math(const Evidence& evidence) {
            .fixes = {fix::rebuild("link it without -ffast-math, -Ofast and -funsafe-math-optimizations")}}};
 }
 
-Diagnostics check_numpy_abi(const Evidence& evidence) {
-  const Strings& files = evidence.side_effects.built_for_numpy_1;
-  if (files.empty()) return {};
-  Diagnostic finding{
-      .rule = "numpy-abi",
-      .severity = Severity::kWarning,
-      .stage = Stage::kFeatureUnavailable,
-      .message = fmt::format("{} cannot use the NumPy 2 that is installed", base_name(files.front())),
-      .cause = "it was built for NumPy 1",
-      .files = files,
-      .fixes = {fix::other_build("use a release built with NumPy 2"),
-                fix::InstallRequirement{"numpy", "<2"}}};
-  for (const Attempt& attempt : evidence.simulation.attempts) {
-    if (!attempt.is_mandatory() || !contains(files, attempt.path)) continue;
-    finding.severity = Severity::kError;
-    finding.stage = Stage::kImport;
-    finding.through = attempt.through;
-    finding.through.push_back(ChainStep::file(attempt.path));
-    break;
-  }
-  return {std::move(finding)};
-}
-
 }  // namespace hostfit

@@ -1,7 +1,6 @@
 #include "elf/startup_traits.h"
 
 #include "base/error.h"
-#include "base/search.h"
 #include "elf/dynamic_tables.h"
 #include "elf/llvm_records.h"
 
@@ -48,11 +47,6 @@ bool is_fast_math_setter(const ByteReader& code, uint16_t machine) {
   return false;
 }
 
-bool holds_constant(const ElfImage& image, std::string_view text) {
-  return std::ranges::any_of(image.constant_data(),
-                             [&](std::string_view segment) { return has_bytes(segment, text); });
-}
-
 // Damage is reported by the load itself.
 template <typename Test>
 bool test_image(std::string_view bytes, const Test& test) {
@@ -75,14 +69,6 @@ bool sets_fast_math(std::string_view bytes) {
         constructor_addresses(DynamicSection(image, dynamic.address)), [&](uint64_t address) {
           return address != 0 && is_fast_math_setter(image.at(address, "a constructor"), machine);
         });
-  });
-}
-
-bool built_for_numpy_1(std::string_view bytes) {
-  return test_image(bytes, [](const ElfImage& image, const Segment&) {
-    // NumPy 2's headers try numpy._core first.
-    return holds_constant(image, "module compiled against ABI version 0x%x but this version of numpy") &&
-           !holds_constant(image, "numpy._core._multiarray_umath");
   });
 }
 

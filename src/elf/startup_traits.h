@@ -9,7 +9,4 @@ namespace hostfit {
 // Linking a shared object with -ffast-math or -Ofast added it before GCC 13. x86-64 and AArch64.
 bool sets_fast_math(std::string_view bytes);
 
-// Whether it holds NumPy 1's import_array(), which NumPy 2 refuses.
-bool built_for_numpy_1(std::string_view bytes);
-
 }  // namespace hostfit

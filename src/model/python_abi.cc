@@ -74,7 +74,8 @@ std::optional<PythonVersion> python_version_after(std::string_view prefix, std::
 
 std::string ExtensionName::abi() const {
   if (const auto python = version()) return "cp" + replace_all(python->text(), ".", "");
-  return is_tagged() ? std::string(cut(std::string_view(suffix).substr(1), ".").first) : "untagged";
+  return is_tagged() ? std::string(words(suffix, suffix.starts_with(".abi3") ? ".-" : ".").front())
+                     : "untagged";
 }
 
 std::optional<ExtensionName> parse_extension_name(std::string_view file_name) {
@@ -101,9 +102,15 @@ Strings extension_suffixes(PythonVersion version, const Architecture& architectu
                                                    : "",
                              replace_all(architecture.triplet, "-gnu", says_musl ? "-musl" : "-gnu"));
   }
+  // "-x86_64-linux-gnu.so", which the stable ABIs may have too from Python 3.15.
+  const std::string platform = "-" + std::string(cut(cut(own_suffix, "-").second, "-").second);
   Strings suffixes = {std::move(own_suffix)};
-  if (!version.free_threaded || version.minor < 15) suffixes.emplace_back(".abi3.so");
-  if (version.minor >= 15) suffixes.emplace_back(".abi3t.so");
+  const auto add_stable = [&](const std::string& abi) {
+    if (version.minor >= 15 && platform != "-") suffixes.push_back(abi + platform);
+    suffixes.push_back(abi + ".so");
+  };
+  if (!version.free_threaded || version.minor < 15) add_stable(".abi3");
+  if (version.minor >= 15) add_stable(".abi3t");
   suffixes.emplace_back(".so");
   return suffixes;
 }

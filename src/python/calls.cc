@@ -1,7 +1,6 @@
 // Functions and classes: defining them and calling them.
 #include "base/error.h"
 #include "python/evaluator.h"
-#include "python/module_name.h"
 #include "python/natives.h"
 
 namespace hostfit::python {
@@ -121,8 +120,7 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
   }
   if (!worth_calling(function)) {
     shortfall_.call_passed_over = true;
-    packages_with_gaps_.insert(top_level(function.enclosing->source->module));
-    if (!speculating()) note_skipped(callee);
+    note_skipped(callee);
     return call_unseen(arguments);
   }
   Frame& frame = *new_frame(function.enclosing);

@@ -13,7 +13,8 @@ namespace hostfit::python {
 void Evaluator::note_skipped(const Value& callee) {
   for (Function* function : Reach::functions_of(callee)) {
     const Source& source = *function->enclosing->source;
-    if (source.is_model || noted_functions_.contains(function)) continue;
+    if (source.is_model || speculating() || noted_functions_.contains(function)) continue;
+    packages_with_gaps_.insert(top_level(source.module));
     const Reachable& reachable = reach_.of(*function);
     const bool is_harmless = reachable.openers.empty() && reachable.imports.empty();
     if (!is_harmless && !catchers_.empty() &&

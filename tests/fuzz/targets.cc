@@ -8,6 +8,7 @@
 
 #include "../unit/small_machine.h"
 #include "base/error.h"
+#include "elf/extension_abi.h"
 #include "elf/object_reader.h"
 #include "elf/startup_traits.h"
 #include "gpu_facts/cuda/cuda_reader.h"
@@ -52,7 +53,8 @@ void fuzz_elf(std::string_view bytes) {
   const ObjectFacts facts = read_object(bytes);
   if (!facts.is_elf()) return;
   sets_fast_math(bytes);
-  built_for_numpy_1(bytes);
+  numpy_use_of(bytes);
+  has_gil_layout(bytes, "native");
   if (!facts.damage.empty() || !is_one_in(8, bytes)) return;
   // It is loaded for itself, and for the library beside it.
   save("libraries/libv.so", bytes);

@@ -44,7 +44,8 @@ def test_a_profile_tells_the_versions(shop, node):
 
 
 @pytest.mark.parametrize(
-    ("other", "rule"), [('gpu = "T4", driver = "535"', "kernel-missing"), ('driver = "470"', "driver-too-old")]
+    ("other", "rule"),
+    [('gpu = "T4", driver = "535"', "kernel-missing"), ('driver = "470"', "driver-too-old")],
 )
 def test_one_profile_with_other_hardware_is_judged_anew(lab, shop, node, other, rule):
     _save(shop, node, "node")

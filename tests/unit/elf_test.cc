@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "catch.h"
+#include "elf/extension_abi.h"
 #include "elf/headers.h"
 #include "elf/memory_image.h"
 #include "elf/notes.h"
@@ -77,7 +78,8 @@ Strings column(const Items& items, Field field) {
 ObjectFacts read_in_every_way(std::string_view file) {
   const Placed placed(file);
   sets_fast_math(placed.bytes);
-  built_for_numpy_1(placed.bytes);
+  numpy_use_of(placed.bytes);
+  has_gil_layout(placed.bytes, "module");
   for (const ElfFormat format : kElfFormats) ElfSections(placed.bytes, format).exported("export0");
   ObjectFacts facts = read_object(placed.bytes);
   std::optional<MemoryImage> memory;

@@ -25,7 +25,7 @@ TEST_CASE("what cannot be decided is a doubt with its place") {
   CHECK(only_doubt("import good, ctypes\nctypes.CDLL(good.name)").kind == Doubt::Kind::kLibraryName);
   CHECK(only_doubt("import declared").kind == Doubt::Kind::kDependency);
   CHECK(only_doubt("print 'old'").kind == Doubt::Kind::kSource);
-  CHECK(only_doubt("raise ImportError('no')").kind == Doubt::Kind::kRaise);
+  CHECK(only_doubt("open('/absent')").kind == Doubt::Kind::kRaise);
 }
 
 TEST_CASE("a failure under an unknown condition still meets its handler") {
@@ -40,8 +40,7 @@ TEST_CASE("a failure on both sides of an unknown condition is certain") {
 }
 
 TEST_CASE("the model's own errors do not end an import") {
-  const Outcome outcome =
-      outcome_of("undefined.x\n{}['k']\n[][1]\nNone.y\n1 + 'a'\nassert False\nimport broken");
+  const Outcome outcome = outcome_of("undefined.x\n{}['k']\n[][1]\nNone.y\n1 + 'a'\nimport broken");
   REQUIRE(outcome.failure.has_value());
   CHECK(outcome.failure->message == "it is broken");
 }

@@ -1,0 +1,97 @@
+"""Exceptions and exits that a package causes itself, against the line that Python prints."""
+
+import subprocess
+import sys
+
+import pytest
+
+from workshop import CLEAN_ENVIRONMENT, MINOR, finding
+
+ENGINE = {"engine.py": "VERSION = (1, 0)\nclass TooOld(Exception): pass\ndef start(): pass\n"}
+
+# A source with a gap, what makes it fail, and what makes it work.
+CASES = {
+    "version": ("import engine\nif engine.VERSION < {}: raise RuntimeError('too old')", "(2, 0)", "(1, 0)"),
+    "import error": ("import engine\nif engine.VERSION < {}: raise ImportError('too old')", "(2,)", "(1,)"),
+    "own class": ("import engine\nif engine.VERSION != {}: raise engine.TooOld('no')", "(2, 0)", "(1, 0)"),
+    "in a function": (
+        "import engine\ndef need(v):\n if engine.VERSION[0] < v: raise ValueError(f'need {{v}}')\nneed({})",
+        "2",
+        "1",
+    ),
+    "python": ("import sys\nif sys.version_info < (3, {}): raise SystemError('old')", MINOR + 1, MINOR),
+    "imported name": ("from engine import {}", "gone", "start"),
+    "attribute": ("import engine\nclass A:\n x = engine.{}", "gone", "start"),
+    "metadata": ("from importlib.metadata import version\nversion({!r})", "absent-project", "pkg"),
+}
+
+
+def real_import(shop):
+    environment = CLEAN_ENVIRONMENT | {"PYTHONPATH": str(shop.folder / "site")}
+    command = [sys.executable, "-B", "-c", "import pkg"]
+    return subprocess.run(command, capture_output=True, text=True, env=environment)
+
+
+def last_line(shop):
+    return real_import(shop).stderr.strip().splitlines()[-1].replace(f"{shop.folder}/site/", "")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_certain_exception_fails_with_its_own_line(shop, package, case):
+    source, bad, _ = CASES[case]
+    result = shop.check(package(source.format(bad), (), ENGINE), "--import", "pkg")
+    raised = finding(result, "import-raises")
+    assert result["verdict"] == "fails"
+    assert f"{raised['exception']}: {raised['loader_message']}" == last_line(shop)
+    assert "pkg/__init__.py:" in raised["message"]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_its_twin_is_silent(shop, package, case):
+    source, _, good = CASES[case]
+    wheel = package(source.format(good), (), ENGINE)
+    assert shop.really("import pkg") is None
+    assert shop.check(wheel, "--import", "pkg")["findings"] == []
+
+
+@pytest.mark.parametrize(
+    "source", ["import sys\nsys.exit('no')", "exit(3)", "assert 1 > 2, 'no'", "raise KeyError"]
+)
+def test_an_exit_or_an_error_without_known_text_fails(shop, package, source):
+    wheel = package(source, ())
+    assert real_import(shop).returncode != 0
+    assert finding(shop.check(wheel), "import-raises")["severity"] == "error"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "try: raise KeyError('x')\nexcept LookupError: pass",
+        "import json\ntry: raise ValueError('x')\nexcept json.JSONDecodeError.__base__: pass",
+        "import unittest\nwith unittest.TestCase().assertRaises(KeyError): raise KeyError('x')",
+        "import time\nif time.time() < 0: raise RuntimeError('x')",
+        "import json\ntry: raise json.JSONDecodeError('x', '', 0)\nexcept ValueError: pass",
+        # The call that sets the flag is one that hostfit skips.
+        "ready = False\ndef step(n):\n global ready\n t = [i for i in range(250)]\n ready = n == 9\n"
+        "for n in range(10): step(n)\nif not ready: raise RuntimeError('x')",
+        "ready = False\nimport re\ndef mark(m):\n global ready\n ready = True\n return ''\n"
+        "re.sub('a', mark, 'a')\nif not ready: raise RuntimeError('x')",
+        "import engine, re\nsetattr(engine, re.sub('x', 'g', 'xone'), 1)\nfrom engine import gone",
+    ],
+)
+def test_an_exception_that_is_not_certain_raises_no_alarm(shop, package, source):
+    wheel = package(source, (), ENGINE)
+    assert shop.really("import pkg") is None
+    assert shop.check(wheel, "--import", "pkg")["verdict"] == "loads"
+
+
+@pytest.mark.parametrize(("installed", "verdict"), [("1.0", "unknown"), ("2.0", "loads")])
+def test_an_unreadable_version_is_unknown_when_the_metadata_disagrees(shop, package, installed, verdict):
+    engine = shop.wheel(
+        {"engine.py": f"import json\nversion = json.loads('{installed}')"}, f"engine-{installed}"
+    )
+    shop.unpack(engine)
+    source = "import engine\nif engine.version != 2:\n raise SystemError('engine 2 is needed')"
+    wheel = package(source, (), metadata=["Requires-Dist: engine==2.0"])
+    assert (shop.really("import pkg") is None) == (verdict == "loads")
+    assert shop.check(wheel, engine)["verdict"] == verdict

@@ -1,0 +1,71 @@
+"""The interpreter's own extension modules, in a copy of Debian's Python that can be damaged."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from workshop import MINOR, SUFFIX, finding
+
+
+@pytest.fixture
+def python(shop):
+    standard = Path(f"/usr/lib/python3.{MINOR}")
+    copy = shop.folder / "base/lib" / standard.name
+    copy.mkdir(parents=True)
+    for entry in standard.iterdir():
+        if entry.name != "lib-dynload":
+            (copy / entry.name).symlink_to(entry)
+    shutil.copytree(standard / "lib-dynload", copy / "lib-dynload")
+    (shop.folder / "base/bin").mkdir()
+    return Path(shutil.copy(sys.executable, shop.folder / "base/bin" / standard.name))
+
+
+def module_file(python, name):
+    return python.parent.parent / f"lib/python3.{MINOR}/lib-dynload/{name}{SUFFIX}"
+
+
+def remove(file):
+    file.unlink()
+
+
+def need_absent_library(file):
+    subprocess.run(["patchelf", "--add-needed", "libabsent.so.1", file], check=True)
+
+
+@pytest.mark.parametrize("damage", [remove, need_absent_library])
+@pytest.mark.parametrize(("module", "extension"), [("sqlite3", "_sqlite3"), ("bz2", "_bz2"), ("ssl", "_ssl")])
+def test_a_module_that_needs_it_fails(shop, package, python, module, extension, damage):
+    wheel = package(f"import {module}", ())
+    assert shop.check(wheel, "--python", python)["findings"] == []
+    damage(module_file(python, extension))
+    line = shop.really("import pkg", python=python)
+    assert line is not None
+    assert shop.check(wheel, "--python", python)["loader_message"] == line
+
+    assert shop.run("profile", "--python", python, "-o", "saved").returncode == 0
+    assert shop.check(wheel, "--python", python, "-t", "saved")["loader_message"] == line
+
+
+@pytest.mark.parametrize("damage", [remove, need_absent_library])
+@pytest.mark.parametrize("source", ["import shutil, zipfile", "try: import bz2\nexcept ImportError: pass"])
+def test_a_module_that_can_do_without_it_loads(shop, package, python, source, damage):
+    wheel = package(source, ())
+    damage(module_file(python, "_bz2"))
+    assert shop.really("import pkg", python=python) is None
+    assert shop.check(wheel, "--python", python)["verdict"] == "loads"
+
+
+def test_one_that_is_built_in_is_not_missed(shop, package, python):
+    assert "zlib" in sys.builtin_module_names
+    assert shop.check(package("import gzip", ()), "--python", python)["findings"] == []
+
+
+def test_an_old_library_is_named(shop, package, python):
+    old = shop.library("old/libsqlite3.so.0", "int sqlite3_libversion_number(void) { return 3031001; }")
+    environment = {"LD_LIBRARY_PATH": str(old.parent)}
+    wheel = package("import sqlite3", ())
+    missing = finding(shop.check(wheel, "--python", python, env=environment), "symbol-missing")
+    assert missing["loader_message"] == shop.really("import pkg", python=python, env=environment)
