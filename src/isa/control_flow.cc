@@ -205,6 +205,9 @@ ControlFlow read_s390(const ByteReader& bytes, uint8_t length, uint64_t address)
     if (is_long) step.encoding &= ~uint64_t{0xffffffff};
   };
   const bool is_relative = opcode == 0xa7 || opcode == 0xc0;
+  // brct, brxh and brxle; then the branches that compare, such as crj.
+  const bool counts = (opcode == 0xa7 && (second | 1) == 7) || (opcode | 1) == 0x85;
+  const bool compares = opcode == 0xec && contains(std::array{0x45, 0x65, 0x77, 0x7d, 0x7f}, bytes.u8(5) | 1);
   if (opcode == 0x07 && first != 0 && second != 0) {  // bcr
     step.flow = second == kLinkRegister ? Flow::kReturn : Flow::kJump;
     step.is_conditional = first != kAlways;
@@ -223,10 +226,8 @@ ControlFlow read_s390(const ByteReader& bytes, uint8_t length, uint64_t address)
       step.flow = Flow::kJump;
       if (size != 0) set_literal(step, address + length, true, 0, size);
     }
-  } else if ((opcode == 0xa7 && (second | 1) == 7) || (opcode | 1) == 0x85) {  // brct, brxh
+  } else if (counts || compares) {
     relative(Flow::kJump, false, true);
-  } else if (opcode == 0xec && contains(std::array{0x45, 0x65, 0x77, 0x7d, 0x7f}, bytes.u8(5) | 1)) {
-    relative(Flow::kJump, false, true);  // compare and branch
   }
   return step;
 }

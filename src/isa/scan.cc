@@ -38,6 +38,7 @@ class FileScan {
   void cut_into_stretches() {
     constexpr uint64_t kLeastStretch = 128 << 10;
     std::vector<uint64_t> cuts;
+    cuts.reserve(map_.functions.size());
     for (const CodeAddress& function : map_.functions) cuts.push_back(function.address);
     std::ranges::sort(cuts);
     for (CodeSection rest : map_.sections) {

@@ -145,7 +145,9 @@ TEST_CASE("Capstone agrees on every form of AArch64 branch, out to the ends of i
     const auto own = own_opinion(word), other = capstone.opinion(word);
     REQUIRE((own && other));
     CHECK(own->flow != Flow::kNext);
-    CHECK(disagreement(capstone, word, *own, *other) == "");
+    const std::string difference = disagreement(capstone, word, *own, *other);
+    INFO(difference);
+    CHECK(difference.empty());
   }
 }
 
@@ -168,7 +170,8 @@ TEST_CASE("Capstone agrees on the flow, target and written registers of random A
     if (std::string text = disagreement(capstone, word, *own, *other); !text.empty())
       differences.push_back(std::move(text));
   }
-  CHECK(join(differences, "\n") == "");
+  INFO(join(differences, "\n"));
+  CHECK(differences.empty());
   CHECK(compared > 30'000);
 }
 

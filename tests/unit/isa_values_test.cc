@@ -61,19 +61,20 @@ uint64_t flags_from(uint64_t result, unsigned size, bool carry, bool overflow) {
          (carry ? kCarryFlag : 0) | (overflow ? kOverflowFlag : 0);
 }
 
-// `property(a, b, size, count)` for many samples. Gives the first for which it fails, or nothing.
+// Checks `property(a, b, size, count)` for many samples, and stops at the first for which it fails.
 template <typename Property>
-std::string counterexample(const Property& property) {
+void check_for_samples(const Property& property) {
   Sampler sampler;
-  for (int round = 0; round < kRounds; ++round) {
+  std::string counterexample;
+  for (int round = 0; round < kRounds && counterexample.empty(); ++round) {
     const auto [a, b] = sampler.pair();
     const unsigned size = kSizes.at(sampler.below(4)), count = sampler.below(64);
-    if (!property(a, b, size, count)) {
-      return fmt::format("{:#x} known {:#x}, {:#x} known {:#x}, size {}, count {}", a.number, a.value.known,
-                         b.number, b.value.known, size, count);
-    }
+    if (property(a, b, size, count)) continue;
+    counterexample = fmt::format("{:#x} known {:#x}, {:#x} known {:#x}, size {}, count {}", a.number,
+                                 a.value.known, b.number, b.value.known, size, count);
   }
-  return "";
+  INFO(counterexample);
+  CHECK(counterexample.empty());
 }
 
 // It allows the real result, and is exact when the operands are.
@@ -84,37 +85,37 @@ bool is_sound(const Value& result, uint64_t real, const Sample& a, const Sample&
 }  // namespace
 
 TEST_CASE("logic and arithmetic on partly known values allow the real result") {
-  CHECK(counterexample([](Sample a, Sample b, unsigned, unsigned) {
-          return is_sound(bit_and(a.value, b.value), a.number & b.number, a, b) &&
-                 is_sound(bit_or(a.value, b.value), a.number | b.number, a, b) &&
-                 is_sound(bit_xor(a.value, b.value), a.number ^ b.number, a, b);
-        }) == "");
-  CHECK(counterexample([](Sample a, Sample b, unsigned, unsigned) {
-          return is_sound(add(a.value, b.value), a.number + b.number, a, b) &&
-                 is_sound(subtract(a.value, b.value), a.number - b.number, a, b) &&
-                 is_sound(multiply(a.value, b.value), a.number * b.number, a, b);
-        }) == "");
+  check_for_samples([](Sample a, Sample b, unsigned, unsigned) {
+    return is_sound(bit_and(a.value, b.value), a.number & b.number, a, b) &&
+           is_sound(bit_or(a.value, b.value), a.number | b.number, a, b) &&
+           is_sound(bit_xor(a.value, b.value), a.number ^ b.number, a, b);
+  });
+  check_for_samples([](Sample a, Sample b, unsigned, unsigned) {
+    return is_sound(add(a.value, b.value), a.number + b.number, a, b) &&
+           is_sound(subtract(a.value, b.value), a.number - b.number, a, b) &&
+           is_sound(multiply(a.value, b.value), a.number * b.number, a, b);
+  });
 }
 
 TEST_CASE("shifts and changes of size allow the real result") {
-  CHECK(counterexample([](Sample a, Sample, unsigned, unsigned count) {
-          return is_sound(shift_left(a.value, count), a.number << count, a, a) &&
-                 is_sound(shift_right(a.value, count), a.number >> count, a, a) &&
-                 is_sound(shift_right_signed(a.value, count), as_signed(a.number, 8) >> count, a, a);
-        }) == "");
-  CHECK(counterexample([](Sample a, Sample, unsigned size, unsigned) {
-          return is_sound(truncate(a.value, size), a.number & mask_of(size), a, a) &&
-                 is_sound(sign_extend(a.value, size), as_signed(a.number, size), a, a);
-        }) == "");
+  check_for_samples([](Sample a, Sample, unsigned, unsigned count) {
+    return is_sound(shift_left(a.value, count), a.number << count, a, a) &&
+           is_sound(shift_right(a.value, count), a.number >> count, a, a) &&
+           is_sound(shift_right_signed(a.value, count), as_signed(a.number, 8) >> count, a, a);
+  });
+  check_for_samples([](Sample a, Sample, unsigned size, unsigned) {
+    return is_sound(truncate(a.value, size), a.number & mask_of(size), a, a) &&
+           is_sound(sign_extend(a.value, size), as_signed(a.number, size), a, a);
+  });
 }
 
 TEST_CASE("a merged value allows both of its sources") {
-  CHECK(counterexample([](Sample a, Sample b, unsigned size, unsigned count) {
-          const Value both = merge(a.value, b.value);
-          const uint64_t mask = mask_of(size) << count;
-          return allows(both, a.number) && allows(both, b.number) &&
-                 is_sound(merge_bits(a.value, b.value, mask), (a.number & ~mask) | (b.number & mask), a, b);
-        }) == "");
+  check_for_samples([](Sample a, Sample b, unsigned size, unsigned count) {
+    const Value both = merge(a.value, b.value);
+    const uint64_t mask = mask_of(size) << count;
+    return allows(both, a.number) && allows(both, b.number) &&
+           is_sound(merge_bits(a.value, b.value, mask), (a.number & ~mask) | (b.number & mask), a, b);
+  });
   CHECK(merge(Value::of(6), Value::of(6)).is(6));
   // A CPU test may have chosen between two constants.
   CHECK(merge(Value::of(0), Value::of(1)).is_tainted());
@@ -122,14 +123,14 @@ TEST_CASE("a merged value allows both of its sources") {
 }
 
 TEST_CASE("what is not known of a result is tainted if an operand was") {
-  CHECK(counterexample([](Sample a, Sample b, unsigned, unsigned) {
-          const bool is_tainted = a.value.is_tainted() || b.value.is_tainted();
-          for (const auto operation : {bit_and, bit_or, bit_xor, add, subtract, multiply}) {
-            const Value result = operation(a.value, b.value);
-            if (!result.is_known() && result.is_tainted() != is_tainted) return false;
-          }
-          return true;
-        }) == "");
+  check_for_samples([](Sample a, Sample b, unsigned, unsigned) {
+    const bool is_tainted = a.value.is_tainted() || b.value.is_tainted();
+    for (const auto operation : {bit_and, bit_or, bit_xor, add, subtract, multiply}) {
+      const Value result = operation(a.value, b.value);
+      if (!result.is_known() && result.is_tainted() != is_tainted) return false;
+    }
+    return true;
+  });
 }
 
 TEST_CASE("a test of one known bit is decided among unknown ones") {
@@ -143,43 +144,41 @@ TEST_CASE("a test of one known bit is decided among unknown ones") {
 }
 
 TEST_CASE("flags allow those of the real operation") {
-  CHECK(counterexample([](Sample a, Sample, unsigned size, unsigned) {
-          return is_sound(flags_of_result(a.value, size), flags_from(a.number, size, false, false), a, a);
-        }) == "");
-  CHECK(counterexample([](Sample a, Sample b, unsigned size, unsigned) {
-          const uint64_t sum = a.number + b.number;
-          const bool carries = (a.number & mask_of(size)) > (~b.number & mask_of(size));
-          int64_t exact = 0;
-          const bool overflows =
-              __builtin_add_overflow(as_signed(a.number, size), as_signed(b.number, size), &exact) ||
-              exact != as_signed(sum, size);
-          return is_sound(flags_of_sum(a.value, b.value, size), flags_from(sum, size, carries, overflows), a,
-                          b);
-        }) == "");
+  check_for_samples([](Sample a, Sample, unsigned size, unsigned) {
+    return is_sound(flags_of_result(a.value, size), flags_from(a.number, size, false, false), a, a);
+  });
+  check_for_samples([](Sample a, Sample b, unsigned size, unsigned) {
+    const uint64_t sum = a.number + b.number;
+    const bool carries = (a.number & mask_of(size)) > (~b.number & mask_of(size));
+    int64_t exact = 0;
+    const bool overflows =
+        __builtin_add_overflow(as_signed(a.number, size), as_signed(b.number, size), &exact) ||
+        exact != as_signed(sum, size);
+    return is_sound(flags_of_sum(a.value, b.value, size), flags_from(sum, size, carries, overflows), a, b);
+  });
 }
 
 TEST_CASE("a condition after a comparison is right, or undecided") {
-  CHECK(counterexample([](Sample a, Sample b, unsigned size, unsigned) {
-          using enum Condition;
-          const uint64_t left = a.number & mask_of(size), right = b.number & mask_of(size);
-          const int64_t signed_left = as_signed(left, size), signed_right = as_signed(right, size);
-          int64_t exact = 0;
-          const bool overflows = __builtin_sub_overflow(signed_left, signed_right, &exact) ||
-                                 exact != as_signed(left - right, size);
-          const Value flags = flags_of_difference(a.value, b.value, size);
-          const auto is_right = [&](Condition condition, Condition opposite, bool real) {
-            const auto answer = holds(condition, flags);
-            if (!answer) return !holds(opposite, flags) && !(a.value.is_known() && b.value.is_known());
-            return answer == real && holds(opposite, flags) == !real;
-          };
-          return is_right(kEqual, kNotEqual, left == right) &&
-                 is_right(kBelow, kAboveOrEqual, left < right) &&
-                 is_right(kBelowOrEqual, kAbove, left <= right) &&
-                 is_right(kLess, kGreaterOrEqual, signed_left < signed_right) &&
-                 is_right(kLessOrEqual, kGreater, signed_left <= signed_right) &&
-                 is_right(kNegative, kNotNegative, as_signed(left - right, size) < 0) &&
-                 is_right(kOverflow, kNoOverflow, overflows);
-        }) == "");
+  check_for_samples([](Sample a, Sample b, unsigned size, unsigned) {
+    using enum Condition;
+    const uint64_t left = a.number & mask_of(size), right = b.number & mask_of(size);
+    const int64_t signed_left = as_signed(left, size), signed_right = as_signed(right, size);
+    int64_t exact = 0;
+    const bool overflows =
+        __builtin_sub_overflow(signed_left, signed_right, &exact) || exact != as_signed(left - right, size);
+    const Value flags = flags_of_difference(a.value, b.value, size);
+    const auto is_right = [&](Condition condition, Condition opposite, bool real) {
+      const auto answer = holds(condition, flags);
+      if (!answer) return !holds(opposite, flags) && !(a.value.is_known() && b.value.is_known());
+      return answer == real && holds(opposite, flags) == !real;
+    };
+    return is_right(kEqual, kNotEqual, left == right) && is_right(kBelow, kAboveOrEqual, left < right) &&
+           is_right(kBelowOrEqual, kAbove, left <= right) &&
+           is_right(kLess, kGreaterOrEqual, signed_left < signed_right) &&
+           is_right(kLessOrEqual, kGreater, signed_left <= signed_right) &&
+           is_right(kNegative, kNotNegative, as_signed(left - right, size) < 0) &&
+           is_right(kOverflow, kNoOverflow, overflows);
+  });
 }
 
 TEST_CASE("parity is never decided, and `always` always is") {
