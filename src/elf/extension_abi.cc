@@ -34,8 +34,10 @@ std::optional<uint64_t> compared_api_level(const ElfImage& image) {
       // NumPy 2's headers store the answer first.
       const size_t compare = bytes.substr(at + 4, kWindow).find("\x83\xf8");
       if (compare == std::string_view::npos) continue;
-      const size_t jump = at + 4 + compare + 3;
+      size_t jump = at + 4 + compare + 3;
       const uint64_t constant = code.u8(jump - 1);
+      // GCC may fetch the table's address again first: `mov table(%rip), %reg`.
+      if (code.u8(jump) == 0x48 && code.u8(jump + 1) == 0x8b && (code.u8(jump + 2) & 0xc7) == 0x05) jump += 7;
       const bool is_short = (code.u8(jump) & 0xf0) == 0x70;
       if (!is_short && (code.u8(jump) != 0x0f || (code.u8(jump + 1) & 0xf0) != 0x80)) continue;
       switch (code.u8(is_short ? jump : jump + 1) & 0x0e) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "imports/packages.h"
 
 namespace hostfit {
 namespace {
@@ -49,6 +50,15 @@ bool is_plain_miss(const LoadResult& result) {
          result.faults.front().kind != Fault::Kind::kLibraryInvalid &&
          result.faults.front().kind != Fault::Kind::kWrongArchitecture;
 }
+
+// The names that one module tries for one library are a single need.
+using Need = std::pair<std::string, std::string>;
+
+Need need_of(const python::Load& load, std::string_view name) {
+  return {load.place.through.empty() ? "" : load.place.through.back(), std::string(library_word(name))};
+}
+
+bool is_linux_name(std::string_view name) { return has_text(name, ".so"); }
 
 // Compiled code may import the module that fails to load, but the package's source can do without it.
 bool is_tolerated(const PythonProcess& python_process, const python::Doubt& doubt,
@@ -181,9 +191,13 @@ void ImportRun::add_loads(const std::vector<python::Load>& loads) {
   for (const ObservedLoad& attempt : attempts_) listed.insert(attempt.path);
   std::set<std::string> loaded;
   std::set<std::string> fruitful_lines;
+  std::set<Need> met;
+  std::set<Need> named_for_linux;
   for (const python::Load& load : loads) {
     const PythonProcess::Record& record = python_process_->record(load.attempt);
+    if (is_linux_name(record.name)) named_for_linux.insert(need_of(load, record.name));
     if (obstacle(record.result)) continue;
+    if (!record.is_extension && !record.is_assumed_fixed) met.insert(need_of(load, record.name));
     loaded.insert(record.name);
     fruitful_lines.insert(line_of(load.place));
   }
@@ -195,8 +209,11 @@ void ImportRun::add_loads(const std::vector<python::Load>& loads) {
     attempt.is_guarded = load.guarded;
     if (obstacle(record.result)) {
       // A retry that worked, or a search along a list of places, loses nothing.
-      const bool searching = is_plain_miss(record.result) &&
-                             (has_text(record.name, "/") || fruitful_lines.contains(attempt.source_line));
+      const Need need = need_of(load, record.name);
+      const bool searching =
+          is_plain_miss(record.result) &&
+          (has_text(record.name, "/") || fruitful_lines.contains(attempt.source_line) || met.contains(need) ||
+           (!is_linux_name(record.name) && named_for_linux.contains(need)));
       if (loaded.contains(record.name) || searching || !listed.insert(record.name).second) continue;
       is_certain = record.is_assumed_fixed && ((load.certain && !load.guarded) ||
                                                assumed_.causes.contains(cause_of(*obstacle(record.result))));

@@ -16,21 +16,34 @@ constexpr size_t kModulesAsked = 40;
 
 std::string_view last_part(std::string_view module) { return module.substr(module.rfind('.') + 1); }
 
-// "libfoo-1a2b.so.3" is called "foo" in code that builds its name.
-std::string_view library_word(std::string_view path) {
-  std::string_view word = cut(cut(base_name(path), ".").first, "-").first;
-  if (word.starts_with("lib") && word.size() > 3) word.remove_prefix(3);
-  return word;
+bool refuses_import(ImportRun& run) {
+  const Fault* failure = run.attempts().empty() ? nullptr : run.attempts().front().result.failure();
+  return failure != nullptr && failure->kind == Fault::Kind::kRaises;
+}
+
+// A back end may refuse to be imported before the package that requires it.
+ImportRun import_package(const PythonStart& start, const Package& package, const Packages& packages) {
+  ImportRun run(start, {package.module});
+  if (package.owner == nullptr || !refuses_import(run)) return run;
+  for (const Package& other : packages.importable) {
+    if (other.owner == nullptr ||
+        std::ranges::count(other.owner->requirements, package.owner->key(), &Requirement::name) == 0)
+      continue;
+    ImportRun after(start, {other.module, package.module});
+    if (!refuses_import(after)) return after;
+  }
+  return run;
 }
 
 // Imports one package, and looks for what would reach the native files that this left alone.
 class PackageSurvey {
  public:
-  PackageSurvey(const PythonStart& start, const Package& package, const std::set<std::string>& needed_names)
+  PackageSurvey(const PythonStart& start, const Package& package, ImportRun run,
+                const std::set<std::string>& needed_names)
       : start_(start),
         package_(package),
         needed_names_(needed_names),
-        run_(start, {package.module}),
+        run_(std::move(run)),
         sources_(start.deployment, package),
         attempts_(run_.attempts()),
         fatal_causes_(run_.fatal_causes()),
@@ -203,7 +216,7 @@ class PackageSurvey {
 
 // Packages with no native files of their own share one process, and get their own only when it has trouble.
 void import_pure_packages(const PythonStart& start, const std::vector<const Package*>& packages,
-                          Observations& observed) {
+                          const Packages& all, Observations& observed) {
   if (packages.empty()) return;
   PythonProcess shared(start.deployment, start.process, start.options);
   for (const Package* package : packages) {
@@ -213,7 +226,7 @@ void import_pure_packages(const PythonStart& start, const std::vector<const Pack
     };
     if (!outcome.failure && outcome.doubts.empty() && std::ranges::none_of(outcome.loads, is_obstructed))
       continue;
-    ImportRun run(start, {package->module});
+    ImportRun run = import_package(start, *package, all);
     std::ranges::move(run.attempts(), std::back_inserter(observed.loads));
   }
 }
@@ -268,10 +281,10 @@ std::vector<const InstalledFile*> simulate_packages(const PythonStart& start, Ob
     if (package.native_files.empty()) {
       pure.push_back(&package);
     } else {
-      PackageSurvey(start, package, needed_names).add_to(observed);
+      PackageSurvey(start, package, import_package(start, package, packages), needed_names).add_to(observed);
     }
   }
-  import_pure_packages(start, pure, observed);
+  import_pure_packages(start, pure, packages, observed);
   return std::move(packages.loose_files);
 }
 

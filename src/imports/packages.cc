@@ -65,6 +65,12 @@ bool is_named_for_owner(const Package& package) {
 
 }  // namespace
 
+std::string_view library_word(std::string_view path) {
+  std::string_view word = cut(cut(base_name(path), ".").first, "-").first;
+  if (word.starts_with("lib") && word.size() > 3) word.remove_prefix(3);
+  return word;
+}
+
 bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
 bool is_identifier(std::string_view name) {

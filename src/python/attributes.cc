@@ -118,6 +118,10 @@ Value Evaluator::instance_attribute(const Value& instance, std::string_view name
   Object& object = *instance.object;
   const Value member = object.type->inherited(name);
   const Value own = object.attributes->get(name);
+  // Code that was not followed may have changed it since.
+  if (own.is_set() && (object.attributes->open || object.type->foreign) &&
+      !object.type->derives_from("BaseException"))
+    note_gap();
   if (own.is_set()) return own;
   if (member.is_set()) {
     return member.is_function() || !object.attributes->open ? bound(member, instance, *object.type)

@@ -103,6 +103,9 @@ class Evaluator {
   void charge(size_t steps);
   // In a handler that is followed only for the variables that it sets.
   bool speculating() const { return speculating_ > 0; }
+  // A skipped function, or one that it could call, is being tried with unknown arguments (skipped.cc).
+  enum class Probe { kOff, kNear, kDistant };
+  Probe probe() const { return probe_; }
 
   // exceptions.cc
   Value exception(std::string_view type, std::string_view message, int failure = -1);
@@ -219,6 +222,7 @@ class Evaluator {
 
   // raises.cc
   void note_raise(const Value& exception);
+  void note_gap();
   bool is_followed_whole(std::string_view module) const;
   bool may_be_caught(const Value& exception);
   std::string class_name_of(const Value& exception) const;
@@ -232,7 +236,7 @@ class Evaluator {
   bool may_load(const Reachable& reachable) const;
   void call_if_it_may_load(const Value& callee, Arguments arguments);
   void probe_import(const ImportSite& site);
-  void probe_call(Function& function);
+  void probe_call(const Opener& opener);
   void probe_skipped_code();
 
   // expressions.cc
@@ -296,10 +300,11 @@ class Evaluator {
   int unknown_managers_ = 0;  // of the `with` statements that lead here
   bool decorating_ = false;
 
+  Probe probe_ = Probe::kOff;
   std::vector<Skipped> skipped_;
   std::unordered_set<const Function*> noted_functions_;
   std::unordered_set<const Node*> probed_;
-  std::set<std::string_view> packages_with_gaps_;  // some function of theirs was not called
+  std::set<std::string_view> packages_with_gaps_;  // their state may differ from the model's
   std::unordered_map<const Object*, Place> certain_raises_;
 
   std::vector<Failure> failures_;

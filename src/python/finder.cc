@@ -54,6 +54,10 @@ bool Modules::find_in(std::string_view folder, std::string_view name, Found& fou
       take(".pyc")) {
     return true;
   }
+  for (auto file = first; file != last; ++file) {
+    if (file->ends_with(evaluator_.machine().platform().extension_suffixes.front()))
+      found.variants.push_back(join_path(folder, *file));
+  }
   const auto other = std::find_if(
       first, last, [](const std::string& file) { return file.ends_with(".so") || file.ends_with(".pyd"); });
   if (other != last && found.other_file.empty()) found.other_file = join_path(folder, *other);
@@ -101,6 +105,15 @@ Modules::Found Modules::ask_finders(std::string_view name, const Value& folders)
     return {.unsure = true};
   }
   return {};
+}
+
+// The builds are one need. When the finder's choice cannot be told, it is taken to be one that loads.
+Modules::Found Modules::choose_variant(std::string_view name, const Value& folders, Found found) {
+  Found chosen = ask_finders(name, folders);
+  if (!chosen.unsure) return chosen.exists() ? chosen : found;
+  const auto loads = [&](const std::string& file) { return !evaluator_.machine().has_failing_file(file); };
+  const auto variant = std::ranges::find_if(found.variants, loads);
+  return {variant != found.variants.end() ? *variant : found.variants.front()};
 }
 
 Value Modules::describe(std::string_view name) {

@@ -126,6 +126,9 @@ Value matches(Evaluator&, Arguments& arguments) {
 Value dlopen(Evaluator& evaluator, Arguments& arguments) {
   if (arguments[0].is(Type::kNone) || evaluator.speculating()) return kUnknown;
   const Value name = fspath(evaluator, arguments[0]);
+  // Many packages have functions for the host's optional libraries, which an import never comes near.
+  if (evaluator.probe() == Evaluator::Probe::kDistant && !(name.is_text() && has_text(name.text(), "/")))
+    return kUnknown;
   if (!name.is_text()) {
     evaluator.doubt(Doubt::Kind::kLibraryName, "it opens a library whose name could not be worked out");
     return evaluator.guess_import();

@@ -54,13 +54,14 @@ Value Modules::import(std::string_view name) {
     if (found.unsure) return evaluator_.guess_import();
     found.unsure = unsure;
   }
+  if (!found.exists() && !found.variants.empty()) found = choose_variant(name, folders, std::move(found));
   if (found.exists()) return load(name, found, parent);
   if (standard == false) found.unsure = false;
   return absent(name, found, standard == false ? Value() : parent);
 }
 
 Value Modules::import_unknown() {
-  if (!evaluator_.speculating()) {
+  if (!evaluator_.speculating() && evaluator_.probe() == Evaluator::Probe::kOff) {
     evaluator_.doubt(Doubt::Kind::kModuleName, "it imports a module whose name could not be worked out");
   }
   return evaluator_.guess_import();
@@ -258,7 +259,9 @@ Value Modules::import_submodule(const Value& package, std::string_view name) {
   if (const Value known = loaded_->get(full); known.is_set()) return known;
   if (is_standard(full) == true) return import_standard(full);
   const Value folders = package.object->attributes->get("__path__");
-  return folders.is_set() && find(full, folders).exists() ? import(full) : Value();
+  Found found = folders.is_set() ? find(full, folders) : Found();
+  if (!found.exists() && !found.variants.empty()) found = choose_variant(full, folders, std::move(found));
+  return found.exists() ? import(full) : Value();
 }
 
 Value Modules::import_member(const Value& module, std::string_view name) {

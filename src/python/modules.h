@@ -70,6 +70,7 @@ class Modules {
     Strings folders;         // of a package
     std::string other_file;  // for another Python
     bool unsure = false;     // some folder could not be searched
+    Strings variants;        // NAME.VARIANT.SUFFIX, which only a finder can pick
 
     bool exists() const { return !file.empty() || !folders.empty(); }
   };
@@ -93,6 +94,7 @@ class Modules {
   Found find(std::string_view name, const Value& folders);
   bool find_in(std::string_view folder, std::string_view name, Found& found);
   Found ask_finders(std::string_view name, const Value& folders);
+  Found choose_variant(std::string_view name, const Value& folders, Found found);
   Value search_path(const Value& parent);
 
   // standard_library.cc

@@ -1,7 +1,7 @@
 // When an exception that tells of no failed load ends an import.
 //
 // It may come of a gap in the model, and a false alarm is costly. So it is certain only when the code itself
-// raises it, no unknown condition leads there, no call was skipped in that package, and nothing could catch
+// raises it, no unknown condition leads there, that package has no gap, and nothing could catch
 // it. Any other is dropped at the top of its module; an ImportError or OSError then leaves a doubt.
 #include <fmt/format.h>
 
@@ -30,6 +30,8 @@ bool mentions_version(const Node& condition, int depth = 0) {
 }
 
 }  // namespace
+
+void Evaluator::note_gap() { packages_with_gaps_.insert(top_level(frame_->source->module)); }
 
 // A call that was skipped could have set a flag or filled a table that its package tests later.
 bool Evaluator::is_followed_whole(std::string_view module) const {

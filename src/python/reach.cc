@@ -42,6 +42,15 @@ Value value_named(const Node& name, const Frame& scope, const Object* owner, int
   return scope.globals->get(name.text);
 }
 
+bool swallows_errors(const Node& statement) {
+  constexpr size_t kFirstHandler = 3;
+  if (statement.kind != Syntax::kTry || statement.parts.size() <= kFirstHandler) return false;
+  const auto is_raise = [](const Node* each) { return each != nullptr && each->kind == Syntax::kRaise; };
+  return std::ranges::any_of(statement.parts.subspan(kFirstHandler), [&](const Node* handler) {
+    return std::ranges::none_of((*handler)[1].parts, is_raise);
+  });
+}
+
 }  // namespace
 
 std::vector<Function*> Reach::functions_of(const Value& callee) {
@@ -91,7 +100,7 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
         body.opens_library |= contains(kOpeners, node->text);
         body.imports_by_name |= contains(kImporters, node->text);
       }
-      if (node->kind == Syntax::kCall) {
+      if (node->kind == Syntax::kCall && !is_guarded) {
         called.insert((*node)[0].text);
         // A function that is handed on may be called too.
         for (const Node* part : node->parts) {
@@ -100,8 +109,7 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
           for (Function* callee : functions_of(value)) body.callees.push_back(callee);
         }
       }
-      constexpr size_t kFirstHandler = 3;
-      const bool has_handler = node->kind == Syntax::kTry && node->parts.size() > kFirstHandler;
+      const bool has_handler = swallows_errors(*node);
       for (size_t index = node->parts.size(); index-- > 0;) {
         if (node->parts[index] != nullptr)
           pending.emplace_back(node->parts[index], is_guarded || (has_handler && index == 0));
@@ -123,15 +131,18 @@ const Reach::Body& Reach::body_of(Function& function) {
 
 void Reach::gather(std::vector<Function*> functions, Reachable& reachable) {
   std::unordered_set<const Function*> seen;
+  const size_t starts = functions.size();
+  size_t near = starts;
   for (size_t next = 0; next < functions.size() && seen.size() < kMostFunctions; ++next) {
     Function& function = *functions[next];
     if (!seen.insert(&function).second) continue;
     const Body& body = body_of(function);
     reachable.opens_library |= body.opens_library;
     if (function.enclosing->source->is_model) continue;
-    if (body.opens_library || body.imports_by_name) reachable.openers.push_back(&function);
+    if (body.opens_library || body.imports_by_name) reachable.openers.push_back({&function, next >= near});
     for (const Node* statement : body.imports) reachable.imports.push_back({statement, function.enclosing});
     functions.insert(functions.end(), body.callees.begin(), body.callees.end());
+    if (next < starts) near = functions.size();
   }
 }
 

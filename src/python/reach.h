@@ -12,14 +12,20 @@
 
 namespace hostfit::python {
 
-// An import statement that no `try` of its own function guards.
+// An import statement whose error no handler of its own function swallows.
 struct ImportSite {
   const Node* statement;
   Frame* scope;  // in which its function was defined
 };
 
+// A function that opens a library, or imports a module by a computed name.
+struct Opener {
+  Function* function;
+  bool is_distant;  // more than one call away, so that many conditions may lie between
+};
+
 struct Reachable {
-  std::vector<Function*> openers;  // they open a library, or import a module by a computed name
+  std::vector<Opener> openers;
   std::vector<ImportSite> imports;
   bool opens_library = false;
 };

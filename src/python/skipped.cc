@@ -67,7 +67,9 @@ void Evaluator::probe_import(const ImportSite& site) {
 }
 
 // With arguments that are not known.
-void Evaluator::probe_call(Function& function) {
+void Evaluator::probe_call(const Opener& opener) {
+  Function& function = *opener.function;
+  const Scoped probe(probe_, opener.is_distant ? Probe::kDistant : Probe::kNear);
   if (!probed_.insert(function.definition).second) return;
   const Scoped thorough(shortfall_, {.thorough = true});
   useful_step_ = steps_;
@@ -81,11 +83,10 @@ void Evaluator::probe_skipped_code() {
     const Scoped chain(modules_.chain(), skipped.chain);
     const Reachable& reachable = reach_.of(*skipped.function);
     for (const ImportSite& site : reachable.imports) probe_import(site);
-    for (Function* opener : reachable.openers) {
-      const auto has_failing_file = [&] {
-        return modules_.has_failing_file(top_level(opener->enclosing->source->module));
-      };
-      if (reach_.of(*opener).opens_library || has_failing_file()) probe_call(*opener);
+    for (const Opener& opener : reachable.openers) {
+      const bool opens_library = !opener.is_distant && reach_.of(*opener.function).opens_library;
+      if (opens_library || modules_.has_failing_file(top_level(opener.function->enclosing->source->module)))
+        probe_call(opener);
     }
   }
   skipped_.clear();

@@ -25,7 +25,7 @@ FOLLOWED = {
     "subclass hook": "class A:\n def __init_subclass__(cls): load()\nclass B(A): pass",
     "eval": "eval('load()')",
     "reduce": "functools.reduce(lambda a, b: load(), [1, 2])",
-    "exit later": "try: load()\nexcept Exception: sys.exit(1)",
+    "exit later": "try: load()\nexcept Exception: sys.exit('no library')",
 }
 # So does each of these, but hostfit cannot be sure of it.
 IN_DOUBT = {
