@@ -121,6 +121,7 @@ class Evaluator {
   Value guess_import();
 
   // raises.cc
+  bool is_followed_whole(std::string_view module) const;
   // For an error that the model is sure of. Unless the code may have done more than was followed, it is
   // raised, and ends the import if nothing catches it. Otherwise gives Unknown.
   Value raise_if_certain(std::string_view type, std::string_view message, std::string_view module);
@@ -223,7 +224,6 @@ class Evaluator {
   // raises.cc
   void note_raise(const Value& exception);
   void note_gap();
-  bool is_followed_whole(std::string_view module) const;
   bool may_be_caught(const Value& exception);
   std::string class_name_of(const Value& exception) const;
   bool ignore_unexplained_raise(const Value& exception);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "base/search.h"
 #include "python/module_name.h"
 #include "python/natives.h"
 
@@ -74,7 +75,7 @@ bool Modules::made_by_other_means(std::string_view name) {
   return files != extensions_.end() && std::ranges::any_of(files->second, [&](const std::string& file) {
            const auto bytes = evaluator_.machine().read_file(file);
            evaluator_.charge(bytes ? bytes->size() / 4096 : 0);
-           return !bytes || has_text(bytes->view(), last_component(name));
+           return !bytes || has_bytes(bytes->view(), last_component(name));
          });
 }
 
@@ -82,7 +83,7 @@ bool Modules::surely_lacks(const Value& module, std::string_view name) {
   const Object& object = *module.object;
   const Dict& attributes = *object.attributes;
   if (!module.is(Type::kModule) || object.foreign || attributes.open || name.starts_with("__") ||
-      contains(chain_, object.name))
+      contains(chain_, object.name) || !evaluator_.is_followed_whole(object.name))
     return false;
   if (!attributes.get("__file__").is(Type::kStr) || attributes.get("__getattr__").is_set()) return false;
   // An import that was not followed would have made a submodule an attribute.
@@ -99,9 +100,14 @@ bool Modules::is_pending(std::string_view name) const {
 bool Modules::has_failing_file(std::string_view package) {
   if (const auto known = failing_packages_.find(package); known != failing_packages_.end())
     return known->second;
-  const Found found = find(package, sys_->get("path"));
+  const std::string_view parent_name = parent_module(package);
+  const Value parent = parent_name.empty() ? Value() : loaded_->get(parent_name);
+  if (!parent_name.empty() && !parent.is_set()) return has_failing_file(parent_name);
+  const Found found = find(package, search_path(parent));
   Strings places = found.folders;
-  if (places.empty() && !found.file.empty()) places.push_back(found.file);
+  if (places.empty() && !found.file.empty())
+    places.emplace_back(parent.is_set() && found.file.ends_with(".py") ? parent_path(found.file)
+                                                                       : found.file);
   const auto fails = [&](const std::string& place) { return evaluator_.machine().has_failing_file(place); };
   return failing_packages_.emplace(package, std::ranges::any_of(places, fails)).first->second;
 }
@@ -225,10 +231,19 @@ void Modules::execute(const Value& module, std::string_view file) {
   chain_.pop_back();
 }
 
-// If the interpreter has compiled the file, its syntax is sound.
-bool Modules::has_byte_code(std::string_view file) {
+// Parsing every function would take three times as long as all the rest. So past a budget, only a file that
+// may use syntax too new for the target is parsed whole.
+bool Modules::needs_syntax_check(std::string_view file, std::string_view text) {
+  constexpr size_t kBudget = size_t{64} << 10;
+  const auto has = [&](std::string_view word) { return has_bytes(text, word); };
+  const bool may_be_too_new = (minor_ < 8 && has(":=")) || (minor_ < 10 && has("  match ") && has("  case ")) ||
+                              (minor_ < 11 && has("except*"));
+  if (!may_be_too_new && checked_bytes_ + text.size() > kBudget) return false;
+  // If the interpreter has compiled the file, its syntax is sound.
   const std::string name = fmt::format("{}.cpython-3{}.pyc", cut(base_name(file), ".").first, minor_);
-  return std::ranges::binary_search(listing(join_path(parent_path(file), "__pycache__")), name);
+  if (std::ranges::binary_search(listing(join_path(parent_path(file), "__pycache__")), name)) return false;
+  checked_bytes_ += text.size();
+  return true;
 }
 
 void Modules::run_source(const Value& module, std::string_view file) {
@@ -242,7 +257,8 @@ void Modules::run_source(const Value& module, std::string_view file) {
     evaluator_.charge(bytes->size() / 256);
     body =
         &parse_module(sources_.emplace_back(std::move(*bytes)).view(), heap().arena(), evaluator_.limits());
-    if (!has_byte_code(file)) check_syntax(sources_.back().view(), minor_, evaluator_.limits());
+    if (needs_syntax_check(file, sources_.back().view()))
+      check_syntax(sources_.back().view(), minor_, evaluator_.limits());
   } catch (const Error& error) {
     evaluator_.doubt(Doubt::Kind::kSource, fmt::format("{}: {}", file, error.what()));
     return Heap::expose(module);

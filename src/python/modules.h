@@ -44,7 +44,9 @@ class Modules {
   bool surely_lacks(const Value& module, std::string_view name);
   // Neither imported yet, nor of the standard library.
   bool is_pending(std::string_view name) const;
-  // Whether a top-level package has a native file that is not loaded, and would not load.
+  // Whether a native file near a module is not loaded, and would not load. Near means in its package, or in
+  // the
+  // outermost package above it that is not imported yet.
   bool has_failing_file(std::string_view package);
   // The code writes a module of its own into a temporary folder.
   void note_generated(std::string_view name) { generated_.emplace(name); }
@@ -82,7 +84,7 @@ class Modules {
   [[noreturn]] void raise_absent(std::string_view name, const Found& found, std::string_view type,
                                  const std::string& message);
   bool made_by_other_means(std::string_view name);
-  bool has_byte_code(std::string_view file);
+  bool needs_syntax_check(std::string_view file, std::string_view text);
   void run_source(const Value& module, std::string_view file);
 
   const PackageNote* note_for(std::string_view module);
@@ -110,6 +112,7 @@ class Modules {
   Visibility visibility_;
   Dict* loaded_ = nullptr;
   int minor_ = 0;
+  size_t checked_bytes_ = 0;
   Dict* sys_ = nullptr;
   Strings chain_;
   std::vector<Bytes> sources_;

@@ -56,10 +56,13 @@ void Evaluator::call_if_it_may_load(const Value& callee, Arguments arguments) {
   if (std::ranges::any_of(Reach::functions_of(callee), loads)) call(callee, arguments);
 }
 
-// Following an import is slow, so it is done only when a file of that package does not load.
+// Following an import is slow, so it is done only when a file near the module does not load.
 void Evaluator::probe_import(const ImportSite& site) {
   if (!probed_.insert(site.statement).second || !is_pending(site)) return;
-  if (!modules_.has_failing_file(top_level(modules_named(site).front()))) return;
+  const auto could_fail = [&](const std::string& name) {
+    return modules_.is_pending(name) && modules_.has_failing_file(name);
+  };
+  if (std::ranges::none_of(modules_named(site), could_fail)) return;
   Frame& frame = *new_frame(site.scope);
   perhaps([&] {
     if (run_in(frame, *site.statement) == kRaise) throw Raised{raised_};

@@ -95,3 +95,19 @@ def test_an_unreadable_version_is_unknown_when_the_metadata_disagrees(shop, pack
     wheel = package(source, (), metadata=["Requires-Dist: engine==2.0"])
     assert (shop.really("import pkg") is None) == (verdict == "loads")
     assert shop.check(wheel, engine)["verdict"] == verdict
+
+
+def test_state_that_unseen_code_may_have_changed_is_not_certain(shop, package):
+    wheel = package(
+        """
+        import operator
+        class Box: pass
+        box = Box()
+        box.ready = False
+        operator.methodcaller("__setattr__", "ready", True)(box)
+        assert box.ready
+        """,
+        (),
+    )
+    assert shop.really("import pkg") is None
+    assert shop.check(wheel)["verdict"] == "loads"

@@ -43,6 +43,9 @@ NEVER_LOADS = {
     "never called": "def f(): load()",
     "at exit": "import atexit\natexit.register(load)",
     "behind a handler": "try: re.sub('a', lambda match: load(), 'a')\nexcept Exception: pass",
+    "caught by the callback": (
+        "def f(match):\n try: load()\n except Exception: pass\n return ''\nre.sub('a', f, 'a')"
+    ),
     "only decorated": "@functools.singledispatch\ndef f(x): load()",
 }
 

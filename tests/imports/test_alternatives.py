@@ -1,0 +1,68 @@
+"""A package that tries several names, builds or back ends has one need."""
+
+import pytest
+
+from workshop import SUFFIX, finding, rules
+
+CHOOSER = """
+import ctypes, importlib.machinery, importlib.util, os, sys
+class Chooser:
+    @classmethod
+    def find_spec(cls, name, path, target=None):
+        if name == "pkg.core":
+            variant = "red" if ctypes.CDLL("libc.so.6").getpid() else "blue"
+            file = os.path.join(path[0], "core." + variant + importlib.machinery.EXTENSION_SUFFIXES[0])
+            return importlib.util.spec_from_file_location(name, file)
+{install}
+from . import core
+"""
+
+
+@pytest.mark.parametrize(
+    ("has_finder", "libraries", "rule"),
+    [(True, (), None), (True, ("-lgone",), "library-missing"), (False, (), "suffix-mismatch")],
+)
+def test_a_finder_chooses_among_builds(shop, package, has_finder, libraries, rule):
+    gone = shop.library("libgone.so")
+    module = shop.module("core", "", *libraries)
+    gone.unlink()
+    builds = {f"pkg/core.{variant}{SUFFIX}": module for variant in ("red", "blue")}
+    wheel = package(CHOOSER.format(install="sys.meta_path.append(Chooser)" * has_finder), (), builds)
+    assert (shop.really("import pkg") is None) == (rule is None)
+    assert rules(shop.check(wheel, "--import", "pkg")) == ([rule] if rule else [])
+
+
+NAMES = """
+import ctypes
+try: ctypes.CDLL("lib{0}-6.dll")
+except OSError:
+    try: ctypes.CDLL("lib{0}.6.dylib")
+    except OSError:
+        try: ctypes.CDLL("lib{0}.so.6")
+        except OSError: pass
+"""
+
+
+def test_names_for_other_systems_are_silent_when_one_works(shop, package):
+    wheel = package(NAMES.format("m"), ())
+    assert shop.really("import pkg") is None
+    assert rules(shop.check(wheel)) == []
+
+
+def test_only_the_linux_name_is_reported(shop, package):
+    assert (
+        "libgone.so.6" in finding(shop.check(package(NAMES.format("gone"), ())), "library-missing")["message"]
+    )
+
+
+@pytest.mark.parametrize(("front", "verdict"), [("import back", "loads"), (None, "fails")])
+def test_a_back_end_that_needs_its_package_first(shop, front, verdict):
+    back = "import sys\nif 'front' not in sys.modules: raise ImportError('import front first')"
+    wheels = [shop.wheel({"back/__init__.py": back}, "back-1.0", tag="py3-none-any")]
+    if front:
+        files = {"front/__init__.py": front}
+        wheels.append(shop.wheel(files, "front-1.0", tag="py3-none-any", requires=["back"]))
+    shop.unpack(*wheels)
+    assert shop.really("import back") == "import front first"
+    assert (shop.really("import front, back") is None) == (verdict == "loads")
+    assert shop.check(*wheels)["verdict"] == verdict
