@@ -61,7 +61,7 @@ def test_a_back_end_that_needs_its_package_first(shop, front, verdict):
     wheels = [shop.wheel({"back/__init__.py": back}, "back-1.0", tag="py3-none-any")]
     if front:
         files = {"front/__init__.py": front}
-        wheels.append(shop.wheel(files, "front-1.0", tag="py3-none-any", requires=["back"]))
+        wheels.append(shop.wheel(files, "front-1.0", tag="py3-none-any", metadata=["Requires-Dist: back"]))
     shop.unpack(*wheels)
     assert shop.really("import back") == "import front first"
     assert (shop.really("import front, back") is None) == (verdict == "loads")
