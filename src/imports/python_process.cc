@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "gpu_facts/cuda/cuda_library.h"
+#include "imports/library_versions.h"
 #include "imports/packages.h"
 #include "imports/python_platform.h"
 #include "target/library_folders.h"
@@ -180,6 +181,19 @@ python::Opened PythonProcess::import_standard_extension(std::string_view module,
   }
   if (!is_absent) return {};
   return {.status = python::Opened::Status::kAbsent, .error = fmt::format("No module named '{}'", module)};
+}
+
+std::string PythonProcess::library_version(std::string_view module) {
+  if (!standard_extensions_.contains(module)) return "";
+  const bool is_sqlite = module == "_sqlite3";
+  const auto is_its_library = [&](const LoadedFile& file) {
+    return file.facts && file.facts->soname.starts_with(is_sqlite ? "libsqlite3.so" : "libcrypto.so");
+  };
+  const auto& loaded = process_.loader().loaded_files();
+  if (std::ranges::count_if(loaded, is_its_library) != 1) return "";
+  const auto bytes = files_.read(std::ranges::find_if(loaded, is_its_library)->path);
+  if (!bytes) return "";
+  return is_sqlite ? sqlite_version_in(bytes->view()) : openssl_version_in(bytes->view());
 }
 
 bool PythonProcess::has_failing_file(std::string_view path) {

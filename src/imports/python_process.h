@@ -62,6 +62,7 @@ class PythonProcess : private python::Machine {
   python::Opened import_extension(std::string_view path, std::string_view module,
                                   python::OpenMode mode) override;
   python::Opened import_standard_extension(std::string_view module, bool is_required) override;
+  std::string library_version(std::string_view module) override;
   bool has_failing_file(std::string_view path) override;
   python::Opened open_library(std::string_view name, python::OpenMode mode) override;
   std::optional<std::string> symbol_error(size_t attempt, std::string_view symbol) override;

@@ -252,6 +252,12 @@ constexpr Native kHostFunctions[] = {
     {"isdir", on_path<is_kind<PathKind::kFolder>>},
     {"isfile", on_path<is_kind<PathKind::kFile>>},
     {"join", join_paths},
+    {"library_version",
+     [](Evaluator& evaluator, Arguments& arguments) {
+       const std::string version =
+           arguments[0].is_text() ? evaluator.machine().library_version(arguments[0].text()) : "";
+       return version.empty() ? kUnknown : evaluator.heap().text(version);
+     }},
     {"listdir", on_path<list_folder>},
     {"named_tuple", named_tuple},
     {"new_module", new_module},

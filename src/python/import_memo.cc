@@ -104,6 +104,10 @@ Opened Importer::import_standard_extension(std::string_view module, bool is_requ
   });
 }
 
+std::string Importer::library_version(std::string_view module) {
+  return ask([name = std::string(module)](Machine& machine) { return machine.library_version(name); });
+}
+
 bool Importer::has_failing_file(std::string_view path) {
   return ask([kept = std::string(path)](Machine& machine) { return machine.has_failing_file(kept); });
 }

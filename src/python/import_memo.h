@@ -74,6 +74,7 @@ class Importer : private Machine {
   std::optional<Bytes> read_file(std::string_view path) override;
   Opened import_extension(std::string_view path, std::string_view module, OpenMode mode) override;
   Opened import_standard_extension(std::string_view module, bool is_required) override;
+  std::string library_version(std::string_view module) override;
   bool has_failing_file(std::string_view path) override;
   Opened open_library(std::string_view name, OpenMode mode) override;
   std::optional<std::string> symbol_error(size_t attempt, std::string_view symbol) override;

@@ -69,3 +69,21 @@ def test_an_old_library_is_named(shop, package, python):
     wheel = package("import sqlite3", ())
     missing = finding(shop.check(wheel, "--python", python, env=environment), "symbol-missing")
     assert missing["loader_message"] == shop.really("import pkg", python=python, env=environment)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "sqlite3.sqlite_version",
+        "sqlite3.sqlite_version_info",
+        "ssl.OPENSSL_VERSION",
+        "ssl.OPENSSL_VERSION_INFO",
+    ],
+)
+@pytest.mark.parametrize(("test", "verdict"), [("==", "fails"), ("!=", "loads")])
+def test_the_version_of_a_host_library(shop, package, python, value, test, verdict):
+    imports = "import sqlite3, ssl\n"
+    real = subprocess.check_output([python, "-c", f"{imports}print(repr({value}))"], text=True).strip()
+    wheel = package(f"{imports}if {value} {test} {real}: raise RuntimeError('unsuitable')", ())
+    assert (shop.really("import pkg", python=python) is None) == (verdict == "loads")
+    assert shop.check(wheel, "--python", python)["verdict"] == verdict

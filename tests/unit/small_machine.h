@@ -25,6 +25,7 @@ class SmallMachine : public Machine {
     return open_library(path, mode);
   }
   Opened import_standard_extension(std::string_view, bool) override { return {}; }
+  std::string library_version(std::string_view) override { return ""; }
   bool has_failing_file(std::string_view path) override { return has_text(path, "broken"); }
   Opened open_library(std::string_view name, OpenMode) override {
     return has_text(name, "broken") ? Opened{Opened::Status::kFailed, "it is broken"} : Opened{};
