@@ -60,7 +60,7 @@ std::string Deployment::path_of(const Mount& mount, std::string_view path) const
     case Mount::Place::kFolder: return join_path(mount.folder, path);
     case Mount::Place::kWhereItLies: break;
   }
-  const std::string local = join_path("/", path);
+  std::string local = join_path("/", path);
   if (mount.tree == target_.files) return local;
   const bool in_target =
       !target_.local_path.empty() && is_within(join_path("/", mount.scope), target_.local_path);

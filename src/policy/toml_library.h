@@ -2,6 +2,8 @@
 // some letters outside ASCII to be impossible where it asks whether they are white space.
 #pragma once
 
+#include <cstdint>
+
 // clang-format off
 #if __has_include(<toml++/toml.hpp>)
 #include <toml++/impl/preprocessor.hpp>
