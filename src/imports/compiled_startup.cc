@@ -1,8 +1,27 @@
 #include "imports/compiled_startup.h"
 
+#include "base/error.h"
 #include "base/path.h"
+#include "imports/init_code.h"
+#include "python/module_name.h"
 
 namespace hostfit {
+namespace {
+
+struct InitCodeMemo {
+  std::mutex lock;
+  std::map<WalkedInitCode::Key, std::unique_ptr<WalkedInitCode>> known;  // null for damaged files
+};
+
+bool is_worth_walking(const ObjectFacts& facts) {
+  return std::ranges::any_of(facts.references, [](const Reference& reference) {
+    const std::string_view name = reference.name;
+    return !reference.defined_here && (name.starts_with("PyImport_Import") || name == "PyCapsule_Import" ||
+                                       name == "PyModule_AddStringConstant");
+  });
+}
+
+}  // namespace
 
 bool CompiledStartupFollower::is_extension_module(const std::string& name) const {
   for (const std::string& site : platform_.site_packages) {
@@ -14,24 +33,74 @@ bool CompiledStartupFollower::is_extension_module(const std::string& name) const
   return false;
 }
 
-// Guessed from the names in the file's strings.
-python::CompiledStartup CompiledStartupFollower::follow(const std::string& path, std::string_view module,
-                                                        const LoadResult&) {
+const python::InitCode* CompiledStartupFollower::init_code(const LoadedFile& file, std::string_view module,
+                                                           const LoadResult& load) const {
+  constexpr size_t kMostLibraries = 4;
+  if (!isa::family_of(file.facts->architecture_name())) return nullptr;
+  // The init function may be a stub that calls a library of the package.
+  std::vector<LoadedFile> files = {file};
+  for (const Resolution& needed : load.resolutions) {
+    if (needed.requester != file.path || files.size() > kMostLibraries || !deployment_.is_under_test(needed.path)) continue;
+    const FactsPointer facts = deployment_.files().object(needed.path);
+    if (facts && facts->machine == file.facts->machine && is_worth_walking(*facts)) files.push_back({needed.path, facts});
+  }
+  if (files.size() == 1 && !is_worth_walking(*file.facts)) return nullptr;
+
+  const bool is_package = base_name(file.path).starts_with("__init__.");
+  WalkedInitCode::Key key{.module = std::string(module),
+                          .package = std::string(is_package ? module : python::parent_module(module)),
+                          .build = {platform_.minor, platform_.free_threaded}};
+  for (const LoadedFile& each : files) key.files.push_back(each.facts);
+  auto& memo = memo_of<InitCodeMemo>(deployment_.session());
+  const std::scoped_lock lock(memo.lock);
+  if (const auto known = memo.known.find(key); known != memo.known.end()) return known->second.get();
+  std::unique_ptr<WalkedInitCode> code;
+  try {
+    WalkedInitCode::Images images;
+    for (const LoadedFile& each : files) {
+      images.push_back(
+          std::make_unique<isa::CodeImage>(each, deployment_.files().read(each.path).value_or(Bytes())));
+    }
+    code = std::make_unique<WalkedInitCode>(key, std::move(images));
+  } catch (const Error&) {
+    code = nullptr;
+  }
+  return memo.known.emplace(std::move(key), std::move(code)).first->second.get();
+}
+
+// mypyc compiles a module as it stands, and its stub imports the library that holds the code.
+std::string CompiledStartupFollower::mypyc_source(const std::string& path, const python::InitCode& code) const {
+  const auto& steps = code.walk({}).steps;
+  if (steps.empty() || !steps.front().import.module.ends_with("__mypyc")) return "";
+  const std::string source = join_path(parent_path(path), std::string(cut(base_name(path), ".").first) + ".py");
+  return deployment_.files().resolve(source).is_file() ? source : "";
+}
+
+std::vector<python::CompiledImport> CompiledStartupFollower::guess_imports(const ObjectFacts& facts,
+                                                                           std::string_view module) const {
   using enum python::CompiledImport::Kind;
-  python::CompiledStartup startup;
-  const FactsPointer facts = deployment_.files().object(path);
-  if (!facts) return startup;
+  std::vector<python::CompiledImport> imports;
   const std::string_view package = cut(module, ".").first;
-  for (const std::string& name : facts->dotted_names) {
+  for (const std::string& name : facts.dotted_names) {
     if (name == module) continue;
     if (name == "_cffi_backend" || (name.starts_with("numpy.") && name.ends_with("core._multiarray_umath"))) {
       if (package != "numpy")
-        add_once(startup.imports, python::CompiledImport{kIfInstalled, std::string(cut(name, ".").first)});
+        add_once(imports, python::CompiledImport{kIfInstalled, std::string(cut(name, ".").first)});
     } else if (cut(name, ".").first == package && is_extension_module(name)) {
-      startup.imports.push_back({kPossible, name});
+      imports.push_back({kPossible, name});
     }
   }
-  std::ranges::stable_sort(startup.imports, {}, &python::CompiledImport::kind);
+  std::ranges::stable_sort(imports, {}, &python::CompiledImport::kind);
+  return imports;
+}
+
+python::CompiledStartup CompiledStartupFollower::follow(const std::string& path, std::string_view module,
+                                                        const LoadResult& load) {
+  const FactsPointer facts = deployment_.files().object(path);
+  if (!facts) return {};
+  python::CompiledStartup startup{.code = init_code({path, facts}, module, load),
+                                  .imports = guess_imports(*facts, module)};
+  if (startup.code != nullptr) startup.source = mypyc_source(path, *startup.code);
   return startup;
 }
 

@@ -43,6 +43,7 @@ class CodeImage {
   // From an address to the end of its executable segment; empty when it is not in one.
   std::string_view code_at(uint64_t address) const { return memory_.code_at(address); }
   uint64_t code_size() const;
+  std::string_view data_at(uint64_t address) const { return memory_.data_at(address); }
   // The aligned word as it is before relocation; nothing where no segment is.
   std::optional<uint64_t> word_at(uint64_t address) const { return memory_.word_at(address); }
   // Whether the program can still write there once it is relocated.
@@ -65,6 +66,7 @@ class CodeImage {
   std::optional<Range> function_around(uint64_t address) const { return functions_.around(address); }
   // Whether the function around the address has a handler for exceptions, or its tables do not tell.
   bool may_catch_at(uint64_t address) const { return functions_.may_catch_at(address); }
+  std::optional<uint64_t> catch_table_at(uint64_t address) const { return functions_.catch_table_at(address); }
   // Where the first described function after `address` starts.
   std::optional<uint64_t> next_function(uint64_t address) const { return functions_.next_after(address); }
 

@@ -35,7 +35,7 @@ void Frame::note_fork() {
 }
 
 bool Frame::admits(Path& path, const Place& from, const Place& to) {
-  constexpr size_t kMostLaps = 256, kMostOpenLaps = 1, kWidenedLaps = 2;
+  constexpr size_t kMostOpenLaps = 1, kWidenedLaps = 2;
   const bool goes_back = from.block != nullptr && from.region == to.region &&
                          from.block->loop == to.block->loop && to.block->rank <= from.block->rank;
   if (!goes_back) {
@@ -46,7 +46,7 @@ bool Frame::admits(Path& path, const Place& from, const Place& to) {
   Loop& loop = loop_at(path.address);
   const bool has_forked = std::exchange(loop.forks, forks_) != forks_;
   if (has_forked && loop.laps != 0) ++loop.open_laps;
-  if (++loop.laps <= kMostLaps && loop.open_laps < kMostOpenLaps) return true;
+  if (++loop.laps <= most_iterations_ && loop.open_laps < kMostOpenLaps) return true;
   if (!loop.last_lap) {
     loop.last_lap = std::make_unique<Path>(path);
     return true;

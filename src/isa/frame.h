@@ -28,6 +28,10 @@ class Frame {
     const BlockOrder::Block* block = nullptr;
   };
 
+  static constexpr size_t kUsualIterations = 256;
+  // A loop is widened after that many.
+  explicit Frame(size_t most_iterations) : most_iterations_(most_iterations) {}
+
   // Until the first fork or long loop, a path needs no order.
   bool is_ordered() const { return !regions_.empty(); }
   bool has_one_path() const { return waiting_.empty() && !returned_ && !is_widening_; }
@@ -80,6 +84,7 @@ class Frame {
   }
   Loop& loop_at(uint64_t address);
 
+  size_t most_iterations_;
   std::vector<Region> regions_;
   std::vector<Waiting> waiting_;  // the first to run is last
   std::vector<Loop> loops_;

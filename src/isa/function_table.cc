@@ -162,6 +162,16 @@ std::optional<uint64_t> FunctionTable::next_after(uint64_t address) const {
   return count < size() ? std::optional(start_of(count)) : std::nullopt;
 }
 
+std::optional<uint64_t> FunctionTable::catch_table_at(uint64_t address) const {
+  const auto fde = around(address) ? fde_of(count_up_to(address) - 1) : std::nullopt;
+  if (!fde || !fde->layout.has_augmentation) return std::nullopt;
+  const ByteReader data(fde->rest, "an FDE");
+  const uint8_t size = data.u8(0);
+  if (size != 4 && size != 8) return std::nullopt;
+  const uint64_t distance = size == 8 ? data.u64(1) : uint64_t(int32_t(data.u32(1)));
+  return distance != 0 ? std::optional(fde->rest_address + 1 + distance) : std::nullopt;
+}
+
 bool FunctionTable::may_catch_at(uint64_t address) const {
   const auto fde = around(address) ? fde_of(count_up_to(address) - 1) : std::nullopt;
   if (!fde || !fde->layout.has_augmentation) return true;

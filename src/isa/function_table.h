@@ -26,6 +26,8 @@ class FunctionTable {
   std::optional<uint64_t> next_after(uint64_t address) const;
   // Whether the function around the address has a handler for exceptions, or its tables do not tell.
   bool may_catch_at(uint64_t address) const;
+  // Where the table of those handlers lies.
+  std::optional<uint64_t> catch_table_at(uint64_t address) const;
 
  private:
   static constexpr size_t kEntrySize = 8;

@@ -10,7 +10,7 @@ constexpr size_t kDeepestCalls = 100;
 constexpr size_t kMostRegions = 128;
 // A function that only may be called is entered this often, unless it is cheap.
 constexpr size_t kMostUncertainCalls = 2;
-constexpr uint64_t kCheapFunction = 150;
+constexpr uint64_t kCheapFunction = 150, kCheapUnderModel = 3000;
 constexpr size_t kMostCertainLaps = 4096, kMostUncertainLaps = 64;
 // How far behind a pointer a function that is not followed is taken to write.
 constexpr uint64_t kUnseenWrite = 256;
@@ -31,6 +31,7 @@ Outcome Walker::enter(const Value& function, const std::vector<Value>& arguments
     path.slots[convention_.arguments[index]] = arguments[index];
   memory_.release_stack(AddressSpace::kStackTop);
   call_sites_.clear();
+  is_unwinding_ = false;
   outcome_ = {};
   has_thrown_ = has_way_out_ = catches_illegal_instructions_ = false;
 
@@ -92,15 +93,16 @@ bool Walker::call(Path& path, Value function, const Context& context) {
   if (call_sites_.size() >= kDeepestCalls) {
     ++counts_.cut_short;
     skip_call(path, call_sites_.back());
-  } else if (system != nullptr) {
-    const auto result = call_system(system->behaviour, path, context);
+  } else if (system != nullptr || (model_ != nullptr && !function.is_known())) {
+    const auto result =
+        model_ != nullptr ? call_model(system, path, context) : call_system(system->behaviour, path, context);
     if (!result) return false;
     path.slots[convention_.result] = *result;
   } else if (!function.is_known() || memory_.module_at(function.bits) == nullptr) {
     ++counts_.unknown_destinations;
     skip_call(path, call_sites_.empty() ? 0 : call_sites_.back());
   } else if (History& history = histories_[function.bits]; !context.is_certain &&
-                                                           history.cost > kCheapFunction &&
+                                                           history.cost > (model_ != nullptr ? kCheapUnderModel : kCheapFunction) &&
                                                            ++history.uncertain_calls >= kMostUncertainCalls) {
     // What it writes to its own variables has been seen.
     skip_call(path, kAllBits);
@@ -118,7 +120,7 @@ bool Walker::call(Path& path, Value function, const Context& context) {
     const bool returns = run(path, inner);
     history.cost = counts_.instructions - before;
     memory_.release_stack(frame_top);
-    if (!returns) return false;
+    if (!returns && !is_unwinding_) return false;
   }
 
   // Callers may rely on more registers than the convention preserves, but only of a function that they can
@@ -132,7 +134,7 @@ bool Walker::call(Path& path, Value function, const Context& context) {
     path.slots[convention_.preserved[index]] = kept[index];
   path.address = return_address;
   path.is_guarded = was_guarded;
-  return true;
+  return !is_unwinding_;
 }
 
 Walker::Context Walker::context_within(const Context& outer, const Frame& frame, const Path& path) {
@@ -172,7 +174,8 @@ void Walker::abandon(Path& path, Frame& frame, size_t& reason) {
 }
 
 bool Walker::run(Path& path, const Context& context) {
-  Frame frame;
+  // Cython unpacks and makes all its strings in loops, which the budget alone must bound.
+  Frame frame(model_ != nullptr ? SIZE_MAX : Frame::kUsualIterations);
   Frame::Place place;
   // Queues a path that has left `place`, unless it is `path` and may run on at once.
   const auto moves_on = [&](Path& moving) {
@@ -246,17 +249,20 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
         const bool returns = call(path, destination, context);
         call_sites_.pop_back();
         if (returns) continue;
+        if (is_unwinding_) return land(path, address) ? Step::kMoved : Step::kEnded;
         // An exception behind a possible CPU test may be how a fallback is reached.
         if (has_thrown_ && path.is_guarded && std::exchange(has_thrown_, false))
           abandon(path, frame, counts_.unknown_destinations);
         return Step::kEnded;
       }
       case Flow::kBranch: {
-        const auto taken = holds(form.condition, path.slots[form.tested]);
+        auto taken = holds(form.condition, path.slots[form.tested]);
+        const Slot tested = form.tested;  // looking ahead uses the decoder
+        if (!taken.has_value() && model_ != nullptr) taken = succeeding_way(path, instruction.target);
         if (taken == true) path.address = instruction.target;
         if (taken.has_value()) return Step::kMoved;
         other_ways.push_back(instruction.target);
-        path.is_guarded |= path.slots[form.tested].suspect;
+        path.is_guarded |= path.slots[tested].suspect;
         return Step::kForked;
       }
       case Flow::kJump:
@@ -316,11 +322,11 @@ std::vector<uint64_t> Walker::switch_cases(const Path& path, uint64_t address) {
 }
 
 Walker::Step Walker::jump(Path& path, const Value& destination, Frame& frame, const Context& context) {
-  if (!destination.is_known()) {
+  if (!destination.is_known() && model_ == nullptr) {
     abandon(path, frame, counts_.unknown_destinations);
     return Step::kEnded;
   }
-  if (memory_.module_at(destination.bits) != nullptr) {
+  if (destination.is_known() && memory_.module_at(destination.bits) != nullptr) {
     path.address = destination.bits;
     return Step::kMoved;
   }

@@ -12,6 +12,7 @@
 
 #include "isa/address_space.h"
 #include "isa/frame.h"
+#include "isa/system_model.h"
 
 namespace hostfit::isa {
 
@@ -63,6 +64,8 @@ class Walker {
   std::vector<uint64_t> take_methods() { return std::exchange(methods_, {}); }
   std::vector<uint64_t> take_module_executors() { return std::exchange(executors_, {}); }
 
+  // It must outlive the walk.
+  void set_model(SystemModel& model) { model_ = &model; }
   void set_in_module_init(bool is_in) { is_in_module_init_ = is_in; }
   void note_skipped(size_t entries) { counts_.cut_short += entries; }
   bool has_asked_the_cpu() const { return has_asked_the_cpu_; }
@@ -81,6 +84,21 @@ class Walker {
     uint64_t cost = 0;
   };
   enum class Step { kMoved, kForked, kEnded };
+  // A path that looks ahead, and changes nothing.
+  struct Scout {
+    struct Store {
+      uint64_t address;
+      unsigned size;
+      Value value;
+    };
+    Path path;
+    std::vector<Store> stores;
+    size_t own_calls = 0;
+  };
+  struct Thrown {
+    Value object;
+    Value type;
+  };
 
   // walker.cc: control. `call` and `run` return false when the function never returns.
   bool call(Path& path, Value function, const Context& context);
@@ -118,6 +136,16 @@ class Walker {
   void note_module_slots(const Value& slots);
   Value argument(const Path& path, size_t index) const { return path.slots[convention_.arguments[index]]; }
 
+  // walker_model.cc: under a model. A null `system` is a call through a pointer that is not known.
+  std::optional<Value> call_model(const SystemSymbol* system, Path& path, const Context& context);
+  bool is_thrown_type(const Value& wanted);
+  bool land(Path& path, uint64_t site);
+  bool step_scout(Scout& scout, Instruction& instruction);
+  const SystemSymbol* system_callee(const Value& destination);
+  bool is_doomed(const Path& path, uint64_t start);
+  // Whether an undecided branch is taken, when one of its ways fails and the other may not.
+  std::optional<bool> succeeding_way(const Path& path, uint64_t target);
+
   Processor processor_;
   std::function<bool(const std::string&)> is_set_;
   Decoder& decoder_;
@@ -139,6 +167,13 @@ class Walker {
   std::vector<Sighting> sightings_;
   FeatureSet seen_certainly_;
   FeatureSet seen_possibly_;
+
+  SystemModel* model_ = nullptr;
+  std::unordered_map<uint64_t, size_t> pointer_calls_;  // by a hash of the calls that lead there
+  std::unordered_map<uint64_t, uint64_t> stub_targets_;
+  std::set<uint64_t> hopeful_;  // places that are not doomed
+  Thrown thrown_;
+  bool is_unwinding_ = false;
 
   // The state of the entry in progress.
   std::vector<uint64_t> call_sites_;

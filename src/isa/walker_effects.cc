@@ -55,7 +55,11 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
         if (!first.has_value()) result.suspect = is_suspect;
         break;
       }
-      case kLoad: result = memory_.load(arithmetic(a.bits + b.bits, a, b, 8), size); break;
+      case kLoad:
+        result = model_ != nullptr && !a.is_known() && b.is(0) && size >= 4
+                     ? truncate(model_->first_word(a), size)
+                     : memory_.load(arithmetic(a.bits + b.bits, a, b, 8), size);
+        break;
       case kStore: store(arithmetic(a.bits + b.bits, a, b, 8), size, result, context); break;
       case kResultFlags: result = flags_of_result(a, size); break;
       case kSumFlags: result = flags_of_sum(a, b, size); break;
@@ -64,7 +68,8 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
       case kCopyString: copy(a, b, result, context); break;
       case kCpuid: {
         has_asked_the_cpu_ = true;
-        const Value leaf = truncate(slots[kRax], 4);
+        // What a model learns must hold on any CPU.
+        const Value leaf = truncate(model_ != nullptr ? Value() : slots[kRax], 4);
         const Value subleaf = truncate(slots[kRcx], 4);
         const auto key = [](const Value& value) { return value.is_known() ? value.bits : kAllBits; };
         const auto [entry, is_new] = cpuid_answers_.try_emplace({key(leaf), key(subleaf)});
@@ -73,7 +78,7 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
         std::tie(slots[kRax], slots[kRbx], slots[kRcx], slots[kRdx]) = std::tuple_cat(answer);
         break;
       }
-      case kEnabledState: result = truncate(a, 4).is(0) ? processor_.enabled_state() : kSuspect; break;
+      case kEnabledState: result = truncate(a, 4).is(0) && model_ == nullptr ? processor_.enabled_state() : kSuspect; break;
     }
   }
 }

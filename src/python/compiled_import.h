@@ -1,12 +1,65 @@
+// What the start-up code of an extension module does to Python.
 #pragma once
 
 #include <compare>
+#include <cstdint>
+#include <map>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace hostfit::python {
 
-// A module that the start-up code of an extension module imports.
+// A call of CPython's import machinery that the init function was seen to make.
+struct InitImport {
+  std::string module;                // an absolute name
+  std::vector<std::string> members;  // of `from module import ...`
+
+  auto operator<=>(const InitImport&) const = default;
+};
+
+struct FailedImport {
+  enum class Error { kNotFound, kImportError, kOther };
+
+  InitImport import;
+  Error error = Error::kOther;
+
+  auto operator<=>(const FailedImport&) const = default;
+};
+
+// One way through the init function and the exec slots: that in which given imports fail, and no others.
+struct InitWalk {
+  struct Step {
+    InitImport import;
+    bool is_certain = false;
+  };
+  // What comes of the last of the failures.
+  enum class Ending {
+    kGoesOn,
+    kFails,
+    kProbablyFails,  // unless the code first looks for something, and passes over the import without it
+    kUnknown,
+  };
+
+  std::vector<Step> steps;  // in order
+  Ending ending = Ending::kGoesOn;
+  // Of an exception that it raises in place of the import's own.
+  std::string exception;
+  std::string message;
+  std::vector<std::string> made_modules;  // that it puts into sys.modules itself
+  std::map<std::string, std::variant<std::string, int64_t>> constants;
+};
+
+// Whether a failure is cleared or returned takes a walk of its own, which is made only when it matters.
+// Equal objects give equal answers, and threads may share one.
+class InitCode {
+ public:
+  virtual ~InitCode() = default;
+  // The result lasts as long as this.
+  virtual const InitWalk& walk(const std::vector<FailedImport>& failures) const = 0;
+};
+
+// A module that the strings of the file name, and that it may import where no walk sees it.
 struct CompiledImport {
   enum class Kind {
     kIfInstalled,  // one that is neither installed nor declared is evidently wanted only later
@@ -19,9 +72,10 @@ struct CompiledImport {
   auto operator<=>(const CompiledImport&) const = default;
 };
 
-// What an extension module does to Python as it starts.
 struct CompiledStartup {
-  std::vector<CompiledImport> imports;  // in the order in which they are made
+  const InitCode* code = nullptr;  // the session's; null when there is nothing to walk
+  std::string source;              // the file that it was compiled from, when that is a true model of it
+  std::vector<CompiledImport> imports;
 
   auto operator<=>(const CompiledStartup&) const = default;
 };

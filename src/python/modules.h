@@ -74,6 +74,8 @@ class Modules {
 
   // extensions.cc
   void run_extension(const Value& module, std::string_view file);
+  const InitWalk& run_init(const InitCode& code);
+  std::optional<Value> try_import(const InitImport& wanted);
 
   // finder.cc
   Found find(std::string_view name, const Value& folders);

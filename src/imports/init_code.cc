@@ -1,0 +1,107 @@
+#include "imports/init_code.h"
+
+#include "base/error.h"
+#include "isa/walker.h"
+#include "python/module_name.h"
+
+namespace hostfit {
+namespace {
+
+// In instructions, for one walk.
+constexpr uint64_t kInitBudget = 400'000, kConstructorsBudget = 40'000;
+constexpr size_t kMostFailedImports = 24;
+constexpr size_t kDoubtedLookups = 8;
+
+void run_constructors(isa::Walker& walker, isa::Module& module) {
+  const isa::Range array = module.image->init_array();
+  const uint64_t deadline = walker.counts().instructions + kConstructorsBudget;
+  constexpr uint64_t kMostConstructors = 4096;
+  for (uint64_t at = array.start; at < array.end; at += 8) {
+    const uint64_t now = walker.counts().instructions;
+    if (now >= deadline || at - array.start > 8 * kMostConstructors) {
+      module.is_stale = true;
+      return;
+    }
+    walker.enter(walker.memory().peek(module.base + at), {}, deadline - now);
+  }
+}
+
+}  // namespace
+
+WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) const {
+  const isa::CodeImage& own = *images_.front();
+  // Any variable may be set, and the CPU is not this walk's concern.
+  isa::Walker walker({own.family()}, [](const std::string&) { return true; });
+  ApiModel model(walker.memory(), scenario);
+  walker.set_model(model);
+  std::vector<isa::Module*> modules;
+  modules.reserve(images_.size());
+  for (const auto& image : images_) modules.push_back(&walker.memory().map(*image));
+  for (isa::Module* module : modules) {
+    module->scope = modules;
+    // Its constructors are not followed.
+    module->is_stale = module != modules.front();
+  }
+
+  Result result = Result::kUnknown;
+  isa::Value module;
+  try {
+    const auto init = own.find_export("PyInit_" + std::string(python::last_component(key_.module)));
+    if (!init) return {};
+    run_constructors(walker, *modules.front());
+    const uint64_t deadline = walker.counts().instructions + kInitBudget;
+    const auto enter = [&](ApiModel::Entry entry, const isa::Value& function) {
+      model.set_entry(entry);
+      const uint64_t left = deadline - std::min(deadline, walker.counts().instructions);
+      const isa::Outcome outcome = walker.enter(function, {module}, left);
+      const bool is_init = entry == ApiModel::Entry::kInit;
+      const bool succeeds = is_init ? outcome.result.bits != 0 : isa::truncate(outcome.result, 4).is(0);
+      result = outcome.kind != isa::Outcome::Kind::kReturns ? Result::kUnknown
+               : model.is_failure(outcome.result)           ? Result::kFailure
+               : succeeds                                   ? Result::kSuccess
+                                                            : Result::kUnknown;
+      return outcome.result;
+    };
+    module = enter(ApiModel::Entry::kInit, isa::Value::of(modules.front()->base + init->address));
+    if (!model.executors().empty()) module = model.new_module();
+    for (const isa::Value& executor : std::vector(model.executors())) {
+      if (result != Result::kFailure) enter(ApiModel::Entry::kExecutor, executor);
+    }
+    // What was not followed may have changed the module.
+    if (walker.counts().instructions >= deadline) module = {};
+  } catch (const Error&) {
+    result = Result::kUnknown;
+    module = {};
+  }
+  Run made{model.take_walk(module), result, model.aftermath()};
+  return made;
+}
+
+python::InitWalk WalkedInitCode::judge(const std::vector<python::FailedImport>& failures) const {
+  using enum python::InitWalk::Ending;
+  if (failures.size() > kMostFailedImports) return {.ending = kUnknown};
+  ApiModel::Scenario scenario{key_.package, key_.build, failures};
+  Run usual = run(scenario);
+  python::InitWalk& walk = usual.walk;
+  if (failures.empty() || usual.result == Result::kSuccess) return walk;
+  walk.ending = kUnknown;
+  if (!usual.aftermath || usual.aftermath->has_loose_exception) return walk;
+  if (usual.result == Result::kUnknown && usual.aftermath->is_handled) walk.ending = kGoesOn;
+  if (usual.result == Result::kFailure) walk.ending = kProbablyFails;
+
+  // `if hasattr(os, "x"): import y` looks certain while every lookup succeeds.
+  const size_t lookups = usual.aftermath->lookups_before;
+  scenario.first_doubted_lookup = lookups - std::min(lookups, kDoubtedLookups);
+  const Run wary = run(scenario);
+  if (wary.result == Result::kFailure && wary.aftermath && !wary.aftermath->has_loose_exception)
+    walk.ending = usual.aftermath->may_have_been_prevented ? kProbablyFails : kFails;
+  return walk;
+}
+
+const python::InitWalk& WalkedInitCode::walk(const std::vector<python::FailedImport>& failures) const {
+  const std::scoped_lock lock(lock_);
+  const auto known = walks_.find(failures);
+  return known != walks_.end() ? known->second : walks_.emplace(failures, judge(failures)).first->second;
+}
+
+}  // namespace hostfit

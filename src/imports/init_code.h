@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mutex>
+
+#include "base/session.h"
+#include "imports/c_api_model.h"
+#include "isa/code_image.h"
+
+namespace hostfit {
+
+// The constructors, init function and exec slots of one extension module, walked as they are asked about.
+class WalkedInitCode final : public python::InitCode {
+ public:
+  // All that the walks depend on. It holds the files' facts, so that their addresses stay theirs.
+  struct Key {
+    std::vector<FactsPointer> files;  // the module's own, then the libraries whose code is entered
+    std::string module;
+    std::string package;
+    PythonBuild build;
+
+    auto operator<=>(const Key&) const = default;
+  };
+  using Images = std::vector<std::unique_ptr<isa::CodeImage>>;
+
+  // One image for each of the files.
+  WalkedInitCode(Key key, Images images) : key_(std::move(key)), images_(std::move(images)) {}
+
+  const python::InitWalk& walk(const std::vector<python::FailedImport>& failures) const override;
+
+ private:
+  enum class Result { kSuccess, kFailure, kUnknown };
+  struct Run {
+    python::InitWalk walk;
+    Result result = Result::kUnknown;
+    std::optional<ApiModel::Aftermath> aftermath;
+  };
+
+  Run run(const ApiModel::Scenario& scenario) const;
+  python::InitWalk judge(const std::vector<python::FailedImport>& failures) const;
+
+  Key key_;
+  Images images_;
+  mutable std::mutex lock_;  // for the images too, which index their relocations on first use
+  mutable std::map<std::vector<python::FailedImport>, python::InitWalk> walks_;
+};
+
+}  // namespace hostfit

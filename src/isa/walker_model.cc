@@ -1,0 +1,159 @@
+// What a walk does only under a SystemModel: it keeps to the paths that succeed, and catches C++ exceptions.
+#include "isa/catch_table.h"
+#include "isa/walker.h"
+#include "isa/x86.h"
+
+namespace hostfit::isa {
+
+std::optional<Value> Walker::call_model(const SystemSymbol* system, Path& path, const Context& context) {
+  SystemCall call{.is_certain = context.is_certain};
+  for (size_t index = 0; index < call.arguments.size(); ++index) call.arguments[index] = argument(path, index);
+  if (system == nullptr) {
+    uint64_t trail = 0;
+    for (const uint64_t site : call_sites_) trail = trail * 0x9e3779b97f4a7c15 + site;
+    call.is_repeated = ++pointer_calls_[trail] > 2;
+    return model_->call(call).value_or(Value());
+  }
+  call.name = system->name;
+  call.behaviour = system->behaviour;
+  const auto result = model_->call(call);
+  if (context.is_certain) {
+    if (call.behaviour == Behaviour::kCxxThrow) thrown_ = {call.arguments[0], call.arguments[1]};
+    is_unwinding_ = call.behaviour == Behaviour::kCxxThrow || call.name == "__cxa_rethrow";
+  } else if (model_->sign_of_call(call.name, call.behaviour) == SystemModel::Sign::kError) {
+    return std::nullopt;
+  }
+  return result ? result : call_system(call.behaviour, path, context);
+}
+
+// Only single inheritance is followed. All the classes of the C++ library are taken to be std::exceptions.
+bool Walker::is_thrown_type(const Value& wanted) {
+  constexpr size_t kMostBases = 16;
+  constexpr uint64_t kBaseInTypeInfo = 16;
+  const SystemSymbol* standard = memory_.system_symbol_at(wanted.bits);
+  Value type = thrown_.type;
+  for (size_t depth = 0; depth < kMostBases && type.is_known() && wanted.is_known(); ++depth) {
+    if (type.bits == wanted.bits) return true;
+    if (memory_.system_symbol_at(type.bits) != nullptr)
+      return standard != nullptr && standard->name == "_ZTISt9exception";
+    type = memory_.peek(type.bits + kBaseInTypeInfo);
+  }
+  return false;
+}
+
+// Destructors in the frames on the way are not run.
+bool Walker::land(Path& path, uint64_t site) {
+  const Module& module = *memory_.module_at(site);
+  for (const CatchClause& clause : catch_clauses_at(*module.image, site - module.base)) {
+    if (clause.type_slot != 0 && !is_thrown_type(memory_.peek(module.base + clause.type_slot))) continue;
+    path.address = module.base + clause.landing_pad;
+    path.slots[convention_.result] = thrown_.object;
+    path.slots[processor_.family == Family::kX86 ? Slot{kRdx} : Slot{1}] = Value::of(clause.selector);
+    is_unwinding_ = false;
+    return true;
+  }
+  return false;
+}
+
+// Stores go to the scout's own list. False when it cannot go on.
+bool Walker::step_scout(Scout& scout, Instruction& instruction) {
+  Path& path = scout.path;
+  const Module* module = memory_.module_at(path.address);
+  const std::string_view code = module != nullptr ? module->image->code_at(path.address - module->base) : "";
+  if (!decoder_.decode(code, path.address, instruction)) return false;
+  ++counts_.instructions;
+  path.address += instruction.form->length;
+  path.slots[kNextAddress] = Value::of(path.address);
+  path.slots[kDisplacement] = Value::of(instruction.displacement);
+  path.slots[kImmediate] = Value::of(instruction.immediate);
+  for (const Effect& effect : decoder_.effects(code)) {
+    using enum Effect::Operation;
+    if (effect.operation == kFillString || effect.operation == kCopyString) return false;
+    const bool has_address = path.slots[effect.a].is_known() && path.slots[effect.b].is_known();
+    const uint64_t address = path.slots[effect.a].bits + path.slots[effect.b].bits;
+    if (effect.operation == kStore) {
+      if (has_address) scout.stores.push_back({address, effect.size, path.slots[effect.result]});
+      continue;
+    }
+    apply({&effect, 1}, path, {});
+    if (effect.operation != kLoad || !has_address) continue;
+    for (const Scout::Store& stored : scout.stores) {
+      if (address >= stored.address + stored.size || stored.address >= address + effect.size) continue;
+      const bool covers = stored.address == address && stored.size >= effect.size;
+      path.slots[effect.result] = truncate(covers ? stored.value : Value(), effect.size);
+    }
+  }
+  return true;
+}
+
+// Looks through an entry of the PLT.
+const SystemSymbol* Walker::system_callee(const Value& destination) {
+  constexpr size_t kLongestStub = 6;
+  if (!destination.is_known()) return nullptr;
+  const auto [entry, is_new] = stub_targets_.try_emplace(destination.bits, destination.bits);
+  if (is_new) {
+    Scout scout;
+    scout.path.address = destination.bits;
+    Instruction instruction;
+    for (size_t count = 0; count < kLongestStub && step_scout(scout, instruction); ++count) {
+      if (instruction.form->flow == Flow::kNext) continue;
+      const Value& target = scout.path.slots[kDestination];
+      if (instruction.form->flow == Flow::kJump && !instruction.form->has_target && target.is_known())
+        entry->second = target.bits;
+      break;
+    }
+  }
+  return memory_.system_symbol_at(entry->second);
+}
+
+// Whether every way on from `start` soon raises an error, or makes the entered function fail. Error handling
+// tends to meet the other paths only at a function's end, and all between would be uncertain.
+bool Walker::is_doomed(const Path& path, uint64_t start) {
+  constexpr uint64_t kLongestLook = 800;
+  constexpr size_t kMostOwnCalls = 3;
+  const bool is_outermost = call_sites_.empty();
+  if (!is_outermost && hopeful_.contains(start)) return false;
+  const uint64_t deadline = counts_.instructions + kLongestLook / (is_outermost ? 1 : 10);
+  std::vector<Scout> scouts(1, {path});
+  scouts.back().path.address = start;
+  for (Instruction instruction; !scouts.empty();) {
+    Scout& scout = scouts.back();
+    auto& slots = scout.path.slots;
+    if (counts_.instructions > deadline || !step_scout(scout, instruction)) break;
+    const Form form = *instruction.form;
+    if (form.flow == Flow::kNext) continue;
+    if (form.flow == Flow::kJump) {
+      if (!form.has_target) break;
+      scout.path.address = instruction.target;
+    } else if (form.flow == Flow::kBranch) {
+      const auto taken = holds(form.condition, slots[form.tested]);
+      if (!taken.has_value()) scouts.push_back(Scout(scout));
+      if (taken != false) scouts.back().path.address = instruction.target;
+    } else if (form.flow == Flow::kCall) {
+      const SystemSymbol* system =
+          system_callee(form.has_target ? Value::of(instruction.target) : slots[kDestination]);
+      const auto sign = system != nullptr ? model_->sign_of_call(system->name, system->behaviour)
+                        : ++scout.own_calls > kMostOwnCalls ? SystemModel::Sign::kWork
+                                                            : SystemModel::Sign::kTidying;
+      if (sign == SystemModel::Sign::kWork) break;
+      for (Slot slot = 0; slot < kRegisterCount; ++slot) {
+        if (!contains(convention_.preserved, slot)) slots[slot] = {};
+      }
+      if (sign == SystemModel::Sign::kError) scouts.pop_back();
+    } else if (form.flow == Flow::kTrap || (is_outermost && model_->is_failure(slots[convention_.result]))) {
+      scouts.pop_back();
+    } else {
+      break;
+    }
+  }
+  if (!scouts.empty() && !is_outermost) hopeful_.insert(start);
+  return scouts.empty();
+}
+
+std::optional<bool> Walker::succeeding_way(const Path& path, uint64_t target) {
+  const bool is_taken_doomed = is_doomed(path, target);
+  const bool is_next_doomed = is_doomed(path, path.address);
+  return is_taken_doomed != is_next_doomed ? std::optional(is_next_doomed) : std::nullopt;
+}
+
+}  // namespace hostfit::isa
