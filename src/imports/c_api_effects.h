@@ -47,6 +47,9 @@ enum class ApiEffect : uint8_t {
   kUnknown,
   kZero,
   kPointer,
+  kThreadData,
+  kOne,
+  kSubtype,
   kObject,
   kWrites,
 };

@@ -41,14 +41,20 @@ ApiEffect ApiModel::effect_of(std::string_view name) {
 isa::SystemModel::Sign ApiModel::sign_of_call(std::string_view name, isa::Behaviour behaviour) {
   using enum isa::Behaviour;
   if (effect_of(name) == ApiEffect::kRaise) return is_doubting() ? Sign::kTidying : Sign::kError;
-  if (behaviour == kAbort || behaviour == kCxxThrow || behaviour == kMishap) return Sign::kError;
-  const bool tidies = name == "_Py_Dealloc" || name == "Py_DecRef" || name == "__cxa_allocate_exception" ||
+  if (behaviour == kAbort || behaviour == kCxxThrow || behaviour == kUnrelatedThrow) return Sign::kError;
+  const bool tidies = name == "_Py_Dealloc" || name == "Py_DecRef" || name == "__cxa_allocate_exception" || name.ends_with("_GetName") ||
                       effect_of(name) == ApiEffect::kOccurred;
   return tidies ? Sign::kTidying : Sign::kWork;
 }
 
 bool ApiModel::is_failure(const isa::Value& result) const {
   return entry_ == Entry::kInit ? result.is(0) : entry_ == Entry::kExecutor && isa::truncate(result, 4).bits != 0;
+}
+
+isa::Value ApiModel::new_module() {
+  const isa::Value module = objects_.plain();
+  memory_.store(isa::Value::of(module.bits + scenario_.build.header_size() - 8), 8, module_type_, true);
+  return module;
 }
 
 isa::Value ApiModel::first_word(const isa::Value& pointer) const {
@@ -129,6 +135,9 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
     case kUnknown: return isa::Value();
     case kNull:
     case kZero: return kZeroValue;
+    case kThreadData: return thread_data(first);
+    case kOne: return isa::Value::of(1);
+    case kSubtype: return first.is(module_type_.bits) && symbol_named(second) == "PyModule_Type" ? isa::Value::of(1) : kZeroOrOne;
     case kPointer: return ApiObjects::kPointer;
     case kObject: return ApiObjects::kObject;
     case kWrites:
@@ -168,6 +177,7 @@ isa::Value ApiModel::import(const isa::SystemCall& call, ApiEffect effect) {
   const auto wanted = wanted_by(call, effect);
   const isa::Value success = effect == ApiEffect::kImportCapsule ? ApiObjects::kPointer : ApiObjects::kObject;
   // One of unknown name may well fail, and what the code does then is of interest.
+  ++news_;
   if (!wanted) return {};
   if (contains(walk_.made_modules, wanted->module))
     return success;
@@ -199,9 +209,13 @@ isa::Value ApiModel::look_up(const isa::SystemCall& call) {
   return may_fail ? isa::Value() : ApiObjects::kObject;
 }
 
+std::string_view ApiModel::symbol_named(const isa::Value& address) const {
+  const isa::SystemSymbol* symbol = address.is_known() ? memory_.system_symbol_at(address.bits) : nullptr;
+  return symbol != nullptr ? symbol->name : "";
+}
+
 std::string_view ApiModel::exception_named(const isa::Value& type) const {
-  const isa::SystemSymbol* symbol = type.is_known() ? memory_.system_symbol_at(type.bits) : nullptr;
-  return symbol != nullptr && symbol->name.starts_with("PyExc_") ? cut(symbol->name, "_").second : "";
+  return cut(symbol_named(type), "PyExc_").second;
 }
 
 isa::Value ApiModel::matches(const isa::Value& type) {
@@ -227,6 +241,7 @@ void ApiModel::note_raise(const isa::SystemCall& call) {
 
 void ApiModel::note_made_module(const isa::Value& name) {
   const auto text = objects_.text_of(name);
+  ++news_;
   may_have_changed_search_ |= !text;
   if (text && is_module_name(*text) && walk_.made_modules.size() < kMostInitNames)
     add_once(walk_.made_modules, *text);
@@ -236,6 +251,7 @@ void ApiModel::note_attribute(const isa::SystemCall& call, ApiEffect effect) {
   const auto& arguments = call.arguments;
   const auto name = arguments[0].is_known() ? objects_.text_of(arguments[1]) : std::nullopt;
   if (!name) return;
+  ++news_;
   auto& constants = constants_[arguments[0].bits];
   constants.erase(*name);
   if (!call.is_certain) return;
@@ -245,6 +261,26 @@ void ApiModel::note_attribute(const isa::SystemCall& call, ApiEffect effect) {
                                                        : objects_.str_of(arguments[2])) {
     constants[*name] = std::move(*text);
   }
+}
+
+// PyO3 counts in thread-local storage whether it holds the GIL, and takes a long way round if it may not.
+isa::Value ApiModel::thread_data(const isa::Value& index) {
+  constexpr uint64_t kLargest = 8192;
+  const isa::Module* module = index.is_known() ? memory_.module_at(index.bits) : nullptr;
+  if (module == nullptr || module->is_stale || !module->image->file().facts->tls) return ApiObjects::kPointer;
+  const Segment& segment = *module->image->file().facts->tls;
+  const isa::Value offset = memory_.peek(index.bits + 8);
+  if (!offset.is_known() || segment.memory_size > kLargest) return ApiObjects::kPointer;
+  const auto [entry, is_new] = thread_data_.try_emplace(module);
+  if (is_new) {
+    entry->second = memory_.allocate(isa::Value::of(segment.memory_size + 8)).bits;
+    for (uint64_t at = 0; at < segment.memory_size; at += 8) {
+      const isa::Value word = at < segment.file_size ? memory_.peek(module->base + segment.address + at) : kZeroValue;
+      const uint64_t size = at < segment.file_size ? std::min<uint64_t>(8, segment.file_size - at) : 8;
+      memory_.store(isa::Value::of(entry->second + at), 8, isa::truncate(word, size), true);
+    }
+  }
+  return isa::Value::of(entry->second + offset.bits);
 }
 
 void ApiModel::note_executors(const isa::Value& definition) {

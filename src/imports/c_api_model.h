@@ -28,15 +28,17 @@ class ApiModel final : public isa::SystemModel {
 
   // Both must outlive it.
   ApiModel(isa::AddressSpace& memory, const Scenario& scenario)
-      : memory_(memory), scenario_(scenario), objects_(memory, scenario.build), module_table_(objects_.plain()) {}
+      : memory_(memory), scenario_(scenario), objects_(memory, scenario.build), module_table_(objects_.plain()), module_type_(objects_.plain()) {}
 
   std::optional<isa::Value> call(const isa::SystemCall& call) override;
   Sign sign_of_call(std::string_view name, isa::Behaviour behaviour) override;
   bool is_failure(const isa::Value& result) const override;
   isa::Value first_word(const isa::Value& pointer) const override;
+  size_t news() const override { return news_; }
+  bool allows_shortcuts() const override { return scenario_.failures.empty(); }
 
   void set_entry(Entry entry) { entry_ = entry; }
-  isa::Value new_module() { return objects_.plain(); }
+  isa::Value new_module();
   const std::vector<isa::Value>& executors() const { return executors_; }
   // Nothing when that import was not met.
   const std::optional<Aftermath>& aftermath() const { return aftermath_; }
@@ -52,8 +54,10 @@ class ApiModel final : public isa::SystemModel {
   void note_raise(const isa::SystemCall& call);
   void note_made_module(const isa::Value& name);
   void note_attribute(const isa::SystemCall& call, ApiEffect effect);
+  isa::Value thread_data(const isa::Value& index);
   void note_executors(const isa::Value& definition);
   void forget_pointees(const isa::SystemCall& call, size_t count);
+  std::string_view symbol_named(const isa::Value& address) const;
   std::string_view exception_named(const isa::Value& type) const;
   bool is_doubting() const { return lookups_ >= scenario_.first_doubted_lookup; }
 
@@ -61,12 +65,16 @@ class ApiModel final : public isa::SystemModel {
   const Scenario& scenario_;
   ApiObjects objects_;
   isa::Value module_table_;  // sys.modules
+  isa::Value module_type_;
   Entry entry_ = Entry::kConstructor;
   std::unordered_map<const char*, ApiEffect> effects_;  // by where the name lies
   std::vector<isa::Value> executors_;
   python::InitWalk walk_;
   std::map<uint64_t, decltype(python::InitWalk::constants)> constants_;  // by object
 
+  std::map<const isa::Module*, uint64_t> thread_data_;
+
+  size_t news_ = 0;
   size_t lookups_ = 0;
   bool has_imported_sys_ = false;
   bool may_have_changed_search_ = false;

@@ -74,9 +74,13 @@ isa::Value ApiObjects::bytes_holding(std::string_view data, uint64_t size) {
   return object;
 }
 
-// Only one that the code fills itself is of interest: Cython unpacks its strings into it.
+// Cython unpacks its strings into one, and keeps the names of the C functions that it imports in others.
 isa::Value ApiObjects::bytes(const isa::Value& data, const isa::Value& size) {
-  return data.is(0) && size.is_known() && size.bits <= kLargestApiBytes ? bytes_holding("", size.bits) : kObject;
+  if (!data.is_known() || !size.is_known() || size.bits > std::min(kLargestApiBytes, bytes_left_)) return kObject;
+  if (data.bits == 0) return bytes_holding("", size.bits);
+  bytes_left_ -= size.bits;
+  const auto contents = read(data.bits, size.bits, false);
+  return contents ? bytes_holding(*contents + '\0', size.bits) : kObject;
 }
 
 isa::Value ApiObjects::view(const isa::Value& data, const isa::Value& size) {

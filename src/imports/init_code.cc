@@ -8,7 +8,7 @@ namespace hostfit {
 namespace {
 
 // In instructions, for one walk.
-constexpr uint64_t kInitBudget = 400'000, kConstructorsBudget = 40'000;
+constexpr uint64_t kInitBudget = 1'000'000, kConstructorsBudget = 40'000;
 constexpr size_t kMostFailedImports = 24;
 constexpr size_t kDoubtedLookups = 8;
 
@@ -68,7 +68,7 @@ WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) cons
       if (result != Result::kFailure) enter(ApiModel::Entry::kExecutor, executor);
     }
     // What was not followed may have changed the module.
-    if (walker.counts().instructions >= deadline) module = {};
+    if (walker.counts().instructions >= deadline || walker.has_given_up()) module = {};
   } catch (const Error&) {
     result = Result::kUnknown;
     module = {};

@@ -53,6 +53,7 @@ class AddressSpace {
   std::optional<std::string> string_at(const Value& address);
 
   Value allocate(const Value& size);
+  uint64_t heap_end() const { return heap_end_; }
   // Drops the frames below a stack pointer.
   void release_stack(uint64_t pointer);
   uint64_t free_stack() const { return kStackTop - 8 * stack_.size() - 256; }

@@ -35,7 +35,7 @@ void Frame::note_fork() {
 }
 
 bool Frame::admits(Path& path, const Place& from, const Place& to) {
-  constexpr size_t kMostForkedIterations = 1, kWidenedIterations = 2;
+  constexpr size_t kMostIterations = 256, kMostForkedIterations = 1, kWidenedIterations = 2;
   const bool goes_back = from.block != nullptr && from.region == to.region &&
                          from.block->loop == to.block->loop && to.block->rank <= from.block->rank;
   if (!goes_back) {
@@ -43,10 +43,11 @@ bool Frame::admits(Path& path, const Place& from, const Place& to) {
     std::erase_if(loops_, [&](const Loop& loop) { return loop.address == path.address; });
     return true;
   }
+  if (is_patient_ && has_one_path()) return true;
   Loop& loop = loop_at(path.address);
   const bool has_forked = std::exchange(loop.forks, forks_) != forks_;
   if (has_forked && loop.iterations != 0) ++loop.forked_iterations;
-  if (++loop.iterations <= most_iterations_ && loop.forked_iterations < kMostForkedIterations) return true;
+  if (++loop.iterations <= kMostIterations && loop.forked_iterations < kMostForkedIterations) return true;
   if (!loop.previous) {
     loop.previous = std::make_unique<Path>(path);
     return true;

@@ -28,9 +28,8 @@ class Frame {
     const BlockOrder::Block* block = nullptr;
   };
 
-  static constexpr size_t kUsualIterations = 256;
-  // A loop is widened after that many.
-  explicit Frame(size_t most_iterations) : most_iterations_(most_iterations) {}
+  // A patient frame widens no loop that is its only path, so the budget alone must bound it.
+  explicit Frame(bool is_patient) : is_patient_(is_patient) {}
 
   // Until the first fork or long loop, a path needs no order.
   bool is_ordered() const { return !regions_.empty(); }
@@ -84,7 +83,7 @@ class Frame {
   }
   Loop& loop_at(uint64_t address);
 
-  size_t most_iterations_;
+  bool is_patient_;
   std::vector<Region> regions_;
   std::vector<Waiting> waiting_;  // the first to run is last
   std::vector<Loop> loops_;

@@ -35,6 +35,10 @@ class SystemModel {
   virtual Sign sign_of_call(std::string_view name, Behaviour behaviour) = 0;
   // Of the function that was entered from outside.
   virtual bool is_failure(const Value& result) const = 0;
+  // How many calls have told it something.
+  virtual size_t news() const = 0;
+  // Whether a function may be passed over because it has brought no news before.
+  virtual bool allows_shortcuts() const = 0;
   // What lies at a pointer that is known only in part.
   virtual Value first_word(const Value& pointer) const = 0;
 };

@@ -10,7 +10,8 @@ constexpr size_t kDeepestCalls = 100;
 constexpr size_t kMostRegions = 128;
 // A function that only may be called is entered this often, unless it is cheap.
 constexpr size_t kMostUncertainCalls = 2;
-constexpr uint64_t kCheapFunction = 150, kCheapUnderModel = 3000;
+constexpr size_t kMostDullCalls = 2;
+constexpr uint64_t kCheapFunction = 150, kCheapUnderModel = 3000, kUncertainCallUnderModel = 10000;
 constexpr size_t kMostCertainIterations = 4096, kMostUncertainIterations = 64;
 // How far behind a pointer a function that is not followed is taken to write.
 constexpr uint64_t kUnseenWrite = 256;
@@ -101,9 +102,10 @@ bool Walker::call(Path& path, Value function, const Context& context) {
   } else if (!function.is_known() || memory_.module_at(function.bits) == nullptr) {
     ++counts_.unknown_destinations;
     skip_call(path, call_sites_.empty() ? 0 : call_sites_.back());
-  } else if (History& history = histories_[function.bits]; !context.is_certain &&
-                                                           history.cost > (model_ != nullptr ? kCheapUnderModel : kCheapFunction) &&
-                                                           ++history.uncertain_calls >= kMostUncertainCalls) {
+  } else if (History& history = histories_[function.bits]; history.dull_calls >= kMostDullCalls) {
+    path.slots[convention_.result] = history.result;
+  } else if (!context.is_certain && history.cost > (model_ != nullptr ? kCheapUnderModel : kCheapFunction) &&
+             ++history.uncertain_calls >= kMostUncertainCalls) {
     // What it writes to its own variables has been seen.
     skip_call(path, kAllBits);
   } else {
@@ -112,13 +114,15 @@ bool Walker::call(Path& path, Value function, const Context& context) {
     const uint64_t before = counts_.instructions;
     // A call that may not happen must leave time for what certainly does.
     if (!context.is_certain && context.deadline > before)
-      inner.deadline = before + (context.deadline - before) / 4;
+      inner.deadline = model_ != nullptr ? std::min(context.deadline, before + kUncertainCallUnderModel) : before + (context.deadline - before) / 4;
     stack = Value::of(frame_top - convention_.pushed_by_call);
     path.address = function.bits;
     path.is_guarded = false;
     history.cost = kAllBits;  // so that recursion counts as costly
+    const Traces traces = model_ != nullptr ? begin_traces() : Traces();
     const bool returns = run(path, inner);
     history.cost = counts_.instructions - before;
+    if (model_ != nullptr) end_traces(traces, history, returns ? path.slots[convention_.result] : Value(), frame_top);
     memory_.release_stack(frame_top);
     if (!returns && !is_unwinding_) return false;
   }
@@ -173,8 +177,8 @@ void Walker::abandon(Path& path, Frame& frame, size_t& reason) {
 }
 
 bool Walker::run(Path& path, const Context& context) {
-  // Cython unpacks and makes all its strings in loops, which the budget alone must bound.
-  Frame frame(model_ != nullptr ? SIZE_MAX : Frame::kUsualIterations);
+  // Cython unpacks and makes all its strings in loops.
+  Frame frame(model_ != nullptr && context.is_certain);
   Frame::Place place;
   // Queues a path that has left `place`, unless it is `path` and may run on at once.
   const auto advance = [&](Path& moving) {
@@ -221,11 +225,12 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
                                std::vector<uint64_t>& other_targets) {
   if (frame.has_one_path()) path.is_guarded = false;
   const Context context = context_within(outer, frame, path);
+  if (model_ != nullptr) note_progress(context);
   const Module* module = memory_.module_at(path.address);
   std::string_view code = module != nullptr ? module->image->code_at(path.address - module->base) : "";
   for (Instruction instruction; path.address < end;) {
     const uint64_t address = path.address;
-    const bool is_late = counts_.instructions >= context.deadline;
+    const bool is_late = counts_.instructions >= context.deadline || has_given_up_;
     if (is_late || !decoder_.decode(code, address, instruction)) {
       abandon(path, frame, is_late ? counts_.cut_short : counts_.undecodable);
       return Step::kEnded;

@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <unordered_set>
 
 #include "isa/address_space.h"
 #include "isa/frame.h"
@@ -69,6 +70,8 @@ class Walker {
   void set_in_module_init(bool is_in) { is_in_module_init_ = is_in; }
   void note_skipped(size_t entries) { counts_.cut_short += entries; }
   bool has_asked_the_cpu() const { return has_asked_the_cpu_; }
+  // Under a model, after too long without certainty or news.
+  bool has_given_up() const { return has_given_up_; }
   const WalkCounts& counts() const { return counts_; }
 
  private:
@@ -82,6 +85,16 @@ class Walker {
   struct History {
     size_t uncertain_calls = 0;
     uint64_t cost = 0;
+    // Calls in a row that used the system, gave this result, and left nothing else behind. Only under a model.
+    size_t dull_calls = 0;
+    Value result;
+  };
+  // What calls leave behind.
+  struct Traces {
+    size_t news = 0;
+    size_t system_calls = 0;
+    uint64_t highest_store = 0;  // on the stack; all bits for a store anywhere else that matters
+    uint64_t heap_start = 0;     // of the blocks that the running function has made
   };
   enum class Step { kMoved, kForked, kEnded };
   // A path that looks ahead, and changes nothing.
@@ -94,6 +107,9 @@ class Walker {
     Path path;
     std::vector<Store> stores;
     size_t own_calls = 0;
+
+    // Equal for scouts that will fare alike.
+    uint64_t hash(const Convention& convention) const;
   };
   struct Thrown {
     Value object;
@@ -138,10 +154,14 @@ class Walker {
 
   // walker_model.cc: under a model. A null `system` is a call through a pointer that is not known.
   std::optional<Value> call_model(const SystemSymbol* system, Path& path, const Context& context);
+  void note_progress(const Context& context);
+  Traces begin_traces();
+  void trace_store(uint64_t address);
+  void end_traces(const Traces& outer, History& history, const Value& result, uint64_t frame_top);
   bool is_thrown_type(const Value& wanted);
   bool land(Path& path, uint64_t site);
   bool step_scout(Scout& scout, Instruction& instruction);
-  const SystemSymbol* system_callee(const Value& destination);
+  const SystemSymbol* system_callee(const Value& destination, bool may_nest = true);
   bool is_doomed(const Path& path, uint64_t start);
   // Whether an undecided branch is taken, when one of its ways fails and the other may not.
   std::optional<bool> succeeding_way(const Path& path, uint64_t target);
@@ -171,8 +191,11 @@ class Walker {
   SystemModel* model_ = nullptr;
   std::unordered_map<uint64_t, size_t> pointer_calls_;  // by a hash of the calls that lead there
   std::unordered_map<uint64_t, uint64_t> stub_targets_;
-  std::set<uint64_t> hopeful_;  // places that are not doomed
+  std::unordered_set<uint64_t> hopeful_;  // places that are not doomed
+  Traces traces_;
   Thrown thrown_;
+  uint64_t last_progress_ = 0;  // in `counts_.instructions`: when it was last certain, or had news
+  bool has_given_up_ = false;
   bool is_unwinding_ = false;
 
   // The state of the entry in progress.

@@ -78,6 +78,7 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
 }
 
 void Walker::store(const Value& address, unsigned size, const Value& value, const Context& context) {
+  if (model_ != nullptr && address.is_known()) trace_store(address.bits);
   const bool is_private = address.bits < context.private_below && AddressSpace::is_on_stack(address.bits);
   memory_.store(address, size, value, context.is_certain || is_private);
 }

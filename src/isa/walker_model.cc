@@ -4,19 +4,27 @@
 #include "isa/x86.h"
 
 namespace hostfit::isa {
+namespace {
+
+constexpr uint64_t kHashFactor = 0x9e3779b97f4a7c15;
+
+}  // namespace
 
 std::optional<Value> Walker::call_model(const SystemSymbol* system, Path& path, const Context& context) {
   SystemCall call{.is_certain = context.is_certain};
   for (size_t index = 0; index < call.arguments.size(); ++index) call.arguments[index] = argument(path, index);
+  ++traces_.system_calls;
   if (system == nullptr) {
     uint64_t trail = 0;
-    for (const uint64_t site : call_sites_) trail = trail * 0x9e3779b97f4a7c15 + site;
+    for (const uint64_t site : call_sites_) trail = trail * kHashFactor + site;
     call.is_repeated = ++pointer_calls_[trail] > 2;
     return model_->call(call).value_or(Value());
   }
   call.name = system->name;
   call.behaviour = system->behaviour;
+  const size_t news = model_->news();
   const auto result = model_->call(call);
+  if (model_->news() != news) last_progress_ = counts_.instructions;
   if (context.is_certain) {
     if (call.behaviour == Behaviour::kCxxThrow) thrown_ = {call.arguments[0], call.arguments[1]};
     is_unwinding_ = call.behaviour == Behaviour::kCxxThrow || call.name == "__cxa_rethrow";
@@ -24,6 +32,36 @@ std::optional<Value> Walker::call_model(const SystemSymbol* system, Path& path, 
     return std::nullopt;
   }
   return result ? result : call_system(call.behaviour, path, context);
+}
+
+void Walker::note_progress(const Context& context) {
+  constexpr uint64_t kLongestWander = 40'000;
+  if (context.is_certain) last_progress_ = counts_.instructions;
+  has_given_up_ |= counts_.instructions - last_progress_ > kLongestWander;
+}
+
+Walker::Traces Walker::begin_traces() {
+  traces_.news = model_->news();
+  return std::exchange(traces_, {.heap_start = memory_.heap_end()});
+}
+
+void Walker::trace_store(uint64_t address) {
+  if (address >= traces_.heap_start && address < memory_.heap_end()) return;
+  traces_.highest_store = std::max(traces_.highest_store, AddressSpace::is_on_stack(address) ? address : kAllBits);
+}
+
+// An init function makes thousands of functions and constants through a few helpers, which need not be
+// entered every time.
+void Walker::end_traces(const Traces& outer, History& history, const Value& result, uint64_t frame_top) {
+  const bool is_opaque = truncate(result, 4).is(0) || (!result.is_known() && result.bits >> 32 != 0);
+  const bool is_dull = model_->allows_shortcuts() && outer.news == model_->news() && traces_.system_calls != 0 &&
+                       traces_.highest_store < frame_top && is_opaque;
+  const bool is_same = result.bits == history.result.bits && result.known == history.result.known;
+  history.dull_calls = !is_dull ? 0 : is_same ? history.dull_calls + 1 : 1;
+  history.result = result;
+  traces_ = {.system_calls = outer.system_calls + traces_.system_calls,
+             .highest_store = std::max(outer.highest_store, traces_.highest_store),
+             .heap_start = outer.heap_start};
 }
 
 // Only single inheritance is followed. All the classes of the C++ library are taken to be std::exceptions.
@@ -86,36 +124,51 @@ bool Walker::step_scout(Scout& scout, Instruction& instruction) {
   return true;
 }
 
-// Looks through an entry of the PLT.
-const SystemSymbol* Walker::system_callee(const Value& destination) {
-  constexpr size_t kLongestStub = 6;
+// Looks through an entry of the PLT, or a function that only calls one which does not return.
+const SystemSymbol* Walker::system_callee(const Value& destination, bool may_nest) {
+  constexpr size_t kLongestStub = 10;
   if (!destination.is_known()) return nullptr;
-  const auto [entry, is_new] = stub_targets_.try_emplace(destination.bits, destination.bits);
-  if (is_new) {
-    Scout scout;
-    scout.path.address = destination.bits;
-    Instruction instruction;
-    for (size_t count = 0; count < kLongestStub && step_scout(scout, instruction); ++count) {
-      if (instruction.form->flow == Flow::kNext) continue;
-      const Value& target = scout.path.slots[kDestination];
-      if (instruction.form->flow == Flow::kJump && !instruction.form->has_target && target.is_known())
-        entry->second = target.bits;
-      break;
+  if (const auto known = stub_targets_.find(destination.bits); known != stub_targets_.end())
+    return memory_.system_symbol_at(known->second);
+  uint64_t target = destination.bits;
+  Scout scout;
+  scout.path.address = target;
+  Instruction instruction;
+  for (size_t count = 0; count < kLongestStub && step_scout(scout, instruction); ++count) {
+    const Form form = *instruction.form;
+    if (form.flow == Flow::kNext) continue;
+    const Value& pointer = scout.path.slots[kDestination];
+    if (form.flow == Flow::kJump && !form.has_target && pointer.is_known()) target = pointer.bits;
+    if (form.flow == Flow::kCall && form.has_target && may_nest) {
+      const SystemSymbol* callee = system_callee(Value::of(instruction.target), false);
+      if (callee != nullptr && callee->behaviour == Behaviour::kAbort) target = stub_targets_[instruction.target];
     }
+    break;
   }
-  return memory_.system_symbol_at(entry->second);
+  return memory_.system_symbol_at(stub_targets_[destination.bits] = target);
+}
+
+uint64_t Walker::Scout::hash(const Convention& convention) const {
+  uint64_t sum = path.address;
+  const auto mix = [&](uint64_t number) { sum = (sum ^ number ^ sum >> 29) * kHashFactor; };
+  for (const Slot slot : convention.preserved) mix(path.slots[slot].bits + 3 * path.slots[slot].known);
+  const Value& result = path.slots[convention.result];
+  mix(result.is_known() ? result.bits : 1);
+  mix(stores.size());
+  return sum;
 }
 
 // Whether every way on from `start` soon raises an error, or makes the entered function fail. Error handling
 // tends to meet the other paths only at a function's end, and all between would be uncertain.
 bool Walker::is_doomed(const Path& path, uint64_t start) {
-  constexpr uint64_t kLongestLook = 800;
+  constexpr uint64_t kLongestLook = 600;
   constexpr size_t kMostOwnCalls = 3;
   const bool is_outermost = call_sites_.empty();
-  if (!is_outermost && hopeful_.contains(start)) return false;
+  if (hopeful_.contains(start)) return false;
   const uint64_t deadline = counts_.instructions + kLongestLook / (is_outermost ? 1 : 10);
   std::vector<Scout> scouts(1, {path});
   scouts.back().path.address = start;
+  std::vector<uint64_t> forked;
   for (Instruction instruction; !scouts.empty();) {
     Scout& scout = scouts.back();
     auto& slots = scout.path.slots;
@@ -127,7 +180,15 @@ bool Walker::is_doomed(const Path& path, uint64_t start) {
       scout.path.address = instruction.target;
     } else if (form.flow == Flow::kBranch) {
       const auto taken = holds(form.condition, slots[form.tested]);
-      if (!taken.has_value()) scouts.push_back(Scout(scout));
+      if (!taken.has_value()) {
+        const uint64_t hash = scout.hash(convention_);
+        if (contains(forked, hash)) {
+          scouts.pop_back();
+          continue;
+        }
+        forked.push_back(hash);
+        scouts.push_back(Scout(scout));
+      }
       if (taken != false) scouts.back().path.address = instruction.target;
     } else if (form.flow == Flow::kCall) {
       const SystemSymbol* system =
@@ -146,7 +207,7 @@ bool Walker::is_doomed(const Path& path, uint64_t start) {
       break;
     }
   }
-  if (!scouts.empty() && !is_outermost) hopeful_.insert(start);
+  if (!scouts.empty()) hopeful_.insert(start);
   return scouts.empty();
 }
 
