@@ -8,7 +8,7 @@ namespace hostfit {
 namespace {
 
 // In the order of the enumeration, after kUnlisted.
-constexpr std::string_view kApiEffectNames = "import import-level import-capsule add-module module-table null sys-object run-code text sized-text bytes bytes-data view list tuple pack set-item set-entry module definition add-text add-number set-attribute raise occurred matches given-matches clear examine fetch begin-catch lookup-into lookup call truth count unknown zero pointer thread-data one subtype object writes";
+constexpr std::string_view kApiEffectNames = "import import-level import-capsule open add-module module-table null sys-object run-code text sized-text bytes bytes-data view list tuple pack set-item set-entry module definition add-text add-number set-attribute raise occurred matches given-matches clear examine fetch begin-catch lookup-into lookup call truth count unknown zero pointer thread-data system-call one subtype object writes";
 
 struct ApiPattern {
   std::string_view start;

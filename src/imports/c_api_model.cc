@@ -8,6 +8,7 @@ namespace {
 constexpr isa::Value kZeroValue = isa::Value::of(0);
 constexpr isa::Value kZeroOrOne{0, ~uint64_t{1}};
 constexpr isa::Value kNotNegative{0, (uint64_t{1} << 63) | (uint64_t{1} << 31)};
+constexpr uint64_t kGetrandomOnX86 = 318, kGetrandomOnAarch64 = 278;
 constexpr size_t kMostInitNames = 1024;
 
 std::optional<isa::Value> unlisted_result(const isa::SystemCall& call) {
@@ -74,6 +75,7 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
   switch (effect) {
     case kImport:
     case kImportLevel:
+    case kOpen:
     case kImportCapsule: return import(call, effect);
     case kAddModule: note_made_module(first); return ApiObjects::kObject;
     case kModuleTable: return module_table_;
@@ -136,6 +138,11 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
     case kNull:
     case kZero: return kZeroValue;
     case kThreadData: return thread_data(first);
+    case kSystemCall:
+      // Rust seeds its hash tables by getrandom, in a loop. Any seed will do.
+      if (!first.is(kGetrandomOnX86) && !first.is(kGetrandomOnAarch64)) return std::nullopt;
+      memory_.forget(second.bits, second.is_known() ? std::min<uint64_t>(third.bits, 64) : 0, kZeroValue);
+      return third;
     case kOne: return isa::Value::of(1);
     case kSubtype: return first.is(module_type_.bits) && symbol_named(second) == "PyModule_Type" ? isa::Value::of(1) : kZeroOrOne;
     case kPointer: return ApiObjects::kPointer;
@@ -156,6 +163,11 @@ std::optional<python::InitImport> ApiModel::wanted_by(const isa::SystemCall& cal
   const auto name = objects_.text_of(call.arguments[0]);
   if (!name) return std::nullopt;
   python::InitImport wanted{*name};
+  if (effect == ApiEffect::kOpen) {
+    const isa::Value flags = isa::truncate(call.arguments[1], 4);
+    wanted.dlopen_flags = static_cast<int>(flags.bits);
+    return flags.is_known() && !name->empty() ? std::optional(wanted) : std::nullopt;
+  }
   // The rest of a capsule's name is attributes.
   if (effect == ApiEffect::kImportCapsule) wanted.module = cut(*name, ".").first;
   if (effect == ApiEffect::kImportLevel) {
@@ -175,7 +187,7 @@ std::optional<python::InitImport> ApiModel::wanted_by(const isa::SystemCall& cal
 
 isa::Value ApiModel::import(const isa::SystemCall& call, ApiEffect effect) {
   const auto wanted = wanted_by(call, effect);
-  const isa::Value success = effect == ApiEffect::kImportCapsule ? ApiObjects::kPointer : ApiObjects::kObject;
+  const isa::Value success = effect == ApiEffect::kImportCapsule || effect == ApiEffect::kOpen ? ApiObjects::kPointer : ApiObjects::kObject;
   // One of unknown name may well fail, and what the code does then is of interest.
   ++news_;
   if (!wanted) return {};
@@ -188,7 +200,7 @@ isa::Value ApiModel::import(const isa::SystemCall& call, ApiEffect effect) {
   const auto failure = std::ranges::find(scenario_.failures, *wanted, &python::FailedImport::import);
   if (failure == scenario_.failures.end()) return success;
   failure_ = &*failure;
-  occurred_ = call.is_certain ? ApiObjects::kObject : isa::Value();
+  if (effect != ApiEffect::kOpen) occurred_ = call.is_certain ? ApiObjects::kObject : isa::Value();
   if (failure_ == &scenario_.failures.back() && !aftermath_) {
     const bool is_absent = failure->error == python::FailedImport::Error::kNotFound;
     aftermath_ = {.lookups_before = lookups_, .may_have_been_prevented = is_absent && may_have_changed_search_};

@@ -14,9 +14,9 @@ struct InitCodeMemo {
 };
 
 bool is_worth_walking(const ObjectFacts& facts) {
-  return std::ranges::any_of(facts.references, [](const Reference& reference) {
+  return std::ranges::any_of(facts.references, [&](const Reference& reference) {
     const std::string_view name = reference.name;
-    return !reference.defined_here && (name.starts_with("PyImport_Import") || name == "PyCapsule_Import" ||
+    return !reference.defined_here && (name.starts_with("PyImport_Import") || name == "PyCapsule_Import" || (name == "dlopen" && !facts.python_modules.empty()) ||
                                        name == "PyModule_AddStringConstant");
   });
 }

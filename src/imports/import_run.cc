@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "imports/plug_ins.h"
 
 namespace hostfit {
 namespace {
@@ -305,6 +306,8 @@ void simulate_imports(const PythonStart& start, Observations& observed) {
       break;
     }
   }
+  add_failing_plug_ins(start.deployment, run.python_process(), attempts);
+  add_failing_noted_libraries(start.deployment, run.python_process().process(), attempts);
   std::ranges::move(attempts, std::back_inserter(observed.loads));
   observed.together = run.python_process().process().loader().loaded_files();
 }

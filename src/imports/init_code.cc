@@ -77,31 +77,37 @@ WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) cons
   return made;
 }
 
-python::InitWalk WalkedInitCode::judge(const std::vector<python::FailedImport>& failures) const {
+WalkedInitCode::Run WalkedInitCode::judge(const std::vector<python::FailedImport>& failures) const {
   using enum python::InitWalk::Ending;
-  if (failures.size() > kMostFailedImports) return {.ending = kUnknown};
+  if (failures.size() > kMostFailedImports) return {.walk = {.ending = kUnknown}};
   ApiModel::Scenario scenario{key_.package, key_.build, failures};
   Run usual = run(scenario);
-  python::InitWalk& walk = usual.walk;
-  if (failures.empty() || usual.result == Result::kSuccess) return walk;
-  walk.ending = kUnknown;
-  if (!usual.aftermath || usual.aftermath->has_loose_exception) return walk;
-  if (usual.result == Result::kUnknown && usual.aftermath->is_handled) walk.ending = kGoesOn;
-  if (usual.result == Result::kFailure) walk.ending = kProbablyFails;
+  if (failures.empty() || usual.result == Result::kSuccess) return usual;
+  auto& ending = usual.walk.ending = kUnknown;
+  if (!usual.aftermath || usual.aftermath->has_loose_exception) return usual;
+  // A walk that fails anyway has gone astray, and proves nothing.
+  const bool is_astray = judged({failures.begin(), failures.end() - 1}).result == Result::kFailure;
+  if ((is_astray || usual.result == Result::kUnknown) && usual.aftermath->is_handled) ending = kGoesOn;
+  if (is_astray) return usual;
+  if (usual.result == Result::kFailure) ending = kProbablyFails;
 
   // `if hasattr(os, "x"): import y` looks certain while every lookup succeeds.
   const size_t lookups = usual.aftermath->lookups_before;
   scenario.first_doubted_lookup = lookups - std::min(lookups, kDoubtedLookups);
   const Run wary = run(scenario);
   if (wary.result == Result::kFailure && wary.aftermath && !wary.aftermath->has_loose_exception)
-    walk.ending = usual.aftermath->may_have_been_prevented ? kProbablyFails : kFails;
-  return walk;
+    ending = usual.aftermath->may_have_been_prevented ? kProbablyFails : kFails;
+  return usual;
+}
+
+const WalkedInitCode::Run& WalkedInitCode::judged(const std::vector<python::FailedImport>& failures) const {
+  const auto known = runs_.find(failures);
+  return known != runs_.end() ? known->second : runs_.emplace(failures, judge(failures)).first->second;
 }
 
 const python::InitWalk& WalkedInitCode::walk(const std::vector<python::FailedImport>& failures) const {
   const std::scoped_lock lock(lock_);
-  const auto known = walks_.find(failures);
-  return known != walks_.end() ? known->second : walks_.emplace(failures, judge(failures)).first->second;
+  return judged(failures).walk;
 }
 
 }  // namespace hostfit

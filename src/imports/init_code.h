@@ -36,12 +36,13 @@ class WalkedInitCode final : public python::InitCode {
   };
 
   Run run(const ApiModel::Scenario& scenario) const;
-  python::InitWalk judge(const std::vector<python::FailedImport>& failures) const;
+  Run judge(const std::vector<python::FailedImport>& failures) const;
+  const Run& judged(const std::vector<python::FailedImport>& failures) const;
 
   Key key_;
   Images images_;
   mutable std::mutex lock_;  // for the images too, which index their relocations on first use
-  mutable std::map<std::vector<python::FailedImport>, python::InitWalk> walks_;
+  mutable std::map<std::vector<python::FailedImport>, Run> runs_;
 };
 
 }  // namespace hostfit

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "imports/packages.h"
+#include "imports/plug_ins.h"
 #include "imports/source_index.h"
 
 namespace hostfit {
@@ -65,6 +66,7 @@ class PackageSurvey {
     if (!failing.empty() && fatal_causes_.empty() && !run_.is_stuck()) {
       for (const InstalledFile* file : linked) survey_linked(*file);
     }
+    add_failing_noted_libraries(start_.deployment, python_process().process(), attempts_);
     std::ranges::move(attempts_, std::back_inserter(observed.loads));
   }
 

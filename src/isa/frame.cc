@@ -63,7 +63,7 @@ bool Frame::admits(Path& path, const Place& from, const Place& to) {
     is_widening_ = true;
     return true;
   }
-  has_endless_loop_ |= !has_forked;
+  has_endless_loop_ |= !has_forked && (!is_patient_ || loop.forked_iterations == 0);
   is_widening_ = false;
   return false;
 }

@@ -147,7 +147,9 @@ Walker::Context Walker::context_within(const Context& outer, const Frame& frame,
 
 const BlockOrder& Walker::order_from(const Module& module, uint64_t address) {
   const auto [entry, is_new] = orders_.try_emplace({module.image, address}, *module.image, address);
-  if (is_new) counts_.instructions += entry->second.instruction_count();
+  const size_t cost = is_new ? entry->second.instruction_count() : 0;
+  counts_.instructions += cost;
+  last_progress_ += cost;
   return entry->second;
 }
 

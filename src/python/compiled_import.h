@@ -4,16 +4,18 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 namespace hostfit::python {
 
-// A call of CPython's import machinery that the init function was seen to make.
+// A call of CPython's import machinery, or of dlopen, that the start-up code was seen to make.
 struct InitImport {
-  std::string module;                // an absolute name
+  std::string module;                // an absolute name; or what dlopen is given
   std::vector<std::string> members;  // of `from module import ...`
+  std::optional<int> dlopen_flags;
 
   auto operator<=>(const InitImport&) const = default;
 };
@@ -32,6 +34,8 @@ struct InitWalk {
   struct Step {
     InitImport import;
     bool is_certain = false;
+
+    auto operator<=>(const Step&) const = default;
   };
   // What comes of the last of the failures.
   enum class Ending {

@@ -29,55 +29,73 @@ std::optional<Value> Modules::try_import(const InitImport& wanted) {
   return std::nullopt;
 }
 
-// Makes the imports in turn. After one that fails, the code takes another way, so it is walked again.
-const InitWalk& Modules::run_init(const InitCode& code) {
-  using enum InitWalk::Ending;
-  std::vector<FailedImport> failures;
-  std::set<InitImport> tried;
-  const InitWalk* walk = &code.walk(failures);
-  for (size_t index = 0; index < walk->steps.size();) {
-    const InitWalk::Step& step = walk->steps[index++];
-    const std::string& name = step.import.module;
-    if (!tried.insert(step.import).second) continue;
-    const auto walk_without = [&](FailedImport::Error error) {
-      failures.push_back({step.import, error});
-      walk = &code.walk(failures);
-      index = 0;
-    };
-    // A dependency that was not supplied leaves no doubt where the code does without it.
-    if (!is_imported(top_level(name)) && describe(top_level(name)).is(Type::kNone)) {
-      std::vector<FailedImport> more = failures;
-      more.push_back({step.import, FailedImport::Error::kNotFound});
-      const InitWalk::Ending ending = code.walk(more).ending;
-      if (ending == kGoesOn || (ending == kUnknown && !step.is_certain)) {
-        walk_without(FailedImport::Error::kNotFound);
-        continue;
-      }
-    }
-
-    std::optional<Value> error;
-    const auto attempt = [&] {
-      error = try_import(step.import);
-      if (error) walk_without(class_of_failure(*error));
-    };
-    const auto pass_on = [&] {
-      if (!error || walk->ending == kGoesOn) return;
-      if (walk->exception.empty()) throw Raised{*error};
-      throw Raised{evaluator_.exception(walk->exception, walk->message, error->object->failure)};
-    };
-    step.is_certain ? attempt() : evaluator_.perhaps(attempt);
-    if (!error || walk->ending == kGoesOn) continue;
-    if (walk->ending == kFails) pass_on();
-    evaluator_.perhaps(pass_on);
-    if (failures.back().error == FailedImport::Error::kNotFound &&
-        (walk->ending == kProbablyFails || step.is_certain)) {
-      evaluator_.doubt(Doubt::Kind::kSource,
-                       fmt::format("the init function of {} imports {}, which needs a module that is not "
-                                   "installed, and may not do without it",
-                                   importing(), name));
-    }
+// Compiled code tries many libraries that it can do without, so only a failure that it returns is noted.
+void Modules::open_for_init(const InitCode& code, const InitWalk::Step& step, size_t attempt,
+                            std::vector<FailedImport>& failures) {
+  OpenMode mode = mode_of(integer(step.import.dlopen_flags.value_or(0)));
+  mode.caller = attempt;
+  const Opened opened = evaluator_.machine().open_library(step.import.module, mode);
+  if (opened.status == Opened::Status::kLoaded) {
+    const auto note = [&] { evaluator_.note_load(opened, "ImportError"); };
+    return step.is_certain ? note() : evaluator_.perhaps(note);
   }
-  return *walk;
+  failures.push_back({step.import});
+  const InitWalk& walk = code.walk(failures);
+  const auto raise = [&] {
+    evaluator_.note_load(opened, "ImportError");
+    const int failure = evaluator_.note_failure({.attempt = opened.attempt, .message = opened.error});
+    throw Raised{evaluator_.exception(walk.exception.empty() ? "ImportError" : walk.exception, opened.error, failure)};
+  };
+  if (walk.ending == InitWalk::Ending::kFails) raise();
+  if (walk.ending == InitWalk::Ending::kProbablyFails) evaluator_.perhaps(raise);
+}
+
+void Modules::import_for_init(const InitCode& code, const InitWalk::Step& step,
+                              std::vector<FailedImport>& failures) {
+  using enum InitWalk::Ending;
+  const std::string_view top = top_level(step.import.module);
+  // A dependency that was not supplied leaves no doubt where the code does without it.
+  if (!is_imported(top) && describe(top).is(Type::kNone)) {
+    failures.push_back({step.import, FailedImport::Error::kNotFound});
+    const InitWalk::Ending ending = code.walk(failures).ending;
+    if (ending == kGoesOn || (ending == kUnknown && !step.is_certain)) return;
+    failures.pop_back();
+  }
+
+  std::optional<Value> error;
+  const auto attempt = [&] { error = try_import(step.import); };
+  step.is_certain ? attempt() : evaluator_.perhaps(attempt);
+  if (!error) return;
+  const Value raised = *error;
+  failures.push_back({step.import, class_of_failure(raised)});
+  const InitWalk& walk = code.walk(failures);
+  if (walk.ending == kGoesOn) return;
+  const auto pass_on = [&] {
+    throw Raised{walk.exception.empty() ? raised
+                                        : evaluator_.exception(walk.exception, walk.message, raised.object->failure)};
+  };
+  if (walk.ending == kFails) pass_on();
+  evaluator_.perhaps(pass_on);
+  if (failures.back().error == FailedImport::Error::kNotFound && (walk.ending == kProbablyFails || step.is_certain)) {
+    evaluator_.doubt(Doubt::Kind::kSource,
+                     fmt::format("the init function of {} cannot import {}, and may not do without it",
+                                 importing(), step.import.module));
+  }
+}
+
+// Makes the imports in turn. After one that fails, the code takes another way, so it is walked again.
+const InitWalk& Modules::run_init(const InitCode& code, size_t attempt) {
+  std::vector<FailedImport> failures;
+  std::set<InitWalk::Step> taken;
+  for (size_t index = 0;;) {
+    const InitWalk& walk = code.walk(failures);
+    if (index >= walk.steps.size()) return walk;
+    const InitWalk::Step& step = walk.steps[index++];
+    if (!taken.insert(step).second || std::ranges::count(failures, step.import, &FailedImport::import) != 0) continue;
+    const size_t known = failures.size();
+    step.import.dlopen_flags ? open_for_init(code, step, attempt, failures) : import_for_init(code, step, failures);
+    if (failures.size() != known) index = 0;
+  }
 }
 
 void Modules::run_extension(const Value& module, std::string_view file) {
@@ -95,7 +113,7 @@ void Modules::run_extension(const Value& module, std::string_view file) {
   extensions_[std::string(top_level(name))].emplace_back(file);
   const CompiledStartup& startup = opened.startup;
   if (startup.code != nullptr) {
-    const InitWalk& walk = run_init(*startup.code);
+    const InitWalk& walk = run_init(*startup.code, opened.attempt);
     for (const std::string& made : walk.made_modules) {
       if (!has_text(made, ".") && !is_imported(made) && describe(made).is(Type::kNone))
         loaded_->put(heap().arena().copy(made), kUnknown);

@@ -40,6 +40,7 @@ struct OpenMode {
   bool lazy = false;
   bool deep_bind = false;
   bool no_load = false;
+  std::optional<size_t> caller;  // the attempt that loaded the file which calls dlopen, unless ctypes does
 };
 
 // What came of one dlopen.

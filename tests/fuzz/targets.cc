@@ -8,12 +8,15 @@
 
 #include "../unit/small_machine.h"
 #include "base/error.h"
+#include "elf/dlopen_notes.h"
 #include "elf/extension_abi.h"
 #include "elf/object_reader.h"
 #include "elf/startup_traits.h"
 #include "gpu_facts/cuda/cuda_reader.h"
 #include "hostfit/hostfit.h"
 #include "hostfit/limits.h"
+#include "imports/init_code.h"
+#include "isa/catch_table.h"
 #include "isa/census.h"
 #include "isa/listing.h"
 #include "isa/load_walk.h"
@@ -53,6 +56,7 @@ void fuzz_elf(std::string_view bytes) {
   const ObjectFacts facts = read_object(bytes);
   if (!facts.is_elf()) return;
   sets_fast_math(bytes);
+  attempt([&] { read_dlopen_notes(bytes); });
   numpy_use_of(bytes);
   has_gil_layout(bytes, "native");
   if (!facts.damage.empty() || !is_one_in(8, bytes)) return;
@@ -170,6 +174,14 @@ void fuzz_walk(std::string_view bytes) {
       {{image.family()}, {.least = 20'000, .most = 20'000}, [](const std::string&) { return false; }});
   walk.load(load);
   walk.use(load);
+  for (size_t index = 0; index < std::min<size_t>(image.function_count(), 64); ++index)
+    attempt([&] { isa::catch_clauses_at(image, image.function(index).start + image.function(index).size() / 2); });
+  if (!facts->python_modules.empty()) {
+    WalkedInitCode::Images images;
+    images.push_back(std::make_unique<isa::CodeImage>(image.file(), image.bytes()));
+    const WalkedInitCode code({.module = facts->python_modules.front(), .package = "pkg"}, std::move(images));
+    if (const auto& steps = code.walk({}).steps; !steps.empty()) code.walk({{steps.back().import}});
+  }
   isa::SourceLookup lookup(image);
   Session session(1);
   const std::vector<isa::Census> censuses = isa::take_census({&image}, session);

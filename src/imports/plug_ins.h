@@ -1,0 +1,16 @@
+// What compiled code opens after the import. Only the loads that fail are given, and they only warn.
+#pragma once
+
+#include "imports/observed_load.h"
+#include "imports/python_process.h"
+
+namespace hostfit {
+
+// The plug-ins of the packages that the process has loaded. See data/plug-ins.tsv.
+void add_failing_plug_ins(const Deployment& deployment, const PythonProcess& python,
+                          std::vector<ObservedLoad>& loads);
+// The libraries that its files require or recommend in `.note.dlopen`.
+void add_failing_noted_libraries(const Deployment& deployment, const Process& process,
+                                 std::vector<ObservedLoad>& loads);
+
+}  // namespace hostfit
