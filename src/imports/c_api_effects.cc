@@ -8,7 +8,12 @@ namespace hostfit {
 namespace {
 
 // In the order of the enumeration, after kUnlisted.
-constexpr std::string_view kApiEffectNames = "import import-level import-capsule open add-module module-table null sys-object run-code text sized-text bytes bytes-data view list tuple pack set-item set-entry module definition add-text add-number set-attribute raise occurred matches given-matches clear examine fetch begin-catch lookup-into lookup call truth count unknown zero pointer thread-data system-call one subtype object writes";
+constexpr std::string_view kApiEffectNames =
+    "import import-level import-capsule open add-module module-table null sys-object run-code text "
+    "sized-text bytes bytes-data view list tuple pack set-item set-entry module definition add-text "
+    "add-number set-attribute raise occurred matches given-matches clear examine fetch restore begin-catch "
+    "lookup-into lookup call truth count unknown zero pointer thread-data system-call one subtype object "
+    "writes";
 
 struct ApiPattern {
   std::string_view start;
@@ -25,7 +30,8 @@ std::vector<ApiPattern> read_api_patterns() {
     if (named == effects.end()) fail("c-api-effects.tsv: '{}' is no effect", row["effect"]);
     for (const std::string_view name : words(row["names"])) {
       const auto [start, end] = cut(name, "*");
-      patterns.push_back({start, end, has_text(name, "*"), static_cast<ApiEffect>(named - effects.begin() + 1)});
+      patterns.push_back(
+          {start, end, has_text(name, "*"), static_cast<ApiEffect>(named - effects.begin() + 1)});
     }
   }
   return patterns;
@@ -36,7 +42,8 @@ std::vector<ApiPattern> read_api_patterns() {
 ApiEffect api_effect_of(std::string_view name) {
   static const std::vector<ApiPattern> patterns = read_api_patterns();
   for (const ApiPattern& pattern : patterns) {
-    if (pattern.has_star ? name.starts_with(pattern.start) && name.ends_with(pattern.end) : name == pattern.start)
+    if (pattern.has_star ? name.starts_with(pattern.start) && name.ends_with(pattern.end)
+                         : name == pattern.start)
       return pattern.effect;
   }
   return ApiEffect::kUnlisted;

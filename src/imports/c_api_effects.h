@@ -39,6 +39,7 @@ enum class ApiEffect : uint8_t {
   kClear,
   kExamine,
   kFetch,
+  kRestore,
   kBeginCatch,
   kLookupInto,
   kLookup,

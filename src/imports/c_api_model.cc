@@ -11,9 +11,11 @@ constexpr isa::Value kNotNegative{0, (uint64_t{1} << 63) | (uint64_t{1} << 31)};
 constexpr uint64_t kGetrandomOnX86 = 318, kGetrandomOnAarch64 = 278;
 constexpr size_t kMostInitNames = 1024;
 
+bool is_api_function(std::string_view name) { return name.starts_with("Py") || name.starts_with("_Py"); }
+
 std::optional<isa::Value> unlisted_result(const isa::SystemCall& call) {
   using enum isa::Behaviour;
-  if (!call.name.starts_with("Py") && !call.name.starts_with("_Py")) return std::nullopt;
+  if (!is_api_function(call.name)) return std::nullopt;
   if (call.behaviour == kObject || call.behaviour == kMethod) return ApiObjects::kObject;
   if (call.behaviour == kNumber || call.behaviour == kUnknown) return isa::Value();
   return call.behaviour == kOne ? std::optional(isa::Value::of(1)) : std::nullopt;
@@ -43,13 +45,14 @@ isa::SystemModel::Sign ApiModel::sign_of_call(std::string_view name, isa::Behavi
   using enum isa::Behaviour;
   if (effect_of(name) == ApiEffect::kRaise) return is_doubting() ? Sign::kTidying : Sign::kError;
   if (behaviour == kAbort || behaviour == kCxxThrow || behaviour == kUnrelatedThrow) return Sign::kError;
-  const bool tidies = name == "_Py_Dealloc" || name == "Py_DecRef" || name == "__cxa_allocate_exception" || name.ends_with("_GetName") ||
-                      effect_of(name) == ApiEffect::kOccurred;
+  const bool tidies = name == "_Py_Dealloc" || name == "Py_DecRef" || name == "__cxa_allocate_exception" ||
+                      name.ends_with("_GetName") || effect_of(name) == ApiEffect::kOccurred;
   return tidies ? Sign::kTidying : Sign::kWork;
 }
 
 bool ApiModel::is_failure(const isa::Value& result) const {
-  return entry_ == Entry::kInit ? result.is(0) : entry_ == Entry::kExecutor && isa::truncate(result, 4).bits != 0;
+  return entry_ == Entry::kInit ? result.is(0)
+                                : entry_ == Entry::kExecutor && isa::truncate(result, 4).bits != 0;
 }
 
 isa::Value ApiModel::new_module() {
@@ -69,9 +72,12 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
   const isa::Value& second = call.arguments[1];
   const isa::Value& third = call.arguments[2];
   const ApiEffect effect = effect_of(call.name);
-  if (effect != kOccurred && !occurred_.is(0)) occurred_ = {};
-  if (aftermath_ && (call.behaviour == isa::Behaviour::kCxxThrow || call.behaviour == isa::Behaviour::kThrow))
+  const bool has_error = occurred_.bits != 0;
+  if (has_error && effect != kOccurred && is_api_function(call.name)) occurred_ = {};
+  const bool throws = call.behaviour == isa::Behaviour::kCxxThrow || call.behaviour == isa::Behaviour::kThrow;
+  if (aftermath_ && throws && (call.is_certain || !aftermath_->has_caught))
     aftermath_->has_loose_exception = true;
+  has_run_unseen_code_ |= effect == kCall || effect == kRunCode;
   switch (effect) {
     case kImport:
     case kImportLevel:
@@ -119,9 +125,14 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
       if (call.is_certain && effect != kExamine) occurred_ = kZeroValue;
       if (call.is_certain && effect == kClear) failure_ = nullptr;
       if (effect == kFetch) forget_pointees(call, 3);
+      if (effect == kFetch && has_error) memory_.store(first, 8, ApiObjects::kObject, true);
       return isa::Value();
+    case kRestore: return occurred_ = {};
     case kBeginCatch:
-      if (aftermath_) aftermath_->has_loose_exception = false;
+      if (aftermath_) {
+        aftermath_->has_loose_exception = false;
+        aftermath_->has_caught = true;
+      }
       return first;
     case kLookupInto: {
       const isa::Value found = look_up(call);
@@ -144,7 +155,9 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
       memory_.forget(second.bits, second.is_known() ? std::min<uint64_t>(third.bits, 64) : 0, kZeroValue);
       return third;
     case kOne: return isa::Value::of(1);
-    case kSubtype: return first.is(module_type_.bits) && symbol_named(second) == "PyModule_Type" ? isa::Value::of(1) : kZeroOrOne;
+    case kSubtype:
+      return first.is(module_type_.bits) && symbol_named(second) == "PyModule_Type" ? isa::Value::of(1)
+                                                                                    : kZeroOrOne;
     case kPointer: return ApiObjects::kPointer;
     case kObject: return ApiObjects::kObject;
     case kWrites:
@@ -156,7 +169,8 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
 }
 
 void ApiModel::forget_pointees(const isa::SystemCall& call, size_t count) {
-  for (const isa::Value& pointer : std::span(call.arguments).first(count)) memory_.store(pointer, 8, {}, true);
+  for (const isa::Value& pointer : std::span(call.arguments).first(count))
+    memory_.store(pointer, 8, {}, true);
 }
 
 std::optional<python::InitImport> ApiModel::wanted_by(const isa::SystemCall& call, ApiEffect effect) const {
@@ -187,12 +201,14 @@ std::optional<python::InitImport> ApiModel::wanted_by(const isa::SystemCall& cal
 
 isa::Value ApiModel::import(const isa::SystemCall& call, ApiEffect effect) {
   const auto wanted = wanted_by(call, effect);
-  const isa::Value success = effect == ApiEffect::kImportCapsule || effect == ApiEffect::kOpen ? ApiObjects::kPointer : ApiObjects::kObject;
+  const isa::Value success = effect == ApiEffect::kImportCapsule || effect == ApiEffect::kOpen
+                                 ? ApiObjects::kPointer
+                                 : ApiObjects::kObject;
   // One of unknown name may well fail, and what the code does then is of interest.
   ++news_;
+  has_run_unseen_code_ |= !wanted;
   if (!wanted) return {};
-  if (contains(walk_.made_modules, wanted->module))
-    return success;
+  if (contains(walk_.made_modules, wanted->module)) return success;
   has_imported_sys_ |= wanted->module == "sys" || wanted->module == "site";
   may_have_changed_search_ |= wanted->module == "site";
   if (walk_.steps.size() < kMostInitNames) walk_.steps.push_back({*wanted, call.is_certain});
@@ -203,7 +219,8 @@ isa::Value ApiModel::import(const isa::SystemCall& call, ApiEffect effect) {
   if (effect != ApiEffect::kOpen) occurred_ = call.is_certain ? ApiObjects::kObject : isa::Value();
   if (failure_ == &scenario_.failures.back() && !aftermath_) {
     const bool is_absent = failure->error == python::FailedImport::Error::kNotFound;
-    aftermath_ = {.lookups_before = lookups_, .may_have_been_prevented = is_absent && may_have_changed_search_};
+    aftermath_ = {.lookups_before = lookups_,
+                  .may_have_been_prevented = is_absent && may_have_changed_search_};
     walk_.exception = effect == ApiEffect::kImportCapsule ? "ImportError" : "";
     walk_.message = "PyCapsule_Import could not import module \"" + wanted->module + "\"";
   }
@@ -236,10 +253,13 @@ isa::Value ApiModel::matches(const isa::Value& type) {
   if (failure_ == nullptr || failure_->error == kOther) return kZeroOrOne;
   const std::string_view name = exception_named(type);
   if (name == "ModuleNotFoundError") return isa::Value::of(failure_->error == kNotFound ? 1 : 0);
-  return name == "ImportError" || name == "Exception" || name == "BaseException" ? isa::Value::of(1) : kZeroOrOne;
+  return name == "ImportError" || name == "Exception" || name == "BaseException" ? isa::Value::of(1)
+                                                                                 : kZeroOrOne;
 }
 
 void ApiModel::note_raise(const isa::SystemCall& call) {
+  // A path that is not certain ends here, unless the walk doubts.
+  if (is_doubting()) occurred_ = {};
   if (!call.is_certain) return;
   occurred_ = ApiObjects::kObject;
   failure_ = nullptr;
@@ -287,7 +307,8 @@ isa::Value ApiModel::thread_data(const isa::Value& index) {
   if (is_new) {
     entry->second = memory_.allocate(isa::Value::of(segment.memory_size + 8)).bits;
     for (uint64_t at = 0; at < segment.memory_size; at += 8) {
-      const isa::Value word = at < segment.file_size ? memory_.peek(module->base + segment.address + at) : kZeroValue;
+      const isa::Value word =
+          at < segment.file_size ? memory_.peek(module->base + segment.address + at) : kZeroValue;
       const uint64_t size = at < segment.file_size ? std::min<uint64_t>(8, segment.file_size - at) : 8;
       memory_.store(isa::Value::of(entry->second + at), 8, isa::truncate(word, size), true);
     }

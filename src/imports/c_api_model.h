@@ -22,13 +22,18 @@ class ApiModel final : public isa::SystemModel {
     size_t lookups_before = 0;
     bool may_have_been_prevented = false;  // the code had changed where modules are found
     bool is_handled = false;               // on some path
+    bool has_caught = false;               // a C++ exception
     bool has_loose_exception = false;      // of C++ or Rust, that was not followed to its handler
   };
   enum class Entry { kConstructor, kInit, kExecutor };
 
   // Both must outlive it.
   ApiModel(isa::AddressSpace& memory, const Scenario& scenario)
-      : memory_(memory), scenario_(scenario), objects_(memory, scenario.build), module_table_(objects_.plain()), module_type_(objects_.plain()) {}
+      : memory_(memory),
+        scenario_(scenario),
+        objects_(memory, scenario.build),
+        module_table_(objects_.plain()),
+        module_type_(objects_.plain()) {}
 
   std::optional<isa::Value> call(const isa::SystemCall& call) override;
   Sign sign_of_call(std::string_view name, isa::Behaviour behaviour) override;
@@ -40,6 +45,7 @@ class ApiModel final : public isa::SystemModel {
   void set_entry(Entry entry) { entry_ = entry; }
   isa::Value new_module();
   const std::vector<isa::Value>& executors() const { return executors_; }
+  bool has_run_unseen_code() const { return has_run_unseen_code_; }
   // Nothing when that import was not met.
   const std::optional<Aftermath>& aftermath() const { return aftermath_; }
   // With the constants of that module, and no ending yet.
@@ -76,6 +82,7 @@ class ApiModel final : public isa::SystemModel {
 
   size_t news_ = 0;
   size_t lookups_ = 0;
+  bool has_run_unseen_code_ = false;
   bool has_imported_sys_ = false;
   bool may_have_changed_search_ = false;
   // Cython clears errors without a call, so one is known to be set only until the next call.

@@ -16,8 +16,9 @@ struct InitCodeMemo {
 bool is_worth_walking(const ObjectFacts& facts) {
   return std::ranges::any_of(facts.references, [&](const Reference& reference) {
     const std::string_view name = reference.name;
-    return !reference.defined_here && (name.starts_with("PyImport_Import") || name == "PyCapsule_Import" || (name == "dlopen" && !facts.python_modules.empty()) ||
-                                       name == "PyModule_AddStringConstant");
+    return !reference.defined_here &&
+           (name.starts_with("PyImport_Import") || name == "PyCapsule_Import" ||
+            (name == "dlopen" && !facts.python_modules.empty()) || name == "PyModule_AddStringConstant");
   });
 }
 
@@ -33,16 +34,19 @@ bool CompiledStartupFollower::is_extension_module(const std::string& name) const
   return false;
 }
 
-const python::InitCode* CompiledStartupFollower::init_code(const LoadedFile& file, std::string_view module,
-                                                           const LoadResult& load) const {
+const WalkedInitCode* CompiledStartupFollower::init_code(const LoadedFile& file, std::string_view module,
+                                                         const LoadResult& load) const {
   constexpr size_t kMostLibraries = 4;
   if (!isa::family_of(file.facts->architecture_name())) return nullptr;
   // The init function may be a stub that calls a library of the package.
   std::vector<LoadedFile> files = {file};
   for (const Resolution& needed : load.resolutions) {
-    if (needed.requester != file.path || files.size() > kMostLibraries || !deployment_.is_under_test(needed.path)) continue;
+    if (needed.requester != file.path || files.size() > kMostLibraries ||
+        !deployment_.is_under_test(needed.path))
+      continue;
     const FactsPointer facts = deployment_.files().object(needed.path);
-    if (facts && facts->machine == file.facts->machine && is_worth_walking(*facts)) files.push_back({needed.path, facts});
+    if (facts && facts->machine == file.facts->machine && is_worth_walking(*facts))
+      files.push_back({needed.path, facts});
   }
   if (files.size() == 1 && !is_worth_walking(*file.facts)) return nullptr;
 
@@ -69,10 +73,12 @@ const python::InitCode* CompiledStartupFollower::init_code(const LoadedFile& fil
 }
 
 // mypyc compiles a module as it stands, and its stub imports the library that holds the code.
-std::string CompiledStartupFollower::mypyc_source(const std::string& path, const python::InitCode& code) const {
+std::string CompiledStartupFollower::mypyc_source(const std::string& path,
+                                                  const python::InitCode& code) const {
   const auto& steps = code.walk({}).steps;
   if (steps.empty() || !steps.front().import.module.ends_with("__mypyc")) return "";
-  const std::string source = join_path(parent_path(path), std::string(cut(base_name(path), ".").first) + ".py");
+  const std::string source =
+      join_path(parent_path(path), std::string(cut(base_name(path), ".").first) + ".py");
   return deployment_.files().resolve(source).is_file() ? source : "";
 }
 
@@ -98,9 +104,14 @@ python::CompiledStartup CompiledStartupFollower::follow(const std::string& path,
                                                         const LoadResult& load) {
   const FactsPointer facts = deployment_.files().object(path);
   if (!facts) return {};
-  python::CompiledStartup startup{.code = init_code({path, facts}, module, load),
-                                  .imports = guess_imports(*facts, module)};
-  if (startup.code != nullptr) startup.source = mypyc_source(path, *startup.code);
+  const WalkedInitCode* code = init_code({path, facts}, module, load);
+  if (code == nullptr) return {.imports = guess_imports(*facts, module)};
+  python::CompiledStartup startup{.code = code, .source = mypyc_source(path, *code)};
+  if (!code->is_seen_whole()) startup.imports = guess_imports(*facts, module);
+  std::erase_if(startup.imports, [&](const python::CompiledImport& guess) {
+    return std::ranges::any_of(code->walk({}).steps,
+                               [&](const auto& step) { return step.import.module == guess.module; });
+  });
   return startup;
 }
 

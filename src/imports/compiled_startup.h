@@ -6,6 +6,8 @@
 
 namespace hostfit {
 
+class WalkedInitCode;
+
 // Works out what the extension modules of one process import as they start.
 class CompiledStartupFollower {
  public:
@@ -17,7 +19,8 @@ class CompiledStartupFollower {
   python::CompiledStartup follow(const std::string& path, std::string_view module, const LoadResult& load);
 
  private:
-  const python::InitCode* init_code(const LoadedFile& file, std::string_view module, const LoadResult& load) const;
+  const WalkedInitCode* init_code(const LoadedFile& file, std::string_view module,
+                                  const LoadResult& load) const;
   std::string mypyc_source(const std::string& path, const python::InitCode& code) const;
   std::vector<python::CompiledImport> guess_imports(const ObjectFacts& facts, std::string_view module) const;
   bool is_extension_module(const std::string& name) const;

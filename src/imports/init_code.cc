@@ -8,9 +8,15 @@ namespace hostfit {
 namespace {
 
 // In instructions, for one walk.
-constexpr uint64_t kInitBudget = 1'000'000, kConstructorsBudget = 40'000;
+constexpr uint64_t kInitBudget = 400'000, kCythonInitBudget = 2'500'000, kConstructorsBudget = 40'000;
 constexpr size_t kMostFailedImports = 24;
 constexpr size_t kDoubtedLookups = 8;
+
+// Cython unpacks its strings byte by byte. It shows by the tracebacks that it builds.
+uint64_t init_budget(const ObjectFacts& facts) {
+  const bool is_cython = std::ranges::count(facts.references, "PyTraceBack_Here", &Reference::name) != 0;
+  return is_cython ? kCythonInitBudget : kInitBudget;
+}
 
 void run_constructors(isa::Walker& walker, isa::Module& module) {
   const isa::Range array = module.image->init_array();
@@ -45,11 +51,16 @@ WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) cons
 
   Result result = Result::kUnknown;
   isa::Value module;
+  bool are_constructors_seen = false;
   try {
     const auto init = own.find_export("PyInit_" + std::string(python::last_component(key_.module)));
     if (!init) return {};
     run_constructors(walker, *modules.front());
-    const uint64_t deadline = walker.counts().instructions + kInitBudget;
+    // Constructors seldom set what the init function tests. Only the walk that proves a failure allows for
+    // it.
+    are_constructors_seen = !modules.front()->is_stale;
+    modules.front()->is_stale &= scenario.first_doubted_lookup != SIZE_MAX;
+    const uint64_t deadline = walker.counts().instructions + init_budget(*own.file().facts);
     const auto enter = [&](ApiModel::Entry entry, const isa::Value& function) {
       model.set_entry(entry);
       const uint64_t left = deadline - std::min(deadline, walker.counts().instructions);
@@ -68,12 +79,15 @@ WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) cons
       if (result != Result::kFailure) enter(ApiModel::Entry::kExecutor, executor);
     }
     // What was not followed may have changed the module.
-    if (walker.counts().instructions >= deadline || walker.has_given_up()) module = {};
+    if (walker.counts().instructions >= deadline || walker.has_given_up() || !are_constructors_seen)
+      module = {};
   } catch (const Error&) {
     result = Result::kUnknown;
     module = {};
   }
   Run made{model.take_walk(module), result, model.aftermath()};
+  made.is_whole = result == Result::kSuccess && are_constructors_seen && !modules.front()->is_stale &&
+                  !model.has_run_unseen_code();
   return made;
 }
 
@@ -103,6 +117,11 @@ WalkedInitCode::Run WalkedInitCode::judge(const std::vector<python::FailedImport
 const WalkedInitCode::Run& WalkedInitCode::judged(const std::vector<python::FailedImport>& failures) const {
   const auto known = runs_.find(failures);
   return known != runs_.end() ? known->second : runs_.emplace(failures, judge(failures)).first->second;
+}
+
+bool WalkedInitCode::is_seen_whole() const {
+  const std::scoped_lock lock(lock_);
+  return judged({}).is_whole;
 }
 
 const python::InitWalk& WalkedInitCode::walk(const std::vector<python::FailedImport>& failures) const {

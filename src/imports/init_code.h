@@ -26,6 +26,8 @@ class WalkedInitCode final : public python::InitCode {
   WalkedInitCode(Key key, Images images) : key_(std::move(key)), images_(std::move(images)) {}
 
   const python::InitWalk& walk(const std::vector<python::FailedImport>& failures) const override;
+  // Whether the walk without failures followed all that runs, so that it imports nothing else.
+  bool is_seen_whole() const;
 
  private:
   enum class Result { kSuccess, kFailure, kUnknown };
@@ -33,6 +35,7 @@ class WalkedInitCode final : public python::InitCode {
     python::InitWalk walk;
     Result result = Result::kUnknown;
     std::optional<ApiModel::Aftermath> aftermath;
+    bool is_whole = false;
   };
 
   Run run(const ApiModel::Scenario& scenario) const;

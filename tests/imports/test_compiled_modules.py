@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from workshop import SUFFIX, Workshop, rules
+from workshop import SUFFIX, rules
 
 INCLUDE = ("-I", sysconfig.get_path("include"))
 
@@ -137,7 +137,7 @@ def test_pybind11(shop, package):
     """One file holds all the modules, since it is slow to compile."""
     source = "#include <pybind11/pybind11.h>\n"
     source += "".join(f"PYBIND11_MODULE({name}, m) {{ {body} }}\n" for name, body in PYBIND11.items())
-    built = Workshop(shop.folder, None).compile("all.so", source, "-O1", *INCLUDE, language="c++")
+    built = shop.compile("all.so", source, "-O1", *INCLUDE, language="c++")
     for name in PYBIND11:
         built = built.rename(shop.folder / (name + SUFFIX))
         result = agrees(shop, package, built)
