@@ -306,7 +306,7 @@ void simulate_imports(const PythonStart& start, Observations& observed) {
       break;
     }
   }
-  add_failing_plug_ins(start.deployment, run.python_process(), attempts);
+  if (run.fatal_causes().empty()) add_failing_plug_ins(start.deployment, run.python_process(), attempts);
   add_failing_noted_libraries(start.deployment, run.python_process().process(), attempts);
   std::ranges::move(attempts, std::back_inserter(observed.loads));
   observed.together = run.python_process().process().loader().loaded_files();

@@ -25,6 +25,8 @@ const Table::Row* plug_in_kind(const InstalledFile& file) {
 
 void add_later_load(std::string path, LoadResult result, std::vector<ObservedLoad>& loads) {
   if (std::ranges::count(loads, path, &ObservedLoad::path) != 0) return;
+  // A plug-in for a desktop can lack twenty libraries on a server, where it is never used.
+  result.faults = {*result.failure()};
   const Loss lost{Loss::Kind::kUsersOfLibrary, std::string(base_name(path))};
   loads.push_back({.path = std::move(path), .reach = Reach::kUnused, .lost = lost, .result = std::move(result)});
 }
