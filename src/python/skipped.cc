@@ -56,10 +56,13 @@ void Evaluator::call_if_it_may_load(const Value& callee, Arguments arguments) {
   if (std::ranges::any_of(Reach::functions_of(callee), loads)) call(callee, arguments);
 }
 
-// Following an import is slow, so it is done only when a file of that package does not load.
+// Following an import is slow, so it is done only when a file near the module does not load.
 void Evaluator::probe_import(const ImportSite& site) {
   if (!probed_.insert(site.statement).second || !is_pending(site)) return;
-  if (!modules_.has_failing_file(top_level(modules_named(site).front()))) return;
+  const auto could_fail = [&](const std::string& name) {
+    return modules_.is_pending(name) && modules_.has_failing_file(name);
+  };
+  if (std::ranges::none_of(modules_named(site), could_fail)) return;
   Frame& frame = *new_frame(site.scope);
   perhaps([&] {
     if (run_in(frame, *site.statement) == kRaise) throw Raised{raised_};
@@ -67,7 +70,9 @@ void Evaluator::probe_import(const ImportSite& site) {
 }
 
 // With arguments that are not known.
-void Evaluator::probe_call(Function& function) {
+void Evaluator::probe_call(const Opener& opener) {
+  Function& function = *opener.function;
+  const Scoped probe(probe_, opener.is_distant ? Probe::kDistant : Probe::kNear);
   if (!probed_.insert(function.definition).second) return;
   const Scoped thorough(shortfall_, {.thorough = true});
   useful_step_ = steps_;
@@ -81,11 +86,10 @@ void Evaluator::probe_skipped_code() {
     const Scoped chain(modules_.chain(), skipped.chain);
     const Reachable& reachable = reach_.of(*skipped.function);
     for (const ImportSite& site : reachable.imports) probe_import(site);
-    for (Function* opener : reachable.openers) {
-      const auto has_failing_file = [&] {
-        return modules_.has_failing_file(top_level(opener->enclosing->source->module));
-      };
-      if (reach_.of(*opener).opens_library || has_failing_file()) probe_call(*opener);
+    for (const Opener& opener : reachable.openers) {
+      const bool opens_library = !opener.is_distant && reach_.of(*opener.function).opens_library;
+      if (opens_library || modules_.has_failing_file(top_level(opener.function->enclosing->source->module)))
+        probe_call(opener);
     }
   }
   skipped_.clear();

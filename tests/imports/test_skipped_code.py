@@ -25,7 +25,7 @@ FOLLOWED = {
     "subclass hook": "class A:\n def __init_subclass__(cls): load()\nclass B(A): pass",
     "eval": "eval('load()')",
     "reduce": "functools.reduce(lambda a, b: load(), [1, 2])",
-    "exit later": "try: load()\nexcept Exception: sys.exit(1)",
+    "exit later": "try: load()\nexcept Exception: sys.exit('no library')",
 }
 # So does each of these, but hostfit cannot be sure of it.
 IN_DOUBT = {
@@ -43,6 +43,9 @@ NEVER_LOADS = {
     "never called": "def f(): load()",
     "at exit": "import atexit\natexit.register(load)",
     "behind a handler": "try: re.sub('a', lambda match: load(), 'a')\nexcept Exception: pass",
+    "caught by the callback": (
+        "def f(match):\n try: load()\n except Exception: pass\n return ''\nre.sub('a', f, 'a')"
+    ),
     "only decorated": "@functools.singledispatch\ndef f(x): load()",
 }
 
