@@ -18,7 +18,8 @@ DlopenNote dlopen_note_from(const nlohmann::json& entry) {
   const auto sonames = entry.find("soname");
   if (sonames == entry.end() || !sonames->is_array()) return note;
   for (const nlohmann::json& soname : *sonames) {
-    if (soname.is_string() && !soname.get_ref<const std::string&>().empty() && note.sonames.size() < kMostSonames)
+    if (soname.is_string() && !soname.get_ref<const std::string&>().empty() &&
+        note.sonames.size() < kMostSonames)
       note.sonames.push_back(soname.get<std::string>());
   }
   return note;

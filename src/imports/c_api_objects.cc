@@ -76,7 +76,8 @@ isa::Value ApiObjects::bytes_holding(std::string_view data, uint64_t size) {
 
 // Cython unpacks its strings into one, and keeps the names of the C functions that it imports in others.
 isa::Value ApiObjects::bytes(const isa::Value& data, const isa::Value& size) {
-  if (!data.is_known() || !size.is_known() || size.bits > std::min(kLargestApiBytes, bytes_left_)) return kObject;
+  if (!data.is_known() || !size.is_known() || size.bits > std::min(kLargestApiBytes, bytes_left_))
+    return kObject;
   if (data.bits == 0) return bytes_holding("", size.bits);
   bytes_left_ -= size.bits;
   const auto contents = read(data.bits, size.bits, false);

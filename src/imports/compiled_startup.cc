@@ -109,8 +109,11 @@ python::CompiledStartup CompiledStartupFollower::follow(const std::string& path,
   python::CompiledStartup startup{.code = code, .source = mypyc_source(path, *code)};
   if (!code->is_seen_whole()) startup.imports = guess_imports(*facts, module);
   std::erase_if(startup.imports, [&](const python::CompiledImport& guess) {
-    return std::ranges::any_of(code->walk({}).steps,
-                               [&](const auto& step) { return step.import.module == guess.module; });
+    return std::ranges::any_of(code->walk({}).steps, [&](const python::InitWalk::Step& step) {
+      return guess.kind == python::CompiledImport::Kind::kPossible
+                 ? step.import.module == guess.module
+                 : step.is_certain && python::top_level(step.import.module) == guess.module;
+    });
   });
   return startup;
 }

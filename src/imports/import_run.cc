@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "imports/plug_ins.h"
 #include "imports/packages.h"
+#include "imports/plug_ins.h"
 
 namespace hostfit {
 namespace {

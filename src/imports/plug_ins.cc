@@ -18,7 +18,8 @@ const Table::Row* plug_in_kind(const InstalledFile& file) {
   static const Table table(data_file("plug-ins.tsv"));
   if (file.kind != NativeFile::Kind::kLibrary) return nullptr;
   const auto found = std::ranges::find_if(table, [&](const Table::Row& row) {
-    return row["folder"] == base_name(parent_path(file.path)) && matches_pattern(row["file"], base_name(file.path));
+    return row["folder"] == base_name(parent_path(file.path)) &&
+           matches_pattern(row["file"], base_name(file.path));
   });
   return found != table.end() ? &*found : nullptr;
 }
@@ -28,7 +29,8 @@ void add_later_load(std::string path, LoadResult result, std::vector<ObservedLoa
   // A plug-in for a desktop can lack twenty libraries on a server, where it is never used.
   result.faults = {*result.failure()};
   const Loss lost{Loss::Kind::kUsersOfLibrary, std::string(base_name(path))};
-  loads.push_back({.path = std::move(path), .reach = Reach::kUnused, .lost = lost, .result = std::move(result)});
+  loads.push_back(
+      {.path = std::move(path), .reach = Reach::kUnused, .lost = lost, .result = std::move(result)});
 }
 
 std::vector<DlopenNote> notes_of(const Deployment& deployment, const LoadedFile& file) {
@@ -53,9 +55,11 @@ void add_failing_plug_ins(const Deployment& deployment, const PythonProcess& pyt
       const auto opens_it = [&](const InstalledFile* other) {
         const std::string_view opener = (*kind)["opener"];
         return loaded.contains(other->facts.get()) &&
-               (opener.empty() ? calls_dlopen(*other->facts) : matches_pattern(opener, base_name(other->path)));
+               (opener.empty() ? calls_dlopen(*other->facts)
+                               : matches_pattern(opener, base_name(other->path)));
       };
-      if (kind == nullptr || loaded.contains(file->facts.get()) || std::ranges::none_of(package.native_files, opens_it))
+      if (kind == nullptr || loaded.contains(file->facts.get()) ||
+          std::ranges::none_of(package.native_files, opens_it))
         continue;
       LoadResult result = python.try_load(*file);
       // It may count on its opener to load the package's other libraries first.

@@ -66,7 +66,9 @@ class CodeImage {
   std::optional<Range> function_around(uint64_t address) const { return functions_.around(address); }
   // Whether the function around the address has a handler for exceptions, or its tables do not tell.
   bool may_catch_at(uint64_t address) const { return functions_.may_catch_at(address); }
-  std::optional<uint64_t> catch_table_at(uint64_t address) const { return functions_.catch_table_at(address); }
+  std::optional<uint64_t> catch_table_at(uint64_t address) const {
+    return functions_.catch_table_at(address);
+  }
   // Where the first described function after `address` starts.
   std::optional<uint64_t> next_function(uint64_t address) const { return functions_.next_after(address); }
 

@@ -32,7 +32,8 @@ Outcome Walker::enter(const Value& function, const std::vector<Value>& arguments
     path.slots[convention_.arguments[index]] = arguments[index];
   memory_.release_stack(AddressSpace::kStackTop);
   call_sites_.clear();
-  is_unwinding_ = false;
+  is_unwinding_ = has_given_up_ = false;
+  last_progress_ = counts_.instructions;
   outcome_ = {};
   has_thrown_ = has_fallback_ = catches_illegal_instructions_ = false;
 
@@ -114,7 +115,8 @@ bool Walker::call(Path& path, Value function, const Context& context) {
     const uint64_t before = counts_.instructions;
     // A call that may not happen must leave time for what certainly does.
     if (!context.is_certain && context.deadline > before)
-      inner.deadline = model_ != nullptr ? std::min(context.deadline, before + kUncertainCallUnderModel) : before + (context.deadline - before) / 4;
+      inner.deadline = model_ != nullptr ? std::min(context.deadline, before + kUncertainCallUnderModel)
+                                         : before + (context.deadline - before) / 4;
     stack = Value::of(frame_top - convention_.pushed_by_call);
     path.address = function.bits;
     path.is_guarded = false;
@@ -122,7 +124,8 @@ bool Walker::call(Path& path, Value function, const Context& context) {
     const Traces traces = model_ != nullptr ? begin_traces() : Traces();
     const bool returns = run(path, inner);
     history.cost = counts_.instructions - before;
-    if (model_ != nullptr) end_traces(traces, history, returns ? path.slots[convention_.result] : Value(), frame_top);
+    if (model_ != nullptr)
+      end_traces(traces, history, returns ? path.slots[convention_.result] : Value(), frame_top);
     memory_.release_stack(frame_top);
     if (!returns && !is_unwinding_) return false;
   }

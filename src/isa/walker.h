@@ -70,7 +70,7 @@ class Walker {
   void set_in_module_init(bool is_in) { is_in_module_init_ = is_in; }
   void note_skipped(size_t entries) { counts_.cut_short += entries; }
   bool has_asked_the_cpu() const { return has_asked_the_cpu_; }
-  // Under a model, after too long without certainty or news.
+  // On the last entry, under a model: it went too long without certainty or news.
   bool has_given_up() const { return has_given_up_; }
   const WalkCounts& counts() const { return counts_; }
 
@@ -85,7 +85,8 @@ class Walker {
   struct History {
     size_t uncertain_calls = 0;
     uint64_t cost = 0;
-    // Calls in a row that used the system, gave this result, and left nothing else behind. Only under a model.
+    // Calls in a row that used the system, gave this result, and left nothing else behind. Only under a
+    // model.
     size_t dull_calls = 0;
     Value result;
   };

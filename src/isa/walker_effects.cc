@@ -72,7 +72,9 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
         std::tie(slots[kRax], slots[kRbx], slots[kRcx], slots[kRdx]) = std::tuple_cat(answer);
         break;
       }
-      case kEnabledState: result = truncate(a, 4).is(0) && model_ == nullptr ? processor_.enabled_state() : kTainted; break;
+      case kEnabledState:
+        result = truncate(a, 4).is(0) && model_ == nullptr ? processor_.enabled_state() : kTainted;
+        break;
     }
   }
 }

@@ -12,7 +12,8 @@ constexpr uint64_t kHashFactor = 0x9e3779b97f4a7c15;
 
 std::optional<Value> Walker::call_model(const SystemSymbol* system, Path& path, const Context& context) {
   SystemCall call{.is_certain = context.is_certain};
-  for (size_t index = 0; index < call.arguments.size(); ++index) call.arguments[index] = argument(path, index);
+  for (size_t index = 0; index < call.arguments.size(); ++index)
+    call.arguments[index] = argument(path, index);
   ++traces_.system_calls;
   if (system == nullptr) {
     uint64_t trail = 0;
@@ -47,15 +48,16 @@ Walker::Traces Walker::begin_traces() {
 
 void Walker::trace_store(uint64_t address) {
   if (address >= traces_.heap_start && address < memory_.heap_end()) return;
-  traces_.highest_store = std::max(traces_.highest_store, AddressSpace::is_on_stack(address) ? address : kAllBits);
+  traces_.highest_store =
+      std::max(traces_.highest_store, AddressSpace::is_on_stack(address) ? address : kAllBits);
 }
 
 // An init function makes thousands of functions and constants through a few helpers, which need not be
 // entered every time.
 void Walker::end_traces(const Traces& outer, History& history, const Value& result, uint64_t frame_top) {
   const bool is_opaque = truncate(result, 4).is(0) || (!result.is_known() && result.bits >> 32 != 0);
-  const bool is_dull = model_->allows_shortcuts() && outer.news == model_->news() && traces_.system_calls != 0 &&
-                       traces_.highest_store < frame_top && is_opaque;
+  const bool is_dull = model_->allows_shortcuts() && outer.news == model_->news() &&
+                       traces_.system_calls != 0 && traces_.highest_store < frame_top && is_opaque;
   const bool is_same = result.bits == history.result.bits && result.known == history.result.known;
   history.dull_calls = !is_dull ? 0 : is_same ? history.dull_calls + 1 : 1;
   history.result = result;
@@ -141,7 +143,8 @@ const SystemSymbol* Walker::system_callee(const Value& destination, bool may_nes
     if (form.flow == Flow::kJump && !form.has_target && pointer.is_known()) target = pointer.bits;
     if (form.flow == Flow::kCall && form.has_target && may_nest) {
       const SystemSymbol* callee = system_callee(Value::of(instruction.target), false);
-      if (callee != nullptr && callee->behaviour == Behaviour::kAbort) target = stub_targets_[instruction.target];
+      if (callee != nullptr && callee->behaviour == Behaviour::kAbort)
+        target = stub_targets_[instruction.target];
     }
     break;
   }

@@ -44,7 +44,8 @@ void Modules::open_for_init(const InitCode& code, const InitWalk::Step& step, si
   const auto raise = [&] {
     evaluator_.note_load(opened, "ImportError");
     const int failure = evaluator_.note_failure({.attempt = opened.attempt, .message = opened.error});
-    throw Raised{evaluator_.exception(walk.exception.empty() ? "ImportError" : walk.exception, opened.error, failure)};
+    throw Raised{
+        evaluator_.exception(walk.exception.empty() ? "ImportError" : walk.exception, opened.error, failure)};
   };
   if (walk.ending == InitWalk::Ending::kFails) raise();
   if (walk.ending == InitWalk::Ending::kProbablyFails) evaluator_.perhaps(raise);
@@ -71,12 +72,14 @@ void Modules::import_for_init(const InitCode& code, const InitWalk::Step& step,
   const InitWalk& walk = code.walk(failures);
   if (walk.ending == kGoesOn) return;
   const auto pass_on = [&] {
-    throw Raised{walk.exception.empty() ? raised
-                                        : evaluator_.exception(walk.exception, walk.message, raised.object->failure)};
+    throw Raised{walk.exception.empty()
+                     ? raised
+                     : evaluator_.exception(walk.exception, walk.message, raised.object->failure)};
   };
   if (walk.ending == kFails) pass_on();
   evaluator_.perhaps(pass_on);
-  if (failures.back().error == FailedImport::Error::kNotFound && (walk.ending == kProbablyFails || step.is_certain)) {
+  if (failures.back().error == FailedImport::Error::kNotFound &&
+      (walk.ending == kProbablyFails || step.is_certain)) {
     evaluator_.doubt(Doubt::Kind::kSource,
                      fmt::format("the init function of {} cannot import {}, and may not do without it",
                                  importing(), step.import.module));
@@ -91,9 +94,11 @@ const InitWalk& Modules::run_init(const InitCode& code, size_t attempt) {
     const InitWalk& walk = code.walk(failures);
     if (index >= walk.steps.size()) return walk;
     const InitWalk::Step& step = walk.steps[index++];
-    if (!taken.insert(step).second || std::ranges::count(failures, step.import, &FailedImport::import) != 0) continue;
+    if (!taken.insert(step).second || std::ranges::count(failures, step.import, &FailedImport::import) != 0)
+      continue;
     const size_t known = failures.size();
-    step.import.dlopen_flags ? open_for_init(code, step, attempt, failures) : import_for_init(code, step, failures);
+    step.import.dlopen_flags ? open_for_init(code, step, attempt, failures)
+                             : import_for_init(code, step, failures);
     if (failures.size() != known) index = 0;
   }
 }
@@ -112,6 +117,11 @@ void Modules::run_extension(const Value& module, std::string_view file) {
   Heap::expose(module);
   extensions_[std::string(top_level(name))].emplace_back(file);
   const CompiledStartup& startup = opened.startup;
+  // These come first, or the walk might import them only perhaps.
+  for (const CompiledImport& other : startup.imports) {
+    if (other.kind == CompiledImport::Kind::kIfInstalled && !describe(other.module).is(Type::kNone))
+      import(other.module);
+  }
   if (startup.code != nullptr) {
     const InitWalk& walk = run_init(*startup.code, opened.attempt);
     for (const std::string& made : walk.made_modules) {
@@ -127,11 +137,7 @@ void Modules::run_extension(const Value& module, std::string_view file) {
   }
   if (!startup.source.empty()) return run_source(module, startup.source);
   for (const CompiledImport& other : startup.imports) {
-    if (other.kind == CompiledImport::Kind::kPossible) {
-      evaluator_.perhaps([&] { import(other.module); });
-    } else if (!describe(other.module).is(Type::kNone)) {
-      import(other.module);
-    }
+    if (other.kind == CompiledImport::Kind::kPossible) evaluator_.perhaps([&] { import(other.module); });
   }
 }
 

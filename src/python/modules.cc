@@ -236,7 +236,8 @@ void Modules::execute(const Value& module, std::string_view file) {
 bool Modules::needs_syntax_check(std::string_view file, std::string_view text) {
   constexpr size_t kBudget = size_t{64} << 10;
   const auto has = [&](std::string_view word) { return has_bytes(text, word); };
-  const bool may_be_too_new = (minor_ < 8 && has(":=")) || (minor_ < 10 && has("  match ") && has("  case ")) ||
+  const bool may_be_too_new = (minor_ < 8 && has(":=")) ||
+                              (minor_ < 10 && has("  match ") && has("  case ")) ||
                               (minor_ < 11 && has("except*"));
   if (!may_be_too_new && checked_bytes_ + text.size() > kBudget) return false;
   // If the interpreter has compiled the file, its syntax is sound.

@@ -92,7 +92,8 @@ class Modules {
   // extensions.cc
   void run_extension(const Value& module, std::string_view file);
   const InitWalk& run_init(const InitCode& code, size_t attempt);
-  void open_for_init(const InitCode& code, const InitWalk::Step& step, size_t attempt, std::vector<FailedImport>& failures);
+  void open_for_init(const InitCode& code, const InitWalk::Step& step, size_t attempt,
+                     std::vector<FailedImport>& failures);
   void import_for_init(const InitCode& code, const InitWalk::Step& step, std::vector<FailedImport>& failures);
   std::optional<Value> try_import(const InitImport& wanted);
 

@@ -175,7 +175,9 @@ void fuzz_walk(std::string_view bytes) {
   walk.load(load);
   walk.use(load);
   for (size_t index = 0; index < std::min<size_t>(image.function_count(), 64); ++index)
-    attempt([&] { isa::catch_clauses_at(image, image.function(index).start + image.function(index).size() / 2); });
+    attempt([&] {
+      isa::catch_clauses_at(image, image.function(index).start + image.function(index).size() / 2);
+    });
   if (!facts->python_modules.empty()) {
     WalkedInitCode::Images images;
     images.push_back(std::make_unique<isa::CodeImage>(image.file(), image.bytes()));
