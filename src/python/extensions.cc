@@ -123,6 +123,8 @@ void Modules::run_extension(const Value& module, std::string_view file) {
       import(other.module);
   }
   if (startup.code != nullptr) {
+    for (const InitWalk::Step& step : startup.code->walk({}).steps)
+      add_once(init_imports_[std::string(file)], step.import.module);
     const InitWalk& walk = run_init(*startup.code, opened.attempt);
     for (const std::string& made : walk.made_modules) {
       if (!has_text(made, ".") && !is_imported(made) && describe(made).is(Type::kNone))

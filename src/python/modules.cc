@@ -73,6 +73,8 @@ bool Modules::made_by_other_means(std::string_view name) {
   if (registrars_.contains(top_level(name))) return true;
   const auto files = extensions_.find(top_level(name));
   return files != extensions_.end() && std::ranges::any_of(files->second, [&](const std::string& file) {
+           // A file that imports the module holds its name for that.
+           if (contains(init_imports_[file], name)) return false;
            const auto bytes = evaluator_.machine().read_file(file);
            evaluator_.charge(bytes ? bytes->size() / 4096 : 0);
            return !bytes || has_bytes(bytes->view(), last_component(name));

@@ -122,7 +122,8 @@ class Modules {
   Strings chain_;
   std::vector<Bytes> sources_;
   StringMap<Strings> listings_;
-  StringMap<Strings> extensions_;  // the files loaded, by top-level package
+  StringMap<Strings> extensions_;    // the files loaded, by top-level package
+  StringMap<Strings> init_imports_;  // by extension file
   StringMap<bool> failing_packages_;
   std::set<std::string, std::less<>> generated_;
   std::set<std::string, std::less<>> looked_at_;

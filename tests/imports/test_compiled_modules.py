@@ -37,7 +37,7 @@ C_INITS = {
 }
 
 
-@pytest.mark.parametrize("wanted", ["absent", "pkg._bad", "pkg.good"])
+@pytest.mark.parametrize("wanted", ["absent", "pkg.absent", "pkg._bad", "pkg.good"])
 @pytest.mark.parametrize("name", C_INITS)
 def test_plain_c(shop, package, name, wanted):
     result = agrees(shop, package, shop.module("native", "", "-O2", init=C_INITS[name].replace("NAME", wanted)))
