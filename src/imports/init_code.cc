@@ -93,11 +93,11 @@ WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) cons
 
 WalkedInitCode::Run WalkedInitCode::judge(const std::vector<python::FailedImport>& failures) const {
   using enum python::InitWalk::Ending;
-  if (failures.size() > kMostFailedImports) return {.walk = {.ending = kUnknown}};
+  if (failures.size() > kMostFailedImports) return {.walk = {.ending = kUndecided}};
   ApiModel::Scenario scenario{key_.package, key_.build, failures};
   Run usual = run(scenario);
   if (failures.empty() || usual.result == Result::kSuccess) return usual;
-  auto& ending = usual.walk.ending = kUnknown;
+  auto& ending = usual.walk.ending = kUndecided;
   if (!usual.aftermath || usual.aftermath->has_loose_exception) return usual;
   // A walk that fails anyway has gone astray, and proves nothing.
   const bool is_astray = judged({failures.begin(), failures.end() - 1}).result == Result::kFailure;

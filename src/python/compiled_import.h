@@ -42,7 +42,7 @@ struct InitWalk {
     kGoesOn,
     kFails,
     kProbablyFails,  // unless the code first looks for something, and passes over the import without it
-    kUnknown,
+    kUndecided,
   };
 
   std::vector<Step> steps;  // in order

@@ -1,4 +1,6 @@
 // Importing an extension module: its load, and what its start-up code does.
+#include <fmt/format.h>
+
 #include "python/module_name.h"
 #include "python/modules.h"
 #include "python/natives.h"
@@ -59,7 +61,7 @@ void Modules::import_for_init(const InitCode& code, const InitWalk::Step& step,
   if (!is_imported(top) && describe(top).is(Type::kNone)) {
     failures.push_back({step.import, FailedImport::Error::kNotFound});
     const InitWalk::Ending ending = code.walk(failures).ending;
-    if (ending == kGoesOn || (ending == kUnknown && !step.is_certain)) return;
+    if (ending == kGoesOn || (ending == kUndecided && !step.is_certain)) return;
     failures.pop_back();
   }
 
@@ -87,7 +89,7 @@ void Modules::import_for_init(const InitCode& code, const InitWalk::Step& step,
 }
 
 // Makes the imports in turn. After one that fails, the code takes another way, so it is walked again.
-const InitWalk& Modules::run_init(const InitCode& code, size_t attempt) {
+const InitWalk& Modules::run_init(const InitCode& code, std::string_view file, size_t attempt) {
   std::vector<FailedImport> failures;
   std::set<InitWalk::Step> taken;
   for (size_t index = 0;;) {
@@ -96,6 +98,7 @@ const InitWalk& Modules::run_init(const InitCode& code, size_t attempt) {
     const InitWalk::Step& step = walk.steps[index++];
     if (!taken.insert(step).second || std::ranges::count(failures, step.import, &FailedImport::import) != 0)
       continue;
+    add_once(init_imports_[std::string(file)], step.import.module);
     const size_t known = failures.size();
     step.import.dlopen_flags ? open_for_init(code, step, attempt, failures)
                              : import_for_init(code, step, failures);
@@ -123,9 +126,7 @@ void Modules::run_extension(const Value& module, std::string_view file) {
       import(other.module);
   }
   if (startup.code != nullptr) {
-    for (const InitWalk::Step& step : startup.code->walk({}).steps)
-      add_once(init_imports_[std::string(file)], step.import.module);
-    const InitWalk& walk = run_init(*startup.code, opened.attempt);
+    const InitWalk& walk = run_init(*startup.code, file, opened.attempt);
     for (const std::string& made : walk.made_modules) {
       if (!has_text(made, ".") && !is_imported(made) && describe(made).is(Type::kNone))
         loaded_->put(heap().arena().copy(made), kUnknown);

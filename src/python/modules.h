@@ -91,7 +91,7 @@ class Modules {
 
   // extensions.cc
   void run_extension(const Value& module, std::string_view file);
-  const InitWalk& run_init(const InitCode& code, size_t attempt);
+  const InitWalk& run_init(const InitCode& code, std::string_view file, size_t attempt);
   void open_for_init(const InitCode& code, const InitWalk::Step& step, size_t attempt,
                      std::vector<FailedImport>& failures);
   void import_for_init(const InitCode& code, const InitWalk::Step& step, std::vector<FailedImport>& failures);

@@ -40,7 +40,9 @@ C_INITS = {
 @pytest.mark.parametrize("wanted", ["absent", "pkg.absent", "pkg._bad", "pkg.good"])
 @pytest.mark.parametrize("name", C_INITS)
 def test_plain_c(shop, package, name, wanted):
-    result = agrees(shop, package, shop.module("native", "", "-O2", init=C_INITS[name].replace("NAME", wanted)))
+    result = agrees(
+        shop, package, shop.module("native", "", "-O2", init=C_INITS[name].replace("NAME", wanted))
+    )
     if result["verdict"] == "fails":
         assert result["loader_message"] == shop.really("import pkg")
     elif wanted != "pkg._bad":
@@ -93,7 +95,9 @@ def test_failure_without_proof_is_unknown(shop, package, init):
 @pytest.mark.parametrize("action", ['return PyErr_Format(PyExc_ImportError, "%s", dlerror());', ";"])
 def test_dlopen(shop, package, library, action):
     init = f'if (!dlopen("{library}", RTLD_NOW)) {action}'
-    result = agrees(shop, package, shop.module("native", "#include <dlfcn.h>", "-Wl,-rpath,$ORIGIN", init=init))
+    result = agrees(
+        shop, package, shop.module("native", "#include <dlfcn.h>", "-Wl,-rpath,$ORIGIN", init=init)
+    )
     assert result["verdict"] == "fails" or rules(result) == []
 
 
@@ -118,7 +122,9 @@ CYTHON = {
 @pytest.mark.parametrize("name", CYTHON)
 def test_cython(shop, package, name):
     (shop.folder / "native.pyx").write_text(CYTHON[name] + "\n")
-    subprocess.run(["cython3", "-3", "--module-name", "pkg.native", "native.pyx"], cwd=shop.folder, check=True)
+    subprocess.run(
+        ["cython3", "-3", "--module-name", "pkg.native", "native.pyx"], cwd=shop.folder, check=True
+    )
     module = shop.compile("native" + SUFFIX, (shop.folder / "native.c").read_text(), "-O2", "-w", *INCLUDE)
     result = agrees(shop, package, module)
     assert result["loader_message"] == shop.really("import pkg")
@@ -184,3 +190,19 @@ def test_dlopen_note(shop, package, entry, expected):
             {{{{4, 100, 0x407c0c0a}}, "FDO", "{text}"}};
     """)
     assert rules(agrees(shop, package, shop.module("native", code))) == expected
+
+
+@pytest.mark.parametrize(("action", "verdict"), [("return 0;", "fails"), ("PyErr_Clear();", "loads")])
+def test_aarch64(shop, action, verdict):
+    source = f"""
+        void *PyImport_ImportModule(const char*), *PyModule_Create2(void*, int), PyErr_Clear(void);
+        static char definition[104];
+        void* PyInit_native(void) {{
+          if (!PyImport_ImportModule("absent")) {action}
+          return PyModule_Create2(definition, 3);
+        }}
+    """
+    command = ["aarch64-linux-gnu-gcc", "-shared", "-fPIC", "-O2", "-xc", "-", "-o", "native.abi3.so"]
+    subprocess.run(command, input=source, text=True, cwd=shop.folder, check=True)
+    wheel = shop.package(shop.folder / "native.abi3.so", tag="cp39-abi3-linux_aarch64")
+    assert shop.check(wheel, "--import", "pkg", "--target", "debian:12")["verdict"] == verdict
