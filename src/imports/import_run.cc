@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "imports/packages.h"
+#include "imports/plug_ins.h"
 
 namespace hostfit {
 namespace {
@@ -322,6 +323,8 @@ void simulate_imports(const PythonStart& start, Observations& observed) {
       break;
     }
   }
+  if (run.fatal_causes().empty()) add_failing_plug_ins(start.deployment, run.python_process(), attempts);
+  add_failing_noted_libraries(start.deployment, run.python_process().process(), attempts);
   std::ranges::move(attempts, std::back_inserter(observed.loads));
   observed.together = run.python_process().process().loader().loaded_files();
 }

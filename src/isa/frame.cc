@@ -43,6 +43,7 @@ bool Frame::admits(Path& path, const Place& from, const Place& to) {
     std::erase_if(loops_, [&](const Loop& loop) { return loop.address == path.address; });
     return true;
   }
+  if (is_patient_ && has_one_path()) return true;
   Loop& loop = loop_at(path.address);
   const bool has_forked = std::exchange(loop.forks, forks_) != forks_;
   if (has_forked && loop.iterations != 0) ++loop.forked_iterations;
@@ -62,7 +63,7 @@ bool Frame::admits(Path& path, const Place& from, const Place& to) {
     is_widening_ = true;
     return true;
   }
-  has_endless_loop_ |= !has_forked;
+  has_endless_loop_ |= !has_forked && (!is_patient_ || loop.forked_iterations == 0);
   is_widening_ = false;
   return false;
 }

@@ -28,6 +28,9 @@ class Frame {
     const BlockOrder::Block* block = nullptr;
   };
 
+  // A patient frame widens no loop that is its only path, so the budget alone must bound it.
+  explicit Frame(bool is_patient) : is_patient_(is_patient) {}
+
   // Until the first fork or long loop, a path needs no order.
   bool is_ordered() const { return !regions_.empty(); }
   bool has_one_path() const { return waiting_.empty() && !returned_ && !is_widening_; }
@@ -80,6 +83,7 @@ class Frame {
   }
   Loop& loop_at(uint64_t address);
 
+  bool is_patient_;
   std::vector<Region> regions_;
   std::vector<Waiting> waiting_;  // the first to run is last
   std::vector<Loop> loops_;

@@ -10,7 +10,8 @@ constexpr size_t kDeepestCalls = 100;
 constexpr size_t kMostRegions = 128;
 // A function that only may be called is entered this often, unless it is cheap.
 constexpr size_t kMostUncertainCalls = 2;
-constexpr uint64_t kCheapFunction = 150;
+constexpr size_t kMostDullCalls = 2;
+constexpr uint64_t kCheapFunction = 150, kCheapUnderModel = 3000, kUncertainCallUnderModel = 10000;
 constexpr size_t kMostCertainIterations = 4096, kMostUncertainIterations = 64;
 // How far behind a pointer a function that is not followed is taken to write.
 constexpr uint64_t kUnseenWrite = 256;
@@ -31,6 +32,8 @@ Outcome Walker::enter(const Value& function, const std::vector<Value>& arguments
     path.slots[convention_.arguments[index]] = arguments[index];
   memory_.release_stack(AddressSpace::kStackTop);
   call_sites_.clear();
+  is_unwinding_ = has_given_up_ = false;
+  last_progress_ = counts_.instructions;
   outcome_ = {};
   has_thrown_ = has_fallback_ = catches_illegal_instructions_ = false;
 
@@ -92,16 +95,18 @@ bool Walker::call(Path& path, Value function, const Context& context) {
   if (call_sites_.size() >= kDeepestCalls) {
     ++counts_.cut_short;
     skip_call(path, call_sites_.back());
-  } else if (system != nullptr) {
-    const auto result = call_system(system->behaviour, path, context);
+  } else if (system != nullptr || (model_ != nullptr && !function.is_known())) {
+    const auto result =
+        model_ != nullptr ? call_model(system, path, context) : call_system(system->behaviour, path, context);
     if (!result) return false;
     path.slots[convention_.result] = *result;
   } else if (!function.is_known() || memory_.module_at(function.bits) == nullptr) {
     ++counts_.unknown_destinations;
     skip_call(path, call_sites_.empty() ? 0 : call_sites_.back());
-  } else if (History& history = histories_[function.bits]; !context.is_certain &&
-                                                           history.cost > kCheapFunction &&
-                                                           ++history.uncertain_calls >= kMostUncertainCalls) {
+  } else if (History& history = histories_[function.bits]; history.dull_calls >= kMostDullCalls) {
+    path.slots[convention_.result] = history.result;
+  } else if (!context.is_certain && history.cost > (model_ != nullptr ? kCheapUnderModel : kCheapFunction) &&
+             ++history.uncertain_calls >= kMostUncertainCalls) {
     // What it writes to its own variables has been seen.
     skip_call(path, kAllBits);
   } else {
@@ -110,15 +115,19 @@ bool Walker::call(Path& path, Value function, const Context& context) {
     const uint64_t before = counts_.instructions;
     // A call that may not happen must leave time for what certainly does.
     if (!context.is_certain && context.deadline > before)
-      inner.deadline = before + (context.deadline - before) / 4;
+      inner.deadline = model_ != nullptr ? std::min(context.deadline, before + kUncertainCallUnderModel)
+                                         : before + (context.deadline - before) / 4;
     stack = Value::of(frame_top - convention_.pushed_by_call);
     path.address = function.bits;
     path.is_guarded = false;
     history.cost = kAllBits;  // so that recursion counts as costly
+    const Traces traces = model_ != nullptr ? begin_traces() : Traces();
     const bool returns = run(path, inner);
     history.cost = counts_.instructions - before;
+    if (model_ != nullptr)
+      end_traces(traces, history, returns ? path.slots[convention_.result] : Value(), frame_top);
     memory_.release_stack(frame_top);
-    if (!returns) return false;
+    if (!returns && !is_unwinding_) return false;
   }
 
   // A caller may rely on more registers than the convention preserves, but only if it can see the callee.
@@ -131,7 +140,7 @@ bool Walker::call(Path& path, Value function, const Context& context) {
     path.slots[convention_.preserved[index]] = kept[index];
   path.address = return_address;
   path.is_guarded = was_guarded;
-  return true;
+  return !is_unwinding_;
 }
 
 Walker::Context Walker::context_within(const Context& outer, const Frame& frame, const Path& path) {
@@ -141,7 +150,9 @@ Walker::Context Walker::context_within(const Context& outer, const Frame& frame,
 
 const BlockOrder& Walker::order_from(const Module& module, uint64_t address) {
   const auto [entry, is_new] = orders_.try_emplace({module.image, address}, *module.image, address);
-  if (is_new) counts_.instructions += entry->second.instruction_count();
+  const size_t cost = is_new ? entry->second.instruction_count() : 0;
+  counts_.instructions += cost;
+  last_progress_ += cost;
   return entry->second;
 }
 
@@ -171,7 +182,8 @@ void Walker::abandon(Path& path, Frame& frame, size_t& reason) {
 }
 
 bool Walker::run(Path& path, const Context& context) {
-  Frame frame;
+  // Cython unpacks and makes all its strings in loops.
+  Frame frame(model_ != nullptr && context.is_certain);
   Frame::Place place;
   // Queues a path that has left `place`, unless it is `path` and may run on at once.
   const auto advance = [&](Path& moving) {
@@ -218,11 +230,12 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
                                std::vector<uint64_t>& other_targets) {
   if (frame.has_one_path()) path.is_guarded = false;
   const Context context = context_within(outer, frame, path);
+  if (model_ != nullptr) note_progress(context);
   const Module* module = memory_.module_at(path.address);
   std::string_view code = module != nullptr ? module->image->code_at(path.address - module->base) : "";
   for (Instruction instruction; path.address < end;) {
     const uint64_t address = path.address;
-    const bool is_late = counts_.instructions >= context.deadline;
+    const bool is_late = counts_.instructions >= context.deadline || has_given_up_;
     if (is_late || !decoder_.decode(code, address, instruction)) {
       abandon(path, frame, is_late ? counts_.cut_short : counts_.undecodable);
       return Step::kEnded;
@@ -245,17 +258,20 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
         const bool returns = call(path, destination, context);
         call_sites_.pop_back();
         if (returns) continue;
+        if (is_unwinding_) return land(path, address) ? Step::kMoved : Step::kEnded;
         // An exception behind a possible CPU test may be how a fallback is reached.
         if (has_thrown_ && path.is_guarded && std::exchange(has_thrown_, false))
           abandon(path, frame, counts_.unknown_destinations);
         return Step::kEnded;
       }
       case Flow::kBranch: {
-        const auto taken = holds(form.condition, path.slots[form.tested]);
+        auto taken = holds(form.condition, path.slots[form.tested]);
+        const Slot tested = form.tested;  // looking ahead uses the decoder
+        if (!taken.has_value() && model_ != nullptr) taken = succeeding_way(path, instruction.target);
         if (taken == true) path.address = instruction.target;
         if (taken.has_value()) return Step::kMoved;
         other_targets.push_back(instruction.target);
-        path.is_guarded |= path.slots[form.tested].tainted;
+        path.is_guarded |= path.slots[tested].tainted;
         return Step::kForked;
       }
       case Flow::kJump:
@@ -315,11 +331,11 @@ std::vector<uint64_t> Walker::switch_cases(const Path& path, uint64_t address) {
 }
 
 Walker::Step Walker::jump(Path& path, const Value& destination, Frame& frame, const Context& context) {
-  if (!destination.is_known()) {
+  if (!destination.is_known() && model_ == nullptr) {
     abandon(path, frame, counts_.unknown_destinations);
     return Step::kEnded;
   }
-  if (memory_.module_at(destination.bits) != nullptr) {
+  if (destination.is_known() && memory_.module_at(destination.bits) != nullptr) {
     path.address = destination.bits;
     return Step::kMoved;
   }

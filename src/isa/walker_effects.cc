@@ -49,7 +49,11 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
         if (!first.has_value()) result.tainted = is_tainted;
         break;
       }
-      case kLoad: result = memory_.load(add(a, b), size); break;
+      case kLoad:
+        result = model_ != nullptr && !a.is_known() && b.is(0) && size >= 4
+                     ? truncate(model_->first_word(a), size)
+                     : memory_.load(add(a, b), size);
+        break;
       case kStore: store(add(a, b), size, result, context); break;
       case kResultFlags: result = flags_of_result(a, size); break;
       case kSumFlags: result = flags_of_sum(a, b, size); break;
@@ -58,7 +62,8 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
       case kCopyString: copy(a, b, result, context); break;
       case kCpuid: {
         has_asked_the_cpu_ = true;
-        const Value leaf = truncate(slots[kRax], 4);
+        // What a model learns must hold on any CPU.
+        const Value leaf = truncate(model_ != nullptr ? Value() : slots[kRax], 4);
         const Value subleaf = truncate(slots[kRcx], 4);
         const auto key = [](const Value& value) { return value.is_known() ? value.bits : kAllBits; };
         const auto [entry, is_new] = cpuid_answers_.try_emplace({key(leaf), key(subleaf)});
@@ -67,12 +72,15 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
         std::tie(slots[kRax], slots[kRbx], slots[kRcx], slots[kRdx]) = std::tuple_cat(answer);
         break;
       }
-      case kEnabledState: result = truncate(a, 4).is(0) ? processor_.enabled_state() : kTainted; break;
+      case kEnabledState:
+        result = truncate(a, 4).is(0) && model_ == nullptr ? processor_.enabled_state() : kTainted;
+        break;
     }
   }
 }
 
 void Walker::store(const Value& address, unsigned size, const Value& value, const Context& context) {
+  if (model_ != nullptr && address.is_known()) trace_store(address.bits);
   const bool is_private = address.bits < context.private_below && AddressSpace::is_on_stack(address.bits);
   memory_.store(address, size, value, context.is_certain || is_private);
 }

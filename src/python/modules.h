@@ -91,6 +91,11 @@ class Modules {
 
   // extensions.cc
   void run_extension(const Value& module, std::string_view file);
+  const InitWalk& run_init(const InitCode& code, std::string_view file, size_t attempt);
+  void open_for_init(const InitCode& code, const InitWalk::Step& step, size_t attempt,
+                     std::vector<FailedImport>& failures);
+  void import_for_init(const InitCode& code, const InitWalk::Step& step, std::vector<FailedImport>& failures);
+  std::optional<Value> try_import(const InitImport& wanted);
 
   // finder.cc
   Found find(std::string_view name, const Value& folders);
@@ -117,7 +122,8 @@ class Modules {
   Strings chain_;
   std::vector<Bytes> sources_;
   StringMap<Strings> listings_;
-  StringMap<Strings> extensions_;  // the files loaded, by top-level package
+  StringMap<Strings> extensions_;    // the files loaded, by top-level package
+  StringMap<Strings> init_imports_;  // by extension file
   StringMap<bool> failing_packages_;
   std::set<std::string, std::less<>> generated_;
   std::set<std::string, std::less<>> looked_at_;
