@@ -38,6 +38,12 @@ const WalkedInitCode* CompiledStartupFollower::init_code(const LoadedFile& file,
                                                          const LoadResult& load) const {
   constexpr size_t kMostLibraries = 4;
   if (!isa::family_of(file.facts->architecture_name())) return nullptr;
+  // Walking a large module takes longer than all the rest of a check.
+  constexpr size_t kSmallFile = size_t{256} << 10;
+  const auto is_affordable = [&](const ObjectFacts& facts) {
+    return walks_large_files_ || facts.size <= kSmallFile;
+  };
+  if (!is_affordable(*file.facts)) return nullptr;
   // The init function may be a stub that calls a library of the package.
   std::vector<LoadedFile> files = {file};
   for (const Resolution& needed : load.resolutions) {
@@ -45,7 +51,7 @@ const WalkedInitCode* CompiledStartupFollower::init_code(const LoadedFile& file,
         !deployment_.is_under_test(needed.path))
       continue;
     const FactsPointer facts = deployment_.files().object(needed.path);
-    if (facts && facts->machine == file.facts->machine && is_worth_walking(*facts))
+    if (facts && facts->machine == file.facts->machine && is_worth_walking(*facts) && is_affordable(*facts))
       files.push_back({needed.path, facts});
   }
   if (files.size() == 1 && !is_worth_walking(*file.facts)) return nullptr;

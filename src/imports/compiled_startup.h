@@ -12,8 +12,9 @@ class WalkedInitCode;
 class CompiledStartupFollower {
  public:
   // Both must outlive it.
-  CompiledStartupFollower(const Deployment& deployment, const python::Platform& platform)
-      : deployment_(deployment), platform_(platform) {}
+  CompiledStartupFollower(const Deployment& deployment, const python::Platform& platform,
+                          bool walks_large_files)
+      : deployment_(deployment), platform_(platform), walks_large_files_(walks_large_files) {}
 
   // For a module that has just been loaded, with the result of that load.
   python::CompiledStartup follow(const std::string& path, std::string_view module, const LoadResult& load);
@@ -27,6 +28,7 @@ class CompiledStartupFollower {
 
   const Deployment& deployment_;
   const python::Platform& platform_;
+  bool walks_large_files_;
 };
 
 }  // namespace hostfit

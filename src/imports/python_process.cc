@@ -59,7 +59,7 @@ PythonProcess::PythonProcess(const Deployment& deployment, const Process& starte
       process_(started),
       assumed_(std::move(assumed)),
       platform_(platform_of(deployment, started)),
-      compiled_startup_(deployment, platform_),
+      compiled_startup_(deployment, platform_, !options.modules.empty()),
       importer_(*this, &deployment.artifact(), options.notes, deployment.session()),
       guesses_native_imports_(options.guesses_native_imports) {}
 
