@@ -190,7 +190,7 @@ bool Walker::is_doomed(const Path& path, uint64_t start) {
           continue;
         }
         forked.push_back(hash);
-        scouts.push_back(Scout(scout));
+        scouts.emplace_back(scout);
       }
       if (taken != false) scouts.back().path.address = instruction.target;
     } else if (form.flow == Flow::kCall) {
