@@ -239,9 +239,7 @@ bool ImportRun::name_could_matter(const python::Doubt& doubt) const {
   if (site == deployment_.site_packages().end()) return !is_module && !doubt.guarded;
   const std::string package =
       join_path(*site, cut(cut(path_below(doubt.place.file, *site), "/").first, ".").first);
-  std::set<const ObjectFacts*> loaded;
-  for (const LoadedFile& file : python_process_->process().loader().loaded_files())
-    loaded.insert(file.facts.get());
+  const auto loaded = python_process_->loaded_facts();
 
   bool has_candidate = false;
   for (const InstalledFile& file : deployment_.native_files()) {

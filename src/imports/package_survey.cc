@@ -17,6 +17,10 @@ constexpr size_t kModulesAsked = 40;
 
 std::string_view last_part(std::string_view module) { return module.substr(module.rfind('.') + 1); }
 
+bool is_required_by(const Distribution& project, const Distribution& other) {
+  return std::ranges::count(other.requirements, project.key(), &Requirement::name) != 0;
+}
+
 bool refuses_import(ImportRun& run) {
   const Fault* failure = run.attempts().empty() ? nullptr : run.attempts().front().result.failure();
   return failure != nullptr && failure->kind == Fault::Kind::kRaises;
@@ -27,9 +31,7 @@ ImportRun import_package(const PythonStart& start, const Package& package, const
   ImportRun run(start, {package.module});
   if (package.owner == nullptr || !refuses_import(run)) return run;
   for (const Package& other : packages.importable) {
-    if (other.owner == nullptr ||
-        std::ranges::count(other.owner->requirements, package.owner->key(), &Requirement::name) == 0)
-      continue;
+    if (other.owner == nullptr || !is_required_by(*package.owner, *other.owner)) continue;
     ImportRun after(start, {other.module, package.module});
     if (!refuses_import(after)) return after;
   }
@@ -51,9 +53,8 @@ class PackageSurvey {
         guarded_(run_.guarded_modules()) {}
 
   void add_to(Observations& observed) {
-    std::set<const ObjectFacts*> loaded;
+    const auto loaded = python_process().loaded_facts();
     for (const LoadedFile& file : python_process().process().loader().loaded_files()) {
-      loaded.insert(file.facts.get());
       const auto is_same = [&](const LoadedFile& other) { return other.facts == file.facts; };
       if (std::ranges::none_of(observed.together, is_same)) observed.together.push_back(file);
     }
@@ -267,7 +268,7 @@ bool stands_alone(const Deployment& deployment, const InstalledFile& library) {
   if (std::ranges::any_of(deployment.native_files(), is_its_extension)) return false;
   const Distribution* owner = deployment.owner_of(library.path);
   return !owner || std::ranges::none_of(deployment.distributions(), [&](const Distribution* other) {
-    return other != owner && std::ranges::count(other->requirements, owner->key(), &Requirement::name) != 0;
+    return other != owner && is_required_by(*owner, *other);
   });
 }
 

@@ -47,8 +47,7 @@ std::vector<DlopenNote> notes_of(const Deployment& deployment, const LoadedFile&
 void add_failing_plug_ins(const Deployment& deployment, const PythonProcess& python,
                           std::vector<ObservedLoad>& loads) {
   if (std::ranges::none_of(deployment.native_files(), plug_in_kind)) return;
-  std::set<const ObjectFacts*> loaded;
-  for (const LoadedFile& file : python.process().loader().loaded_files()) loaded.insert(file.facts.get());
+  const auto loaded = python.loaded_facts();
   for (const Package& package : find_packages(deployment).importable) {
     for (const InstalledFile* file : package.native_files) {
       const Table::Row* kind = plug_in_kind(*file);

@@ -63,6 +63,12 @@ PythonProcess::PythonProcess(const Deployment& deployment, const Process& starte
       importer_(*this, &deployment.artifact(), options.notes, deployment.session()),
       guesses_native_imports_(options.guesses_native_imports) {}
 
+std::set<const ObjectFacts*> PythonProcess::loaded_facts() const {
+  std::set<const ObjectFacts*> loaded;
+  for (const LoadedFile& file : process_.loader().loaded_files()) loaded.insert(file.facts.get());
+  return loaded;
+}
+
 python::PathKind PythonProcess::kind_of(std::string_view path) {
   using enum python::PathKind;
   const Resolved found = files_.resolve(path);
@@ -199,8 +205,7 @@ std::string PythonProcess::library_version(std::string_view module) {
 
 bool PythonProcess::has_failing_file(std::string_view path) {
   constexpr size_t kMostEntries = 200'000;
-  std::set<const ObjectFacts*> loaded;
-  for (const LoadedFile& file : process_.loader().loaded_files()) loaded.insert(file.facts.get());
+  const auto loaded = loaded_facts();
   // One copy takes them all, so that the libraries which they share are linked once.
   Process copy(process_);
   Strings pending = {std::string(path)};

@@ -48,6 +48,7 @@ class PythonProcess : private python::Machine {
   // By the `attempt` of a load or a failure.
   const Record& record(size_t attempt) const { return records_[attempt]; }
   const Process& process() const { return process_; }
+  std::set<const ObjectFacts*> loaded_facts() const;
   // Loads the file in a copy of the process.
   LoadResult try_load(const InstalledFile& file) const;
 

@@ -112,7 +112,6 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
   if (code.body == nullptr) {
     try {
       parse_body(code, heap_.arena(), limits());
-
     } catch (const Error& error) {
       doubt(Doubt::Kind::kSource, fmt::format("{}: {}", function.enclosing->source->file, error.what()));
       return call_unseen(arguments);

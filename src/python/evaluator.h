@@ -109,6 +109,8 @@ class Evaluator {
 
   // exceptions.cc
   Value exception(std::string_view type, std::string_view message, int failure = -1);
+  // The exception of a load that failed.
+  Value load_error(std::string_view type, const Opened& opened);
   // Raises if a handler in this module waits for it. Otherwise returns Unknown.
   Value raise_if_awaited(std::string_view type, std::string_view message = "");
   bool would_be_caught(const Value& exception, bool in_this_module = false);

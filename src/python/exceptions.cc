@@ -35,6 +35,10 @@ Value Evaluator::exception(std::string_view type, std::string_view message, int 
   return value_of(made, Type::kInstance);
 }
 
+Value Evaluator::load_error(std::string_view type, const Opened& opened) {
+  return exception(type, opened.error, note_failure({.attempt = opened.attempt, .message = opened.error}));
+}
+
 Value Evaluator::raise_if_awaited(std::string_view type, std::string_view message) {
   if (catchers_.size() <= module_catchers_) return kUnknown;
   const Value error = exception(type, message);

@@ -45,9 +45,7 @@ void Modules::open_for_init(const InitCode& code, const InitWalk::Step& step, si
   const InitWalk& walk = code.walk(failures);
   const auto raise = [&] {
     evaluator_.note_load(opened, "ImportError");
-    const int failure = evaluator_.note_failure({.attempt = opened.attempt, .message = opened.error});
-    throw Raised{
-        evaluator_.exception(walk.exception.empty() ? "ImportError" : walk.exception, opened.error, failure)};
+    throw Raised{evaluator_.load_error(walk.exception.empty() ? "ImportError" : walk.exception, opened)};
   };
   if (walk.ending == InitWalk::Ending::kFails) raise();
   if (walk.ending == InitWalk::Ending::kProbablyFails) evaluator_.perhaps(raise);
@@ -111,8 +109,7 @@ void Modules::run_extension(const Value& module, std::string_view file) {
   const Opened opened = evaluator_.machine().import_extension(file, name, mode_of(sys_->get("_dlopenflags")));
   evaluator_.note_load(opened, "ImportError");
   if (opened.status == Opened::Status::kFailed) {
-    const int failure = evaluator_.note_failure({.attempt = opened.attempt, .message = opened.error});
-    const Value error = evaluator_.exception("ImportError", opened.error, failure);
+    const Value error = evaluator_.load_error("ImportError", opened);
     error.object->attributes->put("name", text_view(last_component(name)));
     throw Raised{error};
   }

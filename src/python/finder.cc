@@ -109,6 +109,7 @@ Modules::Found Modules::ask_finders(std::string_view name, const Value& folders)
 
 // The builds are one need. When the finder's choice cannot be told, it is taken to be one that loads.
 Modules::Found Modules::choose_variant(std::string_view name, const Value& folders, Found found) {
+  if (found.exists() || found.variants.empty()) return found;
   Found chosen = ask_finders(name, folders);
   if (!chosen.unsure) return chosen.exists() ? chosen : found;
   const auto loads = [&](const std::string& file) { return !evaluator_.machine().has_failing_file(file); };

@@ -136,8 +136,7 @@ Value dlopen(Evaluator& evaluator, Arguments& arguments) {
   const Opened opened = evaluator.machine().open_library(name.text(), mode_of(arguments[1]));
   evaluator.note_load(opened, "OSError");
   if (opened.status != Opened::Status::kFailed) return integer(static_cast<int64_t>(opened.attempt) + 1);
-  const int failure = evaluator.note_failure({.attempt = opened.attempt, .message = opened.error});
-  throw Raised{evaluator.exception("OSError", opened.error, failure)};
+  throw Raised{evaluator.load_error("OSError", opened)};
 }
 
 // True, or Unknown when that cannot be seen.

@@ -55,7 +55,7 @@ Value Modules::import(std::string_view name) {
     if (found.unsure) return evaluator_.guess_import();
     found.unsure = unsure;
   }
-  if (!found.exists() && !found.variants.empty()) found = choose_variant(name, folders, std::move(found));
+  found = choose_variant(name, folders, std::move(found));
   if (found.exists()) return load(name, found, parent);
   if (standard == false) found.unsure = false;
   return absent(name, found, standard == false ? Value() : parent);
@@ -278,9 +278,8 @@ Value Modules::import_submodule(const Value& package, std::string_view name) {
   if (const Value known = loaded_->get(full); known.is_set()) return known;
   if (is_standard(full) == true) return import_standard(full);
   const Value folders = package.object->attributes->get("__path__");
-  Found found = folders.is_set() ? find(full, folders) : Found();
-  if (!found.exists() && !found.variants.empty()) found = choose_variant(full, folders, std::move(found));
-  return found.exists() ? import(full) : Value();
+  return folders.is_set() && choose_variant(full, folders, find(full, folders)).exists() ? import(full)
+                                                                                         : Value();
 }
 
 Value Modules::import_member(const Value& module, std::string_view name) {

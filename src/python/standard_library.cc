@@ -75,8 +75,7 @@ void Modules::import_standard_extensions(std::string_view name) {
     chain.emplace_back(extension);
     const Scoped inner(chain_, std::move(chain));
     evaluator_.note_load(opened, "ImportError");
-    const int failure = evaluator_.note_failure({.attempt = opened.attempt, .message = opened.error});
-    throw Raised{evaluator_.exception("ImportError", opened.error, failure)};
+    throw Raised{evaluator_.load_error("ImportError", opened)};
   }
 }
 
