@@ -14,10 +14,13 @@ from harness.accuracy import (
     old_cpus,
     other_targets,
     reference_cases,
+    sabotage,
     scoreboard,
+    skew,
+    sound,
 )
 from harness.accuracy.unchanged import comparison, suites
-from harness.userlands import catalog, lock, pythons, real_import
+from harness.userlands import catalog, lock, pythons, real_import, wheels
 
 
 def main(argv: Sequence[str]) -> int:
@@ -36,6 +39,14 @@ def main(argv: Sequence[str]) -> int:
             return cuda_cases.run(options.hostfit)
         case "imports":
             return scoreboard.run(_selection(options), options.hostfit, options.jobs)
+        case "sound":
+            return sound.run(_packages(options), options.hostfit, options.jobs)
+        case "sabotage":
+            return sabotage.run(
+                _packages(options), options.seed, options.trials, options.hostfit, options.jobs
+            )
+        case "skew":
+            return skew.run(options.package, options.hostfit, options.jobs)
         case "targets":
             names = options.package or sorted(set(catalog.IMPORTS) - catalog.held_out())
             return other_targets.run(options.hostfit, names)
@@ -47,7 +58,7 @@ def main(argv: Sequence[str]) -> int:
         case "python":
             return _run_python(options.package, options.userland, options.arguments)
         case _:
-            lock.regenerate()
+            lock.regenerate(options.upgrade)
             return 0
 
 
@@ -62,12 +73,18 @@ def _parser() -> argparse.ArgumentParser:
 
     imports = commands.add_parser("imports", help="the scoreboard of real imports")
     cpu = commands.add_parser("cpu", help="fixtures and real imports on old CPUs, under qemu-user")
-    for command in (imports, cpu):
+    intact = commands.add_parser("sound", help="intact environments: files seen, false fails and unknowns")
+    broken = commands.add_parser("sabotage", help="environments with a file broken or a distribution removed")
+    broken.add_argument("--seed", type=int, default=1)
+    broken.add_argument("--trials", type=int, default=3, help="for each package, at most")
+    pairs = commands.add_parser("skew", help="pairs of packages at matched and mismatched versions")
+    for command in (imports, cpu, intact, broken):
         which = command.add_mutually_exclusive_group()
         which.add_argument(
             "--held-out", action="store_true", help="only the quarter that is otherwise left out"
         )
         which.add_argument("--all", action="store_true", help="include the held-out quarter")
+    for command in (imports, cpu, intact, broken, pairs):
         command.add_argument("--package", action="append", default=[], help="only this one (repeatable)")
         command.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
     cpu.add_argument("--suite", action="append", choices=old_cpus.SUITES, help="only this one")
@@ -96,7 +113,8 @@ def _parser() -> argparse.ArgumentParser:
     python.add_argument("userland", choices=scoreboard.USERLANDS)
     python.add_argument("arguments", nargs=argparse.REMAINDER)
 
-    commands.add_parser("lock", help="pin the newest releases of the packages in wheels.tsv")
+    pins = commands.add_parser("lock", help="pin the newest releases of the packages that have no pins")
+    pins.add_argument("--upgrade", action="store_true", help="of all packages")
     return parser
 
 
@@ -130,4 +148,6 @@ def _run_unchanged(options: argparse.Namespace) -> int:
 def _run_python(name: str, userland_name: str, arguments: Sequence[str]) -> int:
     userland = pythons.userland_with_python(userland_name)
     package = catalog.build(name, userland.libc)
-    return subprocess.run(real_import.python_command(package, userland, arguments)).returncode
+    return subprocess.run(
+        real_import.python_command(wheels.environment(package), userland, arguments)
+    ).returncode

@@ -21,6 +21,8 @@ class Prediction:
     loader_line: str | None = None
     reason: str = ""
     command: str = ""
+    tree: tuple[str, ...] = ()  # the paths that --tree shows
+    failing_modules: tuple[str, ...] = ()  # those whose import the errors start from
 
     def __str__(self) -> str:
         detail = self.loader_line or self.reason
@@ -54,13 +56,18 @@ def ask_hostfit(hostfit: Path, arguments: Sequence[str | Path]) -> Prediction:
     deciding = [result for result in report["results"] if result["verdict"] == verdict]
     lines = [result["loader_message"] for result in deciding if result["loader_message"]]
     severity = "error" if verdict == "fails" else verdict
-    reasons = [error["message"] for error in report["errors"]] + [
-        f"[{finding['rule']}] {finding['message']}"
-        for result in deciding
-        for finding in result["findings"]
-        if finding["severity"] == severity
-    ]
-    return Prediction(verdict, lines[0] if lines else None, reasons[0] if reasons else "", command)
+    findings = [each for result in deciding for each in result["findings"] if each["severity"] == severity]
+    reasons = [error["message"] for error in report["errors"]]
+    reasons += [f"[{each['rule']}] {each['message']} ({each['cause']})" for each in findings]
+    starts = [each["through"][0] for each in findings if each["through"] and verdict == "fails"]
+    return Prediction(
+        verdict,
+        lines[0] if lines else None,
+        reasons[0] if reasons else "",
+        command,
+        tuple(node["path"] for result in deciding for node in result.get("tree", []) if node["path"]),
+        tuple(dict.fromkeys(start.split()[1] for start in starts if start.startswith("import "))),
+    )
 
 
 def disagreement(title: str, real: str, predicted: Prediction) -> str:

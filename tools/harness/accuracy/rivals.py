@@ -60,7 +60,9 @@ def ldd(package: Package, userland: Userland) -> Prediction:
         cache.progress(f"tracing {package.name} on {userland.name}")
         modules = _extension_modules(wheels.environment(package))
         arguments = ["-c", _TRACE_PROBE.read_text(), userland.libc, f"{pythons.PREFIX}/lib", *modules]
-        return cache.run([*_LAST_IN_LINE, *real_import.python_command(package, userland, arguments)]).strip()
+        return cache.run(
+            [*_LAST_IN_LINE, *real_import.python_command(wheels.environment(package), userland, arguments)]
+        ).strip()
 
     complaint = cache.remembered(f"ldd/{package.key}/{userland.name}", trace)
     return Prediction("fails", reason=complaint) if complaint else Prediction("loads")

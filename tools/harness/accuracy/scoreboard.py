@@ -11,11 +11,20 @@ from harness import cache, markdown, programs
 from harness.accuracy import prediction, rivals, scoring
 from harness.accuracy.prediction import Prediction
 from harness.accuracy.scoring import Case, Score
-from harness.userlands import catalog, pythons, real_import, wheels
+from harness.userlands import catalog, pythons, real_import, roots, wheels
 from harness.userlands.catalog import Package
 from harness.userlands.roots import Userland
 
-USERLANDS = ("glibc-2.17", "glibc-2.28", "debian-11", "debian-12", "debian-13", "musl", "musl-1.2.5")
+USERLANDS = (
+    "glibc-2.17",
+    "glibc-2.28",
+    "debian-11",
+    "debian-12",
+    "debian-13",
+    roots.EQUIPPED,
+    "musl",
+    "musl-1.2.5",
+)
 JUDGES = {
     "hostfit": "hostfit --import",
     "hostfit-whole": "hostfit, no --import",

@@ -64,7 +64,9 @@ def against_import(hostfit: Path, runs: int) -> bool:
     program = "import os, torch; os._exit(0)"
     contenders = {
         "hostfit check --import torch": Contender([*check, *pythons.target_options(userland)]),
-        "import torch": Contender(real_import.python_command(package, userland, ["-c", program])),
+        "import torch": Contender(
+            real_import.python_command(wheels.environment(package), userland, ["-c", program])
+        ),
     }
     race(contenders, 1)  # fills the page cache and writes the bytecode
     checking, importing = race(contenders, runs).values()

@@ -13,7 +13,8 @@ from harness import cache
 
 LOCK = Path(__file__).with_name("wheels.tsv")
 _SETTINGS = tomllib.loads(Path(__file__).with_name("packages.toml").read_text())
-IMPORTS: Mapping[str, list[str]] = _SETTINGS["imports"]
+SETS: Mapping[str, Mapping[str, list[str]]] = _SETTINGS["imports"]
+IMPORTS = {name: modules for members in SETS.values() for name, modules in members.items()}
 EXTRA_REQUIREMENTS: Mapping[str, list[str]] = _SETTINGS["extra-requirements"]
 
 # The wheels that `tools/accuracy wheels` checks and `tools/bench` times.
@@ -42,16 +43,22 @@ class Package:
         return f"{self.name}-{self.libc}-{cache.digest(self.wheels)}"
 
 
-def packages() -> list[Package]:
+def locked() -> list[Package]:
+    """What wheels.tsv holds, which may be out of date."""
     closures = defaultdict(list)
     rows = [line.split("\t") for line in LOCK.read_text().splitlines() if not line.startswith("#")]
     for wheel, *users in rows[1:]:
         for libc, names in zip(rows[0][1:], users, strict=True):
             for name in names.split():
                 closures[name, libc].append(wheel)
-    if stale := set(IMPORTS) ^ {name for name, _ in closures}:
-        raise cache.HarnessError(f"run `tools/accuracy lock`: {', '.join(sorted(stale))} changed")
     return [Package(name, libc, tuple(wheels)) for (name, libc), wheels in sorted(closures.items())]
+
+
+def packages() -> list[Package]:
+    found = locked()
+    if stale := set(IMPORTS) ^ {package.name for package in found}:
+        raise cache.HarnessError(f"run `tools/accuracy lock`: {', '.join(sorted(stale))} changed")
+    return found
 
 
 def build(name: str, libc: str = "glibc") -> Package:
@@ -62,7 +69,10 @@ def build(name: str, libc: str = "glibc") -> Package:
 
 
 def held_out() -> set[str]:
-    """The quarter of the packages whose names hash lowest, of those that no other measurement uses."""
-    candidates = set(IMPORTS) - {*REFERENCE, "torch"}
-    ranked = sorted(candidates, key=lambda name: hashlib.sha256(name.encode()).digest())
-    return set(ranked[: len(IMPORTS) // 4])
+    """The quarter of each set whose names hash lowest, of those that nothing else has used."""
+    chosen: set[str] = set()
+    for members in SETS.values():
+        candidates = set(members) - {*REFERENCE, "torch", *_SETTINGS["familiar"]}
+        ranked = sorted(candidates, key=lambda name: hashlib.sha256(name.encode()).digest())
+        chosen.update(ranked[: len(members) // 4])
+    return chosen

@@ -45,18 +45,24 @@ def chain(error: BaseException | None) -> list[dict[str, str]]:
     return [{"type": type(link).__name__, "message": str(link)} for link in seen]
 
 
+def mapped_files() -> set[str]:
+    """Those with code that can run."""
+    with open("/proc/self/maps") as maps:  # noqa: PTH123 (pathlib would load native modules)
+        return {line[line.index("/") :].rstrip() for line in maps if "/" in line and "x" in line.split()[1]}
+
+
 def main() -> None:
     report = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # packages print banners
     watch_loads()
+    at_start = mapped_files()
     escaped = None
     try:
         for module in sys.argv[1:]:
             __import__(module)
     except BaseException as error:
         escaped = error
-    with open("/proc/self/maps") as maps:  # noqa: PTH123 (pathlib would load native modules)
-        mapped = sorted({line[line.index("/") :].rstrip() for line in maps if "/site-packages/" in line})
+    mapped = sorted(mapped_files() - at_start)
 
     import json
 

@@ -3,6 +3,7 @@
 import tempfile
 import tomllib
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -10,7 +11,7 @@ from packaging import tags
 from packaging.utils import parse_wheel_filename
 
 from harness import cache
-from harness.userlands import catalog, platforms, pythons
+from harness.userlands import catalog, pairs, platforms, pythons
 
 _RESOLVER_PLATFORMS = {"glibc": "x86_64-manylinux_2_39", "musl": "x86_64-unknown-linux-musl"}
 _PREAMBLE = """\
@@ -18,17 +19,37 @@ _PREAMBLE = """\
 # Made by `tools/accuracy lock`.
 wheel\tglibc\tmusl
 """
+_PAIRS_PREAMBLE = """\
+# Each wheel, and the environments of pairs.tsv that install it.
+# Made by `tools/accuracy lock`.
+wheel\tenvironments
+"""
 
 
-def regenerate() -> None:
+def regenerate(upgrade: bool) -> None:
+    """Keeps the pins of the packages that have some, unless told to `upgrade`."""
+    kept = [] if upgrade else catalog.locked()
     users: dict[str, dict[str, list[str]]] = defaultdict(lambda: {"glibc": [], "musl": []})
     for name in sorted(catalog.IMPORTS):
-        for package in _builds(name):
+        for package in [build for build in kept if build.name == name] or _builds(name):
             cache.progress(f"{package.own_wheel} and {len(package.wheels) - 1} more")
             for wheel in package.wheels:
                 users[wheel][package.libc].append(name)
     rows = ("\t".join([wheel, *map(" ".join, users[wheel].values())]) + "\n" for wheel in sorted(users))
     catalog.LOCK.write_text(_PREAMBLE + "".join(rows))
+    _regenerate_pairs({} if upgrade else pairs.locked())
+
+
+def _regenerate_pairs(kept: Mapping[str, Sequence[str]]) -> None:
+    users = defaultdict(list)
+    for pair in pairs.listed():
+        for partner in (pair.matched, pair.mismatched):
+            name = pair.name_with(partner)
+            cache.progress(name)
+            for wheel in kept.get(name) or _pinned([*pair.package.split(), partner], "glibc", partner):
+                users[wheel].append(name)
+    rows = (f"{wheel}\t{' '.join(users[wheel])}\n" for wheel in sorted(users))
+    pairs.LOCK.write_text(_PAIRS_PREAMBLE + "".join(rows))
 
 
 def _builds(name: str) -> list[catalog.Package]:
@@ -46,17 +67,26 @@ def _builds(name: str) -> list[catalog.Package]:
 
 
 def _resolve(name: str, requirement: str, libc: str) -> catalog.Package:
+    return catalog.Package(
+        name, libc, _pinned([requirement, *catalog.EXTRA_REQUIREMENTS.get(name, [])], libc)
+    )
+
+
+def _pinned(wanted: Sequence[str], libc: str, override: str = "") -> tuple[str, ...]:
+    """The wheels that meet the requirements, with their dependencies. `override` overrules them."""
     options = ["--python-version=3.11", f"--python-platform={_RESOLVER_PLATFORMS[libc]}"]
     options += ["--only-binary=:all:", "--format=pylock.toml", "--system-certs"]
     with tempfile.TemporaryDirectory() as scratch:
         requirements = Path(scratch, "requirements.in")
-        requirements.write_text("\n".join([requirement, *catalog.EXTRA_REQUIREMENTS.get(name, [])]))
+        requirements.write_text("\n".join(wanted))
+        Path(scratch, "override.in").write_text(override)
+        options += [f"--overrides={scratch}/override.in"] if override else []
         lock = tomllib.loads(cache.run([*pythons.tool("uv"), "pip", "compile", *options, requirements]))
     offers = (
         [unquote(wheel["url"].rpartition("/")[2]) for wheel in package["wheels"]]
         for package in lock["packages"]
     )
-    return catalog.Package(name, libc, tuple(sorted(_preferred(offer, libc) for offer in offers)))
+    return tuple(sorted(_preferred(offer, libc) for offer in offers))
 
 
 def _preferred(wheels: list[str], libc: str) -> str:

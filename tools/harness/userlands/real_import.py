@@ -4,7 +4,7 @@ import json
 import re
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -35,19 +35,21 @@ class Truth:
     # The loader's errors that the failure shows, spelled as hostfit spells them.
     loader_lines: tuple[str, ...] = ()
     summary: str = "imports"
+    # The native files that a successful import added to the process, by their real paths.
+    loaded: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return ", then ".join(self.loader_lines) or self.summary
 
 
 def python_command(
-    package: catalog.Package, userland: Userland, arguments: Sequence[str], qemu_cpu: str = ""
+    environment: Path, userland: Userland, arguments: Sequence[str], qemu_cpu: str = ""
 ) -> list[str]:
-    """Runs the interpreter of a venv that holds the package, inside the userland, perhaps under qemu-user."""
-    bytecode = cache.entry(f"bytecode/{package.libc}", Path.mkdir)
+    """Runs the interpreter of a venv with those packages, inside the userland, perhaps under qemu-user."""
+    bytecode = cache.entry(f"bytecode/{userland.libc}", Path.mkdir)
     binds = {
-        cache.entry("environments/empty-venv", _make_venv): VENV,
-        wheels.environment(package) / "lib": f"{VENV}/lib",
+        cache.entry("environments/empty-venv", make_venv): VENV,
+        environment / "lib": f"{VENV}/lib",
         bytecode: "/bytecode",
     }
     env = {"HOME": "/tmp", "PATH": "/usr/bin:/bin", "PYTHONPYCACHEPREFIX": "/bytecode"}
@@ -59,15 +61,25 @@ def python_command(
 
 
 def in_userland(package: catalog.Package, userland: Userland, qemu_cpu: str = "") -> Truth:
+    truth = of_modules(package.modules, package.key, lambda: wheels.environment(package), userland, qemu_cpu)
+    if truth.outcome == "loads" and not truth.loaded:
+        raise cache.HarnessError(f"importing {' '.join(package.modules)} loads no native code")
+    return truth
+
+
+def of_modules(
+    modules: Sequence[str], key: str, environment: Callable[[], Path], userland: Userland, qemu_cpu: str = ""
+) -> Truth:
+    """`key` names the environment, which is made only if the result is not cached."""
     machine = f"{userland.name}+{qemu_cpu}" if qemu_cpu else userland.name
 
     def observe() -> dict[str, Any]:
-        cache.progress(f"importing {package.name} on {machine}")
-        arguments = ["-c", _PROBE.read_text(), *package.modules]
-        return _observe(python_command(package, userland, arguments, qemu_cpu))
+        cache.progress(f"importing {' '.join(modules)} of {key} on {machine}")
+        arguments = ["-c", _PROBE.read_text(), *modules]
+        return _observe(python_command(environment(), userland, arguments, qemu_cpu))
 
-    record = cache.remembered(f"imports/{package.key}/{'+'.join(package.modules)}@{machine}", observe)
-    return _interpret(package, record, f"{VENV}/{pythons.SITE_PACKAGES}/")
+    record = cache.remembered(f"imports/{key}/{'+'.join(modules)}@{machine}", observe)
+    return _interpret(record, f"{VENV}/{pythons.SITE_PACKAGES}/")
 
 
 def on_host(package: catalog.Package) -> Truth:
@@ -75,12 +87,12 @@ def on_host(package: catalog.Package) -> Truth:
     site_packages = wheels.site_packages(package)
     env = {"PYTHONPATH": str(site_packages), "PYTHONPYCACHEPREFIX": str(cache.directory() / "bytecode/host")}
     record = _observe([HOST_PYTHON, "-S", "-P", "-c", _PROBE.read_text(), *package.modules], env)
-    return _interpret(package, record, f"{site_packages}/")
+    return _interpret(record, f"{site_packages}/")
 
 
-def _make_venv(venv: Path) -> None:
-    (venv / "lib").mkdir(parents=True)
-    (venv / "bin").mkdir()
+def make_venv(venv: Path) -> None:
+    (venv / "lib").mkdir(parents=True, exist_ok=True)
+    (venv / "bin").mkdir(exist_ok=True)
     (venv / "bin/python").symlink_to(pythons.INTERPRETER)
     (venv / "pyvenv.cfg").write_text(f"home = {pythons.PREFIX}/bin\ninclude-system-site-packages = false\n")
 
@@ -105,7 +117,7 @@ def _observe(command: list[str], env: Mapping[str, str] | None = None) -> dict[s
     return {"status": status, "stderr": done.stderr[-2000:]}
 
 
-def _interpret(package: catalog.Package, record: Mapping[str, Any], site_packages: str) -> Truth:
+def _interpret(record: Mapping[str, Any], site_packages: str) -> Truth:
     if "status" in record:
         last_words = record["stderr"].strip().rpartition("\n")[2]
         if record["status"] > 128:
@@ -117,10 +129,8 @@ def _interpret(package: catalog.Package, record: Mapping[str, Any], site_package
         lines = _escaped_loader_lines(record)
         escaped = record["exceptions"][0]
         summary = f"{escaped['type']}: {' '.join(escaped['message'].split())}"
-    elif record["mapped"]:
-        return Truth("loads")
     else:
-        raise cache.HarnessError(f"importing {' '.join(package.modules)} loads no native code")
+        return Truth("loads", loaded=tuple(path.removeprefix(site_packages) for path in record["mapped"]))
     relative = tuple(dict.fromkeys(line.replace(site_packages, "") for line in lines))
     return Truth("loader" if lines else "python", relative, summary.replace(site_packages, ""))
 

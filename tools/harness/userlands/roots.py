@@ -20,11 +20,19 @@ _SYSROOTS = {
 }
 _DEBIAN_SUITES = {"debian-11": "bullseye", "debian-12": "bookworm", "debian-13": "trixie"}
 _DEBIAN_GLIBC = {"debian-11": "2.31", "debian-12": "2.36", "debian-13": "2.41"}
+# Debian 13 with the libraries that the scoreboard's packages expect of their host.
+EQUIPPED = "debian-13-equipped"
+_EQUIPMENT = (
+    "libarchive13t64,libcairo2,libdbus-1-3,libegl1,libenchant-2-2,libexpat1,libfontconfig1,libfuse2t64,"
+    "libgl1,libglib2.0-0t64,libgomp1,libharfbuzz-subset0,libmagic1t64,libmagickwand-7.q16-10,libmpich12,"
+    "libodbc2,libpangoft2-1.0-0,libportaudio2,libpq5,libquadmath0,libsdl2-2.0-0,libusb-1.0-0,"
+    "libxkbcommon0,libzbar0t64"
+)
 # musl 1.2.3 is the last release without DT_RELR, which recent musllinux wheels use.
 _MUSL_SUITES = {"musl": "bookworm", "musl-1.2.5": "trixie"}
 _MOUNT_POINTS = ("dev", "proc", "sys", "tmp")
 
-NAMES = (*_SYSROOTS, *_DEBIAN_SUITES, *_MUSL_SUITES)
+NAMES = (*_SYSROOTS, *_DEBIAN_SUITES, EQUIPPED, *_MUSL_SUITES)
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Userland:
     def glibc_version(self) -> tuple[int, ...] | None:
         if self.libc == "musl":
             return None
-        version = _DEBIAN_GLIBC.get(self.name, self.name.removeprefix("glibc-"))
+        version = _DEBIAN_GLIBC.get(self.name.removesuffix("-equipped"), self.name.removeprefix("glibc-"))
         return tuple(int(part) for part in version.split("."))
 
     def command(
@@ -93,6 +101,8 @@ def fetch(name: str) -> Userland:
                 _make_from_sysroot(_SYSROOTS[name], root, Path(scratch))
             elif name in _DEBIAN_SUITES:
                 _bootstrap(_DEBIAN_SUITES[name], root, Path(scratch), "--variant=apt")
+            elif name == EQUIPPED:
+                _bootstrap("trixie", root, Path(scratch), "--variant=apt", f"--include={_EQUIPMENT}")
             else:
                 _make_musl(_MUSL_SUITES[name], root, Path(scratch))
         for mount_point in _MOUNT_POINTS:

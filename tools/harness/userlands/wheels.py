@@ -37,14 +37,18 @@ def download(wheels: Iterable[str]) -> list[Path]:
     return paths
 
 
-def environment(package: catalog.Package) -> Path:
-    """A prefix that holds the package and its dependencies, and no interpreter."""
+def install(key: str, wheels: Iterable[str]) -> Path:
+    """A prefix that holds the wheels, and no interpreter."""
 
     def make(prefix: Path) -> None:
-        for wheel in download(package.wheels):
+        for wheel in download(wheels):
             cache.link_tree(_unpacked(wheel), prefix)
 
-    return cache.entry(f"environments/{package.key}", make)
+    return cache.entry(f"environments/{key}", make)
+
+
+def environment(package: catalog.Package) -> Path:
+    return install(package.key, package.wheels)
 
 
 def site_packages(package: catalog.Package) -> Path:
