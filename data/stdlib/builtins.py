@@ -198,7 +198,7 @@ def next(values, default=_missing):
     if values:
         return values.pop(0)
     if default is _missing:
-        raise StopIteration
+        return _host.raise_if_awaited("StopIteration")
     return default
 
 

@@ -4,3 +4,17 @@ def chain(*iterables):
 
 def product(first, second=_host.unknown, *more, **options):
     return _host.unknown if more or options else [(left, right) for left in first for right in second]
+
+
+def takewhile(test, values):
+    taken = []
+    for value in values:
+        if not test(value):
+            break
+        taken.append(value)
+    return taken
+
+
+def dropwhile(test, values):
+    values = list(values)
+    return values[len(takewhile(test, values)) :]

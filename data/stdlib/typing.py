@@ -13,3 +13,10 @@ def final(definition):
 
 
 overload = final
+
+
+@_host.foreign
+class NamedTuple:
+    # The order of the fields is in annotations, which are not kept.
+    def __init__(self, *values, **named):
+        self.__dict__.update(named)

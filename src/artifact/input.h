@@ -70,6 +70,7 @@ struct Input {
   struct PythonEnvironment {
     std::string prefix;
     std::optional<PythonVersion> python;
+    bool is_closed = false;  // nothing is installed for it anywhere else
   };
   // LD_LIBRARY_PATH, as the platform that runs the input sets it.
   struct LibraryPath {

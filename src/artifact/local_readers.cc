@@ -14,6 +14,13 @@ Mount in_place(const TreePointer& tree, const std::string& folder) {
   return {.tree = tree, .scope = folder, .top = folder};
 }
 
+bool is_closed(const FileTree& tree, const std::string& prefix) {
+  const FilePointer settings = tree.entry(join_path(prefix, "pyvenv.cfg")).file;
+  if (!settings) return holds(tree, prefix, "conda-meta");
+  const std::string text = replace_all(lower_case(settings->read().view()), " ", "");
+  return has_text(text, "include-system-site-packages=false");
+}
+
 std::optional<Input> environment_layout(const std::string& given, const TreePointer& tree,
                                         const std::string& prefix) {
   if (!holds(*tree, prefix, "pyvenv.cfg") && !holds(*tree, prefix, "conda-meta") &&
@@ -25,7 +32,7 @@ std::optional<Input> environment_layout(const std::string& given, const TreePoin
   return Input{.given = given,
                .mounts = {in_place(tree, sites.size() == 1 ? sites.front() : prefix)},
                .sites = sites,
-               .environment = Input::PythonEnvironment{prefix, python}};
+               .environment = Input::PythonEnvironment{prefix, python, is_closed(*tree, prefix)}};
 }
 
 // Namespace packages have no __init__.py, so only an installer's traces show where they end.

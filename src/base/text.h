@@ -54,6 +54,10 @@ std::string counted(size_t count, std::string_view noun, std::string_view plural
 std::optional<std::string> closest_spelling(std::string_view typed, const Strings& candidates);
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+// Of an ASCII identifier.
+inline bool in_word(char c) {
+  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+}
 inline bool has_text(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }

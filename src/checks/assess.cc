@@ -43,6 +43,7 @@ constexpr auto kChecks = std::to_array<Diagnostics (*)(const Evidence&)>({
     check_requirements,
     check_openmp,
     check_fast_math,
+    check_fips,
 });
 
 TargetSummary summarise_target(const Deployment& deployment) {

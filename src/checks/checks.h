@@ -26,6 +26,7 @@ Diagnostics check_path_conflicts(const Evidence& evidence);
 Diagnostics check_requirements(const Evidence& evidence);
 Diagnostics check_openmp(const Evidence& evidence);
 Diagnostics check_fast_math(const Evidence& evidence);
+Diagnostics check_fips(const Evidence& evidence);
 Diagnostics check_numpy_abi(const Evidence& evidence);
 Diagnostics check_free_threading(const Evidence& evidence);
 

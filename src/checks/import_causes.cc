@@ -16,6 +16,22 @@ void explain_missing_module(const FaultGroup& group, Diagnostic& finding) {
     return;
   }
   finding.cause = fmt::format("{} imports it", line);
+  const auto is_its_file = [&](const std::string& path) {
+    return replace_all(cut(path, ".").first, "/", ".") == module;
+  };
+  const Strings& lost = group.deployment().lost_extensions();
+  if (const auto file = std::ranges::find_if(lost, is_its_file); file != lost.end()) {
+    finding.cause += fmt::format("; {} was installed, and is gone", *file);
+    finding.fixes = {fix::other_build("reinstall the package")};
+    return;
+  }
+  for (const UnmetRequirement& unmet : group.deployment().unmet_requirements()) {
+    if (unmet.is_absent && is_likely_source(unmet.requirement->name, cut(module, ".").first)) {
+      finding.cause += fmt::format("; {} requires {}", unmet.wanted_by->label(), unmet.requirement->name);
+      finding.fixes = {fix::InstallRequirement{unmet.requirement->name, unmet.requirement->specifier}};
+      return;
+    }
+  }
   finding.fixes = {fix::other_build(has_text(module, ".")
                                         ? "reinstall the package, or rebuild it with that module included"
                                         : "install it, and declare it as a dependency")};
@@ -26,7 +42,7 @@ void explain_unsupplied_module(const FaultGroup& group, Diagnostic& finding) {
   for (const Fault* fault : group.faults) add_once(modules, cut(fault->name, ".").first);
   Strings projects;
   for (const UnmetRequirement& unmet : group.deployment().unmet_requirements()) {
-    if (!unmet.supplied) add_once(projects, unmet.requirement->name);
+    if (unmet.may_come_later()) add_once(projects, unmet.requirement->name);
   }
   finding.through.pop_back();
   finding.message = fmt::format("imports {}, which was not supplied", list_in_words(modules));

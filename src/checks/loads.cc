@@ -222,6 +222,9 @@ Stage stage_of(const Attempt& attempt, const Fault& fault) {
 }
 
 std::string reason_for(const LoadDoubt& doubt) {
+  if (doubt.kind == LoadDoubt::Kind::kUsedLater)
+    return doubt.source_line +
+           " loads it and the error is caught, but the code that follows may depend on it";
   return doubt.source_line +
          (doubt.kind == LoadDoubt::Kind::kCondition
               ? " loads it under a condition that hostfit cannot decide"

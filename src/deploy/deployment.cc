@@ -158,6 +158,13 @@ void Deployment::find_unmet_requirements() {
                                         {"platform_release", target_.kernel},
                                         {"platform_version", ""},
                                         {"platform_machine", loader().architecture->name}});
+  for (const InputPointer& input : artifact_.inputs) {
+    if (!input->environment || !input->environment->is_closed) continue;
+    for (UnmetRequirement& unmet : unmet_) {
+      const auto wants_it = [&](const Distribution& each) { return &each == unmet.wanted_by; };
+      unmet.is_absent |= unmet.supplied == nullptr && std::ranges::any_of(input->distributions, wants_it);
+    }
+  }
 }
 
 const LoaderConfig* Deployment::loader_at(const std::string& path) const {
@@ -254,6 +261,22 @@ const Distribution* Deployment::owner_of(const std::string& path) const {
     if (found != owners_->end()) return found->second;
   }
   return nullptr;
+}
+
+const Strings& Deployment::lost_extensions() const {
+  if (lost_extensions_) return *lost_extensions_;
+  lost_extensions_.emplace();
+  for (const Distribution* distribution : distributions_) {
+    for (const std::string& path : recorded_shared_objects(*distribution)) {
+      const auto name = parse_extension_name(base_name(path));
+      const auto is_in = [&](const std::string& site) {
+        return files_.resolve(join_path(site, path)).entry.kind != Entry::Kind::kAbsent;
+      };
+      if (name && !has_text(parent_path(path), ".") && std::ranges::none_of(site_packages_, is_in))
+        lost_extensions_->push_back(path);
+    }
+  }
+  return *lost_extensions_;
 }
 
 }  // namespace hostfit

@@ -75,6 +75,9 @@ class Deployment {
   bool is_off_target(std::string_view path) const;
   // The distribution that installed a file, or null.
   const Distribution* owner_of(const std::string& path) const;
+  // The files that a RECORD lists, that are named like extension modules, and that are gone. Below their
+  // site.
+  const Strings& lost_extensions() const;
   const PathDisplay& path_display() const { return path_display_; }
 
  private:
@@ -106,6 +109,7 @@ class Deployment {
   mutable std::map<std::string, std::optional<LoaderConfig>> loaders_;
   mutable const LoaderConfig* main_loader_ = nullptr;
   mutable std::optional<std::vector<InstalledFile>> native_files_;
+  mutable std::optional<Strings> lost_extensions_;
   mutable std::optional<StringMap<const Distribution*>> owners_;
 };
 

@@ -10,9 +10,7 @@ constexpr size_t kDottedNames = 4096;
 // cffi's modules are small next to what it takes to search the largest ones twice.
 constexpr size_t kLargestCffiSegment = size_t{16} << 20;
 
-bool in_dotted_name(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' || c == '.';
-}
+bool in_dotted_name(char c) { return in_word(c) || c == '.'; }
 
 }  // namespace
 

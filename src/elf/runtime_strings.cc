@@ -2,6 +2,7 @@
 
 #include "base/data.h"
 #include "base/search.h"
+#include "elf/library_versions.h"
 
 namespace hostfit {
 namespace {
@@ -89,6 +90,8 @@ RuntimeFacts read_runtime_strings(const ElfImage& image, const ExportTable& expo
     facts.libc_version = musl_version(image.constant_data());
   } else if (exports.has("Py_Initialize")) {
     facts.extension_suffix = extension_suffix(image.constant_data());
+  } else {
+    facts.library_version = reported_version(image, exports);
   }
   return facts;
 }

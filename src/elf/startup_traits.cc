@@ -1,6 +1,7 @@
 #include "elf/startup_traits.h"
 
 #include "base/error.h"
+#include "base/search.h"
 #include "elf/dynamic_tables.h"
 #include "elf/llvm_records.h"
 
@@ -70,6 +71,10 @@ bool sets_fast_math(std::string_view bytes) {
           return address != 0 && is_fast_math_setter(image.at(address, "a constructor"), machine);
         });
   });
+}
+
+bool has_fips_self_test(std::string_view bytes) {
+  return has_bytes(bytes, "FATAL FIPS SELFTEST FAILURE") && has_bytes(bytes, "/proc/sys/crypto/fips_enabled");
 }
 
 }  // namespace hostfit

@@ -9,4 +9,8 @@ namespace hostfit {
 // Linking a shared object with -ffast-math or -Ofast added it before GCC 13. x86-64 and AArch64.
 bool sets_fast_math(std::string_view bytes);
 
+// Whether it holds Red Hat's OpenSSL 1, whose constructor tests the file's own checksum in FIPS mode, and
+// aborts when that fails.
+bool has_fips_self_test(std::string_view bytes);
+
 }  // namespace hostfit

@@ -12,7 +12,8 @@ constexpr std::string_view kApiEffectNames =
     "import import-level import-capsule open add-module module-table null sys-object run-code text "
     "sized-text bytes bytes-data view list tuple pack set-item set-entry module definition add-text "
     "add-number set-attribute raise occurred matches given-matches clear examine fetch restore begin-catch "
-    "lookup-into lookup call truth count unknown zero pointer thread-data system-call one subtype object "
+    "lookup-into lookup call truth count unknown zero pointer thread-data system-call one subtype type-slot "
+    "shared-import capsule-pointer merge state own-module traceback tidy object "
     "writes";
 
 struct ApiPattern {

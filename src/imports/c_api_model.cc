@@ -9,6 +9,9 @@ constexpr isa::Value kZeroValue = isa::Value::of(0);
 constexpr isa::Value kZeroOrOne{0, ~uint64_t{1}};
 constexpr isa::Value kNotNegative{0, (uint64_t{1} << 63) | (uint64_t{1} << 31)};
 constexpr uint64_t kGetrandomOnX86 = 318, kGetrandomOnAarch64 = 278;
+constexpr uint64_t kBaseSlot = 48;  // Py_tp_base
+// Cython can keep its helpers in one module of the package, which hands them out in capsules.
+constexpr std::string_view kSharedImportName = "__Pyx__Import";
 constexpr size_t kMostInitNames = 1024;
 
 bool is_api_function(std::string_view name) { return name.starts_with("Py") || name.starts_with("_Py"); }
@@ -45,8 +48,10 @@ isa::SystemModel::Sign ApiModel::sign_of_call(std::string_view name, isa::Behavi
   using enum isa::Behaviour;
   if (effect_of(name) == ApiEffect::kRaise) return is_doubting() ? Sign::kTidying : Sign::kError;
   if (behaviour == kAbort || behaviour == kCxxThrow || behaviour == kUnrelatedThrow) return Sign::kError;
-  const bool tidies = name == "_Py_Dealloc" || name == "Py_DecRef" || name == "__cxa_allocate_exception" ||
-                      name.ends_with("_GetName") || effect_of(name) == ApiEffect::kOccurred;
+  if (effect_of(name) == ApiEffect::kTraceback) return is_doubting() ? Sign::kWork : Sign::kReport;
+  const bool tidies = effect_of(name) == ApiEffect::kTidy || name == "__cxa_allocate_exception" ||
+                      name.ends_with("_GetName") || (has_text(name, "State") && has_text(name, "Get")) ||
+                      effect_of(name) == ApiEffect::kOccurred;
   return tidies ? Sign::kTidying : Sign::kWork;
 }
 
@@ -58,7 +63,25 @@ bool ApiModel::is_failure(const isa::Value& result) const {
 isa::Value ApiModel::new_module() {
   const isa::Value module = objects_.plain();
   memory_.store(isa::Value::of(module.bits + scenario_.build.header_size() - 8), 8, module_type_, true);
+  if (!own_module_.is_known()) own_module_ = module;
   return module;
+}
+
+void ApiModel::note_state_size(const isa::Value& definition) {
+  constexpr uint64_t kSizeAfterHeader = 40;  // from CPython's moduleobject.h
+  if (definition.is_known() && !state_size_.is_known())
+    state_size_ = memory_.peek(definition.bits + scenario_.build.header_size() + kSizeAfterHeader);
+}
+
+// Cython may keep its strings there.
+isa::Value ApiModel::state() {
+  constexpr uint64_t kLargest = uint64_t{1} << 19;
+  if (!state_size_.is_known() || state_size_.bits > kLargest) return ApiObjects::kPointer;
+  if (!state_.is_known()) {
+    state_ = memory_.allocate(state_size_);
+    memory_.forget(state_.bits, state_size_.bits, kZeroValue);
+  }
+  return state_;
 }
 
 isa::Value ApiModel::first_word(const isa::Value& pointer) const {
@@ -81,6 +104,7 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
   switch (effect) {
     case kImport:
     case kImportLevel:
+    case kSharedImport:
     case kOpen:
     case kImportCapsule: return import(call, effect);
     case kAddModule: note_made_module(first); return ApiObjects::kObject;
@@ -108,9 +132,15 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
     case kSetItem: objects_.set_item(first, second, third); return kZeroValue;
     case kSetEntry:
       if (first.is(module_table_.bits)) note_made_module(second);
+      note_name(second);
       return kZeroValue;
-    case kModule: return new_module();
-    case kDefinition: note_executors(first); return ApiObjects::kObject;
+    case kModule: note_state_size(first); return new_module();
+    case kOwnModule: return own_module_.is_known() ? own_module_ : isa::Value();
+    case kState: return state();
+    case kDefinition:
+      note_state_size(first);
+      note_executors(first);
+      return ApiObjects::kObject;
     case kAddText:
     case kAddNumber:
     case kSetAttribute: note_attribute(call, effect); return kZeroValue;
@@ -147,6 +177,8 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
     case kCount: return kNotNegative;
     case kUnknown: return isa::Value();
     case kNull:
+    case kTidy:
+    case kTraceback:
     case kZero: return kZeroValue;
     case kThreadData: return thread_data(first);
     case kSystemCall:
@@ -158,6 +190,11 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
     case kSubtype:
       return first.is(module_type_.bits) && symbol_named(second) == "PyModule_Type" ? isa::Value::of(1)
                                                                                     : kZeroOrOne;
+    // A loop along the bases of a type must end.
+    case kTypeSlot: return isa::truncate(second, 4).is(kBaseSlot) ? kZeroValue : ApiObjects::kPointer;
+    case kCapsulePointer:
+      return first.is(shared_import_.bits) ? memory_.system_address(kSharedImportName) : ApiObjects::kPointer;
+    case kMerge: has_unknown_names_ = true; return kZeroValue;
     case kPointer: return ApiObjects::kPointer;
     case kObject: return ApiObjects::kObject;
     case kWrites:
@@ -184,19 +221,38 @@ std::optional<python::InitImport> ApiModel::wanted_by(const isa::SystemCall& cal
   }
   // The rest of a capsule's name is attributes.
   if (effect == ApiEffect::kImportCapsule) wanted.module = cut(*name, ".").first;
-  if (effect == ApiEffect::kImportLevel) {
-    const isa::Value level = isa::truncate(call.arguments[4], 4);
+  const bool is_shared = effect == ApiEffect::kSharedImport;
+  if (effect == ApiEffect::kImportLevel || is_shared) {
+    isa::Value level = isa::truncate(call.arguments[is_shared ? 5 : 4], 4);
     if (!level.is_known()) return std::nullopt;
+    // Python 2's rule: the package's own module, if there is one.
+    if (is_shared && level.is(UINT32_MAX)) level = isa::Value::of(is_neighbour(*name) ? 1 : 0);
     if (level.bits != 0) {
       std::string_view base = scenario_.package;
       for (uint64_t up = 1; up < level.bits && !base.empty(); ++up) base = python::parent_module(base);
       if (base.empty()) return std::nullopt;
       wanted.module = name->empty() ? std::string(base) : std::string(base) + "." + *name;
     }
-    wanted.members = objects_.texts_in(call.arguments[3]);
+    wanted.members = is_shared ? objects_.texts_at(call.arguments[1], call.arguments[2])
+                               : objects_.texts_in(call.arguments[3]);
     std::erase_if(wanted.members, std::not_fn(is_module_name));
   }
   return is_module_name(wanted.module) ? std::optional(wanted) : std::nullopt;
+}
+
+bool ApiModel::is_neighbour(std::string_view module) const {
+  return contains(scenario_.neighbours, python::top_level(module));
+}
+
+// Code written for Python 2 tries each import in its own package first. Failing those at once saves a walk
+// for each. Whether the second try really follows is checked.
+bool ApiModel::is_doomed_first_try(const isa::SystemCall& call) {
+  const std::string name = objects_.text_of(call.arguments[0]).value_or("");
+  const isa::Value level = isa::truncate(call.arguments[4], 4);
+  if (level.is(0)) std::erase(first_tries_, name);
+  if (!level.is(1) || name.empty() || !scenario_.tries_twice || is_neighbour(name)) return false;
+  add_once(first_tries_, name);
+  return true;
 }
 
 isa::Value ApiModel::import(const isa::SystemCall& call, ApiEffect effect) {
@@ -209,6 +265,12 @@ isa::Value ApiModel::import(const isa::SystemCall& call, ApiEffect effect) {
   has_run_unseen_code_ |= !wanted;
   if (!wanted) return {};
   if (contains(walk_.made_modules, wanted->module)) return success;
+  if (effect == ApiEffect::kImportLevel && is_doomed_first_try(call)) {
+    static const python::FailedImport kAbsent{.error = python::FailedImport::Error::kNotFound};
+    failure_ = &kAbsent;
+    occurred_ = call.is_certain ? ApiObjects::kObject : isa::Value();
+    return kZeroValue;
+  }
   has_imported_sys_ |= wanted->module == "sys" || wanted->module == "site";
   may_have_changed_search_ |= wanted->module == "site";
   if (walk_.steps.size() < kMostInitNames) walk_.steps.push_back({*wanted, call.is_certain});
@@ -230,6 +292,10 @@ isa::Value ApiModel::import(const isa::SystemCall& call, ApiEffect effect) {
 isa::Value ApiModel::look_up(const isa::SystemCall& call) {
   // Code that finds a module missing from sys.modules goes on to import it.
   if (call.arguments[0].is(module_table_.bits) && !call.name.empty()) return kZeroValue;
+  if (call.name == "PyDict_GetItemString" || call.name == "PyDict_GetItemStringRef" ||
+      call.name == "PyMapping_GetItemString") {
+    if (objects_.c_string(call.arguments[1]) == kSharedImportName) return shared_import_;
+  }
   if (has_imported_sys_ && !may_have_changed_search_)
     may_have_changed_search_ = is_search_attribute(objects_.text_of(call.arguments[1]).value_or(""));
   const bool may_fail = call.is_repeated || (is_doubting() && !aftermath_);
@@ -279,8 +345,15 @@ void ApiModel::note_made_module(const isa::Value& name) {
     add_once(walk_.made_modules, *text);
 }
 
+void ApiModel::note_name(const isa::Value& name) {
+  const auto text = objects_.text_of(name);
+  has_unknown_names_ |= !text;
+  if (text) names_.insert(*text);
+}
+
 void ApiModel::note_attribute(const isa::SystemCall& call, ApiEffect effect) {
   const auto& arguments = call.arguments;
+  note_name(arguments[1]);
   const auto name = arguments[0].is_known() ? objects_.text_of(arguments[1]) : std::nullopt;
   if (!name) return;
   ++news_;
@@ -331,6 +404,8 @@ void ApiModel::note_executors(const isa::Value& definition) {
 
 python::InitWalk ApiModel::take_walk(const isa::Value& module) {
   if (module.is_known()) walk_.constants = std::move(constants_[module.bits]);
+  objects_.add_texts_to(names_);
+  walk_.names = std::move(names_);
   return std::move(walk_);
 }
 

@@ -16,6 +16,8 @@ class ApiModel final : public isa::SystemModel {
     std::vector<python::FailedImport> failures;
     // From this lookup until the last failure, any may fail too; and no raise is taken to be final.
     size_t first_doubted_lookup = SIZE_MAX;
+    Strings neighbours;        // the modules of the package
+    bool tries_twice = false;  // an import of any other from the package is taken to be a first try
   };
   // What followed the last of the failures.
   struct Aftermath {
@@ -33,7 +35,8 @@ class ApiModel final : public isa::SystemModel {
         scenario_(scenario),
         objects_(memory, scenario.build),
         module_table_(objects_.plain()),
-        module_type_(objects_.plain()) {}
+        module_type_(objects_.plain()),
+        shared_import_(objects_.plain()) {}
 
   std::optional<isa::Value> call(const isa::SystemCall& call) override;
   Sign sign_of_call(std::string_view name, isa::Behaviour behaviour) override;
@@ -46,6 +49,10 @@ class ApiModel final : public isa::SystemModel {
   isa::Value new_module();
   const std::vector<isa::Value>& executors() const { return executors_; }
   bool has_run_unseen_code() const { return has_run_unseen_code_; }
+  // It has set an attribute or a key whose name is not known.
+  bool has_unknown_names() const { return has_unknown_names_; }
+  // An import that failed for want of a neighbour was not tried again outside the package.
+  bool has_missed_second_try() const { return !first_tries_.empty(); }
   // Nothing when that import was not met.
   const std::optional<Aftermath>& aftermath() const { return aftermath_; }
   // With the constants of that module, and no ending yet.
@@ -55,12 +62,17 @@ class ApiModel final : public isa::SystemModel {
   ApiEffect effect_of(std::string_view name);
   isa::Value import(const isa::SystemCall& call, ApiEffect effect);
   std::optional<python::InitImport> wanted_by(const isa::SystemCall& call, ApiEffect effect) const;
+  bool is_neighbour(std::string_view module) const;
+  bool is_doomed_first_try(const isa::SystemCall& call);
   isa::Value look_up(const isa::SystemCall& call);
   isa::Value matches(const isa::Value& type);
   void note_raise(const isa::SystemCall& call);
   void note_made_module(const isa::Value& name);
+  void note_name(const isa::Value& name);
   void note_attribute(const isa::SystemCall& call, ApiEffect effect);
   isa::Value thread_data(const isa::Value& index);
+  void note_state_size(const isa::Value& definition);
+  isa::Value state();
   void note_executors(const isa::Value& definition);
   void forget_pointees(const isa::SystemCall& call, size_t count);
   std::string_view symbol_named(const isa::Value& address) const;
@@ -72,6 +84,11 @@ class ApiModel final : public isa::SystemModel {
   ApiObjects objects_;
   isa::Value module_table_;  // sys.modules
   isa::Value module_type_;
+  isa::Value shared_import_;  // its capsule
+  isa::Value own_module_;
+  isa::Value state_size_;
+  isa::Value state_;
+  Strings first_tries_;
   Entry entry_ = Entry::kConstructor;
   std::unordered_map<const char*, ApiEffect> effects_;  // by where the name lies
   std::vector<isa::Value> executors_;
@@ -83,6 +100,8 @@ class ApiModel final : public isa::SystemModel {
   size_t news_ = 0;
   size_t lookups_ = 0;
   bool has_run_unseen_code_ = false;
+  bool has_unknown_names_ = false;
+  python::NameSet names_;
   bool has_imported_sys_ = false;
   bool may_have_changed_search_ = false;
   // Cython clears errors without a call, so one is known to be set only until the next call.

@@ -1,6 +1,8 @@
 #include "imports/c_api_objects.h"
 
+#include <bzlib.h>
 #include <libdeflate.h>
+#include <zstd.h>
 
 namespace hostfit {
 namespace {
@@ -9,6 +11,26 @@ constexpr uint64_t kLongestApiText = 200;
 constexpr uint64_t kMostApiItems = 64;
 // The walk's heap gives no larger block.
 constexpr uint64_t kLargestApiBytes = (uint64_t{1} << 20) - 256;
+
+// Cython packs its strings with zlib, bzip2 or zstd. Gives the size, which is zero for anything else.
+size_t unpack_table(std::string packed, std::span<char> room) {
+  if (packed.starts_with("BZh")) {
+    auto size = static_cast<unsigned>(room.size());
+    return BZ2_bzBuffToBuffDecompress(room.data(), &size, packed.data(), packed.size(), 0, 0) == BZ_OK ? size
+                                                                                                       : 0;
+  }
+  if (packed.starts_with("\x28\xb5\x2f\xfd")) {
+    const size_t size = ZSTD_decompress(room.data(), room.size(), packed.data(), packed.size());
+    return ZSTD_isError(size) == 0 ? size : 0;
+  }
+  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  size_t size = 0;
+  return inflater && libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), room.data(),
+                                                room.size(), &size) == LIBDEFLATE_SUCCESS
+             ? size
+             : 0;
+}
 
 }  // namespace
 
@@ -97,15 +119,10 @@ std::optional<isa::Value> ApiObjects::inflated(const isa::Value& view) {
     return std::nullopt;
   bytes_left_ -= kLargestApiBytes;
   const auto packed = read(found->second.start, found->second.size, false);
-  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!packed || !inflater) return std::nullopt;
+  if (!packed) return std::nullopt;
   size_t size = 0;
-  const Bytes data = Bytes::filled(kLargestApiBytes, [&](std::span<char> room) {
-    if (libdeflate_zlib_decompress(inflater.get(), packed->data(), packed->size(), room.data(), room.size(),
-                                   &size) != LIBDEFLATE_SUCCESS)
-      size = 0;
-  });
+  const Bytes data =
+      Bytes::filled(kLargestApiBytes, [&](std::span<char> room) { size = unpack_table(*packed, room); });
   return size != 0 ? std::optional(bytes_holding(data.view().substr(0, size), size)) : std::nullopt;
 }
 
@@ -115,6 +132,7 @@ isa::Value ApiObjects::sequence(const isa::Value& size, bool is_list) {
   // After the size, a list points to its items. A tuple holds them, from 3.14 after its hash.
   const uint64_t field = object.bits + build_.header_size() + 8;
   const uint64_t first = is_list ? field + 16 : build_.minor >= 14 ? field + 8 : field;
+  memory_.store(isa::Value::of(field - 8), 8, size, true);
   if (is_list) memory_.store(isa::Value::of(field), 8, isa::Value::of(first), true);
   items_.emplace(object.bits, Span{first, size.bits});
   return object;
@@ -127,13 +145,24 @@ void ApiObjects::set_item(const isa::Value& sequence, const isa::Value& index, c
 }
 
 Strings ApiObjects::texts_in(const isa::Value& sequence) const {
-  Strings texts;
   const auto found = sequence.is_known() ? items_.find(sequence.bits) : items_.end();
-  for (uint64_t index = 0; found != items_.end() && index < found->second.size; ++index) {
-    if (auto item = str_of(memory_.load(isa::Value::of(found->second.start + 8 * index), 8)))
+  return found != items_.end()
+             ? texts_at(isa::Value::of(found->second.start), isa::Value::of(found->second.size))
+             : Strings();
+}
+
+Strings ApiObjects::texts_at(const isa::Value& array, const isa::Value& count) const {
+  Strings texts;
+  if (!array.is_known() || !count.is_known()) return texts;
+  for (uint64_t index = 0; index < std::min(count.bits, kMostApiItems); ++index) {
+    if (auto item = str_of(memory_.load(isa::Value::of(array.bits + 8 * index), 8)))
       texts.push_back(std::move(*item));
   }
   return texts;
+}
+
+void ApiObjects::add_texts_to(python::NameSet& all) const {
+  for (const auto& [object, text] : texts_) all.insert(text);
 }
 
 }  // namespace hostfit

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "isa/address_space.h"
+#include "python/compiled_import.h"
 
 namespace hostfit {
 
@@ -50,6 +51,8 @@ class ApiObjects {
   isa::Value data_of(const isa::Value& bytes) const;
   void set_item(const isa::Value& sequence, const isa::Value& index, const isa::Value& item);
   Strings texts_in(const isa::Value& sequence) const;
+  Strings texts_at(const isa::Value& array, const isa::Value& count) const;
+  void add_texts_to(python::NameSet& all) const;
 
  private:
   struct Span {

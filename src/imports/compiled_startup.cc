@@ -60,6 +60,8 @@ const WalkedInitCode* CompiledStartupFollower::init_code(const LoadedFile& file,
   WalkedInitCode::Key key{.module = std::string(module),
                           .package = std::string(is_package ? module : python::parent_module(module)),
                           .build = {platform_.minor, platform_.free_threaded}};
+  for (const std::string& name : deployment_.files().list(parent_path(file.path)))
+    key.neighbours.emplace_back(cut(name, ".").first);
   for (const LoadedFile& each : files) key.files.push_back(each.facts);
   auto& memo = memo_of<InitCodeMemo>(deployment_.session());
   const std::scoped_lock lock(memo.lock);
@@ -88,18 +90,26 @@ std::string CompiledStartupFollower::mypyc_source(const std::string& path,
   return deployment_.files().resolve(source).is_file() ? source : "";
 }
 
-std::vector<python::CompiledImport> CompiledStartupFollower::guess_imports(const ObjectFacts& facts,
+std::vector<python::CompiledImport> CompiledStartupFollower::guess_imports(const std::string& path,
+                                                                           const ObjectFacts& facts,
                                                                            std::string_view module) const {
   using enum python::CompiledImport::Kind;
   std::vector<python::CompiledImport> imports;
   const std::string_view package = cut(module, ".").first;
   for (const std::string& name : facts.dotted_names) {
-    if (name == module) continue;
+    if (name == module || name.ends_with(".__init__")) continue;
     if (name == "_cffi_backend" || (name.starts_with("numpy.") && name.ends_with("core._multiarray_umath"))) {
       if (package != "numpy")
         add_once(imports, python::CompiledImport{kIfInstalled, std::string(cut(name, ".").first)});
-    } else if (cut(name, ".").first == package && is_extension_module(name)) {
+    } else if (cut(name, ".").first == package &&
+               (is_extension_module(name) || contains(platform_.lost_modules, name))) {
       imports.push_back({kPossible, name});
+    }
+  }
+  if (const Distribution* owner = deployment_.owner_of(path)) {
+    for (const Requirement& requirement : owner->requirements) {
+      if (!has_text(requirement.marker, "extra"))
+        add_once(imports, python::CompiledImport{kIfNamed, replace_all(requirement.name, "-", "_")});
     }
   }
   std::ranges::stable_sort(imports, {}, &python::CompiledImport::kind);
@@ -111,14 +121,16 @@ python::CompiledStartup CompiledStartupFollower::follow(const std::string& path,
   const FactsPointer facts = deployment_.files().object(path);
   if (!facts) return {};
   const WalkedInitCode* code = init_code({path, facts}, module, load);
-  if (code == nullptr) return {.imports = guess_imports(*facts, module)};
+  if (code == nullptr) return {.imports = guess_imports(path, *facts, module)};
   python::CompiledStartup startup{.code = code, .source = mypyc_source(path, *code)};
-  if (!code->is_seen_whole()) startup.imports = guess_imports(*facts, module);
+  if (!code->is_seen_whole()) startup.imports = guess_imports(path, *facts, module);
   std::erase_if(startup.imports, [&](const python::CompiledImport& guess) {
     return std::ranges::any_of(code->walk({}).steps, [&](const python::InitWalk::Step& step) {
       return guess.kind == python::CompiledImport::Kind::kPossible
+
                  ? step.import.module == guess.module
-                 : step.is_certain && python::top_level(step.import.module) == guess.module;
+                 : (step.is_certain || guess.kind == python::CompiledImport::Kind::kIfNamed) &&
+                       python::top_level(step.import.module) == guess.module;
     });
   });
   return startup;

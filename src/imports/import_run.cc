@@ -77,6 +77,20 @@ bool is_tolerated(const PythonProcess& python_process, const python::Doubt& doub
          });
 }
 
+// A library that is opened for what its constructors register, and lacks symbols, was built for another
+// release of its framework. The error is caught, but the code that follows may count on the library.
+bool may_be_missed(const Deployment& deployment, const python::Load& load,
+                   const PythonProcess::Record& record) {
+  const Fault* failure = record.result.failure();
+  if (record.is_extension || !load.certain || failure == nullptr ||
+      failure->kind != Fault::Kind::kSymbolMissing)
+    return false;
+  const auto is_mismatch = [&](const UnmetRequirement& unmet) {
+    return unmet.supplied != nullptr && unmet.wanted_by == deployment.owner_of(record.name);
+  };
+  return load.precedes_compiled_call || std::ranges::any_of(deployment.unmet_requirements(), is_mismatch);
+}
+
 bool imports_cleanly(const PythonStart& start, const Strings& modules) {
   PythonProcess python_process(start.deployment, start.process, start.options, {.all_unseen = true});
   return std::ranges::none_of(
@@ -224,6 +238,10 @@ void ImportRun::add_loads(const std::vector<python::Load>& loads) {
       attempt.lost = record.is_extension
                          ? Loss{Loss::Kind::kModule, load.place.through.back()}
                          : Loss{Loss::Kind::kUsersOfLibrary, std::string(base_name(record.name))};
+    }
+    if (!is_certain && may_be_missed(deployment_, load, record)) {
+      attempt.reach = Reach::kCertain;
+      attempt.doubt = {LoadDoubt::Kind::kUsedLater, attempt.source_line};
     }
     attempts_.push_back(std::move(attempt));
   }

@@ -12,11 +12,16 @@ constexpr uint64_t kInitBudget = 400'000, kCythonInitBudget = 2'500'000, kConstr
 constexpr size_t kMostFailedImports = 24;
 constexpr size_t kDoubtedLookups = 8;
 
-// Cython unpacks its strings byte by byte. It shows by the tracebacks that it builds.
-uint64_t init_budget(const ObjectFacts& facts) {
-  const bool is_cython = std::ranges::count(facts.references, "PyTraceBack_Here", &Reference::name) != 0;
-  return is_cython ? kCythonInitBudget : kInitBudget;
+// It shows by the tracebacks that it builds.
+bool is_cython(const ObjectFacts& facts) {
+  return std::ranges::count(facts.references, "PyTraceBack_Here", &Reference::name) != 0 &&
+         std::ranges::count(facts.references, "PyImport_AddModule", &Reference::name) +
+                 std::ranges::count(facts.references, "PyImport_AddModuleRef", &Reference::name) !=
+             0;
 }
+
+// Cython unpacks its strings byte by byte.
+uint64_t init_budget(const ObjectFacts& facts) { return is_cython(facts) ? kCythonInitBudget : kInitBudget; }
 
 void run_constructors(isa::Walker& walker, isa::Module& module) {
   const isa::Range array = module.image->init_array();
@@ -86,8 +91,21 @@ WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) cons
     module = {};
   }
   Run made{model.take_walk(module), result, model.aftermath()};
+  made.has_missed_second_try = model.has_missed_second_try();
   made.is_whole = result == Result::kSuccess && are_constructors_seen && !modules.front()->is_stale &&
                   !model.has_run_unseen_code();
+  using enum python::InitWalk::Naming;
+  const python::NameSet& names = made.walk.names;
+
+  if (module.is_known() && result == Result::kSuccess && !names.contains("__getattr__")) {
+    if (is_cython(*own.file().facts)) {
+      // These two are in every table that was read.
+      if (!names.contains("*") && names.contains("__main__") && names.contains("__test__"))
+        made.walk.naming = kMostlyListed;
+    } else if (made.is_whole && !model.has_unknown_names() && images_.size() == 1) {
+      made.walk.naming = kListedOrInFile;
+    }
+  }
   return made;
 }
 
@@ -95,7 +113,13 @@ WalkedInitCode::Run WalkedInitCode::judge(const std::vector<python::FailedImport
   using enum python::InitWalk::Ending;
   if (failures.size() > kMostFailedImports) return {.walk = {.ending = kUndecided}};
   ApiModel::Scenario scenario{key_.package, key_.build, failures};
+  scenario.neighbours = key_.neighbours;
+  scenario.tries_twice = tries_twice_;
   Run usual = run(scenario);
+  if (usual.has_missed_second_try && failures.empty()) {
+    tries_twice_ = false;
+    return judge(failures);
+  }
   if (failures.empty() || usual.result == Result::kSuccess) return usual;
   auto& ending = usual.walk.ending = kUndecided;
   if (!usual.aftermath || usual.aftermath->has_loose_exception) return usual;

@@ -17,6 +17,7 @@ class WalkedInitCode final : public python::InitCode {
     std::string module;
     std::string package;
     PythonBuild build;
+    Strings neighbours;  // the names in the package's folder, up to their first dot
 
     auto operator<=>(const Key&) const = default;
   };
@@ -36,6 +37,7 @@ class WalkedInitCode final : public python::InitCode {
     Result result = Result::kUnknown;
     std::optional<ApiModel::Aftermath> aftermath;
     bool is_whole = false;
+    bool has_missed_second_try = false;
   };
 
   Run run(const ApiModel::Scenario& scenario) const;
@@ -46,6 +48,7 @@ class WalkedInitCode final : public python::InitCode {
   Images images_;
   mutable std::mutex lock_;  // for the images too, which index their relocations on first use
   mutable std::map<std::vector<python::FailedImport>, Run> runs_;
+  mutable bool tries_twice_ = true;  // until a walk shows otherwise
 };
 
 }  // namespace hostfit

@@ -25,6 +25,7 @@ struct LoadDoubt {
   enum class Kind {
     kCondition,       // that leads to the load cannot be decided
     kUnknownPreload,  // a library of unknown name is opened, and may supply what is missing
+    kUsedLater,       // its error is caught, but the import may then need what it would have registered
   };
 
   Kind kind = Kind::kCondition;

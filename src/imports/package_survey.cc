@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/path.h"
+#include "imports/library_openers.h"
 #include "imports/packages.h"
 #include "imports/plug_ins.h"
 #include "imports/source_index.h"
@@ -227,9 +228,13 @@ void import_pure_packages(const PythonStart& start, const std::vector<const Pack
     const auto is_obstructed = [&](const python::Load& load) {
       return obstacle(shared.record(load.attempt).result);
     };
-    if (!outcome.failure && outcome.doubts.empty() && std::ranges::none_of(outcome.loads, is_obstructed))
+    const auto opener = outcome.failure
+                            ? std::nullopt
+                            : find_failing_opener(start.deployment, *package, shared, outcome.failed_modules);
+    if (!opener && !outcome.failure && outcome.doubts.empty() &&
+        std::ranges::none_of(outcome.loads, is_obstructed))
       continue;
-    ImportRun run = import_package(start, *package, all);
+    ImportRun run = opener ? ImportRun(start, {*opener}) : import_package(start, *package, all);
     std::ranges::move(run.attempts(), std::back_inserter(observed.loads));
   }
 }

@@ -71,8 +71,6 @@ std::string_view library_word(std::string_view path) {
   return word;
 }
 
-bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
 bool is_identifier(std::string_view name) {
   return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, in_word);
 }

@@ -27,7 +27,6 @@ Packages find_packages(const Deployment& deployment);
 
 // "libfoo-1a2b.so.3" is called "foo" in code that builds its name.
 std::string_view library_word(std::string_view path);
-bool in_word(char c);
 bool is_identifier(std::string_view name);
 // Shipped, but not what users import.
 bool is_scaffolding(std::string_view name);

@@ -72,6 +72,13 @@ python::Platform platform_of(const Deployment& deployment, const Process& proces
     }
   }
   set_visible_folders(deployment, platform);
+  for (const std::string& path : deployment.lost_extensions()) {
+    const auto [stem, suffix] = cut(path, ".");
+    if (contains(platform.extension_suffixes, "." + std::string(suffix)))
+      platform.lost_modules.push_back(replace_all(stem, "/", "."));
+  }
+  platform.lacks_distributions =
+      std::ranges::any_of(deployment.unmet_requirements(), &UnmetRequirement::is_absent);
   return platform;
 }
 

@@ -6,7 +6,6 @@
 
 #include "base/path.h"
 #include "gpu_facts/cuda/cuda_library.h"
-#include "imports/library_versions.h"
 #include "imports/packages.h"
 #include "imports/python_platform.h"
 #include "target/library_folders.h"
@@ -25,13 +24,6 @@ bool is_plug_in_without_cuda(const Deployment& deployment, const InstalledFile& 
   return !file.is_extension() && result.failure() && cuda_library_named(result.failure()->name) &&
          std::ranges::none_of(deployment.unmet_requirements(), is_for_gpus) &&
          std::ranges::any_of(deployment.native_files(), &InstalledFile::is_extension);
-}
-
-// "python-dateutil" and "PyYAML" are likely to bring dateutil and yaml.
-bool is_likely_source(std::string_view project, std::string_view module) {
-  const std::string name = normal_project_name(trim(module, "_"));
-  return project == name || project == "py" + name || project == "python-" + name ||
-         project.starts_with(name + "-");
 }
 
 }  // namespace
@@ -90,7 +82,8 @@ void PythonProcess::allow_for_dependencies(LoadResult& result) const {
   const Distribution* owner = first->chain.empty() ? nullptr : deployment_.owner_of(first->chain.front());
   Strings projects;
   for (const UnmetRequirement& unmet : deployment_.unmet_requirements()) {
-    if (!unmet.supplied && (!owner || unmet.wanted_by == owner)) add_once(projects, unmet.requirement->name);
+    if (unmet.may_come_later() && (!owner || unmet.wanted_by == owner))
+      add_once(projects, unmet.requirement->name);
   }
   if (projects.empty()) return;
   for (Fault& fault : result.faults) {
@@ -198,9 +191,7 @@ std::string PythonProcess::library_version(std::string_view module) {
   };
   const auto& loaded = process_.loader().loaded_files();
   if (std::ranges::count_if(loaded, is_its_library) != 1) return "";
-  const auto bytes = files_.read(std::ranges::find_if(loaded, is_its_library)->path);
-  if (!bytes) return "";
-  return is_sqlite ? sqlite_version_in(bytes->view()) : openssl_version_in(bytes->view());
+  return std::ranges::find_if(loaded, is_its_library)->facts->runtime.library_version;
 }
 
 bool PythonProcess::has_failing_file(std::string_view path) {
@@ -269,8 +260,10 @@ python::Supply PythonProcess::supply_of(std::string_view top_level_module) {
   python::Supply supply = assumed_.modules.contains(top_level_module) ? kLikely : kNo;
   for (const UnmetRequirement& unmet : deployment_.unmet_requirements()) {
     if (unmet.supplied) continue;
-    supply =
-        std::max(supply, is_likely_source(unmet.requirement->name, top_level_module) ? kLikely : kPossible);
+    const bool is_likely = is_likely_source(unmet.requirement->name, top_level_module);
+    supply = std::max(supply, unmet.is_absent ? (is_likely ? kUninstalled : kNo)
+                              : is_likely     ? kLikely
+                                              : kPossible);
   }
   return supply;
 }

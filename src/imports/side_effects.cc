@@ -49,6 +49,8 @@ SideEffects find_side_effects(const Deployment& deployment, const Simulation& si
   const auto numpy = std::ranges::find(deployment.distributions(), "numpy", &Distribution::key);
   const bool has_numpy = numpy != deployment.distributions().end();
   const bool is_free_threaded = deployment.python() && deployment.python()->interpreter.version.free_threaded;
+  const bool is_in_fips_mode = deployment.target().is_in_fips_mode ||
+                               deployment.target().environment.contains("OPENSSL_FORCE_FIPS_MODE");
   SideEffects effects;
   std::set<const ObjectFacts*> seen;
   for (const Attempt& attempt : simulation.attempts) {
@@ -60,10 +62,24 @@ SideEffects find_side_effects(const Deployment& deployment, const Simulation& si
         continue;
       const Bytes bytes = deployment.files().read(file.path).value_or(Bytes());
       if (sets_fast_math(bytes.view())) effects.fast_math.push_back(normal_path(file.path));
-      if (file.facts->python_modules.empty()) continue;
-      if (auto mismatch = has_numpy ? numpy_mismatch(file, bytes.view(), (*numpy)->version) : std::nullopt)
+      // A whole copy comes with its checksum, in a hidden file beside it.
+      if (is_in_fips_mode && has_fips_self_test(bytes.view()) &&
+          !deployment.files()
+               .resolve(join_path(parent_path(file.path), "." + std::string(base_name(file.path)) + ".hmac"))
+               .is_file())
+        effects.fips_self_tests.push_back(normal_path(file.path));
+      const bool is_module = !file.facts->python_modules.empty();
+      // A module may leave import_array() to a library of its own.
+      const bool may_use_numpy =
+          has_numpy && (is_module || std::ranges::count(file.facts->references, "PyCapsule_GetPointer",
+                                                        &Reference::name) != 0);
+      if (auto mismatch =
+              may_use_numpy ? numpy_mismatch(file, bytes.view(), (*numpy)->version) : std::nullopt) {
+        if (!is_module) mismatch->path = attempt.path;
         effects.numpy_mismatches.push_back(std::move(*mismatch));
-      if (is_free_threaded && is_gil_build(file, bytes.view())) effects.gil_builds.push_back(file.path);
+      }
+      if (is_module && is_free_threaded && is_gil_build(file, bytes.view()))
+        effects.gil_builds.push_back(file.path);
     }
   }
   return effects;

@@ -39,8 +39,8 @@ bool looks_like_import(std::string_view before, std::string_view after) {
 
 }  // namespace
 
-SourceIndex::SourceIndex(const Deployment& deployment, const Package& package)
-    : files_(deployment.files()), package_(package) {
+SourceIndex::SourceIndex(const Deployment& deployment, const Package& package, size_t most_sources)
+    : files_(deployment.files()), package_(package), most_sources_(most_sources) {
   if (!deployment.is_off_target(package.path)) return;
   auto& memo = memo_of<SourceMemo>(deployment.session());
   const std::scoped_lock lock(memo.lock);
@@ -57,7 +57,8 @@ void SourceIndex::read_folder(const std::string& folder, const std::string& modu
     const std::string inner = stem == "__init__" ? module : join(std::array{module, stem}, ".");
     if (name == stem + ".py") {
       if (auto text = files_.read(path)) sources.push_back({inner, std::move(*text)});
-    } else if (name == stem && depth < kPackageDepth && files_.link_at(path).empty()) {
+    } else if (name == stem && depth < kPackageDepth && sources.size() < most_sources_ &&
+               files_.link_at(path).empty()) {
       read_folder(path, inner, depth + 1, sources);
     }
   }

@@ -22,7 +22,8 @@ struct SearchedSources {
 
 class SourceIndex {
  public:
-  SourceIndex(const Deployment& deployment, const Package& package);
+  // Past `most_sources`, no further folder is entered.
+  SourceIndex(const Deployment& deployment, const Package& package, size_t most_sources = SIZE_MAX);
 
   // The modules that may import one called `name`, the nearest to `near` first.
   Strings importers_of(std::string_view name, std::string_view near);
@@ -39,6 +40,7 @@ class SourceIndex {
 
   const FileSystem& files_;
   const Package& package_;
+  size_t most_sources_;
   std::shared_ptr<SearchedSources> searched_ = std::make_shared<SearchedSources>();
 };
 

@@ -40,6 +40,8 @@ class AddressSpace {
   Module& map(const CodeImage& image);
   Module* module_at(uint64_t address);
   const SystemSymbol* system_symbol_at(uint64_t address) const;
+  // The name must outlive the address space.
+  Value system_address(std::string_view name, bool is_weak = false, bool only_if_listed = false);
   // What a relocation of the module puts in its place.
   Value resolve(Module& module, const Relocation& relocation);
 
@@ -77,7 +79,6 @@ class AddressSpace {
   Value load_word(uint64_t address, bool trusts_stale);
   void store_word(uint64_t address, const Value& value, uint64_t mask, bool is_certain);
   Value bind(Module& module, uint32_t symbol_index);
-  Value system_address(std::string_view name, bool is_weak, bool only_if_listed);
 
   std::deque<Module> modules_;
   Module* fixed_program_ = nullptr;

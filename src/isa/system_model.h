@@ -24,8 +24,10 @@ class SystemModel {
   // What a call says about the path that makes it.
   enum class Sign {
     kWork,
+    kUnclear,  // of a function of the file
     kTidying,  // paths that fail make it too
     kError,    // the path fails, so it is dropped where there is another
+    kReport,   // the same; and a small function that makes it does nothing but report errors
   };
 
   virtual ~SystemModel() = default;

@@ -163,6 +163,7 @@ class Walker {
   bool land(Path& path, uint64_t site);
   bool step_scout(Scout& scout, Instruction& instruction);
   const SystemSymbol* system_callee(const Value& destination, bool may_nest = true);
+  SystemModel::Sign sign_of_callee(const Value& destination);
   bool is_doomed(const Path& path, uint64_t start);
   // Whether an undecided branch is taken, when one of its ways fails and the other may not.
   std::optional<bool> succeeding_way(const Path& path, uint64_t target);
@@ -192,7 +193,8 @@ class Walker {
   SystemModel* model_ = nullptr;
   std::unordered_map<uint64_t, size_t> pointer_calls_;  // by a hash of the calls that lead there
   std::unordered_map<uint64_t, uint64_t> stub_targets_;
-  std::unordered_set<uint64_t> hopeful_;  // places that are not doomed
+  std::unordered_map<uint64_t, SystemModel::Sign> signs_;  // of the functions of the files
+  std::unordered_set<uint64_t> hopeful_;                   // places that are not doomed
   Traces traces_;
   Thrown thrown_;
   uint64_t last_progress_ = 0;  // in `counts_.instructions`: when it was last certain, or had news

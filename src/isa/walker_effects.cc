@@ -6,7 +6,7 @@ namespace hostfit::isa {
 namespace {
 
 // Longer fills and copies are followed this far.
-constexpr uint64_t kLongestBlock = 4096;
+constexpr uint64_t kLongestBlock = 4096, kLongestCopyUnderModel = 65536;
 constexpr uint64_t kBlockOfUnknownLength = 64;
 
 Value shifted(Effect::Operation operation, const Value& a, const Value& count, unsigned size) {
@@ -100,7 +100,8 @@ void Walker::fill(const Value& address, const Value& value, unsigned size, const
 
 void Walker::copy(const Value& to, const Value& from, const Value& length, const Context& context) {
   if (!from.is_known() || !to.is_known() || !length.is_known()) return fill(to, kTainted, 8, length, context);
-  const uint64_t followed = std::min(length.bits, kLongestBlock);
+  // Cython copies the lengths of all its strings onto the stack.
+  const uint64_t followed = std::min(length.bits, model_ != nullptr ? kLongestCopyUnderModel : kLongestBlock);
   // The ranges may overlap.
   std::vector<Value> contents;
   for (uint64_t done = 0; done < followed; done += 8)

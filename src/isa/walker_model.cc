@@ -1,5 +1,6 @@
 // What a walk does only under a SystemModel: it keeps to the paths that succeed, and catches C++ exceptions.
 #include "isa/catch_table.h"
+#include "isa/descent.h"
 #include "isa/walker.h"
 #include "isa/x86.h"
 
@@ -7,6 +8,8 @@ namespace hostfit::isa {
 namespace {
 
 constexpr uint64_t kHashFactor = 0x9e3779b97f4a7c15;
+// In instructions: an entry of the PLT, or a function that only calls another.
+constexpr size_t kLongestStub = 10;
 
 }  // namespace
 
@@ -57,7 +60,8 @@ void Walker::trace_store(uint64_t address) {
 void Walker::end_traces(const Traces& outer, History& history, const Value& result, uint64_t frame_top) {
   const bool is_opaque = truncate(result, 4).is(0) || (!result.is_known() && result.bits >> 32 != 0);
   const bool is_dull = model_->allows_shortcuts() && outer.news == model_->news() &&
-                       traces_.system_calls != 0 && traces_.highest_store < frame_top && is_opaque;
+                       traces_.system_calls != 0 && traces_.highest_store < frame_top && is_opaque &&
+                       history.cost > kLongestStub;
   const bool is_same = result.bits == history.result.bits && result.known == history.result.known;
   history.dull_calls = !is_dull ? 0 : is_same ? history.dull_calls + 1 : 1;
   history.result = result;
@@ -128,7 +132,6 @@ bool Walker::step_scout(Scout& scout, Instruction& instruction) {
 
 // Looks through an entry of the PLT, or a function that only calls one which does not return.
 const SystemSymbol* Walker::system_callee(const Value& destination, bool may_nest) {
-  constexpr size_t kLongestStub = 10;
   if (!destination.is_known()) return nullptr;
   if (const auto known = stub_targets_.find(destination.bits); known != stub_targets_.end())
     return memory_.system_symbol_at(known->second);
@@ -161,14 +164,46 @@ uint64_t Walker::Scout::hash(const Convention& convention) const {
   return sum;
 }
 
+// A small function of the file is known by the system's functions that it calls.
+SystemModel::Sign Walker::sign_of_callee(const Value& destination) {
+  using enum SystemModel::Sign;
+  constexpr uint64_t kLargestHelper = 3000;
+  if (const SystemSymbol* system = system_callee(destination))
+    return model_->sign_of_call(system->name, system->behaviour);
+  const Module* module = destination.is_known() ? memory_.module_at(destination.bits) : nullptr;
+  if (module == nullptr) return kUnclear;
+  if (const auto known = signs_.find(destination.bits); known != signs_.end()) return known->second;
+  const auto bounds = module->image->function_around(destination.bits - module->base);
+  if (!bounds || bounds->size() > kLargestHelper) return signs_[destination.bits] = kUnclear;
+
+  std::vector<Value> callees;
+  Descent descent(*module->image);
+  descent.begin(*bounds);
+  descent.follow(destination.bits - module->base, [&](uint64_t, const Instruction& instruction) {
+    const Form& form = *instruction.form;
+    ++counts_.instructions;
+    const bool leaves = form.flow == Flow::kJump && !(form.has_target && bounds->holds(instruction.target));
+    if (form.flow == Flow::kCall || leaves)
+      callees.push_back(form.has_target ? Value::of(module->base + instruction.target) : Value());
+  });
+  SystemModel::Sign sign = callees.empty() ? kUnclear : kTidying;
+  for (const Value& callee : callees) {
+    const SystemSymbol* system = system_callee(callee);
+    const auto own = system != nullptr ? model_->sign_of_call(system->name, system->behaviour) : kUnclear;
+    if (own == kReport) return signs_[destination.bits] = kReport;
+    if (own != kTidying) sign = kUnclear;
+  }
+  return signs_[destination.bits] = sign;
+}
+
 // Whether every way on from `start` soon raises an error, or makes the entered function fail. Error handling
 // tends to meet the other paths only at a function's end, and all between would be uncertain.
 bool Walker::is_doomed(const Path& path, uint64_t start) {
-  constexpr uint64_t kLongestLook = 600;
+  constexpr uint64_t kLongestLook = 3000, kLongestInnerLook = 60;
   constexpr size_t kMostOwnCalls = 3;
   const bool is_outermost = call_sites_.empty();
   if (hopeful_.contains(start)) return false;
-  const uint64_t deadline = counts_.instructions + kLongestLook / (is_outermost ? 1 : 10);
+  uint64_t deadline = counts_.instructions + (is_outermost ? kLongestLook : kLongestInnerLook);
   std::vector<Scout> scouts(1, {path});
   scouts.back().path.address = start;
   std::vector<uint64_t> forked;
@@ -194,16 +229,15 @@ bool Walker::is_doomed(const Path& path, uint64_t start) {
       }
       if (taken != false) scouts.back().path.address = instruction.target;
     } else if (form.flow == Flow::kCall) {
-      const SystemSymbol* system =
-          system_callee(form.has_target ? Value::of(instruction.target) : slots[kDestination]);
-      const auto sign = system != nullptr ? model_->sign_of_call(system->name, system->behaviour)
-                        : ++scout.own_calls > kMostOwnCalls ? SystemModel::Sign::kWork
-                                                            : SystemModel::Sign::kTidying;
-      if (sign == SystemModel::Sign::kWork) break;
+      using enum SystemModel::Sign;
+      const uint64_t before = counts_.instructions;
+      const auto sign = sign_of_callee(form.has_target ? Value::of(instruction.target) : slots[kDestination]);
+      deadline += counts_.instructions - before;
+      if (sign == kWork || (sign == kUnclear && ++scout.own_calls > kMostOwnCalls)) break;
       for (Slot slot = 0; slot < kRegisterCount; ++slot) {
         if (!contains(convention_.preserved, slot)) slots[slot] = {};
       }
-      if (sign == SystemModel::Sign::kError) scouts.pop_back();
+      if (sign == kError || sign == kReport) scouts.pop_back();
     } else if (form.flow == Flow::kTrap || (is_outermost && model_->is_failure(slots[convention_.result]))) {
       scouts.pop_back();
     } else {

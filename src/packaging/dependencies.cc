@@ -34,4 +34,10 @@ std::vector<UnmetRequirement> unmet_requirements(const std::vector<const Distrib
   return unmet;
 }
 
+bool is_likely_source(std::string_view project, std::string_view module) {
+  const std::string name = normal_project_name(trim(module, "_"));
+  return project == name || project == "py" + name || project == "python-" + name ||
+         project.starts_with(name + "-") || name == std::string(project) + "-backend";
+}
+
 }  // namespace hostfit

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/path.h"
+#include "base/search.h"
 
 namespace hostfit {
 namespace {
@@ -90,6 +91,19 @@ std::vector<RecordedFile> recorded_files(const Distribution& distribution, const
     files.push_back({std::string(trim(line.substr(0, comma), "\"")), std::string(line.substr(comma + 1))});
   }
   return files;
+}
+
+Strings recorded_shared_objects(const Distribution& distribution) {
+  constexpr std::string_view kEnd = ".so,";
+  Strings paths;
+  const Bytes bytes = distribution.record ? distribution.record->read() : Bytes();
+  for (std::string_view rest = bytes.view();;) {
+    const size_t end = find_bytes(rest, kEnd);
+    if (end == std::string_view::npos) return paths;
+    const size_t start = rest.rfind('\n', end) + 1;
+    paths.emplace_back(rest.substr(start, end + kEnd.size() - 1 - start));
+    rest = cut(rest.substr(end), "\n").second;
+  }
 }
 
 }  // namespace hostfit

@@ -37,4 +37,7 @@ struct RecordedFile {
 };
 std::vector<RecordedFile> recorded_files(const Distribution& distribution, const Limits& limits);
 
+// The paths that end in .so. Much faster than reading every line.
+Strings recorded_shared_objects(const Distribution& distribution);
+
 }  // namespace hostfit

@@ -173,6 +173,7 @@ Target open_profile(const std::string& name, Bytes bytes) {
                 .profile = profile};
   target.working_folder = head.working_folder;
   target.kernel = head.kernel;
+  target.is_in_fips_mode = head.is_in_fips_mode;
   target.gpu = decode_gpu_host(head.gpu);
   apply_overrides({.page_size = head.page_size}, target);
   for (const layout::Pair& variable : head.environment) target.environment[variable.key] = variable.value;

@@ -75,6 +75,7 @@ struct Head {
   Block root;
   std::vector<NamedBlock> sections;
   std::string gpu;  // see saved_gpu.h
+  bool is_in_fips_mode = false;
 };
 
 void fields(auto& visit, Block& block) {
@@ -129,6 +130,7 @@ void fields(auto& visit, Head& head) {
   visit(12, head.root);
   visit(13, head.sections);
   visit(14, head.gpu);
+  visit(15, head.is_in_fips_mode);
 }
 
 }  // namespace hostfit::profile_layout

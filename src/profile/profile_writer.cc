@@ -76,7 +76,8 @@ class ProfileWriter {
                       .environment = pairs_of(kept_variables(target_)),
                       .working_folder = target_.working_folder,
                       .scanned = {capture_.scanned.begin(), capture_.scanned.end()},
-                      .gpu = encode_gpu_host(target_.gpu)};
+                      .gpu = encode_gpu_host(target_.gpu),
+                      .is_in_fips_mode = target_.is_in_fips_mode};
     if (const auto& cpu = target_.cpu)
       head.cpu = {cpu->name, cpu->architecture, cpu->vendor, {cpu->features.begin(), cpu->features.end()}};
     for (const auto& [point, allowed] : target_.may_execute)

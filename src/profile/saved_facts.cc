@@ -59,6 +59,7 @@ void fields(auto& visit, RuntimeFacts& runtime) {
   visit(2, runtime.default_folders);
   visit(3, runtime.loader_marks);
   visit(4, runtime.extension_suffix);
+  visit(5, runtime.library_version);
 }
 
 // What matters only for the files under test, such as `dotted_names`, is left out.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "python/evaluator.h"
+#include "python/module_name.h"
 #include "python/modules.h"
 #include "python/natives.h"
 
@@ -17,12 +18,23 @@ bool may_have_more(const Object& type) {
 
 Value Evaluator::attribute(const Value& object, std::string_view name) {
   const Value found = find_attribute(object, name);
-  if (found.is_set()) return found;
-  if (!object.is(Type::kModule) || !modules_.surely_lacks(object, name))
-    return raise_if_awaited("AttributeError");
-  return raise_if_certain("AttributeError",
-                          fmt::format("module '{}' has no attribute '{}'", object.object->name, name),
-                          object.object->name);
+  if (found.is_set() && !(found.is_unknown() && object.is(Type::kModule) && modules_.is_extension(object)))
+    return found;
+  if (!object.is(Type::kModule)) return raise_if_awaited("AttributeError");
+  const std::string message = fmt::format("module '{}' has no attribute '{}'", object.object->name, name);
+  return found.is_set() ? compiled_attribute(object, name, "AttributeError", message)
+                        : raise_for(modules_.lack_of(object, name), "AttributeError", message);
+}
+
+Value Evaluator::compiled_attribute(const Value& module, std::string_view name, std::string_view type,
+                                    std::string_view message) {
+  if (const Lack lack = modules_.lack_of(module, name); lack != Lack::kUnclear)
+    raise_for(lack, type, message);
+  const std::string_view package = top_level(module.object->name);
+  add_once(compiled_packages_, package);
+  return {.type = Type::kUnknown,
+          .size = static_cast<uint32_t>(std::ranges::find(compiled_packages_, package) -
+                                        compiled_packages_.begin() + 1)};
 }
 
 Value Evaluator::find_attribute(const Value& object, std::string_view name) {

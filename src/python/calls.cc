@@ -1,6 +1,7 @@
 // Functions and classes: defining them and calling them.
 #include "base/error.h"
 #include "python/evaluator.h"
+#include "python/module_name.h"
 #include "python/natives.h"
 
 namespace hostfit::python {
@@ -9,10 +10,17 @@ namespace {
 // The steps that a function may waste, over all its calls, before it is passed over.
 constexpr uint64_t kAllowance = 300;
 constexpr uint64_t kLoaderAllowance = 3000;
+constexpr uint64_t kVersionAllowance = 12000;
 constexpr int kUncertainCallDepth = 4;
 constexpr int kCallDepth = 40;
 constexpr int kLoaderCallDepth = 100;
 constexpr size_t kAncestors = 64;
+
+bool is_about_versions(const Function& function) {
+  const auto says_so = [](std::string_view name) { return has_text(name, "ersion"); };
+  return says_so(function.definition->text) || says_so(last_component(function.enclosing->source->module)) ||
+         (function.owner != nullptr && says_so(function.owner->name));
+}
 
 }  // namespace
 
@@ -68,9 +76,21 @@ Value Evaluator::call(const Value& callee, Arguments& arguments) {
         for (const Value& choice : snapshot(choices->items))
           perhaps([&] { call_if_it_may_load(choice, arguments); });
       }
+      if (callee.is(Type::kUnknown) && callee.size != 0) note_compiled_call(callee);
       const Value method = special_method(callee, "__call__");
       return method.is_set() ? call(method, arguments) : call_unseen(arguments);
     }
+  }
+}
+
+void Evaluator::note_compiled_call(const Value& callee) {
+  if (uncertain_ != 0 || !catchers_.empty()) return;
+  const auto is_its_package = [&](const std::string& module) {
+    return top_level(module) == compiled_packages_[callee.size - 1];
+  };
+  for (const size_t index : failed_loads_) {
+    Load& load = outcome_.loads[index];
+    load.precedes_compiled_call |= !load.place.through.empty() && is_its_package(load.place.through.back());
   }
 }
 
@@ -96,6 +116,7 @@ bool Evaluator::worth_calling(Function& function) {
   const bool is_over_budget = depth > kCallDepth || exhausted();
   if (!is_over_budget) {
     if (shortfall_.thorough) return true;
+    if (code.wasted_steps < kVersionAllowance && is_about_versions(function)) return !speculating();
     if (code.mentions_loading) return code.wasted_steps < kLoaderAllowance;
     if (code.wasted_steps < kAllowance && uncertain_calls_ < kUncertainCallDepth && !speculating())
       return true;
@@ -125,16 +146,22 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
   Frame& frame = *new_frame(function.enclosing);
   frame.function = &function;
   frame.self = arguments[0];
-  bind_parameters(frame, arguments);
+  // A call that lacks arguments is meant for the wrapper of a decorator that was not followed.
+  if (!bind_parameters(frame, arguments) && function.is_wrapped) {
+    note_gap();
+    return guess();
+  }
   if (!code.is_generator) return run_function(frame);
   return {.type = callee.is(Type::kContextFunction) ? Type::kContext : Type::kGenerator, .frame = &frame};
 }
 
-void Evaluator::bind_parameters(Frame& frame, const Arguments& arguments) {
+// Gives whether there were enough arguments.
+bool Evaluator::bind_parameters(Frame& frame, const Arguments& arguments) {
   const Function& function = *frame.function;
   const auto parameters = function.definition->parts;
   charge(parameters.size() * (arguments.keywords.size() + 1) / 8);
   size_t next = 0;
+  bool has_all = true;
   for (size_t index = 0; index < parameters.size(); ++index) {
     const Node& parameter = *parameters[index];
     Value value;
@@ -155,8 +182,10 @@ void Evaluator::bind_parameters(Frame& frame, const Arguments& arguments) {
         }
         break;
     }
+    has_all &= value.is_set() || parameter.parts[0] != nullptr || arguments.open;
     frame.locals->put(parameter.text, value.is_set() ? value : function.defaults[index]);
   }
+  return has_all;
 }
 
 Value Evaluator::run_function(Frame& frame) {
@@ -269,6 +298,7 @@ Value Evaluator::decorate(const Node& expression) {
   const Scoped decorating(decorating_, true);
   const Value result = call(decorator, {defined});
   if (!result.is_unknown()) return result;
+  if (defined.is_function()) defined.function->is_wrapped = true;
   if (defined.is(Type::kClass)) defined.object->foreign = true;
   return has_text(decorator_syntax.text, "property") ? kUnknown : defined;
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -29,6 +30,8 @@ struct FailedImport {
   auto operator<=>(const FailedImport&) const = default;
 };
 
+using NameSet = std::set<std::string, std::less<>>;
+
 // One way through the init function and the exec slots: that in which given imports fail, and no others.
 struct InitWalk {
   struct Step {
@@ -45,6 +48,13 @@ struct InitWalk {
     kUndecided,
   };
 
+  // Where the names of the module's attributes are to be found.
+  enum class Naming {
+    kAnywhere,
+    kMostlyListed,    // in `names`, unless Python code that was compiled makes more
+    kListedOrInFile,  // in `names`, or as text in the file
+  };
+
   std::vector<Step> steps;  // in order
   Ending ending = Ending::kGoesOn;
   // Of an exception that it raises in place of the import's own.
@@ -52,6 +62,8 @@ struct InitWalk {
   std::string message;
   std::vector<std::string> made_modules;  // that it puts into sys.modules itself
   std::map<std::string, std::variant<std::string, int64_t>> constants;
+  NameSet names;  // every string that it makes or gives as a key
+  Naming naming = Naming::kAnywhere;
 };
 
 // Whether a failure is cleared or returned takes a walk of its own, which is made only when it matters.
@@ -68,6 +80,7 @@ struct CompiledImport {
   enum class Kind {
     kIfInstalled,  // one that is neither installed nor declared is evidently wanted only later
     kPossible,
+    kIfNamed,  // a dependency, which is tried only if it could fail and the file has its name
   };
 
   Kind kind = Kind::kPossible;

@@ -29,6 +29,7 @@ Outcome Evaluator::follow(const std::function<void()>& work) {
     const Flow flow = guarded([&] {
       work();
       probe_skipped_code();
+      modules_.probe_named_dependencies();
       return kNext;
     });
     const Value exception = raised_;
@@ -42,6 +43,7 @@ Outcome Evaluator::follow(const std::function<void()>& work) {
   }
   catchers_.clear();
   skipped_.clear();
+  failed_loads_.clear();
   heap_.end_branch(outside);
   for (const Value& exception : std::exchange(conditional_failures_, {})) {
     const Failure& failure = failures_[exception.object->failure];
@@ -57,6 +59,8 @@ void Evaluator::run_module(const Node& body, const Source& source, Dict& globals
   const Scoped guesses(guesses_, {});
   const Scoped catchers(module_catchers_, catchers_.size());
   const Scoped calls(uncertain_calls_, 0);
+  const Scoped inherited(inherited_uncertainty_, uncertain_);
+  const Scoped<const Node*> condition(condition_, nullptr);
   const Scoped handling(handling_, {});
   const Scoped loop(loop_start_, {});
   const Heap::Branch outer = heap_.leave_branches();
@@ -159,6 +163,7 @@ void Evaluator::note_load(const Opened& opened, std::string_view error_type) {
       return failures_[suspect.failure].kind == Failure::Kind::kLibrary;
     });
   }
+  if (opened.status == Opened::Status::kFailed) failed_loads_.push_back(outcome_.loads.size() - 1);
   if (opened.status != Opened::Status::kKilled) return;
   const Failure death{.attempt = opened.attempt, .message = opened.error, .place = place()};
   if (uncertain_ == 0) throw Stopped{.failure = death};

@@ -72,6 +72,9 @@ struct Stopped {
   std::string reason;
 };
 
+// How sure the model is that a module does not have a name.
+enum class Lack { kUnclear, kProbable, kCertain };
+
 class Evaluator {
  public:
   Evaluator(Machine& machine, Modules& modules, const Session& session)
@@ -124,9 +127,15 @@ class Evaluator {
 
   // raises.cc
   bool is_followed_whole(std::string_view module) const;
-  // For an error that the model is sure of. Unless the code may have done more than was followed, it is
-  // raised, and ends the import if nothing catches it. Otherwise gives Unknown.
-  Value raise_if_certain(std::string_view type, std::string_view message, std::string_view module);
+  // Whether code of the package that was skipped may make variables of names that its sources do not have.
+  bool may_compute_names(std::string_view package) const {
+    return packages_that_compute_names_.contains(package);
+  }
+  // For a missing name. One that is certainly missing ends the import if nothing catches the error, and one
+  // that probably is leaves a doubt. Gives Unknown if it raises nothing.
+  Value raise_for(Lack lack, std::string_view type, std::string_view message);
+  // A search for entry points has found none, so what indexes the result really fails.
+  void note_empty_search() { empty_search_ = user_frame(); }
 
   // expressions.cc
   Truth truth(const Value& value);
@@ -143,6 +152,9 @@ class Evaluator {
   // Unset when it is certainly absent.
   Value find_attribute(const Value& object, std::string_view name);
   Value attribute(const Value& object, std::string_view name);
+  // One that the walk of an extension module did not show. The error is for when it is missing.
+  Value compiled_attribute(const Value& module, std::string_view name, std::string_view type,
+                           std::string_view message);
   void set_attribute(const Value& object, std::string_view name, const Value& value);
   void set_item(const Value& object, const Value& key, const Value& value);
 
@@ -226,6 +238,8 @@ class Evaluator {
   // raises.cc
   void note_raise(const Value& exception);
   void note_gap();
+  bool is_certain_here() const { return uncertain_ == inherited_uncertainty_; }
+  bool is_in_version_check() const;
   bool may_be_caught(const Value& exception);
   std::string class_name_of(const Value& exception) const;
   bool ignore_unexplained_raise(const Value& exception);
@@ -267,10 +281,11 @@ class Evaluator {
 
   // calls.cc
   Value evaluate_call(const Node& expression);
+  void note_compiled_call(const Value& callee);
   Value call_unseen(const Arguments& arguments);
   Value call_function(const Value& callee, Arguments& arguments);
   bool worth_calling(Function& function);
-  void bind_parameters(Frame& frame, const Arguments& arguments);
+  bool bind_parameters(Frame& frame, const Arguments& arguments);
   Value run_function(Frame& frame);
   Value instantiate(Object& type, Arguments& arguments);
   Value define_function(const Node& definition);
@@ -295,18 +310,24 @@ class Evaluator {
   std::vector<Suspect> suspects_;  // failures that were caught
   Guesses guesses_;
   Shortfall shortfall_;
-  int uncertain_ = 0;        // unknown conditions that lead here
-  int uncertain_calls_ = 0;  // calls made under them in this module
+  int uncertain_ = 0;              // unknown conditions that lead here
+  int inherited_uncertainty_ = 0;  // those of them that led to the import of this module
+  int uncertain_calls_ = 0;        // calls made under them in this module
   int speculating_ = 0;
 
   int unknown_managers_ = 0;  // of the `with` statements that lead here
   bool decorating_ = false;
+  const Node* condition_ = nullptr;  // of the innermost `if` that was decided
+  const Frame* empty_search_ = nullptr;
+  std::vector<std::string_view> compiled_packages_;  // see Value::size
+  std::vector<size_t> failed_loads_;                 // in `outcome_.loads`
 
   Probe probe_ = Probe::kOff;
   std::vector<Skipped> skipped_;
   std::unordered_set<const Function*> noted_functions_;
   std::unordered_set<const Node*> probed_;
   std::set<std::string_view> packages_with_gaps_;  // their state may differ from the model's
+  std::set<std::string_view> packages_that_compute_names_;
   std::unordered_map<const Object*, Place> certain_raises_;
 
   std::vector<Failure> failures_;

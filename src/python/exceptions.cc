@@ -11,6 +11,13 @@ bool is_absent_module(const Failure& failure) {
   return failure.kind == Failure::Kind::kModule || failure.kind == Failure::Kind::kStandardModule;
 }
 
+// Sound packages are full of modules that cannot be imported, behind conditions that see to it that they are
+// not.
+bool matters_if_conditional(const Failure& failure) {
+  const bool is_raise = failure.kind == Failure::Kind::kRaise || failure.kind == Failure::Kind::kExit;
+  return failure.is_expected || !(is_absent_module(failure) || is_raise);
+}
+
 }  // namespace
 
 Value Evaluator::guess() {
@@ -40,6 +47,11 @@ Value Evaluator::load_error(std::string_view type, const Opened& opened) {
 }
 
 Value Evaluator::raise_if_awaited(std::string_view type, std::string_view message) {
+  if (empty_search_ != nullptr && empty_search_ == user_frame() && type != "AttributeError" &&
+      type != "NameError") {
+    empty_search_ = nullptr;
+    return raise_for(Lack::kCertain, type, message);
+  }
   if (catchers_.size() <= module_catchers_) return kUnknown;
   const Value error = exception(type, message);
   if (would_be_caught(error, true)) throw Raised{error};
@@ -114,7 +126,7 @@ void Evaluator::perhaps(const std::function<void()>& work) {
 
 void Evaluator::note_conditional_raise(const Value& exception) {
   const int failure = exception.object->failure;
-  if (failure >= 0 && !is_absent_module(failures_[failure])) {
+  if (failure >= 0 && matters_if_conditional(failures_[failure])) {
     conditional_failures_.push_back(exception);
   } else if (is_loading_error(exception)) {
     guess_import();
@@ -165,10 +177,17 @@ int Evaluator::blame(const Value& exception) {
   const Value arguments = exception.object->attributes->get("args");
   const Value message =
       arguments.is(Type::kTuple) && !arguments.list->items.empty() ? arguments.list->items[0] : kUnknown;
+  // Of several back ends that are quoted, one that is installed tells more than one that is not.
+  int quoted = -1;
   for (const Suspect& suspect : recent) {
-    if (message.is_text() && has_text(message.text(), failures_[suspect.failure].message))
-      return suspect.failure;
+    const Failure& failure = failures_[suspect.failure];
+    if (!message.is_text() || !has_text(message.text(), failure.message) ||
+        (failure.message.empty() && top_level(suspect.source->module) != top_level(frame->source->module)))
+      continue;
+    if (!is_absent_module(failure)) return suspect.failure;
+    if (quoted < 0) quoted = suspect.failure;
   }
+  if (quoted >= 0) return quoted;
   const bool loading = is_loading_error(exception);
   if (!loading && (heap_.in_branch() || exception.object->type->derives_from("AttributeError"))) return -1;
   for (size_t index = recent.size(); index-- > 0;) {

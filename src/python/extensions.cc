@@ -1,6 +1,7 @@
 // Importing an extension module: its load, and what its start-up code does.
 #include <fmt/format.h>
 
+#include "base/search.h"
 #include "python/module_name.h"
 #include "python/modules.h"
 #include "python/natives.h"
@@ -59,7 +60,7 @@ void Modules::import_for_init(const InitCode& code, const InitWalk::Step& step,
   if (!is_imported(top) && describe(top).is(Type::kNone)) {
     failures.push_back({step.import, FailedImport::Error::kNotFound});
     const InitWalk::Ending ending = code.walk(failures).ending;
-    if (ending == kGoesOn || (ending == kUndecided && !step.is_certain)) return;
+    if (ending == kGoesOn || (ending == kUndecided && !step.is_certain && !is_expected(top))) return;
     failures.pop_back();
   }
 
@@ -78,7 +79,7 @@ void Modules::import_for_init(const InitCode& code, const InitWalk::Step& step,
   };
   if (walk.ending == kFails) pass_on();
   evaluator_.perhaps(pass_on);
-  if (failures.back().error == FailedImport::Error::kNotFound &&
+  if (failures.back().error == FailedImport::Error::kNotFound && !is_expected(step.import.module) &&
       (walk.ending == kProbablyFails || step.is_certain)) {
     evaluator_.doubt(Doubt::Kind::kSource,
                      fmt::format("the init function of {} cannot import {}, and may not do without it",
@@ -117,13 +118,18 @@ void Modules::run_extension(const Value& module, std::string_view file) {
   Heap::expose(module);
   extensions_[std::string(top_level(name))].emplace_back(file);
   const CompiledStartup& startup = opened.startup;
+  if (startup.source.empty()) compiled_[module.object] = nullptr;
   // These come first, or the walk might import them only perhaps.
   for (const CompiledImport& other : startup.imports) {
-    if (other.kind == CompiledImport::Kind::kIfInstalled && !describe(other.module).is(Type::kNone))
+    if (other.kind == CompiledImport::Kind::kIfInstalled &&
+        (!describe(other.module).is(Type::kNone) || is_expected(other.module)))
       import(other.module);
+    if (other.kind == CompiledImport::Kind::kIfNamed)
+      named_dependencies_.push_back({other.module, std::string(file), chain_});
   }
   if (startup.code != nullptr) {
     const InitWalk& walk = run_init(*startup.code, file, opened.attempt);
+    if (startup.source.empty()) compiled_[module.object] = &walk;
     for (const std::string& made : walk.made_modules) {
       if (!has_text(made, ".") && !is_imported(made) && describe(made).is(Type::kNone))
         loaded_->put(heap().arena().copy(made), kUnknown);
@@ -138,6 +144,19 @@ void Modules::run_extension(const Value& module, std::string_view file) {
   if (!startup.source.empty()) return run_source(module, startup.source);
   for (const CompiledImport& other : startup.imports) {
     if (other.kind == CompiledImport::Kind::kPossible) evaluator_.perhaps([&] { import(other.module); });
+  }
+}
+
+void Modules::probe_named_dependencies() {
+  for (const NamedDependency& each : std::exchange(named_dependencies_, {})) {
+    if (!is_pending(each.module)) continue;
+    if (describe(each.module).is(Type::kNone) && !is_expected(each.module)) continue;
+    const auto bytes = evaluator_.machine().read_file(each.file);
+    evaluator_.charge(bytes ? bytes->size() / 4096 : 0);
+    // A linker may keep a string only as the end of a longer one.
+    if (!bytes || !has_bytes(bytes->view(), each.module + '\0') || !has_failing_file(each.module)) continue;
+    const Scoped chain(chain_, each.chain);
+    evaluator_.perhaps([&] { import(each.module); });
   }
 }
 

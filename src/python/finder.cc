@@ -133,18 +133,27 @@ Value Modules::describe(std::string_view name) {
                          std::array{found.file.empty() ? kNone : heap().text(found.file), folders});
 }
 
-Value Modules::find_distribution(std::string_view name) {
-  const std::string wanted = distribution_key(name);
+Strings Modules::distributions() {
+  Strings found;
   for (const Value& folder : evaluator_.items(sys_->get("path"))->items) {
     if (!folder.is(Type::kStr) || !folder.text().starts_with('/')) continue;
     const Strings& entries = listing(folder.text());
     evaluator_.charge(entries.size() / 8);
     for (const std::string& entry : entries) {
-      if (!entry.ends_with(".dist-info") && !entry.ends_with(".egg-info")) continue;
-      if (distribution_key(cut(entry.substr(0, entry.rfind('.')), "-").first) == wanted) {
-        return heap().text(join_path(folder.text(), entry));
-      }
+      if (entry.ends_with(".dist-info") || entry.ends_with(".egg-info"))
+        found.push_back(join_path(folder.text(), entry));
     }
+  }
+  return found;
+}
+
+Value Modules::find_distribution(std::string_view name) {
+  const std::string wanted = distribution_key(name);
+  note_look_at(wanted);
+  for (const std::string& folder : distributions()) {
+    const std::string_view entry = base_name(folder);
+    if (distribution_key(cut(entry.substr(0, entry.rfind('.')), "-").first) == wanted)
+      return heap().text(folder);
   }
   return evaluator_.machine().supply_of(wanted) == Supply::kLikely ? kUnknown : kNone;
 }

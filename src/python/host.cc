@@ -198,6 +198,15 @@ Value note_written(Evaluator& evaluator, std::string_view path) {
   return kUnknown;
 }
 
+// The list is open while a dependency may bring more.
+Value distributions(Evaluator& evaluator, Arguments&) {
+  const Value folders = evaluator.heap().sequence(Type::kList);
+  for (const std::string& folder : evaluator.modules().distributions())
+    evaluator.heap().append(folders, evaluator.heap().text(folder));
+  if (evaluator.machine().supply_of("") >= Supply::kPossible) Heap::expose(folders);
+  return folders;
+}
+
 Value named_tuple(Evaluator& evaluator, Arguments& arguments) {
   const Value tuple = evaluator.heap().sequence(Type::kTuple);
   tuple.list->fields = evaluator.heap().dict();
@@ -224,7 +233,21 @@ Value foreign(Evaluator&, Arguments& arguments) {
 }
 
 constexpr Native kHostFunctions[] = {
+    {"distributions", distributions},
     {"dlopen", dlopen},
+    {"found_nothing",
+     [](Evaluator& evaluator, Arguments&) {
+       evaluator.note_empty_search();
+       return kNone;
+     }},
+    {"raise_if_awaited",
+     [](Evaluator& evaluator, Arguments& arguments) {
+       return arguments[0].is_text()
+                  ? evaluator.raise_if_awaited(arguments[0].text(),
+                                               arguments[1].is_text() ? arguments[1].text() : "")
+                  : kUnknown;
+     }},
+    {"search", search_pattern},
     {"dlsym", dlsym},
     {"execute_module", execute_module},
     {"libc_version",
@@ -248,6 +271,9 @@ constexpr Native kHostFunctions[] = {
     {"fspath", [](Evaluator& evaluator, Arguments& arguments) { return fspath(evaluator, arguments[0]); }},
     {"glob", on_path<glob>},
     {"import_module", import_module},
+    // Unlike a plain test, it does not branch on what is not known.
+    {"is_true", [](Evaluator& evaluator,
+                   Arguments& arguments) { return boolean(evaluator.truth(arguments[0]) == true); }},
     {"isdir", on_path<is_kind<PathKind::kFolder>>},
     {"isfile", on_path<is_kind<PathKind::kFile>>},
     {"join", join_paths},

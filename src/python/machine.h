@@ -26,6 +26,10 @@ struct Platform {
   // No value: it is set, to something that is not shown.
   std::map<std::string, std::optional<std::string>> environment;
 
+  // By the metadata: the extension modules that are gone, and whether a required distribution is.
+  Strings lost_modules;
+  bool lacks_distributions = false;
+
   // For Visibility.
   Strings readable_folders;  // besides site-packages
   Strings listable_folders;
@@ -59,7 +63,8 @@ struct Opened {
 enum class PathKind { kAbsent, kFile, kFolder, kUnseen };
 
 // Whether a dependency that is declared but not supplied brings a module.
-enum class Supply { kNo, kPossible, kLikely };
+// kUninstalled: it would, but is absent from an environment that was given whole.
+enum class Supply { kNo, kUninstalled, kPossible, kLikely };
 
 class Machine {
  public:

@@ -8,13 +8,27 @@
 #include "python/natives.h"
 
 namespace hostfit::python {
+namespace {
+
+std::string cannot_import(const Value& module, std::string_view name, bool is_partial) {
+  const Value file = module.object->attributes->get("__file__");
+  const std::string_view place = file.is_text() ? file.text() : "unknown location";
+  if (!is_partial)
+    return fmt::format("cannot import name '{}' from '{}' ({})", name, module.object->name, place);
+  return fmt::format(
+      "cannot import name '{}' from partially initialized module '{}' (most likely due to a circular import) "
+      "({})",
+      name, module.object->name, place);
+}
+
+}  // namespace
 
 Outcome Modules::follow_import(std::string_view name) {
   return evaluator_.follow([&] {
     chain_.clear();
     if (loaded_ == nullptr) start();
     if (import(name).is_unknown() && !is_imported(name) &&
-        evaluator_.machine().supply_of(top_level(name)) == Supply::kNo) {
+        evaluator_.machine().supply_of(top_level(name)) < Supply::kPossible) {
       evaluator_.doubt(Doubt::Kind::kSource,
                        fmt::format("no file holds {}, but compiled code or a finder may make it", name));
     }
@@ -56,6 +70,12 @@ Value Modules::import(std::string_view name) {
     found.unsure = unsure;
   }
   found = choose_variant(name, folders, std::move(found));
+  if (found.exists() && !found.file.ends_with(".so") &&
+      contains(evaluator_.machine().platform().lost_modules, name)) {
+    evaluator_.doubt(Doubt::Kind::kSource,
+                     fmt::format("the compiled module {} is gone, and {} stands in for it", name,
+                                 found.file.empty() ? "a folder" : base_name(found.file)));
+  }
   if (found.exists()) return load(name, found, parent);
   if (standard == false) found.unsure = false;
   return absent(name, found, standard == false ? Value() : parent);
@@ -68,31 +88,12 @@ Value Modules::import_unknown() {
   return evaluator_.guess_import();
 }
 
-// Compiled code and Python code that was not followed can put modules straight into sys.modules.
-bool Modules::made_by_other_means(std::string_view name) {
-  if (registrars_.contains(top_level(name))) return true;
-  const auto files = extensions_.find(top_level(name));
-  return files != extensions_.end() && std::ranges::any_of(files->second, [&](const std::string& file) {
-           // A file that imports the module holds its name for that.
-           if (contains(init_imports_[file], name)) return false;
-           const auto bytes = evaluator_.machine().read_file(file);
-           evaluator_.charge(bytes ? bytes->size() / 4096 : 0);
-           return !bytes || has_bytes(bytes->view(), last_component(name));
-         });
-}
-
-bool Modules::surely_lacks(const Value& module, std::string_view name) {
-  const Object& object = *module.object;
-  const Dict& attributes = *object.attributes;
-  if (!module.is(Type::kModule) || object.foreign || attributes.open || name.starts_with("__") ||
-      contains(chain_, object.name) || !evaluator_.is_followed_whole(object.name))
-    return false;
-  if (!attributes.get("__file__").is(Type::kStr) || attributes.get("__getattr__").is_set()) return false;
-  // An import that was not followed would have made a submodule an attribute.
-  const std::string full = fmt::format("{}.{}", object.name, name);
-  const Value folders = attributes.get("__path__");
-  const Found found = folders.is_set() ? find(full, folders) : Found();
-  return !found.exists() && !found.unsure && !is_imported(full) && !made_by_other_means(full);
+bool Modules::is_expected(std::string_view name) {
+  const Platform& platform = evaluator_.machine().platform();
+  return contains(platform.lost_modules, name) ||
+         (platform.lacks_distributions &&
+          evaluator_.machine().supply_of(top_level(name)) == Supply::kUninstalled &&
+          (!has_text(name, ".") || !is_imported(top_level(name))));
 }
 
 bool Modules::is_pending(std::string_view name) const {
@@ -100,6 +101,7 @@ bool Modules::is_pending(std::string_view name) const {
 }
 
 bool Modules::has_failing_file(std::string_view package) {
+  if (is_damaged()) return true;
   if (const auto known = failing_packages_.find(package); known != failing_packages_.end())
     return known->second;
   const std::string_view parent_name = parent_module(package);
@@ -129,7 +131,8 @@ void Modules::raise_absent(std::string_view name, const Found& found, std::strin
                                                .name = std::string(name),
                                                .file = found.other_file,
                                                .message = message,
-                                               .is_from_import = type == "ImportError"});
+                                               .is_from_import = type == "ImportError",
+                                               .is_expected = is_expected(name)});
   const Value error = evaluator_.exception(type, message, failure);
   error.object->attributes->put("name", heap().text(name));
   throw Raised{error};
@@ -137,7 +140,7 @@ void Modules::raise_absent(std::string_view name, const Found& found, std::strin
 
 Value Modules::absent(std::string_view name, const Found& found, const Value& parent) {
   std::string message = fmt::format("No module named '{}'", name);
-  if (found.other_file.empty() && parent.is_set()) {
+  if (found.other_file.empty() && parent.is_set() && !is_expected(name)) {
     if (!parent.is(Type::kModule) || parent.object->foreign || found.unsure || made_by_other_means(name)) {
       return evaluator_.guess_import();
     }
@@ -149,11 +152,12 @@ Value Modules::absent(std::string_view name, const Found& found, const Value& pa
   const bool shared =
       !parent.is_set() || (parent.is_object() && !parent.object->attributes->get("__file__").is_text());
   if (found.other_file.empty() && shared && !is_standard(name).has_value()) {
-    const Supply supply = std::max(evaluator_.machine().supply_of(top_level(name)),
-                                   found.unsure ? Supply::kPossible : Supply::kNo);
-    if (supply == Supply::kLikely ||
-        (supply == Supply::kPossible &&
-         !evaluator_.would_be_caught(evaluator_.exception("ModuleNotFoundError", ""), true))) {
+    const Supply supply = evaluator_.machine().supply_of(top_level(name));
+    const auto is_optional = [&](bool in_this_module) {
+      return evaluator_.would_be_caught(evaluator_.exception("ModuleNotFoundError", ""), in_this_module);
+    };
+    if (supply == Supply::kLikely || (supply == Supply::kPossible && !is_optional(true)) ||
+        (found.unsure && !is_optional(false))) {
       evaluator_.doubt(Doubt::Kind::kDependency, message, name);
       return kUnknown;
     }
@@ -267,6 +271,7 @@ void Modules::run_source(const Value& module, std::string_view file) {
     return Heap::expose(module);
   }
   const Source* source = heap().arena().make<Source>(heap().arena().copy(file), module.object->name);
+  texts_[std::string(top_level(source->module))].push_back({source->file, sources_.back().view()});
   evaluator_.run_module(*body, *source, *module.object->attributes);
 }
 
@@ -278,8 +283,18 @@ Value Modules::import_submodule(const Value& package, std::string_view name) {
   if (const Value known = loaded_->get(full); known.is_set()) return known;
   if (is_standard(full) == true) return import_standard(full);
   const Value folders = package.object->attributes->get("__path__");
-  return folders.is_set() && choose_variant(full, folders, find(full, folders)).exists() ? import(full)
-                                                                                         : Value();
+  if (!folders.is_set()) return {};
+  if (choose_variant(full, folders, find(full, folders)).exists()) return import(full);
+  return contains(evaluator_.machine().platform().lost_modules, full) ? missing_member(package, name)
+                                                                      : Value();
+}
+
+// Raises the error of `from package import name`, for a submodule.
+Value Modules::missing_member(const Value& module, std::string_view name) {
+  const std::string full = fmt::format("{}.{}", module.object->name, name);
+  const Value folders = module.object->attributes->get("__path__");
+  raise_absent(full, find(full, folders), "ImportError",
+               cannot_import(module, name, minor_ >= 8 && contains(chain_, module.object->name)));
 }
 
 Value Modules::import_member(const Value& module, std::string_view name) {
@@ -296,7 +311,10 @@ Value Modules::import_member(const Value& module, std::string_view name) {
   }
   if (const Value submodule = import_submodule(module, name); submodule.is_set()) return submodule;
   if (attributes.open && !attributes.get("__getattr__").is_set() && !attributes.get("__path__").is_set()) {
-    return attributes.get(name).is_set() ? attributes.get(name) : kUnknown;
+    if (attributes.get(name).is_set()) return attributes.get(name);
+    return is_extension(module) ? evaluator_.compiled_attribute(module, name, "ImportError",
+                                                                cannot_import(module, name, false))
+                                : kUnknown;
   }
 
   const std::string full = fmt::format("{}.{}", module.object->name, name);
@@ -306,17 +324,15 @@ Value Modules::import_member(const Value& module, std::string_view name) {
     if (const Value member = evaluator_.find_attribute(module, name); member.is_set()) return member;
     // Only a package's own `from . import name` is sure enough to fail the import.
     const bool is_own = folders.is_set() && importing() == module.object->name;
-    if (!is_own) {
-      if (contains(chain_, module.object->name)) return kUnknown;
-      if (!surely_lacks(module, name)) return evaluator_.raise_if_awaited("ImportError");
-      const std::string message = fmt::format("cannot import name '{}' from '{}' ({})", name,
-                                              module.object->name, attributes.get("__file__").text());
-      return evaluator_.raise_if_certain("ImportError", message, module.object->name);
+    if (!is_own && contains(chain_, module.object->name)) {
+      // A package that is still being imported will not come to have a name that it never mentions.
+      if (!folders.is_set() || attributes.open || is_mentioned(top_level(full), name)) return kUnknown;
+    } else if (!is_own) {
+      return evaluator_.raise_for(lack_of(module, name), "ImportError", cannot_import(module, name, false));
     }
     if (found.unsure || made_by_other_means(full)) return evaluator_.guess_import();
   }
-  raise_absent(full, found, "ImportError",
-               fmt::format("cannot import name '{}' from '{}'", name, module.object->name));
+  return missing_member(module, name);
 }
 
 void Modules::import_all(const Value& module, Dict& scope) {

@@ -40,8 +40,12 @@ class Modules {
   void execute(const Value& module, std::string_view file);
   Dict* loaded() const { return loaded_; }  // sys.modules
   void note_entry(const Value& key);
-  // Whether a module that was followed to its end has no such attribute, and nothing unseen could add it.
-  bool surely_lacks(const Value& module, std::string_view name);
+  // The metadata says that it should be installed.
+  bool is_expected(std::string_view name);
+  bool is_damaged() {
+    return evaluator_.machine().platform().lacks_distributions ||
+           !evaluator_.machine().platform().lost_modules.empty();
+  }
   // Neither imported yet, nor of the standard library.
   bool is_pending(std::string_view name) const;
   // Whether a native file near a module is not loaded, and would not load. Near means in its package, or in
@@ -54,7 +58,17 @@ class Modules {
   Strings& chain() { return chain_; }
   std::string_view importing() const { return chain_.empty() ? std::string_view() : chain_.back(); }
 
+  // missing_names.cc
+  // For an attribute that the model of a module does not have.
+  Lack lack_of(const Value& module, std::string_view name);
+
+  // extensions.cc
+  bool is_extension(const Value& module) const { return compiled_.contains(module.object); }
+  // Tries the dependencies that compiled code names, and may import unseen.
+  void probe_named_dependencies();
+
   // finder.cc
+  Strings distributions();  // their .dist-info folders
   const Strings& listing(std::string_view folder);
   void note_look_at(std::string_view path);
   // For find_spec: None, or the file and the folders of a package.
@@ -77,17 +91,33 @@ class Modules {
     bool exists() const { return !file.empty() || !folders.empty(); }
   };
 
+  struct Text {
+    std::string_view file;
+    std::string_view characters;
+  };
+  struct NamedDependency {
+    std::string module;
+    std::string file;
+    Strings chain;
+  };
+
   // modules.cc
+  Value missing_member(const Value& module, std::string_view name);
   Heap& heap() { return evaluator_.heap(); }
   Value load(std::string_view name, const Found& found, const Value& parent);
   Value absent(std::string_view name, const Found& found, const Value& parent);
   [[noreturn]] void raise_absent(std::string_view name, const Found& found, std::string_view type,
                                  const std::string& message);
-  bool made_by_other_means(std::string_view name);
+
   bool needs_syntax_check(std::string_view file, std::string_view text);
   void run_source(const Value& module, std::string_view file);
 
   const PackageNote* note_for(std::string_view module);
+
+  // missing_names.cc
+  bool made_by_other_means(std::string_view name);
+  bool is_mentioned(std::string_view package, std::string_view name);
+  Lack lack_in_extension(const Value& module, std::string_view name);
 
   // extensions.cc
   void run_extension(const Value& module, std::string_view file);
@@ -121,6 +151,9 @@ class Modules {
   Dict* sys_ = nullptr;
   Strings chain_;
   std::vector<Bytes> sources_;
+  StringMap<std::vector<Text>> texts_;                           // by top-level package
+  std::unordered_map<const Object*, const InitWalk*> compiled_;  // null where there was no walk
+  std::vector<NamedDependency> named_dependencies_;
   StringMap<Strings> listings_;
   StringMap<Strings> extensions_;    // the files loaded, by top-level package
   StringMap<Strings> init_imports_;  // by extension file

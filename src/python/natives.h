@@ -16,6 +16,10 @@ void define_host_module(Evaluator& evaluator, Dict& attributes);
 // dlopen's flags.
 OpenMode mode_of(const Value& flags);
 
+// patterns.cc: (pattern, flags, text, start, anchors). Gives None; or the start and end of each group (-1 if
+// it is unused), and the numbers of the named groups.
+Value search_pattern(Evaluator& evaluator, Arguments& arguments);
+
 // container_methods.cc
 bool has_method(Type type, std::string_view name);
 Value call_method(Evaluator& evaluator, const Value& self, std::string_view name, Arguments& arguments);

@@ -123,7 +123,8 @@ Value Evaluator::compare(uint64_t operation, const Value& left, const Value& rig
 Value Evaluator::subscript(const Value& object, const Value& index) {
   if (object.is(Type::kDict)) {
     if (index.is_text()) charge(index.size / 64);
-    if (object.dict->holds(index) == false) return raise_if_awaited("KeyError");
+    if (object.dict->holds(index) == false)
+      return raise_if_awaited("KeyError", index.is(Type::kStr) ? fmt::format("'{}'", index.text()) : "");
     const Dict::Entry* entry = Dict::can_be_key(index) ? object.dict->find(index) : nullptr;
     if (entry == nullptr || entry->doubtful) guess();
     return entry != nullptr ? entry->value : kUnknown;
@@ -131,7 +132,10 @@ Value Evaluator::subscript(const Value& object, const Value& index) {
   if (object.is_sequence() && index.is_number()) {
     const List& list = *object.list;
     const auto at = position(index.number, list.items.size());
-    if (list.exact()) return at ? list.items[*at] : raise_if_awaited("IndexError");
+    if (list.exact())
+      return at ? list.items[*at]
+                : raise_if_awaited("IndexError", object.is(Type::kTuple) ? "tuple index out of range"
+                                                                         : "list index out of range");
     return at && index.number >= 0 && *at < list.sure ? list.items[*at] : guess();
   }
   if (object.is(Type::kStr) && index.is_number()) {

@@ -35,6 +35,7 @@ struct Failure {
   std::string message;  // the loader's or CPython's
   Place place;
   bool is_from_import = false;  // `from package import name` found no submodule, which is a plain ImportError
+  bool is_expected = false;     // of an absent module: the metadata says that it should be there
 };
 
 // Something that could not be decided.
@@ -64,6 +65,8 @@ struct Load {
   bool certain = true;   // false under a condition that is not known
   bool guarded = false;  // a handler waits for its error, and may or may not raise it again
   Place place;
+  bool precedes_compiled_call =
+      false;  // it failed, and the import went on to call compiled code of that package
 };
 
 struct Outcome {

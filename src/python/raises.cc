@@ -2,11 +2,13 @@
 //
 // It may come of a gap in the model, and a false alarm is costly. So it is certain only when the code itself
 // raises it, no unknown condition leads there, that package has no gap, and nothing could catch
-// it. Any other is dropped at the top of its module; an ImportError or OSError then leaves a doubt.
+// it. Any other is dropped at the top of its module. It leaves a doubt if it is an ImportError or OSError, or
+// if the package's requirements are not met.
 #include <fmt/format.h>
 
 #include "python/evaluator.h"
 #include "python/exception_classes.h"
+#include "python/lexer.h"
 #include "python/module_name.h"
 #include "python/modules.h"
 
@@ -29,6 +31,15 @@ bool mentions_version(const Node& condition, int depth = 0) {
              [&](const Node* part) { return part != nullptr && mentions_version(*part, depth + 1); });
 }
 
+bool is_comparison(const Node& condition, int depth = 0) {
+  constexpr int kDeepest = 4;
+  if (condition.kind == Syntax::kCompare) return condition.number != "is"_s && condition.number != "in"_s;
+  if (condition.kind == Syntax::kCall) return condition.parts.size() > 2;
+  const bool combines =
+      condition.kind == Syntax::kNot || condition.kind == Syntax::kAnd || condition.kind == Syntax::kOr;
+  return combines && depth < kDeepest && is_comparison(*condition.parts.back(), depth + 1);
+}
+
 }  // namespace
 
 void Evaluator::note_gap() { packages_with_gaps_.insert(top_level(frame_->source->module)); }
@@ -38,23 +49,37 @@ bool Evaluator::is_followed_whole(std::string_view module) const {
   return !packages_with_gaps_.contains(top_level(module));
 }
 
+// A comparison of versions does not hang on what skipped code would have set, as a flag or a test for None
+// may.
+bool Evaluator::is_in_version_check() const {
+  if (condition_ == nullptr || !is_comparison(*condition_)) return false;
+  return mentions_version(*condition_) ||
+         (frame_->function != nullptr && has_text(frame_->function->definition->text, "ersion"));
+}
+
 void Evaluator::note_raise(const Value& exception) {
-  if (uncertain_ != 0 || exception.object->foreign) return;
+  if (!is_certain_here() || exception.object->foreign) return;
   const Frame* frame = user_frame();
   // A model marks the few classes that it raises for sure.
   const bool is_sure = !frame_->source->is_model || exception.object->type->inherited("_is_certain").is_set();
   // An error that is raised in answer to one of the model's own is no surer than that.
   const bool answers_guess =
       handling_.is_set() && !(handling_.is(Type::kInstance) && certain_raises_.contains(handling_.object));
-  if (is_sure && !answers_guess && frame != nullptr && is_followed_whole(frame->source->module))
+  if (is_sure && !answers_guess && frame != nullptr &&
+      (is_followed_whole(frame->source->module) || is_in_version_check() || frame_->source->is_model))
     certain_raises_.emplace(exception.object, place());
 }
 
-Value Evaluator::raise_if_certain(std::string_view type, std::string_view message, std::string_view module) {
-  if (uncertain_ != 0 || user_frame() != frame_ || !is_followed_whole(module))
-    return raise_if_awaited(type, message);
+Value Evaluator::raise_for(Lack lack, std::string_view type, std::string_view message) {
+  if (lack == Lack::kUnclear || !is_certain_here() || speculating()) return raise_if_awaited(type, message);
   const Value error = exception(type, message);
-  if (would_be_caught(error) || may_be_caught(error)) return raise_if_awaited(type, message);
+  if (would_be_caught(error, true) || may_be_caught(error)) return raise_if_awaited(type, message);
+  if (lack == Lack::kProbable) {
+    if (uncertain_ == 0 && user_frame() == frame_ && !would_be_caught(error))
+      doubt(Doubt::Kind::kRaise,
+            fmt::format("unless code that was not followed adds the name, it raises {}: {}", type, message));
+    return kUnknown;
+  }
   certain_raises_.emplace(error.object, place());
   throw Raised{error};
 }
@@ -89,16 +114,16 @@ std::string Evaluator::class_name_of(const Value& exception) const {
 // Decides on an exception that has reached the top of a module. Gives whether the module goes on without it.
 bool Evaluator::ignore_unexplained_raise(const Value& exception) {
   if (exception.object->failure >= 0 || would_be_caught(exception)) return false;
-  if (uncertain_ != 0) return true;
+  if (!is_certain_here()) return true;
   const auto certain = certain_raises_.find(exception.object);
   const bool is_certain = certain != certain_raises_.end() && !may_be_caught(exception);
-  if (!is_certain && !is_loading_error(exception)) return true;
+  if (!is_certain && uncertain_ != 0) return true;
 
   const Place origin = is_certain ? certain->second : Place();
   const Value text = to_text(exception);
   const std::string_view message = text.is_text() ? cut(trim(text.text()), "\n").first : "";
   if (!is_certain) {
-    doubt(Doubt::Kind::kRaise,
+    doubt(is_loading_error(exception) ? Doubt::Kind::kRaise : Doubt::Kind::kVersionCheck,
           fmt::format("it raises {}: {}", exception.object->type->name, text.is_text() ? message : "..."));
     return true;
   }

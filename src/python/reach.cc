@@ -13,6 +13,8 @@ constexpr auto kOpeners =
     std::to_array<std::string_view>({"CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "cdll"});
 constexpr auto kImporters =
     std::to_array<std::string_view>({"import_module", "__import__", "exec_module", "load_module"});
+constexpr auto kNamespaces =
+    std::to_array<std::string_view>({"globals", "exec", "modules", "f_globals", "__globals__"});
 constexpr size_t kMostFunctions = 256;
 constexpr int kLongestDottedName = 6;
 
@@ -98,6 +100,7 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
     } else {
       if (node->kind == Syntax::kAttribute || node->kind == Syntax::kName) {
         body.opens_library |= contains(kOpeners, node->text);
+        body.computes_names |= contains(kNamespaces, node->text);
         body.imports_by_name |= contains(kImporters, node->text);
       }
       if (node->kind == Syntax::kCall && !is_guarded) {
@@ -139,6 +142,7 @@ void Reach::gather(std::vector<Function*> functions, Reachable& reachable) {
     const Body& body = body_of(function);
     reachable.opens_library |= body.opens_library;
     if (function.enclosing->source->is_model) continue;
+    reachable.computes_names |= body.computes_names;
     if (body.opens_library || body.imports_by_name) reachable.openers.push_back({&function, next >= near});
     for (const Node* statement : body.imports) reachable.imports.push_back({statement, function.enclosing});
     functions.insert(functions.end(), body.callees.begin(), body.callees.end());

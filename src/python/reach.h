@@ -28,6 +28,7 @@ struct Reachable {
   std::vector<Opener> openers;
   std::vector<ImportSite> imports;
   bool opens_library = false;
+  bool computes_names = false;  // of a module's variables
 };
 
 class Reach {
@@ -48,6 +49,7 @@ class Reach {
     std::vector<const Node*> imports;
     bool opens_library = false;
     bool imports_by_name = false;
+    bool computes_names = false;
   };
 
   Body scan(const Node& statements, const Frame& scope, const Object* owner);

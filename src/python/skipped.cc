@@ -16,6 +16,8 @@ void Evaluator::note_skipped(const Value& callee) {
     if (source.is_model || speculating() || noted_functions_.contains(function)) continue;
     packages_with_gaps_.insert(top_level(source.module));
     const Reachable& reachable = reach_.of(*function);
+    if (reachable.computes_names)
+      packages_that_compute_names_.insert({top_level(source.module), top_level(frame_->source->module)});
     const bool is_harmless = reachable.openers.empty() && reachable.imports.empty();
     if (!is_harmless && !catchers_.empty() &&
         would_be_caught(exception(reachable.opens_library ? "OSError" : "ImportError", "")))

@@ -138,7 +138,8 @@ void Modules::start() {
 // What the module `site` does with .pth files.
 void Modules::read_path_files(const std::string& folder) {
   for (const std::string& name : listing(folder)) {
-    if (!name.ends_with(".pth") || name.starts_with('.')) continue;
+    // What setuptools' namespace files build by hand, a namespace package is anyway.
+    if (!name.ends_with(".pth") || name.starts_with('.') || name.ends_with("-nspkg.pth")) continue;
     const auto bytes = evaluator_.machine().read_file(join_path(folder, name));
     if (!bytes) continue;
     for (const std::string_view line : words(sources_.emplace_back(*bytes).view(), "\r\n")) {

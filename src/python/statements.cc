@@ -46,13 +46,17 @@ Evaluator::Flow Evaluator::dispatch(const Node& statement) {
     case Syntax::kWith: return run_with(statement);
     case Syntax::kRaise: return run_raise(statement);
     case Syntax::kIf: {
-      if (const Truth holds = test(statement[0])) return run(statement.parts[*holds ? 1 : 2]);
+      if (const Truth holds = test(statement[0])) {
+        const Scoped condition(condition_, statement.parts[0]);
+        return run(statement.parts[*holds ? 1 : 2]);
+      }
       note_version_check(statement);
       return fork([&] { return run(statement.parts[1]); }, [&] { return run(statement.parts[2]); });
     }
     case Syntax::kAssert: {
       const Truth holds = test(statement[0]);
       if (!holds) guess();
+      const Scoped condition(condition_, statement.parts[0]);
       return holds == false ? raise(call(builtins_->get("AssertionError"), {kUnknown}), {}) : kNext;
     }
     case Syntax::kReturn: {
@@ -224,6 +228,8 @@ void Evaluator::unpack(const Node& targets, const Value& value) {
   const List* list = value.is_unknown() ? nullptr : items(value);
   if (list == nullptr || !list->exact() ||
       (star == count ? list->items.size() != count : list->items.size() + 1 < count)) {
+    if (list != nullptr && list->exact() && list->items.empty() && star == count)
+      raise_if_awaited("ValueError", fmt::format("not enough values to unpack (expected {}, got 0)", count));
     if (value.is_set()) guess();
     for (const Node* target : targets.parts) assign(*target, value.is_set() ? kUnknown : value);
     return;

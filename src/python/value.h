@@ -50,7 +50,7 @@ enum class Type : uint8_t {
 
 struct Value {
   Type type = Type::kUnset;
-  uint32_t size = 0;  // of text
+  uint32_t size = 0;  // of text; or, if not known, not zero when it was taken from an extension module
   union {
     int64_t number = 0;
     const char* characters;
@@ -176,6 +176,7 @@ struct Function {
   Frame* enclosing = nullptr;
   Object* owner = nullptr;    // the class in whose body it stands
   std::span<Value> defaults;  // one for each parameter
+  bool is_wrapped = false;    // by a decorator that was not followed
 };
 
 // For a method of a built-in type, `callee` is its name.

@@ -22,6 +22,7 @@ struct TargetFacts {
   std::optional<Cpu> cpu;
   std::optional<uint64_t> page_size;
   std::string kernel;
+  bool is_in_fips_mode = false;
   GpuHost gpu;
   std::string python;  // --python
   MountPermissions may_execute;

@@ -73,6 +73,7 @@ Target this_host(Session& session) {
   target.page_size = sysconf(_SC_PAGESIZE);
   target.kernel = this_kernel().release;
   target.may_execute = mounts_by_permission();
+  target.is_in_fips_mode = std::ifstream("/proc/sys/crypto/fips_enabled").get() == '1';
   target.gpu = read_gpu_host(FileSystem(target.files));
   if (Cpu cpu = this_cpu(); !cpu.features.empty()) target.cpu = std::move(cpu);
   for (char** setting = environ; *setting != nullptr; ++setting) {

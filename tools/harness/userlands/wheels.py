@@ -1,5 +1,6 @@
 """Downloads wheels by exact file name, and installs them whatever their tags say."""
 
+import os
 import shutil
 import tempfile
 import zipfile
@@ -69,6 +70,9 @@ def _download_batch(wheels: list[str], abi: str, platform: str, folder: Path) ->
 
 
 def _unpacked(wheel: Path) -> Path:
+    # All environments share one byte code cache, where only time and size tell two releases apart.
+    stamp = 1_000_000_000 + int(cache.digest(wheel.name), 16) % 500_000_000
+
     def make(prefix: Path) -> None:
         (prefix / pythons.SITE_PACKAGES).mkdir(parents=True)
         with zipfile.ZipFile(wheel) as archive:
@@ -81,6 +85,7 @@ def _unpacked(wheel: Path) -> Path:
                     shutil.copyfileobj(source, destination, 1 << 20)
                 if member.external_attr >> 16 & 0o111:
                     path.chmod(0o755)
+                os.utime(path, (stamp, stamp))
 
     return cache.entry(f"unpacked/{wheel.stem}", make)
 

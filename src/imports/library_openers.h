@@ -1,0 +1,13 @@
+#pragma once
+
+#include "imports/import_run.h"
+#include "imports/packages.h"
+
+namespace hostfit {
+
+// A public submodule of a package with no native files, whose import fails for a library of the host.
+// `python` has imported the package, and `guarded` names the modules whose errors it caught.
+std::optional<std::string> find_failing_opener(const Deployment& deployment, const Package& package,
+                                               PythonProcess& python, Strings guarded);
+
+}  // namespace hostfit
