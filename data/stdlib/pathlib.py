@@ -53,6 +53,10 @@ class Path(os.PathLike):
     def suffix(self):
         return os.path.splitext(self.name)[1]
 
+    @property
+    def suffixes(self):
+        return ["." + part for part in self.name.lstrip(".").split(".")[1:]]
+
     def with_name(self, name):
         return self.parent / name
 

@@ -1,6 +1,7 @@
 import sys
 
 ENABLE_USER_SITE = False
+PREFIXES = [sys.prefix]
 USER_SITE = "/home/user/site-packages"
 
 

@@ -10,6 +10,7 @@ implementation = _host.named_tuple(name="cpython", version=version_info)
 abiflags = "t" if _host.free_threaded else "m" if _host.minor < 8 else ""
 executable = _host.executable
 prefix = exec_prefix = _host.prefix
+base_prefix = base_exec_prefix = _host.realpath(executable).rpartition("/bin/")[0] or _host.unknown
 path = ["", *_host.site_packages]
 modules = _host.modules
 meta_path = []

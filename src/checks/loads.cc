@@ -225,7 +225,7 @@ std::string reason_for(const LoadDoubt& doubt) {
   if (doubt.kind == LoadDoubt::Kind::kUsedLater)
     return doubt.source_line +
            " loads it and the error is caught, but the code that follows may depend on it";
-  return doubt.source_line +
+  return (doubt.source_line.empty() ? "compiled code" : doubt.source_line) +
          (doubt.kind == LoadDoubt::Kind::kCondition
               ? " loads it under a condition that hostfit cannot decide"
               : " opens a library whose name could not be worked out, and which may supply this");

@@ -318,6 +318,8 @@ isa::Value ApiModel::matches(const isa::Value& type) {
   if (aftermath_) aftermath_->is_handled = true;
   if (failure_ == nullptr || failure_->error == kOther) return kZeroOrOne;
   const std::string_view name = exception_named(type);
+  // Cython looks the class up by name. Its handler starts by making a traceback, as a path that fails does.
+  if (name.empty()) return isa::Value::of(1);
   if (name == "ModuleNotFoundError") return isa::Value::of(failure_->error == kNotFound ? 1 : 0);
   return name == "ImportError" || name == "Exception" || name == "BaseException" ? isa::Value::of(1)
                                                                                  : kZeroOrOne;

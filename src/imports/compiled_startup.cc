@@ -91,12 +91,12 @@ std::string CompiledStartupFollower::mypyc_source(const std::string& path,
 }
 
 std::vector<python::CompiledImport> CompiledStartupFollower::guess_imports(const std::string& path,
-                                                                           const ObjectFacts& facts,
+                                                                           const Strings& names,
                                                                            std::string_view module) const {
   using enum python::CompiledImport::Kind;
   std::vector<python::CompiledImport> imports;
   const std::string_view package = cut(module, ".").first;
-  for (const std::string& name : facts.dotted_names) {
+  for (const std::string& name : names) {
     if (name == module || name.ends_with(".__init__")) continue;
     if (name == "_cffi_backend" || (name.starts_with("numpy.") && name.ends_with("core._multiarray_umath"))) {
       if (package != "numpy")
@@ -121,9 +121,16 @@ python::CompiledStartup CompiledStartupFollower::follow(const std::string& path,
   const FactsPointer facts = deployment_.files().object(path);
   if (!facts) return {};
   const WalkedInitCode* code = init_code({path, facts}, module, load);
-  if (code == nullptr) return {.imports = guess_imports(path, *facts, module)};
+  if (code == nullptr) return {.imports = guess_imports(path, facts->dotted_names, module)};
   python::CompiledStartup startup{.code = code, .source = mypyc_source(path, *code)};
-  if (!code->is_seen_whole()) startup.imports = guess_imports(path, *facts, module);
+  Strings names = facts->dotted_names;
+  // These include a string table that was packed.
+  if (!code->is_walked_to_the_end()) {
+    for (const std::string& name : code->walk({}).names) {
+      if (name.starts_with(std::string(python::top_level(module)) + ".")) add_once(names, name);
+    }
+  }
+  if (!code->is_seen_whole()) startup.imports = guess_imports(path, names, module);
   std::erase_if(startup.imports, [&](const python::CompiledImport& guess) {
     return std::ranges::any_of(code->walk({}).steps, [&](const python::InitWalk::Step& step) {
       return guess.kind == python::CompiledImport::Kind::kPossible

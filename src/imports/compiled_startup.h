@@ -23,7 +23,7 @@ class CompiledStartupFollower {
   const WalkedInitCode* init_code(const LoadedFile& file, std::string_view module,
                                   const LoadResult& load) const;
   std::string mypyc_source(const std::string& path, const python::InitCode& code) const;
-  std::vector<python::CompiledImport> guess_imports(const std::string& path, const ObjectFacts& facts,
+  std::vector<python::CompiledImport> guess_imports(const std::string& path, const Strings& names,
                                                     std::string_view module) const;
   bool is_extension_module(const std::string& name) const;
 

@@ -120,6 +120,7 @@ ObservedLoad attempt_of(const PythonProcess& python_process, const python::Failu
   const PythonError exception =
       failure.is_from_import ? PythonError::kImportError : PythonError::kModuleNotFoundError;
   switch (failure.kind) {
+    case FailureKind::kRefusal:
     case FailureKind::kLoad: return load_attempt(python_process.record(failure.attempt), place);
     case FailureKind::kSymbol: {
       const size_t handle = python_process.record(failure.attempt).result.handle;
@@ -184,6 +185,11 @@ bool ImportRun::pass_over(const python::Failure& failure, const std::vector<pyth
     attempts_.push_back(load_attempt(record, place));
     return assumed_.causes.insert(cause_of(*obstacle(record.result))).second;
   };
+  // It escapes, so the next round makes the load a certain one, which the check of NumPy's ABI reports.
+  if (failure.kind == FailureKind::kRefusal) {
+    assumed_.numpy_user = python_process_->record(failure.attempt).name;
+    return true;
+  }
   // The failure may only be the consequence of taking an unseen load to fail.
   const auto is_unseen = [&](size_t attempt) {
     const PythonProcess::Record& record = python_process_->record(attempt);
@@ -220,7 +226,7 @@ void ImportRun::add_loads(const std::vector<python::Load>& loads) {
     const PythonProcess::Record& record = python_process_->record(load.attempt);
     ObservedLoad attempt = load_attempt(record, load.place);
     // A handler does not help a file that loads and then crashes, or has no code for the GPU.
-    bool is_certain = load.certain;
+    bool is_certain = load.certain && !record.refuses_numpy;
     attempt.is_guarded = load.guarded;
     if (obstacle(record.result)) {
       // A retry that worked, or a search along a list of places, loses nothing.
@@ -247,8 +253,20 @@ void ImportRun::add_loads(const std::vector<python::Load>& loads) {
   }
 }
 
-// A name that is not known matters when it may be that of a file which does not load.
-bool ImportRun::name_could_matter(const python::Doubt& doubt) const {
+// One that is gone, or is no ELF file.
+bool ImportRun::has_damaged_library(const std::string& site, const std::string& package) const {
+  const FileSystem& files = deployment_.files();
+  const auto is_its = [&](const std::string& path) { return is_within(join_path(site, path), package); };
+  const auto is_elf = [&](const std::string& path) {
+    return files.object(path) && files.object(path)->is_elf();
+  };
+  return std::ranges::any_of(deployment_.lost_extensions(), is_its) ||
+         !std::ranges::all_of(shared_objects_below(files, package).value_or(Strings()), is_elf);
+}
+
+// A name that is not known matters when it may be that of a file which does not load. The libraries that it
+// may be, and that do load, are noted as tried.
+bool ImportRun::name_could_matter(const python::Doubt& doubt) {
   const bool is_module = doubt.kind == DoubtKind::kModuleName;
   if (is_module && doubt.guarded) return false;
   const auto site = std::ranges::find_if(deployment_.site_packages(), [&](const std::string& folder) {
@@ -257,6 +275,7 @@ bool ImportRun::name_could_matter(const python::Doubt& doubt) const {
   if (site == deployment_.site_packages().end()) return !is_module && !doubt.guarded;
   const std::string package =
       join_path(*site, cut(cut(path_below(doubt.place.file, *site), "/").first, ".").first);
+  if (!is_module && has_damaged_library(*site, package)) return true;
   const auto loaded = python_process_->loaded_facts();
 
   bool has_candidate = false;
@@ -264,7 +283,11 @@ bool ImportRun::name_could_matter(const python::Doubt& doubt) const {
     const bool fits = file.kind == (is_module ? NativeFile::Kind::kExtension : NativeFile::Kind::kLibrary);
     if (!fits || !(is_within(file.path, package) || is_within(file.path, package + ".libs"))) continue;
     has_candidate = true;
-    if (!loaded.contains(file.facts.get()) && obstacle(python_process_->try_load(file))) return true;
+    if (loaded.contains(file.facts.get())) continue;
+    LoadResult result = python_process_->try_load(file);
+    if (obstacle(result)) return true;
+    if (!is_module && std::ranges::count(attempts_, file.path, &ObservedLoad::path) == 0)
+      attempts_.push_back(later_load(file.path, std::move(result)));
   }
   return !has_candidate && !is_module && !doubt.guarded;
 }
@@ -339,7 +362,10 @@ void simulate_imports(const PythonStart& start, Observations& observed) {
       break;
     }
   }
-  if (run.fatal_causes().empty()) add_failing_plug_ins(start.deployment, run.python_process(), attempts);
+  if (run.fatal_causes().empty()) {
+    add_failing_plug_ins(start.deployment, run.python_process(), attempts);
+    add_neighbouring_plug_ins(start.deployment, run.python_process().process(), attempts);
+  }
   add_failing_noted_libraries(start.deployment, run.python_process().process(), attempts);
   std::ranges::move(attempts, std::back_inserter(observed.loads));
   observed.together = run.python_process().process().loader().loaded_files();

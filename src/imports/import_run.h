@@ -41,7 +41,8 @@ class ImportRun {
   void add_loads(const std::vector<python::Load>& loads);
   void add_doubt(const python::Doubt& doubt);
   bool doubt_loads_after_unknown_preload(const python::Doubt& doubt);
-  bool name_could_matter(const python::Doubt& doubt) const;
+  bool name_could_matter(const python::Doubt& doubt);
+  bool has_damaged_library(const std::string& site, const std::string& package) const;
 
   const Deployment& deployment_;
   std::unique_ptr<PythonProcess> python_process_;

@@ -148,6 +148,11 @@ bool WalkedInitCode::is_seen_whole() const {
   return judged({}).is_whole;
 }
 
+bool WalkedInitCode::is_walked_to_the_end() const {
+  const std::scoped_lock lock(lock_);
+  return judged({}).result == Result::kSuccess;
+}
+
 const python::InitWalk& WalkedInitCode::walk(const std::vector<python::FailedImport>& failures) const {
   const std::scoped_lock lock(lock_);
   return judged(failures).walk;

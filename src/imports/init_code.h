@@ -29,6 +29,7 @@ class WalkedInitCode final : public python::InitCode {
   const python::InitWalk& walk(const std::vector<python::FailedImport>& failures) const override;
   // Whether the walk without failures followed all that runs, so that it imports nothing else.
   bool is_seen_whole() const;
+  bool is_walked_to_the_end() const;
 
  private:
   enum class Result { kSuccess, kFailure, kUnknown };

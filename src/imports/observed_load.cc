@@ -1,4 +1,5 @@
 #include "imports/observed_load.h"
+#include "base/path.h"
 
 namespace hostfit {
 
@@ -11,6 +12,11 @@ std::string name_of(PythonError error) {
     case PythonError::kAttributeError: return "AttributeError";
   }
   return "";
+}
+
+ObservedLoad later_load(std::string path, LoadResult result) {
+  const Loss lost{Loss::Kind::kUsersOfLibrary, std::string(base_name(path))};
+  return {.path = std::move(path), .reach = Reach::kUnused, .lost = lost, .result = std::move(result)};
 }
 
 }  // namespace hostfit

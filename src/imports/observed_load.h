@@ -46,6 +46,9 @@ struct ObservedLoad {
   LoadResult result;
 };
 
+// Of a library that nothing was seen to need.
+ObservedLoad later_load(std::string path, LoadResult result);
+
 struct Observations {
   Action action = Action::kImport;
   std::vector<ObservedLoad> loads;   // in the order in which a user would meet them

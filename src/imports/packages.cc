@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/path.h"
+#include "target/library_folders.h"
 
 namespace hostfit {
 namespace {
@@ -108,6 +109,22 @@ Packages find_packages(const Deployment& deployment) {
     if (is_main(package) || !package.native_files.empty()) packages.importable.push_back(std::move(package));
   }
   return packages;
+}
+
+std::optional<Strings> shared_objects_below(const FileSystem& files, std::string_view path) {
+  constexpr size_t kMostEntries = 200'000;
+  Strings places = {std::string(path)};
+  for (size_t next = 0; next < places.size(); ++next) {
+    const std::string place = places[next];
+    if (places.size() > kMostEntries) return std::nullopt;
+    if (is_library_name(base_name(place))) continue;
+    for (const std::string& name : files.list(place)) {
+      if (is_library_name(name) || (!has_text(name, ".") && !is_scaffolding(name) && name != "include"))
+        places.push_back(join_path(place, name));
+    }
+  }
+  std::erase_if(places, [](const std::string& place) { return !is_library_name(base_name(place)); });
+  return places;
 }
 
 }  // namespace hostfit

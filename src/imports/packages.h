@@ -33,4 +33,8 @@ bool is_scaffolding(std::string_view name);
 // No part of the name starts with an underscore.
 bool is_public_module(std::string_view module);
 
+// The files at or below a path that are named like shared objects, whatever they hold. Nothing past a bound,
+// as through a loop of links.
+std::optional<Strings> shared_objects_below(const FileSystem& files, std::string_view path);
+
 }  // namespace hostfit

@@ -6,6 +6,7 @@
 #include "elf/dlopen_notes.h"
 #include "imports/import_run.h"
 #include "imports/packages.h"
+#include "target/plug_in_folders.h"
 
 namespace hostfit {
 namespace {
@@ -27,10 +28,8 @@ const Table::Row* plug_in_kind(const InstalledFile& file) {
 void add_later_load(std::string path, LoadResult result, std::vector<ObservedLoad>& loads) {
   if (std::ranges::count(loads, path, &ObservedLoad::path) != 0) return;
   // A plug-in for a desktop can lack twenty libraries on a server, where it is never used.
-  result.faults = {*result.failure()};
-  const Loss lost{Loss::Kind::kUsersOfLibrary, std::string(base_name(path))};
-  loads.push_back(
-      {.path = std::move(path), .reach = Reach::kUnused, .lost = lost, .result = std::move(result)});
+  if (result.failure()) result.faults = {*result.failure()};
+  loads.push_back(later_load(std::move(path), std::move(result)));
 }
 
 std::vector<DlopenNote> notes_of(const Deployment& deployment, const LoadedFile& file) {
@@ -64,6 +63,17 @@ void add_failing_plug_ins(const Deployment& deployment, const PythonProcess& pyt
       // It may count on its opener to load the package's other libraries first.
       if (result.failure() && !is_supplied_by_preload(deployment, result))
         add_later_load(file->path, std::move(result), loads);
+    }
+  }
+}
+
+void add_neighbouring_plug_ins(const Deployment& deployment, const Process& process,
+                               std::vector<ObservedLoad>& loads) {
+  const auto files = process.loader().loaded_files();
+  for (size_t handle = 0; handle < files.size(); ++handle) {
+    for (const std::string& path : plug_ins_beside(deployment.files(), files[handle].path)) {
+      LoadResult result = Process(process).open(path, {.lazy = true}, handle);
+      if (!result.unknown()) add_later_load(path, std::move(result), loads);
     }
   }
 }

@@ -1,4 +1,4 @@
-// What compiled code opens after the import. Only the loads that fail are given, and they only warn.
+// What compiled code opens unseen. One of these loads that fails only warns.
 #pragma once
 
 #include "imports/observed_load.h"
@@ -12,5 +12,9 @@ void add_failing_plug_ins(const Deployment& deployment, const PythonProcess& pyt
 // The libraries that its files require or recommend in `.note.dlopen`.
 void add_failing_noted_libraries(const Deployment& deployment, const Process& process,
                                  std::vector<ObservedLoad>& loads);
+
+// The plug-ins that a loaded library opens from beside itself, and does without if they fail.
+void add_neighbouring_plug_ins(const Deployment& deployment, const Process& process,
+                               std::vector<ObservedLoad>& loads);
 
 }  // namespace hostfit

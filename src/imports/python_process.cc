@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "gpu_facts/cuda/cuda_library.h"
+#include "imports/numpy_mismatch.h"
 #include "imports/packages.h"
 #include "imports/python_platform.h"
 #include "target/library_folders.h"
@@ -141,7 +142,18 @@ std::string PythonProcess::extension_file(const std::string& stem) const {
 python::Opened PythonProcess::import_extension(std::string_view path, std::string_view module,
                                                python::OpenMode mode) {
   python::Opened opened = attempt(path, module, mode);
-  if (opened.status == python::Opened::Status::kLoaded && guesses_native_imports_)
+  if (opened.status != python::Opened::Status::kLoaded) return opened;
+  is_numpy_assumed_fixed_ |= path == assumed_.numpy_user;
+  if (mode.is_guarded && !is_numpy_assumed_fixed_) {
+    for (const LoadedFile& file : records_.back().result.added) {
+      const auto mismatch = find_numpy_mismatch(deployment_, file);
+      if (!mismatch) continue;
+      records_.back().refuses_numpy = true;
+      opened.startup.refusal = mismatch->exception.empty() ? "ImportError" : mismatch->exception;
+      return opened;
+    }
+  }
+  if (guesses_native_imports_)
     opened.startup = compiled_startup_.follow(std::string(path), module, records_.back().result);
   return opened;
 }
@@ -195,26 +207,14 @@ std::string PythonProcess::library_version(std::string_view module) {
 }
 
 bool PythonProcess::has_failing_file(std::string_view path) {
-  constexpr size_t kMostEntries = 200'000;
+  const auto places = shared_objects_below(files_, path);
   const auto loaded = loaded_facts();
   // One copy takes them all, so that the libraries which they share are linked once.
   Process copy(process_);
-  Strings pending = {std::string(path)};
-  for (size_t next = 0; next < pending.size(); ++next) {
-    const std::string place = pending[next];
-    // Past the bound, as through a loop of links, the answer that makes the caller look.
-    if (pending.size() > kMostEntries) return true;
-    if (is_library_name(base_name(place))) {
-      const FactsPointer facts = files_.object(place);
-      if ((!facts || !loaded.contains(facts.get())) && obstacle(copy.open(place))) return true;
-      continue;
-    }
-    for (const std::string& name : files_.list(place)) {
-      if (is_library_name(name) || (!has_text(name, ".") && !is_scaffolding(name) && name != "include"))
-        pending.push_back(join_path(place, name));
-    }
-  }
-  return false;
+  return !places || std::ranges::any_of(*places, [&](const std::string& place) {
+    const FactsPointer facts = files_.object(place);
+    return (!facts || !loaded.contains(facts.get())) && obstacle(copy.open(place));
+  });
 }
 
 python::Opened PythonProcess::open_library(std::string_view name, python::OpenMode mode) {
@@ -222,12 +222,17 @@ python::Opened PythonProcess::open_library(std::string_view name, python::OpenMo
 }
 
 std::optional<std::string> PythonProcess::symbol_error(size_t attempt, std::string_view symbol) {
-  if (attempt >= records_.size() || obstacle(records_[attempt].result)) return std::nullopt;
-  const LoadResult& result = records_[attempt].result;
-  if (process_.loader().defines(result.handle, symbol)) return "";
+  const bool is_global = attempt == python::kGlobalScope;
+  if (!is_global && (attempt >= records_.size() || obstacle(records_[attempt].result))) return std::nullopt;
+  const size_t handle = is_global ? 0 : records_[attempt].result.handle;
+  if (process_.loader().defines(handle, symbol)) return "";
+  const auto defines_it = [&](const LoadedFile& file) {
+    return file.facts && file.facts->exports.has(symbol);
+  };
+  // Compiled code may have made any library global.
+  if (is_global && std::ranges::any_of(process_.loader().loaded_files(), defines_it)) return std::nullopt;
   if (deployment_.loader().libc == Libc::kMusl) return fmt::format("Symbol not found: {}", symbol);
-  return fmt::format("{}: undefined symbol: {}", process_.loader().loaded_files()[result.handle].path,
-                     symbol);
+  return fmt::format("{}: undefined symbol: {}", process_.loader().loaded_files()[handle].path, symbol);
 }
 
 // CPython asks `ldconfig -p`, and then the linker, which also looks on LD_LIBRARY_PATH. Alpine's is patched

@@ -24,6 +24,7 @@ struct AssumedFixed {
   std::set<FailureCause> causes;
   std::set<std::string, std::less<>> modules;
   bool all_unseen = false;
+  std::string numpy_user;  // NumPy suits this extension module, and all that follow it
 };
 
 // What stops a load, or may: its first error, else its first unknown. Null when it loads.
@@ -38,6 +39,7 @@ class PythonProcess : private python::Machine {
     bool is_extension = false;
     bool is_assumed_fixed = false;
     LoadResult result;
+    bool refuses_numpy = false;
   };
 
   // The deployment and the options must outlive it.
@@ -83,6 +85,7 @@ class PythonProcess : private python::Machine {
   std::vector<Record> records_;
   std::set<std::string, std::less<>> standard_extensions_;
   size_t ctypes_handle_ = 0;
+  bool is_numpy_assumed_fixed_ = false;
   CompiledStartupFollower compiled_startup_;
   python::Importer importer_;
   bool guesses_native_imports_;

@@ -1,16 +1,9 @@
 #pragma once
 
+#include "imports/numpy_mismatch.h"
 #include "imports/simulation.h"
 
 namespace hostfit {
-
-// A module that the installed NumPy refuses.
-struct NumpyMismatch {
-  std::string path;
-  std::string least_release;  // that it needs; empty for one that was built for NumPy 1 and meets NumPy 2
-  std::string exception;      // empty when its line is not known
-  std::string line;
-};
 
 // What the loaded files do beyond loading, read from their bytes.
 struct SideEffects {

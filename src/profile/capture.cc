@@ -9,6 +9,7 @@
 #include "gpu_facts/cuda/installed_stack.h"
 #include "target/library_folders.h"
 #include "target/loader_probe.h"
+#include "target/plug_in_folders.h"
 #include "target/python_probe.h"
 
 namespace hostfit {
@@ -149,6 +150,7 @@ class Scanner {
     for (const std::string& name : files_.list(real.path)) {
       const std::string path = join_path(real.path, name);
       if (is_library_name(name)) keep(path);
+      for (const std::string& plug_in : plug_ins_beside(files_, path)) scan(parent_path(plug_in));
       if (is_cpu_variant_folder(name) || base_name(real.path) == "glibc-hwcaps") scan(path);
       // A link to a folder is not followed, since it may lead back up to everything.
       if (deep && target_.files->entry(path.substr(1)).kind == Entry::Kind::kFolder) scan(path, true);

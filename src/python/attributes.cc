@@ -75,8 +75,10 @@ Value Evaluator::bound(const Value& member, const Value& self, Object& type) {
     case Type::kClassMethod: return heap_.method(member.as(Type::kFunction), value_of(&type, Type::kClass));
     case Type::kProperty: return self.is_set() ? call(member.as(Type::kFunction), {self}) : kUnknown;
     default:
-      // An enum, a dataclass or a descriptor gives something other than what was assigned.
-      return type.foreign || special_method(member, "__get__").is_set() ? kUnknown : member;
+      if (const Value getter = special_method(member, "__get__"); getter.is_set())
+        return self.is_set() ? call(getter, {self, value_of(&type, Type::kClass)}) : kUnknown;
+      // An enum or a dataclass gives something other than what was assigned.
+      return type.foreign ? kUnknown : member;
   }
 }
 

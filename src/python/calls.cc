@@ -43,13 +43,35 @@ Value Evaluator::evaluate_call(const Node& expression) {
       charge(more.dict->entries.size());
       for (const Dict::Entry& entry : more.dict->entries) {
         if (!entry.key.is_text() || !entry.value.is_set()) continue;
+        arguments.open |= entry.doubtful;
         arguments.keywords.emplace_back(entry.key.text(), entry.doubtful ? kUnknown : entry.value);
       }
     } else if (const Value value = evaluate(*part); !arguments.open) {
       arguments.positional.push_back(value);
     }
   }
-  return call(callee, arguments);
+  return call_with_each_text(callee, arguments);
+}
+
+// A name that an unknown condition chose is tried in each of its forms, if the callee may load it.
+Value Evaluator::call_with_each_text(const Value& callee, Arguments& arguments) {
+  const auto is_one_of_texts = [](const Value& value) {
+    const List* choices = value.choices();
+    return choices != nullptr && choices->exact() &&
+           std::ranges::all_of(choices->items, [](const Value& each) { return each.is(Type::kStr); });
+  };
+  const auto name = std::ranges::find_if(arguments.positional, is_one_of_texts);
+  if (name == arguments.positional.end() || speculating()) return call(callee, arguments);
+  const auto loads = [&](Function* function) { return reach_.of(*function).opens_library; };
+  if (!(callee.is(Type::kNative) && has_text(callee.native->name, "import")) &&
+      std::ranges::none_of(Reach::functions_of(callee), loads))
+    return call(callee, arguments);
+  for (const Value& text : snapshot(name->list->items)) {
+    *name = text;
+    Arguments copy = arguments;
+    perhaps([&] { call(callee, copy); });
+  }
+  return guess();
 }
 
 Value Evaluator::call(const Value& callee, std::initializer_list<Value> positional) {
@@ -151,8 +173,36 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
     note_gap();
     return guess();
   }
+  if (!arguments.keywords.empty()) check_keywords(function, arguments);
   if (!code.is_generator) return run_function(frame);
   return {.type = callee.is(Type::kContextFunction) ? Type::kContext : Type::kGenerator, .frame = &frame};
+}
+
+// Another release of a package may lack a parameter that its caller names.
+void Evaluator::check_keywords(const Function& function, const Arguments& arguments) {
+  const Source& source = *function.enclosing->source;
+  const Value self = arguments[0];
+  const bool may_be_replaced =
+      function.is_wrapped ||
+      (function.owner != nullptr &&
+       (function.owner->foreign || (self.is(Type::kInstance) && self.object->type->foreign)));
+  if (may_be_replaced || source.is_model || frame_->source->is_model ||
+      top_level(source.module) == top_level(frame_->source->module))
+    return;
+  for (const auto& [name, value] : arguments.keywords) {
+    const auto takes_it = [&name = name](const Node* parameter) {
+      return parameter->text == name ||
+             static_cast<ParameterKind>(parameter->number) == ParameterKind::kKeywords;
+    };
+    if (value.is_unknown() && arguments.open) continue;
+    if (std::ranges::any_of(function.definition->parts, takes_it)) continue;
+    const bool names_class = function.owner != nullptr && machine_.platform().minor >= 10;
+    raise_for(Lack::kCertain, "TypeError",
+              fmt::format("{}{}() got an unexpected keyword argument '{}'",
+                          names_class ? std::string(function.owner->name) + "." : "",
+                          function.definition->text, name));
+    return;
+  }
 }
 
 // Gives whether there were enough arguments.

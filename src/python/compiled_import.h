@@ -93,6 +93,7 @@ struct CompiledStartup {
   const InitCode* code = nullptr;  // the session's; null when there is nothing to walk
   std::string source;              // the file that it was compiled from, when that is a true model of it
   std::vector<CompiledImport> imports;
+  std::string refusal;  // the exception that it raises for the installed NumPy, when it is guarded
 
   auto operator<=>(const CompiledStartup&) const = default;
 };

@@ -117,6 +117,7 @@ class Evaluator {
   // Raises if a handler in this module waits for it. Otherwise returns Unknown.
   Value raise_if_awaited(std::string_view type, std::string_view message = "");
   bool would_be_caught(const Value& exception, bool in_this_module = false);
+  bool is_guarded() const { return !catchers_.empty(); }
   // A search came up empty: a raise that soon follows tells of `failure`.
   void suspect(int failure);
   // Follows `work` under a condition that is not known.
@@ -282,6 +283,8 @@ class Evaluator {
   // calls.cc
   Value evaluate_call(const Node& expression);
   void note_compiled_call(const Value& callee);
+  Value call_with_each_text(const Value& callee, Arguments& arguments);
+  void check_keywords(const Function& function, const Arguments& arguments);
   Value call_unseen(const Arguments& arguments);
   Value call_function(const Value& callee, Arguments& arguments);
   bool worth_calling(Function& function);

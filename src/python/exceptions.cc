@@ -14,7 +14,8 @@ bool is_absent_module(const Failure& failure) {
 // Sound packages are full of modules that cannot be imported, behind conditions that see to it that they are
 // not.
 bool matters_if_conditional(const Failure& failure) {
-  const bool is_raise = failure.kind == Failure::Kind::kRaise || failure.kind == Failure::Kind::kExit;
+  const bool is_raise = failure.kind == Failure::Kind::kRaise || failure.kind == Failure::Kind::kExit ||
+                        failure.kind == Failure::Kind::kRefusal;
   return failure.is_expected || !(is_absent_module(failure) || is_raise);
 }
 

@@ -107,12 +107,20 @@ const InitWalk& Modules::run_init(const InitCode& code, std::string_view file, s
 
 void Modules::run_extension(const Value& module, std::string_view file) {
   const std::string_view name = module.object->name;
-  const Opened opened = evaluator_.machine().import_extension(file, name, mode_of(sys_->get("_dlopenflags")));
+  OpenMode mode = mode_of(sys_->get("_dlopenflags"));
+  mode.is_guarded = evaluator_.is_guarded();
+  const Opened opened = evaluator_.machine().import_extension(file, name, mode);
   evaluator_.note_load(opened, "ImportError");
   if (opened.status == Opened::Status::kFailed) {
     const Value error = evaluator_.load_error("ImportError", opened);
     error.object->attributes->put("name", text_view(last_component(name)));
     throw Raised{error};
+  }
+  if (!opened.startup.refusal.empty()) {
+    const int failure = evaluator_.note_failure(
+        {.kind = Failure::Kind::kRefusal, .attempt = opened.attempt, .message = "failed to import"});
+    throw Raised{
+        evaluator_.exception(opened.startup.refusal, "numpy.core.multiarray failed to import", failure)};
   }
   module.object->foreign = true;
   Heap::expose(module);

@@ -48,14 +48,18 @@ Value Heap::method(const Value& callee, const Value& self) {
 Value Heap::choice(const Value& left, const Value& right) {
   constexpr size_t kMostChoices = 8;
   const Value merged = either(left, right);
-  const auto is_callable = [](const Value& value) {
-    return value.is(Type::kFunction) || value.choices() != nullptr;
+  const auto is_choice = [](const Value& value) {
+    return value.is(Type::kFunction) || value.is(Type::kStr) || value.choices() != nullptr;
   };
-  if (!merged.is(Type::kUnknown) || merged.choices() != nullptr || !(is_callable(left) || is_callable(right)))
+  if (!merged.is(Type::kUnknown) || merged.choices() != nullptr || !(is_choice(left) || is_choice(right)))
     return merged;
   const Value choices = sequence(Type::kTuple);
   for (const Value& value : {left, right}) {
-    if (value.is(Type::kFunction)) append(choices, value);
+    // Its texts are then not all that it may be.
+    if (value.is_set() && !value.is(Type::kNone) &&
+        (!is_choice(value) || (value.choices() != nullptr && value.list->items.size() >= kMostChoices)))
+      choices.list->doubt_from(0);
+    if (value.is(Type::kFunction) || value.is(Type::kStr)) append(choices, value);
     if (value.choices() != nullptr && value.list->items.size() < kMostChoices) extend(choices, *value.list);
   }
   return choices.as(Type::kUnknown);

@@ -36,7 +36,7 @@ class Heap {
   Object* object(std::string_view name = "");
   Value method(const Value& callee, const Value& self);
 
-  // As `either`, but an unknown result remembers the functions that it may be.
+  // As `either`, but an unknown result remembers the functions and texts that it may be.
   Value choice(const Value& left, const Value& right);
 
   void store(Dict& dict, const Value& key, const Value& value, bool doubtful = false);

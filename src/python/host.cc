@@ -122,9 +122,10 @@ Value matches(Evaluator&, Arguments& arguments) {
   return boolean(matches_pattern(arguments[1].text(), arguments[0].text()));
 }
 
-// Gives the handle.
+// Gives the handle: one more than the attempt, and so zero for the program itself.
 Value dlopen(Evaluator& evaluator, Arguments& arguments) {
-  if (arguments[0].is(Type::kNone) || evaluator.speculating()) return kUnknown;
+  if (arguments[0].is(Type::kNone)) return integer(0);
+  if (evaluator.speculating()) return kUnknown;
   const Value name = fspath(evaluator, arguments[0]);
   // Many packages have functions for the host's optional libraries, which an import never comes near.
   if (evaluator.probe() == Evaluator::Probe::kDistant && !(name.is_text() && has_text(name.text(), "/")))
@@ -145,6 +146,7 @@ Value dlsym(Evaluator& evaluator, Arguments& arguments) {
   const size_t attempt = arguments[0].number - 1;
   const auto error = evaluator.machine().symbol_error(attempt, arguments[1].text());
   if (!error || error->empty()) return error ? boolean(true) : evaluator.guess();
+  if (attempt == kGlobalScope) return evaluator.raise_if_awaited("AttributeError", *error);
   const int failure = evaluator.note_failure({.kind = Failure::Kind::kSymbol,
                                               .attempt = attempt,
                                               .name = std::string(arguments[1].text()),

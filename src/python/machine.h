@@ -44,6 +44,7 @@ struct OpenMode {
   bool lazy = false;
   bool deep_bind = false;
   bool no_load = false;
+  bool is_guarded = false;       // a handler may wait for what the init function raises
   std::optional<size_t> caller;  // the attempt that loaded the file which calls dlopen, unless ctypes does
 };
 
@@ -65,6 +66,9 @@ enum class PathKind { kAbsent, kFile, kFolder, kUnseen };
 // Whether a dependency that is declared but not supplied brings a module.
 // kUninstalled: it would, but is absent from an environment that was given whole.
 enum class Supply { kNo, kUninstalled, kPossible, kLikely };
+
+// In place of an attempt: the program, and all that is loaded globally.
+constexpr size_t kGlobalScope = SIZE_MAX;
 
 class Machine {
  public:

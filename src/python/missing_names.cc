@@ -47,6 +47,14 @@ bool Modules::is_mentioned(std::string_view package, std::string_view name) {
   });
 }
 
+bool Modules::sets_names_itself(std::string_view package, const Value& file) {
+  const std::vector<Text>& texts = texts_[std::string(package)];
+  const auto own = std::ranges::find(texts, file.is_text() ? file.text() : "", &Text::file);
+  return own != texts.end() &&
+         std::ranges::any_of(std::array{"globals()", "setattr(", "exec(", "sys.modules"},
+                             [&](const char* word) { return has_bytes(own->characters, word); });
+}
+
 Lack Modules::lack_in_extension(const Value& module, std::string_view name) {
   const InitWalk* walk = compiled_.at(module.object);
   const Value file = module.object->attributes->get("__file__");
@@ -87,10 +95,14 @@ Lack Modules::lack_of(const Value& module, std::string_view name) {
 
   // In a circle of imports, much hangs on an order that the model may have wrong.
   if (contains(chain_, object.name)) return Lack::kUnclear;
-  if (attributes.get("__getattr__").is_set()) return Lack::kProbable;
-  if (evaluator_.is_followed_whole(package)) return Lack::kCertain;
-  return evaluator_.may_compute_names(package) || is_mentioned(package, name) ? Lack::kProbable
-                                                                              : Lack::kCertain;
+  const bool has_hook = attributes.get("__getattr__").is_set();
+  if (evaluator_.is_followed_whole(package) && !has_hook) return Lack::kCertain;
+  // A package agrees with itself, so there the model is more likely at fault.
+  const Frame* asker = evaluator_.user_frame();
+  if (asker == nullptr || top_level(asker->source->module) == package) return Lack::kUnclear;
+  const bool is_known = is_mentioned(package, name);
+  if (is_known && (has_hook || sets_names_itself(package, file))) return Lack::kUnclear;
+  return is_known || has_hook || evaluator_.may_compute_names(package) ? Lack::kProbable : Lack::kCertain;
 }
 
 }  // namespace hostfit::python

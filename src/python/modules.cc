@@ -139,6 +139,7 @@ void Modules::raise_absent(std::string_view name, const Found& found, std::strin
 }
 
 Value Modules::absent(std::string_view name, const Found& found, const Value& parent) {
+  note_look_at(name);
   std::string message = fmt::format("No module named '{}'", name);
   if (found.other_file.empty() && parent.is_set() && !is_expected(name)) {
     if (!parent.is(Type::kModule) || parent.object->foreign || found.unsure || made_by_other_means(name)) {

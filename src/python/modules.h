@@ -117,6 +117,7 @@ class Modules {
   // missing_names.cc
   bool made_by_other_means(std::string_view name);
   bool is_mentioned(std::string_view package, std::string_view name);
+  bool sets_names_itself(std::string_view package, const Value& file);
   Lack lack_in_extension(const Value& module, std::string_view name);
 
   // extensions.cc

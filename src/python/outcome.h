@@ -26,6 +26,7 @@ struct Failure {
     kOtherPython,  // the same, but `file` is that module built for another Python
     kRaise,        // an exception of the class `name`
     kExit,
+    kRefusal,         // the extension module of `attempt` loads, and refuses the installed NumPy
     kStandardModule,  // the interpreter was built or installed without `name`
   };
   Kind kind = Kind::kLoad;

@@ -131,6 +131,7 @@ void Modules::start() {
   run_model(builtins, "stdlib/builtins.py", data_file("stdlib/builtins.py"));
   sys_ = import_standard("sys").object->attributes;
   import_standard("os");
+  import_standard("site");
   import_standard("__main__");
   for (const std::string& folder : evaluator_.machine().platform().site_packages) read_path_files(folder);
 }

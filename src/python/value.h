@@ -71,7 +71,7 @@ struct Value {
   bool is_sequence() const { return type >= Type::kTuple && type <= Type::kSet; }
   bool is_function() const { return type >= Type::kFunction && type <= Type::kContextFunction; }
   bool is_object() const { return type >= Type::kClass; }
-  // Of an unknown value that is one of a few functions: those.
+  // Of an unknown value that is one of a few functions or texts: those. Inexact if it may be another.
   const List* choices() const { return type == Type::kUnknown ? list : nullptr; }
   std::string_view text() const { return {characters, size}; }
   // Without classmethod and the like.
