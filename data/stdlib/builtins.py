@@ -188,8 +188,8 @@ def all(values):
     return True
 
 
-def iter(values):
-    return list(values)
+def iter(values, *end):
+    return _host.unknown(values) if end else list(values)
 
 
 def next(values, default=_missing):
@@ -208,7 +208,7 @@ def enumerate(values, start=0):
 
 
 def map(function, values, *more):
-    return _host.unknown if more else [function(value) for value in values]
+    return _host.unknown(function) if more else [function(value) for value in values]
 
 
 def filter(function, values):
@@ -228,11 +228,11 @@ def reversed(values):
 
 
 def min(first, second=_host.unknown, *more, **options):
-    return _host.unknown if more or options else first if first <= second else second
+    return _host.unknown(**options) if more or options else first if first <= second else second
 
 
 def max(first, second=_host.unknown, *more, **options):
-    return _host.unknown if more or options else first if first >= second else second
+    return _host.unknown(**options) if more or options else first if first >= second else second
 
 
 @_host.foreign

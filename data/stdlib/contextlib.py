@@ -12,4 +12,5 @@ class ExitStack:
         return self
 
     def enter_context(self, manager):
+        _host.unknown(manager)
         return manager.__enter__()

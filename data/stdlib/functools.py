@@ -31,3 +31,17 @@ class partial:
 
     def __call__(self, *args, **keywords):
         return self.func(*self.args, *args, **keywords, **self.keywords)
+
+
+@_host.foreign
+class singledispatch:
+    def __init__(self, function):
+        self._functions = [function]
+
+    def register(self, kind, function=None):
+        # Without a class, `kind` is the function.
+        self._functions.append(function or kind)
+        return function or (lambda function: self.register(kind, function))
+
+    def __call__(self, *args, **keywords):
+        return _host.unknown(*self._functions, *args)

@@ -18,3 +18,7 @@ def takewhile(test, values):
 def dropwhile(test, values):
     values = list(values)
     return values[len(takewhile(test, values)) :]
+
+
+def starmap(function, rows):
+    return [function(*row) for row in rows]

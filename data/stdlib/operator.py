@@ -20,3 +20,11 @@ def ge(left, right):
 
 def gt(left, right):
     return left > right
+
+
+def call(function, /, *args, **keywords):
+    return function(*args, **keywords)
+
+
+def methodcaller(name, /, *args, **keywords):
+    return lambda value: getattr(value, name)(*args, **keywords)

@@ -85,7 +85,7 @@ class Pattern:
 
     def sub(self, repl, string, count=0):
         if not _host.is_true(isinstance(repl, str) and "\\" not in repl):
-            return _host.unknown
+            return _host.unknown(repl)
         return "".join(self._pieces(string, count, lambda _: [repl]))
 
 

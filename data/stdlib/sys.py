@@ -28,6 +28,15 @@ def setdlopenflags(flags):
     _dlopenflags = flags
 
 
+@_host.foreign
+class _Flags:
+    def __init__(self):
+        self.verbose = self.debug = self.optimize = 0
+
+
+flags = _Flags()
+
+
 class _Frame:
     f_back = f_locals = f_lineno = _host.unknown
 

@@ -19,4 +19,5 @@ overload = final
 class NamedTuple:
     # The order of the fields is in annotations, which are not kept.
     def __init__(self, *values, **named):
+        _host.unknown(*values)
         self.__dict__.update(named)

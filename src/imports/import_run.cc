@@ -280,7 +280,9 @@ bool ImportRun::name_could_matter(const python::Doubt& doubt) {
 
   bool has_candidate = false;
   for (const InstalledFile& file : deployment_.native_files()) {
-    const bool fits = file.kind == (is_module ? NativeFile::Kind::kExtension : NativeFile::Kind::kLibrary);
+    // A module may open a library in its turn.
+    const bool fits =
+        file.kind == NativeFile::Kind::kLibrary || (is_module && file.kind == NativeFile::Kind::kExtension);
     if (!fits || !(is_within(file.path, package) || is_within(file.path, package + ".libs"))) continue;
     has_candidate = true;
     if (loaded.contains(file.facts.get())) continue;

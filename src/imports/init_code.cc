@@ -97,7 +97,7 @@ WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) cons
   using enum python::InitWalk::Naming;
   const python::NameSet& names = made.walk.names;
 
-  if (module.is_known() && result == Result::kSuccess && !names.contains("__getattr__")) {
+  if (module.is_known() && result != Result::kFailure && !names.contains("__getattr__")) {
     if (is_cython(*own.file().facts)) {
       // These two are in every table that was read.
       if (!names.contains("*") && names.contains("__main__") && names.contains("__test__"))

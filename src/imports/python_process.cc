@@ -144,14 +144,15 @@ python::Opened PythonProcess::import_extension(std::string_view path, std::strin
   python::Opened opened = attempt(path, module, mode);
   if (opened.status != python::Opened::Status::kLoaded) return opened;
   is_numpy_assumed_fixed_ |= path == assumed_.numpy_user;
-  if (mode.is_guarded && !is_numpy_assumed_fixed_) {
-    for (const LoadedFile& file : records_.back().result.added) {
-      const auto mismatch = find_numpy_mismatch(deployment_, file);
-      if (!mismatch) continue;
-      records_.back().refuses_numpy = true;
-      opened.startup.refusal = mismatch->exception.empty() ? "ImportError" : mismatch->exception;
-      return opened;
-    }
+  for (const LoadedFile& file : records_.back().result.added) {
+    const auto mismatch =
+        mode.is_guarded && !is_numpy_assumed_fixed_ ? find_numpy_mismatch(deployment_, file) : std::nullopt;
+    if (mismatch) refusals_.emplace(path, mismatch->exception.empty() ? "ImportError" : mismatch->exception);
+  }
+  if (const auto refusal = refusals_.find(path); refusal != refusals_.end()) {
+    records_.back().refuses_numpy = true;
+    opened.startup.refusal = refusal->second;
+    return opened;
   }
   if (guesses_native_imports_)
     opened.startup = compiled_startup_.follow(std::string(path), module, records_.back().result);

@@ -86,6 +86,7 @@ class PythonProcess : private python::Machine {
   std::set<std::string, std::less<>> standard_extensions_;
   size_t ctypes_handle_ = 0;
   bool is_numpy_assumed_fixed_ = false;
+  StringMap<std::string> refusals_;  // by extension module, which stays loaded
   CompiledStartupFollower compiled_startup_;
   python::Importer importer_;
   bool guesses_native_imports_;

@@ -45,6 +45,7 @@ Value Evaluator::find_attribute(const Value& object, std::string_view name) {
       if (name == "__name__") return text_view(object.object->name);
       const Value member = object.object->inherited(name);
       if (member.is_set()) return bound(member, {}, *object.object);
+      call_hook(object, "__getattr__", {text_view(name)});
       return may_have_more(*object.object) || name.starts_with("__") ? guess() : Value();
     }
     case Type::kSuper: {
@@ -56,7 +57,17 @@ Value Evaluator::find_attribute(const Value& object, std::string_view name) {
       if (type.foreign || name != "__init__") Heap::expose(self);
       return kUnknown;
     }
-    case Type::kFunction: return name == "__name__" ? text_view(object.function->definition->text) : guess();
+    case Type::kFunction: {
+      const Function& function = *object.function;
+      const Dict::Entry* own =
+          function.attributes != nullptr ? function.attributes->find(text_view(name)) : nullptr;
+      if (own != nullptr) return own->doubtful ? guess() : own->value;
+      if (name == "__name__") return text_view(function.definition->text);
+      return function.is_open || function.enclosing->source->is_model || name.starts_with("__") ||
+                     name.starts_with("cache_")
+                 ? guess()
+                 : Value();
+    }
     case Type::kNone: return name.starts_with("__") ? guess() : Value();
     default: break;
   }
@@ -75,8 +86,11 @@ Value Evaluator::bound(const Value& member, const Value& self, Object& type) {
     case Type::kClassMethod: return heap_.method(member.as(Type::kFunction), value_of(&type, Type::kClass));
     case Type::kProperty: return self.is_set() ? call(member.as(Type::kFunction), {self}) : kUnknown;
     default:
-      if (const Value getter = special_method(member, "__get__"); getter.is_set())
-        return self.is_set() ? call(getter, {self, value_of(&type, Type::kClass)}) : kUnknown;
+      if (const Value getter = special_method(member, "__get__"); getter.is_set()) {
+        if (self.is_set()) return call(getter, {self, value_of(&type, Type::kClass)});
+        call_hook(member, "__get__", {kNone, value_of(&type, Type::kClass)});
+        return kUnknown;
+      }
       // An enum or a dataclass gives something other than what was assigned.
       return type.foreign ? kUnknown : member;
   }
@@ -147,15 +161,30 @@ Value Evaluator::instance_attribute(const Value& instance, std::string_view name
   if (const Value hook = special_method(instance, "__getattr__"); hook.is_set()) {
     return ask_getattr(hook, name, open);
   }
+  if (object.type->has_unseen_base) note_methods(*object.type, Methods::kAll);
   return open || name.starts_with("__") ? guess() : Value();
 }
 
 void Evaluator::set_attribute(const Value& object, std::string_view name, const Value& value) {
+  if (object.is(Type::kFunction)) {
+    Dict*& attributes = object.function->attributes;
+    if (attributes == nullptr) attributes = heap_.dict();
+    heap_.store(*attributes, text_view(name), value, heap_.in_branch());
+  }
   if (!object.is_object()) return;
-  if (object.is(Type::kModule) && name == "__class__") return Heap::expose(object);
-  // The setter of a property is not followed.
-  const bool is_property =
-      object.is(Type::kInstance) && object.object->type->inherited(name).is(Type::kProperty);
+  if (object.is(Type::kModule) && name == "__class__") {
+    const Value hook = value.is(Type::kClass) ? value.object->inherited("__getattr__") : Value();
+    if (hook.is(Type::kFunction) && !object.object->attributes->get("__getattr__").is_set())
+      heap_.store(*object.object->attributes, "__getattr__", heap_.method(hook, object));
+    return Heap::expose(object);
+  }
+  // A setter is followed only for what it loads.
+  const Value member = object.is(Type::kInstance) ? object.object->type->inherited(name) : Value();
+  if (member.is(Type::kInstance)) call_hook(member, "__set__", {object, value});
+  const bool is_property = member.is(Type::kProperty);
+  if (is_property && member.function->setter != nullptr)
+    call_if_it_may_load({.type = Type::kFunction, .function = member.function->setter},
+                        {.positional = {object, value}});
   heap_.store(*object.object->attributes, name, is_property ? kUnknown : value);
 }
 
@@ -176,6 +205,8 @@ void Evaluator::set_item(const Value& object, const Value& key, const Value& val
     }
   } else if (const Value method = special_method(object, "__setitem__"); method.is_set() && value.is_set()) {
     call(method, {key, value});
+  } else {
+    operate_unseen(object);
   }
 }
 

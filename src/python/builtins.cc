@@ -33,6 +33,10 @@ Truth is_instance(const Value& value, const Value& wanted) {
   if (value.is_unknown()) return std::nullopt;
   if (value.is(Type::kInstance)) return is_subclass(*value.object->type, wanted);
   if (wanted.is(Type::kClass) && wanted.object->name == "ModuleType") return value.is(Type::kModule);
+  // Giving a module another class makes it open.
+  if (wanted.is(Type::kClass) && wanted.object->derives_from("ModuleType") &&
+      !(value.is(Type::kModule) && value.object->attributes->open))
+    return false;
   if (wanted.is(Type::kClass)) return wanted.object->foreign ? std::nullopt : Truth(false);
   if (!wanted.is(Type::kNative)) return std::nullopt;
   const std::string_view name = wanted.native->name == "frozenset" ? "set" : wanted.native->name;
@@ -61,8 +65,9 @@ Value builtin_issubclass(Evaluator&, Arguments& arguments) {
                    [&](const Value& wanted) { return is_subclass(*arguments[0].object, wanted); });
 }
 
-Value builtin_type(Evaluator&, Arguments& arguments) {
+Value builtin_type(Evaluator& evaluator, Arguments& arguments) {
   const Value value = arguments[0];
+  if (arguments[2].is_set()) return evaluator.call_unseen(arguments);
   if (arguments[1].is_set() || value.is(Type::kClass) || value.is(Type::kSet)) return kUnknown;
   if (value.is(Type::kInstance)) return value_of(value.object->type, Type::kClass);
   const auto natives = builtin_functions();
@@ -72,7 +77,7 @@ Value builtin_type(Evaluator&, Arguments& arguments) {
 
 // Unset when it is absent.
 Value attribute_if_any(Evaluator& evaluator, const Arguments& arguments) {
-  if (!arguments[1].is(Type::kStr)) return evaluator.guess();
+  if (!arguments[1].is(Type::kStr)) return evaluator.any_member_of(arguments[0]);
   if (arguments[0].is_object()) {
     const Dict::Entry* entry = arguments[0].object->attributes->find(arguments[1]);
     if (entry != nullptr && entry->doubtful) return kUnknown;
@@ -124,6 +129,7 @@ Value builtin_len(Evaluator& evaluator, Arguments& arguments) {
 Value builtin_int(Evaluator& evaluator, Arguments& arguments) {
   const Value value = arguments[0];
   if (value.is_number()) return integer(value.number);
+  evaluator.operate_unseen(value);
   if (!value.is_text() || arguments.at(1, "base").is_set()) return evaluator.guess();
   const auto number = parse_number(trim(value.text()));
   if (number && *number <= INT64_MAX) return integer(static_cast<int64_t>(*number));
@@ -214,7 +220,8 @@ Value builtin_exec(Evaluator& evaluator, Arguments& arguments) {
     return evaluator.run_text(arguments[0].text(), *globals.dict, *locals.dict, Kind);
   }
   if (Kind == Evaluator::TextKind::kStatements) Heap::expose(locals);
-  return evaluator.guess();
+  // The text may call any function that it can name.
+  return evaluator.call(evaluator.any_member_of(globals), {});
 }
 
 Value builtin_import(Evaluator& evaluator, Arguments& arguments) {

@@ -10,7 +10,7 @@ namespace {
 // The steps that a function may waste, over all its calls, before it is passed over.
 constexpr uint64_t kAllowance = 300;
 constexpr uint64_t kLoaderAllowance = 3000;
-constexpr uint64_t kVersionAllowance = 12000;
+constexpr uint64_t kVersionAllowance = 40000;
 constexpr int kUncertainCallDepth = 4;
 constexpr int kCallDepth = 40;
 constexpr int kLoaderCallDepth = 100;
@@ -95,10 +95,13 @@ Value Evaluator::call(const Value& callee, Arguments& arguments) {
     }
     default: {
       if (const List* choices = callee.choices()) {
-        for (const Value& choice : snapshot(choices->items))
-          perhaps([&] { call_if_it_may_load(choice, arguments); });
+        for (const Value& choice : snapshot(choices->items)) {
+          note_members(choice);
+          if (choice.is_function()) perhaps([&] { call_if_it_may_load(choice, arguments); });
+        }
       }
       if (callee.is(Type::kUnknown) && callee.size != 0) note_compiled_call(callee);
+      if (callee.is(Type::kContext)) note_skipped(callee);
       const Value method = special_method(callee, "__call__");
       return method.is_set() ? call(method, arguments) : call_unseen(arguments);
     }
@@ -116,17 +119,6 @@ void Evaluator::note_compiled_call(const Value& callee) {
   }
 }
 
-Value Evaluator::call_unseen(const Arguments& arguments) {
-  const auto hand_over = [&](const Value& argument) {
-    Heap::expose(argument);
-    // A decorator rarely calls what it is given, and no callee is taken to call a class.
-    if (!decorating_ && (argument.is_function() || argument.is(Type::kMethod))) note_skipped(argument);
-  };
-  std::ranges::for_each(arguments.positional, hand_over);
-  for (const auto& keyword : arguments.keywords) hand_over(keyword.second);
-  return guess();
-}
-
 bool Evaluator::worth_calling(Function& function) {
   int depth = 0;
   for (const Frame* frame = frame_; frame->locals != frame->globals; frame = frame->caller) {
@@ -134,7 +126,7 @@ bool Evaluator::worth_calling(Function& function) {
   }
   if (function.enclosing->source->is_model) return true;
   const Code& code = *function.definition->code;
-  if (code.is_async) return false;
+
   const bool is_over_budget = depth > kCallDepth || exhausted();
   if (!is_over_budget) {
     if (shortfall_.thorough) return true;
@@ -160,9 +152,13 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
       return call_unseen(arguments);
     }
   }
+  if (!arguments.keywords.empty()) check_keywords(function, arguments);
+  // A coroutine runs only once it is handed to an event loop.
+  if (code.is_async) return heap_.one_of(callee);
   if (!worth_calling(function)) {
     shortfall_.call_passed_over = true;
     note_skipped(callee);
+    note_methods_called_by(function, arguments);
     return call_unseen(arguments);
   }
   Frame& frame = *new_frame(function.enclosing);
@@ -173,7 +169,6 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
     note_gap();
     return guess();
   }
-  if (!arguments.keywords.empty()) check_keywords(function, arguments);
   if (!code.is_generator) return run_function(frame);
   return {.type = callee.is(Type::kContextFunction) ? Type::kContext : Type::kGenerator, .frame = &frame};
 }
@@ -254,6 +249,8 @@ Value Evaluator::run_function(Frame& frame) {
 Value Evaluator::instantiate(Object& type, Arguments& arguments) {
   Value instance = value_of(heap_.object(), Type::kInstance);
   instance.object->type = &type;
+  call_hook(value_of(&type, Type::kClass), "__call__", {});
+  note_methods(type, Methods::kHooks);
   if (const Value creator = type.inherited("__new__"); creator.is_set()) {
     Arguments with_class = arguments;
     with_class.positional.insert(with_class.positional.begin(), value_of(&type, Type::kClass));
@@ -269,6 +266,7 @@ Value Evaluator::instantiate(Object& type, Arguments& arguments) {
     call(initializer, arguments);
   } else if (type.foreign) {
     call_unseen(arguments);
+    call_hook(instance, "_missing_", {});  // of an enum
     if (const Value hook = special_method(instance, "__post_init__"); hook.is_set()) call(hook, {});
   }
   return instance;
@@ -296,6 +294,7 @@ Value Evaluator::define_class(const Node& definition) {
   Object* type = heap_.object(definition.text);
   std::vector<Object*> ancestors = {type};
   Value metaclass;
+  bool is_enum = false;
   for (const Node* part : definition.parts.subspan(1)) {
     const Value base = evaluate(part->kind == Syntax::kKeyword ? (*part)[0] : *part);
     if (part->kind == Syntax::kKeyword && part->text == "metaclass") metaclass = base;
@@ -303,9 +302,12 @@ Value Evaluator::define_class(const Node& definition) {
       const bool harmless = base.is(Type::kNative) ? base.native->name == "object"
                                                    : base.is(Type::kClass) && base.object->name == "ABCMeta";
       type->foreign = type->foreign || !harmless;
+      type->has_unseen_base |= part->kind != Syntax::kKeyword && base.is_unknown();
+      is_enum |= base.is_unknown() && (part->text.ends_with("Enum") || part->text.ends_with("Flag"));
       continue;
     }
     type->foreign = type->foreign || base.object->foreign;
+    type->has_unseen_base |= base.object->has_unseen_base;
     // A shared ancestor goes last, which is Python's order in all but contrived cases.
     for (Object* ancestor : base.object->ancestors) {
       std::erase(ancestors, ancestor);
@@ -319,21 +321,9 @@ Value Evaluator::define_class(const Node& definition) {
   frame.defines = type;
   if (run_in(frame, definition[0]) == kRaise) throw Raised{raised_};
   run_class_hooks(*type, metaclass);
+  // Its members are made now.
+  if (is_enum) note_skipped(value_of(type, Type::kClass));
   return value_of(type, Type::kClass);
-}
-
-// They are followed only for what they load: a class with a metaclass counts as foreign anyway.
-void Evaluator::run_class_hooks(Object& type, const Value& metaclass) {
-  const Value self = value_of(&type, Type::kClass);
-  call_if_it_may_load(type.inherited("__init_subclass__", &type).as_plain_function(),
-                      {.positional = {self}, .open = true});
-  if (metaclass.is(Type::kClass)) type.type = metaclass.object;
-  for (const Object* ancestor : type.ancestors) type.type = type.type != nullptr ? type.type : ancestor->type;
-  if (type.type == nullptr) return;
-  const Value name = text_view(type.name);
-  call_if_it_may_load(type.type->inherited("__new__"),
-                      {.positional = {value_of(type.type, Type::kClass), name}, .open = true});
-  call_if_it_may_load(type.type->inherited("__init__"), {.positional = {self, name}, .open = true});
 }
 
 // A decorator that is not followed is taken to leave what a call does as it is.
@@ -341,14 +331,19 @@ Value Evaluator::decorate(const Node& expression) {
   const Node& decorator_syntax = expression[0];
   if (decorator_syntax.kind == Syntax::kAttribute &&
       (decorator_syntax.text == "setter" || decorator_syntax.text == "deleter")) {
-    return evaluate(decorator_syntax[0]);
+    const Value property = evaluate(decorator_syntax[0]);
+    if (property.is(Type::kProperty) && decorator_syntax.text == "setter" &&
+        expression[1].kind == Syntax::kFunction)
+      property.function->setter = define_function(expression[1]).function;
+    return property;
   }
   const Value decorator = evaluate(decorator_syntax);
   const Value defined = evaluate(expression[1]);
   const Scoped decorating(decorating_, true);
   const Value result = call(decorator, {defined});
+  if (result.is_function()) result.function->is_open = true;
   if (!result.is_unknown()) return result;
-  if (defined.is_function()) defined.function->is_wrapped = true;
+  if (defined.is_function()) defined.function->is_wrapped = defined.function->is_open = true;
   if (defined.is(Type::kClass)) defined.object->foreign = true;
   return has_text(decorator_syntax.text, "property") ? kUnknown : defined;
 }

@@ -36,6 +36,17 @@ Value insert_item(Heap& heap, const Value& self, const Value& index, const Value
   return kNone;
 }
 
+Truth holds_all(Evaluator& evaluator, const List& list, const List& others) {
+  evaluator.charge(others.items.size() * list.items.size() / 16);
+  Truth all = others.exact() ? Truth(true) : std::nullopt;
+  for (size_t index = 0; index < others.items.size(); ++index) {
+    const Truth holds = list.holds(others.items[index]);
+    if (holds == false && index < others.sure) return false;
+    if (holds != true) all.reset();
+  }
+  return all;
+}
+
 Value sequence_method(Evaluator& evaluator, const Value& self, std::string_view name, Arguments& arguments) {
   Heap& heap = evaluator.heap();
   List& list = *self.list;
@@ -56,6 +67,7 @@ Value sequence_method(Evaluator& evaluator, const Value& self, std::string_view 
     case "copy"_s:
       return evaluator.binary(self.is(Type::kSet) ? "|"_s : "+"_s, self, heap.sequence(self.type));
     case "union"_s: return arguments[1].is_set() ? kUnknown : evaluator.binary("|"_s, self, arguments[0]);
+
     case "index"_s:
       return place() < std::min(list.sure, list.items.size()) ? integer(static_cast<int64_t>(place()))
                                                               : evaluator.guess();
@@ -75,6 +87,9 @@ Value sequence_method(Evaluator& evaluator, const Value& self, std::string_view 
         return item.type == list.items[0].type && (item.is_text() || item.is_number());
       };
       if (!list.exact() && list.sure < list.items.size()) list.doubt_from(0);
+      if (const Value key = arguments.at(SIZE_MAX, "key"); key.type > Type::kNone)
+        evaluator.call_unseen({.positional = {key}});
+      if (!list.items.empty()) evaluator.operate_unseen(list.items[0]);
       // Otherwise the order is left as it is.
       if (arguments.at(SIZE_MAX, "key").type > Type::kNone || !std::ranges::all_of(list.items, is_plain))
         return kNone;
@@ -88,6 +103,7 @@ Value sequence_method(Evaluator& evaluator, const Value& self, std::string_view 
       list.items.clear();
       return kNone;
     default:
+      if (name == "issuperset") return boolean(holds_all(evaluator, list, *evaluator.items(arguments[0])));
       if (name.ends_with("_update")) list.doubt_from(0);
       return evaluator.guess();
   }

@@ -20,6 +20,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <deque>
 #include "base/session.h"
 #include "python/heap.h"
 #include "python/machine.h"
@@ -138,6 +139,14 @@ class Evaluator {
   // A search for entry points has found none, so what indexes the result really fails.
   void note_empty_search() { empty_search_ = user_frame(); }
 
+  // callbacks.cc
+  // Gives the arguments to code that is not followed.
+  Value call_unseen(const Arguments& arguments);
+  // The result of an operation that is not modelled, and that may call special methods of its operands.
+  Value operate_unseen(const Value& operand, const Value& other = {});
+  // An item or attribute whose key is not known.
+  Value any_member_of(const Value& container);
+
   // expressions.cc
   Truth truth(const Value& value);
   // What iterating gives. Never null.
@@ -189,7 +198,7 @@ class Evaluator {
     bool thorough = false;
   };
   struct Skipped {
-    Function* function;
+    const Reachable* reachable;
     Strings chain;
   };
   struct Guesses {
@@ -246,8 +255,18 @@ class Evaluator {
   bool ignore_unexplained_raise(const Value& exception);
   void note_version_check(const Node& statement);
 
+  // callbacks.cc
+  enum class Methods { kHooks, kSpecial, kAll };
+  void note_methods(const Object& type, Methods which);
+  void note_members(const Value& container);
+  void note_methods_called_by(Function& function, const Arguments& arguments);
+  void run_class_hooks(Object& type, const Value& metaclass);
+  void call_hook(const Value& object, std::string_view name, std::initializer_list<Value> arguments);
+
   // skipped.cc
   void note_skipped(const Value& callee);
+  void note_reachable(Function& function);
+  void note_fallback(const Node& handler);
   Strings modules_named(const ImportSite& site) const;
   bool is_pending(const ImportSite& site) const;
   bool may_load(const Reachable& reachable) const;
@@ -285,7 +304,6 @@ class Evaluator {
   void note_compiled_call(const Value& callee);
   Value call_with_each_text(const Value& callee, Arguments& arguments);
   void check_keywords(const Function& function, const Arguments& arguments);
-  Value call_unseen(const Arguments& arguments);
   Value call_function(const Value& callee, Arguments& arguments);
   bool worth_calling(Function& function);
   bool bind_parameters(Frame& frame, const Arguments& arguments);
@@ -293,7 +311,6 @@ class Evaluator {
   Value instantiate(Object& type, Arguments& arguments);
   Value define_function(const Node& definition);
   Value define_class(const Node& definition);
-  void run_class_hooks(Object& type, const Value& metaclass);
   Value decorate(const Node& expression);
 
   Machine& machine_;
@@ -329,6 +346,9 @@ class Evaluator {
   std::vector<Skipped> skipped_;
   std::unordered_set<const Function*> noted_functions_;
   std::unordered_set<const Node*> probed_;
+  std::set<std::pair<const void*, Methods>> noted_holders_;
+  std::set<std::pair<const Function*, const Object*>> noted_receivers_;
+  std::deque<Reachable> fallbacks_;
   std::set<std::string_view> packages_with_gaps_;  // their state may differ from the model's
   std::set<std::string_view> packages_that_compute_names_;
   std::unordered_map<const Object*, Place> certain_raises_;

@@ -265,13 +265,15 @@ Evaluator::Flow Evaluator::run_handlers(const Node& statement, Flow flow, Guesse
   // The body did something that is not modelled, so a handler might have run.
   const Node* first = nullptr;
   for (const Node* handler : statement.parts.subspan(3)) {
-    if (!guessed.import_error && handler->parts[0] != nullptr && only_for_loading(evaluate((*handler)[0])))
-      continue;
+    const Value type = handler->parts[0] != nullptr ? evaluate((*handler)[0]) : kUnknown;
     // A handler of an import that may have failed is a fallback, and is followed only for what it sets.
-    if (!guessed.import_error && !speculating() && may_load(reach_.of((*handler)[1], *frame_))) {
+    const bool is_fallback = guessed.import_error || only_for_loading(type);
+    if (!is_fallback && !speculating() && may_load(reach_.of((*handler)[1], *frame_))) {
       return fork(go_on, [&] { return run_handler(*handler, kUnknown); });
     }
-    if (first == nullptr) first = handler;
+    if (guessed.import_error || !type.is(Type::kClass) || !type.object->derives_from("ImportError"))
+      note_fallback(*handler);
+    if (first == nullptr && (guessed.import_error || !is_fallback)) first = handler;
   }
   if (first == nullptr) return go_on();
   return fork(go_on, [&] {

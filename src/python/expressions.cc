@@ -46,7 +46,7 @@ Value Evaluator::evaluate(const Node& expression) {
     }
     case Syntax::kUnary: {
       const Value operand = evaluate(expression[0]);
-      if (!operand.is_number()) return kUnknown;
+      if (!operand.is_number()) return operate_unseen(operand);
       return binary(expression.number == "+"_s ? "+"_s : "-"_s, integer(expression.number == "~"_s ? -1 : 0),
                     operand);
     }
@@ -72,6 +72,8 @@ Value Evaluator::evaluate(const Node& expression) {
       if (frame_->yielded != nullptr) heap_.extend(value_of(frame_->yielded, Type::kList), more);
       return kUnknown;
     }
+    case Syntax::kOpaque:
+      return expression.parts.empty() ? kUnknown : operate_unseen(evaluate(expression[0]));
     default: return kUnknown;
   }
 }
@@ -128,6 +130,7 @@ Value Evaluator::short_circuit(const Node& expression) {
   if (const Truth holds = truth(left)) return holds == deciding ? left : evaluate(expression[1]);
   Value right;
   perhaps([&] { right = evaluate(expression[1]); });
+  if (right.is(Type::kFunction)) return heap_.choice(kUnknown, right);
   return identical(right, boolean(deciding)) ? right : kUnknown;
 }
 
@@ -178,6 +181,7 @@ List* Evaluator::items(const Value& value) {
     const Value method = special_method(value, "__iter__");
     const Value iterator = method.is_set() ? call(method, {}) : kUnknown;
     if (iterator.is_sequence() || iterator.is(Type::kGenerator)) return items(iterator);
+    operate_unseen(value, iterator);
     list.list->doubt_from(0);
   }
   return list.list;

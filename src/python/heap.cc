@@ -65,6 +65,8 @@ Value Heap::choice(const Value& left, const Value& right) {
   return choices.as(Type::kUnknown);
 }
 
+Value Heap::one_of(const Value& source) { return sequence(Type::kTuple, {&source, 1}).as(Type::kUnknown); }
+
 void Heap::store(Dict& dict, const Value& key, const Value& value, bool doubtful) {
   if (!Dict::can_be_key(key) || dict.entries.size() >= kListItems) {
     dict.open = true;
@@ -108,6 +110,7 @@ void Heap::extend(const Value& sequence, const List& more) {
 void Heap::expose(const Value& value) {
   if (value.is(Type::kList) || value.is(Type::kSet)) value.list->doubt_from(value.list->items.size());
   if (value.is(Type::kDict)) value.dict->open = true;
+  if (value.is_function()) value.function->is_open = true;
   if (value.is_object()) value.object->attributes->open = true;
 }
 

@@ -38,6 +38,8 @@ class Heap {
 
   // As `either`, but an unknown result remembers the functions and texts that it may be.
   Value choice(const Value& left, const Value& right);
+  // An unknown value that was taken out of a container or module, or that a function makes.
+  Value one_of(const Value& source);
 
   void store(Dict& dict, const Value& key, const Value& value, bool doubtful = false);
   void store(Dict& dict, std::string_view name, const Value& value) { store(dict, text_view(name), value); }

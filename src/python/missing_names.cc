@@ -47,12 +47,22 @@ bool Modules::is_mentioned(std::string_view package, std::string_view name) {
   });
 }
 
-bool Modules::sets_names_itself(std::string_view package, const Value& file) {
-  const std::vector<Text>& texts = texts_[std::string(package)];
+// From outside its module: as `module.name = ...`, or by a string.
+bool Modules::may_be_assigned(std::string_view package, std::string_view name) {
+  const std::array forms = {fmt::format(".{} = ", name), fmt::format("'{}'", name),
+                            fmt::format("\"{}\"", name)};
+  return std::ranges::any_of(texts_[std::string(package)], [&](const Text& text) {
+    evaluator_.charge(text.characters.size() / 1024);
+    return std::ranges::any_of(forms,
+                               [&](const std::string& form) { return has_bytes(text.characters, form); });
+  });
+}
+
+std::string_view Modules::text_of(const Object& module) {
+  const Value file = module.attributes->get("__file__");
+  const std::vector<Text>& texts = texts_[std::string(top_level(module.name))];
   const auto own = std::ranges::find(texts, file.is_text() ? file.text() : "", &Text::file);
-  return own != texts.end() &&
-         std::ranges::any_of(std::array{"globals()", "setattr(", "exec(", "sys.modules"},
-                             [&](const char* word) { return has_bytes(own->characters, word); });
+  return own != texts.end() ? own->characters : "";
 }
 
 Lack Modules::lack_in_extension(const Value& module, std::string_view name) {
@@ -95,14 +105,21 @@ Lack Modules::lack_of(const Value& module, std::string_view name) {
 
   // In a circle of imports, much hangs on an order that the model may have wrong.
   if (contains(chain_, object.name)) return Lack::kUnclear;
-  const bool has_hook = attributes.get("__getattr__").is_set();
+  // A hook has been asked. One from elsewhere may look in tables that were not filled.
+  const Value hook = attributes.get("__getattr__");
+  const bool has_hook =
+      hook.is_set() && !(hook.is(Type::kFunction) && hook.function->enclosing->globals == &attributes);
   if (evaluator_.is_followed_whole(package) && !has_hook) return Lack::kCertain;
   // A package agrees with itself, so there the model is more likely at fault.
   const Frame* asker = evaluator_.user_frame();
   if (asker == nullptr || top_level(asker->source->module) == package) return Lack::kUnclear;
-  const bool is_known = is_mentioned(package, name);
-  if (is_known && (has_hook || sets_names_itself(package, file))) return Lack::kUnclear;
-  return is_known || has_hook || evaluator_.may_compute_names(package) ? Lack::kProbable : Lack::kCertain;
+  const std::string_view text = text_of(object);
+  const bool is_named = has_word(text, name) || may_be_assigned(package, name);
+  const bool sets_names =
+      has_hook || std::ranges::any_of(std::array{"globals()", "setattr(", "exec(", "sys.modules"},
+                                      [&](const char* word) { return has_bytes(text, word); });
+  if (is_named && sets_names) return Lack::kUnclear;
+  return is_named || sets_names || evaluator_.may_compute_names(package) ? Lack::kProbable : Lack::kCertain;
 }
 
 }  // namespace hostfit::python

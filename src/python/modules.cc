@@ -54,7 +54,10 @@ Value Modules::import(std::string_view name) {
   }
   if (name.empty() || name.size() > 1000) return evaluator_.guess_import();
   const std::string_view parent_name = parent_module(name);
-  const Value parent = parent_name.empty() ? Value() : import(parent_name);
+  Value parent = parent_name.empty() ? Value() : import(parent_name);
+  if (const auto own = replaced_packages_.find(parent_name);
+      own != replaced_packages_.end() && !search_path(parent).is_sequence())
+    parent = own->second;
   if (const Value known = loaded_->get(name); known.is_set()) return known;
   const Truth standard = is_standard(name);
   if (standard == true) return import_standard(name);
@@ -203,6 +206,11 @@ Value Modules::load(std::string_view name, const Found& found, const Value& pare
     throw;
   }
   const Value registered = loaded_->get(own_name).is_set() ? loaded_->get(own_name) : module;
+  if (!registered.is(Type::kModule) && !found.folders.empty()) {
+    // A lazy stand-in keeps the package's folder, and may offer more.
+    module.object->foreign = true;
+    replaced_packages_.emplace(own_name, module);
+  }
   if (parent.is_object()) parent.object->attributes->put(last_component(own_name), registered);
   evaluator_.note_progress();
   return registered;

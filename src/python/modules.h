@@ -117,7 +117,8 @@ class Modules {
   // missing_names.cc
   bool made_by_other_means(std::string_view name);
   bool is_mentioned(std::string_view package, std::string_view name);
-  bool sets_names_itself(std::string_view package, const Value& file);
+  bool may_be_assigned(std::string_view package, std::string_view name);
+  std::string_view text_of(const Object& module);
   Lack lack_in_extension(const Value& module, std::string_view name);
 
   // extensions.cc
@@ -155,6 +156,7 @@ class Modules {
   StringMap<std::vector<Text>> texts_;                           // by top-level package
   std::unordered_map<const Object*, const InitWalk*> compiled_;  // null where there was no walk
   std::vector<NamedDependency> named_dependencies_;
+  StringMap<Value> replaced_packages_;  // that put another object into sys.modules
   StringMap<Strings> listings_;
   StringMap<Strings> extensions_;    // the files loaded, by top-level package
   StringMap<Strings> init_imports_;  // by extension file

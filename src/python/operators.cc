@@ -57,6 +57,7 @@ std::string_view comparison_method(uint64_t operation) {
 }  // namespace
 
 Value Evaluator::binary(uint64_t operation, const Value& left, const Value& right) {
+  if (identical(right, integer(0)) && (operation == "/"_s || operation == "//"_s)) return guess();
   if (left.is_number() && right.is_number()) return arithmetic(operation, left.number, right.number);
   if (left.is(Type::kStr) && operation == "%"_s) return percent_format(*this, left.text(), right);
   if (left.is_text() && left.type == right.type && operation == "+"_s) {
@@ -75,13 +76,13 @@ Value Evaluator::binary(uint64_t operation, const Value& left, const Value& righ
     for (int64_t round = 0; round < right.number; ++round) heap_.extend(product, *items(left));
     return product;
   }
-  if (operation != "/"_s && operation != "+"_s) return kUnknown;
+  if (operation != "/"_s && operation != "+"_s) return operate_unseen(left, right);
   if (const Value method = special_method(left, operation == "/"_s ? "__truediv__" : "__add__");
       method.is_set()) {
     return call(method, {right});
   }
   const Value method = special_method(right, operation == "/"_s ? "__rtruediv__" : "__radd__");
-  return method.is_set() && !left.is_unknown() ? call(method, {left}) : kUnknown;
+  return method.is_set() && !left.is_unknown() ? call(method, {left}) : operate_unseen(left, right);
 }
 
 Truth Evaluator::holds(const Value& container, const Value& item) {
@@ -111,7 +112,7 @@ Value Evaluator::compare(uint64_t operation, const Value& left, const Value& rig
   charge(left.is_sequence() ? left.list->items.size() / 4 : left.is_text() ? left.size / 256 : 0);
   if (operation == "=="_s) return boolean(equal(left, right));
   const auto sign = order(left, right);
-  if (!sign) return kUnknown;
+  if (!sign) return operate_unseen(left, right);
   switch (operation) {
     case "<"_s: return boolean(*sign < 0);
     case "<="_s: return boolean(*sign <= 0);
@@ -126,8 +127,9 @@ Value Evaluator::subscript(const Value& object, const Value& index) {
     if (object.dict->holds(index) == false)
       return raise_if_awaited("KeyError", index.is(Type::kStr) ? fmt::format("'{}'", index.text()) : "");
     const Dict::Entry* entry = Dict::can_be_key(index) ? object.dict->find(index) : nullptr;
-    if (entry == nullptr || entry->doubtful) guess();
-    return entry != nullptr ? entry->value : kUnknown;
+    if (entry == nullptr) return index.is_unknown() ? any_member_of(object) : guess();
+    if (entry->doubtful) guess();
+    return entry->value;
   }
   if (object.is_sequence() && index.is_number()) {
     const List& list = *object.list;
@@ -142,9 +144,15 @@ Value Evaluator::subscript(const Value& object, const Value& index) {
     const auto at = position(index.number, object.size);
     return at ? text_view(object.text().substr(*at, 1)) : raise_if_awaited("IndexError");
   }
+  if (object.is_sequence() && index.is_unknown()) return any_member_of(object);
+  if (object.is(Type::kClass))
+    call_if_it_may_load(object.object->inherited("__class_getitem__").as_plain_function(),
+                        {.positional = {object, index}});
   if (object.is(Type::kClass) && !object.object->foreign) return object;  // Generic[T]
   const Value method = special_method(object, "__getitem__");
-  return method.is_set() ? call(method, {index}) : guess();
+  if (method.is_set()) return call(method, {index});
+  operate_unseen(object);
+  return guess();
 }
 
 Value Evaluator::slice(const Value& object, const Node& bounds) {
@@ -154,7 +162,7 @@ Value Evaluator::slice(const Value& object, const Node& bounds) {
   const Value first = part(0);
   const Value last = part(1);
   const Value stride = part(2);
-  if (!object.is_text() && !object.is_sequence()) return kUnknown;
+  if (!object.is_text() && !object.is_sequence()) return operate_unseen(object);
   const bool whole = first.is(Type::kNone) && last.is(Type::kNone);
   if (object.is_sequence() && whole && stride.is(Type::kNone)) {
     return binary("+"_s, object, heap_.sequence(object.type));
@@ -190,7 +198,7 @@ Value Evaluator::to_repr(const Value& value) {
     case Type::kStr:
       return heap_.text(fmt::format("{1}{0}{1}", value.text(), has_text(value.text(), "'") ? '"' : '\''));
     case Type::kList: break;
-    default: return kUnknown;
+    default: return operate_unseen(value);
   }
   if (!value.list->exact() || value.list->items.size() > 100) return kUnknown;
   Strings parts;

@@ -145,8 +145,7 @@ const Node* Parser::operand(int weakest) {
     return make(Syntax::kUnary, {operation(kSignStrength)}, packed);
   }
   if (accept("await"_s)) {  // a plain name until Python 3.7
-    if (at_expression()) operation(kPowerStrength);
-    return make(Syntax::kOpaque);
+    return at_expression() ? make(Syntax::kOpaque, {operation(kPowerStrength)}) : make(Syntax::kOpaque);
   }
   return primary();
 }

@@ -67,9 +67,9 @@ const Node* Parser::field(std::string_view source, std::string_view format) {
   Parser parser(lexer, arena_, levels_left_);
   parser.statement_line_ = statement_line_;
   const Node* value = parser.expression_list();
-  if (shows_itself) return make(Syntax::kOpaque);
+  if (shows_itself) return make(Syntax::kOpaque, {value});
   if (format == "!r") return make(Syntax::kRepr, {value});
-  return format.empty() || format == "!s" ? value : make(Syntax::kOpaque);
+  return format.empty() || format == "!s" ? value : make(Syntax::kOpaque, {value});
 }
 
 void Parser::format_pieces(std::string_view text, bool raw) {

@@ -123,6 +123,9 @@ bool Evaluator::ignore_unexplained_raise(const Value& exception) {
   const Value text = to_text(exception);
   const std::string_view message = text.is_text() ? cut(trim(text.text()), "\n").first : "";
   if (!is_certain) {
+    const bool may_name_version =
+        !text.is_text() || has_text(lower_case(message), "version") || std::ranges::any_of(message, is_digit);
+    if (!is_loading_error(exception) && !may_name_version) return true;
     doubt(is_loading_error(exception) ? Doubt::Kind::kRaise : Doubt::Kind::kVersionCheck,
           fmt::format("it raises {}: {}", exception.object->type->name, text.is_text() ? message : "..."));
     return true;

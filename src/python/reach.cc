@@ -13,8 +13,8 @@ constexpr auto kOpeners =
     std::to_array<std::string_view>({"CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "cdll"});
 constexpr auto kImporters =
     std::to_array<std::string_view>({"import_module", "__import__", "exec_module", "load_module"});
-constexpr auto kNamespaces =
-    std::to_array<std::string_view>({"globals", "exec", "modules", "f_globals", "__globals__"});
+constexpr auto kNamespaces = std::to_array<std::string_view>({"modules", "f_globals", "__globals__"});
+constexpr auto kSetters = std::to_array<std::string_view>({"setattr", "__dict__", "vars", "update", "exec"});
 constexpr size_t kMostFunctions = 256;
 constexpr int kLongestDottedName = 6;
 
@@ -61,6 +61,7 @@ std::vector<Function*> Reach::functions_of(const Value& callee) {
   if (callee.is(Type::kClass)) starts = {member_of(callee, "__new__"), member_of(callee, "__init__")};
   if (callee.is(Type::kInstance)) starts = {member_of(callee, "__call__")};
   if (const List* choices = callee.choices()) starts = snapshot(choices->items);
+  if (callee.is(Type::kGenerator) || callee.is(Type::kContext)) return {callee.frame->function};
   std::vector<Function*> functions;
   for (const Value& start : starts) {
     if (start.is_function()) functions.push_back(start.function);
@@ -82,6 +83,8 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
   Body body;
   std::vector<const Node*> inner_functions;
   std::unordered_set<std::string_view> called;
+  bool finds_namespace = false;
+  bool sets_names = false;
   // Each node, and whether a handler waits for its errors. A list, since a chain of `elif` nests without
   // bound.
   std::vector<std::pair<const Node*, bool>> pending = {{&statements, false}};
@@ -100,11 +103,13 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
     } else {
       if (node->kind == Syntax::kAttribute || node->kind == Syntax::kName) {
         body.opens_library |= contains(kOpeners, node->text);
-        body.computes_names |= contains(kNamespaces, node->text);
+        finds_namespace |= contains(kNamespaces, node->text);
+        sets_names |= contains(kSetters, node->text);
         body.imports_by_name |= contains(kImporters, node->text);
       }
       if (node->kind == Syntax::kCall && !is_guarded) {
         called.insert((*node)[0].text);
+        if ((*node)[0].kind == Syntax::kAttribute) body.methods.push_back((*node)[0].text);
         // A function that is handed on may be called too.
         for (const Node* part : node->parts) {
           const Value value = value_named(part->kind == Syntax::kKeyword ? (*part)[0] : *part, scope, owner);
@@ -120,14 +125,14 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
     }
     if (pending.empty()) std::erase_if(inner_functions, enter_inner);
   }
+  body.computes_names = finds_namespace && sets_names;
   return body;
 }
 
 const Reach::Body& Reach::body_of(Function& function) {
   const auto [known, is_new] = bodies_.try_emplace(&function);
   Code& code = *function.definition->code;
-  // Calling a coroutine function runs none of it.
-  const Node* syntax = is_new && !code.is_async ? syntax_of(code) : nullptr;
+  const Node* syntax = is_new ? syntax_of(code) : nullptr;
   if (syntax != nullptr) known->second = scan(*syntax, *function.enclosing, function.owner);
   return known->second;
 }
@@ -146,7 +151,9 @@ void Reach::gather(std::vector<Function*> functions, Reachable& reachable) {
     if (body.opens_library || body.imports_by_name) reachable.openers.push_back({&function, next >= near});
     for (const Node* statement : body.imports) reachable.imports.push_back({statement, function.enclosing});
     functions.insert(functions.end(), body.callees.begin(), body.callees.end());
-    if (next < starts) near = functions.size();
+    if (next >= starts) continue;
+    near = functions.size();
+    reachable.methods = body.methods;
   }
 }
 

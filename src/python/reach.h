@@ -28,7 +28,8 @@ struct Reachable {
   std::vector<Opener> openers;
   std::vector<ImportSite> imports;
   bool opens_library = false;
-  bool computes_names = false;  // of a module's variables
+  bool computes_names = false;            // of another module's variables
+  std::vector<std::string_view> methods;  // that the function itself calls, on whatever object
 };
 
 class Reach {
@@ -39,7 +40,7 @@ class Reach {
   // Of statements that would run in `frame`.
   Reachable of(const Node& statements, Frame& frame);
 
-  // The functions that calling a value starts with: a method's, or a class's __new__ and __init__.
+  // The functions that calling or resuming a value starts with, such as a class's __new__ and __init__.
   static std::vector<Function*> functions_of(const Value& callee);
 
  private:
@@ -47,6 +48,7 @@ class Reach {
   struct Body {
     std::vector<Function*> callees;
     std::vector<const Node*> imports;
+    std::vector<std::string_view> methods;
     bool opens_library = false;
     bool imports_by_name = false;
     bool computes_names = false;

@@ -13,18 +13,32 @@ namespace hostfit::python {
 void Evaluator::note_skipped(const Value& callee) {
   for (Function* function : Reach::functions_of(callee)) {
     const Source& source = *function->enclosing->source;
-    if (source.is_model || speculating() || noted_functions_.contains(function)) continue;
+    if (source.is_model || speculating()) continue;
     packages_with_gaps_.insert(top_level(source.module));
-    const Reachable& reachable = reach_.of(*function);
-    if (reachable.computes_names)
+    if (reach_.of(*function).computes_names)
       packages_that_compute_names_.insert({top_level(source.module), top_level(frame_->source->module)});
-    const bool is_harmless = reachable.openers.empty() && reachable.imports.empty();
-    if (!is_harmless && !catchers_.empty() &&
-        would_be_caught(exception(reachable.opens_library ? "OSError" : "ImportError", "")))
-      continue;
-    noted_functions_.insert(function);
-    if (!is_harmless) skipped_.push_back({function, modules_.chain()});
+    note_reachable(*function);
   }
+}
+
+void Evaluator::note_reachable(Function& function) {
+  if (function.enclosing->source->is_model || speculating() || noted_functions_.contains(&function)) return;
+  const Reachable& reachable = reach_.of(function);
+  const bool is_harmless = reachable.openers.empty() && reachable.imports.empty();
+  if (!is_harmless && !catchers_.empty() &&
+      would_be_caught(exception(reachable.opens_library ? "OSError" : "ImportError", "")))
+    return;
+  noted_functions_.insert(&function);
+  if (!is_harmless) skipped_.push_back({&reachable, modules_.chain()});
+}
+
+// The handler of an import that is not modelled, and that most likely works.
+void Evaluator::note_fallback(const Node& handler) {
+  if (speculating() || frame_->source->is_model || !probed_.insert(&handler).second) return;
+  Reachable reachable = reach_.of(handler[1], *frame_);
+  for (Opener& opener : reachable.openers) opener.is_distant = true;
+  if (may_load(reachable) && !would_be_caught(exception("ImportError", "")))
+    skipped_.push_back({&fallbacks_.emplace_back(std::move(reachable)), modules_.chain()});
 }
 
 Strings Evaluator::modules_named(const ImportSite& site) const {
@@ -37,7 +51,7 @@ Strings Evaluator::modules_named(const ImportSite& site) const {
   const Value package = modules_.loaded()->get(*name);
   if (!package.is(Type::kModule) || !package.object->attributes->get("__path__").is_set()) return names;
   for (const Node* member : statement.parts) {
-    if (!package.object->attributes->get(member->text).is_set())
+    if (package.object->attributes->holds(text_view(member->text)) != true)
       names.push_back(*name + "." + std::string(member->text));
   }
   return names;
@@ -86,7 +100,7 @@ void Evaluator::probe_skipped_code() {
   // What the probes themselves skip is not probed, since nothing shows that it runs.
   for (const Skipped& skipped : std::exchange(skipped_, {})) {
     const Scoped chain(modules_.chain(), skipped.chain);
-    const Reachable& reachable = reach_.of(*skipped.function);
+    const Reachable& reachable = *skipped.reachable;
     for (const ImportSite& site : reachable.imports) probe_import(site);
     for (const Opener& opener : reachable.openers) {
       const bool opens_library = !opener.is_distant && reach_.of(*opener.function).opens_library;

@@ -13,7 +13,7 @@ namespace hostfit::python {
 
 // The comments list a node's parts. One marked ? may be null.
 enum class Syntax : uint8_t {
-  kOpaque,  // a float, a huge number or another constant that is not modelled
+  kOpaque,  // a float or another constant that is not modelled; or a value, in a format that is not
   kNone,
   kBool,    // number
   kInt,     // number

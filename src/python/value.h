@@ -71,7 +71,9 @@ struct Value {
   bool is_sequence() const { return type >= Type::kTuple && type <= Type::kSet; }
   bool is_function() const { return type >= Type::kFunction && type <= Type::kContextFunction; }
   bool is_object() const { return type >= Type::kClass; }
-  // Of an unknown value that is one of a few functions or texts: those. Inexact if it may be another.
+  // Of an unknown value: the few functions or texts that it may be, or what it was taken out of. Inexact if
+  // it
+  // may be a text that is not listed.
   const List* choices() const { return type == Type::kUnknown ? list : nullptr; }
   std::string_view text() const { return {characters, size}; }
   // Without classmethod and the like.
@@ -160,7 +162,8 @@ struct Object {
   std::span<Object*> ancestors;  // of a class: itself first
   std::string_view name;
   bool foreign = false;  // compiled or built in, or a class with such a base: it can do more than is seen
-  int failure = -1;      // of an exception: the Failure that it tells of
+  bool has_unseen_base = false;  // whose methods may call any of its own
+  int failure = -1;              // of an exception: the Failure that it tells of
 
   // Along the ancestors of a class, after `after` if that is given.
   Value inherited(std::string_view attribute, const Object* after = nullptr) const;
@@ -177,6 +180,9 @@ struct Function {
   Object* owner = nullptr;    // the class in whose body it stands
   std::span<Value> defaults;  // one for each parameter
   bool is_wrapped = false;    // by a decorator that was not followed
+  bool is_open = false;       // it may have attributes that are not listed
+  Dict* attributes = nullptr;
+  Function* setter = nullptr;  // of a property
 };
 
 // For a method of a built-in type, `callee` is its name.

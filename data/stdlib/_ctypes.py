@@ -1,0 +1,2 @@
+def dlopen(name, mode=2):
+    return _host.dlopen(name, mode)

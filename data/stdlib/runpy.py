@@ -1,0 +1,8 @@
+def run_path(path, *rest, **options):
+    module = _host.new_module("<run_path>", path)
+    _host.execute_module(module, path)
+    return module.__dict__
+
+
+def run_module(name, *rest, **options):
+    return _host.import_module(name).__dict__
