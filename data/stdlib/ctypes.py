@@ -14,7 +14,7 @@ class CDLL:
         return self[name]
 
     def __getitem__(self, name):
-        return _Function() if _host.dlsym(self._handle, name) else _host.unknown
+        return _Function(name) if _host.dlsym(self._handle, name) else _host.unknown
 
 
 class PyDLL(CDLL): ...
@@ -22,8 +22,18 @@ class PyDLL(CDLL): ...
 
 @_host.foreign
 class _Function:
+    def __init__(self, name):
+        self._name = name
+
     def __bool__(self):
         return True
+
+    def __call__(self, *arguments):
+        if self._name in ("OpenSSL_version", "SSLeay_version") and _host.is_true(arguments == (0,)):
+            return _host.library_version("libcrypto").encode()
+        if self._name == "sqlite3_libversion":
+            return _host.library_version("libsqlite3").encode()
+        return _host.unknown(*arguments)
 
 
 class LibraryLoader:

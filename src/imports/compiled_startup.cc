@@ -13,7 +13,12 @@ struct InitCodeMemo {
   std::map<WalkedInitCode::Key, std::unique_ptr<WalkedInitCode>> known;  // null for damaged files
 };
 
+// Walking a large module takes longer than all the rest of a check.
+constexpr size_t kSmallModule = size_t{256} << 10;
+
 bool is_worth_walking(const ObjectFacts& facts) {
+  // For the names that it has.
+  if (!facts.python_modules.empty() && facts.size <= kSmallModule) return true;
   return std::ranges::any_of(facts.references, [&](const Reference& reference) {
     const std::string_view name = reference.name;
     return !reference.defined_here &&
@@ -38,10 +43,9 @@ const WalkedInitCode* CompiledStartupFollower::init_code(const LoadedFile& file,
                                                          const LoadResult& load) const {
   constexpr size_t kMostLibraries = 4;
   if (!isa::family_of(file.facts->architecture_name())) return nullptr;
-  // Walking a large module takes longer than all the rest of a check.
-  constexpr size_t kSmallFile = size_t{256} << 10;
+
   const auto is_affordable = [&](const ObjectFacts& facts) {
-    return walks_large_files_ || facts.size <= kSmallFile;
+    return walks_large_files_ || facts.size <= kSmallModule;
   };
   if (!is_affordable(*file.facts)) return nullptr;
   // The init function may be a stub that calls a library of the package.

@@ -131,8 +131,9 @@ ObservedLoad attempt_of(const PythonProcess& python_process, const python::Failu
                       .symbols = {failure.name}});
     }
     case FailureKind::kLibrary:
-      return problem(place, PythonError::kNone,
-                     {.kind = kLibraryMissing, .name = fmt::format("lib{}.so", failure.name)});
+      return problem(
+          place, failure.message.empty() ? PythonError::kNone : PythonError::kAttributeError,
+          {.kind = kLibraryMissing, .line = failure.message, .name = fmt::format("lib{}.so", failure.name)});
     case FailureKind::kRaise:
       return problem(place, PythonError::kNone,
                      {.kind = kRaises, .line = failure.message, .name = failure.name});
@@ -232,9 +233,10 @@ void ImportRun::add_loads(const std::vector<python::Load>& loads) {
       // A retry that worked, or a search along a list of places, loses nothing.
       const Need need = need_of(load, record.name);
       const bool searching =
-          is_plain_miss(record.result) &&
-          (has_text(record.name, "/") || fruitful_lines.contains(attempt.source_line) || met.contains(need) ||
-           (!is_linux_name(record.name) && named_for_linux.contains(need)));
+          (!record.is_extension && load.guarded && met.contains(need)) ||
+          (is_plain_miss(record.result) &&
+           (has_text(record.name, "/") || fruitful_lines.contains(attempt.source_line) ||
+            met.contains(need) || (!is_linux_name(record.name) && named_for_linux.contains(need))));
       if (loaded.contains(record.name) || searching || !listed.insert(record.name).second) continue;
       is_certain = record.is_assumed_fixed && ((load.certain && !load.guarded) ||
                                                assumed_.causes.contains(cause_of(*obstacle(record.result))));

@@ -17,8 +17,11 @@ bool is_for_another_system(std::string_view module) {
                              [&](std::string_view word) { return contains(kSystems, word); });
 }
 
-bool is_about_host_library(const PythonProcess& python, const python::Failure& failure) {
+bool is_about_host_library(const PythonProcess& python, const python::Failure& failure,
+                           const Strings& openers) {
   using enum python::Failure::Kind;
+  if (failure.kind == kRaise || failure.kind == kSymbol)
+    return !failure.place.through.empty() && contains(openers, failure.place.through.back());
   if (failure.kind != kLoad) return failure.kind == kLibrary;
   const PythonProcess::Record& record = python.record(failure.attempt);
   return !record.is_extension && has_text(record.name, ".so");
@@ -27,29 +30,45 @@ bool is_about_host_library(const PythonProcess& python, const python::Failure& f
 }  // namespace
 
 std::optional<std::string> find_failing_opener(const Deployment& deployment, const Package& package,
-                                               PythonProcess& python, Strings guarded) {
-  constexpr size_t kSourcesSearched = 200, kModulesTried = 16;
+                                               PythonProcess& python) {
+  constexpr size_t kSourcesSearched = 200, kModulesTried = 24;
   SourceIndex sources(deployment, package, kSourcesSearched);
-  Strings modules;
+  const auto importers_of = [&](const std::string& module) {
+    return sources.importers_of(python::last_component(module), module);
+  };
+  Strings openers;
   for (const char* call : {"find_library(", "CDLL(", "LoadLibrary(", "dlopen("}) {
-    for (const std::string& module : sources.holders_of(call, package.module)) add_once(modules, module);
+    for (const std::string& module : sources.holders_of(call, package.module)) add_once(openers, module);
   }
+  Strings modules = openers;
   Strings failing;
+  Strings working = {package.module};
   for (size_t index = 0; index < std::min(modules.size(), kModulesTried); ++index) {
     const std::string module = modules[index];
     if (is_for_another_system(module)) continue;
-    const python::Outcome outcome = python.import(module);
-    if (!outcome.failure) {
-      guarded.insert(guarded.end(), outcome.failed_modules.begin(), outcome.failed_modules.end());
-    } else if (is_public_module(module) && is_about_host_library(python, *outcome.failure)) {
+    const auto failure = python.import(module).failure;
+    if (!failure) working.push_back(module);
+    if (failure && is_public_module(module) && is_about_host_library(python, *failure, openers))
       failing.push_back(module);
-    }
-    // The call may lie in a function, which another module calls as it is imported.
-    for (const std::string& outer : sources.importers_of(python::last_component(module), module)) {
-      if (outer != package.module) add_once(modules, outer);
+    // The call may lie in a function, which another module calls as it is imported. A failure leads upwards
+    // first.
+    for (const std::string& outer : importers_of(module)) {
+      if (!contains(modules, outer))
+        modules.insert(failure ? modules.begin() + static_cast<ptrdiff_t>(index) + 1 : modules.end(), outer);
     }
   }
-  std::erase_if(failing, [&](const std::string& module) { return contains(guarded, module); });
+  // What a working module imports is a back end, which the package can do without.
+  std::erase_if(failing, [&](const std::string& module) {
+    const std::string name(python::last_component(module));
+    const auto really_imports = [&](const std::string& outer) {
+      return std::ranges::any_of(
+          Strings{"import " + name, name + " import", "import_module(", "__import__("},
+          [&](const std::string& text) { return contains(sources.holders_of(text, ""), outer); });
+    };
+    return std::ranges::any_of(importers_of(module), [&](const std::string& outer) {
+      return contains(working, outer) && really_imports(outer);
+    });
+  });
   return failing.empty() ? std::nullopt : std::optional(failing.front());
 }
 

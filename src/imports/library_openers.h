@@ -6,8 +6,8 @@
 namespace hostfit {
 
 // A public submodule of a package with no native files, whose import fails for a library of the host.
-// `python` has imported the package, and `guarded` names the modules whose errors it caught.
+// `python` has imported the package.
 std::optional<std::string> find_failing_opener(const Deployment& deployment, const Package& package,
-                                               PythonProcess& python, Strings guarded);
+                                               PythonProcess& python);
 
 }  // namespace hostfit

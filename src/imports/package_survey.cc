@@ -78,6 +78,13 @@ class PackageSurvey {
       }
     }
     for (auto& [file, attempt] : failing) survey_failing(*file, std::move(attempt));
+    for (const auto& [file, attempt] : failing) {
+      const std::string& path = file->path;
+      if (has_working_variant(*file))
+        std::erase_if(attempts_, [&](const ObservedLoad& each) {
+          return each.reach == Reach::kUnused && each.path == path;
+        });
+    }
     if (!failing.empty() && fatal_causes_.empty() && !run_.is_stuck()) {
       for (const InstalledFile* file : linked) survey_linked(*file);
     }
@@ -98,6 +105,19 @@ class PackageSurvey {
             .lost = extension ? Loss{Loss::Kind::kModule, file.module}
                               : Loss{Loss::Kind::kUsersOfLibrary, std::string(base_name(file.path))},
             .result = python_process().try_load(file)};
+  }
+
+  // NAME.VARIANT.SUFFIX: the builds among which a finder chooses are one need.
+  bool has_working_variant(const InstalledFile& file) {
+    const std::string& suffix = start_.process.extension_suffixes().front();
+    const std::string stem = join_path(parent_path(file.path), cut(base_name(file.path), ".").first);
+    const auto is_variant = [&](const InstalledFile* each) {
+      return each->path.starts_with(stem + ".") && each->path.ends_with(suffix) &&
+             each->path != stem + suffix;
+    };
+    return is_variant(&file) && std::ranges::any_of(package_.native_files, [&](const InstalledFile* other) {
+             return is_variant(other) && !obstacle(python_process().try_load(*other));
+           });
   }
 
   bool is_about(const InstalledFile& file, size_t attempt) {
@@ -228,9 +248,8 @@ void import_pure_packages(const PythonStart& start, const std::vector<const Pack
     const auto is_obstructed = [&](const python::Load& load) {
       return obstacle(shared.record(load.attempt).result);
     };
-    const auto opener = outcome.failure
-                            ? std::nullopt
-                            : find_failing_opener(start.deployment, *package, shared, outcome.failed_modules);
+    const auto opener =
+        outcome.failure ? std::nullopt : find_failing_opener(start.deployment, *package, shared);
     if (!opener && !outcome.failure && outcome.doubts.empty() &&
         std::ranges::none_of(outcome.loads, is_obstructed))
       continue;

@@ -28,7 +28,7 @@ const Table::Row* plug_in_kind(const InstalledFile& file) {
 void add_later_load(std::string path, LoadResult result, std::vector<ObservedLoad>& loads) {
   if (std::ranges::count(loads, path, &ObservedLoad::path) != 0) return;
   // A plug-in for a desktop can lack twenty libraries on a server, where it is never used.
-  if (result.failure()) result.faults = {*result.failure()};
+  result.faults = {*result.failure()};
   loads.push_back(later_load(std::move(path), std::move(result)));
 }
 
@@ -73,7 +73,7 @@ void add_neighbouring_plug_ins(const Deployment& deployment, const Process& proc
   for (size_t handle = 0; handle < files.size(); ++handle) {
     for (const std::string& path : plug_ins_beside(deployment.files(), files[handle].path)) {
       LoadResult result = Process(process).open(path, {.lazy = true}, handle);
-      if (!result.unknown()) add_later_load(path, std::move(result), loads);
+      if (!obstacle(result)) loads.push_back(later_load(path, std::move(result)));
     }
   }
 }

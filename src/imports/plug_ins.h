@@ -13,7 +13,8 @@ void add_failing_plug_ins(const Deployment& deployment, const PythonProcess& pyt
 void add_failing_noted_libraries(const Deployment& deployment, const Process& process,
                                  std::vector<ObservedLoad>& loads);
 
-// The plug-ins that a loaded library opens from beside itself, and does without if they fail.
+// The plug-ins that a loaded library opens from beside itself. Only those that load are given, since
+// most are for hardware that a host need not have.
 void add_neighbouring_plug_ins(const Deployment& deployment, const Process& process,
                                std::vector<ObservedLoad>& loads);
 

@@ -197,8 +197,8 @@ python::Opened PythonProcess::import_standard_extension(std::string_view module,
 }
 
 std::string PythonProcess::library_version(std::string_view module) {
-  if (!standard_extensions_.contains(module)) return "";
-  const bool is_sqlite = module == "_sqlite3";
+  if (!module.starts_with("lib") && !standard_extensions_.contains(module)) return "";
+  const bool is_sqlite = has_text(module, "sqlite3");
   const auto is_its_library = [&](const LoadedFile& file) {
     return file.facts && file.facts->soname.starts_with(is_sqlite ? "libsqlite3.so" : "libcrypto.so");
   };

@@ -157,6 +157,7 @@ Value Evaluator::instance_attribute(const Value& instance, std::string_view name
   }
   if (name == "__dict__") return value_of(object.attributes);
   if (name == "__class__") return value_of(object.type, Type::kClass);
+  if (name == "__setattr__") Heap::expose(instance);
   const bool open = object.attributes->open || may_have_more(*object.type);
   if (const Value hook = special_method(instance, "__getattr__"); hook.is_set()) {
     return ask_getattr(hook, name, open);

@@ -121,6 +121,8 @@ class Evaluator {
   bool is_guarded() const { return !catchers_.empty(); }
   // A search came up empty: a raise that soon follows tells of `failure`.
   void suspect(int failure);
+  // What this package has just given to find_library in vain.
+  std::optional<std::string> library_not_found() const;
   // Follows `work` under a condition that is not known.
   void perhaps(const std::function<void()>& work);
   // The result of something that might have raised instead.
@@ -237,6 +239,7 @@ class Evaluator {
 
   Flow run_raise(const Node& statement);
   Flow raise(const Value& exception, const Value& cause);
+  static bool is_of_package(const Suspect& suspect, const Frame& frame);
   int blame(const Value& exception);
   Flow run_try(const Node& statement);
   Flow run_handlers(const Node& statement, Flow flow, Guesses guessed, size_t first_conditional);

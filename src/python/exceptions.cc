@@ -168,6 +168,17 @@ void Evaluator::suspect(int failure) {
   suspects_.push_back({failure, frame->source});
 }
 
+bool Evaluator::is_of_package(const Suspect& suspect, const Frame& frame) {
+  return top_level(suspect.source->module) == top_level(frame.source->module);
+}
+
+std::optional<std::string> Evaluator::library_not_found() const {
+  const Frame* frame = user_frame();
+  if (frame == nullptr || suspects_.empty() || !is_of_package(suspects_.back(), *frame)) return std::nullopt;
+  const Failure& failure = failures_[suspects_.back().failure];
+  return failure.kind == Failure::Kind::kLibrary ? std::optional(failure.name) : std::nullopt;
+}
+
 // The failure that was caught earlier and that a new exception is about: the one that it quotes; or the last
 // load that failed in the same module, or for an ImportError or OSError in the same package.
 int Evaluator::blame(const Value& exception) {
@@ -178,24 +189,34 @@ int Evaluator::blame(const Value& exception) {
   const Value arguments = exception.object->attributes->get("args");
   const Value message =
       arguments.is(Type::kTuple) && !arguments.list->items.empty() ? arguments.list->items[0] : kUnknown;
-  // Of several back ends that are quoted, one that is installed tells more than one that is not.
-  int quoted = -1;
-  for (const Suspect& suspect : recent) {
+  // Of several back ends, one that was tried tells more than one that was searched for, or is not installed.
+  const auto rank = [&](const Suspect& suspect) {
     const Failure& failure = failures_[suspect.failure];
-    if (!message.is_text() || !has_text(message.text(), failure.message) ||
-        (failure.message.empty() && top_level(suspect.source->module) != top_level(frame->source->module)))
-      continue;
-    if (!is_absent_module(failure)) return suspect.failure;
-    if (quoted < 0) quoted = suspect.failure;
+    const bool is_quoted =
+        !failure.message.empty() && message.is_text() && has_text(message.text(), failure.message);
+    if (is_quoted) return is_absent_module(failure) ? 1 : 3;
+    return failure.kind == Failure::Kind::kLibrary && message.is_text() && is_of_package(suspect, *frame) ? 2
+                                                                                                          : 0;
+  };
+  const Suspect& best = *std::ranges::max_element(recent, {}, rank);
+  if (rank(best) == 2) {
+    const auto load = std::ranges::find_if(recent, [&](const Suspect& suspect) {
+      const Failure& failure = failures_[suspect.failure];
+      return suspect.source == best.source && failure.kind == Failure::Kind::kLoad &&
+             has_text(failure.message, ".so");
+    });
+    if (load != recent.end()) return load->failure;
   }
-  if (quoted >= 0) return quoted;
+  if (rank(best) != 0) return best.failure;
   const bool loading = is_loading_error(exception);
   if (!loading && (heap_.in_branch() || exception.object->type->derives_from("AttributeError"))) return -1;
   for (size_t index = recent.size(); index-- > 0;) {
     const Suspect* suspect = &recent[index];
     const Failure& failure = failures_[suspect->failure];
     const bool same_module = suspect->source == frame->source;
-    const bool same_package = top_level(suspect->source->module) == top_level(frame->source->module);
+    const bool same_package = is_of_package(*suspect, *frame);
+    // Looking for a function that may be absent is how code tells versions apart.
+    if (failure.kind == Failure::Kind::kSymbol && !loading) continue;
     if (is_absent_module(failure) ? same_module && loading : same_module || (same_package && loading)) {
       return suspect->failure;
     }

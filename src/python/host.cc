@@ -146,7 +146,14 @@ Value dlsym(Evaluator& evaluator, Arguments& arguments) {
   const size_t attempt = arguments[0].number - 1;
   const auto error = evaluator.machine().symbol_error(attempt, arguments[1].text());
   if (!error || error->empty()) return error ? boolean(true) : evaluator.guess();
-  if (attempt == kGlobalScope) return evaluator.raise_if_awaited("AttributeError", *error);
+  if (attempt == kGlobalScope) {
+    // CDLL(find_library(name)) opens the program itself when the library is absent.
+    const auto library = evaluator.library_not_found();
+    if (!library) return evaluator.raise_if_awaited("AttributeError", *error);
+    const int failure =
+        evaluator.note_failure({.kind = Failure::Kind::kLibrary, .name = *library, .message = *error});
+    throw Raised{evaluator.exception("AttributeError", *error, failure)};
+  }
   const int failure = evaluator.note_failure({.kind = Failure::Kind::kSymbol,
                                               .attempt = attempt,
                                               .name = std::string(arguments[1].text()),

@@ -91,7 +91,8 @@ class Machine {
   // Loads one of the interpreter's own extension modules, such as _ssl, for the libraries that it brings.
   // Only one that is required can fail, and only then is there an attempt.
   virtual Opened import_standard_extension(std::string_view module, bool is_required) = 0;
-  // The version text of the library that _sqlite3 or _ssl has loaded. Empty when it cannot be read.
+  // The version text of the library that _sqlite3 or _ssl has loaded; or of "libsqlite3" or "libcrypto",
+  // whoever loaded it. Empty when it cannot be read.
   virtual std::string library_version(std::string_view module) = 0;
   // Whether a native file at or below the path is not loaded yet, and would not load.
   virtual bool has_failing_file(std::string_view path) = 0;

@@ -52,7 +52,12 @@ bool Evaluator::is_followed_whole(std::string_view module) const {
 // A comparison of versions does not hang on what skipped code would have set, as a flag or a test for None
 // may.
 bool Evaluator::is_in_version_check() const {
-  if (condition_ == nullptr || !is_comparison(*condition_)) return false;
+  if (condition_ == nullptr) return false;
+  if (!is_comparison(*condition_)) {
+    // A pattern that does not match the version's text.
+    return condition_->kind == Syntax::kNot && mentions_version(*condition_) &&
+           has_text((*condition_)[0].text, "match");
+  }
   return mentions_version(*condition_) ||
          (frame_->function != nullptr && has_text(frame_->function->definition->text, "ersion"));
 }

@@ -66,3 +66,46 @@ def test_a_back_end_that_needs_its_package_first(shop, front, verdict):
     assert shop.really("import back") == "import front first"
     assert (shop.really("import front, back") is None) == (verdict == "loads")
     assert shop.check(*wheels)["verdict"] == verdict
+
+
+SEARCH = "import ctypes, ctypes.util\nfound = ctypes.util.find_library({!r})\n"
+REFUSAL = "if not found: raise ImportError('the library is absent')\n"
+
+
+@pytest.mark.parametrize("library", ["m", "nosuchlibrary"])
+@pytest.mark.parametrize("use", [REFUSAL, "ctypes.CDLL(found).j0 if found else ctypes.CDLL(found).absent"])
+def test_a_public_submodule_of_a_pure_package_opens_a_library(shop, package, library, use):
+    wheel = package("", (), {"pkg/api.py": SEARCH.format(library) + use})
+    line = shop.really("import pkg.api")
+    assert (line is None) == (library == "m")
+    assert rules(shop.check(wheel)) == (["library-missing"] if line else [])
+
+
+@pytest.mark.parametrize(
+    ("init", "name"),
+    [("", "_api"), ("", "darwin"), ("def fall_back():\n from . import backend", "backend")],
+)
+def test_a_submodule_that_is_not_for_users_here_is_silent(shop, package, init, name):
+    wheel = package(init, (), {f"pkg/{name}.py": SEARCH.format("nosuchlibrary") + REFUSAL})
+    assert shop.really("import pkg") is None
+    assert rules(shop.check(wheel)) == []
+
+
+def test_the_back_end_that_is_installed_is_blamed(shop, package):
+    source = """
+        errors = []
+        for name in ("fast_backend", "pkg._bad"):
+            try: __import__(name)
+            except ImportError as error: errors.append(str(error))
+        raise ImportError("; ".join(errors))
+    """
+    result = shop.check(package(source), "--import", "pkg")
+    assert rules(result)[0] == "library-missing"
+    assert result["loader_message"] in shop.really("import pkg")
+
+
+def test_a_build_for_another_back_end_is_silent(shop, package, parts):
+    builds = {f"pkg/core.red{SUFFIX}": shop.module("core"), f"pkg/core.blue{SUFFIX}": parts["_bad"]}
+    wheel = package(CHOOSER.format(install="sys.meta_path.append(Chooser)"), (), builds)
+    assert shop.really("import pkg") is None
+    assert rules(shop.check(wheel)) == []

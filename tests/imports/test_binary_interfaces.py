@@ -69,3 +69,40 @@ def test_stable_abi_suffixes_with_a_platform(shop, abi):
     for minor, expected in [(15, 0), (14, 1)]:
         wheel = shop.wheel({f"pkg/{name}": module}, tag=f"cp3{minor}-{abi}-linux_{MACHINE}")
         assert shop.run("audit", wheel).returncode == expected
+
+
+@pytest.mark.skipif(MACHINE != "x86_64", reason="the level is read from x86-64 code")
+@pytest.mark.parametrize(("handler", "severity"), [("pass", "warning"), ("raise", "error")])
+def test_the_refusal_of_numpy_can_be_caught(shop, handler, severity):
+    includes = ["-I", sysconfig.get_path("include"), "-I", np.get_include()]
+    module = shop.compile(f"native{SUFFIX}", USES_NUMPY, "-O2", *includes)
+    init = f"try: from . import native\nexcept ImportError: {handler}"
+    wheel = shop.package(module, {"pkg/__init__.py": init})
+    files = {f"numpy/{name}.py": "" for name in ("__init__", "core/__init__", "core/_multiarray_umath")}
+    old = shop.wheel(files, "numpy-1.19.5")
+    shop.unpack(wheel, old)
+    assert (shop.really("import pkg") is None) == (severity == "warning")
+    assert finding(shop.check(wheel, old, "--import", "pkg"), "numpy-abi")["severity"] == severity
+
+
+SELF_TEST = """
+#include <stdio.h>
+#include <stdlib.h>
+__attribute__((constructor)) static void test_self(void) {
+  FILE* mode = fopen("/proc/sys/crypto/fips_enabled", "r");
+  if (!getenv("OPENSSL_FORCE_FIPS_MODE") && !(mode && fgetc(mode) == '1')) return;
+  fputs("OpenSSL internal error: FATAL FIPS SELFTEST FAILURE", stderr);
+  abort();
+}
+"""
+
+
+@pytest.mark.parametrize("environment", [{"OPENSSL_FORCE_FIPS_MODE": "1"}, {}])
+def test_a_bundled_openssl_in_fips_mode(shop, environment):
+    library = shop.library("libcrypto-1.so", SELF_TEST)
+    module = shop.module("native", "", "-lcrypto-1", "-Wl,-rpath,$ORIGIN")
+    wheel = shop.package(module, {"pkg/libcrypto-1.so": library})
+    shop.unpack(wheel)
+    expected = ["fips-self-test"] if shop.really("import pkg", env=environment) else []
+    assert bool(expected) == bool(environment)
+    assert rules(shop.check(wheel, env=environment)) == expected

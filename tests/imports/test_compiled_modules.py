@@ -1,10 +1,13 @@
 """What an extension module imports or opens as it starts, held against really importing it."""
 
+import bz2
 import subprocess
 import sysconfig
 import textwrap
+import zlib
 
 import pytest
+import zstandard
 
 from workshop import SUFFIX, rules
 
@@ -206,3 +209,28 @@ def test_aarch64(shop, action, verdict):
     subprocess.run(command, input=source, text=True, cwd=shop.folder, check=True)
     wheel = shop.package(shop.folder / "native.abi3.so", tag="cp39-abi3-linux_aarch64")
     assert shop.check(wheel, "--import", "pkg", "--target", "debian:12")["verdict"] == verdict
+
+
+@pytest.mark.parametrize("packer", [bz2, zlib, zstandard])
+def test_a_packed_string_table(shop, package, packer):
+    """As Cython 3.2 unpacks its names: it hands a view of the table to a function of Python's."""
+    table = ",".join(map(str, packer.compress(b"os.absent_helper")))
+    code = f"static unsigned char table[] = {{{table}}};"
+    init = f"""
+        PyObject* unpack = PyObject_GetAttrString(PyImport_ImportModule("{packer.__name__}"), "decompress");
+        PyObject* view = PyMemoryView_FromMemory((char*)table, sizeof table, PyBUF_READ);
+        char* names = PyBytes_AsString(PyObject_CallFunctionObjArgs(unpack, view, NULL));
+        if (!PyImport_Import(PyUnicode_FromStringAndSize(names + 3, 13))) return NULL;
+    """
+    result = agrees(shop, package, shop.module("native", code, "-O2", init=init))
+    assert result["loader_message"] == "No module named 'absent_helper'"
+
+
+@pytest.mark.parametrize(("plug_in", "is_listed"), [("libgood.so", True), ("libbad.so", False)])
+def test_plug_ins_beside_a_library_are_listed_and_never_warn(shop, package, parts, plug_in, is_listed):
+    library = shop.library("libuct.so.0")
+    files = {"pkg/libuct.so.0": library, "pkg/ucx/libuct_one.so.0": parts[plug_in]}
+    wheel = package("import ctypes\nctypes.CDLL(__path__[0] + '/libuct.so.0')", (), files)
+    result = shop.check(wheel, "--import", "pkg", "--tree")
+    assert rules(result) == []
+    assert ("pkg/ucx/libuct_one.so.0" in [node["path"] for node in result["tree"]]) == is_listed

@@ -29,7 +29,7 @@ FOLLOWED = {
 }
 # So does each of these, but hostfit cannot be sure of it.
 IN_DOUBT = {
-    "defined in a branch": "if re.match('l', 'linux'):\n def go(): load()\nelse:\n def go(): pass\ngo()",
+    "defined in a branch": "if time.time():\n def go(): load()\nelse:\n def go(): pass\ngo()",
     "chosen by a condition": "def idle(): pass\n(load if time.time() else idle)()",
     "in a handler": "try: json.loads('x')\nexcept ValueError: load()",
     "in a later handler": "try: json.loads('x')\nexcept KeyError: pass\nexcept Exception: load()",

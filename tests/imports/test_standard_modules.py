@@ -78,12 +78,17 @@ def test_an_old_library_is_named(shop, package, python):
         "sqlite3.sqlite_version_info",
         "ssl.OPENSSL_VERSION",
         "ssl.OPENSSL_VERSION_INFO",
+        "read(0)",
     ],
 )
 @pytest.mark.parametrize(("test", "verdict"), [("==", "fails"), ("!=", "loads")])
 def test_the_version_of_a_host_library(shop, package, python, value, test, verdict):
-    imports = "import sqlite3, ssl\n"
+    imports = "import ctypes, sqlite3, ssl\n"
+    imports += "read = ctypes.CDLL('libcrypto.so.3').OpenSSL_version\nread.restype = ctypes.c_char_p\n"
     real = subprocess.check_output([python, "-c", f"{imports}print(repr({value}))"], text=True).strip()
     wheel = package(f"{imports}if {value} {test} {real}: raise RuntimeError('unsuitable')", ())
     assert (shop.really("import pkg", python=python) is None) == (verdict == "loads")
     assert shop.check(wheel, "--python", python)["verdict"] == verdict
+
+    assert shop.run("profile", "--python", python, "-o", "saved").returncode == 0
+    assert shop.check(wheel, "--python", python, "-t", "saved")["verdict"] == verdict

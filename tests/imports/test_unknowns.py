@@ -104,7 +104,7 @@ def test_import_takes_a_dotted_name(shop, package):
     ("rest", "verdict"), [("", "unknown"), ("try: from . import _bad\nexcept ImportError: pass", "loads")]
 )
 def test_module_that_compiled_code_names(shop, package, rest, verdict):
-    namer = shop.module("namer", 'const char* names[] = {"", "pkg._bad"};')
+    namer = shop.module("namer", 'const char* names[] = {"", "pkg._bad"};', init='PyRun_SimpleString("");')
     wheel = package(f"from . import namer\n{rest}", ("_bad",), {f"pkg/{namer.name}": namer})
     assert shop.really("import pkg") is None
     assert shop.check(wheel, "--import", "pkg")["verdict"] == verdict
