@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <deque>
+#include <set>
 #include "imports/source_index.h"
 #include "python/module_name.h"
 
@@ -40,22 +42,22 @@ std::optional<std::string> find_failing_opener(const Deployment& deployment, con
   for (const char* call : {"find_library(", "CDLL(", "LoadLibrary(", "dlopen("}) {
     for (const std::string& module : sources.holders_of(call, package.module)) add_once(openers, module);
   }
-  Strings modules = openers;
+  std::deque<std::string> pending(openers.begin(), openers.end());
+  std::set<std::string> tried;
   Strings failing;
   Strings working = {package.module};
-  for (size_t index = 0; index < std::min(modules.size(), kModulesTried); ++index) {
-    const std::string module = modules[index];
-    if (is_for_another_system(module)) continue;
+  while (!pending.empty() && tried.size() < kModulesTried) {
+    const std::string module = pending.front();
+    pending.pop_front();
+    if (is_for_another_system(module) || !tried.insert(module).second) continue;
     const auto failure = python.import(module).failure;
     if (!failure) working.push_back(module);
     if (failure && is_public_module(module) && is_about_host_library(python, *failure, openers))
       failing.push_back(module);
     // The call may lie in a function, which another module calls as it is imported. A failure leads upwards
     // first.
-    for (const std::string& outer : importers_of(module)) {
-      if (!contains(modules, outer))
-        modules.insert(failure ? modules.begin() + static_cast<ptrdiff_t>(index) + 1 : modules.end(), outer);
-    }
+    const Strings outer = importers_of(module);
+    pending.insert(failure ? pending.begin() : pending.end(), outer.begin(), outer.end());
   }
   // What a working module imports is a back end, which the package can do without.
   std::erase_if(failing, [&](const std::string& module) {

@@ -228,6 +228,7 @@ class Evaluator {
   void assign(const Node& target, const Value& value);
   void unpack(const Node& targets, const Value& value);
   void bind(std::string_view name, const Value& value);
+  Flow run_import(const Node& statement);
   void import_name(const Node& statement);
   void import_from(const Node& statement);
 
@@ -338,7 +339,8 @@ class Evaluator {
   int uncertain_calls_ = 0;        // calls made under them in this module
   int speculating_ = 0;
 
-  int unknown_managers_ = 0;  // of the `with` statements that lead here
+  int unknown_managers_ = 0;              // of the `with` statements that lead here
+  const Frame* managed_frame_ = nullptr;  // of the innermost `with`
   bool decorating_ = false;
   const Node* condition_ = nullptr;  // of the innermost `if` that was decided
   const Frame* empty_search_ = nullptr;

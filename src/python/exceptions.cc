@@ -305,6 +305,7 @@ Evaluator::Flow Evaluator::run_handlers(const Node& statement, Flow flow, Guesse
 
 Evaluator::Flow Evaluator::run_with(const Node& statement) {
   const Value manager = evaluate(statement[0]);
+  const Scoped<const Frame*> managed(managed_frame_, frame_);
   if (manager.is(Type::kContext)) return run_with_generator(statement, *manager.frame);
   const Value enter = special_method(manager, "__enter__");
   const Value entered = enter.is_set() ? call(enter, {}) : guess();

@@ -73,8 +73,8 @@ Evaluator::Flow Evaluator::dispatch(const Node& statement) {
     case Syntax::kDelete: assign(statement[0], {}); break;
     case Syntax::kGlobal:
     case Syntax::kNonlocal: declare(statement); break;
-    case Syntax::kImport: import_name(statement); break;
-    case Syntax::kImportFrom: import_from(statement); break;
+    case Syntax::kImport:
+    case Syntax::kImportFrom: return run_import(statement);
     default: evaluate(statement);
   }
   return kNext;
@@ -243,6 +243,18 @@ void Evaluator::unpack(const Node& targets, const Value& value) {
       assign(targets[index], values[index < star ? index : values.size() - (count - index)]);
     }
   }
+}
+
+// A module in __lazy_modules__ is imported on first use: by Python 3.15, or by a context manager that
+// stands in for it.
+Evaluator::Flow Evaluator::run_import(const Node& statement) {
+  const Path import = [&] {
+    statement.kind == Syntax::kImport ? import_name(statement) : import_from(statement);
+    return kNext;
+  };
+  const bool may_be_lazy = frame_->is_module && (managed_frame_ == frame_ || machine_.platform().minor >= 15);
+  const Value lazy = may_be_lazy ? frame_->globals->get("__lazy_modules__") : Value();
+  return lazy.is_sequence() && lazy.list->holds(text_view(statement.text)) == true ? maybe(import) : import();
 }
 
 void Evaluator::import_name(const Node& statement) {

@@ -48,3 +48,18 @@ def test_a_package_that_puts_a_stand_in_into_sys_modules(shop, package, submodul
     wheel = package(source + "lazy.__path__ = copy.deepcopy(__path__)\nsys.modules[__name__] = lazy")
     result = shop.check(wheel, "--import", f"pkg.{submodule}")
     assert result["verdict"] == ("fails" if shop.really(f"import pkg.{submodule}") else "loads")
+
+
+@pytest.mark.parametrize(("listed", "verdict"), [("absent", "loads"), ("other", "fails")])
+def test_an_import_that_is_made_lazy(shop, package, listed, verdict):
+    source = f"""
+        import builtins, unittest.mock
+        __lazy_modules__ = ["{listed}"]
+        real = builtins.__import__
+        def lazily(name, *rest): return None if name in __lazy_modules__ else real(name, *rest)
+        with unittest.mock.patch.object(builtins, "__import__", lazily):
+            import absent
+    """
+    wheel = package(source, ())
+    assert (shop.really("import pkg") is None) == (verdict == "loads")
+    assert shop.check(wheel, "--import", "pkg")["verdict"] == verdict
