@@ -17,6 +17,7 @@ meta_path = []
 argv = ["-c"]
 _dlopenflags = 2
 _absent = ("frozen", "_MEIPASS", "pypy_version_info", "getwindowsversion", "gettotalrefcount", "ps1")
+_absent += ("getandroidapilevel", "winver", "dllhandle", "pyston_version_info")
 
 
 def getdlopenflags():

@@ -123,9 +123,13 @@ WalkedInitCode::Run WalkedInitCode::judge(const std::vector<python::FailedImport
   if (failures.empty() || usual.result == Result::kSuccess) return usual;
   auto& ending = usual.walk.ending = kUndecided;
   if (!usual.aftermath || usual.aftermath->has_loose_exception) return usual;
+  if (usual.result == Result::kUnknown && usual.aftermath->is_handled) {
+    ending = kGoesOn;
+    return usual;
+  }
   // A walk that fails anyway has gone astray, and proves nothing.
   const bool is_astray = judged({failures.begin(), failures.end() - 1}).result == Result::kFailure;
-  if ((is_astray || usual.result == Result::kUnknown) && usual.aftermath->is_handled) ending = kGoesOn;
+  if (is_astray && usual.aftermath->is_handled) ending = kGoesOn;
   if (is_astray) return usual;
   if (usual.result == Result::kFailure) ending = kProbablyFails;
 

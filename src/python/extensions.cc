@@ -87,9 +87,22 @@ void Modules::import_for_init(const InitCode& code, const InitWalk::Step& step,
   }
 }
 
+// A walk is slow, so all the modules that are not installed fail in one. None if the code does not go on
+// then.
+std::vector<FailedImport> Modules::optional_imports_of(const InitCode& code) {
+  std::vector<FailedImport> absent;
+  for (const InitWalk::Step& step : code.walk({}).steps) {
+    const std::string_view top = top_level(step.import.module);
+    if (!step.import.dlopen_flags && is_pending(top) && describe(top).is(Type::kNone) && !is_expected(top))
+      add_once(absent, FailedImport{step.import, FailedImport::Error::kNotFound});
+  }
+  if (absent.size() < 2 || code.walk(absent).ending != InitWalk::Ending::kGoesOn) absent.clear();
+  return absent;
+}
+
 // Makes the imports in turn. After one that fails, the code takes another way, so it is walked again.
 const InitWalk& Modules::run_init(const InitCode& code, std::string_view file, size_t attempt) {
-  std::vector<FailedImport> failures;
+  std::vector<FailedImport> failures = optional_imports_of(code);
   std::set<InitWalk::Step> taken;
   for (size_t index = 0;;) {
     const InitWalk& walk = code.walk(failures);

@@ -123,6 +123,7 @@ class Modules {
 
   // extensions.cc
   void run_extension(const Value& module, std::string_view file);
+  std::vector<FailedImport> optional_imports_of(const InitCode& code);
   const InitWalk& run_init(const InitCode& code, std::string_view file, size_t attempt);
   void open_for_init(const InitCode& code, const InitWalk::Step& step, size_t attempt,
                      std::vector<FailedImport>& failures);
