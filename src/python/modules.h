@@ -48,9 +48,8 @@ class Modules {
   }
   // Neither imported yet, nor of the standard library.
   bool is_pending(std::string_view name) const;
-  // Whether a native file near a module is not loaded, and would not load. Near means in its package, or in
-  // the
-  // outermost package above it that is not imported yet.
+  // Whether a native file near a module is not loaded, and would not load. Near means in its package, or
+  // in the outermost package above it that is not imported yet.
   bool has_failing_file(std::string_view package);
   // The code writes a module of its own into a temporary folder.
   void note_generated(std::string_view name) { generated_.emplace(name); }

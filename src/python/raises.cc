@@ -49,8 +49,7 @@ bool Evaluator::is_followed_whole(std::string_view module) const {
   return !packages_with_gaps_.contains(top_level(module));
 }
 
-// A comparison of versions does not hang on what skipped code would have set, as a flag or a test for None
-// may.
+// A comparison of versions does not hang on what skipped code would have set, as a flag may.
 bool Evaluator::is_in_version_check() const {
   if (condition_ == nullptr) return false;
   if (!is_comparison(*condition_)) {

@@ -130,7 +130,7 @@ ObjectFacts random_facts(Dice& dice) {
       .references = dice.some(4, reference),
       .compilers = texts(),
       .python_modules = texts(),
-      .runtime = {text(), texts(), texts(), text()}};
+      .runtime = {text(), texts(), texts(), text(), text()}};
   for (const auto flag : kFlags) facts.*flag = dice.flip();
   for (const std::string& name : dice.some(5, symbol))
     facts.exports.add(name,
@@ -178,8 +178,9 @@ Strings lines_of(const ObjectFacts& facts) {
   }
   for (const std::string& compiler : facts.compilers) add("compiler", compiler);
   for (const std::string& name : facts.python_modules) add("module", name);
-  const auto& [libc_version, folders, marks, suffix] = facts.runtime;
-  add("runtime", libc_version, folders.size(), join(folders, "|"), marks.size(), join(marks, "|"), suffix);
+  const auto& [libc_version, folders, marks, suffix, library_version] = facts.runtime;
+  add("runtime", libc_version, folders.size(), join(folders, "|"), marks.size(), join(marks, "|"), suffix,
+      library_version);
   return lines;
 }
 

@@ -48,10 +48,11 @@ def main(argv: Sequence[str]) -> int:
         case "skew":
             return skew.run(options.package, options.hostfit, options.jobs)
         case "targets":
-            names = options.package or sorted(set(catalog.IMPORTS) - catalog.held_out())
+            names = options.package or sorted(set(catalog.SETS["first"]) - catalog.held_out())
             return other_targets.run(options.hostfit, names)
         case "cpu":
-            packages = _packages(options)
+            # Emulation is slow, so it takes the first hundred.
+            packages = [name for name in _packages(options) if options.package or name in catalog.SETS["first"]]
             return old_cpus.run(options.suite or old_cpus.SUITES, packages, options.hostfit, options.jobs)
         case "unchanged":
             return _run_unchanged(options)
