@@ -31,7 +31,7 @@ PyMODINIT_FUNC PyInit_%(name)s(void) { %(init)s return PyModule_Create(&definiti
 
 @cache
 def _validator(command):
-    name = "check" if command in ("audit", "gate") else command
+    name = "check" if command in ("audit", "gate", "why") else command
     schema = json.loads((TOP / f"docs/schemas/{name}.json").read_text())
     return jsonschema.Draft202012Validator(schema)
 

@@ -16,7 +16,9 @@ struct GateRequest {
   bool tree = false;
   bool coverage = false;
   unsigned jobs = 0;
-  Session* session = nullptr;  // if given, its threads count in place of `jobs`
+  Session* session = nullptr;           // if given, its threads count in place of `jobs`
+  std::vector<std::string> find_links;  // folders of wheels, for requirements and locks
+  bool offline = false;
 };
 
 // Throws std::runtime_error for a policy that cannot be found or understood.

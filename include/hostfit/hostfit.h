@@ -31,9 +31,11 @@ struct CheckRequest {
   std::vector<std::string> package_notes;  // files
   bool ignore_tags = false;
   bool tree = false;
-  bool coverage = false;       // fill in CheckReport::coverage
-  unsigned jobs = 0;           // 0: one for each core
-  Session* session = nullptr;  // if given, its threads count in place of `jobs`
+  bool coverage = false;                // fill in CheckReport::coverage
+  unsigned jobs = 0;                    // 0: one for each core
+  Session* session = nullptr;           // if given, its threads count in place of `jobs`
+  std::vector<std::string> find_links;  // folders of wheels, for requirements and locks
+  bool offline = false;
 };
 
 struct InspectRequest {

@@ -84,6 +84,14 @@ struct TagAudit {
   std::vector<Finding> blockers;  // what keeps it from `next`
 };
 
+// A distribution fails when one of its files does, or its own import.
+struct PackageVerdict {
+  std::string name;
+  std::string version;
+  Verdict verdict = Verdict::kLoads;
+  std::string rule;  // of its gravest finding; empty when it loads
+};
+
 // One set of files, installed together, on one target.
 struct Result {
   std::string subject;
@@ -98,6 +106,7 @@ struct Result {
   CpuCoverage cpu_coverage;
   std::vector<LoadNode> tree;  // when it was asked for
   std::optional<TagAudit> tags;
+  std::vector<PackageVerdict> packages;
 
   // Puts the gravest findings first, and sets the verdict and `loader_message` from them.
   void settle();

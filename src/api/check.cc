@@ -2,7 +2,7 @@
 #include "api/each_target.h"
 #include "api/inside_image.h"
 #include "api/pipeline.h"
-#include "artifact/read_inputs.h"
+#include "api/subject.h"
 #include "checks/checks.h"
 #include "hostfit/hostfit.h"
 #include "inspect/hardware_coverage.h"
@@ -35,18 +35,13 @@ Assessment check_on_target(const Artifact& artifact, const Target& target, const
   return result;
 }
 
+}  // namespace
+
 TargetCheck target_check(const CheckRequest& request, Session& session) {
   return [&request, &session, notes = python::read_package_notes(request.package_notes, session.limits())](
              const Artifact& artifact, const Target& target) {
     return check_on_target(artifact, target, request, notes, session);
   };
-}
-
-}  // namespace
-
-Assessments check_inputs(const std::vector<InputPointer>& inputs, const std::vector<TargetSource>& targets,
-                         const CheckRequest& request, Session& session, std::vector<InputError>& errors) {
-  return check_on_each_target(group_inputs(inputs), targets, target_check(request, session), session, errors);
 }
 
 Assessments check_paths(const CheckRequest& request, Session& session, CheckReport& report) {
@@ -55,9 +50,9 @@ Assessments check_paths(const CheckRequest& request, Session& session, CheckRepo
   // Targets first: a typo there should not wait for a gigabyte to inflate.
   const auto targets =
       find_targets(request.targets.empty() ? Strings{"host"} : request.targets, request.overrides, session);
-  const auto inputs = read_inputs(request.paths, session, report.errors);
-  Assessments results = check_inputs(inputs, targets, request, session, report.errors);
-  if (request.coverage) report.coverage = hardware_coverage(inputs, session);
+  Subject subject(request.paths, {request.find_links, request.offline}, session, report.errors);
+  Assessments results = subject.check(targets, target_check(request, session), {}, report.errors);
+  if (request.coverage) report.coverage = hardware_coverage(subject.inputs(), session);
   return results;
 }
 

@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "api/pipeline.h"
+#include "api/subject.h"
 #include "artifact/read_inputs.h"
 #include "base/error.h"
 #include "inspect/hardware_coverage.h"
@@ -89,7 +90,8 @@ void gate_files(const Policy& policy, const GateRequest& request, Session& sessi
   const auto append = [&](Assessments more) { std::ranges::move(more, std::back_inserter(results)); };
   const auto targets = policy_targets(policy, session);
   const auto baseline = read_baseline(policy.baseline, session);
-  const auto released = read_inputs(request.paths, session, report.errors);
+  Subject subject(request.paths, {request.find_links, request.offline}, session, report.errors);
+  const auto released = subject.inputs();
 
   // What the policy allows from outside is known to be supplied in some other way.
   Strings excluded = policy.allowed_libraries.value_or(Strings());
@@ -97,14 +99,14 @@ void gate_files(const Policy& policy, const GateRequest& request, Session& sessi
   append(audit_inputs(released, excluded, session, report.errors));
   if (policy.has_limits()) append(judge_inputs(policy, released, baseline, session, report.errors));
   name_alternatives_by_file(results);
-  if (released.empty()) return;
+  if (released.empty() && !subject.has_locks()) return;
 
-  const auto inputs = with_dependencies(released, policy, session, report.errors);
+  const auto& inputs = subject.inputs() = with_dependencies(released, policy, session, report.errors);
   const CheckRequest options{
       .imports = policy.imports, .package_notes = policy.package_notes, .tree = request.tree};
-  append(match_alternatives(
-      inputs, check_inputs(inputs, targets.empty() ? find_targets({"host"}, {}, session) : targets, options,
-                           session, report.errors)));
+  append(match_alternatives(inputs,
+                            subject.check(targets.empty() ? find_targets({"host"}, {}, session) : targets,
+                                          target_check(options, session), {}, report.errors)));
   if (request.coverage) report.coverage = hardware_coverage(inputs, session);
 }
 

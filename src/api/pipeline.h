@@ -1,6 +1,7 @@
 // The stages of check, inspect and audit, for commands that combine them within one call.
 #pragma once
 
+#include "api/each_target.h"
 #include "api/target_source.h"
 #include "artifact/input.h"
 #include "hostfit/hostfit.h"
@@ -8,9 +9,9 @@
 
 namespace hostfit {
 
-// The request's paths and targets are not used.
-Assessments check_inputs(const std::vector<InputPointer>& inputs, const std::vector<TargetSource>& targets,
-                         const CheckRequest& request, Session& session, std::vector<InputError>& errors);
+// The request and the session must outlive it.
+TargetCheck target_check(const CheckRequest& request, Session& session);
+
 // All of `check` but the wording. The report gets its errors and its coverage.
 Assessments check_paths(const CheckRequest& request, Session& session, CheckReport& report);
 

@@ -123,6 +123,32 @@ Sources sources_of(const std::string& name, Session& session) {
   return built_in_sources(name);
 }
 
+// Splits "rhel:8,gpu=A100,driver=535". What it carries goes over the overrides for all targets.
+std::string take_own_overrides(const std::string& typed, TargetOverrides& overrides) {
+  if (!has_text(typed, "=") || existing_path(typed)) return typed;
+  const auto [name, settings] = cut(typed, ",");
+  Strings gpus;
+  for (const std::string_view setting : words(settings, ",")) {
+    const std::string key = lower_case(trim(cut(setting, "=").first));
+    const std::string value(trim(cut(setting, "=").second));
+    const bool in_kibibytes = lower_case(value).ends_with('k');
+    const auto size = parse_number(value.substr(0, value.size() - (in_kibibytes ? 1 : 0)));
+    const std::map<std::string, std::string*> texts = {
+        {"cpu", &overrides.cpu}, {"driver", &overrides.driver}, {"python", &overrides.python}};
+    if (texts.contains(key) && !value.empty()) {
+      *texts.at(key) = value;
+    } else if (key == "gpu" || key == "env") {
+      (key == "gpu" ? gpus : overrides.environment).push_back(value);
+    } else if (key == "page-size" && size) {
+      overrides.page_size = *size * (in_kibibytes ? 1024 : 1);
+    } else {
+      fail("target {}: after a comma, give cpu, gpu, driver, python, env or page-size a value", typed);
+    }
+  }
+  if (!gpus.empty()) overrides.gpus = gpus;
+  return std::string(name);
+}
+
 }  // namespace
 
 std::optional<Target::Kind> kind_of_path(const std::string& name) {
@@ -140,20 +166,24 @@ std::optional<Target::Kind> kind_of_path(const std::string& name) {
   }
 }
 
-std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& overrides,
+std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& for_all,
                                        Session& session) {
-  Target overridden;
-  apply_overrides(overrides, overridden);
-  const Architecture* of_cpu = overridden.cpu ? find_architecture(overridden.cpu->architecture) : nullptr;
-
   Sources all;
   std::set<std::string> seen;
-  for (const std::string& name : names) {
+  for (const std::string& typed : names) {
+    TargetOverrides overrides = for_all;
+    const std::string name = take_own_overrides(typed, overrides);
+    const std::string suffix = typed.substr(name.size());
+    Target overridden;
+    apply_overrides(overrides, overridden);
+    const Architecture* of_cpu = overridden.cpu ? find_architecture(overridden.cpu->architecture) : nullptr;
     for (TargetSource& source : sources_of(name, session)) {
-      if (!seen.insert(source.name).second) continue;
-      source.open = [open = source.open, overrides, of_cpu](const Architecture* wanted) {
+      if (!seen.insert(source.name += suffix).second) continue;
+      source.open = [open = source.open, overrides, of_cpu, suffix](const Architecture* wanted) {
         std::optional<Target> target = open(of_cpu ? of_cpu : wanted);
-        if (target) apply_overrides(overrides, *target);
+        if (!target) return target;
+        apply_overrides(overrides, *target);
+        target->name += suffix;
         return target;
       };
       all.push_back(std::move(source));

@@ -24,7 +24,7 @@ struct TargetSource {
 std::optional<Target::Kind> kind_of_path(const std::string& name);
 
 // A pattern or a folder of profiles gives several. Throws Error for a name that means nothing.
-std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& overrides,
+std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& for_all,
                                        Session& session);
 
 }  // namespace hostfit

@@ -11,6 +11,7 @@ namespace hostfit {
 struct Artifact {
   std::string subject;
   std::vector<InputPointer> inputs;
+  Strings locked;  // the projects that came from a lock or from requirements
 
   std::vector<const Distribution*> distributions() const;
   // Those that an installer has yet to accept.

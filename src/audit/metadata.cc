@@ -1,8 +1,6 @@
 // The file's name against WHEEL and METADATA, and RECORD against the members.
 #include <fmt/format.h>
-#include <llvm/ADT/StringRef.h>
 #include <llvm/Support/Base64.h>
-#include <llvm/Support/SHA256.h>
 
 #include <set>
 
@@ -10,6 +8,7 @@
 #include "audit/audit.h"
 #include "base/parallel.h"
 #include "base/path.h"
+#include "base/sha256.h"
 
 namespace hostfit {
 namespace {
@@ -32,11 +31,7 @@ std::string version_key(std::string_view version) {
 
 // As RECORD spells it.
 std::string recorded_sha256(std::string_view bytes) {
-  llvm::SHA256 hasher;
-  // In pieces, since LLVM 14 counts the bytes of one call in 32 bits.
-  for (size_t at = 0; at < bytes.size(); at += size_t{1} << 24)
-    hasher.update(llvm::StringRef(bytes.substr(at, size_t{1} << 24)));
-  const std::string text = llvm::encodeBase64(hasher.final());
+  const std::string text = llvm::encodeBase64(sha256_of(bytes));
   return "sha256=" + replace_all(replace_all(trim(text, "="), "+", "-"), "/", "_");
 }
 

@@ -133,6 +133,8 @@ Assessment assess(const Evidence& evidence, bool with_tree) {
   result.files_loaded = loaded.size();
 
   for (const auto check : kChecks) std::ranges::move(check(evidence), std::back_inserter(result.diagnostics));
+  judge_packages(deployment, result);
+  result.library_path = value_in(deployment.target().environment, "LD_LIBRARY_PATH");
   return result;
 }
 

@@ -121,7 +121,8 @@ void explain_missing_library(const FaultGroup& group, Diagnostic& finding) {
       finding.fixes = {*packages->advice};
       return;
     }
-    finding.fixes = {fix::InstallLibrary{soname, package_manager_of(group.deployment().system())}};
+    finding.fixes = {installation_of(soname, group.deployment().system())};
+    finding.installable = std::get<fix::InstallLibrary>(finding.fixes.front());
     // One of the interpreter's own modules is in no wheel.
     const bool is_standard =
         !fault.chain.empty() && base_name(parent_path(fault.chain.front())) == "lib-dynload";
@@ -139,6 +140,7 @@ void explain_unseen_library(const FaultGroup& group, Diagnostic& finding) {
     return;
   }
   finding.message = fmt::format("needs {}, and hostfit cannot see whether this target has it", fault.name);
+  finding.installable = installation_of(base_name(fault.name), group.deployment().system());
   finding.fixes = {
       fix::in_request("check against the machine itself, as a user who may read its library folders")};
 }

@@ -57,7 +57,7 @@ void add_output_options(CLI::App& command, Arguments& arguments, const char* for
 void add_paths(CLI::App& command, Arguments& arguments) {
   command
       .add_option("PATH", arguments.request.paths,
-                  "Wheels, shared objects, programs, zips, folders, or one image")
+                  "Wheels, shared objects, programs, zips, folders, locks, requirements, or one image")
       ->required()
       ->type_name("");
 }
@@ -85,23 +85,58 @@ void add_overrides(CLI::App& command, TargetOverrides& overrides) {
       ->type_name("VERSION");
 }
 
-void add_check(CLI::App& app, Arguments& arguments) {
-  CLI::App& command = *app.add_subcommand("check", "Predict whether the files load on each target");
-  add_paths(command, arguments);
+void add_reports(CLI::App& command, Arguments& arguments) {
+  add_output_options(command, arguments, kReportFormats);
+  add_repeatable(command, "--report", arguments.reports, "Also write this format to a file; repeatable")
+      ->type_name("FORMAT=FILE");
+}
+
+void add_wheel_sources(CLI::App& command, Arguments& arguments) {
+  add_repeatable(command, "--find-links", arguments.request.find_links,
+                 "A folder of wheels, for requirements and locks; repeatable")
+      ->type_name("DIR");
+  command.add_flag("--offline", arguments.request.offline, "Fetch nothing");
+}
+
+void add_check_options(CLI::App& command, Arguments& arguments) {
   add_repeatable(command, "-t,--target", arguments.request.targets,
                  "host (the default), a root, image or profile, a folder of profiles, or a name such as "
-                 "ubuntu:22.04 or 'rhel:*'; repeatable")
+                 "ubuntu:22.04, 'rhel:*' or rhel:8,gpu=A100; repeatable")
       ->type_name("T");
   add_overrides(command, arguments.request.overrides);
   add_repeatable(command, "--import", arguments.request.imports,
-                 "Judge only what this import loads; repeatable, in order")
+                 "Judge only what these imports load; repeatable or with commas, in order")
+      ->delimiter(',')
       ->type_name("MODULE");
   add_repeatable(command, "--package-note", arguments.request.package_notes,
                  "A note on what a module loads; repeatable")
       ->type_name("FILE");
   command.add_flag("--ignore-tags", arguments.request.ignore_tags, "Judge wheels as if they were copied in");
+  add_wheel_sources(command, arguments);
+}
+
+void add_check(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("check", "Predict whether the files load on each target");
+  add_paths(command, arguments);
+  add_check_options(command, arguments);
   command.add_flag("--tree", arguments.request.tree, "Show what resolved to what, and by which rule");
-  add_output_options(command, arguments, kReportFormats);
+  add_reports(command, arguments);
+}
+
+void add_fix(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("fix", "Give the steps that make a check pass, each tried first");
+  add_paths(command, arguments);
+  add_check_options(command, arguments);
+  add_output_options(command, arguments);
+}
+
+void add_why(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("why", "Name the cause and cure of an error in a traceback or log");
+  command.add_option("LOG", arguments.log, "The file, or - for standard input")->required()->type_name("");
+  command.add_option("PATH", arguments.request.paths, "The environment, in which to find the file at fault")
+      ->type_name("");
+  add_check_options(command, arguments);
+  add_output_options(command, arguments);
 }
 
 void add_inspect(CLI::App& app, Arguments& arguments) {
@@ -116,7 +151,7 @@ void add_audit(CLI::App& app, Arguments& arguments) {
   add_repeatable(command, "--exclude", arguments.excluded,
                  "A library that is supplied in some other way; repeatable")
       ->type_name("PATTERN");
-  add_output_options(command, arguments, kReportFormats);
+  add_reports(command, arguments);
 }
 
 void add_gate(CLI::App& app, Arguments& arguments) {
@@ -128,7 +163,8 @@ void add_gate(CLI::App& app, Arguments& arguments) {
   command.add_option("--host", arguments.host, "Check a target against the policy's host requirements")
       ->type_name("T");
   command.add_flag("--init", arguments.init, "Write a first policy from the wheels")->excludes("--host");
-  add_output_options(command, arguments, kReportFormats);
+  add_wheel_sources(command, arguments);
+  add_reports(command, arguments);
 }
 
 void add_explain(CLI::App& app, Arguments& arguments) {
@@ -187,8 +223,8 @@ void define_program(CLI::App& app, Arguments& arguments, std::string_view named)
   app.footer("Exit status: 0 loads, 1 will fail, 2 could not answer, 3 unknown.");
   app.require_subcommand(1);
   const std::vector<std::pair<std::string_view, void (*)(CLI::App&, Arguments&)>> commands = {
-      {"check", add_check},     {"inspect", add_inspect}, {"audit", add_audit},
-      {"gate", add_gate},       {"profile", add_profile}, {"diff", add_diff},
+      {"check", add_check},     {"fix", add_fix},         {"why", add_why},          {"inspect", add_inspect},
+      {"audit", add_audit},     {"gate", add_gate},       {"profile", add_profile},  {"diff", add_diff},
       {"targets", add_targets}, {"explain", add_explain}, {"generate", add_generate}};
   const bool is_known =
       std::ranges::any_of(commands, [&](const auto& command) { return command.first == named; });
@@ -257,7 +293,9 @@ std::optional<int> parse_arguments(int count, const char* const* words, Argument
     return static_cast<int>(Verdict::kError);
   }
   // The page draws the dependency graph and the hardware coverage.
-  if (lower_case(arguments.render.format) == "html")
+  if (lower_case(arguments.render.format) == "html" ||
+      std::ranges::any_of(arguments.reports,
+                          [](const std::string& each) { return lower_case(each).starts_with("html="); }))
     arguments.request.tree = arguments.request.coverage = true;
   arguments.command = app.get_subcommands().front()->get_name();
   return std::nullopt;

@@ -20,6 +20,8 @@ struct Arguments {
   std::vector<std::string> included;
   bool exit_code = false;
   std::string generated;
+  std::string log;
+  std::vector<std::string> reports;  // FORMAT=FILE
   Limits limits;
   RenderOptions render;
   std::string output = "-";

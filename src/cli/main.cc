@@ -2,9 +2,12 @@
 
 #include <exception>
 #include <filesystem>
+#include <fstream>
 #include <new>
+#include <sstream>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/manual.h"
 #include "cli/output.h"
@@ -12,6 +15,7 @@
 #include "hostfit/diff.h"
 #include "hostfit/gate.h"
 #include "hostfit/profile.h"
+#include "hostfit/remedy.h"
 #include "hostfit/targets.h"
 
 namespace hostfit {
@@ -22,20 +26,47 @@ auto with_progress(const Arguments& arguments, const auto& work) {
   return work();
 }
 
+std::string render(const FixPlan& plan, const RenderOptions& options) { return render_plan(plan, options); }
+
 // `make_report` runs only once the format is known to exist.
 template <typename MakeReport>
 auto print_report(const Arguments& arguments, const MakeReport& make_report) {
-  for (const std::string& path : arguments.request.paths) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(path, arguments.output, absent))
-      fail("-o {} would overwrite an input", path);
+  // Each format, with its file.
+  std::vector<std::pair<RenderOptions, std::string>> outputs = {
+      {render_options(arguments), arguments.output}};
+  for (const std::string& setting : arguments.reports) {
+    const auto [format, file] = cut(setting, "=");
+    if (file.empty()) fail("--report {}: give FORMAT=FILE", setting);
+    outputs.emplace_back(RenderOptions{.format = std::string(format), .verbose = arguments.render.verbose},
+                         file);
   }
-  const RenderOptions options = render_options(arguments);
-  render(decltype(make_report())(), options);
+  for (const auto& [options, file] : outputs) {
+    for (const std::string& path : arguments.request.paths) {
+      std::error_code absent;
+      if (std::filesystem::equivalent(path, file, absent))
+        fail("{} {} would overwrite an input", file == arguments.output ? "-o" : "--report", file);
+    }
+    render(decltype(make_report())(), options);
+  }
   auto report = with_progress(arguments, make_report);
   for (const InputError& error : report.errors) print_error(error.path + ": " + error.message);
-  write_output(arguments.output, render(report, options));
+  for (const auto& [options, file] : outputs) write_output(file, render(report, options));
   return report;
+}
+
+Verdict run_fix(const Arguments& arguments) {
+  const FixPlan plan = print_report(arguments, [&] { return plan_fix(arguments.request); });
+  return plan.passes() ? Verdict::kLoads : plan.errors.empty() ? Verdict::kFails : Verdict::kError;
+}
+
+Verdict run_why(const Arguments& arguments) {
+  const std::ifstream file(arguments.log == "-" ? "/dev/stdin" : arguments.log);
+  if (!file || std::filesystem::is_directory(arguments.log)) fail("cannot read the log {}", arguments.log);
+  std::ostringstream log;
+  log << file.rdbuf();
+  const Verdict verdict =
+      print_report(arguments, [&] { return why(log.str(), arguments.request); }).verdict();
+  return verdict == Verdict::kFails ? Verdict::kLoads : verdict;
 }
 
 Verdict run_profile(const Arguments& arguments) {
@@ -60,8 +91,8 @@ Verdict run_diff(const Arguments& arguments) {
 
 Verdict run_gate(const Arguments& arguments) {
   const CheckRequest& given = arguments.request;
-  const GateRequest request{given.paths,    arguments.policy, arguments.host, given.tree,
-                            given.coverage, given.jobs,       given.session};
+  const GateRequest request{given.paths, arguments.policy, arguments.host,   given.tree,   given.coverage,
+                            given.jobs,  given.session,    given.find_links, given.offline};
   if (!arguments.init) return print_report(arguments, [&] { return gate(request); }).verdict();
 
   const std::string path = arguments.output != "-"    ? arguments.output
@@ -80,6 +111,8 @@ Verdict run(const Arguments& arguments) {
         print_report(arguments, [&] { return inspect({request.paths, request.jobs, request.session}); });
     return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
   }
+  if (arguments.command == "fix") return run_fix(arguments);
+  if (arguments.command == "why") return run_why(arguments);
   if (arguments.command == "profile") return run_profile(arguments);
   if (arguments.command == "gate") return run_gate(arguments);
   if (arguments.command == "diff") return run_diff(arguments);

@@ -7,6 +7,7 @@
 #include "deploy/site_folders.h"
 #include "gpu_facts/cuda/cuda_library.h"
 #include "gpu_facts/cuda/driver_stand_in.h"
+#include "packaging/install_platform.h"
 #include "target/loader_probe.h"
 
 namespace hostfit {
@@ -143,21 +144,12 @@ void Deployment::install_wheels() {
 }
 
 void Deployment::find_unmet_requirements() {
-  const std::string release = "3." + std::to_string(python_->interpreter.version.minor);
+  const InstallPlatform platform{.architecture = loader().architecture,
+                                 .python = python_->interpreter.version,
+                                 .kernel = target_.kernel};
   auto under_test = artifact_.distributions();
   std::erase_if(under_test, [&](const Distribution* each) { return !contains(distributions_, each); });
-  unmet_ = hostfit::unmet_requirements(under_test, distributions_,
-                                       {{"python_version", release},
-                                        {"python_full_version", release + ".9"},
-                                        {"implementation_version", release + ".9"},
-                                        {"implementation_name", "cpython"},
-                                        {"platform_python_implementation", "CPython"},
-                                        {"os_name", "posix"},
-                                        {"sys_platform", "linux"},
-                                        {"platform_system", "Linux"},
-                                        {"platform_release", target_.kernel},
-                                        {"platform_version", ""},
-                                        {"platform_machine", loader().architecture->name}});
+  unmet_ = hostfit::unmet_requirements(under_test, distributions_, platform.marker_values());
   for (const InputPointer& input : artifact_.inputs) {
     if (!input->environment || !input->environment->is_closed) continue;
     for (UnmetRequirement& unmet : unmet_) {

@@ -17,7 +17,7 @@ std::optional<NumpyMismatch> find_numpy_mismatch(const Deployment& deployment, c
   NumpyMismatch mismatch{.path = file.path,
                          .exception = use->import_error.empty() ? "" : "ImportError",
                          .line = use->import_error};
-  if (use->is_built_for_1 && version_satisfies(installed, ">=2")) {
+  if (use->is_built_for_1 && version_satisfies(installed, ">=2.dev0")) {
     if (use->checks_sizes_first) {
       mismatch.exception = "ValueError";
       mismatch.line =
@@ -30,7 +30,7 @@ std::optional<NumpyMismatch> find_numpy_mismatch(const Deployment& deployment, c
   for (const Table::Row& row : levels) {
     mismatch.least_release = row["release"];
     if (parse_number(row["level"]) == use->api_level &&
-        !version_satisfies(installed, ">=" + mismatch.least_release))
+        !version_satisfies(installed, ">=" + mismatch.least_release + ".dev0"))
       return mismatch;
   }
   return std::nullopt;

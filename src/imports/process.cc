@@ -163,4 +163,12 @@ LoadResult Process::import_extension(const std::string& path, const std::string&
   return result;
 }
 
+bool suppose_libraries(const Target& target, LoadResult& result) {
+  return 0 != std::erase_if(result.faults, [&](const Fault& fault) {
+           const bool is_absent =
+               fault.kind == Fault::Kind::kLibraryMissing || fault.kind == Fault::Kind::kLibraryUnseen;
+           return is_absent && contains(target.supposed_libraries, fault.name);
+         });
+}
+
 }  // namespace hostfit

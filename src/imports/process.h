@@ -44,4 +44,7 @@ class Process {
   Strings suffixes_;
 };
 
+// Takes out the faults that the target's supposed libraries would end. Gives whether there were any.
+bool suppose_libraries(const Target& target, LoadResult& result);
+
 }  // namespace hostfit

@@ -100,6 +100,7 @@ LoadResult PythonProcess::try_load(const InstalledFile& file) const {
   LoadResult result = file.kind == NativeFile::Kind::kExtension
                           ? copy.import_extension(file.path, file.module)
                           : copy.open(file.path, {}, ctypes_handle_);
+  suppose_libraries(deployment_.target(), result);
   if (!is_plug_in_without_cuda(deployment_, file, result)) allow_for_dependencies(result);
   return result;
 }
@@ -116,6 +117,8 @@ python::Opened PythonProcess::attempt(std::string_view name, std::string_view mo
   };
   record.result = load(false);
   const bool unloaded = record.result.failure() != nullptr;
+  record.is_supposed = suppose_libraries(deployment_.target(), record.result);
+  if (record.is_supposed && unloaded && obstacle(record.result) == nullptr) load(true);
   allow_for_dependencies(record.result);
   const Fault* fault = obstacle(record.result);
   python::Opened opened{.attempt = records_.size() - 1};
@@ -224,7 +227,9 @@ python::Opened PythonProcess::open_library(std::string_view name, python::OpenMo
 
 std::optional<std::string> PythonProcess::symbol_error(size_t attempt, std::string_view symbol) {
   const bool is_global = attempt == python::kGlobalScope;
-  if (!is_global && (attempt >= records_.size() || obstacle(records_[attempt].result))) return std::nullopt;
+  if (!is_global &&
+      (attempt >= records_.size() || records_[attempt].is_supposed || obstacle(records_[attempt].result)))
+    return std::nullopt;
   const size_t handle = is_global ? 0 : records_[attempt].result.handle;
   if (process_.loader().defines(handle, symbol)) return "";
   const auto defines_it = [&](const LoadedFile& file) {
@@ -241,6 +246,9 @@ std::optional<std::string> PythonProcess::symbol_error(size_t attempt, std::stri
 std::optional<std::string> PythonProcess::find_library(std::string_view name) {
   const LoaderConfig& loader = deployment_.loader();
   const std::string stem = fmt::format("lib{}.", name);
+  for (const std::string& soname : deployment_.target().supposed_libraries) {
+    if (soname.starts_with(stem)) return soname;
+  }
   const auto newest = std::find_if(loader.cache.rbegin(), loader.cache.rend(),
                                    [&](const auto& entry) { return entry.first.starts_with(stem); });
   if (newest != loader.cache.rend()) return newest->first;

@@ -40,6 +40,7 @@ class PythonProcess : private python::Machine {
     bool is_assumed_fixed = false;
     LoadResult result;
     bool refuses_numpy = false;
+    bool is_supposed = false;  // it loads only with a library whose symbols are not known
   };
 
   // The deployment and the options must outlive it.

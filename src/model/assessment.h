@@ -39,6 +39,8 @@ struct Assessment {
   std::vector<TreeNode> tree;
   std::optional<TagAssessment> tags;
   std::optional<PathDisplay> paths;  // when its paths are those of a simulated machine
+  std::vector<PackageVerdict> packages;
+  std::string library_path;  // LD_LIBRARY_PATH there
 };
 
 using Assessments = std::vector<Assessment>;

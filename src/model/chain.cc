@@ -10,6 +10,7 @@ std::string name_of(Action action) {
     case Action::kAudit: return "audit";
     case Action::kPolicy: return "policy";
     case Action::kHost: return "host";
+    case Action::kWhy: return "why";
   }
   return "import";
 }

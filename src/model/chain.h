@@ -7,7 +7,7 @@
 namespace hostfit {
 
 // What is done with the files under test.
-enum class Action { kImport, kLoad, kStart, kAudit, kPolicy, kHost };
+enum class Action { kImport, kLoad, kStart, kAudit, kPolicy, kHost, kWhy };
 
 // "import", "audit"
 std::string name_of(Action action);

@@ -31,6 +31,8 @@ struct Diagnostic {
   std::set<HostPart> concerns;
   bool is_met_first = false;  // before those of earlier checks
   std::vector<DisassemblyLine> disassembly;
+  Strings owners;                                  // the distributions whose files are at fault
+  std::optional<fix::InstallLibrary> installable;  // a package of the system that would end it
 };
 
 using Diagnostics = std::vector<Diagnostic>;

@@ -16,11 +16,13 @@ namespace fix {
 
 // Packages of the system.
 
-enum class PackageManager { kUnknown, kApt, kDnf, kApk };
+enum class PackageManager { kUnknown, kApt, kDnf, kApk, kZypper };
 
 struct InstallLibrary {
   std::string soname;
   std::optional<PackageManager> manager;  // nothing when no package is to be named
+  std::string package;                    // as that manager takes it; empty when none is known
+  std::string installed_soname;           // that the package brings
 };
 // One that defines a symbol version.
 struct UpgradeLibrary {

@@ -12,7 +12,8 @@ const std::vector<Rule>& all_rules() {
     for (const DataFile& file : data_files()) {
       if (!file.name.starts_with("rules/")) continue;
       for (const Table::Row& row : Table(file.text))
-        rules.push_back({row["id"], row["title"], row["cause"], row["cure"]});
+        rules.push_back(
+            {row["id"], row["title"], row["cause"], row["cure"], row["lines"], row["vague_lines"]});
     }
     std::ranges::sort(rules, {}, &Rule::id);
     return rules;

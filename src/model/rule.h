@@ -11,6 +11,9 @@ struct Rule {
   std::string_view title;
   std::string_view cause;
   std::string_view cure;
+  // Shell patterns of its error lines, between " | ". A vague one counts only when no line matches another.
+  std::string_view lines;
+  std::string_view vague_lines;
 };
 
 // Sorted by id.

@@ -7,37 +7,6 @@ namespace {
 
 constexpr std::string_view kComparisonCharacters = "<>=!~";
 
-std::vector<uint64_t> release_numbers(std::string_view version) {
-  version = trim(version, " v");
-  version.remove_prefix(version.find('!') + 1);
-  std::vector<uint64_t> numbers;
-  for (const std::string_view part :
-       words(version.substr(0, version.find_first_not_of("0123456789.")), ".")) {
-    numbers.push_back(parse_number(part).value_or(0));
-  }
-  return numbers;
-}
-
-bool clause_holds(std::string_view version, std::string_view comparison, std::string_view bound) {
-  std::vector<uint64_t> have = release_numbers(version);
-  std::vector<uint64_t> want = release_numbers(bound);
-  const size_t given = want.size();
-  const size_t length = std::max(have.size(), given);
-  have.resize(length);
-  want.resize(length);
-  const auto same_start = [&](size_t count) {
-    return std::equal(want.begin(), want.begin() + static_cast<std::ptrdiff_t>(count), have.begin());
-  };
-  const bool equal = same_start(bound.ends_with('*') ? given : length);
-  if (comparison == "==" || comparison == "===") return equal;
-  if (comparison == "!=") return !equal;
-  if (comparison == "~=") return have >= want && same_start(given == 0 ? 0 : given - 1);
-  if (comparison == ">=") return have >= want;
-  if (comparison == "<=") return have <= want;
-  if (comparison == ">") return have > want;
-  return comparison != "<" || have < want;
-}
-
 class MarkerParser {
  public:
   MarkerParser(std::string_view text, const MarkerValues& values) : rest_(text), values_(values) {}
@@ -88,8 +57,9 @@ class MarkerParser {
     const std::string_view sign = take_run(kComparisonCharacters);
     if (trim(rest_).starts_with("extra")) left = normal_project_name(left);
     const std::string right = about_extra ? normal_project_name(value()) : value();
-    if (!left.empty() && !right.empty() && is_digit(left[0]) && is_digit(right[0]))
-      return clause_holds(left, sign, right);
+    if (sign.empty()) fail("a comparison is expected");
+    if (!left.empty() && is_digit(left[0]) && parse_project_version(trim(right, ".*")))
+      return version_satisfies(left, std::string(sign) + right);
     return sign == "!=" ? left != right : has_text(sign, "=") && left == right;
   }
 
@@ -117,7 +87,7 @@ std::string normal_project_name(std::string_view name) {
 
 Requirement parse_requirement(std::string_view text) {
   const auto [wanted, marker] = cut(trim(text), ";");
-  const std::string_view name = wanted.substr(0, wanted.find_first_of(" [(<>=!~@"));
+  const std::string_view name = wanted.substr(0, wanted.find_first_of(" \t[(<>=!~@"));
   Requirement requirement{.name = normal_project_name(name), .marker = std::string(trim(marker))};
   std::string_view rest = trim(wanted.substr(name.size()));
   if (rest.starts_with('[')) {
@@ -126,16 +96,12 @@ Requirement parse_requirement(std::string_view text) {
       requirement.extras.push_back(normal_project_name(extra));
     rest = trim(after);
   }
-  if (!rest.starts_with('@')) requirement.specifier = replace_all(trim(rest, "() "), " ", "");
+  if (rest.starts_with('@')) {
+    requirement.url = trim(rest.substr(1));
+  } else {
+    requirement.specifier = replace_all(replace_all(trim(rest, "() \t"), " ", ""), "\t", "");
+  }
   return requirement;
-}
-
-bool version_satisfies(std::string_view version, std::string_view specifier) {
-  return std::ranges::all_of(words(specifier, ","), [&](std::string_view clause) {
-    clause = trim(clause);
-    const std::string_view sign = clause.substr(0, clause.find_first_not_of(kComparisonCharacters));
-    return clause_holds(version, sign, trim(clause.substr(sign.size())));
-  });
 }
 
 bool marker_holds(std::string_view marker, const MarkerValues& values) {

@@ -8,8 +8,8 @@
 #include "gpu_facts/gpu.h"
 #include "model/cpu.h"
 #include "model/rule.h"
+#include "packaging/toml_library.h"
 #include "policy/policy.h"
-#include "policy/toml_library.h"
 
 namespace hostfit {
 namespace {

@@ -120,8 +120,7 @@ void Evaluator::run_class_hooks(Object& type, const Value& metaclass) {
   const Value name = text_view(type.name);
   call_if_it_may_load(type.inherited("__init_subclass__", &type).as_plain_function(),
                       {.positional = {self}, .open = true});
-  for (size_t index = 0; index < type.attributes->entries.size(); ++index) {
-    const Dict::Entry entry = type.attributes->entries[index];
+  for (const Dict::Entry& entry : snapshot(type.attributes->entries)) {
     if (entry.value.is(Type::kInstance)) call_hook(entry.value, "__set_name__", {self, entry.key});
   }
   if (metaclass.is(Type::kClass)) type.type = metaclass.object;

@@ -108,7 +108,7 @@ Lack Modules::lack_of(const Value& module, std::string_view name) {
   // A hook has been asked. One from elsewhere may look in tables that were not filled.
   const Value hook = attributes.get("__getattr__");
   const bool has_hook =
-      hook.is_set() && !(hook.is(Type::kFunction) && hook.function->enclosing->globals == &attributes);
+      hook.is_set() && (!hook.is(Type::kFunction) || hook.function->enclosing->globals != &attributes);
   if (evaluator_.is_followed_whole(package) && !has_hook) return Lack::kCertain;
   // A package agrees with itself, so there the model is more likely at fault.
   const Frame* asker = evaluator_.user_frame();

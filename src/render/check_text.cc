@@ -23,6 +23,22 @@ void write_headline(const Result& result, Page& page) {
     page.paragraph("  ", Style::kPlain, line, 4);
 }
 
+// A row for each distribution that has something wrong, and a count of the rest.
+void write_packages(const std::vector<PackageVerdict>& packages, Page& page) {
+  const size_t sound = std::ranges::count(packages, Verdict::kLoads, &PackageVerdict::verdict);
+  constexpr size_t kFewest = 3;
+  if (packages.size() < kFewest || sound == packages.size()) return;
+  page.blank();
+  for (const PackageVerdict& package : packages) {
+    if (package.verdict != Verdict::kLoads)
+      page.line(fmt::format("  {} {:<40} {}", mark_of(package.verdict), package.name + " " + package.version,
+                            package.rule));
+  }
+  if (sound != 0)
+    page.line(fmt::format("  {} {} with no failure of {} own", mark_of(Verdict::kLoads),
+                          counted(sound, "other package"), sound == 1 ? "its" : "their"));
+}
+
 void write_finding(const Finding& finding, Page& page) {
   page.blank();
   const Style style = finding.severity == Severity::kError  ? Style::kRed
@@ -73,6 +89,7 @@ std::string check_as_text(const CheckReport& report, const RenderOptions& option
     const Result& result = *shown;
     page.blank();
     write_headline(result, page);
+    write_packages(result.packages, page);
     // Warnings must not bury the answer.
     constexpr size_t kMostWarnings = 5;
     size_t warnings = 0;
@@ -86,6 +103,15 @@ std::string check_as_text(const CheckReport& report, const RenderOptions& option
           fmt::format("  and {} (--verbose shows them)", counted(warnings - kMostWarnings, "more warning")));
     }
     if (!result.tree.empty()) write_tree(result.tree, page);
+  }
+  if (report.command == "gate" && !report.results.empty()) {
+    const Verdict verdict = report.verdict();
+    page.blank();
+    page.line(verdict == Verdict::kLoads ? "The gate passes."
+              : verdict == Verdict::kFails
+                  ? "The gate fails."
+                  : "The gate cannot be passed while something is unknown or unread.",
+              Style::kBold);
   }
   return page.finish();
 }

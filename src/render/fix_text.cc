@@ -13,9 +13,11 @@ std::string wording(const fix::Advice& advice) { return advice.text; }
 std::string wording(const fix::InstallLibrary& library) {
   using enum fix::PackageManager;
   if (!library.manager) return "install " + library.soname;
+  if (library.manager == kApt && !library.package.empty())
+    return "install it: apt-get install " + library.package;
   const auto packages = packages_with(library.soname);
   if (!packages) return "install the package that provides " + library.soname;
-  if (library.manager == kApt) return fmt::format("install it: apt-get install {}", packages->debian);
+
   if (library.manager == kDnf) return fmt::format("install it: dnf install {}", packages->rpm);
   if (library.manager == kApk && !packages->alpine.empty())
     return fmt::format("install it: apk add {}", packages->alpine);

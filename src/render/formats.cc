@@ -24,4 +24,9 @@ std::string render(const InspectReport& report, const RenderOptions& options) {
   return render_with(kInspectFormats, report, options);
 }
 
+std::string render_plan(const FixPlan& plan, const RenderOptions& options) {
+  return render_with(std::to_array<Format<FixPlan>>({{"text", plan_as_text}, {"json", plan_as_json}}), plan,
+                     options);
+}
+
 }  // namespace hostfit

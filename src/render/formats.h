@@ -3,6 +3,7 @@
 #include <string>
 
 #include "hostfit/hostfit.h"
+#include "hostfit/remedy.h"
 
 namespace hostfit {
 
@@ -14,5 +15,8 @@ std::string check_as_markdown(const CheckReport& report, const RenderOptions& op
 std::string check_as_html(const CheckReport& report, const RenderOptions& options);
 std::string inspection_as_text(const InspectReport& report, const RenderOptions& options);
 std::string inspection_as_json(const InspectReport& report, const RenderOptions& options);
+
+std::string plan_as_text(const FixPlan& plan, const RenderOptions& options);
+std::string plan_as_json(const FixPlan& plan, const RenderOptions& options);
 
 }  // namespace hostfit

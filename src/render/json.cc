@@ -69,6 +69,13 @@ void to_json(Json& json, const TagAudit& tags) {
           {"blockers", tags.blockers}};
 }
 
+void to_json(Json& json, const PackageVerdict& package) {
+  json = {{"name", package.name},
+          {"version", package.version},
+          {"verdict", name_of(package.verdict)},
+          {"rule", or_null(package.rule)}};
+}
+
 void to_json(Json& json, const Result& result) {
   json = {{"subject", result.subject},
           {"inputs", result.inputs},
@@ -80,6 +87,7 @@ void to_json(Json& json, const Result& result) {
           {"cpu_coverage", result.cpu_coverage},
           {"assumptions", result.assumptions},
           {"findings", result.findings}};
+  if (!result.target.name.empty()) json["packages"] = result.packages;
   if (!result.tree.empty()) json["tree"] = result.tree;
   if (result.tags) json["tags"] = *result.tags;
 }
@@ -140,6 +148,21 @@ void to_json(Json& json, const TargetDescription& target) {
     // Inserted in one go, since this kind of object searches all of its keys for each new one.
     json["sections"][section.name] = Json::object_t(section.facts.begin(), section.facts.end());
   }
+}
+
+std::string plan_as_json(const FixPlan& plan, const RenderOptions&) {
+  constexpr std::array kKinds = {"system-packages", "pin",    "environment", "import-order",
+                                 "driver",          "target", "rebuild"};
+  Json steps = Json::array();
+  for (const FixStep& step : plan.steps) {
+    steps.push_back({{"kind", kKinds.at(static_cast<size_t>(step.kind))},
+                     {"description", step.description},
+                     {"packages", step.packages},
+                     {"command", step.command},
+                     {"verified", step.verified}});
+  }
+  return json_document("fix", plan.errors,
+                       {{"passes", plan.passes()}, {"steps", steps}, {"results", plan.results}});
 }
 
 std::string json_document(const char* command, const std::vector<InputError>& errors, const Json& body) {

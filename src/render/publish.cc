@@ -18,7 +18,8 @@ class Publisher {
                   .action = name_of(assessment_.action),
                   .files_loaded = assessment_.files_loaded,
                   .assumptions = assessment_.assumptions,
-                  .cpu_coverage = assessment_.cpu_coverage};
+                  .cpu_coverage = assessment_.cpu_coverage,
+                  .packages = assessment_.packages};
     for (const bool is_met_first : {true, false}) {
       for (const Diagnostic& diagnostic : assessment_.diagnostics) {
         if (diagnostic.is_met_first == is_met_first) result.findings.push_back(finding(diagnostic));

@@ -85,6 +85,11 @@ std::string_view mark_of(Verdict verdict) {
 
 std::string headline(const Result& result) {
   if (is_about_loading(result)) return load_headline(result);
+  if (result.action == "why")
+    return fmt::format(
+        fmt::runtime(result.verdict == Verdict::kFails ? "{} holds a known error"
+                                                       : "{} holds no error that hostfit knows"),
+        result.subject);
   const char* test = result.action == "audit"  ? "the audit"
                      : result.action == "host" ? "the host requirements"
                                                : "the policy's limits";

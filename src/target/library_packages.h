@@ -18,4 +18,7 @@ std::optional<LibraryPackages> packages_with(std::string_view soname);
 
 fix::PackageManager package_manager_of(const SystemRelease& system);
 
+// How that system installs a library. A name without a version, as find_library takes it, means the newest.
+fix::InstallLibrary installation_of(std::string_view name, const SystemRelease& system);
+
 }  // namespace hostfit

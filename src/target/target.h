@@ -27,6 +27,7 @@ struct TargetFacts {
   std::string python;  // --python
   MountPermissions may_execute;
   Strings assumptions;
+  Strings supposed_libraries;  // sonames that a trial of `fix` takes to be installed, and to be whole
 
   bool operator==(const TargetFacts&) const = default;
 };

@@ -22,6 +22,7 @@
 #include "isa/load_walk.h"
 #include "isa/scanned_file.h"
 #include "isa/source_lookup.h"
+#include "packaging/lock.h"
 #include "packaging/requirement.h"
 #include "policy/needs.h"
 #include "policy/policy.h"
@@ -157,6 +158,8 @@ void fuzz_python(std::string_view bytes) { python::outcome_of(std::string(bytes)
 void fuzz_policy(std::string_view bytes) {
   attempt([&] { read_policy(save("hostfit.toml", bytes)); });
   attempt([&] { needs_in_json(bytes); });
+  attempt([&] { parse_lock(bytes, "/absent").value_or(Lock()).packages_for({}); });
+  attempt([&] { parse_requirements(replace_all(bytes, "/", "_"), "/absent/requirements.txt"); });
   const Requirement requirement = parse_requirement(bytes);
   version_satisfies(requirement.name, requirement.specifier);
   marker_holds(requirement.marker, {{"python_version", "3.11"}, {"extra", ""}});

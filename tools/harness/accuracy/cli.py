@@ -11,9 +11,11 @@ from harness import cache, programs
 from harness.accuracy import (
     audit_cases,
     cuda_cases,
+    locks,
     old_cpus,
     other_targets,
     reference_cases,
+    remedies,
     sabotage,
     scoreboard,
     skew,
@@ -47,6 +49,14 @@ def main(argv: Sequence[str]) -> int:
             )
         case "skew":
             return skew.run(options.package, options.hostfit, options.jobs)
+        case "locks":
+            return locks.run(options.hostfit)
+        case "fix":
+            userlands = options.userland or ["debian-12"]
+            return remedies.run_fix(_packages(options), userlands, options.hostfit, options.jobs)
+        case "why":
+            userlands = options.userland or scoreboard.USERLANDS
+            return remedies.run_why(_packages(options), userlands, options.hostfit, options.jobs)
         case "targets":
             names = options.package or sorted(set(catalog.SETS["first"]) - catalog.held_out())
             return other_targets.run(options.hostfit, names)
@@ -79,13 +89,18 @@ def _parser() -> argparse.ArgumentParser:
     broken.add_argument("--seed", type=int, default=1)
     broken.add_argument("--trials", type=int, default=3, help="for each package, at most")
     pairs = commands.add_parser("skew", help="pairs of packages at matched and mismatched versions")
-    for command in (imports, cpu, intact, broken):
+    commands.add_parser("locks", help="the wheels taken from real locks, against uv's")
+    fix = commands.add_parser("fix", help="failing imports, after really taking the steps of `fix`")
+    why = commands.add_parser("why", help="the rule named for each real error")
+    for command in (fix, why):
+        command.add_argument("--userland", action="append", choices=scoreboard.USERLANDS, help="only this one")
+    for command in (imports, cpu, intact, broken, fix, why):
         which = command.add_mutually_exclusive_group()
         which.add_argument(
             "--held-out", action="store_true", help="only the quarter that is otherwise left out"
         )
         which.add_argument("--all", action="store_true", help="include the held-out quarter")
-    for command in (imports, cpu, intact, broken, pairs):
+    for command in (imports, cpu, intact, broken, pairs, fix, why):
         command.add_argument("--package", action="append", default=[], help="only this one (repeatable)")
         command.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
     cpu.add_argument("--suite", action="append", choices=old_cpus.SUITES, help="only this one")

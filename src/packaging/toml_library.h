@@ -4,6 +4,9 @@
 
 #include <cstdint>
 
+// The parser is compiled once, in lock_files.cc.
+#define TOML_HEADER_ONLY 0
+
 // clang-format off
 #if __has_include(<toml++/toml.hpp>)
 #include <toml++/impl/preprocessor.hpp>

@@ -1,0 +1,79 @@
+// The pipeline of `fix`: a check, and then the same check again with each change that might mend it.
+#include "api/inside_image.h"
+#include "api/pipeline.h"
+#include "api/subject.h"
+#include "base/error.h"
+#include "remedy/planner.h"
+#include "render/fix_text.h"
+#include "render/publish.h"
+
+namespace hostfit {
+namespace {
+
+Target with_changes(Target target, const PlannedChanges& changes) {
+  target.supposed_libraries = changes.libraries;
+  for (const auto& [name, value] : changes.variables) {
+    target.environment[name] = value;
+    if (value.empty()) target.environment.erase(name);
+  }
+  if (!changes.driver.empty()) apply_overrides({.driver = changes.driver}, target);
+  return target;
+}
+
+// Another release keeps the hardware that the target was given.
+std::vector<TargetSource> with_releases(std::vector<TargetSource> targets, const CheckRequest& request,
+                                        const PlannedChanges& changes, Session& session) {
+  for (const auto& [old_name, release] : changes.releases) {
+    for (TargetSource& source : targets) {
+      if (source.name != old_name && !(source.name == "host" && old_name == "this host")) continue;
+      const std::string_view own = std::string_view(old_name).substr(
+          std::min(old_name.find_first_of(old_name.starts_with('/') ? "," : "/,"), old_name.size()));
+      source = find_targets({release + std::string(source.follows_architecture ? own : "")},
+                            request.overrides, session)
+                   .front();
+    }
+  }
+  return targets;
+}
+
+}  // namespace
+
+bool FixPlan::passes() const {
+  return CheckReport{.results = results, .errors = errors}.verdict() == Verdict::kLoads;
+}
+
+FixPlan plan_fix(const CheckRequest& request) {
+  const SessionCall call(request.session, request.jobs);
+  Session& session = call.session();
+  FixPlan plan;
+  const bool is_image = is_about_an_image(request);
+  const auto targets =
+      find_targets(request.targets.empty() ? Strings{"host"} : request.targets, request.overrides, session);
+  Subject subject(is_image ? Strings() : request.paths, {request.find_links, request.offline}, session,
+                  plan.errors);
+  const auto check_with = [&](const PlannedChanges& changes, std::vector<InputError>& errors) {
+    CheckRequest changed = request;
+    changed.imports = changes.imports;
+    const TargetCheck check = [&changes, plain = target_check(changed, session)](const Artifact& artifact,
+                                                                                 const Target& target) {
+      return plain(artifact, with_changes(target, changes));
+    };
+    if (is_image)
+      return changes.pins.empty() && changes.releases.empty()
+                 ? check_inside_image(changed, check, session, errors)
+                 : Assessments();
+    return subject.check(with_releases(targets, request, changes, session), check, changes.pins, errors);
+  };
+  Assessments results = check_with({.imports = request.imports}, plan.errors);
+  const PlanTrial trial = [&](const PlannedChanges& changes) {
+    std::vector<InputError> errors;
+    Assessments tried = check_with(changes, errors);
+    return errors.empty() && !tried.empty() ? std::optional(std::move(tried)) : std::nullopt;
+  };
+  if (plan.errors.empty())
+    plan.steps = plan_steps(results, request.imports, trial, [](const Fix& each) { return text_of(each); });
+  plan.results = publish(results);
+  return plan;
+}
+
+}  // namespace hostfit

@@ -1,0 +1,85 @@
+// Which distributions the diagnostics are about.
+#include <set>
+
+#include "checks/checks.h"
+
+namespace hostfit {
+namespace {
+
+std::set<std::string> dependencies_in(const Artifact& artifact) {
+  std::set<std::string> names(artifact.locked.begin(), artifact.locked.end());
+  for (const InputPointer& input : artifact.inputs) {
+    for (const Distribution& distribution : input->distributions) {
+      if (input->environment) names.insert(distribution.key());
+      for (const Requirement& requirement : distribution.requirements) {
+        if (!has_text(requirement.marker, "extra")) names.insert(requirement.name);
+      }
+    }
+  }
+  return names;
+}
+
+const Distribution* distribution_with(const Deployment& deployment, const std::string& file) {
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    if (input->wheel && input->given == file) return &input->distributions.front();
+  }
+  return deployment.owner_of(file);
+}
+
+std::string importer_of(const Deployment& deployment, const Diagnostic& diagnostic) {
+  if (diagnostic.through.empty() || diagnostic.through.front().kind != ChainStep::Kind::kImport) return "";
+  for (const std::string& site : deployment.site_packages()) {
+    for (const char* end : {"/__init__.py", ".py"}) {
+      if (const Distribution* owner = deployment.owner_of(
+              site + "/" + std::string(cut(diagnostic.through.front().name, ".").first) + end))
+        return owner->key();
+    }
+  }
+  return "";
+}
+
+void advise_its_user(Diagnostic& diagnostic) {
+  const size_t dropped = std::erase_if(diagnostic.fixes, [](const Fix& each) {
+    const auto* advice = std::get_if<fix::Advice>(&each);
+    return advice != nullptr && advice->kind == fix::Advice::Kind::kRebuild;
+  });
+  if (dropped != 0 && !diagnostic.installable)
+    diagnostic.fixes.emplace_back(
+        fix::other_build("use another release of " + list_in_words(diagnostic.owners, 2)));
+}
+
+}  // namespace
+
+void judge_packages(const Deployment& deployment, Assessment& result) {
+  const std::set<std::string> dependencies = dependencies_in(deployment.artifact());
+  std::map<std::string, const Diagnostic*> gravest;
+  for (Diagnostic& diagnostic : result.diagnostics) {
+    // Finding owners means reading every RECORD.
+    if (diagnostic.severity == Severity::kNote) continue;
+    for (const std::string& file : diagnostic.files) {
+      if (const Distribution* owner = distribution_with(deployment, file))
+        add_once(diagnostic.owners, owner->key());
+    }
+    if (!diagnostic.owners.empty() && std::ranges::all_of(diagnostic.owners, [&](const std::string& name) {
+          return dependencies.contains(name);
+        }))
+      advise_its_user(diagnostic);
+    if (diagnostic.severity == Severity::kWarning) continue;
+    Strings concerned = diagnostic.owners;
+    concerned.push_back(importer_of(deployment, diagnostic));
+    for (const std::string& name : concerned) {
+      const Diagnostic*& known = gravest[name];
+      if (known == nullptr || diagnostic.severity < known->severity) known = &diagnostic;
+    }
+  }
+  for (const Distribution* distribution : deployment.artifact().distributions()) {
+    PackageVerdict& package =
+        result.packages.emplace_back(PackageVerdict{distribution->name, distribution->version});
+    if (const Diagnostic* diagnostic = gravest[distribution->key()]) {
+      package.verdict = diagnostic->severity == Severity::kError ? Verdict::kFails : Verdict::kUnknown;
+      package.rule = diagnostic->rule;
+    }
+  }
+}
+
+}  // namespace hostfit

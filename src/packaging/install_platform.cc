@@ -1,0 +1,74 @@
+#include "packaging/install_platform.h"
+
+#include <fmt/format.h>
+
+namespace hostfit {
+namespace {
+
+int64_t minor_of(std::string_view version) {
+  constexpr uint64_t kHighest = 200;
+  return static_cast<int64_t>(
+      std::min(parse_number(cut(cut(version, ".").second, ".").first).value_or(0), kHighest));
+}
+
+}  // namespace
+
+// An interpreter's patch level does not show in its tables.
+MarkerValues InstallPlatform::marker_values() const {
+  const std::string release = fmt::format("3.{}", python.minor);
+  return {{"python_version", release},
+          {"python_full_version", release + ".9"},
+          {"implementation_version", release + ".9"},
+          {"implementation_name", "cpython"},
+          {"platform_python_implementation", "CPython"},
+          {"python_implementation", "CPython"},
+          {"os_name", "posix"},
+          {"sys_platform", "linux"},
+          {"platform_system", "Linux"},
+          {"platform_release", kernel},
+          {"platform_version", ""},
+          {"platform_machine", architecture->name}};
+}
+
+// The order of PEP 425's list: the interpreter and ABI go before the platform. The build number breaks a tie.
+std::optional<std::array<int64_t, 6>> InstallPlatform::preference_for(std::string_view wheel_name) const {
+  const auto parts = split(wheel_name, "-");
+  const std::string_view build =
+      parts.size() > 5 ? parts[2].substr(0, parts[2].find_first_not_of("0123456789")) : "";
+  std::optional<std::array<int64_t, 6>> best;
+  for (const WheelTag& tag : tags_in_file_name(wheel_name)) {
+    if (!tag.fits(python) || !tag.fits(*architecture, libc, libc_version)) continue;
+    const bool is_cpython = tag.python.starts_with("cp");
+    const int minor =
+        python_version_after(is_cpython ? "cp3" : "py3", tag.python).value_or(PythonVersion()).minor;
+    const int abi = tag.abi.starts_with("cp") ? 2 : tag.abi == "none" ? 0 : 1;
+    const std::array<int64_t, 6> rank = {tag.platform != "any" ? 1 : 0,
+                                         is_cpython ? 1 : 0,
+                                         minor == 0 ? 2 * python.minor - 1 : 2 * minor,
+                                         abi,
+                                         minor_of(tag.linux_platform().value_or(PlatformTag()).least_version),
+                                         static_cast<int64_t>(parse_number(build).value_or(0))};
+    best = std::max(best, std::optional(rank));
+  }
+  return best;
+}
+
+Strings InstallPlatform::platform_tags() const {
+  const std::string& machine = architecture->name;
+  Strings tags;
+  for (int64_t minor = minor_of(libc_version); minor >= (libc == Libc::kMusl ? 0 : 5); --minor) {
+    tags.push_back(
+        fmt::format("{}_{}_{}", libc == Libc::kMusl ? "musllinux_1" : "manylinux_2", minor, machine));
+    if (libc == Libc::kGlibc && (minor == 17 || minor == 12 || minor == 5))
+      tags.push_back(fmt::format("manylinux{}_{}", minor == 17 ? 2014 : minor == 12 ? 2010 : 1, machine));
+  }
+  tags.push_back("linux_" + machine);
+  return tags;
+}
+
+std::string InstallPlatform::text() const {
+  return fmt::format("{} with {} {} and Python {}", architecture->name, name_of(libc), libc_version,
+                     python.text());
+}
+
+}  // namespace hostfit

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <array>
+
+#include "packaging/requirement.h"
+#include "packaging/wheel_tag.h"
+
+namespace hostfit {
+
+// What an installer knows of the machine.
+struct InstallPlatform {
+  const Architecture* architecture = nullptr;
+  Libc libc = Libc::kGlibc;
+  std::string libc_version;
+  PythonVersion python;
+  std::string kernel;
+
+  MarkerValues marker_values() const;
+  // Of wheels that fit, an installer takes the one with the highest. Nothing when it does not fit.
+  std::optional<std::array<int64_t, 6>> preference_for(std::string_view wheel_name) const;
+  // Every platform tag that fits, the newest first.
+  Strings platform_tags() const;
+  // "x86_64 with glibc 2.17 and Python 3.11"
+  std::string text() const;
+
+  bool operator==(const InstallPlatform&) const = default;
+};
+
+}  // namespace hostfit

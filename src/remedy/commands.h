@@ -1,0 +1,11 @@
+// Commands to paste into a shell. Every name in them comes from untrusted files, and is quoted.
+#pragma once
+
+#include "model/fix.h"
+
+namespace hostfit {
+
+std::string shell_word(std::string_view text);
+std::string install_command(fix::PackageManager manager, const Strings& packages);
+
+}  // namespace hostfit

@@ -1,0 +1,133 @@
+"""`fix` gives steps that really work, and `why` names the rule of a real error."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from workshop import CLEAN_ENVIRONMENT, MACHINE, finding
+
+
+def plan(shop, *arguments, env=None):
+    cache = {"XDG_CACHE_HOME": str(shop.folder / "cache")}
+    report, status = shop.report("fix", *arguments, env=cache | (env or {}))
+    assert status == (0 if report["passes"] else 1)
+    return report
+
+
+def needing(shop, *sonames, **options):
+    libraries = [shop.library(name) for name in sonames]
+    module = shop.module("native", "", *libraries)
+    for library in libraries:
+        library.unlink()
+    return shop.package(module, **options)
+
+
+def test_a_sound_wheel_needs_no_step(shop):
+    report = plan(shop, needing(shop))
+    assert (report["passes"], report["steps"]) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("target", "packages", "start"),
+    [
+        ("debian:12", ["libgl1", "libzbar0"], "apt-get"),
+        ("debian:13", ["libgl1", "libzbar0t64"], "apt-get"),
+        ("rhel:9", ["libGL.so.1()(64bit)", "libzbar.so.0()(64bit)"], "dnf install -y 'libGL"),
+    ],
+)
+def test_one_line_installs_all_that_is_missing(shop, target, packages, start):
+    (step,) = plan(shop, needing(shop, "libGL.so.1", "libzbar.so.0"), "-t", target)["steps"]
+    assert (step["kind"], sorted(step["packages"]), step["verified"]) == ("system-packages", packages, True)
+    assert step["command"].startswith(start)
+
+
+def test_a_library_that_no_package_has_is_not_verified(shop):
+    report = plan(shop, needing(shop, "libnowhere.so.1"))
+    assert not report["passes"]
+    assert [step["verified"] for step in report["steps"]] == [False]
+
+
+def test_a_search_path_that_really_works(shop):
+    library = shop.library("it's here/libown.so.1")
+    site = shop.unpack(shop.package(shop.module("native", "", library), {"pkg/it's here/libown.so.1": library}))
+    assert shop.really("import pkg") is not None
+    (step,) = plan(shop, site, "--import", "pkg")["steps"]
+    script = f"{step['command']}; {sys.executable} -B -c 'import pkg'"
+    assert subprocess.run(["sh", "-c", script], cwd=site, env=CLEAN_ENVIRONMENT).returncode == 0
+
+
+def test_the_newest_release_that_loads_is_pinned(shop):
+    releases = {"1.0": "", "1.1": "", "1.2": "raise RuntimeError('no')", "1.3": ""}
+    for version, source in releases.items():
+        platform = f"manylinux_2_{34 if version == '1.3' else 17}_{MACHINE}"
+        shop.wheel({"a/__init__.py": source}, f"a-{version}", tag=f"py3-none-{platform}")
+    (shop.folder / "requirements.txt").write_text("a==1.3")
+    options = ["requirements.txt", "--offline", "--find-links", "."]
+    assert plan(shop, *options, "-t", "debian:12")["steps"] == []
+    report = plan(shop, *options, "-t", "debian:12", "-t", "centos:7")
+    assert [(step["kind"], step["packages"]) for step in report["steps"]] == [("pin", ["a==1.1"])]
+
+
+def test_only_the_author_is_told_to_rebuild(shop):
+    wheel = needing(shop, "libnowhere.so.1")
+    app = shop.wheel({"app.py": "import pkg"}, "app-1", metadata=["Requires-Dist: pkg"])
+    assert "auditwheel" in shop.run("check", wheel).stdout
+    assert "auditwheel" not in shop.run("check", app, wheel).stdout
+
+
+def traceback_of(shop, wheel):
+    site = shop.unpack(wheel)
+    command = [sys.executable, "-B", "-c", "import pkg"]
+    return subprocess.run(command, cwd=site, capture_output=True, text=True).stderr
+
+
+BREAKAGES = {
+    "library-missing": lambda shop: needing(shop, "libnowhere.so.1"),
+    "symbol-missing": lambda shop: shop.package(shop.module("native", "void gone(void);", init="gone();")),
+    "library-invalid": lambda shop: shop.wheel({"pkg.so": "not a library"}),
+    "module-missing": lambda shop: shop.wheel({"pkg.py": "import absent"}),
+    "import-raises": lambda shop: shop.wheel({"pkg.py": "from helper import gone", "helper.py": ""}),
+}
+
+
+@pytest.mark.parametrize("rule", BREAKAGES)
+def test_why_names_the_rule_in_a_ci_log(shop, rule):
+    wheel = BREAKAGES[rule](shop)
+    lines = traceback_of(shop, wheel).splitlines()
+    log = "".join(f"2026-01-02T03:04:05Z \033[31m[rank3]: {line}\033[0m\r\n" for line in lines)
+    report, status = shop.report("why", "-", input=log)
+    named = finding(report["results"][0], rule)
+    assert status == 0
+    assert f"{named['exception']}: {named['loader_message']}" == lines[-1]
+
+    report, status = shop.report("why", "-", wheel, input=log)
+    assert (status, finding(report["results"][0], rule)["files"] != []) == (0, True)
+
+
+def test_why_says_when_it_does_not_know(shop):
+    assert shop.run("why", "-", input="ZeroDivisionError: division by zero\n").returncode == 3
+    assert shop.run("why", "absent.log").returncode == 2
+
+
+def test_a_target_carries_its_own_hardware(shop):
+    report, _ = shop.report("check", needing(shop), "-t", "rhel:9,gpu=A100,driver=535", "-t", "rhel:9")
+    assert [len(each["target"]["gpus"]) for each in report["results"]] == [1, 0]
+    assert shop.run("check", needing(shop), "-t", "rhel:9,colour=red").returncode == 2
+
+
+def test_several_reports_and_imports_in_one_run(shop):
+    wheel = shop.wheel({"a.py": "", "b.py": "import absent"})
+    done = shop.run("check", wheel, "--import", "a,b", "--report", "json=r.json", "--report", "html=r.html")
+    assert "module-missing" in done.stdout
+    assert json.loads((shop.folder / "r.json").read_text())["verdict"] == "fails"
+    assert "module-missing" in (shop.folder / "r.html").read_text()
+
+
+def test_an_environment_opens_with_its_broken_packages(shop):
+    sources = {"a": "", "b": "import absent", "c": ""}
+    wheels = [shop.wheel({f"{name}.py": source}, f"{name}-1") for name, source in sources.items()]
+    rows = [line.split() for line in shop.run("check", *wheels).stdout.splitlines()]
+    assert ["✗", "b", "1", "module-missing"] in rows
+    assert ["✓", "2", "other", "packages"] in [row[:4] for row in rows]
