@@ -38,10 +38,10 @@ class _Function:
 
 class LibraryLoader:
     def __init__(self, kind):
-        self._kind = kind
+        self._dlltype = kind
 
     def LoadLibrary(self, name):
-        return self._kind(name)
+        return self._dlltype(name)
 
     __getitem__ = LoadLibrary
 
@@ -49,9 +49,9 @@ class LibraryLoader:
         if name.startswith("_"):
             raise AttributeError(name)
         if _host.minor < 12:
-            return self._kind(name)
+            return self._dlltype(name)
         try:
-            return self._kind(name)
+            return self._dlltype(name)
         except OSError as error:
             raise AttributeError(name) from error
 

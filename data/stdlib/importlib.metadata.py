@@ -47,7 +47,9 @@ class EntryPoints:
         return {point.name for point in self}
 
     def select(self, **wanted):
-        return EntryPoints([each for each in self if all(getattr(each, key) == wanted[key] for key in wanted)])
+        return EntryPoints(
+            [each for each in self if all(getattr(each, key) == wanted[key] for key in wanted)]
+        )
 
     def __getitem__(self, name):
         if not isinstance(name, str):

@@ -36,6 +36,7 @@ struct CheckRequest {
   Session* session = nullptr;           // if given, its threads count in place of `jobs`
   std::vector<std::string> find_links;  // folders of wheels, for requirements and locks
   bool offline = false;
+  std::string script;  // a program whose own imports are judged, after `imports`
 };
 
 struct InspectRequest {
@@ -56,6 +57,7 @@ struct RenderOptions {
   bool color = false;
   bool verbose = false;  // text: shorten no list
   size_t width = 80;
+  bool shows_tree = true;  // text: the load tree, where the results have one
 };
 
 CheckReport check(const CheckRequest& request);

@@ -36,6 +36,14 @@ struct SearchedPlace {
 };
 
 // One cause, however many files it breaks.
+// A library that a finding says is absent, or cannot be seen.
+struct MissingLibrary {
+  std::string name;
+  std::string needed_for;  // the file that was being loaded
+  std::string installer;   // "apt-get install"; empty when no package is known
+  std::string package;
+};
+
 struct Finding {
   std::string rule;
   Severity severity = Severity::kError;
@@ -52,6 +60,8 @@ struct Finding {
   std::vector<std::string> fixes;            // alternatives
   std::string waiver;                        // the reason for which a policy lets it pass
   std::vector<DisassemblyLine> disassembly;  // around the instruction that a CPU finding is about
+  std::vector<std::string> packages;         // the distributions whose files are at fault
+  std::vector<MissingLibrary> libraries;
 };
 
 // A library, what it resolved to, and by which rule. Listed depth first.

@@ -2,10 +2,12 @@
 #include "api/each_target.h"
 #include "api/inside_image.h"
 #include "api/pipeline.h"
+#include "api/script.h"
 #include "api/subject.h"
 #include "checks/checks.h"
 #include "hostfit/hostfit.h"
 #include "inspect/hardware_coverage.h"
+#include "render/joined_findings.h"
 #include "render/publish.h"
 
 namespace hostfit {
@@ -30,17 +32,24 @@ Assessment check_on_target(const Artifact& artifact, const Target& target, const
   };
   // Say what it all means.
   Assessment result = assess(evidence, request.tree);
-  if (!request.imports.empty() && artifact.wheels().empty())
+  if (!request.script.empty()) {
+    result.subject = request.script + " with " + result.subject;
+  } else if (!request.imports.empty() && artifact.wheels().empty()) {
     result.subject = list_in_words(request.imports) + " in " + result.subject;
+  }
   return result;
 }
 
 }  // namespace
 
 TargetCheck target_check(const CheckRequest& request, Session& session) {
-  return [&request, &session, notes = python::read_package_notes(request.package_notes, session.limits())](
+  CheckRequest own = request;
+  const auto script = read_script(own, session);
+  return [own, script, &session, notes = python::read_package_notes(request.package_notes, session.limits())](
              const Artifact& artifact, const Target& target) {
-    return check_on_target(artifact, target, request, notes, session);
+    Artifact whole = artifact;
+    whole.inputs.insert(whole.inputs.end(), script.begin(), script.end());
+    return check_on_target(whole, target, own, notes, session);
   };
 }
 
@@ -59,7 +68,7 @@ Assessments check_paths(const CheckRequest& request, Session& session, CheckRepo
 CheckReport check(const CheckRequest& request) {
   const SessionCall call(request.session, request.jobs);
   CheckReport report;
-  report.results = publish(check_paths(request, call.session(), report));
+  report.results = join_missing_libraries(publish(check_paths(request, call.session(), report)));
   return report;
 }
 

@@ -1,5 +1,6 @@
 #include "hostfit/diff.h"
 
+#include <filesystem>
 #include "api/pipeline.h"
 #include "api/target_source.h"
 #include "artifact/read_inputs.h"
@@ -19,18 +20,67 @@ bool is_zip_file(const std::string& path) {
   }
 }
 
+bool holds_wheels(const std::string& path) {
+  std::error_code no_folder;
+  const std::filesystem::directory_iterator entries(path, no_folder);
+  return is_zip_file(path) || std::any_of(begin(entries), end(entries), [](const auto& entry) {
+           return entry.path().extension() == ".whl";
+         });
+}
+
+// A root may have a wheel lying in it.
+bool is_wheel_operand(const std::string& path) {
+  std::error_code absent;
+  return holds_wheels(path) && !std::filesystem::exists(path + "/usr", absent);
+}
+
+// A wheel of a folder is compared with the one of its project that shares the most of its tags.
+InputPointer counterpart_of(const Input& wheel, const std::vector<InputPointer>& others) {
+  const Distribution& own = wheel.distributions.front();
+  const auto likeness = [&](const InputPointer& other) {
+    const Distribution& theirs = other->distributions.front();
+    if (theirs.key() != own.key()) return 0;
+    if (own.tags.empty() || theirs.tags.empty()) return 1;
+    const auto mine = own.tags[0].linux_platform().value_or(PlatformTag());
+    const auto its = theirs.tags[0].linux_platform().value_or(PlatformTag());
+    return 1 + (mine.architecture == its.architecture ? 4 : 0) + (mine.libc == its.libc ? 2 : 0) +
+           (own.tags[0].abi == theirs.tags[0].abi ? 1 : 0);
+  };
+  const auto best = std::ranges::max_element(others, {}, likeness);
+  return best != others.end() && likeness(*best) != 0 ? *best : nullptr;
+}
+
 DiffReport diff_wheels(const DiffRequest& request, Session& session) {
-  if (request.operands.size() != 2 || !std::ranges::all_of(request.operands, is_zip_file) ||
+  if (request.operands.size() != 2 || !std::ranges::all_of(request.operands, holds_wheels) ||
       !request.for_paths.empty())
     fail("compare two wheels with each other, or hosts with each other; --for goes with hosts");
   DiffReport report{.of_wheels = true, .first = {request.operands[0]}};
-  const auto wheels = read_inputs(request.operands, session, report.errors);
-  for (const InputPointer& input : wheels) {
-    if (!input->wheel) report.errors.push_back({input->given, "this zip is not a wheel"});
-  }
+  const auto read_wheels = [&](const std::string& path) {
+    auto inputs = read_inputs({path}, session, report.errors);
+    if (std::erase_if(inputs, [](const InputPointer& input) { return !input->wheel; }) != 0 &&
+        is_zip_file(path))
+      report.errors.push_back({path, "this zip is not a wheel"});
+    return inputs;
+  };
+  const auto before = read_wheels(request.operands[0]);
+  const auto after = read_wheels(request.operands[1]);
   if (!report.errors.empty()) return report;
-  report.comparisons = {compare_wheels(*wheels.front(), *wheels.back(), session)};
-  report.comparisons[0].names = {request.operands[1]};
+  const bool is_pair =
+      std::ranges::all_of(request.operands, is_zip_file) && before.size() == 1 && after.size() == 1;
+  Comparison projects{.names = {request.operands[1]}};
+  for (const InputPointer& wheel : after) {
+    if (const InputPointer old = is_pair ? before.front() : counterpart_of(*wheel, before)) {
+      report.comparisons.push_back(compare_wheels(old, wheel, session));
+      report.comparisons.back().names = {wheel->given};
+    } else {
+      projects.differences.push_back({"wheels", wheel->label(), Change::kExtra, "", "", true});
+    }
+  }
+  for (const InputPointer& wheel : before) {
+    if (!is_pair && !counterpart_of(*wheel, after))
+      projects.differences.push_back({"wheels", wheel->label(), Change::kMissing});
+  }
+  if (!projects.differences.empty()) report.comparisons.push_back(std::move(projects));
   return report;
 }
 
@@ -120,8 +170,8 @@ bool DiffReport::is_worse() const {
 DiffReport diff(const DiffRequest& request) {
   const SessionCall call(request.session, request.jobs);
   Session& session = call.session();
-  return std::ranges::any_of(request.operands, is_zip_file) ? diff_wheels(request, session)
-                                                            : diff_hosts(request, session);
+  return std::ranges::any_of(request.operands, is_wheel_operand) ? diff_wheels(request, session)
+                                                                 : diff_hosts(request, session);
 }
 
 }  // namespace hostfit

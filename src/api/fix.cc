@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "remedy/planner.h"
 #include "render/fix_text.h"
+#include "render/joined_findings.h"
 #include "render/publish.h"
 
 namespace hostfit {
@@ -62,7 +63,9 @@ FixPlan plan_fix(const CheckRequest& request) {
       return changes.pins.empty() && changes.releases.empty()
                  ? check_inside_image(changed, check, session, errors)
                  : Assessments();
-    return subject.check(with_releases(targets, request, changes, session), check, changes.pins, errors);
+    Pins pins(changes.pins.begin(), changes.pins.end());
+    for (const std::string& project : changes.removed) pins[project] = std::nullopt;
+    return subject.check(with_releases(targets, request, changes, session), check, pins, errors);
   };
   Assessments results = check_with({.imports = request.imports}, plan.errors);
   const PlanTrial trial = [&](const PlannedChanges& changes) {
@@ -72,7 +75,7 @@ FixPlan plan_fix(const CheckRequest& request) {
   };
   if (plan.errors.empty())
     plan.steps = plan_steps(results, request.imports, trial, [](const Fix& each) { return text_of(each); });
-  plan.results = publish(results);
+  plan.results = join_missing_libraries(publish(results));
   return plan;
 }
 

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "inspect/hardware_coverage.h"
 #include "policy/judgement.h"
+#include "render/joined_findings.h"
 #include "render/publish.h"
 
 namespace hostfit {
@@ -49,9 +50,17 @@ std::vector<TargetSource> policy_targets(const Policy& policy, Session& session)
     std::erase(extras, "");
     const std::string suffix = extras.empty() ? "" : " (" + join(extras, ", ") + ")";
     for (TargetSource& source : find_targets({name}, overrides, session)) {
-      source.open = [open = std::move(source.open), suffix](const Architecture* architecture) {
+      source.open = [open = std::move(source.open), suffix,
+                     allowed =
+                         policy.allowed_libraries.value_or(Strings())](const Architecture* architecture) {
         auto target = open(architecture);
-        if (target) target->name += suffix;
+        if (!target) return target;
+        target->name += suffix;
+        // A table cannot show the libraries that the policy says will be there.
+        if (target->kind == Target::Kind::kBuiltIn && !allowed.empty()) {
+          target->supposed_libraries = allowed;
+          target->assumptions.emplace_back("the policy's allowed libraries are installed");
+        }
         return target;
       };
       sources.push_back(std::move(source));
@@ -131,7 +140,7 @@ CheckReport gate(const GateRequest& request) {
 
   const std::string today = fmt::format("{:%Y-%m-%d}", fmt::gmtime(std::time(nullptr)));
   const Judged judged{.files = !request.paths.empty() && report.errors.empty(), .host = host_was_judged};
-  report.results = apply_policy(policy, today, judged, publish(results));
+  report.results = join_missing_libraries(apply_policy(policy, today, judged, publish(results)));
   return report;
 }
 
@@ -140,7 +149,15 @@ std::string initial_policy(const GateRequest& request) {
   if (const std::string found = request.policy.empty() ? find_policy() : ""; !found.empty())
     fail("{} holds a policy already", found);
   const SessionCall call(request.session, request.jobs);
-  return policy_text_for(inspect_whole(request.paths, call.session()));
+  const std::string text = policy_text_for(inspect_whole(request.paths, call.session()));
+  CheckReport unused;
+  const auto needs_dependencies = [](const Assessment& result) {
+    return std::ranges::count(result.diagnostics, "module-not-supplied", &Diagnostic::rule) != 0;
+  };
+  const CheckRequest trial{.paths = request.paths, .targets = {"debian:13"}, .ignore_tags = true};
+  return std::ranges::any_of(check_paths(trial, call.session(), unused), needs_dependencies)
+             ? text + dependency_waiver_text()
+             : text;
 }
 
 }  // namespace hostfit

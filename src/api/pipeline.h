@@ -9,7 +9,7 @@
 
 namespace hostfit {
 
-// The request and the session must outlive it.
+// The session must outlive it.
 TargetCheck target_check(const CheckRequest& request, Session& session);
 
 // All of `check` but the wording. The report gets its errors and its coverage.

@@ -113,8 +113,14 @@ std::vector<LockedPackage> Subject::packages_on(const InstallPlatform& platform,
       requirement = {{requirement.name, requirement.extras, "", requirement.marker}};
   }
   std::erase_if(loose.constraints, [&](const Requirement& each) { return pins.contains(each.name); });
-  for (const auto& [name, specifier] : pins)
-    loose.requirements.push_back({{.name = name, .specifier = specifier}});
+  for (const auto& [name, specifier] : pins) {
+    if (specifier) {
+      loose.requirements.push_back({{.name = name, .specifier = *specifier}});
+    } else {
+      std::erase_if(loose.requirements,
+                    [&name = name](const LooseRequirement& each) { return each.name == name; });
+    }
+  }
   if (loose.requirements.empty()) return packages;
 
   ResolvedRequirements resolved =
@@ -185,6 +191,9 @@ Assessments Subject::check_on(Target target, const TargetCheck& check, const Pin
   for (Artifact& artifact : group_inputs(inputs)) {
     for (const InputPointer& wheel : installation.wheels)
       artifact.locked.push_back(wheel->distributions.front().key());
+    for (const auto& [name, specifier] : pins) {
+      if (!specifier) artifact.uninstalled.push_back(name);
+    }
     results.push_back(check(artifact, target));
   }
   if (results.empty()) results.push_back(bare_assessment(target, platform));

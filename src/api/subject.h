@@ -8,8 +8,8 @@
 
 namespace hostfit {
 
-// Specifiers that replace those of the locks and inputs, by project.
-using Pins = std::map<std::string, std::string>;
+// Specifiers that replace those of the locks and inputs, by project. A project without one is taken out.
+using Pins = std::map<std::string, std::optional<std::string>>;
 
 class Subject {
  public:

@@ -90,7 +90,8 @@ Sources local_sources(const std::string& name, const LocalName& local, Session& 
 // NAME or NAME/ARCH, where NAME may be a pattern.
 Sources built_in_sources(const std::string& typed) {
   const auto [stem, machine] = cut(typed, "/");
-  const Strings names = release_names(stem);
+  const auto slim = slim_image_called(stem);
+  const Strings names = slim ? Strings{slim->release} : release_names(stem);
   if (names.empty()) {
     const std::string advice = suggest_release(stem);
     fail("target {}: no such file or built-in target; {}", typed,
@@ -101,14 +102,15 @@ Sources built_in_sources(const std::string& typed) {
 
   Sources sources;
   for (const std::string& name : names) {
-    const std::string full_name = named ? join_path(name, named->name) : name;
+    const std::string shown = slim ? lower_case(stem) : name;
+    const std::string full_name = named ? join_path(shown, named->name) : shown;
     const auto open = [=](const Architecture* wanted) -> std::optional<Target> {
       const Architecture& architecture = named ? *named : wanted ? *wanted : *find_architecture("x86_64");
       const auto has_row = [&](const std::string& each) { return find_release(each, architecture); };
       if (std::ranges::none_of(names, has_row))
         fail("there is no built-in table for it on {}; give a root, image or profile", architecture.name);
       if (!has_row(name)) return std::nullopt;
-      Target target = built_in_target(*has_row(name));
+      Target target = slim ? slim_target(*slim, *has_row(name)) : built_in_target(*has_row(name));
       target.name = full_name;
       return target;
     };

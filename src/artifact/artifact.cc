@@ -123,4 +123,14 @@ std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs) {
   return artifacts;
 }
 
+const void* identity_of(const Artifact& artifact, Session& session) {
+  struct Identities {
+    std::mutex lock;
+    std::set<std::vector<InputPointer>> known;
+  };
+  auto& identities = memo_of<Identities>(session);
+  const std::scoped_lock lock(identities.lock);
+  return &*identities.known.insert(artifact.inputs).first;
+}
+
 }  // namespace hostfit

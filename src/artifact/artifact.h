@@ -11,7 +11,8 @@ namespace hostfit {
 struct Artifact {
   std::string subject;
   std::vector<InputPointer> inputs;
-  Strings locked;  // the projects that came from a lock or from requirements
+  Strings locked;       // the projects that came from a lock or from requirements
+  Strings uninstalled;  // projects of an environment that are taken to be gone
 
   std::vector<const Distribution*> distributions() const;
   // Those that an installer has yet to accept.
@@ -24,5 +25,8 @@ struct Artifact {
 // One artifact of all inputs, unless some wheels are alternatives: builds of one project for several Pythons
 // or platforms. Each of those gets its own artifact, with the matching builds of the other projects.
 std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs);
+
+// Equal for artifacts of the same inputs, and for no others, until the call ends. For the keys of memos.
+const void* identity_of(const Artifact& artifact, Session& session);
 
 }  // namespace hostfit

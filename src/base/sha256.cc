@@ -1,17 +1,17 @@
 #include "base/sha256.h"
 
-#include <llvm/ADT/StringRef.h>
-#include <llvm/Support/SHA256.h>
+#include <nettle/sha2.h>
 
 namespace hostfit {
 
+// Not LLVM's: version 14 gives a wrong digest from 512 MiB on.
 std::string sha256_of(std::string_view bytes) {
-  llvm::SHA256 hasher;
-  // In pieces, since LLVM 14 counts the bytes of one call in 32 bits.
-  for (size_t at = 0; at < bytes.size(); at += size_t{1} << 24)
-    hasher.update(llvm::StringRef(bytes.substr(at, size_t{1} << 24)));
-  const auto digest = hasher.final();
-  return {digest.begin(), digest.end()};
+  sha256_ctx hasher{};
+  sha256_init(&hasher);
+  sha256_update(&hasher, bytes.size(), reinterpret_cast<const uint8_t*>(bytes.data()));
+  std::string digest(SHA256_DIGEST_SIZE, '\0');
+  sha256_digest(&hasher, digest.size(), reinterpret_cast<uint8_t*>(digest.data()));
+  return digest;
 }
 
 }  // namespace hostfit

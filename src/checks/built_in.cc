@@ -46,7 +46,9 @@ void explain_table_limits(const FaultGroup& group, Diagnostic& finding) {
   const Fault::Kind kind = group.first().kind;
   const Fix look = fix::in_request("check against a profile or an image of the real machine");
   if (kind == kLibraryUnseen || kind == kLibraryNotSupplied) {
-    finding.cause = "a built-in target knows only its core runtime";
+    finding.cause = group.deployment().target().lists_all_libraries
+                        ? "the image has it, and the built-in table does not list its symbols"
+                        : "a built-in target knows only its core runtime";
     finding.fixes = {look};
     finding.searched.clear();
   } else if (kind == kModuleNotSupplied && group.deployment().unmet_requirements().empty()) {

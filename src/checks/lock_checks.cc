@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "checks/checks.h"
 #include "packaging/distribution.h"
 
 namespace hostfit {
@@ -47,6 +48,7 @@ Diagnostic lack_of_wheel(const LockedPackage& package, const InstallPlatform& pl
   if (package.wheels.empty() && package.complaint.empty()) {
     finding.message = fmt::format("{} comes only as source, which hostfit does not build", label);
     finding.fixes = {fix::in_request("build its wheel for the target, and give that too")};
+    add_sibling_builds(finding);
     return finding;
   }
   finding.fixes = {fix::other_build("pin a release that has one; hostfit fix searches for it")};
@@ -55,6 +57,7 @@ Diagnostic lack_of_wheel(const LockedPackage& package, const InstallPlatform& pl
     finding.fixes.emplace_back(fix::UseLibc{platform.libc, least});
     finding.concerns = {HostPart::kLibc};
   }
+  add_sibling_builds(finding);
   return finding;
 }
 

@@ -1,6 +1,7 @@
 // Which distributions the diagnostics are about.
 #include <set>
 
+#include "base/data.h"
 #include "checks/checks.h"
 
 namespace hostfit {
@@ -10,7 +11,7 @@ std::set<std::string> dependencies_in(const Artifact& artifact) {
   std::set<std::string> names(artifact.locked.begin(), artifact.locked.end());
   for (const InputPointer& input : artifact.inputs) {
     for (const Distribution& distribution : input->distributions) {
-      if (input->environment) names.insert(distribution.key());
+      if (distribution.is_from_index) names.insert(distribution.key());
       for (const Requirement& requirement : distribution.requirements) {
         if (!has_text(requirement.marker, "extra")) names.insert(requirement.name);
       }
@@ -38,17 +39,42 @@ std::string importer_of(const Deployment& deployment, const Diagnostic& diagnost
   return "";
 }
 
+// A package that says which release it was built for needs no search.
+void name_matching_release(const Deployment& deployment, Diagnostic& diagnostic) {
+  for (Fix& each : diagnostic.fixes) {
+    for (const UnmetRequirement& unmet : deployment.unmet_requirements()) {
+      const auto* match = std::get_if<fix::MatchVersion>(&each);
+      if (match != nullptr && unmet.supplied != nullptr &&
+          contains(diagnostic.owners, unmet.wanted_by->key()) &&
+          normal_project_name(cut(match->project, " ").first) == unmet.supplied->key())
+        each = fix::InstallRequirement{unmet.requirement->name, unmet.requirement->specifier};
+    }
+  }
+}
+
 void advise_its_user(Diagnostic& diagnostic) {
   const size_t dropped = std::erase_if(diagnostic.fixes, [](const Fix& each) {
     const auto* advice = std::get_if<fix::Advice>(&each);
     return advice != nullptr && advice->kind == fix::Advice::Kind::kRebuild;
   });
+  add_sibling_builds(diagnostic);
   if (dropped != 0 && !diagnostic.installable)
     diagnostic.fixes.emplace_back(
         fix::other_build("use another release of " + list_in_words(diagnostic.owners, 2)));
 }
 
 }  // namespace
+
+void add_sibling_builds(Diagnostic& diagnostic) {
+  static const Table table(data_file("sibling-builds.tsv"));
+  // It would not mend the others.
+  if (diagnostic.owners.size() != 1) return;
+  const std::string& project = diagnostic.owners.front();
+  const Table::Row* row = table.find("project", project);
+  if (row == nullptr || !contains(words((*row)["rules"]), diagnostic.rule)) return;
+  for (const std::string_view sibling : words((*row)["siblings"]))
+    diagnostic.fixes.emplace_back(fix::UseSibling{project, std::string(sibling)});
+}
 
 void judge_packages(const Deployment& deployment, Assessment& result) {
   const std::set<std::string> dependencies = dependencies_in(deployment.artifact());
@@ -60,6 +86,11 @@ void judge_packages(const Deployment& deployment, Assessment& result) {
       if (const Distribution* owner = distribution_with(deployment, file))
         add_once(diagnostic.owners, owner->key());
     }
+    // A library that Python code opens is in no file's list of needs.
+    if (const std::string importer = importer_of(deployment, diagnostic);
+        diagnostic.owners.empty() && dependencies.contains(importer))
+      diagnostic.owners = {importer};
+    name_matching_release(deployment, diagnostic);
     if (!diagnostic.owners.empty() && std::ranges::all_of(diagnostic.owners, [&](const std::string& name) {
           return dependencies.contains(name);
         }))

@@ -108,6 +108,8 @@ void add_check_options(CLI::App& command, Arguments& arguments) {
                  "Judge only what these imports load; repeatable or with commas, in order")
       ->delimiter(',')
       ->type_name("MODULE");
+  command.add_option("--script", arguments.request.script, "Judge only what this program's own imports load")
+      ->type_name("FILE");
   add_repeatable(command, "--package-note", arguments.request.package_notes,
                  "A note on what a module loads; repeatable")
       ->type_name("FILE");
@@ -295,8 +297,10 @@ std::optional<int> parse_arguments(int count, const char* const* words, Argument
   // The page draws the dependency graph and the hardware coverage.
   if (lower_case(arguments.render.format) == "html" ||
       std::ranges::any_of(arguments.reports,
-                          [](const std::string& each) { return lower_case(each).starts_with("html="); }))
+                          [](const std::string& each) { return lower_case(each).starts_with("html="); })) {
+    arguments.render.shows_tree = arguments.request.tree;
     arguments.request.tree = arguments.request.coverage = true;
+  }
   arguments.command = app.get_subcommands().front()->get_name();
   return std::nullopt;
 }

@@ -130,7 +130,9 @@ void Deployment::install_wheels() {
   // An installer first removes the version that is there.
   std::erase_if(distributions_, [&](const Distribution* installed) {
     const auto replaces = [&](const Distribution* wheel) { return wheel->key() == installed->key(); };
-    if (contains(wheels, installed) || std::ranges::none_of(wheels, replaces)) return false;
+    const bool is_removed =
+        contains(artifact_.uninstalled, installed->key()) || std::ranges::any_of(wheels, replaces);
+    if (contains(wheels, installed) || !is_removed) return false;
     for (const RecordedFile& file : recorded_files(*installed, session_.limits()))
       files_.remove(normal_path(join_path(wheel_site_, file.path)));
     return true;

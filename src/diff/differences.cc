@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/path.h"
+#include "cpu/requirements.h"
 #include "gpu/cuda/needs.h"
 #include "inspect/inspection.h"
 
@@ -91,7 +92,12 @@ Section gpu_demands_of(const Input& input, Session& session) {
   return demands;
 }
 
-Sections wheel_sections(const Input& input, Session& session) {
+Sections wheel_sections(const InputPointer& pointer, Session& session) {
+  const Input& input = *pointer;
+  Section levels;
+  for (const CpuRequirements& cpu : cpu_requirements_of(pointer, session)) {
+    if (!cpu.in_use.name.empty()) levels[cpu.architecture] = cpu.in_use.name;
+  }
   const Inspection inspection = inspect_input(input);
   const Distribution& wheel = input.distributions.front();
   Section versions;
@@ -111,9 +117,13 @@ Sections wheel_sections(const Input& input, Session& session) {
     copies += fmt::format("{}{}{}({} bytes)", copies.empty() ? "" : " and ", number,
                           number.empty() ? "" : " ", file.facts->size);
   }
-  return {{"versions", versions},         {"platform", platform_of(wheel, inspection)},
-          {"outside libraries", outside}, {"GPU", gpu_demands_of(input, session)},
-          {"dependencies", dependencies}, {"bundled libraries", bundled}};
+  return {{"versions", versions},
+          {"platform", platform_of(wheel, inspection)},
+          {"CPU level", levels},
+          {"outside libraries", outside},
+          {"GPU", gpu_demands_of(input, session)},
+          {"dependencies", dependencies},
+          {"bundled libraries", bundled}};
 }
 
 // The libraries that the files load on either host, and the parts of the second that give them trouble.
@@ -146,7 +156,7 @@ Comparison compare_hosts(const Sections& first, const Sections& second) {
   });
 }
 
-Comparison compare_wheels(const Input& first, const Input& second, Session& session) {
+Comparison compare_wheels(const InputPointer& first, const InputPointer& second, Session& session) {
   return compare_sections(wheel_sections(first, session), wheel_sections(second, session),
                           [](const Difference& each) {
                             return each.section != "bundled libraries" &&

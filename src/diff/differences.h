@@ -10,7 +10,7 @@ namespace hostfit {
 
 Comparison compare_hosts(const Sections& first, const Sections& second);
 // Throws Error.
-Comparison compare_wheels(const Input& first, const Input& second, Session& session);
+Comparison compare_wheels(const InputPointer& first, const InputPointer& second, Session& session);
 // Keeps the differences that bear on some files, given their results, with trees, on each of the two hosts.
 void keep_relevant(const std::vector<const Assessment*>& on_first,
                    const std::vector<const Assessment*>& on_second, Comparison& comparison);

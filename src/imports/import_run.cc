@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "imports/packages.h"
 #include "imports/plug_ins.h"
+#include "target/library_packages.h"
 
 namespace hostfit {
 namespace {
@@ -52,14 +53,36 @@ bool is_plain_miss(const LoadResult& result) {
          result.faults.front().kind != Fault::Kind::kWrongArchitecture;
 }
 
-// The names that one module tries for one library are a single need.
-using Need = std::pair<std::string, std::string>;
+using Need = ImportRun::Need;
 
 Need need_of(const python::Load& load, std::string_view name) {
   return {load.place.through.empty() ? "" : load.place.through.back(), std::string(library_word(name))};
 }
 
 bool is_linux_name(std::string_view name) { return has_text(name, ".so"); }
+
+// Of the names that were tried for one library, the one to install. The last to fail is often for Windows.
+const python::Load* best_name_tried(const Deployment& deployment, const PythonProcess& python_process,
+                                    size_t failed, const std::vector<python::Load>& loads) {
+  const auto name_of_load = [&](const python::Load& load) -> const std::string& {
+    return python_process.record(load.attempt).name;
+  };
+  const auto is_miss = [&](const python::Load& load) {
+    const PythonProcess::Record& record = python_process.record(load.attempt);
+    return !record.is_extension && load.guarded && record.result.failure() != nullptr &&
+           is_plain_miss(record.result);
+  };
+  const auto last = std::ranges::find(loads, failed, &python::Load::attempt);
+  if (last == loads.end() || !is_miss(*last)) return nullptr;
+  const auto rank = [&](const python::Load& load) {
+    const std::string& name = name_of_load(load);
+    if (!is_miss(load) || need_of(load, name) != need_of(*last, name_of_load(*last))) return -1;
+    if (!is_linux_name(name) || has_text(name, "/")) return &load == &*last ? 1 : 0;
+    const fix::InstallLibrary library = installation_of(name, deployment.system());
+    return !library.package.empty() && library.installed_soname == name ? 4 : &load == &*last ? 3 : 2;
+  };
+  return &*std::ranges::max_element(loads, {}, rank);
+}
 
 // Compiled code may import the module that fails to load, but the package's source can do without it.
 bool is_tolerated(const PythonProcess& python_process, const python::Doubt& doubt,
@@ -201,7 +224,17 @@ bool ImportRun::pass_over(const python::Failure& failure, const std::vector<pyth
                                       [&](const python::Load& load) { return is_unseen(load.attempt); });
     if (earlier != loads.rend()) return pass_over_load(earlier->attempt, earlier->place);
   }
-  if (failure.kind == FailureKind::kLoad) return pass_over_load(failure.attempt, failure.place);
+  if (failure.kind == FailureKind::kLoad) {
+    const python::Load* best = best_name_tried(deployment_, *python_process_, failure.attempt, loads);
+    if (best == nullptr) return pass_over_load(failure.attempt, failure.place);
+    unmet_needs_.insert(need_of(*best, python_process_->record(best->attempt).name));
+    const bool is_new = pass_over_load(best->attempt, failure.place);
+    // The error that escapes may be that of another name.
+    if (const PythonProcess::Record& last = python_process_->record(failure.attempt);
+        is_linux_name(last.name))
+      attempts_.back().result.faults.front().line = last.result.faults.front().line;
+    return is_new;
+  }
   attempts_.push_back(attempt_of(*python_process_, failure));
   return (failure.kind == FailureKind::kModule || failure.kind == FailureKind::kStandardModule) &&
          !has_text(failure.name, ".") && !failure.place.file.empty() &&
@@ -232,11 +265,11 @@ void ImportRun::add_loads(const std::vector<python::Load>& loads) {
     if (obstacle(record.result)) {
       // A retry that worked, or a search along a list of places, loses nothing.
       const Need need = need_of(load, record.name);
-      const bool searching =
-          (!record.is_extension && load.guarded && met.contains(need)) ||
-          (is_plain_miss(record.result) &&
-           (has_text(record.name, "/") || fruitful_lines.contains(attempt.source_line) ||
-            met.contains(need) || (!is_linux_name(record.name) && named_for_linux.contains(need))));
+      const bool searching = (!record.is_extension && load.guarded && met.contains(need)) ||
+                             (is_plain_miss(record.result) &&
+                              (has_text(record.name, "/") || fruitful_lines.contains(attempt.source_line) ||
+                               met.contains(need) || unmet_needs_.contains(need) ||
+                               (!is_linux_name(record.name) && named_for_linux.contains(need))));
       if (loaded.contains(record.name) || searching || !listed.insert(record.name).second) continue;
       is_certain = record.is_assumed_fixed && ((load.certain && !load.guarded) ||
                                                assumed_.causes.contains(cause_of(*obstacle(record.result))));

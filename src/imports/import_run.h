@@ -23,6 +23,9 @@ struct PythonStart {
 // shows whether it matters.
 class ImportRun {
  public:
+  // The names that one module tries for one library are a single need.
+  using Need = std::pair<std::string, std::string>;
+
   ImportRun(const PythonStart& start, const Strings& modules);
 
   // The first is the failure that a user would meet, if there is one.
@@ -49,6 +52,7 @@ class ImportRun {
   AssumedFixed assumed_;
   std::vector<ObservedLoad> attempts_;
   std::set<std::string> guarded_modules_;
+  std::set<Need> unmet_needs_;
   bool stuck_ = false;
 };
 

@@ -167,7 +167,10 @@ bool suppose_libraries(const Target& target, LoadResult& result) {
   return 0 != std::erase_if(result.faults, [&](const Fault& fault) {
            const bool is_absent =
                fault.kind == Fault::Kind::kLibraryMissing || fault.kind == Fault::Kind::kLibraryUnseen;
-           return is_absent && contains(target.supposed_libraries, fault.name);
+           return is_absent &&
+                  std::ranges::any_of(target.supposed_libraries, [&](const std::string& pattern) {
+                    return matches_pattern(pattern, fault.name);
+                  });
          });
 }
 

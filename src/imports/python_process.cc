@@ -53,7 +53,8 @@ PythonProcess::PythonProcess(const Deployment& deployment, const Process& starte
       assumed_(std::move(assumed)),
       platform_(platform_of(deployment, started)),
       compiled_startup_(deployment, platform_, !options.modules.empty()),
-      importer_(*this, &deployment.artifact(), options.notes, deployment.session()),
+      importer_(*this, identity_of(deployment.artifact(), deployment.session()), options.notes,
+                deployment.session()),
       guesses_native_imports_(options.guesses_native_imports) {}
 
 std::set<const ObjectFacts*> PythonProcess::loaded_facts() const {

@@ -11,7 +11,7 @@ namespace {
 // Keeps the searches in a package's sources for the next target.
 struct SourceMemo {
   std::mutex lock;
-  std::map<std::pair<const Artifact*, std::string>, std::shared_ptr<SearchedSources>> by_package;
+  std::map<std::pair<const void*, std::string>, std::shared_ptr<SearchedSources>> by_package;
 };
 
 // Where the text has `name` as a whole word, on a line that `accepts`.
@@ -44,7 +44,10 @@ SourceIndex::SourceIndex(const Deployment& deployment, const Package& package, s
   if (!deployment.is_off_target(package.path)) return;
   auto& memo = memo_of<SourceMemo>(deployment.session());
   const std::scoped_lock lock(memo.lock);
-  searched_ = memo.by_package.try_emplace({&deployment.artifact(), package.path}, searched_).first->second;
+  searched_ =
+      memo.by_package
+          .try_emplace({identity_of(deployment.artifact(), deployment.session()), package.path}, searched_)
+          .first->second;
 }
 
 void SourceIndex::read_folder(const std::string& folder, const std::string& module, int depth,

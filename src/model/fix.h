@@ -23,6 +23,7 @@ struct InstallLibrary {
   std::optional<PackageManager> manager;  // nothing when no package is to be named
   std::string package;                    // as that manager takes it; empty when none is known
   std::string installed_soname;           // that the package brings
+  std::string companion;                  // a package without which the library does not start
 };
 // One that defines a symbol version.
 struct UpgradeLibrary {
@@ -46,6 +47,12 @@ struct InstallRequirement {
 // The release of a project, or of a library, that the failing file was built against.
 struct MatchVersion {
   std::string project;
+};
+
+// Another project that publishes the same modules.
+struct UseSibling {
+  std::string project;
+  std::string sibling;
 };
 
 // NVIDIA's software.
@@ -138,10 +145,10 @@ inline Advice in_request(std::string text) { return {Advice::Kind::kRequest, std
 
 using Fix =
     std::variant<fix::Advice, fix::InstallLibrary, fix::UpgradeLibrary, fix::UpgradeCppRuntime,
-                 fix::InstallPython, fix::InstallRequirement, fix::MatchVersion, fix::UpgradeDriver,
-                 fix::InstallCudaWheel, fix::InstallCudaComponent, fix::InstallCudnn, fix::AddSearchFolder,
-                 fix::AvoidCopy, fix::Preload, fix::SetVariable, fix::ReorderImports, fix::UseRelease,
-                 fix::UseLibc, fix::UsePython, fix::UseCpu, fix::ScanFolders>;
+                 fix::InstallPython, fix::InstallRequirement, fix::MatchVersion, fix::UseSibling,
+                 fix::UpgradeDriver, fix::InstallCudaWheel, fix::InstallCudaComponent, fix::InstallCudnn,
+                 fix::AddSearchFolder, fix::AvoidCopy, fix::Preload, fix::SetVariable, fix::ReorderImports,
+                 fix::UseRelease, fix::UseLibc, fix::UsePython, fix::UseCpu, fix::ScanFolders>;
 
 // Alternatives, the best first.
 using Fixes = std::vector<Fix>;

@@ -71,7 +71,10 @@ std::vector<Distribution> read_distributions(const FileTree& tree, const std::st
   std::vector<Distribution> distributions;
   for (const std::string& name : tree.list(site)) {
     if (name.ends_with(".dist-info") || name.ends_with(".egg-info")) {
-      distributions.push_back(read_distribution(tree, join_path(site, name)));
+      const std::string folder = join_path(site, name);
+      distributions.push_back(read_distribution(tree, folder));
+      distributions.back().is_from_index =
+          tree.entry(folder + "/INSTALLER").file && !tree.entry(folder + "/direct_url.json").file;
     }
   }
   return distributions;

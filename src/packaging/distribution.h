@@ -19,6 +19,7 @@ struct Distribution {
   std::vector<WheelTag> declared_tags;  // in WHEEL
   bool is_pure = false;                 // Root-Is-Purelib
   FilePointer record;                   // may be null
+  bool is_from_index = false;           // an installer put it there, and was not given its file
 
   std::string key() const { return normal_project_name(name); }
   std::string label() const { return version.empty() ? name : name + " " + version; }

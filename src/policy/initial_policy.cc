@@ -99,4 +99,13 @@ allowed-libraries = {}
   return text;
 }
 
+std::string dependency_waiver_text() {
+  return R"(
+# To check the imports whole, give the gate a lock or requirements too, or set `dependencies`. Then remove this.
+[[waivers]]
+rule = "module-not-supplied"
+reason = "dependencies are not checked"
+)";
+}
+
 }  // namespace hostfit

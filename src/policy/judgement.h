@@ -32,4 +32,7 @@ std::vector<Result> apply_policy(const Policy& policy, const std::string& today,
 // A policy that these inputs meet.
 std::string policy_text_for(const std::vector<Inspection>& inspections);
 
+// For a first policy, whose wheels import dependencies that were not given.
+std::string dependency_waiver_text();
+
 }  // namespace hostfit

@@ -16,7 +16,7 @@ bool is_absent_module(const Failure& failure) {
 bool matters_if_conditional(const Failure& failure) {
   const bool is_raise = failure.kind == Failure::Kind::kRaise || failure.kind == Failure::Kind::kExit ||
                         failure.kind == Failure::Kind::kRefusal;
-  return failure.is_expected || !(is_absent_module(failure) || is_raise);
+  return failure.is_expected || (failure.kind != Failure::Kind::kModule && !is_raise);
 }
 
 }  // namespace

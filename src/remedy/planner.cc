@@ -43,6 +43,13 @@ bool is_installable(const Problem& problem) {
   return problem.diagnostic.installable && !problem.diagnostic.installable->package.empty();
 }
 
+bool asks_for_other(const Problem& problem, const std::string& project) {
+  return std::ranges::any_of(problem.diagnostic.fixes, [&](const Fix& each) {
+    const auto* wanted = std::get_if<fix::InstallRequirement>(&each);
+    return wanted != nullptr && !wanted->specifier.empty() && wanted->project != project;
+  });
+}
+
 // The oldest that any target has, since a pin must serve them all. An installed release may be listed before
 // the wheel that replaces it.
 std::optional<ProjectVersion> version_of(const std::string& project, const Assessments& results,
@@ -88,16 +95,36 @@ class Planner {
         if (try_other_machine(*next, each)) break;
       }
     }
+    drop_needless_libraries();
+    std::map<fix::PackageManager, Strings> packages_by_manager;
+    for (const fix::InstallLibrary& library : libraries_) {
+      if (contains(changes_.libraries, library.installed_soname)) {
+        add_once(packages_by_manager[*library.manager], library.package);
+        if (!library.companion.empty()) add_once(packages_by_manager[*library.manager], library.companion);
+      }
+    }
     std::vector<FixStep> steps;
-    for (const auto& [manager, packages] : packages_)
+    steps.reserve(packages_by_manager.size() + changes_.pins.size() + steps_.size());
+    for (const auto& [manager, packages] : packages_by_manager)
       steps.push_back({StepKind::kSystemPackages, "install the system's libraries", packages,
                        install_command(manager, packages), true});
     for (const auto& [project, specifier] : changes_.pins) {
-      steps.push_back({StepKind::kPin,
-                       fmt::format("pin {}{} in the requirements, or install it", project, specifier),
-                       {project + specifier},
-                       "pip install " + shell_word(project + specifier),
-                       true});
+      const std::string pin = project + specifier;
+      const auto replaced = replaced_by_.find(project);
+      if (replaced == replaced_by_.end()) {
+        steps.push_back({StepKind::kPin,
+                         fmt::format("pin {} in the requirements, or install it", pin),
+                         {pin},
+                         "pip install " + shell_word(pin),
+                         true});
+      } else {
+        steps.push_back({StepKind::kPin,
+                         fmt::format("use {} in place of {}", pin, replaced->second),
+                         {pin},
+                         fmt::format("pip uninstall -y {} && pip install {}", shell_word(replaced->second),
+                                     shell_word(pin)),
+                         true});
+      }
     }
     std::ranges::move(steps_, std::back_inserter(steps));
     for (const Problem& problem : problems_in(results_)) add_advice(problem, steps);
@@ -125,10 +152,23 @@ class Planner {
     // Other targets may lack it too, and call it otherwise.
     for (const Problem& other : before) {
       if (is_installable(other) && other.diagnostic.installable->installed_soname == library.installed_soname)
-        add_once(packages_[*other.diagnostic.installable->manager], other.diagnostic.installable->package);
+        libraries_.push_back(*other.diagnostic.installable);
     }
 
     return true;
+  }
+
+  // A later step may have chosen another back end, or a release that does without the library.
+  void drop_needless_libraries() {
+    if (changes_.libraries.size() + changes_.pins.size() < 2) return;
+    for (const std::string& soname : Strings(changes_.libraries)) {
+      PlannedChanges changes = changes_;
+      std::erase(changes.libraries, soname);
+      auto results = trial_(changes);
+      if (!results || !problems_in(*results).empty()) continue;
+      changes_ = changes;
+      results_ = std::move(*results);
+    }
   }
 
   bool try_variable(const Problem& problem, const std::string& name, const std::string& value,
@@ -186,20 +226,23 @@ class Planner {
     return true;
   }
 
-  // A library of the system that the new release needs is left to a later step.
+  // A library of the system that the new release needs, or a release of another project, is left to a later
+  // step.
   bool is_mended(const Problem& problem, const std::string& project, const Assessments& results) const {
     const std::vector<Problem> before = problems_in(results_);
     return std::ranges::none_of(problems_in(results), [&](const Problem& each) {
       const bool is_new = std::ranges::count(before, each.key(), &Problem::key) == 0;
       const bool is_its = each.diagnostic.owners.empty() ? is_new : contains(each.diagnostic.owners, project);
-      return each.key() == problem.key() || (is_its && !is_installable(each));
+      return each.key() == problem.key() ||
+             (is_its && !is_installable(each) && !(is_new && asks_for_other(each, project)));
     });
   }
 
   // The newest release within the specifier that loads on every target, one series after another.
   bool try_releases(const Problem& problem, const std::string& project, const std::string& range,
-                    std::string bound) {
+                    std::string bound, const std::string& replaced = "") {
     PlannedChanges changes = changes_;
+    if (!replaced.empty()) changes.removed.push_back(replaced);
     for (int tried = 0; tried < kReleasesTried; ++tried) {
       const std::string specifier = std::string(trim(range + "," + bound, ","));
       changes.pins[project] = specifier;
@@ -212,8 +255,11 @@ class Planner {
           is_mended(problem, project, *results)) {
         changes_ = changes;
         results_ = std::move(*results);
+        if (!replaced.empty()) replaced_by_[project] = replaced;
         return true;
       }
+      // A sibling is only worth having as it is today.
+      if (!replaced.empty()) break;
       bound = older_series(*version);
     }
     return false;
@@ -223,6 +269,8 @@ class Planner {
     for (const Fix& each : problem.diagnostic.fixes) {
       const auto* wanted = std::get_if<fix::InstallRequirement>(&each);
       if (wanted != nullptr && try_releases(problem, wanted->project, wanted->specifier, "")) return true;
+      const auto* build = std::get_if<fix::UseSibling>(&each);
+      if (build != nullptr && try_releases(problem, build->sibling, "", "", build->project)) return true;
     }
     // Whoever is told to rebuild a file is its author, and wants no other release.
     const auto is_for_author = [](const Fix& each) {
@@ -236,7 +284,11 @@ class Planner {
       Problem own = problem;
       // The others' files may go on failing for the same cause.
       if (project != problem.diagnostic.owners.back()) own.target.clear();
-      const bool is_known = version_of(project, results_, "", &text).has_value();
+      // The release that matches another package may be a newer one.
+      const bool is_known = version_of(project, results_, "", &text).has_value() &&
+                            std::ranges::none_of(problem.diagnostic.fixes, [](const Fix& each) {
+                              return std::holds_alternative<fix::MatchVersion>(each);
+                            });
       if (searched_.insert(project).second)
         has_pinned |= try_releases(own, project, "", is_known ? "<" + text : "");
     }
@@ -262,9 +314,10 @@ class Planner {
   const PlanTrial& trial_;
   const std::function<std::string(const Fix&)>& words_for_;
   PlannedChanges changes_;
-  std::map<fix::PackageManager, Strings> packages_;
+  std::vector<fix::InstallLibrary> libraries_;
   std::vector<FixStep> steps_;
   std::set<std::string> searched_;
+  std::map<std::string, std::string> replaced_by_;  // the project that each sibling stands in for
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ namespace hostfit {
 struct PlannedChanges {
   Strings libraries;                             // sonames
   std::map<std::string, std::string> pins;       // specifiers, by project
+  Strings removed;                               // projects
   std::map<std::string, std::string> variables;  // an empty one is unset
   Strings imports;
   std::string driver;

@@ -2,6 +2,7 @@
 // and the way out.
 #include <fmt/format.h>
 
+#include <set>
 #include "render/disassembly.h"
 #include "render/formats.h"
 #include "render/matrix.h"
@@ -26,8 +27,7 @@ void write_headline(const Result& result, Page& page) {
 // A row for each distribution that has something wrong, and a count of the rest.
 void write_packages(const std::vector<PackageVerdict>& packages, Page& page) {
   const size_t sound = std::ranges::count(packages, Verdict::kLoads, &PackageVerdict::verdict);
-  constexpr size_t kFewest = 3;
-  if (packages.size() < kFewest || sound == packages.size()) return;
+  if (!lists_packages(packages)) return;
   page.blank();
   for (const PackageVerdict& package : packages) {
     if (package.verdict != Verdict::kLoads)
@@ -39,22 +39,59 @@ void write_packages(const std::vector<PackageVerdict>& packages, Page& page) {
                           counted(sound, "other package"), sound == 1 ? "its" : "their"));
 }
 
-void write_finding(const Finding& finding, Page& page) {
+// A brief one has only what it takes to act.
+void write_finding(const Finding& finding, const Result& result, Page& page, bool is_brief = false) {
   page.blank();
   const Style style = finding.severity == Severity::kError  ? Style::kRed
                       : finding.severity == Severity::kNote ? Style::kBold
                                                             : Style::kYellow;
-  page.paragraph(fmt::format("  {}[{}]: ", name_of(finding.severity), finding.rule), style, finding.message,
-                 4);
+  page.paragraph(fmt::format("  {}[{}]: ", name_of(finding.severity), finding.rule), style,
+                 headline(finding, result, page.verbose()), 4);
   if (!finding.loader_message.empty()) {
     page.paragraph("    ", Style::kPlain, error_line(finding));
-    page.blank();
+    if (!is_brief) page.blank();
   }
   for (const Detail& detail : details(finding, page.verbose())) {
+    if (is_brief && detail.label != "fix" && detail.label != "cause") continue;
     std::string_view label = detail.label;
     for (const std::string& line : detail.lines) page.field(std::exchange(label, ""), line);
   }
-  write_disassembly("code", finding.disassembly, page);
+  if (!is_brief) write_disassembly("code", finding.disassembly, page);
+}
+
+// Of several broken packages, the first finding of each.
+void write_brief_findings(const Result& result, Page& page) {
+  std::set<std::string> shown;
+  size_t others = 0;
+  for (const Finding& finding : result.findings) {
+    if (finding.severity < Severity::kWarning &&
+        (finding.packages.empty() || shown.insert(finding.packages.front()).second)) {
+      write_finding(finding, result, page, true);
+    } else {
+      ++others;
+    }
+  }
+  page.blank();
+  page.paragraph("  ", Style::kPlain,
+                 fmt::format("--verbose shows {}each chain, and hostfit fix gives the steps.",
+                             others == 0 ? "" : counted(others, "more finding") + " and "));
+}
+
+void write_findings(const Result& result, Page& page) {
+  const size_t sound = std::ranges::count(result.packages, Verdict::kLoads, &PackageVerdict::verdict);
+  if (!page.verbose() && result.packages.size() > sound + 2) return write_brief_findings(result, page);
+  // Warnings must not bury the answer.
+  constexpr size_t kMostWarnings = 5;
+  size_t warnings = 0;
+  for (const Finding& finding : result.findings) {
+    if (finding.severity < Severity::kWarning || ++warnings <= kMostWarnings || page.verbose())
+      write_finding(finding, result, page);
+  }
+  if (warnings > kMostWarnings && !page.verbose()) {
+    page.blank();
+    page.line(
+        fmt::format("  and {} (--verbose shows them)", counted(warnings - kMostWarnings, "more warning")));
+  }
 }
 
 void write_tree(const std::vector<LoadNode>& nodes, Page& page) {
@@ -75,8 +112,12 @@ void write_tree(const std::vector<LoadNode>& nodes, Page& page) {
     const std::string outcome = node.path.empty()        ? " not found"
                                 : node.path == node.name ? ""
                                                          : fmt::format(" → {} [{}]", node.path, node.rule);
-    page.line(fmt::format("  {}{}{}{}", join(rails, ""), branch, node.name, outcome),
-              node.path.empty() ? Style::kRed : Style::kPlain);
+    const std::string lead = fmt::format("  {}{}", join(rails, ""), branch);
+    if (node.path.empty()) {
+      page.line(lead + node.name + outcome, Style::kRed);
+    } else {
+      page.paragraph(lead, Style::kPlain, node.name + outcome, 3 * node.depth + 4);
+    }
     rails.emplace_back(node.depth == 0 ? "" : continues[index] ? "│  " : "   ");
   }
 }
@@ -85,24 +126,13 @@ void write_tree(const std::vector<LoadNode>& nodes, Page& page) {
 
 std::string check_as_text(const CheckReport& report, const RenderOptions& options) {
   Page page(options);
-  for (const Result* shown : write_matrices(report.results, page)) {
+  for (const Result* shown : write_matrices(report.results, options.shows_tree, page)) {
     const Result& result = *shown;
     page.blank();
     write_headline(result, page);
     write_packages(result.packages, page);
-    // Warnings must not bury the answer.
-    constexpr size_t kMostWarnings = 5;
-    size_t warnings = 0;
-    for (const Finding& finding : result.findings) {
-      if (finding.severity < Severity::kWarning || ++warnings <= kMostWarnings || options.verbose)
-        write_finding(finding, page);
-    }
-    if (warnings > kMostWarnings && !options.verbose) {
-      page.blank();
-      page.line(
-          fmt::format("  and {} (--verbose shows them)", counted(warnings - kMostWarnings, "more warning")));
-    }
-    if (!result.tree.empty()) write_tree(result.tree, page);
+    write_findings(result, page);
+    if (options.shows_tree && !result.tree.empty()) write_tree(result.tree, page);
   }
   if (report.command == "gate" && !report.results.empty()) {
     const Verdict verdict = report.verdict();

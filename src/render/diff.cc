@@ -65,8 +65,16 @@ std::vector<DiffRow> diff_rows(std::span<const Difference> differences, const Wo
 }
 
 DiffStory story_of(const DiffReport& report, const Comparison& comparison, const Page& page) {
-  const std::span<const Difference> all = comparison.differences;
-  const size_t worse = std::ranges::count_if(all, &Difference::worse);
+  // A build machine has thousands of headers, and nothing that runs needs them.
+  const auto is_for_running = [](const Difference& each) {
+    return each.section != "toolchain" && each.section != "headers";
+  };
+  std::vector<Difference> ordered = comparison.differences;
+  const size_t worse = std::ranges::count_if(ordered, &Difference::worse);
+  const size_t for_building =
+      std::ranges::stable_partition(std::span(ordered).first(worse), is_for_running).size();
+  const size_t for_running = worse - for_building;
+  const std::span<const Difference> all = ordered;
   const std::string first = report.of_wheels           ? std::string(base_name(report.first.front()))
                             : report.first.size() == 1 ? report.first.front()
                                                        : "the usual machine";
@@ -75,12 +83,16 @@ DiffStory story_of(const DiffReport& report, const Comparison& comparison, const
   const std::string outcome = all.empty()        ? "no difference from"
                               : report.of_wheels ? (worse == 0 ? "needs no more than" : "needs more than")
                               : worse == 0       ? "nothing missing or older than on"
-                                                 : counted(worse, "thing") + " missing or older than on";
+                              : for_running == 0
+                                  ? "only things for building are missing or older than on"
+                                  : counted(for_running, "thing") + " missing or older than on";
   const Words& words = report.of_wheels ? kWheelWords : kHostWords;
   DiffStory story{.verdict = worse == 0 ? Verdict::kLoads : Verdict::kFails,
                   .headline = fmt::format("{}: {} {}", second, outcome, first),
                   .parts = {{report.of_wheels ? "Needs more" : "Missing or older",
-                             diff_rows(all.first(worse), words, page)},
+                             diff_rows(all.first(for_running), words, page)},
+                            {"Missing or older, for building only",
+                             diff_rows(all.subspan(for_running, for_building), words, page)},
                             {"Other differences", diff_rows(all.subspan(worse), words, page)}}};
   std::erase_if(story.parts, [](const DiffPart& part) { return part.rows.empty(); });
   if (!comparison.not_compared.empty())

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/path.h"
+#include "remedy/commands.h"
 #include "target/library_packages.h"
 
 namespace hostfit {
@@ -11,16 +12,11 @@ namespace {
 std::string wording(const fix::Advice& advice) { return advice.text; }
 
 std::string wording(const fix::InstallLibrary& library) {
-  using enum fix::PackageManager;
   if (!library.manager) return "install " + library.soname;
-  if (library.manager == kApt && !library.package.empty())
-    return "install it: apt-get install " + library.package;
+  if (const MissingLibrary known = missing_library(library); !known.package.empty())
+    return fmt::format("install it: {} {}", known.installer, known.package);
   const auto packages = packages_with(library.soname);
   if (!packages) return "install the package that provides " + library.soname;
-
-  if (library.manager == kDnf) return fmt::format("install it: dnf install {}", packages->rpm);
-  if (library.manager == kApk && !packages->alpine.empty())
-    return fmt::format("install it: apk add {}", packages->alpine);
   return fmt::format("install it: {} on Debian and Ubuntu, {} on RHEL and Fedora", packages->debian,
                      packages->rpm);
 }
@@ -44,6 +40,10 @@ std::string wording(const fix::InstallRequirement& wanted) {
 
 std::string wording(const fix::MatchVersion& match) {
   return fmt::format("install the {} that it was built for", match.project);
+}
+
+std::string wording(const fix::UseSibling& build) {
+  return fmt::format("try {} in place of {}", build.sibling, build.project);
 }
 
 std::string wording(const fix::UpgradeDriver& driver) {
@@ -126,6 +126,23 @@ std::string wording(const fix::ScanFolders& scan) {
 
 std::string text_of(const Fix& fix) {
   return std::visit([](const auto& each) { return wording(each); }, fix);
+}
+
+MissingLibrary missing_library(const fix::InstallLibrary& library) {
+  using enum fix::PackageManager;
+  const std::string& name = library.soname;
+  if (library.package.empty()) return {name};
+  if (library.manager == kApt) return {name, "", "apt-get install", library.package};
+  const auto listed = packages_with(name);
+  const std::string_view known = !listed                   ? ""
+                                 : library.manager == kDnf ? listed->rpm
+                                 : library.manager == kApk ? listed->alpine
+                                                           : "";
+  return {name, "",
+          library.manager == kDnf   ? "dnf install"
+          : library.manager == kApk ? "apk add"
+                                    : "zypper install",
+          shell_word(known.empty() ? library.package : known)};
 }
 
 }  // namespace hostfit

@@ -24,7 +24,7 @@ struct Box {
   std::string name;
   size_t row = 0;
   bool failing = false;
-  bool is_end = false;  // of a failing path
+  bool is_absent = false;
   std::optional<size_t> column;
 };
 
@@ -34,8 +34,11 @@ class Graph {
   explicit Graph(const Result& result) {
     size_t paths = 0;
     for (const Finding& finding : result.findings) {
+      for (const MissingLibrary& library : finding.libraries) {
+        if (finding.rule == "library-missing") absent_.push_back(library.name);
+      }
       if (finding.severity < Severity::kWarning && finding.through.size() > 1 && ++paths <= kMostPaths)
-        add_failing_path(finding.through);
+        add_failing_path(finding.through, finding.rule == "library-missing");
     }
     add_dependencies(result.tree, paths == 0);
   }
@@ -44,7 +47,13 @@ class Graph {
     std::vector<size_t> used(kMostRows);
     std::vector<size_t> left_out(kMostRows);
     size_t rows = 0;
-    for (Box& box : boxes_) {
+    // What is wrong gets the first places of a crowded row.
+    std::vector<Box*> by_weight;
+    by_weight.reserve(boxes_.size());
+    for (Box& box : boxes_) by_weight.push_back(&box);
+    std::ranges::stable_partition(by_weight, [](const Box* box) { return box->failing || box->is_absent; });
+    for (Box* const placed : by_weight) {
+      Box& box = *placed;
       if (box.row >= kMostRows) continue;
       const bool is_crowded =
           std::ranges::count(boxes_, box.row, &Box::row) > static_cast<std::ptrdiff_t>(kColumns);
@@ -79,7 +88,7 @@ class Graph {
     return entry->second;
   }
 
-  void add_failing_path(const Strings& through) {
+  void add_failing_path(const Strings& through, bool ends_in_absence) {
     // The first import and the last steps say the most.
     Strings steps = through;
     if (steps.size() > kMostRows - 2) steps.erase(steps.begin() + 1, steps.end() - (kMostRows - 3));
@@ -91,7 +100,7 @@ class Graph {
       if (previous) edges_[{*previous, box}] = true;
       previous = box;
     }
-    if (previous) boxes_[*previous].is_end = true;
+    if (previous) boxes_[*previous].is_absent |= ends_in_absence;
   }
 
   void add_dependencies(const std::vector<LoadNode>& tree, bool of_all) {
@@ -103,7 +112,9 @@ class Graph {
       if (parents.empty() && of_all) box_for(name, 0);
       if (parent != by_name_.end() && (of_all || boxes_[parent->second].failing)) {
         const size_t from = parent->second;
-        edges_.try_emplace({from, box_for(name, boxes_[from].row + 1)}, false);
+        const size_t to = box_for(name, boxes_[from].row + 1);
+        boxes_[to].is_absent |= node.path.empty() && contains(absent_, node.name);
+        edges_.try_emplace({from, to}, false);
       }
       parents.push_back(name);
     }
@@ -123,16 +134,18 @@ class Graph {
     const size_t x = box.column.value_or(0) * kColumnStep;
     const size_t y = box.row * kRowStep;
     const std::string label =
-        box.name.size() <= kLongestLabel ? box.name : box.name.substr(0, kLongestLabel - 1) + "…";
+        (box.is_absent ? "✗ " : "") +
+        (box.name.size() <= kLongestLabel ? box.name : box.name.substr(0, kLongestLabel - 1) + "…");
     return fmt::format(
         "<g class=\"{}\"><title>{}</title><rect x=\"{}\" y=\"{}\" width=\"{}\" height=\"{}\" rx=\"5\"/><text "
         "x=\"{}\" y=\"{}\">{}</text></g>\n",
-        box.is_end    ? "failing missing"
+        box.is_absent ? "absent"
         : box.failing ? "failing"
                       : "",
         as_xml(box.name), x, y, kBoxWidth, kBoxHeight, x + kBoxWidth / 2, y + 18, as_xml(label));
   }
 
+  Strings absent_;
   std::vector<Box> boxes_;
   StringMap<size_t> by_name_;
   std::map<std::pair<size_t, size_t>, bool> edges_;  // whether each is on a failing path

@@ -21,8 +21,19 @@ std::string anchor_of(const CheckReport& report, const Result& result) {
   return fmt::format("result-{}", &result - report.results.data());
 }
 
+ResultGrid transposed(const ResultGrid& grid) {
+  ResultGrid turned{grid.columns, grid.subjects, {grid.columns.size(), std::vector<const Result*>()}};
+  for (const auto& row : grid.cells) {
+    for (size_t column = 0; column < row.size(); ++column) turned.cells[column].push_back(row[column]);
+  }
+  return turned;
+}
+
 std::string html_grid(const CheckReport& report) {
-  const ResultGrid grid = grid_of(report);
+  ResultGrid grid = grid_of(report);
+  // A page can grow downwards only.
+  constexpr size_t kMostColumns = 5;
+  if (grid.columns.size() > std::max(kMostColumns, grid.subjects.size())) grid = transposed(grid);
   std::string table = "<div class=\"wide\"><table>\n<tr><td></td>";
   for (const std::string& column : grid.columns) table += fmt::format("<th>{}</th>", as_xml(column));
   for (size_t row = 0; row < grid.subjects.size(); ++row) {
@@ -36,10 +47,10 @@ std::string html_grid(const CheckReport& report) {
   return table + "</tr>\n</table></div>\n";
 }
 
-std::string html_finding(const Finding& finding, bool verbose) {
+std::string html_finding(const Finding& finding, const Result& result, bool verbose) {
   std::string html =
       fmt::format("<article class=\"{0}\">\n<h3>{1} <span class=\"rule\">{0}[{2}]</span></h3>\n",
-                  name_of(finding.severity), as_xml(finding.message), finding.rule);
+                  name_of(finding.severity), as_xml(headline(finding, result, verbose)), finding.rule);
   if (!finding.loader_message.empty()) html += fmt::format("<pre>{}</pre>\n", as_xml(error_line(finding)));
   html += "<dl>";
   for (Detail& detail : details(finding, verbose)) {
@@ -57,10 +68,26 @@ std::string folded(std::string_view summary, const std::string& html) {
   return html.empty() ? "" : fmt::format("<details><summary>{}</summary>\n{}</details>\n", summary, html);
 }
 
+// Those that have something wrong, and a count of the rest.
+std::string html_packages(const std::vector<PackageVerdict>& packages) {
+  const size_t sound = std::ranges::count(packages, Verdict::kLoads, &PackageVerdict::verdict);
+  if (!lists_packages(packages)) return "";
+  std::string rows;
+  for (const PackageVerdict& package : packages) {
+    if (package.verdict == Verdict::kLoads) continue;
+    rows += fmt::format("<tr><th>{} {}</th><td class=\"{}\">{} {}</td></tr>\n", as_xml(package.name),
+                        as_xml(package.version), name_of(package.verdict), mark_of(package.verdict),
+                        package.rule);
+  }
+  return fmt::format("<table>\n{}<tr><th>{}</th><td class=\"loads\">✓</td></tr>\n</table>\n", rows,
+                     counted(sound, "other package"));
+}
+
 std::string html_result(const Result& result, bool verbose) {
   std::string html;
   for (const std::string& line : context_lines(result, verbose))
     html += fmt::format("<p class=\"context\">{}</p>\n", as_xml(line));
+  html += html_packages(result.packages);
   // The first failure, its picture, then the other failures. Beside a failure, lesser findings are folded.
   const bool passes = result.verdict == Verdict::kLoads;
   std::string graph = graph_svg(result);
@@ -68,15 +95,14 @@ std::string html_result(const Result& result, bool verbose) {
   size_t lesser_count = 0;
   for (const Finding& finding : result.findings) {
     if (!passes && finding.severity >= Severity::kWarning) {
-      lesser += html_finding(finding, verbose);
+      lesser += html_finding(finding, result, verbose);
       ++lesser_count;
       continue;
     }
-    html += html_finding(finding, verbose);
+    html += html_finding(finding, result, verbose);
     if (!passes && finding.through.size() > 1 && !graph.empty()) {
       html += fmt::format(
-          "<figure>{}<figcaption>The failing path is red, and ends at the dashed "
-          "box.</figcaption></figure>\n",
+          "<figure>{}<figcaption>The failing path is red. A dashed box is not there.</figcaption></figure>\n",
           std::exchange(graph, ""));
     }
   }

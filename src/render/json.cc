@@ -30,6 +30,10 @@ void to_json(Json& json, const LoadNode& node) {
       {"depth", node.depth}, {"name", node.name}, {"path", or_null(node.path)}, {"rule", or_null(node.rule)}};
 }
 
+void to_json(Json& json, const MissingLibrary& library) {
+  json = {{"name", library.name}, {"package", or_null(library.package)}};
+}
+
 void to_json(Json& json, const Finding& finding) {
   json = {{"rule", finding.rule},
           {"severity", name_of(finding.severity)},
@@ -44,7 +48,9 @@ void to_json(Json& json, const Finding& finding) {
           {"symbols", finding.symbols},
           {"searched", finding.searched},
           {"fixes", finding.fixes},
-          {"waiver", or_null(finding.waiver)}};
+          {"waiver", or_null(finding.waiver)},
+          {"packages", finding.packages},
+          {"libraries", finding.libraries}};
   if (!finding.disassembly.empty()) json["disassembly"] = finding.disassembly;
 }
 

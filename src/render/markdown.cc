@@ -26,9 +26,9 @@ std::string markdown_grid(const ResultGrid& grid) {
   return table + "\n";
 }
 
-std::string markdown_finding(const Finding& finding, bool verbose) {
+std::string markdown_finding(const Finding& finding, const Result& result, bool verbose) {
   std::string text = fmt::format("**{}** `{}`: {}\n\n", name_of(finding.severity), finding.rule,
-                                 as_markdown(finding.message));
+                                 as_markdown(headline(finding, result, verbose)));
   if (!finding.loader_message.empty()) text += fmt::format("> {}\n\n", as_markdown(error_line(finding)));
   const auto all = details(finding, verbose);
   for (const Detail& detail : all) {
@@ -51,7 +51,7 @@ std::string check_as_markdown(const CheckReport& report, const RenderOptions& op
     text += fmt::format("### {} {}\n\n", mark_of(result.verdict), as_markdown(headline(result)));
     for (const std::string& line : context_lines(result, options.verbose))
       text += fmt::format("*{}*\n\n", as_markdown(line));
-    for (const Finding& finding : result.findings) text += markdown_finding(finding, options.verbose);
+    for (const Finding& finding : result.findings) text += markdown_finding(finding, result, options.verbose);
   }
   return text;
 }

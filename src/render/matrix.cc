@@ -96,7 +96,7 @@ void write_matrix(std::span<const Result> results, const std::vector<TargetGroup
 
 }  // namespace
 
-std::vector<const Result*> write_matrices(const std::vector<Result>& results, Page& page) {
+std::vector<const Result*> write_matrices(const std::vector<Result>& results, bool shows_tree, Page& page) {
   std::vector<const Result*> to_tell;
   for (auto first = results.begin(); first != results.end();) {
     const auto last = std::find_if(first, results.end(), [&](const Result& each) {
@@ -114,7 +114,8 @@ std::vector<const Result*> write_matrices(const std::vector<Result>& results, Pa
     for (const TargetGroup& group : std::views::reverse(groups)) {
       const Finding* finding = leading_finding(*group.first);
       const bool is_new = finding && shown.insert(finding->rule).second;
-      if (is_new || page.verbose() || !group.first->tree.empty()) to_tell.push_back(group.first);
+      if (is_new || page.verbose() || (shows_tree && !group.first->tree.empty()))
+        to_tell.push_back(group.first);
     }
   }
   std::ranges::sort(to_tell);

@@ -10,6 +10,6 @@ namespace hostfit {
 
 // Where one subject meets several targets, writes its matrix. Gives the results that still need telling in
 // full: all of them without a matrix, and with one the first of each cause, or with --verbose of each group.
-std::vector<const Result*> write_matrices(const std::vector<Result>& results, Page& page);
+std::vector<const Result*> write_matrices(const std::vector<Result>& results, bool shows_tree, Page& page);
 
 }  // namespace hostfit

@@ -7,6 +7,31 @@
 
 namespace hostfit {
 
+namespace {
+
+// It stays one command to paste: lines are continued, and only at a blank outside quotes.
+void write_command(std::string_view command, size_t width, Page& page) {
+  Strings parts(1);
+  bool is_quoted = false;
+  for (size_t at = 0; at < command.size(); ++at) {
+    if (command[at] == '\'' && (is_quoted || at == 0 || command[at - 1] != '\\')) is_quoted = !is_quoted;
+    if (command[at] == ' ' && !is_quoted) {
+      parts.emplace_back();
+    } else {
+      parts.back() += command[at];
+    }
+  }
+  std::string line = "      ";
+  for (const std::string& part : parts) {
+    if (!trim(line).empty() && line.size() + part.size() + 3 > width)
+      page.line(std::exchange(line, "        ") + " \\");
+    line += " " + part;
+  }
+  page.line(line);
+}
+
+}  // namespace
+
 std::string plan_as_text(const FixPlan& plan, const RenderOptions& options) {
   Page page(options);
   if (plan.results.empty()) return "";
@@ -24,7 +49,7 @@ std::string plan_as_text(const FixPlan& plan, const RenderOptions& options) {
     page.blank();
     page.paragraph(fmt::format("  {}. ", ++number), Page::Style::kBold,
                    step.description + (step.verified ? " (verified)" : " (not verified)"));
-    if (!step.command.empty()) page.line("       " + step.command);
+    if (!step.command.empty()) write_command(step.command, options.width, page);
   }
   for (const Result& result : plan.results) {
     if (result.verdict == Verdict::kLoads) continue;

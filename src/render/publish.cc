@@ -62,12 +62,19 @@ class Publisher {
                     .cause = show(diagnostic.cause),
                     .lost = show(list_in_words(lost, 3)),
                     .symbols = diagnostic.symbols,
-                    .disassembly = diagnostic.disassembly};
+                    .disassembly = diagnostic.disassembly,
+                    .packages = diagnostic.owners};
     for (const std::string& path : diagnostic.files) finding.files.push_back(show(path));
     for (const ChainStep& step : diagnostic.through) finding.through.push_back(show(step.text()));
     for (const SearchStep& step : diagnostic.searched)
       finding.searched.push_back({show(step.path), step.rule.text(), std::string(name_of(step.outcome))});
     for (const Fix& fix : diagnostic.fixes) finding.fixes.push_back(show(text_of(fix)));
+    if (diagnostic.installable) {
+      MissingLibrary& library = finding.libraries.emplace_back(missing_library(*diagnostic.installable));
+      const auto file = std::ranges::find_if(
+          diagnostic.through, [](const ChainStep& step) { return step.kind != ChainStep::Kind::kImport; });
+      if (diagnostic.through.end() - file > 1) library.needed_for = show(file->name);
+    }
     return finding;
   }
 

@@ -1,7 +1,10 @@
 // SARIF 2.1.0, for code scanning. Each result carries its own level, since a policy can change a rule's.
 #include <fmt/format.h>
 
+#include "base/path.h"
+#include "base/sha256.h"
 #include "model/rule.h"
+#include "packaging/requirement.h"
 #include "render/formats.h"
 #include "render/json.h"
 #include "render/names.h"
@@ -32,9 +35,30 @@ Json message_of(std::string text) {
 Json location_of(const std::string& input, const Strings& files) {
   Json location;
   location["physicalLocation"]["artifactLocation"]["uri"] = uri_of(input);
+  // GitHub shows no result without a region.
+  location["physicalLocation"]["region"]["startLine"] = 1;
   for (const std::string& file : files)
     location["logicalLocations"].push_back({{"name", printable(file)}, {"kind", "module"}});
   return Json::array({location});
+}
+
+// Of several wheels, that of a distribution which has this finding.
+const std::string& input_at_fault(const Result& result, const Finding& finding) {
+  for (const std::string& input : result.inputs) {
+    const std::string project = normal_project_name(cut(base_name(input), "-").first);
+    if (contains(finding.files, input) || contains(finding.packages, project)) return input;
+  }
+  return result.inputs.front();
+}
+
+// The same in a later release, as long as the same files fail in the same way on the same target.
+std::string fingerprint_of(const Result& result, const Finding& finding) {
+  std::string digits;
+  for (const char byte : sha256_of(fmt::format("{}\n{}\n{}\n{}", finding.rule, column_of(result),
+                                               finding.message, join(finding.files, "\n")))
+                             .substr(0, 16))
+    digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return digits;
 }
 
 Json sarif_result(const Result& result, const Finding& finding) {
@@ -44,7 +68,8 @@ Json sarif_result(const Result& result, const Finding& finding) {
   Json json = {{"ruleId", finding.rule},
                {"level", level},
                {"message", message_of(printable(headline(result)) + "\n" + plain_text(finding))},
-               {"locations", location_of(result.inputs.front(), finding.files)},
+               {"locations", location_of(input_at_fault(result, finding), finding.files)},
+               {"partialFingerprints", {{"primaryLocationLineHash", fingerprint_of(result, finding)}}},
                {"properties",
                 {{"severity", name_of(finding.severity)},
                  {"stage", name_of(finding.stage)},
@@ -64,11 +89,13 @@ Json sarif_rule(const Rule& rule) {
 
 }  // namespace
 
-std::string check_as_sarif(const CheckReport& report, const RenderOptions&) {
+std::string check_as_sarif(const CheckReport& report, const RenderOptions& options) {
   Json results = Json::array();
   Strings used;
   for (const Result& result : report.results) {
     for (const Finding& finding : result.findings) {
+      // GitHub ignores suppressions.
+      if (!finding.waiver.empty() && !options.verbose) continue;
       results.push_back(sarif_result(result, finding));
       add_once(used, finding.rule);
     }

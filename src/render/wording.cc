@@ -39,6 +39,36 @@ std::string load_headline(const Result& result) {
                      fails_on_gpu ? "and fail at first GPU use" : "but the policy forbids it");
 }
 
+// The site folder tells nothing about a package's file.
+std::string without_sites(std::string_view text, bool verbose) {
+  if (verbose) return std::string(text);
+  Strings parts;
+  for (std::string_view word : split(text, " ")) {
+    for (const std::string_view site : {"/site-packages/", "/dist-packages/"}) {
+      if (word.starts_with('/') && has_text(word, site)) word = cut(word, site).second;
+    }
+    parts.emplace_back(word);
+  }
+  return join(parts, " ");
+}
+
+// Its ends say the most. Only the first file keeps its folder.
+std::string chain_text(Strings steps, bool verbose) {
+  constexpr size_t kLastSteps = 3;
+  if (steps.size() < 2) return "";
+  if (!verbose && steps.size() > kLastSteps + 2) {
+    steps.erase(steps.begin() + 2, steps.end() - kLastSteps);
+    steps[1] = "…";
+  }
+  bool has_named_folder = false;
+  for (std::string& step : steps) {
+    if (!verbose && has_text(step, "/") && !has_text(step, " ") && std::exchange(has_named_folder, true) &&
+        &step != &steps.back())
+      step = std::string(base_name(step));
+  }
+  return without_sites(join(steps, " → "), verbose);
+}
+
 // One line for each rule, with its folders.
 Strings search_lines(const Finding& finding, bool verbose) {
   std::vector<std::pair<std::string, Strings>> rules;
@@ -53,7 +83,8 @@ Strings search_lines(const Finding& finding, bool verbose) {
   }
   Strings lines;
   for (const auto& [rule, folders] : rules)
-    lines.push_back(folders.empty() ? rule : rule + ": " + shortened(folders, 4, verbose));
+    lines.push_back(folders.empty() ? rule
+                                    : rule + ": " + without_sites(shortened(folders, 4, verbose), verbose));
   return lines;
 }
 
@@ -63,6 +94,20 @@ std::string symbol_list(const Finding& finding, bool verbose) {
   const bool long_names =
       std::ranges::any_of(symbols, [](const std::string& name) { return name.size() > 50; });
   return shortened(symbols, long_names ? 2 : 8, verbose);
+}
+
+// Puts a result into the rows that are for one of its inputs alone. Gives whether there was one.
+bool fill_audited_rows(const Result& result, const std::vector<Strings>& inputs, ResultGrid& grid) {
+  const size_t column = std::ranges::find(grid.columns, column_of(result)) - grid.columns.begin();
+  bool is_placed = false;
+  for (size_t row = 0; row < inputs.size(); ++row) {
+    if (inputs[row].size() != 1 || !contains(result.inputs, inputs[row].front()) ||
+        grid.cells[row][column] != nullptr)
+      continue;
+    grid.cells[row][column] = &result;
+    is_placed = true;
+  }
+  return is_placed;
 }
 
 void add_tag_lines(const TagAudit& tags, bool verbose, Strings& lines) {
@@ -123,6 +168,13 @@ std::string column_of(const Result& result) {
   return is_about_loading(result) ? result.target.name : result.action;
 }
 
+std::string headline(const Finding& finding, const Result& result, bool verbose) {
+  std::string message = without_sites(finding.message, verbose);
+  if (result.packages.size() < 2 || finding.packages.empty()) return message;
+  const std::string names = list_in_words(finding.packages, 2);
+  return message.starts_with(names + " ") ? message : names + ": " + message;
+}
+
 std::string error_line(const Finding& finding) {
   return (finding.exception.empty() ? "" : finding.exception + ": ") + finding.loader_message;
 }
@@ -134,14 +186,15 @@ std::vector<Detail> details(const Finding& finding, bool verbose) {
        has_text(finding.loader_message, base_name(finding.files[0])));
   Strings fixes = finding.fixes;
   for (size_t index = 0; index + 1 < fixes.size(); ++index) fixes[index] += ", or";
-  std::vector<Detail> all = {{"cause", {finding.cause}},
-                             {"lost", {finding.lost}},
-                             {"through", {finding.through.size() > 1 ? join(finding.through, " → ") : ""}},
-                             {"because", {symbol_list(finding, verbose)}},
-                             {"in", {file_is_named ? "" : shortened(finding.files, 2, verbose)}},
-                             {"looked in", search_lines(finding, verbose)},
-                             {"fix", fixes},
-                             {"waived", {finding.waiver}}};
+  std::vector<Detail> all = {
+      {"cause", {finding.cause}},
+      {"lost", {finding.lost}},
+      {"through", {chain_text(finding.through, verbose)}},
+      {"because", {symbol_list(finding, verbose)}},
+      {"in", {file_is_named ? "" : without_sites(shortened(finding.files, 2, verbose), verbose)}},
+      {"looked in", search_lines(finding, verbose)},
+      {"fix", fixes},
+      {"waived", {finding.waiver}}};
   std::erase_if(all, [](const Detail& detail) { return detail.lines.empty() || detail.lines[0].empty(); });
   return all;
 }
@@ -164,6 +217,9 @@ ResultGrid grid_of(const CheckReport& report) {
   for (const Result& result : report.results) add_once(grid.columns, column_of(result));
   std::vector<Strings> inputs;
   for (const Result& result : report.results) {
+    // A gate audits each wheel alone, and checks it together with the others.
+    if (is_about_loading(result) && result.inputs.size() > 1 && fill_audited_rows(result, inputs, grid))
+      continue;
     const size_t row = std::ranges::find(inputs, result.inputs) - inputs.begin();
     if (row == inputs.size()) {
       inputs.push_back(result.inputs);
@@ -180,6 +236,13 @@ std::string cell_text(const Result& result) {
   const size_t warnings = std::ranges::count(result.findings, Severity::kWarning, &Finding::severity);
   return (is_about_loading(result) ? result.action + "s" : "passes") +
          (warnings == 0 ? "" : ", " + counted(warnings, "warning"));
+}
+
+bool lists_packages(const std::vector<PackageVerdict>& packages) {
+  constexpr size_t kFewest = 3;
+  return packages.size() >= kFewest && std::ranges::any_of(packages, [](const PackageVerdict& each) {
+           return each.verdict != Verdict::kLoads;
+         });
 }
 
 }  // namespace hostfit

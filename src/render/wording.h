@@ -14,6 +14,8 @@ namespace hostfit {
 std::string_view mark_of(Verdict verdict);
 // "numpy 2.1 will not import on ubuntu:18.04".
 std::string headline(const Result& result);
+// Its message, after the package at fault where there are several.
+std::string headline(const Finding& finding, const Result& result, bool verbose);
 // What was judged against, and what was assumed.
 Strings context_lines(const Result& result, bool verbose);
 // A result's column in a table of subjects: its target, or else what was done.
@@ -42,5 +44,8 @@ struct ResultGrid {
 ResultGrid grid_of(const CheckReport& report);
 // "imports", "version-missing".
 std::string cell_text(const Result& result);
+
+// Whether there are enough of them, and something wrong, for a table to help.
+bool lists_packages(const std::vector<PackageVerdict>& packages);
 
 }  // namespace hostfit

@@ -184,6 +184,47 @@ class CoreFile : public File {
   const CoreLibrary& library_;
 };
 
+const Table& slim_symbols() {
+  static const Table table(data_file("slim-symbols.tsv"));
+  return table;
+}
+
+class SlimFile : public File {
+ public:
+  SlimFile(const Architecture& architecture, std::vector<const Table::Row*> rows)
+      : architecture_(architecture), rows_(std::move(rows)) {}
+  Bytes read() const override { fail("only its symbols are known"); }
+
+ private:
+  ObjectFacts read_facts() const override {
+    ObjectFacts facts = empty_library(architecture_);
+    facts.soname = (*rows_.front())["library"];
+    for (const Table::Row* row : rows_) {
+      const std::string_view version = (*row)["version"];
+      if (version == "NEEDED") {
+        for (const std::string_view name : words((*row)["symbols"]))
+          facts.dependencies.push_back({std::string(name)});
+        continue;
+      }
+      Export symbol{.hidden_version = version.starts_with('(')};
+      if (!version.empty()) {
+        facts.has_symbol_versions = true;
+        define_version(facts, facts.soname);
+        symbol.version = define_version(facts, trim(version, "()"));
+      }
+      for (const std::string_view name : words((*row)["symbols"])) {
+        symbol.hash = symbol_hash(name);
+        facts.exports.add(name, symbol);
+      }
+    }
+    facts.exports.index();
+    return facts;
+  }
+
+  const Architecture& architecture_;
+  std::vector<const Table::Row*> rows_;
+};
+
 FilePointer shared_file(const Release& release, const CoreLibrary& library) {
   std::string key = fmt::format("{} {}", release.architecture->name, library.table);
   for (const std::string_view column : words(library.columns))
@@ -209,6 +250,15 @@ std::map<std::string, FilePointer> core_libraries(const Release& release) {
     files[library.soname.empty() ? loader : std::string(library.soname)] = shared_file(release, library);
   }
   return files;
+}
+
+FilePointer slim_library(const Release& release, std::string_view soname) {
+  std::vector<const Table::Row*> rows;
+  for (const Table::Row& row : slim_symbols()) {
+    if (row["library"] == soname && contains(words(row["releases"]), release.number())) rows.push_back(&row);
+  }
+  if (rows.empty() || release.architecture->name != "x86_64") return nullptr;
+  return std::make_shared<SlimFile>(*release.architecture, std::move(rows));
 }
 
 Strings default_library_folders(const Release& release) {

@@ -12,6 +12,8 @@ namespace hostfit {
 
 // By file name; the loader is among them. Facts are built on first use, and releases that agree share them.
 std::map<std::string, FilePointer> core_libraries(const Release& release);
+// A library of the slim images. Null when the table does not have its symbols.
+FilePointer slim_library(const Release& release, std::string_view soname);
 Strings default_library_folders(const Release& release);
 // Whether the tables name the symbols of that version. They cannot for one that is newer than their sources.
 bool lists_symbols_of(const Release& release, std::string_view version);

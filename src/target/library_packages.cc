@@ -47,6 +47,7 @@ std::optional<LibraryPackages> packages_with(std::string_view soname) {
   for (const Table::Row& row : table) {
     if (!matches_pattern(row["library"], soname)) continue;
     LibraryPackages packages{row["debian"], row["rpm"], row["alpine"]};
+    packages.debian_companion = row["debian_with"];
     if (const std::string advice(row["advice"]); !advice.empty())
       packages.advice = row["advice_for"] == "builder" ? fix::rebuild(advice) : fix::on_target(advice);
     return packages;
@@ -72,12 +73,16 @@ fix::InstallLibrary installation_of(std::string_view name, const SystemRelease& 
     if (!debian) debian = debian_library(stem + ".so.", column);
     if (!debian) debian = debian_library(stem + "-", column);
   }
-  const auto listed = packages_with(name);
-  if (!debian && !listed) return install;
+  const auto listed = packages_with(debian ? debian->soname : name);
+  // Only another release of Debian has it.
+  const bool is_elsewhere = !debian && install.manager == kApt &&
+                            has_text(data_file("debian-libraries.tsv"), "\n" + install.soname + "\t");
+  if ((!debian && !listed) || is_elsewhere) return install;
   install.installed_soname = debian ? debian->soname : name;
   // rpm and apk find the package by its library.
   if (install.manager == kApt) {
     install.package = debian ? debian->package : std::string(listed->debian);
+    if (listed) install.companion = listed->debian_companion;
   } else if (install.manager == kApk) {
     install.package = "so:" + install.installed_soname;
   } else if (install.manager != kUnknown) {

@@ -11,6 +11,7 @@ struct LibraryPackages {
   std::string_view rpm;
   std::string_view alpine;            // may be empty
   std::optional<fix::Advice> advice;  // when installing a package is not the way
+  std::string_view debian_companion;
 };
 
 // Nothing for a library that the table does not know.

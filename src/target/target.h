@@ -27,7 +27,8 @@ struct TargetFacts {
   std::string python;  // --python
   MountPermissions may_execute;
   Strings assumptions;
-  Strings supposed_libraries;  // sonames that a trial of `fix` takes to be installed, and to be whole
+  bool lists_all_libraries = false;  // though it is built in
+  Strings supposed_libraries;        // patterns of sonames that are taken to be installed, and to be whole
 
   bool operator==(const TargetFacts&) const = default;
 };

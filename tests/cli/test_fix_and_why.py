@@ -51,7 +51,9 @@ def test_a_library_that_no_package_has_is_not_verified(shop):
 
 def test_a_search_path_that_really_works(shop):
     library = shop.library("it's here/libown.so.1")
-    site = shop.unpack(shop.package(shop.module("native", "", library), {"pkg/it's here/libown.so.1": library}))
+    site = shop.unpack(
+        shop.package(shop.module("native", "", library), {"pkg/it's here/libown.so.1": library})
+    )
     assert shop.really("import pkg") is not None
     (step,) = plan(shop, site, "--import", "pkg")["steps"]
     script = f"{step['command']}; {sys.executable} -B -c 'import pkg'"
@@ -131,3 +133,70 @@ def test_an_environment_opens_with_its_broken_packages(shop):
     rows = [line.split() for line in shop.run("check", *wheels).stdout.splitlines()]
     assert ["✗", "b", "1", "module-missing"] in rows
     assert ["✓", "2", "other", "packages"] in [row[:4] for row in rows]
+
+
+@pytest.mark.parametrize(("imported", "verdict"), [("good", "loads"), ("bad", "fails")])
+def test_a_script_is_judged_by_its_own_imports(shop, imported, verdict):
+    site = shop.unpack(shop.wheel({"good.py": "", "bad.py": "import absent"}))
+    (shop.folder / "helper.py").write_text(f"import {imported}")
+    source = (
+        "import sys\ntry: import bad\nexcept ImportError: pass\nif __name__ == '__main__':\n import helper\n"
+    )
+    (shop.folder / "app.py").write_text(source + " if len(sys.argv) < 2: sys.exit('usage')")
+    environment = CLEAN_ENVIRONMENT | {"PYTHONPATH": str(site)}
+    real = subprocess.run([sys.executable, "-B", "app.py", "x"], cwd=shop.folder, env=environment)
+    assert (real.returncode == 0) == (verdict == "loads")
+    assert shop.check(site, "--script", "app.py")["verdict"] == verdict
+
+
+def test_a_sibling_build_replaces_a_source(shop):
+    shop.wheel({"psycopg2/__init__.py": ""}, "psycopg2_binary-2.9", tag="py3-none-any")
+    lock = 'lock-version = "1.0"\n[[packages]]\nname = "psycopg2"\nversion = "2.9"\n'
+    lock += 'sdist = { path = "a.tar.gz" }\n'
+    (shop.folder / "pylock.toml").write_text(lock)
+    (step,) = plan(shop, "pylock.toml", "--offline", "--find-links", ".")["steps"]
+    assert (step["packages"], step["verified"]) == (["psycopg2-binary==2.9"], True)
+    assert step["command"].startswith("pip uninstall -y psycopg2 &&")
+
+
+def test_a_long_command_is_continued_and_still_runs(shop):
+    names = [
+        "libGL.so.1",
+        "libEGL.so.1",
+        "libX11.so.6",
+        "libxcb.so.1",
+        "libpq.so.5",
+        "libva.so.2",
+        "libpulse.so.0",
+    ]
+    arguments = [needing(shop, *names), "-t", "rhel:9"]
+    lines = shop.run("fix", *arguments).stdout.splitlines()
+    assert max(map(len, lines)) <= 80
+    pasted = "dnf() { printf '%s\\n' \"$@\"; }\n" + "\n".join(lines[3:])
+    words = subprocess.run(["sh", "-c", pasted], capture_output=True, text=True).stdout.split()
+    assert words[2:] == plan(shop, *arguments)["steps"][0]["packages"]
+
+
+def test_the_missing_libraries_of_one_file_are_one_finding(shop):
+    result = shop.check(needing(shop, "libGL.so.1", "libpq.so.5", "libnowhere.so.1"), "-t", "debian:12-slim")
+    (missing,) = result["findings"]
+    assert [each["package"] for each in missing["libraries"]] == ["libgl1", "libpq5", None]
+    assert missing["loader_message"].startswith("libGL.so.1: ")
+    assert "apt-get install libgl1 libpq5" in missing["fixes"][0]
+
+
+def test_five_broken_packages_fit_one_screen(shop):
+    wheels = [shop.wheel({f"sound{number}.py": ""}, f"sound{number}-1") for number in range(5)]
+    for name in "abcde":
+        libraries = [shop.library(f"libabsent_{name}{number}.so.1") for number in range(3)]
+        module = shop.module(f"broken_{name}", "", *libraries)
+        wheels.append(shop.wheel({module.name: module}, f"broken_{name}-1"))
+    lines = shop.run("check", *wheels).stdout.splitlines()
+    assert len(lines) <= 60
+    assert all(len(line) <= 80 or len(line.split()) == 1 for line in lines)
+    assert sum("error[library-missing]: broken-" in line for line in lines) == 5
+
+
+def test_a_page_beside_the_text_adds_no_tree_to_it(shop):
+    wheel = needing(shop)
+    assert shop.run("check", wheel, "--report", "html=r.html").stdout == shop.run("check", wheel).stdout

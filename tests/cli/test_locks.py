@@ -52,7 +52,9 @@ def pylock(shop, *groups, base=None, extra=""):
     for wheels in groups:
         name, version = wheels[0].name.split("-")[:2]
         place = f'url = "{base}/' if base else 'path = "'
-        rows = ", ".join(f'{{{place}{each.name}", hashes = {{sha256 = "{digest(each)}"}}}}' for each in wheels)
+        rows = ", ".join(
+            f'{{{place}{each.name}", hashes = {{sha256 = "{digest(each)}"}}}}' for each in wheels
+        )
         text += f'[[packages]]\nname = "{name}"\nversion = "{version}"\nwheels = [{rows}]\n{extra}\n'
     (shop.folder / "pylock.toml").write_text(text)
     return "pylock.toml"
@@ -66,9 +68,9 @@ def test_each_target_gets_the_wheel_that_pip_takes(shop, cache):
     lock = pylock(shop, [pure(shop, "a-1", "import absent", OLD), pure(shop, "a-1", "", NEW)])
     for tags, target in [([OLD], "centos:7"), ([NEW, OLD], "debian:12")]:
         platforms = [f"--platform={tag}" for tag in tags]
-        command = ["pip", "download", "-q", "--no-index", "--no-deps", "-f.", "-d", target, *platforms, "a"]
+        command = ["pip", "download", "-q", "--no-index", "--no-deps", "-f.", "-d", tags[0], *platforms, "a"]
         subprocess.run(command, cwd=shop.folder, env=CLEAN_ENVIRONMENT, check=True)
-        site = shop.unpack(*(shop.folder / target).iterdir(), site=tags[0])
+        site = shop.unpack(*(shop.folder / tags[0]).iterdir(), site=f"site-{tags[0]}")
         expected = "fails" if shop.really("import a", site) else "loads"
         assert verdicts(shop.check(lock, "-t", target, env=cache)) == {"a": expected}
 
@@ -99,7 +101,8 @@ def test_a_wrong_hash_is_refused(shop, cache):
 
 
 @pytest.mark.parametrize(
-    ("extra", "rule"), [("", "wheel-missing"), ('sdist = {url = "http://127.0.0.1:1/a.tar.gz"}', "source-only")]
+    ("extra", "rule"),
+    [("", "wheel-missing"), ('sdist = {url = "http://127.0.0.1:1/a.tar.gz"}', "source-only")],
 )
 def test_no_wheel_for_the_host_needs_no_download(shop, index, cache, extra, rule):
     lock = pylock(shop, [pure(shop, "a-1", "", NEW)], base=index.url, extra=extra)
@@ -110,10 +113,10 @@ def test_no_wheel_for_the_host_needs_no_download(shop, index, cache, extra, rule
 def test_uv_lock_is_walked_from_the_project(shop, cache):
     wheels = {name: pure(shop, f"{name}-1") for name in ("a", "b", "c", "windows", "tool")}
     edges = {"a": '[package.optional-dependencies]\nmore = [{name = "b"}]\nother = [{name = "c"}]'}
-    text = f"""version = 1\nrequires-python = ">=3.8"
-        [[package]]\nname = "app"\nsource = {{virtual = "."}}
-        dependencies = [{{name = "a", extra = ["more"]}}, {{name = "windows", marker = "os_name == 'nt'"}}]
-        [package.dev-dependencies]\ndev = [{{name = "tool"}}]\n"""
+    text = """version = 1\nrequires-python = ">=3.8"
+        [[package]]\nname = "app"\nsource = {virtual = "."}
+        dependencies = [{name = "a", extra = ["more"]}, {name = "windows", marker = "os_name == 'nt'"}]
+        [package.dev-dependencies]\ndev = [{name = "tool"}]\n"""
     for name, wheel in wheels.items():
         text += f'[[package]]\nname = "{name}"\nversion = "1"\nsource = {{registry = "."}}\n'
         text += f'wheels = [{{path = "{wheel.name}"}}]\n{edges.get(name, "")}\n'
@@ -131,14 +134,23 @@ def test_poetry_lock(shop, cache):
     assert verdicts(shop.check("poetry.lock", "--offline", "--find-links", ".", env=cache)) == {"a": "loads"}
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+)
 def test_requirements_as_people_write_them(shop, cache, encoding, newline):
     wheel = pure(shop, "a-1", metadata=["Requires-Dist: b"])
     for name in ("a-2", "b-1", "b-2", "c-1"):
         pure(shop, name)
     (shop.folder / "constraints.txt").write_text("b<2\n")
     (shop.folder / "base.txt").write_text("-r requirements.txt\nc ; sys_platform == 'win32'\n")
-    lines = ["# ours", "-r base.txt", "-cconstraints.txt", "", "A==1 \\", f" --hash=sha256:{digest(wheel)} # why"]
+    lines = [
+        "# ours",
+        "-r base.txt",
+        "-cconstraints.txt",
+        "",
+        "A==1 \\",
+        f" --hash=sha256:{digest(wheel)} # why",
+    ]
     (shop.folder / "requirements.txt").write_bytes(newline.join(lines).encode(encoding))
     result = shop.check("requirements.txt", "--offline", "--find-links", ".", env=cache)
     assert [(each["name"], each["version"]) for each in result["packages"]] == [("a", "1"), ("b", "1")]
@@ -166,7 +178,11 @@ def test_a_source_archive_among_wheels(shop, source, expected):
         ("requirements.txt", "a\nPASSWORD=hunter2\n", "line 2"),
         ("pylock.toml", 'lock-version = "2.0"', "newer"),
         ("uv.lock", "[[package]]\nname = ", "line 2"),
-        ("pylock.toml", 'lock-version="1"\n[[packages]]\nname="a"\nwheels=[{url="http://x/${A}/a.whl"}]', "variable"),
+        (
+            "pylock.toml",
+            'lock-version="1"\n[[packages]]\nname="a"\nwheels=[{url="http://x/${A}/a.whl"}]',
+            "variable",
+        ),
     ],
 )
 def test_a_bad_file_is_an_error(shop, name, text, complaint):

@@ -38,6 +38,15 @@ def test_sarif(shop, failing):
     assert "GLIBC_2.29' not found" in result["message"]["text"]
 
 
+def test_sarif_points_at_the_wheel_at_fault(shop, failing):
+    other = shop.wheel({"aaa.py": ""}, "aaa-1")
+    report = shop.run("check", other.name, failing.name, "-t", "ubuntu:18.04", "--format", "sarif").stdout
+    (result,) = json.loads(report)["runs"][0]["results"]
+    place = result["locations"][0]["physicalLocation"]
+    assert (place["artifactLocation"]["uri"], place["region"]) == (failing.name, {"startLine": 1})
+    assert result["partialFingerprints"]
+
+
 def test_junit(shop, failing):
     suite = ET.fromstring(
         shop.run(
@@ -55,7 +64,7 @@ def test_markdown(shop, failing):
 def test_html_is_self_contained_and_marks_the_failing_path(shop, failing):
     page = rendered(shop, failing, "html")
     assert not re.search(r"<script|<link|src=|url\(|href=\"[^#]", page)
-    assert re.search(r'class="failing missing"><title>libm.so.6<', page)
+    assert re.search(r'class="failing"><title>libm.so.6<', page)
 
 
 class Tags(html.parser.HTMLParser):

@@ -79,7 +79,7 @@ def test_ceilings(shop, wheel):
 
 def test_allowed_libraries(shop, needy_wheel):
     policy = 'targets = "debian:12"\nunknown = "allow"\nallowed-libraries = ["%s"]'
-    assert gate(shop, policy % "libfancy.*", needy_wheel) == (0, {"library-unseen": "warning"})
+    assert gate(shop, policy % "libfancy.*", needy_wheel) == (0, {})
     assert gate(shop, policy % "libnccl*", needy_wheel)[1]["library-not-allowed"] == "error"
 
 
@@ -220,3 +220,12 @@ def test_init_does_not_shadow_a_policy(shop, wheel):
     assert "holds a policy already" in shop.run("gate", "--init", wheel).stderr
     (shop.folder / "hostfit.toml").write_text("")
     assert "keep one" in shop.run("gate", wheel).stderr
+
+
+def test_a_first_policy_passes_wheels_with_dependencies_and_outside_libraries(shop):
+    module = shop.module("native", "", shop.library("away/libGL.so.1"))
+    init = {"pkg/__init__.py": "from . import native\nimport numpy"}
+    wheel = shop.package(module, init, metadata=["Requires-Dist: numpy"])
+    assert shop.run("gate", "--init", wheel).returncode == 0
+    done = shop.run("gate", wheel)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "The gate passes.")

@@ -109,3 +109,23 @@ def test_a_build_for_another_back_end_is_silent(shop, package, parts):
     wheel = package(CHOOSER.format(install="sys.meta_path.append(Chooser)"), (), builds)
     assert shop.really("import pkg") is None
     assert rules(shop.check(wheel)) == []
+
+
+LOOP = """
+import ctypes
+for name in ("lib{0}.so", "lib{0}.so.6", "lib{0}.dylib", "lib{0}-0.dll"):
+    try:
+        ctypes.cdll._dlltype(name)
+        break
+    except OSError: pass
+else: raise ImportError("no library")
+"""
+
+
+@pytest.mark.parametrize(("word", "expected"), [("m", []), ("gone", ["library-missing"])])
+def test_a_loop_over_names_is_one_finding_that_names_the_linux_library(shop, package, word, expected):
+    wheel = package(LOOP.format(word), ())
+    assert (shop.really("import pkg") is None) == (expected == [])
+    result = shop.check(wheel, "--import", "pkg")
+    assert rules(result) == expected
+    assert all("libgone.so" in each["message"] for each in result["findings"])

@@ -32,7 +32,8 @@ CALLS = {
     "overridden method": "class E(json.JSONEncoder):\n def default(*all): load()\nE().encode(object())",
     "sort key": "sorted([1], key=load)",
     "single dispatch": (
-        "import functools\n@functools.singledispatch\ndef f(x): pass\n@f.register\ndef _(x: int): load()\nf(1)"
+        "import functools\n@functools.singledispatch\ndef f(x): pass\n"
+        "@f.register\ndef _(x: int): load()\nf(1)"
     ),
     "context as decorator": (
         "import contextlib\n@contextlib.contextmanager\ndef c(): yield load()\n@c()\ndef f(): pass\nf()"

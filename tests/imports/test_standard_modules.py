@@ -92,3 +92,11 @@ def test_the_version_of_a_host_library(shop, package, python, value, test, verdi
 
     assert shop.run("profile", "--python", python, "-o", "saved").returncode == 0
     assert shop.check(wheel, "--python", python, "-t", "saved")["verdict"] == verdict
+
+
+def test_one_that_is_imported_under_an_unknown_condition(shop, package, python):
+    wheel = package("import time\nif time.time(): import bz2", ())
+    assert shop.check(wheel, "--python", python)["verdict"] == "loads"
+    remove(module_file(python, "_bz2"))
+    assert shop.really("import pkg", python=python) is not None
+    assert shop.check(wheel, "--python", python)["verdict"] == "unknown"

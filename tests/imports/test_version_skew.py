@@ -6,7 +6,7 @@ from workshop import SUFFIX, finding, rules
 
 # What a real package has: code that hostfit skips.
 GAP = "import re\nre.sub('a', lambda match: '', 'a')\n"
-VERSIONEER = "import json\n__version__ = json.loads('{{\"dirty\": false, \"version\": \"{}\"}}')['version']"
+VERSIONEER = 'import json\n__version__ = json.loads(\'{{"dirty": false, "version": "{}"}}\')[\'version\']'
 HOOK = "def __getattr__(name):\n if name == '{}': return 1\n raise AttributeError(name)"
 PROXY = """
 import sys, types

@@ -44,7 +44,7 @@ def test_a_new_exp_fails_on_ubuntu_18_04(shop):
         ("Ubuntu 22.04", "ubuntu:22.04"),
         ("rocky:9", "rockylinux:9"),
         ("al2023", "amazonlinux:2023"),
-        ("debian:bookworm-slim", "debian:12"),
+        ("debian:bookworm", "debian:12"),
         ("lambda:3.12", "lambda:python3.12"),
         ("manylinux_2_28", "manylinux_2_28"),
     ],
@@ -188,3 +188,20 @@ def test_the_oldest_musl_release_knows_packed_relocations(shop):
     wheel = shop.wheel({"libx.so": library}, tag=f"py3-none-musllinux_1_2_{MACHINE}")
     (oldest,) = shop.report("inspect", wheel)[0]["inspections"][0]["oldest_releases"]
     assert verdicts(shop, wheel, "alpine:3.17", oldest) == ["fails", "loads"]
+
+
+@pytest.mark.parametrize("image", ["debian:12-slim", "python:3.12-slim", "python:3.11.9-slim-bookworm"])
+@pytest.mark.parametrize(("soname", "verdict"), [("libGL.so.1", "fails"), ("libpam.so.0", "unknown")])
+def test_a_slim_image_knows_which_libraries_it_has(shop, image, soname, verdict):
+    library = shop.library("libuser.so", "", shop.library(f"away/{soname}"))
+    assert shop.check(library, "-t", image)["verdict"] == verdict
+    assert shop.check(shop.library("libplain.so", "", "-lm"), "-t", image)["verdict"] == "loads"
+
+
+@pytest.mark.parametrize(("function", "verdict"), [("BZ2_bzlibVersion", "loads"), ("BZ2_absent", "fails")])
+def test_a_slim_image_knows_the_symbols_of_common_libraries(shop, function, verdict):
+    library = shop.library(
+        "libuser.so", f"void {function}(void); void f(void) {{ {function}(); }}", "-l:libbz2.so.1.0"
+    )
+    assert (shop.really(f"import ctypes; ctypes.CDLL({str(library)!r})") is None) == (verdict == "loads")
+    assert shop.check(library, "-t", "python:3.12-slim")["verdict"] == verdict

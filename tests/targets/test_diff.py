@@ -122,3 +122,16 @@ def test_hostile_names_stay_text(shop, build, root, form):
     assert "script" in page
     assert "<script>" not in page
     assert form == "html" or "|[x](y)" not in page
+
+
+@pytest.mark.skipif(MACHINE != "x86_64", reason="the levels are x86-64's")
+@pytest.mark.parametrize(
+    ("project", "level", "status"), [("p", "x86-64", 0), ("p", "x86-64-v3", 1), ("q", "x86-64", 1)]
+)
+def test_folders_of_wheels_and_their_cpu_levels(shop, project, level, status):
+    for folder, name, march in [("old", "p", "x86-64"), ("new", project, level)]:
+        module = shop.module("native", "volatile double a;", "-O2", f"-march={march}", init="a = a * a + a;")
+        wheel = shop.package(module, name=name)
+        (shop.folder / folder).mkdir()
+        wheel.rename(shop.folder / folder / wheel.name)
+    assert shop.run("diff", "old", "new", "--exit-code").returncode == status

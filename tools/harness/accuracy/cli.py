@@ -62,7 +62,9 @@ def main(argv: Sequence[str]) -> int:
             return other_targets.run(options.hostfit, names)
         case "cpu":
             # Emulation is slow, so it takes the first hundred.
-            packages = [name for name in _packages(options) if options.package or name in catalog.SETS["first"]]
+            packages = [
+                name for name in _packages(options) if options.package or name in catalog.SETS["first"]
+            ]
             return old_cpus.run(options.suite or old_cpus.SUITES, packages, options.hostfit, options.jobs)
         case "unchanged":
             return _run_unchanged(options)
@@ -93,7 +95,9 @@ def _parser() -> argparse.ArgumentParser:
     fix = commands.add_parser("fix", help="failing imports, after really taking the steps of `fix`")
     why = commands.add_parser("why", help="the rule named for each real error")
     for command in (fix, why):
-        command.add_argument("--userland", action="append", choices=scoreboard.USERLANDS, help="only this one")
+        command.add_argument(
+            "--userland", action="append", choices=scoreboard.USERLANDS, help="only this one"
+        )
     for command in (imports, cpu, intact, broken, fix, why):
         which = command.add_mutually_exclusive_group()
         which.add_argument(

@@ -54,7 +54,7 @@ def _taken_by_hostfit(hostfit: Path, project: Path, target: str) -> list[str] | 
     """Each run has an empty cache, which then holds just what it chose."""
     folder = project / "chosen"
     cache.run(["rm", "-rf", folder])
-    command = [hostfit, "check", project / "uv.lock", "--target", target, "--python", "3.11"]
+    command = [str(hostfit), "check", str(project / "uv.lock"), "--target", target, "--python", "3.11"]
     environment = remedies.environment_with_uv() | {"XDG_CACHE_HOME": str(folder)}
     report = subprocess.run(command, capture_output=True, text=True, env=environment).stdout
     if re.search(r"\[(wheel-missing|source-only)\]", report):
@@ -63,7 +63,15 @@ def _taken_by_hostfit(hostfit: Path, project: Path, target: str) -> list[str] | 
 
 
 def _taken_by_uv(project: Path, platform: str) -> list[str] | None:
-    options = ["--frozen", "--no-build", "--no-cache", "--reinstall", "--verbose", "--python-platform", platform]
+    options = [
+        "--frozen",
+        "--no-build",
+        "--no-cache",
+        "--reinstall",
+        "--verbose",
+        "--python-platform",
+        platform,
+    ]
     command = [*pythons.tool("uv"), "sync", *options, "--python", "3.11"]
     done = subprocess.run(command, cwd=project, capture_output=True, text=True)
     return sorted(set(re.findall(r"/([\w.+!-]+\.whl)", done.stderr))) if done.returncode == 0 else None
