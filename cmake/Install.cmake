@@ -26,7 +26,8 @@ hostfit_install_generated(fish fish/vendor_completions.d hostfit.fish)
 install(FILES README.md LICENSE NOTICE.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 # The licences of what is compiled or linked in, in the words of the very packages that were used.
-foreach(package libbz2-dev libcapstone-dev libcli11-dev libdeflate-dev libdw-dev libfmt-dev liblz4-dev liblzma-dev
+foreach(package libarchive-dev libsquashfs-dev
+                libbz2-dev libcapstone-dev libcli11-dev libdeflate-dev libdw-dev libfmt-dev liblz4-dev liblzma-dev
                 libncurses-dev libpcre2-dev libstdc++6 libtomlplusplus-dev libzstd-dev libzycore-dev libzydis-dev
                 llvm-${HOSTFIT_LLVM_MAJOR}-dev nettle-dev nlohmann-json3-dev zlib1g-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package}

@@ -11,7 +11,7 @@ abiflags = "t" if _host.free_threaded else "m" if _host.minor < 8 else ""
 executable = _host.executable
 prefix = exec_prefix = _host.prefix
 base_prefix = base_exec_prefix = _host.realpath(executable).rpartition("/bin/")[0] or _host.unknown
-path = ["", *_host.site_packages]
+path = [""]
 modules = _host.modules
 meta_path = []
 argv = ["-c"]

@@ -54,7 +54,7 @@ TargetCheck target_check(const CheckRequest& request, Session& session) {
 }
 
 Assessments check_paths(const CheckRequest& request, Session& session, CheckReport& report) {
-  if (is_about_an_image(request))
+  if (is_about_an_image(request, session))
     return check_inside_image(request, target_check(request, session), session, report.errors);
   // Targets first: a typo there should not wait for a gigabyte to inflate.
   const auto targets =

@@ -8,30 +8,25 @@
 #include "base/path.h"
 #include "diff/differences.h"
 #include "profile/profile.h"
+#include "tree/given_file.h"
 
 namespace hostfit {
 namespace {
 
-bool is_zip_file(const std::string& path) {
-  try {
-    return Bytes::of_file(path).view().starts_with("PK");
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-bool holds_wheels(const std::string& path) {
-  std::error_code no_folder;
-  const std::filesystem::directory_iterator entries(path, no_folder);
-  return is_zip_file(path) || std::any_of(begin(entries), end(entries), [](const auto& entry) {
-           return entry.path().extension() == ".whl";
-         });
+// A wheel, package, archive or program, as against a machine.
+bool is_release_file(const std::string& path, Session& session) {
+  std::error_code absent;
+  return (is_pipe(path) || std::filesystem::is_regular_file(path, absent)) &&
+         kind_of_path(path, session) != Target::Kind::kProfile && !names_image(path, session);
 }
 
 // A root may have a wheel lying in it.
-bool is_wheel_operand(const std::string& path) {
+bool is_wheel_folder(const std::string& path) {
   std::error_code absent;
-  return holds_wheels(path) && !std::filesystem::exists(path + "/usr", absent);
+  const std::filesystem::directory_iterator entries(path, absent);
+  return std::any_of(begin(entries), end(entries),
+                     [](const auto& entry) { return entry.path().extension() == ".whl"; }) &&
+         !std::filesystem::exists(path + "/usr", absent);
 }
 
 // A wheel of a folder is compared with the one of its project that shares the most of its tags.
@@ -51,22 +46,24 @@ InputPointer counterpart_of(const Input& wheel, const std::vector<InputPointer>&
 }
 
 DiffReport diff_wheels(const DiffRequest& request, Session& session) {
-  if (request.operands.size() != 2 || !std::ranges::all_of(request.operands, holds_wheels) ||
+  const auto is_file = [&](const std::string& path) { return is_release_file(path, session); };
+  const auto is_release = [&](const std::string& path) { return is_file(path) || is_wheel_folder(path); };
+  if (request.operands.size() != 2 || !std::ranges::all_of(request.operands, is_release) ||
       !request.for_paths.empty())
-    fail("compare two wheels with each other, or hosts with each other; --for goes with hosts");
+    fail("compare two wheels or packages with each other, or hosts with each other; --for goes with hosts");
   DiffReport report{.of_wheels = true, .first = {request.operands[0]}};
-  const auto read_wheels = [&](const std::string& path) {
-    auto inputs = read_inputs({path}, session, report.errors);
-    if (std::erase_if(inputs, [](const InputPointer& input) { return !input->wheel; }) != 0 &&
-        is_zip_file(path))
-      report.errors.push_back({path, "this zip is not a wheel"});
-    return inputs;
-  };
-  const auto before = read_wheels(request.operands[0]);
-  const auto after = read_wheels(request.operands[1]);
-  if (!report.errors.empty()) return report;
+  auto before = read_inputs({request.operands[0]}, session, report.errors);
+  auto after = read_inputs({request.operands[1]}, session, report.errors);
   const bool is_pair =
-      std::ranges::all_of(request.operands, is_zip_file) && before.size() == 1 && after.size() == 1;
+      std::ranges::all_of(request.operands, is_file) && before.size() == 1 && after.size() == 1;
+  for (auto* inputs : {&before, &after}) {
+    std::erase_if(*inputs, [](const InputPointer& input) { return is_wheel_folder(input->given); });
+    for (const InputPointer& input : *inputs) {
+      if (!is_pair && !input->wheel)
+        report.errors.push_back({input->given, "this is no wheel, so it can only be compared by itself"});
+    }
+  }
+  if (!report.errors.empty()) return report;
   Comparison projects{.names = {request.operands[1]}};
   for (const InputPointer& wheel : after) {
     if (const InputPointer old = is_pair ? before.front() : counterpart_of(*wheel, before)) {
@@ -170,8 +167,15 @@ bool DiffReport::is_worse() const {
 DiffReport diff(const DiffRequest& request) {
   const SessionCall call(request.session, request.jobs);
   Session& session = call.session();
-  return std::ranges::any_of(request.operands, is_wheel_operand) ? diff_wheels(request, session)
-                                                                 : diff_hosts(request, session);
+  // A file that is no profile may be a capture that went wrong.
+  const auto is_file = [&](const std::string& path) { return is_release_file(path, session); };
+  const auto is_wheel = [](const std::string& path) {
+    return path.ends_with(".whl") || is_wheel_folder(path);
+  };
+  return std::ranges::any_of(request.operands, is_wheel) ||
+                 (request.operands.size() == 2 && std::ranges::all_of(request.operands, is_file))
+             ? diff_wheels(request, session)
+             : diff_hosts(request, session);
 }
 
 }  // namespace hostfit

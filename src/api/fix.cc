@@ -47,7 +47,7 @@ FixPlan plan_fix(const CheckRequest& request) {
   const SessionCall call(request.session, request.jobs);
   Session& session = call.session();
   FixPlan plan;
-  const bool is_image = is_about_an_image(request);
+  const bool is_image = is_about_an_image(request, session);
   const auto targets =
       find_targets(request.targets.empty() ? Strings{"host"} : request.targets, request.overrides, session);
   Subject subject(is_image ? Strings() : request.paths, {request.find_links, request.offline}, session,

@@ -5,9 +5,10 @@
 
 namespace hostfit {
 
-// Whether the request's one PATH is an image or a root tarball.
-bool is_about_an_image(const CheckRequest& request);
-// Judges the packages that the image's Python would find. Throws Error for options that do not go with that.
+// Whether the request's one PATH is an image or a root.
+bool is_about_an_image(const CheckRequest& request, Session& session);
+// Judges each Python environment of the image, the one on PATH first. Throws Error for options that do not go
+// with that.
 Assessments check_inside_image(const CheckRequest& request, const TargetCheck& check, Session& session,
                                std::vector<InputError>& errors);
 

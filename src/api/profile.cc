@@ -63,9 +63,8 @@ std::string capture_profile(const ProfileRequest& request) {
 Strings inspect_targets(const Strings& paths, Session& session, InspectReport& report) {
   Strings others;
   for (const std::string& path : paths) {
-    const auto kind = kind_of_path(path);
     try {
-      if (kind == Target::Kind::kProfile || kind == Target::Kind::kImage) {
+      if (kind_of_path(path, session) == Target::Kind::kProfile || names_image(path, session)) {
         report.targets.push_back(
             describe_target(find_targets({path}, {}, session).front().open(nullptr).value(), session));
       } else {

@@ -8,6 +8,7 @@
 #include "checks/lock_checks.h"
 #include "deploy/python_choice.h"
 #include "target/loader_probe.h"
+#include "tree/given_file.h"
 
 namespace hostfit {
 namespace {
@@ -36,7 +37,8 @@ Subject::Subject(const Strings& paths, WheelSources sources, Session& session,
     try {
       std::error_code unreadable;
       if (std::filesystem::is_directory(path, unreadable)) add_sources_without_wheels(path);
-      auto lock = std::filesystem::is_regular_file(path, unreadable) ? read_lock(path) : std::nullopt;
+      const bool is_file = is_pipe(path) || std::filesystem::is_regular_file(path, unreadable);
+      auto lock = is_file ? read_lock(path, read_given(path, session), is_pipe(path)) : std::nullopt;
       if (lock) {
         locks_.push_back(std::move(*lock));
       } else {
@@ -118,7 +120,7 @@ std::vector<LockedPackage> Subject::packages_on(const InstallPlatform& platform,
       loose.requirements.push_back({{.name = name, .specifier = *specifier}});
     } else {
       std::erase_if(loose.requirements,
-                    [&name = name](const LooseRequirement& each) { return each.name == name; });
+                    [&gone = name](const LooseRequirement& each) { return each.name == gone; });
     }
   }
   if (loose.requirements.empty()) return packages;

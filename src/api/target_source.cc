@@ -3,10 +3,11 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "profile/profile.h"
+#include "target/apptainer.h"
 #include "target/built_in.h"
 #include "target/image.h"
 #include "target/this_host.h"
-#include "tree/tar_archive.h"
+#include "tree/given_file.h"
 
 namespace hostfit {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 using Sources = std::vector<TargetSource>;
 
 std::optional<std::string> existing_path(const std::string& name) {
+  if (is_pipe(name)) return name;
   try {
     return local_real_path(name);
   } catch (const Error&) {
@@ -27,23 +29,24 @@ struct LocalName {
   std::string tag;
 };
 
-std::optional<LocalName> local_name(const std::string& name) {
+std::optional<LocalName> local_name(const std::string& name, Session& session) {
   if (auto path = existing_path(name)) return LocalName{std::move(*path)};
   for (size_t colon = name.find(':'); colon != std::string::npos; colon = name.find(':', colon + 1)) {
     const std::string start = name.substr(0, colon);
-    if (existing_path(start) && kind_of_path(start) == Target::Kind::kImage)
+    if (existing_path(start) && kind_of_path(start, session) == Target::Kind::kImage)
       return LocalName{local_real_path(start), name.substr(colon + 1)};
   }
   return std::nullopt;
 }
 
-TargetSource profile_source(const std::string& name) {
-  return {name, [name](const Architecture*) { return open_profile(name, Bytes::of_file(name)); }};
+TargetSource profile_source(const std::string& name, Session& session) {
+  return {name,
+          [name, &session](const Architecture*) { return open_profile(name, read_given(name, session)); }};
 }
 
 // Empty unless the folder holds profiles and is no root. A file that is named like its neighbours counts, so
 // that a capture that came out empty is reported and not passed over.
-Sources profiles_in(const std::string& name, const FileTree& folder) {
+Sources profiles_in(const std::string& name, const FileTree& folder, Session& session) {
   for (const char* sign_of_root : {"usr", "lib", "lib64", "etc"}) {
     if (folder.entry(sign_of_root).kind != Entry::Kind::kAbsent) return {};
   }
@@ -54,14 +57,15 @@ Sources profiles_in(const std::string& name, const FileTree& folder) {
   };
   Strings endings;
   for (const std::string& file : names) {
-    if (!contains(endings, ending_of(file)) && kind_of_path(join_path(name, file)) == Target::Kind::kProfile)
+    if (!contains(endings, ending_of(file)) && folder.entry(file).kind != Entry::Kind::kSpecial &&
+        kind_of_path(join_path(name, file), session) == Target::Kind::kProfile)
       endings.push_back(ending_of(file));
   }
   Sources sources;
   for (const std::string& file : names) {
     if (contains(endings, ending_of(file)) && !file.ends_with(".partial") &&
         folder.entry(file).kind != Entry::Kind::kFolder)
-      sources.push_back(profile_source(join_path(name, file)));
+      sources.push_back(profile_source(join_path(name, file), session));
   }
   return sources;
 }
@@ -72,18 +76,21 @@ Target with_its_gpus(Target target) {
 }
 
 Sources local_sources(const std::string& name, const LocalName& local, Session& session) {
-  const auto kind = kind_of_path(local.path);
+  const auto kind = kind_of_path(local.path, session);
   if (!kind) fail("target {}: not a root folder, a profile or an image that can be read", name);
-  if (kind == Target::Kind::kProfile) return {profile_source(name)};
+  if (kind == Target::Kind::kProfile) return {profile_source(name, session)};
   if (kind == Target::Kind::kImage) {
     const auto open = [=, &session](const Architecture* wanted) {
       return with_its_gpus(open_image(name, local.path, {local.tag, wanted}, session));
     };
     return {{name, open, true}};
   }
-  if (Sources profiles = profiles_in(name, *folder_tree(local.path)); !profiles.empty()) return profiles;
+  if (Sources profiles = profiles_in(name, *folder_tree(local.path), session); !profiles.empty())
+    return profiles;
   return {{name, [=](const Architecture*) {
-             return with_its_gpus({.name = name, .files = folder_tree(local.path), .local_path = local.path});
+             Target root{.name = name, .files = folder_tree(local.path), .local_path = local.path};
+             root.environment = apptainer_environment(FileSystem(root.files));
+             return with_its_gpus(std::move(root));
            }}};
 }
 
@@ -121,7 +128,7 @@ Sources built_in_sources(const std::string& typed) {
 
 Sources sources_of(const std::string& name, Session& session) {
   if (name == "host") return {{name, [&session](const Architecture*) { return this_host(session); }}};
-  if (const auto local = local_name(name)) return local_sources(name, *local, session);
+  if (const auto local = local_name(name, session)) return local_sources(name, *local, session);
   return built_in_sources(name);
 }
 
@@ -153,18 +160,27 @@ std::string take_own_overrides(const std::string& typed, TargetOverrides& overri
 
 }  // namespace
 
-std::optional<Target::Kind> kind_of_path(const std::string& name) {
-  const auto local = local_name(name);
+std::optional<Target::Kind> kind_of_path(const std::string& name, Session& session) {
+  const auto local = local_name(name, session);
   if (!local) return std::nullopt;
   const TreePointer tree = folder_tree(local->path);
-  if (tree->entry("").kind == Entry::Kind::kFolder)
+  if (!is_pipe(name) && tree->entry("").kind == Entry::Kind::kFolder)
     return is_image_layout(tree) ? Target::Kind::kImage : Target::Kind::kRoot;
   try {
-    const Bytes bytes = Bytes::of_file(local->path);
+    const Bytes bytes = read_given(local->path, session);
     if (is_profile(bytes.view())) return Target::Kind::kProfile;
-    return may_be_tar(bytes.view()) ? std::optional(Target::Kind::kImage) : std::nullopt;
+    return is_packed_tree(bytes.view()) ? std::optional(Target::Kind::kImage) : std::nullopt;
   } catch (const Error&) {
     return std::nullopt;
+  }
+}
+
+bool names_image(const std::string& name, Session& session) {
+  if (kind_of_path(name, session) != Target::Kind::kImage) return false;
+  try {
+    return is_machine(open_given_tree(local_name(name, session).value().path, session));
+  } catch (const Error&) {
+    return false;  // reading it as an input reports that
   }
 }
 

@@ -21,7 +21,9 @@ struct TargetSource {
 };
 
 // What a file or folder would be as a target, by its content; nothing when it cannot be one.
-std::optional<Target::Kind> kind_of_path(const std::string& name);
+std::optional<Target::Kind> kind_of_path(const std::string& name, Session& session);
+// Any tar can be a target. This tells those that hold a machine from those that hold files to check.
+bool names_image(const std::string& name, Session& session);
 
 // A pattern or a folder of profiles gives several. Throws Error for a name that means nothing.
 std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& for_all,

@@ -13,10 +13,20 @@ namespace {
 
 const Distribution& project_of(const Input& wheel) { return wheel.distributions.front(); }
 
+// Equal for inputs of which only one can be installed. Empty for those that are no package.
+std::string project_key(const Input& input) {
+  return input.wheel ? project_of(input).key() : input.package ? "package " + input.package->name : "";
+}
+
 bool is_environment(const InputPointer& input) { return input->environment.has_value(); }
 
 // How well two wheels suit one machine: higher is better.
 int affinity(const Input& chosen, const Input& other) {
+  if (chosen.package || other.package)
+    return (chosen.package && other.package && chosen.package->architecture == other.package->architecture
+                ? 2
+                : 0) +
+           (chosen.sites == other.sites ? 1 : 0);
   int best = 0;
   for (const WheelTag& mine : project_of(chosen).tags) {
     for (const WheelTag& theirs : project_of(other).tags) {
@@ -38,6 +48,10 @@ int affinity(const Input& chosen, const Input& other) {
 std::string subject_of(const std::vector<InputPointer>& inputs) {
   std::set<std::string> depended_on;
   for (const InputPointer& input : inputs) {
+    for (const Strings& alternatives :
+         input->package ? input->package->dependencies : std::vector<Strings>()) {
+      for (const std::string& name : alternatives) depended_on.insert("package " + name);
+    }
     if (!input->wheel) continue;
     for (const Requirement& requirement : project_of(*input).requirements) {
       if (!has_text(requirement.marker, "extra")) depended_on.insert(requirement.name);
@@ -45,7 +59,7 @@ std::string subject_of(const std::vector<InputPointer>& inputs) {
   }
   Strings leading;
   for (const InputPointer& input : inputs) {
-    if (!input->wheel || !depended_on.contains(project_of(*input).key())) leading.push_back(input->label());
+    if (!depended_on.contains(project_key(*input))) leading.push_back(input->label());
   }
   if (leading.empty()) leading.push_back(inputs.front()->label());
   const size_t others = inputs.size() - leading.size();
@@ -94,11 +108,11 @@ std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs) {
   }
   std::map<std::string, std::vector<InputPointer>> builds;
   for (const InputPointer& input : inputs) {
-    if (input->wheel) builds[project_of(*input).key()].push_back(input);
+    if (input->wheel || input->package) builds[project_key(*input)].push_back(input);
   }
   const auto alternatives_of = [&](const Input& input) {
-    const bool several = input.wheel && builds[project_of(input).key()].size() > 1;
-    return several ? &builds[project_of(input).key()] : nullptr;
+    auto& same = builds[project_key(input)];
+    return same.size() > 1 ? &same : nullptr;
   };
 
   std::vector<Artifact> artifacts;
@@ -120,7 +134,13 @@ std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs) {
     artifacts.push_back(std::move(artifact));
   }
   if (artifacts.empty()) artifacts.push_back({subject_of(inputs), inputs});
+  for (Artifact& artifact : artifacts) add_linked_inputs(artifact);
   return artifacts;
+}
+
+void add_linked_inputs(Artifact& artifact) {
+  for (const InputPointer& input : std::vector(artifact.inputs))
+    artifact.inputs.insert(artifact.inputs.end(), input->linked.begin(), input->linked.end());
 }
 
 const void* identity_of(const Artifact& artifact, Session& session) {

@@ -26,6 +26,8 @@ struct Artifact {
 // or platforms. Each of those gets its own artifact, with the matching builds of the other projects.
 std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs);
 
+void add_linked_inputs(Artifact& artifact);
+
 // Equal for artifacts of the same inputs, and for no others, until the call ends. For the keys of memos.
 const void* identity_of(const Artifact& artifact, Session& session);
 

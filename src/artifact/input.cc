@@ -14,7 +14,7 @@ std::span<const NativeFile> Input::main_native_files() const {
 
 std::string Input::name_of(const NativeFile& file) const {
   const Mount& mount = mounts[file.mount];
-  return fmt::format("{}{}", mount.place == Mount::Place::kPrefix ? "<prefix>/" : "",
+  return fmt::format("{}{}", mount.place == Mount::Place::kPrefix && wheel ? "<prefix>/" : "",
                      path_below(file.path, mount.top));
 }
 
@@ -25,6 +25,11 @@ FilePointer Input::open(const NativeFile& file) const {
 std::string describe(const std::vector<InputError>& unread) {
   const std::string more = unread.size() > 1 ? fmt::format(" (and {} more)", unread.size() - 1) : "";
   return fmt::format("cannot read {}: {}{}", unread[0].path, unread[0].message, more);
+}
+
+std::optional<PythonVersion> python_of_site(std::string_view site) {
+  return site.ends_with("-packages") ? python_version_after("python3.", base_name(parent_path(site)))
+                                     : std::nullopt;
 }
 
 }  // namespace hostfit

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "base/lazy.h"
 #include "base/session.h"
 #include "hostfit/report.h"
@@ -23,6 +24,7 @@ struct Mount {
     kSitePackages,  // of the Python that is chosen
     kPrefix,        // of that Python
     kFolder,        // `folder`
+    kRoot,          // over the target's own files, as a package manager unpacks it
   };
 
   TreePointer tree;
@@ -31,6 +33,7 @@ struct Mount {
   // Paths in `tree`.
   std::string scope;  // the file or folder under test
   std::string top;    // the folder from which reports name its files
+  Strings left_out;   // below the scope, and read as inputs of their own
 };
 
 // What users load first. All else is there for those to use.
@@ -38,6 +41,8 @@ enum class EntryPoints {
   kNamedFile,  // the one file, whatever it is
   kEachFile,   // each library, by a plain C program, and each program
   kPackages,   // the Python packages of the sites
+  kPrograms,   // each program and public library, and the sites' packages; other libraries are plug-ins
+  kLauncher,   // a frozen Python program
 };
 
 // A shared object or program, or a file that is named like an extension module and is something else.
@@ -78,6 +83,34 @@ struct Input {
     std::string assumption;
   };
 
+  // What a .deb, an .rpm or a conda package says of itself.
+  struct Package {
+    enum class Format { kDeb, kRpm, kConda };
+
+    Format format = Format::kDeb;
+    std::string name;
+    std::string version;
+    std::string architecture;
+    std::string least_glibc;            // empty when it names none
+    std::vector<Strings> dependencies;  // each with its alternatives; without the C library
+    Strings libraries;                  // that it depends on by soname
+    Strings provides;
+    bool has_scripts = false;  // which may make links
+  };
+  // A PyInstaller program. Paths are in the main mount's tree.
+  struct Frozen {
+    std::string launcher;
+    std::string contents;  // the folder that it puts on LD_LIBRARY_PATH
+    std::string libpython;
+  };
+  // An editable install whose finder maps modules to files.
+  struct EditableFinder {
+    std::string module;                         // that its .pth file imports
+    std::map<std::string, std::string> places;  // in the main mount's tree, without a suffix
+  };
+  // How its sites come to be on sys.path.
+  enum class SiteKind { kSite, kPathFile, kFinder, kPerPython };
+
   std::string given;          // as typed
   std::vector<Mount> mounts;  // the main one first
   Strings sites;              // the folders of the main mount that go on sys.path
@@ -89,6 +122,11 @@ struct Input {
   std::optional<Wheel> wheel;
   std::optional<PythonEnvironment> environment;
   std::optional<LibraryPath> library_path;
+  std::optional<Package> package;
+  std::optional<Frozen> frozen;
+  std::vector<EditableFinder> finders;
+  std::vector<std::shared_ptr<const Input>> linked;  // the folders that its .pth files and finders name
+  SiteKind site_kind = SiteKind::kSite;
 
   // Known without a walk. The tree shows these as unseen, so that they hide nothing about the others.
   std::vector<InputError> unread_members;
@@ -97,7 +135,11 @@ struct Input {
 
   const Mount& main_mount() const { return mounts.front(); }
   bool lies_in_place() const { return main_mount().place == Mount::Place::kWhereItLies; }
-  std::string label() const { return wheel ? distributions.front().label() : given; }
+  bool goes_into_site() const { return main_mount().place == Mount::Place::kSitePackages; }
+  bool is_conda_package() const { return package && package->format == Package::Format::kConda; }
+  std::string label() const {
+    return wheel ? distributions.front().label() : package ? package->name + " " + package->version : given;
+  }
 
   const std::vector<NativeFile>& native_files() const { return contents().native_files; }
   std::span<const NativeFile> main_native_files() const;
@@ -110,6 +152,9 @@ struct Input {
 };
 
 using InputPointer = std::shared_ptr<const Input>;
+
+// Of "lib/python3.12/site-packages". Nothing for a folder that serves any Python.
+std::optional<PythonVersion> python_of_site(std::string_view site);
 
 // One line about the first, and how many more there are.
 std::string describe(const std::vector<InputError>& unread);

@@ -13,7 +13,9 @@ using NamedFiles = std::vector<std::pair<std::string, FilePointer>>;
 
 // A null file is one that the tree does not show.
 // Links are followed too, since some installers build site-packages from nothing else.
-NamedFiles files_below(const TreePointer& tree, const std::string& scope) {
+NamedFiles files_below(const Mount& mount) {
+  const TreePointer& tree = mount.tree;
+  const std::string& scope = mount.scope;
   const FileSystem resolver(tree);
   NamedFiles files;
   // Pairs of a folder as it is named and where it really lies.
@@ -22,6 +24,8 @@ NamedFiles files_below(const TreePointer& tree, const std::string& scope) {
     const auto folder = folders[next];
     walk_tree(*tree, folder.second, [&](const std::string& real, const Entry& entry) {
       std::string path = join_path(folder.first, path_below(real, folder.second));
+      if (std::ranges::any_of(mount.left_out, [&](const std::string& part) { return is_within(path, part); }))
+        return false;
       if (entry.file || entry.kind == Entry::Kind::kUnseen) files.emplace_back(path, entry.file);
       if (entry.kind != Entry::Kind::kSymlink)
         return base_name(real) != "__pycache__" && base_name(real) != ".git";
@@ -67,12 +71,12 @@ std::optional<NativeFile::Kind> kind_of(std::string_view path, const File& file,
   return is_library ? std::optional(NativeFile::Kind::kLibrary) : std::nullopt;
 }
 
-void add_mount(const std::vector<Mount>& mounts, size_t number, bool given_directly, Session& session,
-               InputContents& contents) {
+void add_mount(const std::vector<Mount>& mounts, size_t number, bool given_directly, bool is_from_zip,
+               Session& session, InputContents& contents) {
   const Mount& mount = mounts[number];
   const NamedFiles files =
       given_directly ? NamedFiles{{mount.scope, FileSystem(mount.tree).resolve(mount.scope).entry.file}}
-                     : files_below(mount.tree, mount.scope);
+                     : files_below(mount);
   std::vector<NativeFile> found(files.size());
   Strings problems(files.size());
   const Progress progress(session, "reading", files.size());
@@ -88,13 +92,13 @@ void add_mount(const std::vector<Mount>& mounts, size_t number, bool given_direc
       problems[index] = error.what();
     }
   };
-  // An archive's members are parsed already, so threads would only cost time, and its faults are known.
-  const bool is_on_disk = mount.place == Mount::Place::kWhereItLies;
-  parallel_for(session, files.size(), examine, is_on_disk ? session.jobs() : 1);
+  // A zip's members are parsed already, so threads would only cost time, and its faults are known.
+
+  parallel_for(session, files.size(), examine, is_from_zip ? 1 : session.jobs());
 
   for (size_t index = 0; index < files.size(); ++index) {
     const std::string& path = files[index].first;
-    if (is_on_disk && !problems[index].empty()) contents.unread.push_back({path, problems[index]});
+    if (!is_from_zip && !problems[index].empty()) contents.unread.push_back({path, problems[index]});
     if (found[index].facts) contents.native_files.push_back(std::move(found[index]));
     contents.has_python_sources |= number == 0 && !given_directly && is_python_source(path);
   }
@@ -102,13 +106,13 @@ void add_mount(const std::vector<Mount>& mounts, size_t number, bool given_direc
 
 }  // namespace
 
-Lazy<InputContents> contents_of(const Input& input, Session& session) {
+Lazy<InputContents> contents_of(const Input& input, Session& session, bool is_from_zip) {
   const bool given_directly = input.entry_points == EntryPoints::kNamedFile;
   return Lazy<InputContents>(
-      [mounts = input.mounts, unread = input.unread_members, given_directly, &session] {
+      [mounts = input.mounts, unread = input.unread_members, given_directly, is_from_zip, &session] {
         InputContents contents{.unread = unread};
         for (size_t number = 0; number < mounts.size(); ++number)
-          add_mount(mounts, number, given_directly, session, contents);
+          add_mount(mounts, number, given_directly, is_from_zip, session, contents);
         return contents;
       });
 }

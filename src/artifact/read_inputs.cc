@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include <array>
 #include "artifact/readers.h"
 #include "base/error.h"
 #include "base/limits.h"
@@ -11,9 +12,17 @@
 #include "base/progress.h"
 #include "elf/object_reader.h"
 #include "tree/file_system.h"
+#include "tree/given_file.h"
 
 namespace hostfit {
 namespace {
+
+// conda's older packages are tars, which are not looked for inside another.
+bool is_named_like_package(std::string_view path, bool is_local) {
+  return (is_local && matches_pattern("*-*-*.tar.bz2", base_name(path))) ||
+         std::ranges::any_of(std::array{".whl", ".deb", ".rpm", ".conda"},
+                             [&](const char* end) { return path.ends_with(end); });
+}
 
 // Reads a list of paths. Archives wait in `pending_` until all their members can be inflated in one pool.
 class InputReader {
@@ -46,26 +55,69 @@ class InputReader {
   }
 
   void add_path(const std::string& given) {
+    if (is_pipe(given)) return add_pipe(given);
     const std::string real = local_real_path(given);
     const std::string path = real.substr(1);
-    if (local_->entry(path).kind == Entry::Kind::kFolder) return add_folder(given, path);
+    if (local_->entry(path).kind == Entry::Kind::kFolder)
+      return add_folder(given, read_folder(given, {.tree = local_, .scope = path}, session_));
 
     const Bytes bytes = Bytes::of_file(real);
-    const FileFormat format = detect_format(bytes.view());
+    const bool is_elf = detect_format(bytes.view()) == FileFormat::kElf;
     // The loader takes $ORIGIN from the path as spelled, so a link to a library is not resolved.
-    const std::string absolute = std::filesystem::absolute(given).string();
-    const std::string normal = normal_path(absolute);
+    const std::string normal = normal_path(std::filesystem::absolute(given).string());
+    if (!seen_.insert(is_elf ? normal : real).second) return;
+    if (!is_elf) return add_given_file(given, bytes);
     const bool same_place = FileSystem(local_).resolve(normal).path == real;
-    if (!seen_.insert(format == FileFormat::kElf ? normal : real).second) return;
-    if (format == FileFormat::kElf) {
-      add(read_elf_file(given, (same_place ? normal : real).substr(1), session_));
-    } else if (format == FileFormat::kZip ||
-               (bytes.view().starts_with("#!") && has_text(bytes.view().substr(0, 4096), "PK\3\4"))) {
-      uint64_t room = limits::expanded_size(session_.limits(), bytes.size());
+    add_elf_file(given, {.tree = local_, .scope = (same_place ? normal : real).substr(1)});
+  }
+
+  void add_pipe(const std::string& given) {
+    if (!seen_.insert(given).second) return;
+    const Bytes bytes = read_given(given, session_);
+    if (detect_format(bytes.view()) != FileFormat::kElf) return add_given_file(given, bytes);
+    // An extension module is known by its name, which a pipe has lost.
+    const FilePointer file = file_of_bytes(bytes);
+    const Strings& modules = file->object()->python_modules;
+    const std::string name = (modules.empty() || has_text(modules[0], "/") ? "input" : modules[0]) +
+                             (file->object()->is_program() ? "" : ".so");
+    const auto tree = std::make_shared<MemoryTree>();
+    tree->add_file(name, file);
+    add_elf_file(given, made_up_place(given, tree, name));
+  }
+
+  void add_elf_file(const std::string& given, const Mount& place) {
+    Strings taken;
+    auto frozen = read_frozen_program(given, place.tree, place.scope, taken, session_);
+    add(frozen ? std::move(*frozen) : read_elf_file(given, place, session_));
+  }
+
+  void add_given_file(const std::string& given, const Bytes& bytes) {
+    uint64_t room = limits::expanded_size(session_.limits(), bytes.size());
+    if (is_packed_tree(bytes.view())) {
+      const TreePointer tree = open_given_tree(given, session_);
+      auto conda = read_conda_tree(given, tree, session_);
+      return conda ? add(std::move(*conda))
+                   : add_folder(given, read_packed_folder(given, tree, session_), &room);
+    }
+    if (add_package(given, bytes, room)) return;
+    const auto locked = explicit_conda_files(given, bytes.view());
+    if (!locked)
+      fail("this is {}, not a wheel, package, archive or ELF file", describe(detect_format(bytes.view())));
+    for (const std::string& file : *locked) guarded(file, [&] { add_path(file); });
+  }
+
+  // Gives whether it is a zip or a package of the system.
+  bool add_package(const std::string& given, const Bytes& bytes, uint64_t& room) {
+    const std::string_view start = bytes.view().substr(0, 4096);
+    if (is_system_package(start)) {
+      add(read_system_package(given, bytes, room, session_));
+    } else if (detect_format(start) == FileFormat::kZip ||
+               (start.starts_with("#!") && has_text(start, "PK\3\4"))) {
       add_archive(given, bytes, room);
     } else {
-      fail("this is {}, not a wheel, zip or ELF file", describe(format));
+      return false;
     }
+    return true;
   }
 
   void add_archive(const std::string& given, const Bytes& bytes, uint64_t& room) {
@@ -74,26 +126,52 @@ class InputReader {
     inputs_.emplace_back();
   }
 
-  void add_folder(const std::string& given, const std::string& folder) {
-    auto [input, may_hold_wheels] = read_folder(given, folder, session_);
-    if (!may_hold_wheels) return add(std::move(input));
-    const size_t wheels = add_wheels_below(given, folder);
-    if (!input.native_files().empty() || (wheels == 0 && input.has_python_sources()))
-      return add(std::move(input));
+  // `room` is that of the archive which holds the folder, if one does.
+  void add_folder(const std::string& given, Folder folder, uint64_t* room = nullptr) {
+    Input& input = folder.input;
+    if (!folder.may_hold_packages) return add(std::move(input));
+    const size_t frozen = add_frozen_programs(input);
+    const size_t packages = frozen + add_packages_below(given, input.main_mount(), room);
+    const bool has_modules = input.needs_python && input.has_python_sources();
+    if (!input.native_files().empty() || (packages == 0 && has_modules)) return add(std::move(input));
     if (!input.contents().unread.empty()) fail("{}", describe(input.contents().unread));
-    if (wheels == 0) fail("nothing to check: it holds no wheel, Python module or ELF file");
+    if (packages == 0) fail("nothing to check: it holds no wheel, Python module or ELF file");
   }
 
-  size_t add_wheels_below(const std::string& given, const std::string& folder) {
+  // Each brings its own Python, so its files are taken out of the folder's.
+  size_t add_frozen_programs(Input& input) {
+    Mount place = input.main_mount();
     size_t count = 0;
-    walk_tree(*local_, folder, [&](const std::string& path, const Entry& entry) {
-      if (entry.kind != Entry::Kind::kFolder && path.ends_with(".whl")) {
-        const std::string wheel = join_path(given, path_below(path, folder));
-        guarded(wheel, [&] { add_path(wheel); });
+    for (const NativeFile& file : input.main_native_files()) {
+      const auto holds_it = [&](const std::string& folder) { return is_within(file.path, folder); };
+      if (file.kind != NativeFile::Kind::kProgram || std::ranges::any_of(place.left_out, holds_it)) continue;
+      const std::string given = join_path(input.given, path_below(file.path, place.scope));
+      if (auto frozen = read_frozen_program(given, place.tree, file.path, place.left_out, session_)) {
+        place.left_out.push_back(file.path);
+        add(std::move(*frozen));
+        ++count;
+      }
+    }
+    if (count == 0) return 0;
+    input = programs_layout(input.given, place, session_);
+    return count;
+  }
+
+  size_t add_packages_below(const std::string& given, const Mount& place, uint64_t* room) {
+    size_t count = 0;
+    walk_tree(*place.tree, place.scope, [&](const std::string& path, const Entry& entry) {
+      if (entry.kind != Entry::Kind::kFolder && is_named_like_package(path, room == nullptr)) {
+        const std::string name = join_path(given, path_below(path, place.scope));
+        guarded(name, [&] {
+          if (room == nullptr) return add_path(name);
+          const auto bytes = FileSystem(place.tree).read(path);
+          if (!bytes || !add_package(name, *bytes, *room)) fail("it is named like a package, and is none");
+        });
         ++count;
       }
       // A wheel inside a package is that package's data.
-      return !base_name(path).starts_with('.') && !local_->entry(path + "/__init__.py").file;
+      return !base_name(path).starts_with('.') && !place.tree->entry(path + "/__init__.py").file &&
+             !contains(place.left_out, path);
     });
     return count;
   }
@@ -105,6 +183,11 @@ class InputReader {
     scan_members(archives);
     for (const Archive& archive : archives) {
       guarded(archive.given, [&] {
+        uint64_t room = archive.room;
+        if (auto conda = read_conda_zip(archive.given, archive.members, room, session_)) {
+          inputs_[archive.position] = std::make_shared<Input>(std::move(*conda));
+          return;
+        }
         auto input = std::make_shared<Input>(read_zip(archive.given, archive.members, session_));
         if (!input->unread_members.empty())
           errors_.push_back({archive.given, describe(input->unread_members)});

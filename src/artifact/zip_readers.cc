@@ -115,7 +115,8 @@ Input layer_layout(const std::string& given, const TreePointer& tree) {
           .mounts = {{tree, Mount::Place::kFolder, std::string(kLayerFolder)}},
           .sites = sites,
           .distributions = distributions_in(*tree, sites),
-          .library_path = lambda_library_path()};
+          .library_path = lambda_library_path(),
+          .site_kind = Input::SiteKind::kPerPython};
 }
 
 // A Lambda function, and so any other zip. Whether it needs Python, only its contents tell.
@@ -151,7 +152,7 @@ Input read_zip(const std::string& given, const Members& members, Session& sessio
   if (std::ranges::any_of(unread, is_metadata)) fail("{}", describe(unread));
   Input input = zip_layout(given, members, session.limits());
   input.unread_members = std::move(unread);
-  input.contents = contents_of(input, session);
+  input.contents = contents_of(input, session, true);
   input.needs_python = input.needs_python || input.has_python_sources() || input.has_extensions();
   return input;
 }

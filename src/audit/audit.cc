@@ -21,6 +21,7 @@ Assessment audit_input(const InputPointer& pointer, const Strings& excluded, Ses
                              audit_suffixes, audit_stable_abi})
       audit(subject, result);
   }
+  if (input.package) audit_declared_glibc(subject, result);
   for (const auto audit : {audit_linking, audit_headers}) audit(subject, result);
   if (auto unread = unread_files_of(input, true)) result.diagnostics.push_back(std::move(*unread));
   return result;

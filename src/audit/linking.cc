@@ -18,6 +18,7 @@ std::string unreadable(const AuditSubject&, const NativeFile& file) {
 }
 
 std::string links_libpython(const AuditSubject& subject, const NativeFile& file) {
+  if (subject.input->entry_points == EntryPoints::kPrograms) return "";
   for (const Dependency& dependency : file.facts->dependencies) {
     const auto is_it = [&](const NativeFile& other) { return base_name(other.path) == dependency.name; };
     const auto excludes_it = [&](const std::string& pattern) {
@@ -31,10 +32,12 @@ std::string links_libpython(const AuditSubject& subject, const NativeFile& file)
   return "";
 }
 
-std::string build_machine_rpath(const AuditSubject&, const NativeFile& file) {
+std::string build_machine_rpath(const AuditSubject& subject, const NativeFile& file) {
+  const bool has_fixed_place = subject.input->main_mount().place == Mount::Place::kRoot;
   const std::string tag = file.facts->runpath.value_or(file.facts->rpath.value_or(""));
   for (const std::string_view folder : split(tag, ":")) {
     if (tag.empty() || folder.starts_with("$ORIGIN") || folder.starts_with("${ORIGIN}")) continue;
+    if (has_fixed_place && (is_within(folder, "/usr") || is_within(folder, "/opt"))) continue;
     return folder.starts_with('/') ? fmt::format("searches {}, a folder of the build machine", folder)
                                    : "searches the working directory";
   }

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include <poll.h>
 #include "base/error.h"
 
 namespace hostfit {
@@ -24,6 +25,21 @@ struct Descriptor {
     if (number >= 0) close(number);
   }
 };
+
+std::string temporary_folder() {
+  const char* variable = std::getenv("TMPDIR");
+  return variable != nullptr && *variable != 0 ? variable : "/tmp";
+}
+
+int open_nameless_file() {
+  int number = open(temporary_folder().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+  if (number >= 0) return number;
+  // Not every file system has O_TMPFILE.
+  std::string name = temporary_folder() + "/hostfit-XXXXXX";
+  number = mkostemp(name.data(), O_CLOEXEC);
+  if (number >= 0) unlink(name.c_str());
+  return number;
+}
 
 std::shared_ptr<void> map_memory(size_t size, int protection, int flags, int descriptor) {
   void* start = mmap(nullptr, size, protection, flags, descriptor, 0);
@@ -60,6 +76,30 @@ Bytes Bytes::of_file(const std::string& path) {
   return Bytes(std::move(text));
 }
 
+Bytes Bytes::of_pipe(const std::string& path, uint64_t most) {
+  const bool is_standard_input = path == "-" || path == "/dev/stdin";
+  const Descriptor pipe{is_standard_input ? dup(STDIN_FILENO)
+                                          : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  if (pipe.number < 0) fail("{}", std::strerror(errno));
+  // A named pipe that nobody opens for writing is empty, and is not waited for without end.
+  constexpr int kPatience = 1000;
+  const Descriptor copy{open_nameless_file()};
+  std::array<char, kSmallestMapping> block;
+  uint64_t size = 0;
+  for (pollfd wait{pipe.number, POLLIN}; poll(&wait, 1, kPatience) >= 0 || errno == EINTR;) {
+    const ssize_t count = read(pipe.number, block.data(), block.size());
+    if (count == 0) break;
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) continue;
+    if (count < 0) fail("{}", std::strerror(errno));
+    if ((size += count) > most) fail("the pipe holds over {} bytes (--limit size=N)", most);
+    if (write(copy.number, block.data(), count) != count)
+      fail("cannot copy it to the temporary folder {}; set TMPDIR", temporary_folder());
+  }
+  if (size == 0) return {};
+  const auto mapping = map_memory(size, PROT_READ, MAP_PRIVATE, copy.number);
+  return {mapping, {static_cast<const char*>(mapping.get()), size}};
+}
+
 Bytes Bytes::filled(size_t size, const std::function<void(std::span<char>)>& write) {
   std::shared_ptr<void> owner;
   char* start = nullptr;
@@ -79,19 +119,11 @@ Bytes Bytes::filled(size_t size, const std::function<void(std::span<char>)>& wri
 }
 
 Bytes Bytes::filled_on_disk(size_t size, const std::function<void(std::span<char>)>& write) {
-  const char* variable = std::getenv("TMPDIR");
-  const std::string folder = variable != nullptr && *variable != 0 ? variable : "/tmp";
-  Descriptor file{open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)};
-  if (file.number < 0) {
-    // Not every file system has O_TMPFILE.
-    std::string name = folder + "/hostfit-XXXXXX";
-    file.number = mkostemp(name.data(), O_CLOEXEC);
-    if (file.number >= 0) unlink(name.c_str());
-  }
+  const Descriptor file{open_nameless_file()};
   // Reserved first, since a full disk would otherwise show as SIGBUS.
   const int error = file.number < 0 ? errno : posix_fallocate(file.number, 0, static_cast<off_t>(size));
   if (error != 0) {
-    fail("cannot put {} MiB in the temporary folder {}: {}; set TMPDIR", size >> 20, folder,
+    fail("cannot put {} MiB in the temporary folder {}: {}; set TMPDIR", size >> 20, temporary_folder(),
          std::strerror(error));
   }
   const auto mapping = map_memory(size, PROT_READ | PROT_WRITE, MAP_SHARED, file.number);

@@ -19,6 +19,8 @@ class Bytes {
 
   // Maps a regular file of this machine. Throws Error.
   static Bytes of_file(const std::string& path);
+  // Copies a pipe, or standard input for "-", to a nameless temporary file. Throws Error past `most` bytes.
+  static Bytes of_pipe(const std::string& path, uint64_t most);
   // Allocates `size` bytes and lets `write` fill them.
   static Bytes filled(size_t size, const std::function<void(std::span<char>)>& write);
   // The same in a nameless temporary file, which the kernel can page out. Throws Error when there is no room.

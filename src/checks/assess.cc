@@ -33,7 +33,9 @@ GpuCase gpu_case(const Evidence& evidence) {
 constexpr auto kChecks = std::to_array<Diagnostics (*)(const Evidence&)>({
     check_unread_files,
     check_tags,
+    check_layer_folders,
     check_loads,
+    check_declared_glibc,
     [](const Evidence& evidence) { return check_cpu(cpu_case(evidence)); },
     [](const Evidence& evidence) { return check_cpu_vendor(cpu_case(evidence)); },
     check_numpy_abi,
@@ -119,7 +121,7 @@ Assessment assess(const Evidence& evidence, bool with_tree) {
     const LoaderConfig& loader = deployment.loader();
     result.platform = {loader.architecture, loader.libc, loader.version};
   }
-  for (const InputPointer& input : deployment.artifact().inputs) result.inputs.push_back(input->given);
+  for (const InputPointer& input : deployment.artifact().inputs) add_once(result.inputs, input->given);
   state_hardware_assumptions(evidence, result);
   std::ranges::move(gpu_assumptions(gpu_case(evidence)), std::back_inserter(result.assumptions));
   std::ranges::move(cpu_assumptions(cpu_case(evidence)), std::back_inserter(result.assumptions));

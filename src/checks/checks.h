@@ -19,6 +19,8 @@ struct Evidence {
 
 // Would an installer take the wheels?
 Diagnostics check_tags(const Evidence& evidence);
+Diagnostics check_declared_glibc(const Evidence& evidence);
+Diagnostics check_layer_folders(const Evidence& evidence);
 // The loader's faults, one diagnostic for each cause.
 Diagnostics check_loads(const Evidence& evidence);
 

@@ -40,7 +40,7 @@ void explain_missing_module(const FaultGroup& group, Diagnostic& finding) {
 void explain_unsupplied_module(const FaultGroup& group, Diagnostic& finding) {
   Strings modules;
   for (const Fault* fault : group.faults) add_once(modules, cut(fault->name, ".").first);
-  Strings projects;
+  Strings projects = group.deployment().unsupplied_packages();
   for (const UnmetRequirement& unmet : group.deployment().unmet_requirements()) {
     if (unmet.may_come_later()) add_once(projects, unmet.requirement->name);
   }
@@ -48,7 +48,7 @@ void explain_unsupplied_module(const FaultGroup& group, Diagnostic& finding) {
   finding.message = fmt::format("imports {}, which was not supplied", list_in_words(modules));
   finding.cause = projects.empty() ? "part of sys.path could not be searched"
                                    : fmt::format("it declares a dependency on {}", list_in_words(projects));
-  finding.fixes = {fix::in_request("add the dependencies' wheels to the paths checked"),
+  finding.fixes = {fix::in_request("add the dependencies to the paths checked"),
                    fix::in_request("check the installed environment")};
 }
 
@@ -58,7 +58,7 @@ void explain_unsupplied_library(const FaultGroup& group, Diagnostic& finding) {
   finding.loader_message.clear();
   finding.message = fmt::format("needs {}, which a dependency may bring", list_in_words(libraries));
   finding.cause = fmt::format("{} is declared, and was not supplied", group.first().detail);
-  finding.fixes = {fix::in_request("add the dependencies' wheels to the paths checked"),
+  finding.fixes = {fix::in_request("add the dependencies to the paths checked"),
                    fix::in_request("check the installed environment")};
 }
 

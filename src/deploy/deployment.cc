@@ -5,10 +5,12 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "deploy/site_folders.h"
+#include "deploy/system_packages.h"
 #include "gpu_facts/cuda/cuda_library.h"
 #include "gpu_facts/cuda/driver_stand_in.h"
 #include "packaging/install_platform.h"
 #include "target/loader_probe.h"
+#include "tree/stacked_trees.h"
 
 namespace hostfit {
 namespace {
@@ -31,9 +33,11 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
       assumptions_(target.assumptions),
       distributions_(artifact.distributions()) {
   mount_inputs();
+  unsupplied_packages_ = find_unsupplied_packages(artifact, files_);
   if (artifact.needs_python()) {
     python_ = choose_python(artifact, target_, files_, prefix_, ignore_tags);
     if (!python_->assumption.empty()) assumptions_.push_back(python_->assumption);
+    add_sites();
     install_wheels();
     find_unmet_requirements();
     path_conflicts_ = find_path_conflicts(distributions_, session.limits());
@@ -59,6 +63,7 @@ std::string Deployment::path_of(const Mount& mount, std::string_view path) const
     case Mount::Place::kSitePackages: return join_path(wheel_site_, path);
     case Mount::Place::kPrefix: return join_path(prefix_, path);
     case Mount::Place::kFolder: return join_path(mount.folder, path);
+    case Mount::Place::kRoot: return join_path("/", path);
     case Mount::Place::kWhereItLies: break;
   }
   std::string local = join_path("/", path);
@@ -70,24 +75,56 @@ std::string Deployment::path_of(const Mount& mount, std::string_view path) const
 
 // All but the wheels, whose places depend on the Python.
 void Deployment::mount_inputs() {
+  if (const Input* input = artifact_.environment())
+    prefix_ = path_of(input->main_mount(), input->environment->prefix);
   for (const InputPointer& input : artifact_.inputs) {
-    if (input->wheel) continue;
-    for (const Mount& mount : input->mounts) {
-      if (mount.place == Mount::Place::kFolder) {
-        files_.mount(path_of(mount, ""), mount.tree);
-      } else if (is_within(path_of(mount, mount.scope), kLocalMount)) {
-        files_.mount(std::string(kLocalMount), mount.tree, true);
-      }
-    }
-    if (input.get() == artifact_.environment())
-      prefix_ = path_of(input->main_mount(), input->environment->prefix);
-    for (const std::string& site : input->sites) {
-      add_once(site_packages_, path_of(input->main_mount(), site));
-      if (input->shows_paths_from_sites) path_display_.hidden_folders.push_back(site_packages_.back());
+    if (input->is_conda_package() && prefix_.empty()) prefix_ = kImaginaryPrefix;
+    if (input->is_conda_package()) conda_prefix_ = prefix_;
+  }
+  const auto over_root = std::make_shared<MemoryTree>(session_.limits());
+  // A conda package goes on top of its environment.
+  std::vector<TreePointer> into_prefix;
+  for (const InputPointer& input : artifact_.inputs) {
+    if (input->goes_into_site()) continue;
+    const Mount& mount = input->main_mount();
+    if (mount.place == Mount::Place::kRoot) {
+      unpack_over(*mount.tree, FileSystem(target_.files), *over_root, files_over_root_);
+    } else if (mount.place == Mount::Place::kPrefix) {
+      into_prefix.push_back(mount.tree);
+    } else if (mount.place == Mount::Place::kFolder) {
+      files_.mount(mount.folder, mount.tree);
+      if (mount.folder.starts_with("/<")) path_display_.hidden_folders.push_back(mount.folder);
+    } else if (is_within(path_of(mount, mount.scope), kLocalMount)) {
+      files_.mount(std::string(kLocalMount), mount.tree, true);
     }
     if (input->library_path &&
         target_.environment.try_emplace("LD_LIBRARY_PATH", input->library_path->folders).second)
       assumptions_.push_back(input->library_path->assumption);
+  }
+  if (!over_root->list("").empty()) files_.mount("/", over_root);
+  for (const TreePointer& tree : into_prefix) files_.mount(prefix_, tree);
+}
+
+bool Deployment::is_on_path(const Input& input, const std::string& site) const {
+  const auto version = python_of_site(site);
+  return input.site_kind != Input::SiteKind::kPerPython || !version || !python_ ||
+         version->minor == python_->interpreter.version.minor;
+}
+
+void Deployment::add_sites() {
+  for (const InputPointer& input : artifact_.inputs) {
+    for (const std::string& site : input->goes_into_site() ? Strings() : input->sites) {
+      const std::string folder = path_of(input->main_mount(), site);
+      if (!is_on_path(*input, site) || contains(site_packages_, folder)) continue;
+      site_packages_.push_back(folder);
+      // The longer goes first.
+      if (input->shows_paths_from_sites)
+        path_display_.hidden_folders.insert(path_display_.hidden_folders.begin(), folder);
+      // A .pth file names a folder of the target, so one that travels with the environment is added directly.
+      if (input->site_kind == Input::SiteKind::kFinder ||
+          (input->site_kind == Input::SiteKind::kPathFile && !is_within(folder, kLocalMount)))
+        linked_folders_.push_back(folder);
+    }
   }
 }
 
@@ -108,21 +145,25 @@ void Deployment::install_wheels() {
   const std::string own_site = fmt::format("/lib/python{}/site-packages", interpreter.version.text());
   // An interpreter that is named by its path, or is an environment's, brings what is installed for it.
   const bool is_named = prefix_.empty() && has_text(target_.python, "/");
+  const bool is_the_systems = prefix_.empty() && !files_over_root_.empty() && !interpreter.is_assumed();
   const std::string prefix =
-      is_named ? files_.resolve(parent_path(parent_path(interpreter.path))).path : prefix_;
+      is_named || is_the_systems ? files_.resolve(parent_path(parent_path(interpreter.path))).path : prefix_;
   for (const std::string& site :
        prefix.empty() ? Strings() : site_folders(target_, files_, interpreter, prefix)) {
-    if (contains(site_packages_, site) || is_within(site, kLocalMount)) continue;
-    std::ranges::move(read_distributions(*target_.files, site.substr(1)), std::back_inserter(preinstalled_));
+    if (contains(site_packages_, site) || site.starts_with("/<")) continue;
+    if (target_.files->entry(site.substr(1)).kind == Entry::Kind::kFolder)
+      std::ranges::move(read_distributions(*target_.files, site.substr(1)),
+                        std::back_inserter(preinstalled_));
     site_packages_.push_back(site);
     if (prefix_.empty()) prefix_ = parent_path(parent_path(parent_path(site)));
   }
-  const std::string home(parent_path(parent_path(files_.resolve(interpreter.path).path)));
-  if (!home.empty() && files_.resolve(home + "/conda-meta").is_folder()) conda_prefix_ = home;
+  python_home_ = home_of_interpreter(files_, interpreter);
+  if (!python_home_.empty() && files_.resolve(python_home_ + "/conda-meta").is_folder())
+    conda_prefix_ = python_home_;
   if (prefix_.empty()) prefix_ = kImaginaryPrefix;
   for (const Distribution& distribution : preinstalled_) distributions_.push_back(&distribution);
   const auto wheels = artifact_.wheels();
-  if (wheels.empty()) return;
+  if (std::ranges::none_of(artifact_.inputs, &Input::goes_into_site)) return;
 
   if (site_packages_.empty()) site_packages_.push_back(std::string(kImaginaryPrefix) + own_site);
   wheel_site_ = site_packages_.front();
@@ -137,11 +178,16 @@ void Deployment::install_wheels() {
       files_.remove(normal_path(join_path(wheel_site_, file.path)));
     return true;
   });
-  for (const InputPointer& input : artifact_.inputs) {
-    if (!input->wheel) continue;
-    // The main one goes on top.
-    for (const Mount& mount : std::views::reverse(input->mounts))
-      files_.mount(mount.place == Mount::Place::kPrefix ? prefix_ : wheel_site_, mount.tree);
+  // The site goes on top.
+  for (const auto place : {Mount::Place::kPrefix, Mount::Place::kSitePackages}) {
+    std::vector<TreePointer> trees;
+    for (const InputPointer& input : artifact_.inputs) {
+      for (const Mount& mount : input->mounts) {
+        if (input->goes_into_site() && mount.place == place) trees.push_back(mount.tree);
+      }
+    }
+    if (!trees.empty())
+      files_.mount(place == Mount::Place::kPrefix ? prefix_ : wheel_site_, stacked_trees(trees));
   }
 }
 
@@ -163,7 +209,10 @@ void Deployment::find_unmet_requirements() {
 
 const LoaderConfig* Deployment::loader_at(const std::string& path) const {
   auto known = loaders_.find(path);
-  if (known == loaders_.end()) known = loaders_.emplace(path, probe_loader(target_, files_, path)).first;
+  if (known == loaders_.end()) {
+    known = loaders_.emplace(path, probe_loader(target_, files_, path)).first;
+    if (known->second && !files_over_root_.empty()) run_ldconfig(artifact_, files_, *known->second);
+  }
   return known->second ? &*known->second : nullptr;
 }
 
@@ -213,7 +262,13 @@ const std::vector<InstalledFile>& Deployment::native_files() const {
         continue;
       const auto site = std::ranges::find_if(
           input->sites, [&](const std::string& folder) { return is_within(file.path, folder); });
-      if (file.kind == NativeFile::Kind::kExtension) {
+      if (site != input->sites.end() && !is_on_path(*input, *site)) continue;
+      // Some program embeds the Python that it is for.
+      const bool is_embedded =
+          site == input->sites.end() && (input->entry_points == EntryPoints::kPrograms || input->frozen);
+      if (is_embedded && file.is_extension()) {
+        each.kind = NativeFile::Kind::kLibrary;
+      } else if (file.kind == NativeFile::Kind::kExtension) {
         each.module =
             dotted_name(site == input->sites.end() ? base_name(file.path) : path_below(file.path, *site));
       }
@@ -226,9 +281,18 @@ const std::vector<InstalledFile>& Deployment::native_files() const {
 bool Deployment::is_under_test(const std::string& path) const {
   const std::string normal = normal_path(path);
   if (is_within(normal, kLocalMount) || is_within(normal, kImaginaryPrefix)) return true;
+  if (!files_over_root_.empty() && files_over_root_.contains(files_.resolve(path).entry.file.get()))
+    return true;
   return std::ranges::any_of(artifact_.inputs, [&](const InputPointer& input) {
     const Mount& mount = input->main_mount();
-    return is_within(normal, path_of(mount, input->environment ? input->environment->prefix : mount.top));
+    for (const Input::EditableFinder& finder : input->finders) {
+      const auto is_it = [&](const auto& place) {
+        return normal.starts_with(path_of(mount, place.second) + ".");
+      };
+      if (std::ranges::any_of(finder.places, is_it)) return true;
+    }
+    return mount.place != Mount::Place::kRoot &&
+           is_within(normal, path_of(mount, input->environment ? input->environment->prefix : mount.top));
   });
 }
 

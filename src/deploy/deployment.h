@@ -48,8 +48,16 @@ class Deployment {
   const std::string& prefix() const { return prefix_; }
   // Empty unless the interpreter is conda's.
   const std::string& conda_prefix() const { return conda_prefix_; }
-  // sys.path, without the standard library.
+  // The folders from which packages are imported, whatever puts them on sys.path.
   const Strings& site_packages() const { return site_packages_; }
+  // Those of them that only a .pth file or a finder leads to.
+  const Strings& linked_folders() const { return linked_folders_; }
+  // Not so in a layer that has a folder for each Python.
+  bool is_on_path(const Input& input, const std::string& site) const;
+  // The interpreter's own prefix, which holds the standard library. Empty for one that is assumed.
+  const std::string& python_home() const { return python_home_; }
+  // The dependencies of packages of the system, or of conda, that were neither given nor found installed.
+  const Strings& unsupplied_packages() const { return unsupplied_packages_; }
   // All that is installed: the artifact's distributions, then those of an interpreter named by its path.
   const std::vector<const Distribution*>& distributions() const { return distributions_; }
   const std::vector<UnmetRequirement>& unmet_requirements() const { return unmet_; }
@@ -82,6 +90,7 @@ class Deployment {
 
  private:
   void mount_inputs();
+  void add_sites();
   void install_wheels();
   void find_unmet_requirements();
   void mount_driver_stand_ins();
@@ -100,6 +109,10 @@ class Deployment {
   std::string wheel_site_;
   std::string driver_stand_in_;
   Strings site_packages_;
+  Strings linked_folders_;
+  std::string python_home_;
+  Strings unsupplied_packages_;
+  std::set<const File*> files_over_root_;
   PathDisplay path_display_;
   std::vector<Distribution> preinstalled_;
   std::vector<const Distribution*> distributions_;

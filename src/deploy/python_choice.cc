@@ -12,6 +12,11 @@ class PythonWishes {
  public:
   explicit PythonWishes(const Artifact& artifact) : distributions_(artifact.distributions()) {
     for (const InputPointer& input : artifact.inputs) {
+      for (const std::string& site : input->sites) {
+        if (const auto version = python_of_site(site);
+            version && (input->package || input->site_kind == Input::SiteKind::kPerPython))
+          add_once(by_suffix_, *version);
+      }
       if (!input->distributions.empty()) continue;
       for (const NativeFile& file : input->native_files()) {
         const auto name = parse_extension_name(base_name(file.path));
@@ -114,6 +119,12 @@ PythonChoice choose_python(const Artifact& artifact, const Target& target, const
     return own_python(*input->environment->python, environment_prefix, target, files);
 
   const PythonWishes wishes(artifact);
+  if (std::ranges::any_of(artifact.inputs, &Input::is_conda_package)) {
+    if (const auto given = probe_interpreter(files, environment_prefix + "/bin/python3")) return {*given};
+    const PythonVersion version = wishes.own_version();
+    return {.interpreter = {version},
+            .assumption = fmt::format("conda installs Python {} with it", version.text())};
+  }
   if (auto found = first_interpreter(target, files, [&](PythonVersion each) { return wishes.met_by(each); }))
     return {*found};
   const auto usual = first_interpreter(target, files, [](PythonVersion) { return true; });

@@ -9,4 +9,8 @@ namespace hostfit {
 Strings site_folders(const Target& target, const FileSystem& files, const Interpreter& python,
                      const std::string& prefix);
 
+// The prefix that holds its standard library. A venv's interpreter may be a copy, whose pyvenv.cfg then
+// tells.
+std::string home_of_interpreter(const FileSystem& files, const Interpreter& python);
+
 }  // namespace hostfit

@@ -99,7 +99,7 @@ Sections wheel_sections(const InputPointer& pointer, Session& session) {
     if (!cpu.in_use.name.empty()) levels[cpu.architecture] = cpu.in_use.name;
   }
   const Inspection inspection = inspect_input(input);
-  const Distribution& wheel = input.distributions.front();
+  const Distribution wheel = input.wheel ? input.distributions.front() : Distribution();
   Section versions;
   for (const VersionFamily& family : inspection.version_families)
     versions[family.name] = split_version_name(family.versions.front().name).second;
@@ -109,6 +109,11 @@ Sections wheel_sections(const InputPointer& pointer, Session& session) {
   for (const Requirement& requirement : wheel.requirements) {
     if (!has_text(requirement.marker, "extra")) dependencies[requirement.name] = requirement.specifier;
   }
+  for (const Strings& alternatives : input.package ? input.package->dependencies : std::vector<Strings>())
+    dependencies[join(alternatives, " | ")];
+  Section platform = platform_of(wheel, inspection);
+  if (input.package && !input.package->least_glibc.empty())
+    platform["declared glibc"] = input.package->least_glibc;
   Section bundled;
   for (const NativeFile& file : input.main_native_files()) {
     if (file.kind != NativeFile::Kind::kLibrary) continue;
@@ -118,7 +123,7 @@ Sections wheel_sections(const InputPointer& pointer, Session& session) {
                           number.empty() ? "" : " ", file.facts->size);
   }
   return {{"versions", versions},
-          {"platform", platform_of(wheel, inspection)},
+          {"platform", platform},
           {"CPU level", levels},
           {"outside libraries", outside},
           {"GPU", gpu_demands_of(input, session)},

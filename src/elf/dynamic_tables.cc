@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "elf/llvm_records.h"
 #include "elf/symbol_tables.h"
+#include "elf/table_damage.h"
 #include "elf/version_tables.h"
 
 namespace hostfit {
@@ -91,6 +92,7 @@ void read_dynamic_tables(const ElfImage& image, ObjectFacts& facts) {
   read_names_and_flags(section, facts);
   read_versions(section, facts);
   read_symbols(section, facts);
+  find_table_damage(section, facts);
 }
 
 }  // namespace hostfit

@@ -4,10 +4,26 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "imports/covered_libraries.h"
+#include "imports/frozen_program.h"
+#include "imports/package_dependencies.h"
 #include "imports/package_survey.h"
 
 namespace hostfit {
 namespace {
+
+bool leads_with_programs(const Input& input) {
+  return input.entry_points == EntryPoints::kPrograms || input.frozen;
+}
+
+// In a folder where the loader or a linker would look for it.
+bool is_public_library(const InstalledFile& file) {
+  const std::string_view folder = parent_path(file.path);
+  const std::string_view place = has_text(base_name(folder), "-linux-") ? parent_path(folder) : folder;
+  return file.input->package && !file.facts->soname.empty() && file.facts->python_modules.empty() &&
+         (base_name(place) == "lib" || base_name(place) == "lib64") &&
+         contains(Strings{"/", "/usr", "/usr/local", std::string(kImaginaryPrefix)}, parent_path(place));
+}
 
 class EntryPointLoader {
  public:
@@ -16,9 +32,13 @@ class EntryPointLoader {
 
   Observations run() {
     using enum NativeFile::Kind;
-    observed_.action = deployment_.python()     ? Action::kImport
-                       : has(nullptr, kLibrary) ? Action::kLoad
-                                                : Action::kStart;
+    const auto starts = [&](const InputPointer& input) {
+      return leads_with_programs(*input) && has(input.get(), kProgram);
+    };
+    const bool is_start =
+        !deployment_.python() && (std::ranges::any_of(deployment_.artifact().inputs, starts) ||
+                                  (!has(nullptr, kLibrary) && !deployment_.native_files().empty()));
+    observed_.action = deployment_.python() ? Action::kImport : is_start ? Action::kStart : Action::kLoad;
     if (!deployment_.python() && !options_.modules.empty())
       fail("--import needs a Python package or module to check");
     if (deployment_.python() && !started(python_.emplace(Process::start_python(deployment_)))) {
@@ -38,11 +58,12 @@ class EntryPointLoader {
     for (const InstalledFile* file : loose) {
       if (file->kind == kExtension) import_extension(*file);
     }
-    for (const InstalledFile* file : loose) {
-      if (file->kind == kLibrary) open_library(*file);
-    }
+    start_leading_programs();
+    std::erase_if(loose,
+                  [&](const InstalledFile* file) { return file->kind != kLibrary || file->input->frozen; });
+    open_libraries(loose);
     for (const InstalledFile& file : deployment_.native_files()) {
-      if (file.kind == kProgram)
+      if (file.kind == kProgram && !leads_with_programs(*file.input))
         start_program(file,
                       !has(file.input, kExtension) && (file.input->entry_points == EntryPoints::kNamedFile ||
                                                        !file.input->has_python_sources()));
@@ -85,6 +106,48 @@ class EntryPointLoader {
     observed_.loads.push_back(std::move(*attempt));
   }
 
+  void start_leading_programs() {
+    for (const InputPointer& input : deployment_.artifact().inputs) {
+      if (input->frozen) start_frozen_program(deployment_, *input, observed_);
+    }
+    for (const InstalledFile& file : deployment_.native_files()) {
+      if (file.kind != NativeFile::Kind::kProgram || file.input->entry_points != EntryPoints::kPrograms)
+        continue;
+      // Those are data, or helpers of a Python package.
+      start_program(file, !has_text(file.path, "/share/") && !has_text(file.path, "-packages/"));
+      with_programs_.insert(file.input);
+      for (const LoadedFile& library : observed_.loads.back().result.added)
+        judged_.insert(library.facts.get());
+    }
+  }
+
+  void open_libraries(const std::vector<const InstalledFile*>& libraries) {
+    constexpr size_t kFewLibraries = 32;
+    std::set<std::string> needed;
+    for (const InstalledFile* file : libraries) {
+      if (is_public_library(*file) || file->input->needs_python) with_programs_.insert(file->input);
+      for (const Dependency& dependency : file->facts->dependencies) {
+        if (libraries.size() > kFewLibraries && dependency.name != file->facts->soname)
+          needed.insert(dependency.name);
+      }
+    }
+    // Of many, those that others need go last, when most are covered.
+    for (const bool are_needed : {false, true}) {
+      for (const InstalledFile* file : libraries) {
+        if (needed.contains(std::string(base_name(file->path))) != are_needed ||
+            judged_.contains(file->facts.get()))
+          continue;
+        const size_t count = observed_.loads.size();
+        open_library(*file);
+        if (needed.empty() || !plain_ || observed_.loads.size() == count ||
+            observed_.loads.back().reach != Reach::kCertain)
+          continue;
+        if (file->input->entry_points != EntryPoints::kPackages)
+          judged_.merge(libraries_covered_by(observed_.loads.back().result, plain_->startup().added));
+      }
+    }
+  }
+
   // Libraries that come with extension modules, or with what loads them, are there for those to use.
   void open_library(const InstalledFile& file) {
     const bool by_python = python_ && file.input->entry_points == EntryPoints::kPackages;
@@ -92,11 +155,19 @@ class EntryPointLoader {
     if (!by_python && !plain_) started(plain_.emplace(Process::start_plain(deployment_)));
     const Process& process = by_python ? *python_ : *plain_;
     if (process.startup().failure()) return;
-    observed_.loads.push_back({.path = file.path,
-                               .exception = by_python ? PythonError::kOsError : PythonError::kNone,
-                               .result = by_python
-                                             ? PythonProcess(deployment_, process, options_).try_load(file)
-                                             : Process(process).open(file.path)});
+    LoadResult result = by_python ? PythonProcess(deployment_, process, options_).try_load(file)
+                                  : Process(process).open(file.path);
+    allow_for_packages(deployment_, result);
+    const bool is_plug_in = file.input->entry_points == EntryPoints::kPrograms &&
+                            with_programs_.contains(file.input) && !is_public_library(file);
+    if (!is_plug_in) {
+      observed_.loads.push_back({.path = file.path,
+                                 .exception = by_python ? PythonError::kOsError : PythonError::kNone,
+                                 .result = std::move(result)});
+    } else if (!is_loaded(file) && (result.faults.empty() || !is_supplied_by_preload(deployment_, result))) {
+      observed_.loads.push_back(later_load(file.path, std::move(result)));
+      observed_.loads.back().exception = PythonError::kNone;
+    }
   }
 
   void start_program(const InstalledFile& file, bool is_entry_point) {
@@ -104,6 +175,7 @@ class EntryPointLoader {
                                .reach = is_entry_point ? Reach::kCertain : Reach::kUnused,
                                .lost = Loss{Loss::Kind::kProgram, std::string(base_name(file.path))},
                                .result = Process::start_program(deployment_, {file.path, file.facts})});
+    allow_for_packages(deployment_, observed_.loads.back().result);
   }
 
   const Deployment& deployment_;
@@ -111,6 +183,8 @@ class EntryPointLoader {
   Observations observed_;
   std::optional<Process> python_;
   std::optional<Process> plain_;
+  std::set<const ObjectFacts*> judged_;   // with a program or library that needs it
+  std::set<const Input*> with_programs_;  // or with anything else for plug-ins to serve
 };
 
 }  // namespace

@@ -44,9 +44,19 @@ std::vector<Package> all_packages(const Deployment& deployment) {
   for (const InputPointer& input : deployment.artifact().inputs) {
     const std::string scope = deployment.path_of(input->main_mount(), input->main_mount().scope);
     for (const std::string& site : input->sites) {
+      if (!deployment.is_on_path(*input, site)) continue;
       const std::string folder = deployment.path_of(input->main_mount(), site);
-      find_in_folder(files, input->wheel ? input->main_mount().tree->list(site) : files.list(folder), folder,
-                     "", scope, 0, found);
+      find_in_folder(files,
+                     input->lies_in_place() ? files.list(folder) : input->main_mount().tree->list(site),
+                     folder, "", scope, 0, found);
+    }
+    for (const Input::EditableFinder& finder : input->finders) {
+      for (const auto& [module, stem] : finder.places) {
+        const std::string place = deployment.path_of(input->main_mount(), stem);
+        const bool is_compiled = !files.resolve(place).is_folder() && !files.resolve(place + ".py").is_file();
+        if (!has_text(module, ".") || (is_compiled && !is_scaffolding(base_name(stem))))
+          found.push_back({module, place});
+      }
     }
   }
   std::vector<Package> packages;
@@ -93,11 +103,15 @@ Packages find_packages(const Deployment& deployment) {
     return has_namesake[package.owner] ? is_named_for_owner(package) : is_public_module(package.module);
   };
 
+  StringMap<std::ptrdiff_t> by_path;
+  for (const Package& package : all) by_path.emplace(package.path, &package - all.data());
   Packages packages;
   for (const InstalledFile& file : deployment.native_files()) {
     if (file.kind == NativeFile::Kind::kProgram) continue;
-    auto home =
-        std::ranges::find_if(all, [&](const Package& package) { return is_within(file.path, package.path); });
+    auto home = all.end();
+    for (std::string_view folder = file.path; folder.size() > 1; folder = parent_path(folder)) {
+      if (const auto known = by_path.find(folder); known != by_path.end()) home = all.begin() + known->second;
+    }
     if (home == all.end() && file.input->entry_points == EntryPoints::kPackages) {
       const Distribution* owner = deployment.owner_of(file.path);
       home = std::ranges::find_if(

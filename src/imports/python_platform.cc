@@ -20,13 +20,46 @@ bool names_software(std::string_view variable) {
                              [&](const char* end) { return variable.ends_with(end); });
 }
 
+void set_search_path(const Deployment& deployment, python::Platform& platform) {
+  for (const std::string& folder : deployment.linked_folders()) {
+    std::erase(platform.site_packages, folder);
+    platform.readable_folders.push_back(folder);
+  }
+  Strings& listed = platform.python_path;
+  const std::string variable = value_in(deployment.target().environment, "PYTHONPATH");
+  // It must not hide a wheel or folder that is checked by itself.
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    if (variable.empty() || deployment.artifact().environment() != nullptr) break;
+    for (const std::string& site : input->sites) {
+      if (deployment.is_on_path(*input, site))
+        add_once(listed, normal_path(deployment.path_of(input->main_mount(), site)));
+    }
+  }
+  for (const std::string_view folder :
+       variable.empty() ? std::vector<std::string_view>() : split(variable, ":"))
+    listed.push_back(normal_path(folder.starts_with('/')
+                                     ? std::string(folder)
+                                     : join_path(deployment.target().working_folder, folder)));
+  std::ranges::copy_if(listed, std::back_inserter(platform.readable_folders),
+                       [](const std::string& folder) { return folder != "/"; });
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    for (const Input::EditableFinder& finder : input->finders) {
+      platform.followed_finders.push_back(finder.module);
+      for (const auto& [module, stem] : finder.places) {
+        const std::string& place = platform.module_places[module] =
+            deployment.path_of(input->main_mount(), stem);
+        add_once(platform.readable_folders, parent_path(place));
+      }
+    }
+  }
+}
+
 void set_visible_folders(const Deployment& deployment, python::Platform& platform) {
   platform.listable_folders.assign(kSystemFolders.begin(), kSystemFolders.end());
   platform.listable_folders.push_back(deployment.prefix());
   for (const auto& [name, value] : deployment.target().environment) {
     for (const std::string_view folder : words(names_software(name) ? value : std::string_view(), ":")) {
-      if (folder.starts_with('/') && folder != "/")
-        (name == "PYTHONPATH" ? platform.readable_folders : platform.listable_folders).emplace_back(folder);
+      if (folder.starts_with('/') && folder != "/") platform.listable_folders.emplace_back(folder);
     }
   }
   for (const InputPointer& input : deployment.artifact().inputs) {
@@ -34,6 +67,7 @@ void set_visible_folders(const Deployment& deployment, python::Platform& platfor
     const Mount& mount = input->main_mount();
     // An installer makes no links, but unzip does.
     platform.links_are_trusted &= input->wheel.has_value();
+    if (mount.place == Mount::Place::kPrefix) platform.readable_folders.push_back(deployment.prefix());
     if (mount.place == Mount::Place::kFolder) platform.readable_folders.push_back(mount.folder);
     for (const std::string& site : input->sites) {
       for (const std::string& name : mount.tree->list(site)) {
@@ -71,6 +105,7 @@ python::Platform platform_of(const Deployment& deployment, const Process& proces
                parent_path(deployment.path_of(input->main_mount(), input->main_mount().scope)));
     }
   }
+  set_search_path(deployment, platform);
   set_visible_folders(deployment, platform);
   for (const std::string& path : deployment.lost_extensions()) {
     const auto [stem, suffix] = cut(path, ".");

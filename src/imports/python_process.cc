@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "gpu_facts/cuda/cuda_library.h"
 #include "imports/numpy_mismatch.h"
+#include "imports/package_dependencies.h"
 #include "imports/packages.h"
 #include "imports/python_platform.h"
 #include "target/library_folders.h"
@@ -77,6 +78,7 @@ std::string PythonProcess::real_path(std::string_view path) {
 // A missing library is unknown while a dependency that may bring it is not supplied. Only the system's
 // well-known libraries are past doubt, when nothing else is missing.
 void PythonProcess::allow_for_dependencies(LoadResult& result) const {
+  allow_for_packages(deployment_, result);
   const auto is_missing = [](const Fault& fault) { return fault.kind == Fault::Kind::kLibraryMissing; };
   const auto first = std::ranges::find_if(
       result.faults, [&](const Fault& fault) { return is_missing(fault) && !packages_with(fault.name); });
@@ -179,7 +181,7 @@ python::Opened PythonProcess::import_standard_extension(std::string_view module,
   const Interpreter& interpreter = deployment_.python()->interpreter;
   if (interpreter.is_assumed() || standard_extensions_.contains(module) || assumed_.modules.contains(module))
     return {};
-  const std::string home(parent_path(parent_path(files_.resolve(interpreter.path).path)));
+  const std::string& home = deployment_.python_home();
   bool is_absent = false;
   for (const char* libraries : {"lib", "lib64"}) {
     const std::string folder =
@@ -261,8 +263,16 @@ std::optional<std::string> PythonProcess::find_library(std::string_view name) {
     unseen = unseen || files_.resolve(join_path(folder, stem + "so")).is_unseen();
     for (const std::string& file : files_.list(folder)) {
       if (!file.starts_with(stem + "so")) continue;
-      // Without a cache entry, it depends on which tools are installed.
-      return loader.libc == Libc::kMusl ? std::optional(file) : std::nullopt;
+      if (loader.libc == Libc::kGlibc) return std::nullopt;
+      const std::string source =
+          files_.read_text(fmt::format("{}/lib/python{}/ctypes/util.py", deployment_.python_home(),
+                                       deployment_.python()->interpreter.version.text()));
+      if (has_text(source, "musl")) return file;
+      // Without a cache entry or the patch, it depends on which tools are installed.
+      const bool has_tools =
+          std::ranges::any_of(std::array{"/usr/bin/gcc", "/usr/bin/cc", "/usr/bin/ld"},
+                              [&](const char* tool) { return files_.resolve(tool).error == 0; });
+      return source.empty() || has_tools ? std::nullopt : std::optional<std::string>("");
     }
   }
   return unseen ? std::nullopt : std::optional<std::string>("");
@@ -272,7 +282,9 @@ python::Supply PythonProcess::supply_of(std::string_view top_level_module) {
   using enum python::Supply;
   const Release* release = deployment_.target().release;
   if (release && contains(words((*release->family)["modules"]), top_level_module)) return kLikely;
-  python::Supply supply = assumed_.modules.contains(top_level_module) ? kLikely : kNo;
+  python::Supply supply = assumed_.modules.contains(top_level_module) ? kLikely
+                          : deployment_.unsupplied_packages().empty() ? kNo
+                                                                      : kPossible;
   for (const UnmetRequirement& unmet : deployment_.unmet_requirements()) {
     if (unmet.supplied) continue;
     const bool is_likely = is_likely_source(unmet.requirement->name, top_level_module);

@@ -10,6 +10,25 @@
 
 namespace hostfit {
 
+namespace {
+
+// The kernel refuses a mapping that exceeds the machine's memory and swap.
+std::optional<Fault> doubt_about_memory(const LoadedFile& file) {
+  constexpr uint64_t kUsualGibibytes = 8;
+  for (const Segment& load : file.facts->loads) {
+    const uint64_t zeroed = (load.memory_size - std::min(load.file_size, load.memory_size)) >> 30;
+    if (zeroed < kUsualGibibytes) continue;
+    return Fault{
+        .kind = Fault::Kind::kLibraryInvalid,
+        .effect = Fault::Effect::kUnknown,
+        .provider = file,
+        .detail = fmt::format("a machine may not have the {} GiB of memory that it asks for", zeroed)};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
 std::unique_ptr<Loader> Loader::create(const LoaderConfig& config, const FileSystem& files) {
   if (config.libc == Libc::kMusl) return std::make_unique<MuslLoader>(config, files);
   return std::make_unique<GlibcLoader>(config, files);
@@ -228,13 +247,15 @@ std::optional<Fault> Loader::damage_fault(const LoadedFile& file) const {
   const bool past_end = std::ranges::any_of(facts.loads, [&](const Segment& load) {
     return load.file_size != 0 && (load.offset > mapped || load.file_size > mapped - load.offset);
   });
-  if (!past_end && facts.damage.empty()) return std::nullopt;
+  const std::string& damage =
+      facts.damage.empty() && config_->libc == Libc::kGlibc ? facts.glibc_damage : facts.damage;
+  if (!past_end && damage.empty()) return doubt_about_memory(file);
   // With damaged tables, the result depends on memory that the file does not describe, so no line is given.
   return Fault{.kind = Fault::Kind::kLibraryInvalid,
                .effect = Fault::Effect::kDeath,
                .line = past_end ? "Bus error" : "",
                .provider = file,
-               .detail = past_end ? "it is cut short" : facts.damage};
+               .detail = past_end ? "it is cut short" : damage};
 }
 
 Fault Loader::not_found(const Request& request, std::string line) {

@@ -85,6 +85,7 @@ struct ObjectFacts {
   std::string head;
   // Why the tables of an ELF file could not be read whole. Such a file never passes.
   std::string damage;
+  std::string glibc_damage;  // what stops glibc's loader, and musl's does not look at
 
   const Architecture* architecture = nullptr;  // null for any other machine
   uint16_t machine = 0;

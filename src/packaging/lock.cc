@@ -63,15 +63,16 @@ std::vector<const LockedPackage*> Lock::packages_for(MarkerValues values) const 
   return chosen;
 }
 
-std::optional<Lock> read_lock(const std::string& path) {
+std::optional<Lock> read_lock(const std::string& path, const Bytes& bytes, bool is_nameless) {
   constexpr size_t kLargest = size_t{64} << 20;
-  const Bytes bytes = Bytes::of_file(path);
+
   if (bytes.size() > kLargest || bytes.view().starts_with("PK") || bytes.view().starts_with("\177ELF"))
     return std::nullopt;
   const std::string text = without_byte_order_mark(bytes.view());
+  if (text.find('\0') != std::string::npos || has_text(lower_case(text), "@explicit")) return std::nullopt;
   if (has_text(text, "[[package") || has_text(text, "lock-version"))
     return parse_lock(text, std::string(parent_path(path)));
-  if (!is_named_like_requirements(path) || text.find('\0') != std::string::npos) return std::nullopt;
+  if (is_nameless ? text.empty() || !is_utf8(text) : !is_named_like_requirements(path)) return std::nullopt;
   return parse_requirements(text, path);
 }
 

@@ -1,6 +1,7 @@
 // Lock files and requirements files: what they say to install, before any platform is known.
 #pragma once
 
+#include "base/bytes.h"
 #include "packaging/requirement.h"
 
 namespace hostfit {
@@ -52,7 +53,7 @@ struct Lock {
 };
 
 // Nothing for a file that is neither a lock nor requirements. Throws Error for a damaged one.
-std::optional<Lock> read_lock(const std::string& path);
+std::optional<Lock> read_lock(const std::string& path, const Bytes& bytes, bool is_nameless = false);
 // pylock.toml, uv.lock or poetry.lock; nothing for other TOML. Relative paths start at `folder`.
 std::optional<Lock> parse_lock(std::string_view text, const std::string& folder);
 // Follows -r and -c.

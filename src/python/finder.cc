@@ -65,6 +65,13 @@ bool Modules::find_in(std::string_view folder, std::string_view name, Found& fou
 }
 
 Modules::Found Modules::find(std::string_view name, const Value& folders) {
+  Found found = find_along(name, folders);
+  if (!found.file.empty()) return found;
+  Found editable = find_editable(name);
+  return !editable.file.empty() || (editable.exists() && !found.exists()) ? editable : found;
+}
+
+Modules::Found Modules::find_along(std::string_view name, const Value& folders) {
   const std::string_view last = name.substr(name.rfind('.') + 1);
   const List& list = *evaluator_.items(folders);
   evaluator_.charge(list.items.size());
@@ -85,6 +92,17 @@ Modules::Found Modules::find(std::string_view name, const Value& folders) {
       found.unsure = true;
   }
   return found;
+}
+
+Modules::Found Modules::find_editable(std::string_view name) {
+  const auto& places = evaluator_.machine().platform().module_places;
+  const auto place = places.lower_bound(std::string(name));
+  if (place == places.end()) return {};
+  // A package that only holds mapped modules.
+  if (place->first.starts_with(std::string(name) + ".")) return {.folders = {"/<editable>"}};
+  if (place->first != name) return {};
+  const Value folder = heap().text(parent_path(place->second));
+  return find_along(base_name(place->second), heap().sequence(Type::kList, {&folder, 1}));
 }
 
 // The finders that packages have added to sys.meta_path.

@@ -22,6 +22,11 @@ struct Platform {
   std::string executable;
   std::string prefix;
   Strings site_packages;  // sys.path, without the standard library
+  Strings python_path;    // ahead of those
+
+  // Of editable installs: where modules are, without a suffix, and the finders whose work that replaces.
+  std::map<std::string, std::string> module_places;
+  Strings followed_finders;
   Strings extension_suffixes;
   // No value: it is set, to something that is not shown.
   std::map<std::string, std::optional<std::string>> environment;

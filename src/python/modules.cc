@@ -66,6 +66,7 @@ Value Modules::import(std::string_view name) {
   if (parent_name.empty() && generated_.contains(name)) return kUnknown;
   const Value folders = search_path(parent);
   Found found = find(name, folders);
+
   if (!found.exists() && found.other_file.empty()) {
     const bool unsure = found.unsure;
     found = ask_finders(name, folders);

@@ -138,6 +138,9 @@ class Modules {
 
   // standard_library.cc
   void start();
+  void add_to_path(const std::string& folder);
+  Found find_editable(std::string_view name);
+  Found find_along(std::string_view name, const Value& folders);
   void read_path_files(const std::string& folder);
   Truth is_standard(std::string_view name) const;
   Value import_standard(std::string_view name);

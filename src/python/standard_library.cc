@@ -133,7 +133,18 @@ void Modules::start() {
   import_standard("os");
   import_standard("site");
   import_standard("__main__");
-  for (const std::string& folder : evaluator_.machine().platform().site_packages) read_path_files(folder);
+  const Platform& platform = evaluator_.machine().platform();
+  for (const std::string& folder : platform.python_path) add_to_path(folder);
+  for (const std::string& folder : platform.site_packages) {
+    add_to_path(folder);
+    read_path_files(folder);
+  }
+}
+
+void Modules::add_to_path(const std::string& folder) {
+  const Value path = sys_->get("path");
+  const Value entry = heap().text(folder);
+  if (path.is(Type::kList) && path.list->holds(entry) != true) heap().append(path, entry);
 }
 
 // What the module `site` does with .pth files.
@@ -145,17 +156,19 @@ void Modules::read_path_files(const std::string& folder) {
     if (!bytes) continue;
     for (const std::string_view line : words(sources_.emplace_back(*bytes).view(), "\r\n")) {
       if (line.starts_with("import ") || line.starts_with("import\t")) {
+        if (contains(evaluator_.machine().platform().followed_finders, trim(cut(line.substr(7), ";").first)))
+          continue;
         Dict& scope = *heap().dict();
         try {
           evaluator_.run_text(line, scope, scope);
         } catch (const Raised&) {
           break;  // `site` prints the error and drops the rest of the file
         }
-      } else if (const Value path = sys_->get("path"); !line.starts_with('#') && path.is(Type::kList)) {
+      } else if (!line.starts_with('#') && !trim(line).empty()) {
         const std::string added =
             normal_path(line.starts_with('/') ? std::string(trim(line)) : join_path(folder, trim(line)));
         if (evaluator_.machine().kind_of(added) == PathKind::kAbsent) continue;
-        heap().append(path, heap().text(added));
+        add_to_path(added);
         if (!contains(evaluator_.machine().platform().untrusted_path_files, name))
           visibility_.add_folder(added);
       }

@@ -153,10 +153,12 @@ Strings context_lines(const Result& result, bool verbose) {
                    target.python.empty() ? "" : "Python " + target.python,
                    join(target.gpus, ", "),
                    target.driver.empty() ? "" : "driver " + target.driver,
-                   counts ? counted(result.files_loaded, "native file") : ""};
+                   counts && result.files_loaded != 0 ? counted(result.files_loaded, "native file") : ""};
   std::erase(facts, "");
   Strings lines;
   if (!facts.empty()) lines.push_back(join(facts, ", "));
+  if (counts && result.verdict == Verdict::kLoads && result.files_loaded == 0)
+    lines.emplace_back("no native file was loaded, so this pass covers none");
   if (result.tags) add_tag_lines(*result.tags, verbose, lines);
   for (const std::string& assumption : result.assumptions) lines.push_back("assumes " + assumption);
   if (const std::string gaps = describe_gaps(result.cpu_coverage); verbose && !gaps.empty())

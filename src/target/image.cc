@@ -8,6 +8,9 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/progress.h"
+#include "target/apptainer.h"
+#include "target/loader_probe.h"
+#include "tree/given_file.h"
 #include "tree/layered_tree.h"
 
 namespace hostfit {
@@ -143,16 +146,26 @@ TreePointer stack_layers(const ImageLayout& layout, const Strings& paths, Sessio
       fail("layer {}: {}", index + 1, error.what());
     }
   };
-  std::vector<std::vector<TarMember>> layers(archives.size());
+  std::vector<std::vector<ArchiveMember>> layers(archives.size());
   const Progress progress(session, "reading layers", archives.size());
   parallel_for(session, archives.size(), [&](size_t index) {
-    in_layer(index, [&] { layers[index] = read_tar(archives[index], session.limits()); });
+    in_layer(index, [&] { layers[index] = read_archive(archives[index], session.limits()); });
     progress.advance(1);
   });
   auto tree = std::make_shared<LayeredTree>(session.limits());
   for (size_t index = 0; index < layers.size(); ++index)
     in_layer(index, [&] { tree->add_layer(layers[index]); });
   return tree;
+}
+
+// As a container engine sets it, for a name or a number.
+std::string home_of(std::string_view user, const FileSystem& files) {
+  const std::string accounts = files.read_text("/etc/passwd");
+  for (const std::string_view line : words(accounts, "\n")) {
+    const auto fields = split(line, ":");
+    if (fields.size() > 5 && (fields[0] == user || fields[2] == user)) return std::string(fields[5]);
+  }
+  return user == "root" || user == "0" ? "/root" : "/";
 }
 
 void apply_config(const Document& document, Target& target) {
@@ -163,6 +176,8 @@ void apply_config(const Document& document, Target& target) {
     target.environment[std::string(name)] = value;
   }
   target.working_folder = normal_path(join_path("/", config.value("WorkingDir", "")));
+  if (const std::string user = config.value("User", ""); !user.empty())
+    target.environment.try_emplace("HOME", home_of(cut(user, ":").first, FileSystem(target.files)));
 }
 
 }  // namespace
@@ -173,20 +188,23 @@ bool is_image_layout(const TreePointer& tree) {
   return has_text(manifest, "\"Layers\"") && has_text(manifest, "\"Config\"");
 }
 
+bool is_machine(const TreePointer& tree) {
+  const FileSystem files(tree);
+  return is_image_layout(tree) || files.resolve(main_loader_path(files, nullptr, std::nullopt)).is_file();
+}
+
 Target open_image(const std::string& name, const std::string& path, const ImageChoice& choice,
                   Session& session) {
-  Target target{.name = name, .files = folder_tree(path), .kind = Target::Kind::kImage};
-  if (target.files->entry("").kind != Entry::Kind::kFolder) {
-    auto archive = std::make_shared<LayeredTree>(session.limits());
-    archive->add_layer(read_tar(Bytes::of_file(path), session.limits()));
-    target.files = archive;
+  Target target{.name = name, .files = open_given_tree(path, session), .kind = Target::Kind::kImage};
+  if (!is_image_layout(target.files)) {
+    target.environment = apptainer_environment(FileSystem(target.files));
+    return target;
   }
-  if (!is_image_layout(target.files)) return target;
   try {
     const ImageLayout layout(target.files);
     const Manifest manifest = choose_manifest(layout.manifests(), choice);
-    apply_config(layout.document(manifest.config_path), target);
     target.files = stack_layers(layout, manifest.layers, session);
+    apply_config(layout.document(manifest.config_path), target);
   } catch (const Document::exception& error) {
     fail("a manifest of the image is damaged: {}", cut(error.what(), "] ").second);
   }

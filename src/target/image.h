@@ -1,4 +1,4 @@
-// Container images as targets: `docker save` and OCI archives and folders, and plain root tarballs.
+// Container images as targets: `docker save` and OCI archives and folders, SIF, and packed roots.
 #pragma once
 
 #include <string>
@@ -11,12 +11,15 @@ namespace hostfit {
 // Whether the top of a tree is that of an OCI layout or an unpacked `docker save`.
 bool is_image_layout(const TreePointer& tree);
 
+// Whether it is that, or a root with a loader: a machine, as against files to put on one.
+bool is_machine(const TreePointer& tree);
+
 struct ImageChoice {
   std::string tag;                   // empty for any
   const Architecture* architecture;  // preferred where there are several; may be null
 };
 
-// `path` is a file or folder of this machine. Throws Error.
+// `path` is a file, folder or pipe of this machine. Throws Error.
 Target open_image(const std::string& name, const std::string& path, const ImageChoice& choice,
                   Session& session);
 

@@ -1,158 +1,115 @@
 #include "tree/byte_stream.h"
 
+#include <archive.h>
 #define ZLIB_CONST
 #include <zlib.h>
-#include <zstd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
-#include "base/limits.h"
 
 namespace hostfit {
 namespace {
 
-[[noreturn]] void cut_short() { fail("the archive is cut short"); }
+constexpr std::string_view kGzipMagic = "\x1f\x8b";
 
-class PlainStream : public ByteStream {
- public:
-  explicit PlainStream(Bytes bytes) : bytes_(std::move(bytes)) {}
-
-  Bytes take(uint64_t size) override {
-    if (size > bytes_.size() - position_) cut_short();
-    return bytes_.slice(std::exchange(position_, position_ + size), size);
-  }
-  size_t read(std::span<char> buffer) override {
-    const size_t count = bytes_.view().copy(buffer.data(), buffer.size(), position_);
-    position_ += count;
-    return count;
-  }
-
- private:
-  Bytes bytes_;
-  size_t position_ = 0;
+struct Compression {
+  std::string_view name;
+  std::string_view magic;
+  int (*support)(archive*);
 };
 
-// Keeps what it decompresses in chunks: the first in memory, the others in nameless temporary files.
-class CompressedStream : public ByteStream {
+// Only those that are linked in. For others, libarchive would start a program.
+constexpr auto kCompressions = std::to_array<Compression>({
+    {"zstd", "\x28\xb5\x2f\xfd", archive_read_support_filter_zstd},
+    {"xz", "\3757zXZ", archive_read_support_filter_xz},
+    {"bzip2", "BZh", archive_read_support_filter_bzip2},
+    {"lz4", "\x04\x22\x4d\x18", archive_read_support_filter_lz4},
+    {"lzip", "LZIP\1", archive_read_support_filter_lzip},
+    {"lzma", {"\x5d\0\0", 3}, archive_read_support_filter_lzma},
+    {"compress", "\x1f\x9d", archive_read_support_filter_compress},
+});
+
+const Compression* compression_of(std::string_view bytes) {
+  const auto* found = std::ranges::find_if(
+      kCompressions, [&](const Compression& each) { return bytes.starts_with(each.magic); });
+  return found == kCompressions.end() ? nullptr : found;
+}
+
+// Not libarchive's gzip filter, which does not verify the checksum.
+class GzipStream : public ByteStream {
  public:
-  CompressedStream(Bytes bytes, const Limits& limits)
-      : bytes_(std::move(bytes)),
-        input_(bytes_.view()),
-        limits_(limits),
-        allowance_(limits::expanded_size(limits, bytes_.size())) {}
-
-  Bytes take(uint64_t size) final {
-    limits::check_member_size(limits_, size);
-    if (size > allowance_) limits::refuse_expansion(limits_);
-    if (size > free_.size()) start_chunk(size);
-    if (read(free_.first(size)) != size) cut_short();
-    const size_t offset = chunk_.size() - free_.size();
-    free_ = free_.subspan(size);
-    return chunk_.slice(offset, size);
-  }
-
-  size_t read(std::span<char> buffer) final {
-    size_t count = 0;
-    while (count < buffer.size() && !(input_.empty() && at_frame_end_)) {
-      const size_t before = input_.size();
-      const size_t produced = decompress(buffer.subspan(count));
-      if (produced == 0 && input_.size() == before && !at_frame_end_) cut_short();
-      count += produced;
-    }
-    if (count > allowance_) limits::refuse_expansion(limits_);
-    allowance_ -= count;
-    return count;
-  }
-
- protected:
-  // Takes some of `input_`, sets `at_frame_end_`, and gives the number of bytes that it put into `buffer`.
-  virtual size_t decompress(std::span<char> buffer) = 0;
-
-  Bytes bytes_;
-  std::string_view input_;
-  bool at_frame_end_ = false;
-
- private:
-  static constexpr uint64_t kChunk = uint64_t{16} << 20;
-
-  void start_chunk(uint64_t least) {
-    const auto remember = [&](std::span<char> room) { free_ = room; };
-    const bool in_memory = chunk_.size() == 0 && least <= kChunk;
-    chunk_ = in_memory ? Bytes::filled(kChunk, remember)
-                       : Bytes::filled_on_disk(std::max(least, kChunk), remember);
-  }
-
-  Limits limits_;
-  uint64_t allowance_;
-  Bytes chunk_;
-  std::span<char> free_;  // the end of the chunk, of which no slice has been given out
-};
-
-class GzipStream : public CompressedStream {
- public:
-  GzipStream(Bytes bytes, const Limits& limits) : CompressedStream(std::move(bytes), limits) {
+  explicit GzipStream(Bytes bytes) : bytes_(std::move(bytes)), input_(bytes_.view()) {
     constexpr int kGzipWrapper = 16;
     if (inflateInit2(&state_, MAX_WBITS + kGzipWrapper) != Z_OK) throw std::bad_alloc();
   }
   GzipStream(const GzipStream&) = delete;
   ~GzipStream() override { inflateEnd(&state_); }
 
- private:
-  size_t decompress(std::span<char> buffer) override {
+  size_t read(std::span<char> buffer) override {
     constexpr size_t kLargestStep = size_t{1} << 30;
-    if (at_frame_end_) inflateReset(&state_);
-    state_.next_in = reinterpret_cast<const Bytef*>(input_.data());
     state_.next_out = reinterpret_cast<Bytef*>(buffer.data());
-    const size_t offered = state_.avail_in = std::min(input_.size(), kLargestStep);
     const size_t room = state_.avail_out = std::min(buffer.size(), kLargestStep);
-    const int status = inflate(&state_, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
-      fail("the gzip stream is damaged: {}", state_.msg ? state_.msg : "it cannot be inflated");
-    input_.remove_prefix(offered - state_.avail_in);
-    at_frame_end_ = status == Z_STREAM_END;
     // Several members may follow one another, and after the last there may be padding.
-    if (at_frame_end_ && compression_of(input_) != "gzip") input_ = {};
+    while (state_.avail_out == room && (!at_member_end_ || input_.starts_with(kGzipMagic))) {
+      if (at_member_end_) inflateReset(&state_);
+      state_.next_in = reinterpret_cast<const Bytef*>(input_.data());
+      const size_t offered = state_.avail_in = std::min(input_.size(), kLargestStep);
+      const int status = inflate(&state_, Z_NO_FLUSH);
+      if (status == Z_BUF_ERROR) fail("the archive is cut short");
+      if (status != Z_OK && status != Z_STREAM_END)
+        fail("the gzip stream is damaged: {}", state_.msg ? state_.msg : "it cannot be inflated");
+      input_.remove_prefix(offered - state_.avail_in);
+      at_member_end_ = status == Z_STREAM_END;
+    }
     return room - state_.avail_out;
   }
 
+ private:
+  Bytes bytes_;
+  std::string_view input_;
   z_stream state_{};
+  bool at_member_end_ = false;
 };
 
-class ZstdStream : public CompressedStream {
+class FilteredStream : public ByteStream {
  public:
-  using CompressedStream::CompressedStream;
-
- private:
-  size_t decompress(std::span<char> buffer) override {
-    ZSTD_inBuffer input{input_.data(), input_.size(), 0};
-    ZSTD_outBuffer output{buffer.data(), buffer.size(), 0};
-    const size_t status = ZSTD_decompressStream(state_.get(), &output, &input);
-    if (ZSTD_isError(status) != 0) fail("the zstd stream is damaged: {}", ZSTD_getErrorName(status));
-    input_.remove_prefix(input.pos);
-    at_frame_end_ = status == 0;
-    return output.pos;
+  FilteredStream(Bytes bytes, const Compression& compression)
+      : bytes_(std::move(bytes)), name_(compression.name) {
+    if (compression.support(reader_.get()) != ARCHIVE_OK) fail("this build cannot read {}", name_);
+    archive_read_support_format_raw(reader_.get());
+    archive_entry* entry = nullptr;
+    if (archive_read_open_memory(reader_.get(), bytes_.view().data(), bytes_.size()) != ARCHIVE_OK ||
+        archive_read_next_header(reader_.get(), &entry) != ARCHIVE_OK ||
+        archive_filter_count(reader_.get()) != 2)
+      refuse();
   }
 
-  std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> state_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  size_t read(std::span<char> buffer) override {
+    const la_ssize_t count = archive_read_data(reader_.get(), buffer.data(), buffer.size());
+    if (count < 0) refuse();
+    return count;
+  }
+
+ private:
+  [[noreturn]] void refuse() const { fail("the {} stream is cut short or damaged", name_); }
+
+  Bytes bytes_;
+  std::string_view name_;
+  std::unique_ptr<archive, int (*)(archive*)> reader_{archive_read_new(), archive_read_free};
 };
 
 }  // namespace
 
-std::string_view compression_of(std::string_view bytes) {
-  if (bytes.starts_with("\x1f\x8b")) return "gzip";
-  if (bytes.starts_with("\x28\xb5\x2f\xfd")) return "zstd";
-  if (bytes.starts_with("\3757zXZ")) return "xz";
-  return bytes.starts_with("BZh") && bytes.size() > 10 && bytes.substr(4, 6) == "1AY&SY" ? "bzip2" : "";
+bool is_compressed(std::string_view bytes) {
+  return bytes.starts_with(kGzipMagic) || compression_of(bytes) != nullptr;
 }
 
-std::unique_ptr<ByteStream> ByteStream::open(const Bytes& bytes, const Limits& limits) {
-  const std::string_view compression = compression_of(bytes.view());
-  if (compression == "gzip") return std::make_unique<GzipStream>(bytes, limits);
-  if (compression == "zstd") return std::make_unique<ZstdStream>(bytes, limits);
-  if (!compression.empty())
-    fail("it is compressed with {}; decompress it first, or use gzip or zstd", compression);
-  return std::make_unique<PlainStream>(bytes);
+std::unique_ptr<ByteStream> ByteStream::open(const Bytes& bytes) {
+  if (bytes.view().starts_with(kGzipMagic)) return std::make_unique<GzipStream>(bytes);
+  const Compression* compression = compression_of(bytes.view());
+  return compression != nullptr ? std::make_unique<FilteredStream>(bytes, *compression) : nullptr;
 }
 
 }  // namespace hostfit

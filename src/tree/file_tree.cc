@@ -42,4 +42,12 @@ Strings MemoryTree::list(std::string_view folder) const {
   return names;
 }
 
+void copy_tree(const FileTree& source, const std::string& from, MemoryTree& destination,
+               const std::string& to, std::string_view left_out) {
+  walk_tree(source, from, [&](const std::string& path, const Entry& entry) {
+    if (path != left_out) destination.add(join_path(to, path_below(path, from)), entry);
+    return path != left_out;
+  });
+}
+
 }  // namespace hostfit

@@ -67,6 +67,10 @@ class MemoryTree : public FileTree {
   uint64_t path_bytes_ = 0;
 };
 
+// Adds what lies below `from` in one tree below `to` in another. The files are shared.
+void copy_tree(const FileTree& source, const std::string& from, MemoryTree& destination,
+               const std::string& to, std::string_view left_out = {});
+
 // A folder of this machine.
 TreePointer folder_tree(std::string path);
 // All of this machine. A call has one such tree, so that a file is parsed once however it is reached.

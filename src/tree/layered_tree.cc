@@ -60,10 +60,10 @@ void LayeredTree::put(const std::string& path, Entry entry) {
   limits::check_path_bytes(limits_, path_bytes_ += path.size());
 }
 
-void LayeredTree::add_layer(const std::vector<TarMember>& members) {
+void LayeredTree::add_layer(const std::vector<ArchiveMember>& members) {
   // Whiteouts hide only what lower layers hold, wherever they come in this one. A folder that replaces a link
   // does so first, or its whiteouts would strike where the link led.
-  for (const TarMember& member : members) {
+  for (const ArchiveMember& member : members) {
     const std::string_view name = base_name(member.name);
     if (member.entry.kind == Entry::Kind::kFolder && entry(member.name).kind == Entry::Kind::kSymlink)
       entries_.erase(member.name);
@@ -73,7 +73,7 @@ void LayeredTree::add_layer(const std::vector<TarMember>& members) {
     remove_below(hidden);
     if (name != kOpaque) entries_.erase(hidden);
   }
-  for (const TarMember& member : members) {
+  for (const ArchiveMember& member : members) {
     if (member.name.empty() || base_name(member.name).starts_with(kWhiteout)) continue;
     Entry added = member.entry.kind == Entry::Kind::kAbsent ? entry(real_path(member.same_as)) : member.entry;
     if (member.entry.kind == Entry::Kind::kAbsent &&
@@ -97,6 +97,12 @@ Strings LayeredTree::list(std::string_view folder) const {
     at = below.empty() ? std::next(at) : entries_.lower_bound(end_of_folder(prefix + std::string(name)));
   }
   return names;
+}
+
+TreePointer tree_of_archive(const Bytes& bytes, const Limits& limits, uint64_t& room) {
+  auto tree = std::make_shared<LayeredTree>(limits);
+  tree->add_layer(read_archive(bytes, limits, room));
+  return tree;
 }
 
 }  // namespace hostfit

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tree/tar_archive.h"
+#include "tree/stream_archive.h"
 
 namespace hostfit {
 
@@ -14,7 +14,7 @@ class LayeredTree : public FileTree {
   explicit LayeredTree(const Limits& limits) : limits_(limits) { entries_[""].kind = Entry::Kind::kFolder; }
 
   // Follows the OCI rules for whiteouts and opaque folders. Throws Error.
-  void add_layer(const std::vector<TarMember>& members);
+  void add_layer(const std::vector<ArchiveMember>& members);
 
   Entry entry(std::string_view path) const override;
   Strings list(std::string_view folder) const override;
@@ -29,5 +29,8 @@ class LayeredTree : public FileTree {
   Limits limits_;
   uint64_t path_bytes_ = 0;
 };
+
+// One archive by itself. Throws Error.
+TreePointer tree_of_archive(const Bytes& bytes, const Limits& limits, uint64_t& room);
 
 }  // namespace hostfit

@@ -123,7 +123,7 @@ Strings unzipped(const std::string& archive, const Limits& limits = {}, uint64_t
 
 Strings untarred(const std::string& archive, const Limits& limits = {}) {
   std::vector<Archived> members;
-  for (const auto& [name, entry, same_as] : read_tar(Bytes(archive), limits)) {
+  for (const auto& [name, entry, same_as] : read_archive(Bytes(archive), limits)) {
     members.push_back(entry.file ? Archived{name, std::string(entry.file->read().view())}
                       : entry.kind == Entry::Kind::kSymlink ? Archived{name, entry.link, '2'}
                       : entry.kind == Entry::Kind::kFolder  ? Archived{name, "", '5'}
@@ -263,7 +263,7 @@ TEST_CASE("whiteouts and opaque folders hide lower layers only") {
     ModelNode model;
     Strings history;
     for (int layer = 0; layer < 4; ++layer) {
-      std::vector<TarMember> members;
+      std::vector<ArchiveMember> members;
       std::vector<std::pair<Strings, std::string>> additions;
       for (int round = 0; round < 7; ++round) {
         const bool hides = dice.one_in(3);

@@ -11,6 +11,7 @@ from harness import cache, programs
 from harness.accuracy import (
     audit_cases,
     cuda_cases,
+    damaged_tables,
     locks,
     old_cpus,
     other_targets,
@@ -18,6 +19,8 @@ from harness.accuracy import (
     remedies,
     sabotage,
     scoreboard,
+    search_paths,
+    shipped,
     skew,
     sound,
 )
@@ -49,6 +52,12 @@ def main(argv: Sequence[str]) -> int:
             )
         case "skew":
             return skew.run(options.package, options.hostfit, options.jobs)
+        case "packages":
+            return shipped.run(options.suite or shipped.SUITES, options.hostfit, options.jobs)
+        case "paths":
+            return search_paths.run(options.hostfit, options.trials)
+        case "tables":
+            return damaged_tables.run(options.hostfit, options.trials, options.seed)
         case "locks":
             return locks.run(options.hostfit)
         case "fix":
@@ -91,6 +100,14 @@ def _parser() -> argparse.ArgumentParser:
     broken.add_argument("--seed", type=int, default=1)
     broken.add_argument("--trials", type=int, default=3, help="for each package, at most")
     pairs = commands.add_parser("skew", help="pairs of packages at matched and mismatched versions")
+    kinds = commands.add_parser("packages", help=".deb and conda packages, PyInstaller programs and a SIF")
+    kinds.add_argument("--suite", action="append", choices=shipped.SUITES, help="only this one")
+    kinds.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
+    paths = commands.add_parser("paths", help="sys.path under random settings, against real interpreters")
+    paths.add_argument("--trials", type=int, default=100, help="for each interpreter")
+    tables = commands.add_parser("tables", help="one changed byte in a library's tables, against dlopen")
+    tables.add_argument("--trials", type=int, default=1000)
+    tables.add_argument("--seed", type=int, default=1)
     commands.add_parser("locks", help="the wheels taken from real locks, against uv's")
     fix = commands.add_parser("fix", help="failing imports, after really taking the steps of `fix`")
     why = commands.add_parser("why", help="the rule named for each real error")

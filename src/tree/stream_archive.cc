@@ -1,0 +1,195 @@
+#include "tree/stream_archive.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <array>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "tree/byte_stream.h"
+
+namespace hostfit {
+namespace {
+
+constexpr size_t kTarBlock = 512;
+
+std::string contained_name(const char* name) {
+  if (name == nullptr) fail("a member of the archive has no name");
+  if (std::strlen(name) > limits::kPathBytes) fail("a name in the archive is too long");
+  Strings parts;
+  for (const std::string_view part : words(name, "/")) {
+    if (part == "..") fail("the name {} leads out of the archive", name);
+    if (part != ".") parts.emplace_back(part);
+  }
+  return join(parts, "/");
+}
+
+// Zeroed room for what is decompressed, in chunks: the first in memory, the others in nameless temporary
+// files.
+class Spool {
+ public:
+  std::pair<Bytes, std::span<char>> take(uint64_t size) {
+    if (size > free_.size()) {
+      const auto remember = [&](std::span<char> room) { free_ = room; };
+      const bool in_memory = chunk_.size() == 0 && size <= kChunk;
+      chunk_ = in_memory ? Bytes::filled(kChunk, remember)
+                         : Bytes::filled_on_disk(std::max(size, kChunk), remember);
+    }
+    const size_t offset = chunk_.size() - free_.size();
+    return {chunk_.slice(offset, size), std::exchange(free_, free_.subspan(size)).first(size)};
+  }
+
+ private:
+  static constexpr uint64_t kChunk = uint64_t{16} << 20;
+
+  Bytes chunk_;
+  std::span<char> free_;  // the end of the chunk, of which no slice has been given out
+};
+
+class ArchiveReader {
+ public:
+  ArchiveReader(const Bytes& bytes, const Limits& limits, uint64_t& room)
+      : bytes_(bytes), limits_(limits), room_(room), stream_(ByteStream::open(bytes)) {
+    archive_read_support_format_tar(reader_.get());
+    archive_read_support_format_ar(reader_.get());
+    archive_read_support_format_cpio(reader_.get());
+  }
+
+  std::vector<ArchiveMember> read() {
+    if (archive_read_open(reader_.get(), this, nullptr, supply, nullptr) != ARCHIVE_OK) {
+      if (problem_) std::rethrow_exception(problem_);
+      fail("it is not a tar archive");
+    }
+    for (archive_entry* entry = nullptr; goes_on(archive_read_next_header(reader_.get(), &entry));)
+      add(entry);
+    // A compressed stream's checksum comes at its very end.
+    while (stream_ && !next_block().empty()) continue;
+    return std::move(members_);
+  }
+
+ private:
+  std::string_view next_block() {
+    const std::string_view block =
+        stream_ ? std::string_view(buffer_.data(), stream_->read(buffer_)) : bytes_.view().substr(supplied_);
+    if (stream_) spend(block.size());
+    supplied_ += block.size();
+    return block;
+  }
+
+  void spend(uint64_t size) {
+    if (size > room_) limits::refuse_expansion(limits_);
+    room_ -= size;
+  }
+
+  // No exception may cross libarchive.
+  static la_ssize_t supply(archive* reader, void* data, const void** start) {
+    auto& self = *static_cast<ArchiveReader*>(data);
+    try {
+      std::string_view block = self.has_ended_ ? "" : self.next_block();
+      const bool is_tar = (archive_format(reader) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+      // umoci writes layers that stop after the last member's last byte.
+      if (block.empty() && !std::exchange(self.has_ended_, true) && is_tar)
+        block = {kPadding.data(), round_up(self.supplied_, kTarBlock) - self.supplied_};
+      *start = block.data();
+      return static_cast<la_ssize_t>(block.size());
+    } catch (const std::exception&) {
+      self.problem_ = std::current_exception();
+      return ARCHIVE_FATAL;
+    }
+  }
+
+  // A warning is about a name that this locale cannot show, which is then given as it is.
+  bool goes_on(int status) const {
+    if (problem_) std::rethrow_exception(problem_);
+    if (status == ARCHIVE_OK || status == ARCHIVE_WARN || status == ARCHIVE_EOF) return status != ARCHIVE_EOF;
+    fail("{}", has_ended_ ? "the archive is cut short" : "a member's header is damaged");
+  }
+
+  Bytes contents(uint64_t size) {
+    limits::check_member_size(limits_, size);
+    std::pair<Bytes, std::span<char>> copy;
+    uint64_t holes = size;
+    const void* block = nullptr;
+    size_t length = 0;
+    for (la_int64_t offset = 0; goes_on(archive_read_data_block(reader_.get(), &block, &length, &offset));) {
+      const auto at = reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(bytes_.view().data());
+      // A plain archive of gigabytes is only mapped.
+      if (!stream_ && offset == 0 && length == size && at < bytes_.size()) return bytes_.slice(at, size);
+      if (block == kPadding.data()) fail("the archive is cut short");
+      if (length > holes || static_cast<uint64_t>(offset) > size - length)
+        fail("a member's header is damaged");
+      if (length == 0) continue;
+      if (copy.second.empty()) copy = room_for(size, length);
+      std::memcpy(&copy.second[offset], block, length);
+      holes -= length;
+    }
+    if (copy.second.empty()) copy = room_for(size, 0);
+    spend(holes);
+    return copy.first;
+  }
+
+  std::pair<Bytes, std::span<char>> room_for(uint64_t size, uint64_t counted) {
+    if (size - counted > room_ + buffer_.size()) limits::refuse_expansion(limits_);
+    return spool_.take(size);
+  }
+
+  void add(archive_entry* entry) {
+    if (static_cast<uint64_t>(archive_filter_bytes(reader_.get(), 0)) > supplied_)
+      fail("the archive is cut short");
+    limits::check_entries(limits_, members_.size() + 1);
+    ArchiveMember member{contained_name(archive_entry_pathname(entry))};
+    const auto size = static_cast<uint64_t>(archive_entry_size(entry));
+    const bool is_cpio = (archive_format(reader_.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_CPIO;
+    if (const char* first = archive_entry_hardlink(entry)) {
+      member.same_as = contained_name(first);
+      // cpio stores the contents with the last of the names.
+      if (const auto known = positions_.find(member.same_as); size != 0 && known != positions_.end())
+        members_[known->second].entry.file = file_of_bytes(contents(size));
+    } else if (archive_entry_filetype(entry) == AE_IFLNK) {
+      const char* link = archive_entry_symlink(entry);
+      member.entry = {.kind = Entry::Kind::kSymlink, .link = link != nullptr ? link : ""};
+      if (member.entry.link.size() > limits::kPathBytes) fail("the link {} is too long", member.name);
+    } else if (archive_entry_filetype(entry) == AE_IFREG) {
+      member.entry = {Entry::Kind::kFile, file_of_bytes(contents(size))};
+      if (is_cpio && size == 0) positions_[member.name] = members_.size();
+    } else {
+      member.entry.kind =
+          archive_entry_filetype(entry) == AE_IFDIR ? Entry::Kind::kFolder : Entry::Kind::kSpecial;
+    }
+    members_.push_back(std::move(member));
+  }
+
+  static constexpr std::array<char, kTarBlock> kPadding{};
+
+  const Bytes& bytes_;
+  const Limits& limits_;
+  uint64_t& room_;
+  std::unique_ptr<ByteStream> stream_;  // null for a plain archive
+  std::vector<char> buffer_ = std::vector<char>(size_t{1} << 18);
+  uint64_t supplied_ = 0;
+  bool has_ended_ = false;
+  std::exception_ptr problem_;
+  std::unique_ptr<archive, int (*)(archive*)> reader_{archive_read_new(), archive_read_free};
+  Spool spool_;
+  std::vector<ArchiveMember> members_;
+  StringMap<size_t> positions_;  // of the files whose contents may come later
+};
+
+}  // namespace
+
+bool may_be_tar(std::string_view bytes) {
+  return is_compressed(bytes) || (bytes.size() >= kTarBlock && bytes.substr(257, 5) == "ustar");
+}
+
+std::vector<ArchiveMember> read_archive(const Bytes& bytes, const Limits& limits, uint64_t& room) {
+  return ArchiveReader(bytes, limits, room).read();
+}
+
+std::vector<ArchiveMember> read_archive(const Bytes& bytes, const Limits& limits) {
+  uint64_t room = limits::expanded_size(limits, bytes.size());
+  return read_archive(bytes, limits, room);
+}
+
+}  // namespace hostfit
