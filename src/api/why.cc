@@ -62,6 +62,8 @@ CheckReport why(const std::string& log, const CheckRequest& request) {
   if (!request.paths.empty())
     answer.assumptions = {
         "it happened elsewhere, since the files given are not predicted to fail in this way"};
+  if (error && error->is_vague && request.paths.empty())
+    answer.assumptions = {"the likeliest cause of such a line; give the environment too, to be sure"};
   if (error) {
     const auto target = find_targets(request.targets.empty() ? Strings{"host"} : request.targets,
                                      request.overrides, call.session())

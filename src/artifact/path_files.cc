@@ -40,7 +40,8 @@ Places setuptools_places(std::string_view source) {
 Places scikit_build_places(std::string_view source, const std::string& site) {
   source = after_last(source, "\ninstall(");
   Places places = take_dictionary(source);
-  for (const auto& [module, file] : take_dictionary(source)) places[module] = join_path(site, file);
+  for (const auto& [module, file] : take_dictionary(source))
+    places[module] = file.starts_with('/') ? file : join_path(site, file);
   for (auto& [module, file] : places) file = module_stem(file);
   return places;
 }

@@ -14,7 +14,8 @@ namespace {
 
 std::string unreadable(const AuditSubject&, const NativeFile& file) {
   if (!file.facts->is_elf()) return fmt::format("is {}", describe(file.facts->format));
-  return file.facts->damage.empty() ? "" : "is damaged: " + file.facts->damage;
+  const std::string& damage = file.facts->own_damage();
+  return damage.empty() ? "" : "is damaged: " + damage;
 }
 
 std::string links_libpython(const AuditSubject& subject, const NativeFile& file) {

@@ -35,6 +35,8 @@ void explain_undecided(const FaultGroup& group, Diagnostic& finding);
 
 // When another copy of the provider would have served, says what hides it. Gives whether that is so.
 bool explain_hidden_copy(const FaultGroup& group, Diagnostic& finding);
+// Whether the loader looked for that file in a conda prefix, so that a conda package would be found.
+bool searches_conda_prefix(const FaultGroup& group);
 bool is_for_other_libc(const Fault& fault, const Deployment& deployment);
 // When the requester was built for the other C library, says so. Gives whether it was.
 bool explain_other_libc(const FaultGroup& group, Diagnostic& finding);

@@ -23,7 +23,25 @@ std::pair<const Resolution*, const Attempt*> first_arrival(const FaultGroup& gro
   return {};
 }
 
+fix::InstallLibrary installation_for(const FaultGroup& group) {
+  const std::string_view soname = base_name(group.first().name);
+  const auto by_conda = searches_conda_prefix(group) ? installation_by_conda(soname) : std::nullopt;
+  return by_conda ? *by_conda : installation_of(soname, group.deployment().system());
+}
+
 }  // namespace
+
+bool searches_conda_prefix(const FaultGroup& group) {
+  const Deployment& deployment = group.deployment();
+  if (deployment.conda_prefix().empty()) return false;
+  const std::string folder = deployment.files().resolve(deployment.conda_prefix() + "/lib").path;
+  const auto is_in_it = [&](std::string_view path) {
+    return deployment.files().resolve(parent_path(path)).path == folder;
+  };
+  return is_in_it(group.first().provider.path) ||
+         std::ranges::any_of(group.first().searched, is_in_it, &SearchStep::path) ||
+         std::ranges::any_of(group.attempt.result.resolutions, is_in_it, &Resolution::path);
+}
 
 bool is_for_other_libc(const Fault& fault, const Deployment& deployment) {
   const FactsPointer& requester = fault.requester.facts;
@@ -65,7 +83,10 @@ bool explain_hidden_copy(const FaultGroup& group, Diagnostic& finding) {
     finding.cause = fmt::format("conda's {} hides the {} one, {}", name,
                                 deployment.owner_of(fault.better_copy) ? "package's own" : "system's newer",
                                 fault.better_copy);
-    finding.fixes = {fix::on_target(fmt::format("update the conda package that holds {}", name)), preload};
+    const auto package = installation_by_conda(name);
+    finding.fixes = {fix::on_target(package ? "update it: conda update " + package->package
+                                            : "update the conda package that holds " + name),
+                     preload};
   } else if (bringer != &group.attempt) {
     const std::string by = !bringer                   ? "the program at start-up"
                            : bringer->through.empty() ? bringer->path
@@ -121,7 +142,7 @@ void explain_missing_library(const FaultGroup& group, Diagnostic& finding) {
       finding.fixes = {*packages->advice};
       return;
     }
-    finding.fixes = {installation_of(soname, group.deployment().system())};
+    finding.fixes = {installation_for(group)};
     finding.installable = std::get<fix::InstallLibrary>(finding.fixes.front());
     // One of the interpreter's own modules is in no wheel.
     const bool is_standard =
@@ -140,7 +161,7 @@ void explain_unseen_library(const FaultGroup& group, Diagnostic& finding) {
     return;
   }
   finding.message = fmt::format("needs {}, and hostfit cannot see whether this target has it", fault.name);
-  finding.installable = installation_of(base_name(fault.name), group.deployment().system());
+  finding.installable = installation_for(group);
   finding.fixes = {
       fix::in_request("check against the machine itself, as a user who may read its library folders")};
 }

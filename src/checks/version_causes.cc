@@ -23,10 +23,14 @@ void explain_old_glibc(const FaultGroup& group, const std::string& needed, Diagn
   const LoaderConfig& config = group.loader();
   const std::string_view release = split_version_name(needed).second;
   finding.message = fmt::format("needs {}, and this target has {}", needed, config.libc_name());
+  const bool is_conda_package =
+      std::ranges::any_of(group.deployment().artifact().inputs, &Input::is_conda_package);
   std::string image;
   for (const auto& [glibc, name] :
        {std::pair("2.17", "manylinux2014"), {"2.28", "manylinux_2_28"}, {"2.34", "manylinux_2_34"}}) {
-    if (config.at_least(glibc)) image = fmt::format(" (the {} image)", name);
+    if (config.at_least(glibc))
+      image = is_conda_package ? fmt::format(" (conda's sysroot {})", glibc)
+                               : fmt::format(" (the {} image)", name);
   }
   finding.fixes = {fix::rebuild(fmt::format("rebuild on {} or older{}", config.libc_name(), image)),
                    release.empty() ? Fix(fix::on_target("deploy on a glibc that defines " + needed))
@@ -64,7 +68,7 @@ void explain_missing_version(const FaultGroup& group, Diagnostic& finding) {
   if (const Table::Row* row = runtimes.find("version", needed)) {
     finding.cause = fmt::format("it was built with GCC {} or newer", (*row)["gcc"]);
     finding.fixes = {fix::rebuild("rebuild in a manylinux image, or link with -static-libstdc++"),
-                     fix::UpgradeCppRuntime{std::string((*row)["gcc"])}};
+                     fix::UpgradeCppRuntime{std::string((*row)["gcc"]), searches_conda_prefix(group)}};
     if (auto release = newer_release(group.evidence)) finding.fixes.emplace_back(std::move(*release));
   } else {
     finding.fixes = {fix::UpgradeLibrary{std::string(library), needed},

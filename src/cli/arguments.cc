@@ -57,7 +57,7 @@ void add_output_options(CLI::App& command, Arguments& arguments, const char* for
 void add_paths(CLI::App& command, Arguments& arguments) {
   command
       .add_option("PATH", arguments.request.paths,
-                  "Wheels, shared objects, programs, zips, folders, locks, requirements, or one image")
+                  "Wheels, packages, libraries, programs, archives, folders, locks, or one image; - is stdin")
       ->required()
       ->type_name("");
 }

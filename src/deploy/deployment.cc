@@ -55,6 +55,7 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
       }
     }
   }
+  note_what_is_under_test();
   mount_driver_stand_ins();
 }
 
@@ -169,11 +170,11 @@ void Deployment::install_wheels() {
   wheel_site_ = site_packages_.front();
   path_display_.hidden_folders.push_back(wheel_site_);
   // An installer first removes the version that is there.
+  std::set<std::string> removed(artifact_.uninstalled.begin(), artifact_.uninstalled.end());
+  for (const Distribution* wheel : wheels) removed.insert(wheel->key());
+  const std::set<const Distribution*> new_ones(wheels.begin(), wheels.end());
   std::erase_if(distributions_, [&](const Distribution* installed) {
-    const auto replaces = [&](const Distribution* wheel) { return wheel->key() == installed->key(); };
-    const bool is_removed =
-        contains(artifact_.uninstalled, installed->key()) || std::ranges::any_of(wheels, replaces);
-    if (contains(wheels, installed) || !is_removed) return false;
+    if (new_ones.contains(installed) || !removed.contains(installed->key())) return false;
     for (const RecordedFile& file : recorded_files(*installed, session_.limits()))
       files_.remove(normal_path(join_path(wheel_site_, file.path)));
     return true;
@@ -196,7 +197,8 @@ void Deployment::find_unmet_requirements() {
                                  .python = python_->interpreter.version,
                                  .kernel = target_.kernel};
   auto under_test = artifact_.distributions();
-  std::erase_if(under_test, [&](const Distribution* each) { return !contains(distributions_, each); });
+  const std::set<const Distribution*> installed(distributions_.begin(), distributions_.end());
+  std::erase_if(under_test, [&](const Distribution* each) { return !installed.contains(each); });
   unmet_ = hostfit::unmet_requirements(under_test, distributions_, platform.marker_values());
   for (const InputPointer& input : artifact_.inputs) {
     if (!input->environment || !input->environment->is_closed) continue;
@@ -283,17 +285,22 @@ bool Deployment::is_under_test(const std::string& path) const {
   if (is_within(normal, kLocalMount) || is_within(normal, kImaginaryPrefix)) return true;
   if (!files_over_root_.empty() && files_over_root_.contains(files_.resolve(path).entry.file.get()))
     return true;
-  return std::ranges::any_of(artifact_.inputs, [&](const InputPointer& input) {
+  return std::ranges::any_of(tested_folders_,
+                             [&](const std::string& folder) { return is_within(normal, folder); }) ||
+         tested_stems_.contains(join_path(parent_path(normal), cut(base_name(normal), ".").first));
+}
+
+void Deployment::note_what_is_under_test() {
+  for (const InputPointer& input : artifact_.inputs) {
     const Mount& mount = input->main_mount();
+    if (mount.place != Mount::Place::kRoot)
+      add_once(tested_folders_, path_of(mount, input->environment ? input->environment->prefix : mount.top));
     for (const Input::EditableFinder& finder : input->finders) {
-      const auto is_it = [&](const auto& place) {
-        return normal.starts_with(path_of(mount, place.second) + ".");
-      };
-      if (std::ranges::any_of(finder.places, is_it)) return true;
+      for (const auto& [module, stem] : finder.places) tested_stems_.insert(path_of(mount, stem));
     }
-    return mount.place != Mount::Place::kRoot &&
-           is_within(normal, path_of(mount, input->environment ? input->environment->prefix : mount.top));
-  });
+    for (const std::string& name : input->wheel ? mount.tree->list("") : Strings())
+      wheels_by_name_.emplace(name, input.get());
+  }
 }
 
 bool Deployment::is_off_target(std::string_view path) const {
@@ -302,10 +309,10 @@ bool Deployment::is_off_target(std::string_view path) const {
 
 const Distribution* Deployment::owner_of(const std::string& path) const {
   const std::string normal = normal_path(path);
-  for (const InputPointer& input : artifact_.inputs) {
-    const bool in_site = input->wheel && is_within(normal, wheel_site_);
-    if (in_site && input->main_mount().tree->entry(path_below(normal, wheel_site_)).file)
-      return &input->distributions.front();
+  const std::string_view installed =
+      !wheel_site_.empty() && is_within(normal, wheel_site_) ? path_below(normal, wheel_site_) : "";
+  for (auto [wheel, end] = wheels_by_name_.equal_range(cut(installed, "/").first); wheel != end; ++wheel) {
+    if (wheel->second->main_mount().tree->entry(installed).file) return &wheel->second->distributions.front();
   }
   if (!owners_) {
     owners_.emplace();

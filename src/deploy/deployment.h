@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "artifact/artifact.h"
 #include "deploy/python_choice.h"
 #include "model/path_display.h"
@@ -91,6 +92,7 @@ class Deployment {
  private:
   void mount_inputs();
   void add_sites();
+  void note_what_is_under_test();
   void install_wheels();
   void find_unmet_requirements();
   void mount_driver_stand_ins();
@@ -110,6 +112,9 @@ class Deployment {
   std::string driver_stand_in_;
   Strings site_packages_;
   Strings linked_folders_;
+  Strings tested_folders_;
+  std::set<std::string> tested_stems_;                                    // of editable installs' modules
+  std::multimap<std::string, const Input*, std::less<>> wheels_by_name_;  // at the top of their site
   std::string python_home_;
   Strings unsupplied_packages_;
   std::set<const File*> files_over_root_;

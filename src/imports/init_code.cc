@@ -49,7 +49,7 @@ WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) cons
   modules.reserve(images_.size());
   for (const auto& image : images_) modules.push_back(&walker.memory().map(*image));
   for (isa::Module* module : modules) {
-    module->scope = modules;
+    module->scope = std::make_shared<const std::vector<isa::Module*>>(modules);
     // Its constructors are not followed.
     module->is_stale = module != modules.front();
   }

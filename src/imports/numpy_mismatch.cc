@@ -6,7 +6,9 @@
 namespace hostfit {
 
 std::optional<NumpyMismatch> find_numpy_mismatch(const Deployment& deployment, const LoadedFile& file) {
-  const auto numpy = std::ranges::find(deployment.distributions(), "numpy", &Distribution::key);
+  const auto numpy = std::ranges::find_if(deployment.distributions(), [](const Distribution* each) {
+    return each->name.size() == 5 && each->key() == "numpy";
+  });
   if (numpy == deployment.distributions().end() || !deployment.is_under_test(file.path) ||
       (file.facts->python_modules.empty() &&
        std::ranges::count(file.facts->references, "PyCapsule_GetPointer", &Reference::name) == 0))

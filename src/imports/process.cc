@@ -1,6 +1,7 @@
 #include "imports/process.h"
 
 #include <fmt/format.h>
+#include "imports/python_platform.h"
 
 namespace hostfit {
 namespace {
@@ -69,7 +70,8 @@ Process::Process(const Process& other)
     : loader_(other.loader_->fork()),
       startup_(other.startup_),
       python_(other.python_),
-      suffixes_(other.suffixes_) {}
+      suffixes_(other.suffixes_),
+      platform_(other.platform_) {}
 
 void Process::start(const Deployment& deployment, const LoadedFile& program) {
   loader_ = Loader::create(deployment.loader(), deployment.files());
@@ -120,6 +122,7 @@ Process Process::start_python(const Deployment& deployment) {
   }
   process.suffixes_ =
       hostfit::extension_suffixes(interpreter.version, *config.architecture, config.libc, own_suffix);
+  process.platform_ = std::make_shared<const python::Platform>(platform_of(deployment, process));
   return process;
 }
 

@@ -5,6 +5,7 @@
 
 #include "deploy/deployment.h"
 #include "loader/loader.h"
+#include "python/machine.h"
 
 namespace hostfit {
 
@@ -24,6 +25,7 @@ class Process {
   // Nothing can be loaded when this failed.
   const LoadResult& startup() const { return *startup_; }
   const Strings& extension_suffixes() const { return suffixes_; }
+  const python::Platform& platform() const { return *platform_; }
   const Loader& loader() const { return *loader_; }
 
   LoadResult open(const std::string& name, DlopenMode mode = {}, size_t caller = 0) {
@@ -42,6 +44,7 @@ class Process {
   std::shared_ptr<const LoadResult> startup_;
   PythonVersion python_;
   Strings suffixes_;
+  std::shared_ptr<const python::Platform> platform_;
 };
 
 // Takes out the faults that the target's supposed libraries would end. Gives whether there were any.

@@ -9,7 +9,6 @@
 #include "imports/numpy_mismatch.h"
 #include "imports/package_dependencies.h"
 #include "imports/packages.h"
-#include "imports/python_platform.h"
 #include "target/library_folders.h"
 #include "target/library_packages.h"
 #include "target/releases.h"
@@ -52,7 +51,7 @@ PythonProcess::PythonProcess(const Deployment& deployment, const Process& starte
       files_(deployment.files()),
       process_(started),
       assumed_(std::move(assumed)),
-      platform_(platform_of(deployment, started)),
+      platform_(started.platform()),
       compiled_startup_(deployment, platform_, !options.modules.empty()),
       importer_(*this, identity_of(deployment.artifact(), deployment.session()), options.notes,
                 deployment.session()),

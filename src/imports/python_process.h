@@ -62,6 +62,9 @@ class PythonProcess : private python::Machine {
   python::PathKind kind_of(std::string_view path) override;
   std::string real_path(std::string_view path) override;
   Strings list_folder(std::string_view path) override { return files_.list(path); }
+  std::shared_ptr<const Strings> shared_listing(std::string_view path) override {
+    return files_.shared_list(path);
+  }
   std::optional<Bytes> read_file(std::string_view path) override { return files_.read(path); }
   python::Opened import_extension(std::string_view path, std::string_view module,
                                   python::OpenMode mode) override;

@@ -24,7 +24,7 @@ InspectedFile describe_file(const NativeFile& file, std::string path) {
       .runpath = facts.runpath.value_or(""),
       .string_abi = string_abi_of(facts),
       .compilers = facts.compilers,
-      .problem = facts.is_elf() ? facts.damage : "this is " + std::string(describe(facts.format))};
+      .problem = facts.is_elf() ? facts.own_damage() : "this is " + std::string(describe(facts.format))};
   for (const Dependency& dependency : facts.dependencies) described.needed.push_back(dependency.name);
   if (file.kind == NativeFile::Kind::kExtension)
     described.python_abi = parse_extension_name(base_name(file.path)).value().abi();

@@ -57,7 +57,7 @@ Value AddressSpace::bind(Module& module, uint32_t symbol_index) {
     if (const Value listed = system_address(wanted.name, wanted.is_weak, true); listed.is_known())
       return listed;
   }
-  for (const Module* candidate : module.scope) {
+  for (const Module* candidate : *module.scope) {
     if (candidate == &module && wanted.is_defined) break;
     if (const auto found = candidate->image->find_export(wanted.name)) return address_in(*candidate, *found);
   }

@@ -18,7 +18,8 @@ struct Module {
   const CodeImage* image;
   uint64_t base;
   // Where its symbols are looked for, in order. What none of them defines belongs to the target.
-  std::vector<Module*> scope;
+  std::shared_ptr<const std::vector<Module*>> scope =
+      std::make_shared<std::vector<Module*>>();  // one for all of a load
   // Some of its code ran unseen, so its variables may no longer hold their initial values.
   bool is_stale = false;
 };

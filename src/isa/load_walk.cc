@@ -36,9 +36,9 @@ LoadWalk::Loaded LoadWalk::load(const CodeLoad& load) {
   for (const CodeImage* image : load.init_order) {
     if (!modules_.contains(image)) added.push_back(modules_[image] = &walker_.memory().map(*image));
   }
-  for (Module* module : added) {
-    for (const CodeImage* image : load.scope) module->scope.push_back(modules_[image]);
-  }
+  const auto scope = std::make_shared<std::vector<Module*>>();
+  for (const CodeImage* image : load.scope) scope->push_back(modules_[image]);
+  for (Module* module : added) module->scope = scope;
   Loaded loaded;
   for (Module* module : added) {
     try {

@@ -41,6 +41,8 @@ std::string GlibcLoader::error_line(std::string_view object, std::string_view te
 }
 
 std::optional<Loader::Handle> GlibcLoader::loaded_as(std::string_view name, bool by_soname) const {
+  // Most names are new, and finding that out must not cost more as the process grows.
+  if (!known_names_.contains(StringHash()(name))) return std::nullopt;
   Handles order(objects_.size());
   std::iota(order.begin(), order.end(), 0);
   for (Handle filter = 0; filter < objects_.size(); ++filter) {
@@ -82,7 +84,10 @@ std::optional<Loader::Handle> GlibcLoader::map(Request& request) {
     search_bare_name(search);
   }
   if (!search.over()) fail_search(search);
-  if (search.found) add_once(objects_[*search.found].names, request.name);
+  if (search.found) {
+    add_once(objects_[*search.found].names, request.name);
+    known_names_.insert(StringHash()(request.name));
+  }
   return search.found;
 }
 

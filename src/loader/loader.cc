@@ -42,6 +42,7 @@ LoadResult Loader::start(const LoadedFile& program) {
   objects_.push_back(
       {.file = program, .origin = std::string(parent_path(real.is_file() ? real.path : program.path))});
 
+  known_names_.insert(StringHash()(program.facts->soname));
   const Resolved loader = resolve(config_->path);
   if (!loader.is_file()) fail("the target's loader {} is missing", config_->path);
   add_object({.name = config_->path, .direct = true}, config_->path, loader, loader.entry.file->object());
@@ -214,6 +215,7 @@ std::vector<LoadedFile> Loader::loaded_files() const {
 
 Loader::Handle Loader::add_object(const Request& request, const std::string& path, const Resolved& found,
                                   FactsPointer facts) {
+  known_names_.insert({StringHash()(request.name), StringHash()(path), StringHash()(facts->soname)});
   objects_.push_back({.file = {path, std::move(facts)},
                       .identity = found.entry.file.get(),
                       .names = {request.name},

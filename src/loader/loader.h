@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include <unordered_set>
 #include "model/load_result.h"
 #include "model/loader_config.h"
 #include "tree/file_system.h"
@@ -113,6 +114,7 @@ class Loader {
   const FileSystem* files_;
   std::vector<Loaded> objects_;  // in load order
   Handles global_scope_;
+  std::unordered_set<size_t> known_names_;  // the hash of each name, path and soname that an object has had
 
   // The state of the call in progress.
   bool starting_ = false;

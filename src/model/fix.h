@@ -16,7 +16,7 @@ namespace fix {
 
 // Packages of the system.
 
-enum class PackageManager { kUnknown, kApt, kDnf, kApk, kZypper };
+enum class PackageManager { kUnknown, kApt, kDnf, kApk, kZypper, kConda };
 
 struct InstallLibrary {
   std::string soname;
@@ -32,6 +32,7 @@ struct UpgradeLibrary {
 };
 struct UpgradeCppRuntime {
   std::string gcc;  // empty when any newer one may do
+  bool is_from_conda = false;
 };
 struct InstallPython {
   PythonVersion version;

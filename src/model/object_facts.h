@@ -128,6 +128,10 @@ struct ObjectFacts {
   bool is_elf() const { return format == FileFormat::kElf; }
   // Meant to be started. Some libraries, libc among them, can be started too; they have a soname.
   bool is_program() const;
+  // Why the loader that it was built for would not take it. Empty when it is whole.
+  const std::string& own_damage() const {
+    return damage.empty() && libc() != Libc::kMusl ? glibc_damage : damage;
+  }
   // Null for an unversioned index.
   const SymbolVersion* version_at(uint16_t index) const;
   std::string architecture_name() const;

@@ -13,11 +13,12 @@ std::string distribution_key(std::string_view name) {
 }  // namespace
 
 const Strings& Modules::listing(std::string_view folder) {
-  if (const auto known = listings_.find(folder); known != listings_.end()) return known->second;
+  if (const auto known = listings_.find(folder); known != listings_.end()) return *known->second;
   Machine& machine = evaluator_.machine();
-  Strings names = machine.kind_of(folder) == PathKind::kFolder ? machine.list_folder(folder) : Strings();
-  evaluator_.charge(names.size() / 4);
-  return listings_.emplace(folder, std::move(names)).first->second;
+  auto names = machine.kind_of(folder) == PathKind::kFolder ? machine.shared_listing(folder)
+                                                            : std::make_shared<const Strings>();
+  evaluator_.charge(names->size() / 4);
+  return *listings_.emplace(folder, std::move(names)).first->second;
 }
 
 // Looking for a file is how a load begins, so the first look at each path counts as progress.

@@ -84,6 +84,9 @@ Result Importer::ask_about(std::string_view path, Result (Machine::*question)(st
 PathKind Importer::kind_of(std::string_view path) { return ask_about(path, &Machine::kind_of); }
 std::string Importer::real_path(std::string_view path) { return ask_about(path, &Machine::real_path); }
 Strings Importer::list_folder(std::string_view path) { return ask_about(path, &Machine::list_folder); }
+std::shared_ptr<const Strings> Importer::shared_listing(std::string_view path) {
+  return machine_.is_subject_file(path) ? machine_.shared_listing(path) : Machine::shared_listing(path);
+}
 std::optional<Bytes> Importer::read_file(std::string_view path) {
   return ask_about(path, &Machine::read_file);
 }

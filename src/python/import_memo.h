@@ -71,6 +71,7 @@ class Importer : private Machine {
   PathKind kind_of(std::string_view path) override;
   std::string real_path(std::string_view path) override;
   Strings list_folder(std::string_view path) override;
+  std::shared_ptr<const Strings> shared_listing(std::string_view path) override;
   std::optional<Bytes> read_file(std::string_view path) override;
   Opened import_extension(std::string_view path, std::string_view module, OpenMode mode) override;
   Opened import_standard_extension(std::string_view module, bool is_required) override;

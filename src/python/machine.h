@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include <memory>
 #include "base/bytes.h"
 #include "base/text.h"
 #include "python/compiled_import.h"
@@ -89,6 +90,9 @@ class Machine {
   virtual PathKind kind_of(std::string_view path) = 0;
   virtual std::string real_path(std::string_view path) = 0;
   virtual Strings list_folder(std::string_view path) = 0;  // sorted names
+  virtual std::shared_ptr<const Strings> shared_listing(std::string_view path) {
+    return std::make_shared<const Strings>(list_folder(path));
+  }
   virtual std::optional<Bytes> read_file(std::string_view path) = 0;
 
   // dlopen, then the lookup of the module's init function.

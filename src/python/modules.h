@@ -160,7 +160,7 @@ class Modules {
   std::unordered_map<const Object*, const InitWalk*> compiled_;  // null where there was no walk
   std::vector<NamedDependency> named_dependencies_;
   StringMap<Value> replaced_packages_;  // that put another object into sys.modules
-  StringMap<Strings> listings_;
+  StringMap<std::shared_ptr<const Strings>> listings_;
   StringMap<Strings> extensions_;    // the files loaded, by top-level package
   StringMap<Strings> init_imports_;  // by extension file
   StringMap<bool> failing_packages_;

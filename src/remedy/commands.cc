@@ -11,6 +11,7 @@ std::string shell_word(std::string_view text) {
 std::string install_command(fix::PackageManager manager, const Strings& packages) {
   using enum fix::PackageManager;
   std::string command = manager == kApt      ? "apt-get update && apt-get install -y --no-install-recommends"
+                        : manager == kConda  ? "conda install -y -c conda-forge"
                         : manager == kDnf    ? "dnf install -y"
                         : manager == kZypper ? "zypper install -y"
                                              : "apk add";

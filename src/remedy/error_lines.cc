@@ -65,8 +65,10 @@ std::optional<KnownError> find_known_error(std::string_view log) {
     for (auto each = lines.rbegin(); each != lines.rend(); ++each) {
       const std::string line = without_colours(each->substr(0, kLongestLine));
       for (const LinePattern& known : patterns) {
-        if (has_text(line, known.word) && matches_pattern(known.pattern, line))
-          return take_apart(*known.rule, line);
+        if (!has_text(line, known.word) || !matches_pattern(known.pattern, line)) continue;
+        KnownError error = take_apart(*known.rule, line);
+        error.is_vague = column == &Rule::vague_lines;
+        return error;
       }
     }
   }

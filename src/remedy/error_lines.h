@@ -13,6 +13,7 @@ struct KnownError {
   std::string exception;  // empty when the line has none
   std::string line;       // without that, and without what the log put before it
   std::string library;    // that it says is missing
+  bool is_vague = false;  // other causes give such a line too
 };
 
 // The last line that tells the most. Colour codes, time stamps and the prefixes of ranks do not matter.

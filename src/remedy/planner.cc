@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "packaging/requirement.h"
 #include "remedy/commands.h"
+#include "target/library_packages.h"
 
 namespace hostfit {
 namespace {
@@ -297,6 +298,15 @@ class Planner {
 
   void add_advice(const Problem& problem, std::vector<FixStep>& steps) const {
     if (problem.diagnostic.fixes.empty()) return;
+    for (const Fix& each : problem.diagnostic.fixes) {
+      const auto* runtime = std::get_if<fix::UpgradeCppRuntime>(&each);
+      if (runtime == nullptr || !runtime->is_from_conda) continue;
+      const Strings packages = {conda_cpp_runtime(*runtime)};
+      if (std::ranges::count(steps, packages, &FixStep::packages) == 0)
+        steps.push_back({StepKind::kSystemPackages, "update conda's C++ runtime", packages,
+                         install_command(fix::PackageManager::kConda, packages)});
+      return;
+    }
     const Fix& first = problem.diagnostic.fixes.front();
     const auto* advice = std::get_if<fix::Advice>(&first);
     const StepKind kind = std::holds_alternative<fix::InstallLibrary>(first)       ? StepKind::kSystemPackages

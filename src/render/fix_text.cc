@@ -26,6 +26,8 @@ std::string wording(const fix::UpgradeLibrary& library) {
 }
 
 std::string wording(const fix::UpgradeCppRuntime& runtime) {
+  if (runtime.is_from_conda)
+    return fmt::format("update it: conda install -c conda-forge {}", shell_word(conda_cpp_runtime(runtime)));
   return runtime.gcc.empty() ? "install a newer libstdc++"
                              : fmt::format("install the libstdc++ of GCC {} or newer", runtime.gcc);
 }
@@ -132,6 +134,7 @@ MissingLibrary missing_library(const fix::InstallLibrary& library) {
   using enum fix::PackageManager;
   const std::string& name = library.soname;
   if (library.package.empty()) return {name};
+  if (library.manager == kConda) return {name, "", "conda install -c conda-forge", library.package};
   if (library.manager == kApt) return {name, "", "apt-get install", library.package};
   const auto listed = packages_with(name);
   const std::string_view known = !listed                   ? ""

@@ -91,4 +91,19 @@ fix::InstallLibrary installation_of(std::string_view name, const SystemRelease& 
   return install;
 }
 
+std::optional<fix::InstallLibrary> installation_by_conda(std::string_view name) {
+  static const Table table(data_file("conda-libraries.tsv"));
+  for (const Table::Row& row : table) {
+    const std::string soname(row["library"]);
+    if (soname == name || (name.ends_with(".so") && soname.starts_with(name)))
+      return fix::InstallLibrary{std::string(name), fix::PackageManager::kConda, std::string(row["package"]),
+                                 soname};
+  }
+  return std::nullopt;
+}
+
+std::string conda_cpp_runtime(const fix::UpgradeCppRuntime& runtime) {
+  return "libstdcxx-ng" + (runtime.gcc.empty() ? "" : ">=" + runtime.gcc);
+}
+
 }  // namespace hostfit

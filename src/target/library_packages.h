@@ -22,4 +22,9 @@ fix::PackageManager package_manager_of(const SystemRelease& system);
 // How that system installs a library. A name without a version, as find_library takes it, means the newest.
 fix::InstallLibrary installation_of(std::string_view name, const SystemRelease& system);
 
+// Nothing unless the table has conda-forge's package for it.
+std::optional<fix::InstallLibrary> installation_by_conda(std::string_view name);
+// "libstdcxx-ng>=11.1"
+std::string conda_cpp_runtime(const fix::UpgradeCppRuntime& runtime);
+
 }  // namespace hostfit

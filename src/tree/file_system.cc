@@ -28,12 +28,14 @@ void FileSystem::mount(std::string point, TreePointer tree, bool own_root) {
   mounts_.insert(mounts_.begin(), {std::move(point), std::move(tree), own_root});
   entries_.clear();
   folders_.clear();
+  listings_.clear();
 }
 
 void FileSystem::remove(std::string real_path) {
   mounts_.front().removed.insert(std::move(real_path));
   entries_.clear();
   folders_.clear();
+  listings_.clear();
 }
 
 const Entry& FileSystem::entry_at(const std::string& real_path) const {
@@ -127,6 +129,12 @@ Strings FileSystem::list(std::string_view folder) const {
   }
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+std::shared_ptr<const Strings> FileSystem::shared_list(std::string_view folder) const {
+  std::shared_ptr<const Strings>& names = listings_[std::string(folder)];
+  if (!names) names = std::make_shared<const Strings>(list(folder));
   return names;
 }
 

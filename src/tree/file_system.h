@@ -39,6 +39,8 @@ class FileSystem {
   std::string link_at(std::string_view path) const;
   // Sorted. Empty when it is not a folder that can be read.
   Strings list(std::string_view folder) const;
+  // The same, and kept: every simulated Python lists site-packages.
+  std::shared_ptr<const Strings> shared_list(std::string_view folder) const;
   // Nothing, or null, when it is not a file that can be read.
   std::optional<Bytes> read(std::string_view path) const;
   std::string read_text(std::string_view path) const;
@@ -59,6 +61,7 @@ class FileSystem {
   std::vector<Mount> mounts_;  // topmost first
   mutable StringMap<Entry> entries_;
   mutable StringMap<Resolved> folders_;
+  mutable StringMap<std::shared_ptr<const Strings>> listings_;
 };
 
 }  // namespace hostfit

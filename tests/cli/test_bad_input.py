@@ -44,7 +44,7 @@ def test_missing_path(shop):
 
 def test_fifo_is_not_waited_for(shop):
     os.mkfifo(shop.folder / "pipe")
-    assert "not a regular file" in refusal(shop, "pipe")
+    assert "an empty file" in refusal(shop, "pipe")
 
 
 def test_folder_with_nothing_to_check(shop):

@@ -27,7 +27,9 @@
 #include "policy/needs.h"
 #include "policy/policy.h"
 #include "profile/profile.h"
+#include "target/apptainer.h"
 #include "target/ld_so_cache.h"
+#include "tree/squashfs_tree.h"
 
 namespace hostfit {
 namespace {
@@ -89,6 +91,23 @@ void fuzz_archive(std::string_view bytes) {
   const std::string path = save("pkg-1.0-py3-none-any.zip", bytes);
   render(audit({.paths = {path}, .jobs = 1}), {});
   if (is_one_in(8, bytes)) check_and_render(path, "debian:12");
+}
+
+// A .deb, an .rpm, a conda package or lock, or a PyInstaller program.
+void fuzz_package(std::string_view bytes) {
+  const std::string path = save("package", with_sound_tar_checksums(std::string(bytes)));
+  render(audit({.paths = {path}, .jobs = 1}), {});
+  if (is_one_in(4, bytes)) check_and_render(path, "debian:12");
+}
+
+void fuzz_squashfs(std::string_view bytes) {
+  if (!is_squashfs_or_sif(bytes)) return;
+  const TreePointer tree = squashfs_tree(Bytes(std::string(bytes)), {.size = 1 << 20});
+  walk_tree(*tree, "", [](const std::string&, const Entry& entry) {
+    if (entry.file) attempt([&] { entry.file->read(); });
+    return true;
+  });
+  apptainer_environment(FileSystem(tree));
 }
 
 void fuzz_fatbin(std::string_view bytes) {
@@ -213,9 +232,10 @@ using FuzzTarget = void (*)(std::string_view);
 
 FuzzTarget chosen_target() {
   const std::map<std::string, FuzzTarget> targets = {
-      {"elf", fuzz_elf},       {"cache", fuzz_cache},     {"archive", fuzz_archive},
-      {"fatbin", fuzz_fatbin}, {"profile", fuzz_profile}, {"python", fuzz_python},
-      {"policy", fuzz_policy}, {"walk", fuzz_walk},       {"scan", fuzz_scan}};
+      {"elf", fuzz_elf},         {"cache", fuzz_cache},     {"archive", fuzz_archive},
+      {"fatbin", fuzz_fatbin},   {"profile", fuzz_profile}, {"python", fuzz_python},
+      {"policy", fuzz_policy},   {"walk", fuzz_walk},       {"scan", fuzz_scan},
+      {"package", fuzz_package}, {"frozen", fuzz_package},  {"squashfs", fuzz_squashfs}};
   const char* name = std::getenv("HOSTFIT_FUZZ_TARGET");
   // Lower, so that inputs which reach a limit do not eat the run.
   set_limits({.size = 1 << 20, .work = 100'000});

@@ -5,12 +5,16 @@ import io
 import json
 import os
 import shutil
+import site
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 
 import pytest
 
+import package_writer
+from harness.userlands import host_root
 from workshop import MACHINE, MINOR, SUFFIX, finding, rules
 
 NATIVE, FOREIGN = ("amd64", "arm64") if MACHINE == "x86_64" else ("arm64", "amd64")
@@ -124,13 +128,13 @@ def test_the_platform_follows_the_files_and_a_tag_picks_among_images(shop, image
 def test_what_is_installed_in_an_image_is_judged(shop, image):
     python = os.path.realpath(sys.executable)
     needed = [word for word in subprocess.check_output(["ldd", python], text=True).split() if word[0] == "/"]
-    site = f"usr/local/lib/python3.{MINOR}/dist-packages"
+    folder = f"usr/local/lib/python3.{MINOR}/dist-packages"
     members = {path[1:]: shop.folder / path for path in [python, *needed]}
-    members[f"{site}/fine{SUFFIX}"] = shop.module("fine")
-    members[f"{site}/broken{SUFFIX}"] = shop.module("broken", "", shop.library("libdep.so"))
+    members[f"{folder}/fine{SUFFIX}"] = shop.module("fine")
+    members[f"{folder}/broken{SUFFIX}"] = shop.module("broken", "", shop.library("libdep.so"))
     add_layer(shop, members)
     result = shop.check(image)
-    assert finding(result, "library-missing")["files"] == [f"/{site}/broken{SUFFIX}"]
+    assert finding(result, "library-missing")["files"] == [f"/{folder}/broken{SUFFIX}"]
     assert result["target"]["python_path"] == python
     assert shop.check(image, "--import", "fine")["verdict"] == "loads"
     assert shop.check(image, "--import", "broken")["verdict"] == "fails"
@@ -185,3 +189,74 @@ def test_a_cut_or_damaged_archive_is_an_error(shop, image):
         assert complaint in done.stderr
     (shop.folder / "image/index.json").write_text('{"manifests": [7]}')
     assert "manifest of the image is damaged" in shop.run("inspect", image).stderr
+
+
+@pytest.mark.parametrize("compression", ["gzip", "zstd", "xz", "lz4"])
+def test_a_sif_and_a_squashfs_give_the_findings_of_their_root(shop, root, compression):
+    user = shop.library("libuser.so", "", shop.library("root/srv/libdep.so"), shop.library("libgone.so"))
+    scripts = {"90-environment.sh": b'export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:-"/srv"}:$OTHER/lib"\n'}
+    package_writer.lay_out(root / ".singularity.d/env", scripts)
+    packed = package_writer.squashfs(root, "-comp", compression)
+    expected = shop.check(user, "-t", root)["findings"]
+    assert [each["name"] for each in expected[0]["libraries"]] == ["libgone.so"]
+    assert shop.check(user, "-t", packed)["findings"] == expected
+    assert shop.check(user, "-t", package_writer.sif(packed))["findings"] == expected
+
+    assert "encrypted" in shop.run("check", user, "-t", package_writer.sif(packed, file_system=5)).stderr
+    packed.write_bytes(packed.read_bytes()[:-5000])
+    assert shop.run("check", user, "-t", packed).returncode == 2
+
+
+@pytest.fixture
+def with_python(root):
+    python = os.path.realpath(sys.executable)
+    host_root.make(root, like=python)
+    (root / "usr/bin").mkdir()
+    shutil.copy(python, root / "usr/bin")
+    (root / f"usr/lib/python3.{MINOR}").mkdir()
+    shutil.copy(site.__file__, root / f"usr/lib/python3.{MINOR}")
+    return root
+
+
+def test_every_environment_of_a_root_or_its_tar_is_judged(shop, with_python):
+    files = {
+        "pyvenv.cfg": b"home = /usr/bin\ninclude-system-site-packages = false\n",
+        "bin/python": os.path.realpath(sys.executable),
+        f"lib/python3.{MINOR}/site-packages/broken.py": b"import absent",
+    }
+    package_writer.lay_out(with_python / "srv/venv", files)
+    package_writer.lay_out(with_python / "usr/lib/python3/dist-packages", {"fine.py": b""})
+    package_writer.lay_out(with_python / f"usr/local/lib/python3.{MINOR}/site-packages", {"stray.py": b""})
+    tool(shop, "tar", "-cf", "root.tar", "-C", "root", ".")
+    for given in ("root", "root.tar"):
+        results = shop.report("check", given)[0]["results"]
+        assert list(map(rules, results)) == [["environment-unchecked"], ["module-missing"]]
+        assert shop.check(given, "--import", "stray")["verdict"] == "fails"
+
+
+@pytest.mark.parametrize(("user", "verdict"), [("app", "loads"), ("1000:1000", "loads"), ("root", "fails")])
+def test_the_user_of_an_image_has_a_site_folder(shop, with_python, image, user, verdict):
+    own = f"home/app/.local/lib/python3.{MINOR}/site-packages/own.py"
+    add_layer(shop, {own: b"", "etc/passwd": b"app:x:1000:1000::/home/app:/bin/sh\n"})
+    tool(shop, "umoci", "config", "--image", "image:v1", "--config.user", user)
+    assert shop.check(image, "--import", "own")["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("source", "verdict"), [(b"# patched for musl", "loads"), (b"# as released", "fails")]
+)
+def test_find_library_on_musl_needs_alpines_patch(shop, source, verdict):
+    python = shop.folder / "python"
+    command = ["musl-gcc", "-xc", "-", "-rdynamic", "-o", python]
+    subprocess.run(command, input="void Py_Initialize(void) {} int main(void) {}", text=True, check=True)
+    files = {
+        f"lib/ld-musl-{MACHINE}.so.1": Path(f"/lib/ld-musl-{MACHINE}.so.1"),
+        "usr/bin/python3.12": python,
+        "usr/lib/libown.so.1": b"",
+        "usr/lib/python3.12/ctypes/util.py": source,
+    }
+    code = "import ctypes.util\nif not ctypes.util.find_library('own'): raise ImportError('no library')"
+    wheel = shop.wheel({"a.py": code}, tag="py3-none-any")
+    assert (
+        shop.check(wheel, "-t", package_writer.lay_out(shop.folder / "alpine", files))["verdict"] == verdict
+    )

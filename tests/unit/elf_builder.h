@@ -86,7 +86,8 @@ struct ElfSpec {
 // The whole file is one executable segment, loaded at kLoadAddress.
 constexpr uint64_t kLoadAddress = 0x10000;
 constexpr uint64_t kCodeAddress = kLoadAddress + 0x140;
-constexpr uint32_t kImportRelocation = 6;  // R_X86_64_GLOB_DAT
+constexpr uint64_t kLoadedSize = 0x1000000;  // so that relocations have somewhere to write
+constexpr uint32_t kImportRelocation = 6;    // R_X86_64_GLOB_DAT
 constexpr uint64_t kFirstImportSlot = 0x90000;
 
 class ElfBuilder {
@@ -226,6 +227,8 @@ class ElfBuilder {
     for (size_t index = 0; index < spec_.imports.size(); ++index)
       relocate(kFirstImportSlot + index * word_, index + 1, kImportRelocation, 0);
     end_table(spec_.has_addends ? DT_RELASZ : DT_RELSZ);
+    dynamic_.emplace_back(spec_.has_addends ? DT_RELAENT : DT_RELENT, word_ * (spec_.has_addends ? 3 : 2));
+    dynamic_.emplace_back(DT_TEXTREL, 0);
     dynamic_.emplace_back(spec_.has_addends ? DT_RELACOUNT : DT_RELCOUNT, spec_.relatives.size());
   }
 
@@ -292,7 +295,11 @@ class ElfBuilder {
     for (const auto& [type, offset, size, alignment] : segments_) {
       head.u32(type);
       if (word_ == 8) head.u32(PF_R | PF_X);
-      head.word(offset).word(kLoadAddress + offset).word(0).word(size).word(size);
+      head.word(offset)
+          .word(kLoadAddress + offset)
+          .word(0)
+          .word(size)
+          .word(type == PT_LOAD ? kLoadedSize : size);
       if (word_ == 4) head.u32(PF_R | PF_X);
       head.word(alignment);
     }

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import zstandard
 
+import package_writer
 from gpu import fatbin_writer
 from harness import cache
 from harness.accuracy import cpu_fixtures
@@ -130,6 +131,42 @@ class Corpus:
         blobs = {"blobs/s/m": manifest, "blobs/s/c": config, "blobs/s/l": layer}
         yield _tar({"oci-layout": b"{}", "index.json": index} | blobs)
 
+    def package(self) -> Iterator[bytes]:
+        files = {"usr/lib/libv.so": self.provider}
+        yield package_writer.deb(self.folder, "a", files, "libc6 (>= 2.2), b | c:any", "-Znone").read_bytes()
+        yield package_writer.rpm(self.folder, "a", files, "Requires: glibc >= 2.2, b", "w.ufdio").read_bytes()
+        yield package_writer.conda(
+            self.folder, "a", {"lib/libv.so": self.provider}, ["__glibc >=2.17"]
+        ).read_bytes()
+        index = json.dumps({"name": "a", "version": "1", "depends": ["b >=1"]}).encode()
+        yield _tar({"info/index.json": index, "site-packages/a.py": b"import b"})
+        yield _tar({"app/bin/x": "../lib/libv.so", "app/lib/libv.so": self.provider})
+        yield b"# platform: linux-64\n@EXPLICIT\na-1-0.conda#0123\n"
+
+    def frozen(self) -> Iterator[bytes]:
+        launcher = self.folder / "launcher"
+        (self.folder / "source.c").write_text("int main(void) {}")
+        for members in ({"libpython3.so": self.provider}, {"a/b.so": self.provider, "c": "a/b.so"}, {}):
+            cache.run(["gcc", "-s", "-Wl,-z,noseparate-code", "source.c", "-o", launcher], cwd=self.folder)
+            yield package_writer.freeze(launcher, members, "libpython3.so").read_bytes()
+
+    def squashfs(self) -> Iterator[bytes]:
+        files = {
+            "lib/libv.so": self.provider,
+            "lib64": "lib",
+            ".singularity.d/env/90-environment.sh": b"A=${B:-c}$D",
+        }
+        for options in (
+            ["-noI", "-noD", "-noF", "-noX"],
+            ["-comp", "zstd"],
+            ["-comp", "xz", "-no-fragments"],
+        ):
+            image = package_writer.squashfs(
+                package_writer.lay_out(self.folder / "tree", files), "-nopad", *options
+            )
+            yield image.read_bytes()
+        yield package_writer.sif(image).read_bytes()
+
     def fatbin(self) -> Iterator[bytes]:
         for codec, section, name in (
             ("", ".nv_fatbin", "cudart"),
@@ -225,4 +262,7 @@ TARGETS: dict[str, Callable[[Corpus], Iterator[bytes]]] = {
     "policy": Corpus.policy,
     "walk": Corpus.walk,
     "scan": Corpus.scan,
+    "package": Corpus.package,
+    "frozen": Corpus.frozen,
+    "squashfs": Corpus.squashfs,
 }

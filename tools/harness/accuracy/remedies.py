@@ -136,7 +136,7 @@ def run_why(names: Sequence[str], userland_names: Sequence[str], hostfit: Path, 
             named = ask(hostfit, "why", "-", *environment, log=log)["results"][0]
             rule = named["findings"][0]["rule"]
             answers.append(named["verdict"] == "fails" and found.reason.startswith(f"[{rule}]"))
-        if not answers[1]:
+        if not answers[1] or (not answers[0] and truth.loader_lines != ("Segmentation fault",)):
             print(
                 f"{case.name} on {case.userland.name}: {log[:200]}\n  why: {rule}; check: {found.reason[:80]}"
             )

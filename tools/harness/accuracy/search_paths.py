@@ -46,10 +46,14 @@ def trials(hostfit: Path, make: Maker, folder: Path, count: int) -> Iterator[tup
         top.mkdir()
         python = make(top, dice)
         variables = _furnish(top, python, dice)
-        real = subprocess.run([python, "-B", "-c", "import probe"], env=variables, capture_output=True, text=True)
+        real = subprocess.run(
+            [python, "-B", "-c", "import probe"], env=variables, capture_output=True, text=True
+        )
         subject = [top / "env"] if (top / "env").exists() else [top / "none", "--python", python]
         command = [hostfit, "check", *map(str, subject), "--import", "probe", "--format", "json"]
-        report = json.loads(subprocess.run(list(map(str, command)), env=variables, capture_output=True).stdout)
+        report = json.loads(
+            subprocess.run(list(map(str, command)), env=variables, capture_output=True).stdout
+        )
         lines = [each["loader_message"] or "" for each in report["results"][0]["findings"]]
         yield _entries("".join(lines[:1])), _entries(real.stderr.splitlines()[-1].partition(": ")[2])
         shutil.rmtree(top)
@@ -87,7 +91,11 @@ def _entries(text: str) -> list[str]:
     def is_standard(path: Path) -> bool:
         return path.suffix == ".zip" or path.name == "lib-dynload" or (path / "os.py").exists()
 
-    return [each for each in text.split(":") if each and not each.endswith("/none") and not is_standard(Path(each))]
+    return [
+        each
+        for each in text.split(":")
+        if each and not each.endswith("/none") and not is_standard(Path(each))
+    ]
 
 
 def run(hostfit: Path, count: int) -> int:

@@ -30,7 +30,9 @@ lua lz4-c make ninja nodejs openssl patchelf pcre2 ripgrep snappy sqlite yaml zs
 """
 # The target keeps its own C library, and what only the packages' scripts use.
 _LEFT_TO_THE_TARGET = re.compile(r"(libc6|libc-bin|dpkg|debconf|perl.*|init-system-helpers|gcc-\d+-base)_")
-_LOADER_ERROR = re.compile(r"version `.*' not found|error while loading shared|symbol lookup error|relocation error")
+_LOADER_ERROR = re.compile(
+    r"version `.*' not found|error while loading shared|symbol lookup error|relocation error"
+)
 _OPENER = """
 void *dlopen(const char *, int); char *dlerror(void); int puts(const char *);
 int main(int count, char **words) { return dlopen(words[1], 2) ? 0 : (puts(dlerror()), 1); }
@@ -56,7 +58,9 @@ def run(suites: Sequence[str], hostfit: Path, jobs: int) -> int:
                 agrees = verdict == ("fails" if outcome.real else "loads")
                 counts[verdict if agrees or verdict == "unknown" else "wrong"] += 1
                 if not agrees:
-                    print(f"{outcome.case}: really {outcome.real[:200] or 'runs'}\n  {verdict}: {outcome.predicted.reason}")
+                    print(
+                        f"{outcome.case}: really {outcome.real[:200] or 'runs'}\n  {verdict}: {outcome.predicted.reason}"
+                    )
         rows.append([suite, *(counts[key] for key in ("loads", "fails", "unknown", "wrong"))])
         wrong += counts["wrong"]
     print(markdown.table(["Kind", "Both run", "Both fail", "Unknown", "Wrong"], rows), end="")
@@ -68,7 +72,17 @@ def _opener() -> Path:
 
     def make(path: Path) -> None:
         old = roots.fetch("glibc-2.17").root
-        command = ["gcc", f"--sysroot={old}", f"-B{old}/usr/lib64", f"-L{old}/usr/lib64", "-xc", "-", "-ldl", "-o", str(path)]
+        command = [
+            "gcc",
+            f"--sysroot={old}",
+            f"-B{old}/usr/lib64",
+            f"-L{old}/usr/lib64",
+            "-xc",
+            "-",
+            "-ldl",
+            "-o",
+            str(path),
+        ]
         subprocess.run(command, input=_OPENER, text=True, check=True)
 
     return cache.entry("tools/library-opener", make)
@@ -89,7 +103,9 @@ def _first_error(userland: Userland, outside: Path, inside: str, files: Sequence
         else:
             continue
         command = ["timeout", "2", *userland.command(argv, binds)]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+        )
         if (argv[0] == "/opener" and done.returncode != 0) or _LOADER_ERROR.search(done.stderr):
             return f"{path}: {(done.stdout + done.stderr).strip()}"
     return ""
@@ -106,7 +122,14 @@ def _debs_of(name: str) -> list[Path]:
 
     def make(folder: Path) -> None:
         (folder / "partial").mkdir(parents=True)
-        options = ["-o", "Dir::State::status=/dev/null", "-o", "Dir::Cache::archives=/mnt", "-o", "Debug::NoLocking=1"]
+        options = [
+            "-o",
+            "Dir::State::status=/dev/null",
+            "-o",
+            "Dir::Cache::archives=/mnt",
+            "-o",
+            "Debug::NoLocking=1",
+        ]
         fetch = ["apt-get", "install", "--download-only", "--no-install-recommends", "-y", *options, name]
         cache.run([*_inside(cache.entry("debs/apt", make_state)), "--bind", folder, "/mnt", *fetch])
 
@@ -135,7 +158,9 @@ def _deb_cases(hostfit: Path) -> Iterator[Callable[[], Outcome]]:
 
         real = cache.remembered(f"debs/{name}@{userland.name}", observe)
         arguments = [*debs, "--ignore-tags", "--target", userland.root]
-        return Outcome(f"{name} on {userland.name}", real, prediction.ask_hostfit(hostfit, list(map(str, arguments))))
+        return Outcome(
+            f"{name} on {userland.name}", real, prediction.ask_hostfit(hostfit, list(map(str, arguments)))
+        )
 
     for userland in map(roots.fetch, ("debian-11", "debian-12")):
         yield from (lambda name=name, userland=userland: case(name, userland) for name in _DEBS.split())
@@ -173,12 +198,18 @@ def _frozen_cases(hostfit: Path) -> Iterator[Callable[[], Outcome]]:
     built = cache.entry("frozen", make) / "dist"
 
     def case(program: str, userland: Userland) -> Outcome:
-        done = subprocess.run(userland.command([f"/dist/{program}"], {built: "/dist"}), capture_output=True, text=True)
+        done = subprocess.run(
+            userland.command([f"/dist/{program}"], {built: "/dist"}), capture_output=True, text=True
+        )
         predicted = prediction.ask_hostfit(hostfit, [built / program, "--target", userland.root])
-        return Outcome(f"{program} on {userland.name}", "" if done.stdout == "started\n" else done.stderr, predicted)
+        return Outcome(
+            f"{program} on {userland.name}", "" if done.stdout == "started\n" else done.stderr, predicted
+        )
 
     for userland in map(roots.fetch, ("glibc-2.17", "debian-11", "debian-12", "debian-13")):
-        yield from (lambda name=name, userland=userland: case(name, userland) for name in ("app/app", "single"))
+        yield from (
+            lambda name=name, userland=userland: case(name, userland) for name in ("app/app", "single")
+        )
 
 
 def _sif_is_like_its_root(hostfit: Path) -> bool:
@@ -191,7 +222,9 @@ def _sif_is_like_its_root(hostfit: Path) -> bool:
             cache.run(["mksquashfs", root, packed, "-comp", "zstd", "-Xcompression-level", "1"])
             sif = [f"{scratch}/prefix/bin/apptainer", "sif"]
             cache.run([*sif, "new", image])
-            cache.run([*sif, "add", image, packed, "--datatype=4", "--parttype=2", "--partfs=1", "--partarch=2"])
+            cache.run(
+                [*sif, "add", image, packed, "--datatype=4", "--parttype=2", "--partfs=1", "--partarch=2"]
+            )
 
     def findings_on(target: Path, name: str) -> object:
         return remedies.ask(hostfit, "check", *_debs_of(name), "--target", target)["results"][0]["findings"]

@@ -48,6 +48,8 @@ def run(hostfit: Path, runs: int) -> bool:
 
         growths: list[tuple[str, int, Callable[[int], Arguments]]] = [
             ("files", 2000, lambda count: [_many_files(scratch, count)]),
+            ("chained libraries", 100, lambda count: [_chain_of_libraries(scratch, count)]),
+            ("wheels", 100, lambda count: [_many_wheels(scratch, count)]),
             ("symbols", 20_000, lambda count: [_many_symbols(scratch, count)]),
             ("targets", 50, lambda count: [small, "--target", _many_profiles(hostfit, scratch, count)]),
         ]
@@ -111,6 +113,31 @@ def _many_files(scratch: Path, count: int) -> Path:
         files[f"pkg/p{part}/native.so"] = native
         files |= {f"pkg/p{part}/m{each}.py": b"import os\ndef f(): return os.sep\n" for each in range(18)}
     return write_wheel(scratch / f"pkg-{count}-py3-none-any.whl", files)
+
+
+def _chain_of_libraries(scratch: Path, count: int) -> Path:
+    needed = _library(scratch / "libnext0000.so", "int x;", "-nostdlib", "-Wl,-soname,libnext0000.so")
+    flags = ["-nostdlib", "-Wl,--no-as-needed,-rpath,$ORIGIN,-soname,libthis0000.so"]
+    link = _library(scratch / "libthis0000.so", "int y;", *flags, needed).read_bytes()
+    folder = scratch / f"chain{count}"
+    folder.mkdir()
+    for number in range(count):
+        renamed = link.replace(b"libthis0000", b"liblink%04d" % number)
+        renamed = renamed.replace(b"libnext0000", b"liblink%04d" % min(number + 1, count - 1))
+        (folder / f"liblink{number:04}.so").write_bytes(renamed)
+    return folder
+
+
+def _many_wheels(scratch: Path, count: int) -> Path:
+    native = _library(
+        scratch / "native.so", "void *PyInit_native(void) { return PyInit_native; }"
+    ).read_bytes()
+    folder = scratch / f"wheels{count}"
+    folder.mkdir()
+    for number in range(count):
+        files = {f"p{number}/__init__.py": b"from . import native", f"p{number}/native.so": native}
+        write_wheel(folder / f"p{number}-1-py3-none-any.whl", files)
+    return folder
 
 
 def _many_symbols(scratch: Path, count: int) -> Path:
