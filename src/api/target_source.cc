@@ -196,7 +196,8 @@ std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrid
     apply_overrides(overrides, overridden);
     const Architecture* of_cpu = overridden.cpu ? find_architecture(overridden.cpu->architecture) : nullptr;
     for (TargetSource& source : sources_of(name, session)) {
-      if (!seen.insert(source.name += suffix).second) continue;
+      source.name += suffix;
+      if (!seen.insert(source.name).second) continue;
       source.open = [open = source.open, overrides, of_cpu, suffix](const Architecture* wanted) {
         std::optional<Target> target = open(of_cpu ? of_cpu : wanted);
         if (!target) return target;

@@ -91,7 +91,8 @@ Bytes Bytes::of_pipe(const std::string& path, uint64_t most) {
     if (count == 0) break;
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) continue;
     if (count < 0) fail("{}", std::strerror(errno));
-    if ((size += count) > most) fail("the pipe holds over {} bytes (--limit size=N)", most);
+    size += count;
+    if (size > most) fail("the pipe holds over {} bytes (--limit size=N)", most);
     if (write(copy.number, block.data(), count) != count)
       fail("cannot copy it to the temporary folder {}; set TMPDIR", temporary_folder());
   }

@@ -55,7 +55,7 @@ std::string user_site(const Environment& environment, const std::string& own) {
 
 std::string home_of_interpreter(const FileSystem& files, const Interpreter& python) {
   if (python.is_assumed()) return "";
-  const std::string own(parent_path(parent_path(files.resolve(python.path).path)));
+  std::string own(parent_path(parent_path(files.resolve(python.path).path)));
   const std::string made_from = read_venv_settings(files.read_text(own + "/pyvenv.cfg")).home;
   if (made_from.empty()) return own;
   const Resolved original = files.resolve(join_path(made_from, "python" + python.version.text()));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
 #include "base/path.h"
 #include "base/text.h"
 
@@ -62,8 +63,8 @@ std::optional<KnownError> find_known_error(std::string_view log) {
   const auto lines = words(log, "\r\n");
   for (const auto column : {&Rule::lines, &Rule::vague_lines}) {
     const std::vector<LinePattern> patterns = patterns_in(column);
-    for (auto each = lines.rbegin(); each != lines.rend(); ++each) {
-      const std::string line = without_colours(each->substr(0, kLongestLine));
+    for (const std::string_view each : std::views::reverse(lines)) {
+      const std::string line = without_colours(each.substr(0, kLongestLine));
       for (const LinePattern& known : patterns) {
         if (!has_text(line, known.word) || !matches_pattern(known.pattern, line)) continue;
         KnownError error = take_apart(*known.rule, line);

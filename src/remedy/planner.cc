@@ -245,15 +245,16 @@ class Planner {
     PlannedChanges changes = changes_;
     if (!replaced.empty()) changes.removed.push_back(replaced);
     for (int tried = 0; tried < kReleasesTried; ++tried) {
-      const std::string specifier = std::string(trim(range + "," + bound, ","));
+      const std::string specifier = std::string(trim(fmt::format("{},{}", range, bound), ","));
       changes.pins[project] = specifier;
       std::string text;
       auto results = trial_(changes);
       const auto version = results ? version_of(project, *results, specifier, &text) : std::nullopt;
       if (!version) return false;
       changes.pins[project] = "==" + text;
-      if (is_mended(problem, project, *results) && (results = trial_(changes)) &&
-          is_mended(problem, project, *results)) {
+      // The exact pin is what will be printed, so that is what must pass.
+      if (is_mended(problem, project, *results)) results = trial_(changes);
+      if (results && is_mended(problem, project, *results)) {
         changes_ = changes;
         results_ = std::move(*results);
         if (!replaced.empty()) replaced_by_[project] = replaced;

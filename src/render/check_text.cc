@@ -114,7 +114,7 @@ void write_tree(const std::vector<LoadNode>& nodes, Page& page) {
                                                          : fmt::format(" → {} [{}]", node.path, node.rule);
     const std::string lead = fmt::format("  {}{}", join(rails, ""), branch);
     if (node.path.empty()) {
-      page.line(lead + node.name + outcome, Style::kRed);
+      page.line(fmt::format("{}{}{}", lead, node.name, outcome), Style::kRed);
     } else {
       page.paragraph(lead, Style::kPlain, node.name + outcome, 3 * node.depth + 4);
     }

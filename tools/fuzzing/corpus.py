@@ -146,12 +146,17 @@ class Corpus:
     def frozen(self) -> Iterator[bytes]:
         launcher = self.folder / "launcher"
         (self.folder / "source.c").write_text("int main(void) {}")
-        for members in ({"libpython3.so": self.provider}, {"a/b.so": self.provider, "c": "a/b.so"}, {}):
+        kinds: list[package_writer.Files] = [
+            {"libpython3.so": self.provider},
+            {"a/b.so": self.provider, "c": "a/b.so"},
+            {},
+        ]
+        for members in kinds:
             cache.run(["gcc", "-s", "-Wl,-z,noseparate-code", "source.c", "-o", launcher], cwd=self.folder)
             yield package_writer.freeze(launcher, members, "libpython3.so").read_bytes()
 
     def squashfs(self) -> Iterator[bytes]:
-        files = {
+        files: package_writer.Files = {
             "lib/libv.so": self.provider,
             "lib64": "lib",
             ".singularity.d/env/90-environment.sh": b"A=${B:-c}$D",

@@ -26,7 +26,7 @@ def venv_of(*command: str | Path) -> Maker:
         cache.run([*command, *["--system-site-packages"] * shares, *copies, folder / "env"])
         settings = folder / "env/pyvenv.cfg"
         spelling = dice.choice(["include-system-site-packages = {}", "Include-System-Site-Packages={}\r"])
-        value = dice.choice([str.lower, str.upper, str])(str(shares))
+        value = dice.choice([str(shares), str(shares).lower(), str(shares).upper()])
         kept = [line for line in settings.read_text().splitlines() if not line.startswith("include-")]
         settings.write_text("\n".join([*kept, spelling.format(value), ""]))
         return folder / "env/bin/python"

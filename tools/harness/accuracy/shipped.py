@@ -19,14 +19,14 @@ from harness.userlands.roots import Userland
 
 SUITES = ("deb", "conda", "pyinstaller", "sif")
 _DEBS = """
-bc bzip2 cpio curl dos2unix ed file gawk gettext-base hello htop jq less libcap2-bin libdeflate0 libevent-2.1-7t64
-libexpat1 libffi8 libfribidi0 libgif7 libjansson4 libjpeg62-turbo liblzo2-2 libogg0 libopus0 libpng16-16t64
-libsodium23 libuv1t64 libwebp7 libyaml-0-2 lua5.4 lz4 m4 make nano ncdu ninja-build patch patchelf pigz psmisc pv
-ripgrep rsync sqlite3 strace tree unzip xxd zstd
+bc bzip2 cpio curl dos2unix ed file gawk gettext-base hello htop jq less libcap2-bin libdeflate0
+libevent-2.1-7t64 libexpat1 libffi8 libfribidi0 libgif7 libjansson4 libjpeg62-turbo liblzo2-2 libogg0
+libopus0 libpng16-16t64 libsodium23 libuv1t64 libwebp7 libyaml-0-2 lua5.4 lz4 m4 make nano ncdu ninja-build
+patch patchelf pigz psmisc pv ripgrep rsync sqlite3 strace tree unzip xxd zstd
 """
 _CONDAS = """
-bzip2 c-ares cmake curl fd-find fmt gmp hdf5 jq libdeflate libffi libpng libsodium libtiff libuv libwebp-base libxml2
-lua lz4-c make ninja nodejs openssl patchelf pcre2 ripgrep snappy sqlite yaml zstd
+bzip2 c-ares cmake curl fd-find fmt gmp hdf5 jq libdeflate libffi libpng libsodium libtiff libuv
+libwebp-base libxml2 lua lz4-c make ninja nodejs openssl patchelf pcre2 ripgrep snappy sqlite yaml zstd
 """
 # The target keeps its own C library, and what only the packages' scripts use.
 _LEFT_TO_THE_TARGET = re.compile(r"(libc6|libc-bin|dpkg|debconf|perl.*|init-system-helpers|gcc-\d+-base)_")
@@ -58,9 +58,8 @@ def run(suites: Sequence[str], hostfit: Path, jobs: int) -> int:
                 agrees = verdict == ("fails" if outcome.real else "loads")
                 counts[verdict if agrees or verdict == "unknown" else "wrong"] += 1
                 if not agrees:
-                    print(
-                        f"{outcome.case}: really {outcome.real[:200] or 'runs'}\n  {verdict}: {outcome.predicted.reason}"
-                    )
+                    print(f"{outcome.case}: really {outcome.real[:200] or 'runs'}")
+                    print(f"  {verdict}: {outcome.predicted.reason}")
         rows.append([suite, *(counts[key] for key in ("loads", "fails", "unknown", "wrong"))])
         wrong += counts["wrong"]
     print(markdown.table(["Kind", "Both run", "Both fail", "Unknown", "Wrong"], rows), end="")
