@@ -1,4 +1,5 @@
-// What files ask of a GPU, and what a target has of CUDA. The JSON has the same fields; see docs/gpu.md.
+// What files ask of a GPU, and what a target has of CUDA and ROCm. The JSON has the same fields; see
+// docs/gpu.md.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +8,7 @@
 
 namespace hostfit {
 
-// How code runs on the GPUs of one compute capability.
+// How code runs on the GPUs of one compute capability or gfx target.
 struct GpuCoverage {
   std::string target;  // "sm_90"
   std::vector<std::string> gpus;
@@ -63,6 +64,42 @@ struct GpuNeeds {
   std::vector<CudaFileNeeds> files;  // empty when the input has nothing of CUDA
 };
 
+// The code objects of one target and version.
+struct CodeObjectCount {
+  std::string target;     // "gfx90a:xnack-", "gfx11-generic" or "amdgcnspirv"
+  std::string processor;  // "gfx90a"
+  std::string sramecc;    // "on", "off", or empty for either
+  std::string xnack;      // likewise
+  int version = 0;        // 0 for SPIR-V
+  bool compressed = false;
+  size_t count = 0;
+};
+
+struct RocmFileNeeds {
+  std::string path;
+  std::vector<std::string> targets;
+  std::vector<CodeObjectCount> entries;
+  std::vector<std::string> kpack_paths;  // of the archives that hold its device code, if it has none itself
+  std::string unread;                    // why some of its device code could not be read
+};
+
+struct RocmLibraryNeed {
+  std::string name;
+  std::string component;
+  std::string release;  // the ROCm major that brought this soname; empty when it is not known
+  std::string path;     // of the bundled copy; empty when it has to come from outside
+  std::vector<std::string> needed_by;
+};
+
+// Of one input. Its coverage is that of its own kernels, and of ROCm's libraries only when it has none.
+struct RocmNeeds {
+  std::vector<std::string> targets;
+  std::vector<GpuCoverage> coverage;
+  std::vector<RocmLibraryNeed> libraries;
+  std::vector<RocmFileNeeds> files;  // empty when the input has nothing of ROCm
+};
+
+// Or one of ROCm's.
 struct InstalledCudaLibrary {
   std::string component;  // "CUDA toolkit", "cuDNN", "NCCL", "libcuda", "compat libcuda", ...
   std::string version;    // empty when it cannot be told

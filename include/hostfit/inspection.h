@@ -59,6 +59,7 @@ struct Inspection {
   std::vector<CpuRequirements> cpu;          // one for each architecture whose code is analysed
   std::vector<std::string> oldest_releases;  // of each distribution, whose core runtime will do
   GpuNeeds cuda;
+  RocmNeeds rocm;
 };
 
 // From a name to a version or other text, which is empty where presence is all that counts.

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cpu/requirements.h"
 #include "gpu/cuda/needs.h"
+#include "gpu/rocm/needs.h"
 #include "hostfit/hostfit.h"
 #include "inspect/inspection.h"
 #include "inspect/oldest_releases.h"
@@ -19,6 +20,7 @@ void inspect_inputs(const std::vector<InputPointer>& inputs, Session& session, I
         report.inspections.back().cpu.push_back(std::move(scanned));
       report.inspections.back().oldest_releases = oldest_release_names(report.inspections.back(), *input);
       report.inspections.back().cuda = gpu_needs_of(*input, session);
+      report.inspections.back().rocm = rocm_needs_of(*input, session);
     } catch (const Error& error) {
       report.errors.push_back({input->given, error.what()});
       continue;
@@ -30,11 +32,13 @@ void inspect_inputs(const std::vector<InputPointer>& inputs, Session& session, I
       if (!file.problem.empty())
         report.errors.push_back({input->given, fmt::format("cannot read {}: {}", file.path, file.problem)});
     }
-    for (const CudaFileNeeds& file : report.inspections.back().cuda.files) {
+    const auto report_unread = [&](const auto& file) {
       if (!file.unread.empty())
         report.errors.push_back(
             {input->given, fmt::format("device code of {} is unread: {}", file.path, file.unread)});
-    }
+    };
+    std::ranges::for_each(report.inspections.back().cuda.files, report_unread);
+    std::ranges::for_each(report.inspections.back().rocm.files, report_unread);
   }
 }
 

@@ -53,7 +53,7 @@ std::string capture_profile(const ProfileRequest& request) {
     }
     target.environment = kept_variables(target);
     const Capture capture = capture_files(target, included, session);
-    save_cuda_libraries(*capture.seen, session, target.gpu);
+    save_gpu_libraries(*capture.seen, session, target.gpu);
     return write_profile(target, capture, session);
   } catch (const Error& error) {
     fail("{}: {}", request.target, error.what());

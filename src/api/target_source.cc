@@ -71,7 +71,9 @@ Sources profiles_in(const std::string& name, const FileTree& folder, Session& se
 }
 
 Target with_its_gpus(Target target) {
+  const bool is_container_image = target.gpu.is_container_image;
   target.gpu = read_gpu_host(FileSystem(target.files));
+  target.gpu.is_container_image = is_container_image;
   return target;
 }
 

@@ -26,12 +26,17 @@ void add_cpus(std::vector<NamedHardware>& hardware) {
   }
 }
 
-// One line for each compute capability.
+// One line for each compute capability and gfx target.
 void add_gpus(std::vector<NamedHardware>& hardware) {
   for (const Gpu& gpu : known_gpus()) {
     const std::string name = "sm_" + std::to_string(gpu.sm);
     if (hardware.empty() || hardware.back().name != name) hardware.push_back({"--gpu", name, {}, gpu.family});
     hardware.back().aliases.push_back(gpu.name);
+  }
+  for (const AmdGpu& gpu : known_amd_gpus()) {
+    if (hardware.back().name != gpu.target.processor)
+      hardware.push_back({"--gpu", gpu.target.processor, {}, "AMD"});
+    if (gpu.name != gpu.target.processor) hardware.back().aliases.push_back(gpu.name);
   }
 }
 

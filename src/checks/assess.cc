@@ -56,6 +56,7 @@ TargetSummary summarise_target(const Deployment& deployment) {
                         .cpu = target.cpu ? target.cpu->name : "",
                         .page_size = target.page_size};
   for (const Gpu& gpu : target.gpu.gpus) add_once(summary.gpus, gpu.text());
+  for (const AmdGpu& gpu : target.gpu.amd_gpus) add_once(summary.gpus, gpu.text());
   if (target.gpu.driver) summary.driver = target.gpu.driver->version;
   if (deployment.python()) {
     summary.python = deployment.python()->interpreter.version.text();

@@ -6,6 +6,8 @@
 #include "base/path.h"
 #include "checks/fault_group.h"
 #include "gpu/cuda/load_causes.h"
+#include "gpu/findings.h"
+#include "gpu/rocm/checks.h"
 #include "target/library_packages.h"
 
 namespace hostfit {
@@ -107,7 +109,9 @@ bool explain_hidden_copy(const FaultGroup& group, Diagnostic& finding) {
 void explain_missing_library(const FaultGroup& group, Diagnostic& finding) {
   const Fault& fault = group.first();
   finding.message = fmt::format("needs {}, which the loader does not find", fault.name);
-  if (explain_other_libc(group, finding)) return;
+  if (explain_other_libc(group, finding) ||
+      (fault.better_copy.empty() && explain_other_vendor(group.deployment().target().gpu, fault, finding)))
+    return;
 
   if (!fault.better_copy.empty()) {
     const std::string folder(parent_path(fault.better_copy));
@@ -138,6 +142,7 @@ void explain_missing_library(const FaultGroup& group, Diagnostic& finding) {
     finding.fixes = {fix::rebuild("give the library a soname and link again")};
   } else if (!explain_missing_cuda_library(group.faults, group.evidence.gpu, finding)) {
     const std::string soname(base_name(fault.name));
+    const bool is_rocm = explain_missing_rocm_library(fault, finding);
     if (const auto packages = packages_with(soname); packages && packages->advice) {
       finding.fixes = {*packages->advice};
       return;
@@ -147,7 +152,7 @@ void explain_missing_library(const FaultGroup& group, Diagnostic& finding) {
     // One of the interpreter's own modules is in no wheel.
     const bool is_standard =
         !fault.chain.empty() && base_name(parent_path(fault.chain.front())) == "lib-dynload";
-    if (group.deployment().python() && !is_standard)
+    if (group.deployment().python() && !is_standard && !is_rocm)
       finding.fixes.emplace_back(fix::rebuild("bundle it into the wheel with auditwheel repair"));
   }
 }

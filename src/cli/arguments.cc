@@ -79,7 +79,8 @@ void add_overrides(CLI::App& command, TargetOverrides& overrides) {
           "The target's page size, such as 64K")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("N");
-  add_repeatable(command, "--gpu", overrides.gpus, "The target's GPU, such as H100 or sm_90; repeatable")
+  add_repeatable(command, "--gpu", overrides.gpus,
+                 "The target's GPU, such as H100, sm_90, MI300X or gfx942; repeatable")
       ->type_name("NAME");
   command.add_option("--driver", overrides.driver, "The target's NVIDIA driver, such as 550.54.14 or 550")
       ->type_name("VERSION");

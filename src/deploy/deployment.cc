@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "deploy/site_folders.h"
 #include "deploy/system_packages.h"
+#include "gpu_facts/cuda/container_toolkit.h"
 #include "gpu_facts/cuda/cuda_library.h"
 #include "gpu_facts/cuda/driver_stand_in.h"
 #include "packaging/install_platform.h"
@@ -137,7 +138,9 @@ void Deployment::mount_driver_stand_ins() {
   if (folder.empty()) return;
   std::vector<FactsPointer> users;
   for (const InstalledFile& file : native_files()) users.push_back(file.facts);
-  files_.mount(folder, driver_stand_ins(host, *files_.object(loader().path), users));
+  const bool has_compat = enables_compat(host, files_, session_);
+  files_.mount(folder,
+               driver_stand_ins(host, *files_.object(loader().path), users, has_compat ? kCompatFolder : ""));
   driver_stand_in_ = join_path(folder, kDriverLibrary);
 }
 

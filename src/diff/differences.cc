@@ -7,6 +7,8 @@
 #include "base/path.h"
 #include "cpu/requirements.h"
 #include "gpu/cuda/needs.h"
+#include "gpu/rocm/needs.h"
+#include "gpu_facts/rocm/rocm_files.h"
 #include "inspect/inspection.h"
 
 namespace hostfit {
@@ -89,6 +91,9 @@ Section gpu_demands_of(const Input& input, Session& session) {
   for (const GpuCoverage& gpu : needs.coverage) {
     if (gpu.support == "none") demands["no kernel for " + gpu.target];
   }
+  for (const GpuCoverage& gpu : rocm_needs_of(input, session).coverage) {
+    if (gpu.support == "none") demands["no kernel for " + gpu.target];
+  }
   return demands;
 }
 
@@ -146,7 +151,10 @@ struct Relevance {
     if (section == "Python") return parts.contains(HostPart::kPython);
     if (section.starts_with("CPU")) return parts.contains(HostPart::kCpu);
     if (section.starts_with("GPU"))
-      return libraries.contains("libcuda.so.1") || parts.contains(HostPart::kGpu);
+      return libraries.contains("libcuda.so.1") ||
+             std::ranges::any_of(libraries,
+                                 [](const auto& name) { return rocm_library_named(name).has_value(); }) ||
+             parts.contains(HostPart::kGpu);
     if (section == "kernel") return parts.contains(HostPart::kPageSize);
     return section == "noexec mounts" && parts.contains(HostPart::kMounts);
   }

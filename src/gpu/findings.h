@@ -17,4 +17,7 @@ Diagnostics check_gpu_use(const GpuCase& evidence);
 // What was assumed of the GPU and the driver.
 Strings gpu_assumptions(const GpuCase& evidence);
 
+// When the loader misses a library of one vendor's on a target that has only the other's GPUs, says so.
+bool explain_other_vendor(const GpuHost& host, const Fault& fault, Diagnostic& finding);
+
 }  // namespace hostfit

@@ -3,23 +3,11 @@
 #include "base/data.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "gpu_facts/model_names.h"
+#include "gpu_facts/rocm/amd_gpu.h"
 
 namespace hostfit {
 namespace {
-
-constexpr std::string_view kBetweenWords = " \t-_()/";
-
-std::string squashed(std::string_view name) { return join(words(lower_case(name), kBetweenWords), ""); }
-
-// Whole words only: an A10 is no A100, and an L4 no L40.
-bool has_words(const std::vector<std::string_view>& model, std::string_view name) {
-  for (size_t first = 0; first < model.size(); ++first) {
-    std::string run;
-    for (size_t last = first; last < model.size() && run.size() < name.size(); ++last) run += model[last];
-    if (run == name) return true;
-  }
-  return false;
-}
 
 std::optional<int> capability_in(std::string_view name) {
   if (name.starts_with("sm_") || name.starts_with("sm")) {
@@ -54,11 +42,9 @@ const std::vector<Gpu>& known_gpus() {
 }
 
 Gpu gpu_of_model(std::string_view model) {
-  const std::string lowered = lower_case(model.substr(0, 200));
-  const auto model_words = words(lowered, kBetweenWords);
   Gpu best;
   for (const Gpu& gpu : known_gpus()) {
-    if (gpu.name.size() > best.name.size() && has_words(model_words, squashed(gpu.name))) best = gpu;
+    if (gpu.name.size() > best.name.size() && model_has_name(model, gpu.name)) best = gpu;
   }
   best.name = model;
   return best;
@@ -75,13 +61,27 @@ Gpu find_gpu(std::string_view name) {
   }
   Strings names;
   for (const Gpu& gpu : known_gpus()) {
-    if (squashed(gpu.name) == squashed(name)) return gpu;
-    names.push_back(squashed(gpu.name));
+    if (squashed_model(gpu.name) == squashed_model(name)) return gpu;
+    names.push_back(squashed_model(gpu.name));
   }
   if (Gpu gpu = gpu_of_model(name); gpu.sm != 0) return gpu;
-  const auto meant = closest_spelling(squashed(name), names);
+  for (const AmdGpu& gpu : known_amd_gpus()) names.push_back(squashed_model(gpu.name));
+  const auto meant = closest_spelling(squashed_model(name), names);
   fail("no GPU is called '{}'; {}", name,
-       meant ? "did you mean " + *meant + "?" : "`hostfit targets` lists them, and sm_XX names any other");
+       meant ? "did you mean " + *meant + "?"
+             : "`hostfit targets` lists them, and sm_XX or gfxNNN names any other");
+}
+
+Gpu gpu_of_pci_id(uint64_t device) {
+  for (const Table::Row& row : Table(data_file("gpu-pci-ids.tsv"))) {
+    if (device >= parse_number(row["first"]) && device <= parse_number(row["last"]))
+      return find_gpu(fmt::format("sm_{}", row["sm"]));
+  }
+  return {};
+}
+
+void check_gpu_name(std::string_view name) {
+  if (!find_amd_gpu(name)) find_gpu(name);
 }
 
 bool is_integrated(int sm) {

@@ -29,6 +29,10 @@ const std::vector<Gpu>& known_gpus();
 Gpu gpu_of_model(std::string_view model);
 // As given to --gpu: a model, "sm_90" or "9.0". Throws Error, with a suggestion.
 Gpu find_gpu(std::string_view name);
+// The bare compute capability of a chip; sm 0 for one that the table lacks.
+Gpu gpu_of_pci_id(uint64_t device);
+// Of either vendor. Throws Error.
+void check_gpu_name(std::string_view name);
 // Jetson's GPUs, whose cubins are not exchanged with those of the others of their major.
 bool is_integrated(int sm);
 

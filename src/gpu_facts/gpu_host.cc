@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "gpu_facts/cuda/cuda_reader.h"
+#include "gpu_facts/rocm/rocm_host.h"
 
 namespace hostfit {
 namespace {
@@ -30,10 +31,24 @@ std::string_view value_of(std::string_view information, std::string_view key) {
   return "";
 }
 
+// Kubernetes leaves no mark of Docker's or Podman's. On a machine itself the devices may not have been made
+// yet, but udev has made others.
+bool is_container(const FileSystem& files) {
+  const bool is_marked = exists(files, "/.dockerenv") || exists(files, "/run/.containerenv");
+  return exists(files, "/dev/null") && (is_marked || !exists(files, "/dev/kmsg"));
+}
+
+Gpu card_at(const FileSystem& files, std::string_view address, std::string_view model) {
+  Gpu gpu = gpu_of_model(model.empty() ? "Unknown" : model);
+  if (gpu.sm != 0) return gpu;
+  const std::string id = files.read_text(fmt::format("/sys/bus/pci/devices/{}/device", address));
+  Gpu chip = gpu_of_pci_id(parse_number(trim(id)).value_or(0));
+  return chip.sm != 0 ? chip : gpu;
+}
+
 // A container sees all of the machine's GPUs in /proc, and those that it may use in /dev.
 void read_cards(const FileSystem& files, GpuHost& host) {
-  const bool is_container = exists(files, "/.dockerenv") || exists(files, "/run/.containerenv");
-  const bool has_devices = exists(files, "/dev/nvidiactl") || (is_container && exists(files, "/dev/null"));
+  const bool has_devices = exists(files, "/dev/nvidiactl") || is_container(files);
   constexpr std::string_view kCards = "/proc/driver/nvidia/gpus";
   const Strings addresses = files.list(kCards);
   for (const std::string& address : addresses) {
@@ -42,8 +57,7 @@ void read_cards(const FileSystem& files, GpuHost& host) {
     if (value_of(information, "GPU Excluded") == "Yes" ||
         (has_devices && !minor.empty() && !exists(files, fmt::format("/dev/nvidia{}", minor))))
       continue;
-    const std::string_view model = value_of(information, "Model");
-    host.gpus.push_back(gpu_of_model(model.empty() ? "Unknown" : model));
+    host.gpus.push_back(card_at(files, address, value_of(information, "Model")));
   }
   const std::string version = kernel_module_version(files);
   if (!version.empty() && (addresses.empty() || !host.gpus.empty()))
@@ -67,14 +81,25 @@ void read_jetson(const FileSystem& files, GpuHost& host) {
   if (!model.empty()) host.gpus = {gpu_of_model(cut(model, std::string_view("\0", 1)).first)};
 }
 
+constexpr std::string_view kWindowsDrivers = "/usr/lib/wsl/drivers";
+
+// Docker gives a container the drivers' folder, and puts the small libcuda with the other libraries.
+bool is_wsl_with_cuda(const FileSystem& files) {
+  const auto has_libcuda = [&](const std::string& folder) {
+    return exists(files, join_path(join_path(kWindowsDrivers, folder), "libcuda.so.1.1"));
+  };
+  return exists(files, "/dev/dxg") && (exists(files, "/usr/lib/wsl/lib/libcuda.so.1") ||
+                                       std::ranges::any_of(files.list(kWindowsDrivers), has_libcuda));
+}
+
 // Windows has the kernel driver, and no file names the GPU. The libcuda that it lends states its version.
 void read_wsl(const FileSystem& files, GpuHost& host) {
   host.platform = "wsl2";
   host.gpus = {Gpu{.name = "a GPU of Windows"}};
-  constexpr std::string_view kDrivers = "/usr/lib/wsl/drivers";
+
   std::string newest;
-  for (const std::string& folder : files.list(kDrivers)) {
-    const std::string path = join_path(join_path(kDrivers, folder), "libcuda.so.1.1");
+  for (const std::string& folder : files.list(kWindowsDrivers)) {
+    const std::string path = join_path(join_path(kWindowsDrivers, folder), "libcuda.so.1.1");
     if (const auto bytes = files.read(path))
       newest = std::max(newest, read_cuda_facts(bytes->view(), *files.object(path)).version, VersionLess());
   }
@@ -83,23 +108,44 @@ void read_wsl(const FileSystem& files, GpuHost& host) {
 
 }  // namespace
 
+bool GpuHost::hides_gpus(const Environment& environment) const {
+  const auto visible = environment.find("CUDA_VISIBLE_DEVICES");
+  // The variable of the shell that runs hostfit says nothing about a GPU that is only named.
+  return !gpus_given && visible != environment.end() &&
+         (visible->second.empty() || visible->second[0] == '-');
+}
+
 GpuHost read_gpu_host(const FileSystem& files) {
   GpuHost host;
   if (exists(files, "/etc/nv_tegra_release") || is_tegra(files)) {
     read_jetson(files, host);
-  } else if (exists(files, "/dev/dxg") && exists(files, "/usr/lib/wsl/lib/libcuda.so.1")) {
+  } else if (is_wsl_with_cuda(files)) {
     read_wsl(files, host);
   } else {
     read_cards(files, host);
   }
+  host.amd_gpus = read_amd_gpus(files);
   return host;
 }
 
 void override_gpus(const Strings& gpus, const std::string& driver, GpuHost& host) {
   if (!gpus.empty()) {
-    host.gpus_given = true;
     host.gpus.clear();
-    for (const std::string& name : gpus) host.gpus.push_back(find_gpu(name));
+    host.amd_gpus.clear();
+    for (const std::string& name : gpus) {
+      if (auto gpu = find_amd_gpu(name)) {
+        host.amd_gpus.push_back(std::move(*gpu));
+      } else {
+        host.gpus.push_back(find_gpu(name));
+      }
+    }
+    host.gpus_given = !host.gpus.empty();
+    host.amd_gpus_given = !host.amd_gpus.empty();
+    if (!host.gpus_given) {
+      if (!driver.empty()) fail("--driver is NVIDIA's, and {} is a GPU of AMD's", gpus.front());
+      host.driver.reset();
+      host.driver_given = false;
+    }
   }
   if (driver.empty()) return;
   if (!is_dotted_number(driver))

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "imports/back_ends.h"
 #include "imports/packages.h"
 #include "imports/plug_ins.h"
 #include "target/library_packages.h"
@@ -401,6 +402,7 @@ void simulate_imports(const PythonStart& start, Observations& observed) {
   }
   if (run.fatal_causes().empty()) {
     add_failing_plug_ins(start.deployment, run.python_process(), attempts);
+    add_back_ends(start.deployment, run.python_process(), modules, attempts);
     add_neighbouring_plug_ins(start.deployment, run.python_process().process(), attempts);
   }
   add_failing_noted_libraries(start.deployment, run.python_process().process(), attempts);

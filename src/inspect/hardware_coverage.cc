@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cpu/requirements.h"
 #include "gpu/cuda/needs.h"
+#include "gpu/rocm/needs.h"
 
 namespace hostfit {
 namespace {
@@ -26,12 +27,13 @@ std::vector<HardwareSupport> cpu_support(const std::vector<CpuRequirements>& req
 }
 
 // One GPU stands for each compute capability in wide use.
-std::vector<HardwareSupport> gpu_support(const GpuNeeds& needs) {
+std::vector<HardwareSupport> gpu_support(const std::vector<GpuCoverage>& coverage) {
   std::vector<HardwareSupport> kinds;
-  for (const char* name : {"P100", "V100", "T4", "A100", "A10", "L4", "H100", "B200", "RTX 5090"}) {
-    const auto found = std::ranges::find_if(
-        needs.coverage, [&](const GpuCoverage& each) { return contains(each.gpus, name); });
-    if (found == needs.coverage.end()) continue;
+  for (const char* name : {"P100", "V100", "T4", "A100", "A10", "L4", "H100", "B200", "RTX 5090", "MI100",
+                           "MI250X", "MI300X", "MI355X", "RX 6800", "RX 7900", "RX 9070"}) {
+    const auto found =
+        std::ranges::find_if(coverage, [&](const GpuCoverage& each) { return contains(each.gpus, name); });
+    if (found == coverage.end()) continue;
     const bool by_jit = found->support == "jit";
     kinds.push_back({name, by_jit ? "partial" : found->support, by_jit ? "JIT" : ""});
   }
@@ -54,7 +56,8 @@ std::vector<HardwareCoverage> hardware_coverage(const std::vector<InputPointer>&
     HardwareCoverage own;
     try {
       own.cpus = cpu_support(cpu_requirements_of(input, session));
-      own.gpus = gpu_support(gpu_needs_of(*input, session));
+      own.gpus = gpu_support(gpu_needs_of(*input, session).coverage);
+      std::ranges::move(gpu_support(rocm_needs_of(*input, session).coverage), std::back_inserter(own.gpus));
     } catch (const Error&) {
       own.cpus = {{"not all of it could be read", "unknown"}};
     }

@@ -21,6 +21,7 @@ std::string Loss::text() const {
     case Kind::kProgram: return "the program " + name;
     case Kind::kUsersOfLibrary: return "what uses " + name;
     case Kind::kCallersOfComponent: return "whatever calls " + name;
+    case Kind::kGpu: return "the GPU: " + name + " falls back to the CPU";
     case Kind::kHeaders: return "building against these headers";
   }
   return "the module " + name;

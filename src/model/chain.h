@@ -35,7 +35,7 @@ using Chain = std::vector<ChainStep>;
 
 // What stops working when an optional file fails.
 struct Loss {
-  enum class Kind { kModule, kProgram, kUsersOfLibrary, kCallersOfComponent, kHeaders };
+  enum class Kind { kModule, kProgram, kUsersOfLibrary, kCallersOfComponent, kHeaders, kGpu };
 
   Kind kind = Kind::kModule;
   std::string name;

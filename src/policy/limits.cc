@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "gpu_facts/gpu.h"
+#include "gpu_facts/rocm/amd_gpu.h"
 #include "policy/judgement.h"
 
 namespace hostfit {
@@ -72,21 +73,32 @@ void judge_libraries(const Strings& allowed, const Inspection& inspection, Asses
   }
 }
 
-void judge_gpus(const Strings& wanted, const GpuNeeds& cuda, Assessment& result) {
+// Of the vendor of that GPU.
+const std::vector<GpuCoverage>& coverage_for(const std::string& name, const Inspection& inspection) {
+  return find_amd_gpu(name) ? inspection.rocm.coverage : inspection.cuda.coverage;
+}
+
+void judge_gpus(const Strings& wanted, const Inspection& inspection, Assessment& result) {
   for (const std::string& name : wanted) {
-    const Gpu gpu = find_gpu(name);
-    const auto coverage =
-        std::ranges::find(cuda.coverage, fmt::format("sm_{}", gpu.sm), &GpuCoverage::target);
-    const bool known = coverage != cuda.coverage.end() && coverage->support != "unknown";
+    const auto amd = find_amd_gpu(name);
+    const Gpu gpu = amd ? Gpu() : find_gpu(name);
+    const auto& all = coverage_for(name, inspection);
+    const auto coverage = std::ranges::find(all, amd ? amd->target.processor : fmt::format("sm_{}", gpu.sm),
+                                            &GpuCoverage::target);
+    // The coverage is for the usual setting of xnack.
+    const bool known =
+        coverage != all.end() && coverage->support != "unknown" && !(amd && amd->target.xnack == true);
     // An input without device code, such as a pure helper in the same folder, has nothing to cover.
-    if (cuda.coverage.empty() || (known && coverage->support != "none")) continue;
+    if (all.empty() || (known && coverage->support != "none")) continue;
     result.diagnostics.push_back(
         {.rule = "gpu-not-covered",
          .severity = known ? Severity::kError : Severity::kUnknown,
          .stage = Stage::kFirstGpuUse,
          .message = fmt::format("{} code for {}, which the policy asks for", known ? "has no" : "may have no",
-                                gpu.text()),
-         .fixes = {fix::rebuild(fmt::format("build with -gencode arch=compute_{0},code=sm_{0}", gpu.sm))}});
+                                amd ? amd->text() : gpu.text()),
+         .fixes = {
+             fix::rebuild(amd ? "build with --offload-arch=" + amd->target.processor
+                              : fmt::format("build with -gencode arch=compute_{0},code=sm_{0}", gpu.sm))}});
   }
 }
 
@@ -157,7 +169,7 @@ Assessment judge_input(const Policy& policy, const Inspection& inspection,
   const Needs needs = needs_of(inspection);
   judge_ceilings(policy, inspection, needs, result);
   if (policy.allowed_libraries) judge_libraries(*policy.allowed_libraries, inspection, result);
-  judge_gpus(policy.gpus, inspection.cuda, result);
+  judge_gpus(policy.gpus, inspection, result);
   if (!policy.baseline.empty()) judge_baseline(baseline, inspection, needs, result);
   return result;
 }
@@ -169,12 +181,17 @@ Assessments judge_limits(const Policy& policy, const std::vector<Inspection>& in
   Assessments results;
   for (const Inspection& inspection : inspections)
     results.push_back(judge_input(policy, inspection, baseline));
-  const auto has_code = [](const Inspection& inspection) { return !inspection.cuda.coverage.empty(); };
-  if (!policy.gpus.empty() && !results.empty() && std::ranges::none_of(inspections, has_code)) {
+  const auto lacks_code = [&](const std::string& name) {
+    return std::ranges::all_of(inspections,
+                               [&](const Inspection& each) { return coverage_for(name, each).empty(); });
+  };
+  if (const auto name = std::ranges::find_if(policy.gpus, lacks_code);
+      name != policy.gpus.end() && !results.empty()) {
     results.back().diagnostics.push_back(
         {.rule = "gpu-not-covered",
          .stage = Stage::kFirstGpuUse,
-         .message = "the policy asks for GPUs, and there is no GPU code at all"});
+         .message = fmt::format("the policy asks for {}, and there is no {} code at all", *name,
+                                find_amd_gpu(*name) ? "ROCm" : "CUDA")});
   }
   return results;
 }

@@ -25,8 +25,10 @@ Needs needs_of(const Inspection& inspection) {
   }
   if (!inspection.cuda.minimum_driver.empty()) needs.levels["driver"] = inspection.cuda.minimum_driver;
   for (const LibraryNeed& library : inspection.outside_libraries) needs.libraries.insert(library.name);
-  for (const GpuCoverage& coverage : inspection.cuda.coverage) {
-    if (coverage.support == "native" || coverage.support == "jit") needs.gpus.insert(coverage.target);
+  for (const auto* vendor : {&inspection.cuda.coverage, &inspection.rocm.coverage}) {
+    for (const GpuCoverage& coverage : *vendor) {
+      if (coverage.support == "native" || coverage.support == "jit") needs.gpus.insert(coverage.target);
+    }
   }
   return needs;
 }
@@ -58,6 +60,12 @@ std::vector<Needs> needs_in_json(std::string_view text) {
         if (cuda.at("minimum_driver").is_string()) inspection.cuda.minimum_driver = cuda.at("minimum_driver");
         for (const auto& coverage : cuda.at("coverage")) {
           inspection.cuda.coverage.push_back(
+              {.target = coverage.at("target"), .support = coverage.at("support")});
+        }
+      }
+      if (const auto rocm = each.value("rocm", nlohmann::json()); rocm.is_object()) {
+        for (const auto& coverage : rocm.at("coverage")) {
+          inspection.rocm.coverage.push_back(
               {.target = coverage.at("target"), .support = coverage.at("support")});
         }
       }

@@ -130,7 +130,7 @@ class PolicyReader {
       policy_.package_notes.push_back(beside_policy(path));
     policy_.excluded = keys.texts("exclude");
     policy_.gpus = keys.texts("gpus");
-    keys.verify("gpus", [&] { std::ranges::for_each(policy_.gpus, find_gpu); });
+    keys.verify("gpus", [&] { std::ranges::for_each(policy_.gpus, check_gpu_name); });
     if (keys.find("allowed-libraries")) policy_.allowed_libraries = keys.texts("allowed-libraries");
     policy_.baseline = beside_policy(keys.text("baseline"));
     policy_.unknown_blocks = keys.choice("unknown", {"block", "allow"}) != "allow";
@@ -172,7 +172,7 @@ class PolicyReader {
     keys.verify("cpu", [&] {
       return target.overrides.cpu == "host" || !find_cpu(target.overrides.cpu).name.empty();
     });
-    keys.verify("gpu", [&] { std::ranges::for_each(target.overrides.gpus, find_gpu); });
+    keys.verify("gpu", [&] { std::ranges::for_each(target.overrides.gpus, check_gpu_name); });
     keys.refuse_others();
     if (target.name.empty()) keys.refuse(node, "a target needs a name");
     return target;

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/progress.h"
 #include "gpu_facts/cuda/installed_stack.h"
+#include "gpu_facts/rocm/rocm_host.h"
 #include "target/library_folders.h"
 #include "target/loader_probe.h"
 #include "target/plug_in_folders.h"
@@ -42,6 +43,7 @@ class Scanner {
     scan_prefix("/usr/local");
     scan_prefix("/usr/local/cuda");
     for (const std::string& folder : toolkit_folders(files_)) scan(folder);
+    for (const std::string& folder : rocm_folders(files_)) scan(folder);
     follow_own_search_paths();
 
     for (const std::string_view folder : kFoldersToList) files_.resolve(folder);
@@ -150,6 +152,7 @@ class Scanner {
     for (const std::string& name : files_.list(real.path)) {
       const std::string path = join_path(real.path, name);
       if (is_library_name(name)) keep(path);
+      if (is_library_name(name)) look_at_rocm_data(files_, path);
       for (const std::string& plug_in : plug_ins_beside(files_, path)) scan(parent_path(plug_in));
       if (is_cpu_variant_folder(name) || base_name(real.path) == "glibc-hwcaps") scan(path);
       // A link to a folder is not followed, since it may lead back up to everything.

@@ -7,6 +7,8 @@ namespace hostfit {
 Section gpus_section(const GpuHost& host) {
   std::map<std::string, std::map<std::string, size_t>> cards;
   for (const Gpu& gpu : host.gpus) ++cards[gpu.sm == 0 ? "unknown" : fmt::format("sm_{}", gpu.sm)][gpu.name];
+  for (const AmdGpu& gpu : host.amd_gpus)
+    ++cards[gpu.target.processor.empty() ? "unknown" : gpu.target.processor][gpu.name];
   Section section;
   for (const auto& [target, models] : cards) {
     Strings texts;

@@ -11,7 +11,7 @@
 namespace hostfit {
 
 // Scans the recorded libraries that have to do with CUDA into `host.saved_libraries`.
-void save_cuda_libraries(const RecordingTree& seen, Session& session, GpuHost& host);
+void save_gpu_libraries(const RecordingTree& seen, Session& session, GpuHost& host);
 
 // Decoding throws Error.
 std::string encode_gpu_host(const GpuHost& host);

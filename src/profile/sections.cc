@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "gpu_facts/cuda/installed_stack.h"
+#include "gpu_facts/rocm/rocm_host.h"
 #include "profile/gpu_sections.h"
 #include "profile/profile.h"
 #include "profile/toolchain_probe.h"
@@ -43,9 +44,11 @@ struct Machine {
   }
 
   const GpuStack& gpu_stack() const {
-    return scanned_stack ? *scanned_stack
-                         : scanned_stack.emplace(
-                               installed_cuda_stack(files, target.gpu, target.environment, loader, session));
+    if (scanned_stack) return *scanned_stack;
+    GpuStack& stack =
+        scanned_stack.emplace(installed_cuda_stack(files, target.gpu, target.environment, loader, session));
+    std::ranges::move(installed_rocm(files, loader), std::back_inserter(stack.libraries));
+    return stack;
   }
 
   const Target& target;
@@ -160,7 +163,8 @@ Probed cpu_section(const Machine& machine) {
 }
 
 Probed cards_section(const Machine& machine) {
-  const bool shows_them = machine.target.kind == Target::Kind::kHost || machine.target.gpu.has_gpu();
+  const bool shows_them = machine.target.kind == Target::Kind::kHost || machine.target.gpu.has_gpu() ||
+                          !machine.target.gpu.amd_gpus.empty();
   return shows_them ? gpus_section(machine.target.gpu) : Probed();
 }
 
@@ -278,9 +282,15 @@ Section kept_variables(const Target& target) {
       "CONDA_PREFIX "
       "OPENSSL_FORCE_FIPS_MODE "
       "KMP_DUPLICATE_LIB_OK CUDA_HOME CUDA_PATH CUDA_VISIBLE_DEVICES CUDA_FORCE_PTX_JIT CUDA_DISABLE_PTX_JIT "
+      "NVIDIA_DISABLE_REQUIRE CUDNN_LIB_CONFIG HSA_XNACK ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES "
+      "ROCBLAS_TENSILE_LIBPATH "
+      "HIPBLASLT_TENSILE_LIBPATH ROCM_KPACK_PATH ROCM_KPACK_PATH_PREFIX ROCM_KPACK_DISABLE "
       "MPI_HOME I_MPI_ROOT CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH");
   Section kept = target.environment;
-  std::erase_if(kept, [](const auto& variable) { return !contains(kNames, variable.first); });
+  std::erase_if(kept, [](const auto& variable) {
+    return !contains(kNames, variable.first) && !variable.first.starts_with("HSA_OVERRIDE_GFX_VERSION") &&
+           !variable.first.starts_with("NVIDIA_REQUIRE_");
+  });
   return kept;
 }
 

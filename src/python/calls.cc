@@ -266,6 +266,9 @@ Value Evaluator::instantiate(Object& type, Arguments& arguments) {
     call(initializer, arguments);
   } else if (type.foreign) {
     call_unseen(arguments);
+    for (const auto& [name, value] : arguments.keywords) {
+      if (type.is_dataclass) instance.object->attributes->put(name, value);
+    }
     call_hook(instance, "_missing_", {});  // of an enum
     if (const Value hook = special_method(instance, "__post_init__"); hook.is_set()) call(hook, {});
   }
@@ -344,7 +347,11 @@ Value Evaluator::decorate(const Node& expression) {
   if (result.is_function()) result.function->is_open = true;
   if (!result.is_unknown()) return result;
   if (defined.is_function()) defined.function->is_wrapped = defined.function->is_open = true;
-  if (defined.is(Type::kClass)) defined.object->foreign = true;
+  if (defined.is(Type::kClass)) {
+    const Node& named = decorator_syntax.kind == Syntax::kCall ? decorator_syntax[0] : decorator_syntax;
+    defined.object->is_dataclass = !defined.object->foreign && named.text == "dataclass";
+    defined.object->foreign = true;
+  }
   return has_text(decorator_syntax.text, "property") ? kUnknown : defined;
 }
 

@@ -151,7 +151,7 @@ Truth Evaluator::truth(const Value& value) {
       return result.is_number() ? Truth(result.number != 0) : std::nullopt;
     }
   }
-  return value.object->type->foreign ? std::nullopt : Truth(true);
+  return value.object->type->foreign && !value.object->type->is_dataclass ? std::nullopt : Truth(true);
 }
 
 List* Evaluator::items(const Value& value) {

@@ -340,6 +340,11 @@ void define_host_module(Evaluator& evaluator, Dict& attributes) {
   attributes.put("prefix", if_known(platform.prefix));
   attributes.put("site_packages", texts(platform.site_packages));
   attributes.put("extension_suffixes", texts(platform.extension_suffixes));
+  const Value capabilities = heap.sequence(Type::kList);
+  for (const int sm : platform.cuda_gpus.value_or(std::vector<int>()))
+    heap.append(capabilities, sm != 0 ? integer(sm) : kUnknown);
+  attributes.put("cuda_gpus", platform.cuda_gpus ? capabilities : kNone);
+  attributes.put("amd_gpus", integer(static_cast<int64_t>(platform.amd_gpus)));
   attributes.put("environ", value_of(environment));
   attributes.put("modules", value_of(evaluator.modules().loaded()));
 }

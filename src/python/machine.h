@@ -32,6 +32,11 @@ struct Platform {
   // No value: it is set, to something that is not shown.
   std::map<std::string, std::optional<std::string>> environment;
 
+  // Ten times the compute capability of each of NVIDIA's GPUs, 0 where that is not known, and the count of
+  // AMD's. Nothing on a target that does not say whether it has any.
+  std::optional<std::vector<int>> cuda_gpus;
+  size_t amd_gpus = 0;
+
   // By the metadata: the extension modules that are gone, and whether a required distribution is.
   Strings lost_modules;
   bool lacks_distributions = false;

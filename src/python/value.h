@@ -161,6 +161,7 @@ struct Object {
   Object* type = nullptr;        // of an instance; or the metaclass of a class, if it has one
   std::span<Object*> ancestors;  // of a class: itself first
   std::string_view name;
+  bool is_dataclass = false;  // and foreign for that alone
   bool foreign = false;  // compiled or built in, or a class with such a base: it can do more than is seen
   bool has_unseen_base = false;  // whose methods may call any of its own
   int failure = -1;              // of an exception: the Failure that it tells of

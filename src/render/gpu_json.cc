@@ -61,6 +61,40 @@ void to_json(Json& json, const CudaLibraryNeed& library) {
                      {"needed_by", library.needed_by}});
 }
 
+void to_json(Json& json, const CodeObjectCount& entry) {
+  json = with_nulls({{"target", entry.target},
+                     {"processor", entry.processor},
+                     {"sramecc", entry.sramecc},
+                     {"xnack", entry.xnack},
+                     {"version", entry.version != 0 ? Json(entry.version) : Json()},
+                     {"compressed", entry.compressed},
+                     {"count", entry.count}});
+}
+
+void to_json(Json& json, const RocmFileNeeds& file) {
+  json = with_nulls({{"path", file.path},
+                     {"targets", file.targets},
+                     {"entries", file.entries},
+                     {"kpack_paths", file.kpack_paths},
+                     {"unread", file.unread}});
+}
+
+void to_json(Json& json, const RocmLibraryNeed& library) {
+  json = with_nulls({{"name", library.name},
+                     {"component", library.component},
+                     {"release", library.release},
+                     {"path", library.path},
+                     {"needed_by", library.needed_by}});
+}
+
+Json gpu_needs_as_json(const RocmNeeds& needs) {
+  if (needs.files.empty()) return nullptr;
+  return {{"targets", needs.targets},
+          {"coverage", needs.coverage},
+          {"libraries", needs.libraries},
+          {"files", needs.files}};
+}
+
 Json gpu_needs_as_json(const GpuNeeds& needs) {
   if (needs.files.empty()) return nullptr;
   return with_nulls({{"toolkits", needs.toolkits},

@@ -71,6 +71,41 @@ void write_files(const GpuNeeds& needs, Page& page) {
 
 }  // namespace
 
+void write_gpu_needs(const RocmNeeds& needs, Page& page) {
+  if (needs.files.empty()) return;
+  page.blank();
+  page.line("  ROCm", Page::Style::kBold);
+  page.set_margin(4, 16);
+  page.field("targets", join(needs.targets, " "));
+  Strings formats;
+  Strings archives;
+  for (const RocmFileNeeds& file : needs.files) {
+    for (const CodeObjectCount& entry : file.entries) {
+      add_once(formats, (entry.version == 0 ? "SPIR-V" : fmt::format("version {}", entry.version)) +
+                            (entry.compressed ? " (compressed)" : ""));
+    }
+    for (const std::string& path : file.kpack_paths) add_once(archives, path);
+  }
+  page.field("code objects", join(formats, ", "));
+  page.field("kpack archives", page.some(archives, 4));
+  // Most targets are of integrated GPUs that few have heard of.
+  GpuNeeds named{.coverage = needs.coverage};
+  std::erase_if(named.coverage, [](const GpuCoverage& gpu) { return gpu.gpus.front() == gpu.target; });
+  write_coverage(named, page);
+  Strings bundled;
+  const char* label = "from the host";
+  for (const RocmLibraryNeed& library : needs.libraries) {
+    if (!library.path.empty()) {
+      bundled.emplace_back(base_name(library.path));
+    } else {
+      page.field(std::exchange(label, ""),
+                 fmt::format("{} ({}{})", library.name, library.component,
+                             library.release.empty() ? "" : " of ROCm " + library.release));
+    }
+  }
+  page.field("bundled", page.some(bundled, 12));
+}
+
 void write_gpu_needs(const GpuNeeds& needs, Page& page) {
   if (needs.files.empty()) return;
   page.blank();

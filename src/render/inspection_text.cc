@@ -79,6 +79,7 @@ std::string inspection_as_text(const InspectReport& report, const RenderOptions&
     write_libraries("Outside libraries", inspection.outside_libraries, page);
     write_libraries("Bundled libraries", inspection.bundled_libraries, page);
     write_gpu_needs(inspection.cuda, page);
+    write_gpu_needs(inspection.rocm, page);
   }
   for (const TargetDescription& target : report.targets) write_target_description(target, page);
   return page.finish();

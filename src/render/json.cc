@@ -140,7 +140,8 @@ void to_json(Json& json, const Inspection& inspection) {
           {"cpu", inspection.cpu},
           {"files", inspection.files},
           {"oldest_releases", inspection.oldest_releases},
-          {"cuda", gpu_needs_as_json(inspection.cuda)}};
+          {"cuda", gpu_needs_as_json(inspection.cuda)},
+          {"rocm", gpu_needs_as_json(inspection.rocm)}};
 }
 
 void to_json(Json& json, const TargetDescription& target) {

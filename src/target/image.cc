@@ -205,6 +205,7 @@ Target open_image(const std::string& name, const std::string& path, const ImageC
     const Manifest manifest = choose_manifest(layout.manifests(), choice);
     target.files = stack_layers(layout, manifest.layers, session);
     apply_config(layout.document(manifest.config_path), target);
+    target.gpu.is_container_image = true;
   } catch (const Document::exception& error) {
     fail("a manifest of the image is damaged: {}", cut(error.what(), "] ").second);
   }

@@ -45,8 +45,14 @@ def test_a_module_that_needs_it_fails(shop, package, python, module, extension, 
     assert line is not None
     assert shop.check(wheel, "--python", python)["loader_message"] == line
 
+
+def test_a_profile_keeps_what_is_wrong_with_them(shop, package, python):
+    remove(module_file(python, "_bz2"))
+    need_absent_library(module_file(python, "_ssl"))
     assert shop.run("profile", "--python", python, "-o", "saved").returncode == 0
-    assert shop.check(wheel, "--python", python, "-t", "saved")["loader_message"] == line
+    for module in ("bz2", "ssl"):
+        result = shop.check(package(f"import {module}", ()), "--python", python, "-t", "saved")
+        assert result["loader_message"] == shop.really(f"import {module}", python=python)
 
 
 @pytest.mark.parametrize("damage", [remove, need_absent_library])
@@ -71,27 +77,18 @@ def test_an_old_library_is_named(shop, package, python):
     assert missing["loader_message"] == shop.really("import pkg", python=python, env=environment)
 
 
-@pytest.mark.parametrize(
-    "value",
-    [
-        "sqlite3.sqlite_version",
-        "sqlite3.sqlite_version_info",
-        "ssl.OPENSSL_VERSION",
-        "ssl.OPENSSL_VERSION_INFO",
-        "read(0)",
-    ],
-)
-@pytest.mark.parametrize(("test", "verdict"), [("==", "fails"), ("!=", "loads")])
-def test_the_version_of_a_host_library(shop, package, python, value, test, verdict):
+def test_the_version_of_a_host_library(shop, package, python):
     imports = "import ctypes, sqlite3, ssl\n"
     imports += "read = ctypes.CDLL('libcrypto.so.3').OpenSSL_version\nread.restype = ctypes.c_char_p\n"
-    real = subprocess.check_output([python, "-c", f"{imports}print(repr({value}))"], text=True).strip()
-    wheel = package(f"{imports}if {value} {test} {real}: raise RuntimeError('unsuitable')", ())
-    assert (shop.really("import pkg", python=python) is None) == (verdict == "loads")
-    assert shop.check(wheel, "--python", python)["verdict"] == verdict
-
+    values = "(sqlite3.sqlite_version, sqlite3.sqlite_version_info,"
+    values += " ssl.OPENSSL_VERSION, ssl.OPENSSL_VERSION_INFO, read(0))"
+    real = subprocess.check_output([python, "-c", f"{imports}print(repr({values}))"], text=True).strip()
     assert shop.run("profile", "--python", python, "-o", "saved").returncode == 0
-    assert shop.check(wheel, "--python", python, "-t", "saved")["verdict"] == verdict
+    for test, verdict in (("==", "fails"), ("!=", "loads")):
+        wheel = package(f"{imports}if {values} {test} {real}: raise RuntimeError('unsuitable')", ())
+        assert (shop.really("import pkg", python=python) is None) == (verdict == "loads")
+        assert shop.check(wheel, "--python", python)["verdict"] == verdict
+        assert shop.check(wheel, "--python", python, "-t", "saved")["verdict"] == verdict
 
 
 def test_one_that_is_imported_under_an_unknown_condition(shop, package, python):

@@ -9,13 +9,13 @@
 namespace hostfit {
 namespace {
 
-constexpr CudaError kStubLibrary{"cudaErrorStubLibrary", "CUDA driver is a stub library"};
-constexpr CudaError kInsufficientDriver{"cudaErrorInsufficientDriver",
-                                        "CUDA driver version is insufficient for CUDA runtime version"};
-constexpr CudaError kDriverMismatch{"cudaErrorSystemDriverMismatch",
-                                    "system has unsupported display driver / cuda driver combination"};
-constexpr CudaError kCompatNotSupported{"cudaErrorCompatNotSupportedOnDevice",
-                                        "forward compatibility was attempted on non supported HW"};
+constexpr GpuError kStubLibrary{"cudaErrorStubLibrary", "CUDA driver is a stub library"};
+constexpr GpuError kInsufficientDriver{"cudaErrorInsufficientDriver",
+                                       "CUDA driver version is insufficient for CUDA runtime version"};
+constexpr GpuError kDriverMismatch{"cudaErrorSystemDriverMismatch",
+                                   "system has unsupported display driver / cuda driver combination"};
+constexpr GpuError kCompatNotSupported{"cudaErrorCompatNotSupportedOnDevice",
+                                       "forward compatibility was attempted on non supported HW"};
 
 Diagnostic driver_not_opened(const LateOpen& late) {
   const bool unseen = late.fault->effect == Fault::Effect::kUnknown;
@@ -101,7 +101,9 @@ std::optional<Driver> usable_driver(const GpuCase& evidence, Diagnostics& findin
   if (!late.found) return fails(driver_not_opened(late));
   const CudaFile& libcuda = *late.found;
   if (libcuda.real_path == evidence.deployment.driver_stand_in()) return host.driver;
-  if (libcuda.is_driver_stub()) return fails(stub_driver(late));
+  // Windows lends a small libcuda, which Docker puts in the usual folder.
+  if (libcuda.is_driver_stub() && (host.platform != "wsl2" || has_text(libcuda.real_path, "/stubs/")))
+    return fails(stub_driver(late));
   if (host.platform == "jetson")
     return libcuda.is_compat_driver() ? jetson_compat_driver(libcuda) : host.driver;
   // --driver stands for the whole installed driver, wherever the target keeps it.

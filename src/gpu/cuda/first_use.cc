@@ -5,6 +5,9 @@
 #include <set>
 
 #include "base/path.h"
+#include "gpu/diagnostics.h"
+#include "gpu_facts/cuda/kernel_fit.h"
+#include "imports/back_ends.h"
 #include "imports/process.h"
 
 namespace hostfit {
@@ -12,11 +15,7 @@ namespace {
 
 GpuAccess access_of(const Target& target) {
   if (!target.gpu.has_gpu()) return GpuAccess::kNoGpu;
-  const auto visible = target.environment.find("CUDA_VISIBLE_DEVICES");
-  const bool hides_all =
-      visible != target.environment.end() && (visible->second.empty() || visible->second[0] == '-');
-  // The variable of the shell that runs hostfit says nothing about a GPU that is only named.
-  return hides_all && !target.gpu.gpus_given ? GpuAccess::kHiddenByVariable : GpuAccess::kUsable;
+  return target.gpu.hides_gpus(target.environment) ? GpuAccess::kHiddenByVariable : GpuAccess::kUsable;
 }
 
 // cuDNN 9 adds its own version to a bare name, and then less and less of it.
@@ -29,20 +28,22 @@ Strings names_to_try(const std::string& name, const CudaFile& opener) {
   return names;
 }
 
+Strings sonames_in(const CudaFile& file, const std::string& stem) {
+  Strings names;
+  std::ranges::copy_if(file.facts->opens, std::back_inserter(names), [&](const std::string& name) {
+    const auto library = cuda_library_named(name);
+    return library && library->stem == stem && is_dotted_number(library->number);
+  });
+  return names;
+}
+
 class GpuSimulator {
  public:
   GpuSimulator(const Deployment& deployment, const Simulation& simulation)
       : deployment_(deployment), simulation_(simulation), scanner_(deployment.session()) {
-    std::set<const ObjectFacts*> seen;
-    for (const bool mandatory : {true, false}) {
-      for (const Attempt& attempt : simulation.attempts) {
-        if (attempt.is_mandatory() != mandatory || attempt.result.failure()) continue;
-        for (const LoadedFile& file : attempt.result.added) {
-          if (!seen.insert(file.facts.get()).second) continue;
-          loaded_.push_back(file);
-          brought_by_.push_back(&attempt);
-        }
-      }
+    for (const BroughtFile& file : brought_files(simulation)) {
+      loaded_.push_back(file);
+      brought_by_.push_back(file.attempt);
     }
   }
 
@@ -50,6 +51,7 @@ class GpuSimulator {
     use_.access = access_of(deployment_.target());
     if (use_.access == GpuAccess::kUsable) {
       scan_loaded_files();
+      open_libraries();
       open_cudnn_parts();
       open_driver();
     } else {
@@ -70,11 +72,13 @@ class GpuSimulator {
   }
 
   void glance_at_loaded_files() {
-    for (const LoadedFile& file : loaded_) {
+    for (size_t index = 0; index < loaded_.size(); ++index) {
+      const LoadedFile& file = loaded_[index];
       const Resolved found = deployment_.files().resolve(file.path);
       if (found.is_file() && (deployment_.target().gpu.saved_libraries.contains(found.path) ||
                               shows_cuda_at_a_glance(*found.entry.file))) {
         use_.first_user = normal_path(file.path);
+        use_.first_attempt = brought_by_[index];
         return;
       }
     }
@@ -84,8 +88,21 @@ class GpuSimulator {
     std::vector<CudaFile> scanned = scanner_.scan(deployment_.files(), deployment_.target().gpu, loaded_);
     for (size_t index = 0; index < scanned.size(); ++index) {
       if (use_.first_user.empty() && scanned[index].uses_cuda()) use_.first_user = scanned[index].path;
-      if (scanned[index].uses_cuda() || scanned[index].library)
+      if (scanned[index].uses_cuda() || scanned[index].library || !scanned[index].facts->looks_into.empty())
         use_.files.push_back({std::move(scanned[index]), brought_by_[index]});
+    }
+    if (!use_.files.empty()) allow_for_fallbacks();
+  }
+
+  void allow_for_fallbacks() {
+    const auto hosts = hosts_of_back_ends(deployment_);
+    for (LoadedCudaFile& file : use_.files) {
+      const auto host = hosts.find(normal_path(file.attempt->path));
+      if (host == hosts.end()) continue;
+      auto optional = std::make_shared<Attempt>(*file.attempt);
+      optional->role = Role::kOptional;
+      optional->lost = {Loss::Kind::kGpu, host->second};
+      file.attempt = use_.with_fallback.emplace_back(std::move(optional)).get();
     }
   }
 
@@ -109,9 +126,8 @@ class GpuSimulator {
             .fork();
     // What Python code preloads is there before anything is searched for.
     for (const Attempt& attempt : simulation_.attempts) {
-      const bool is_preload =
-          &attempt != file.attempt && !attempt.source_line.empty() && cuda_library_named(attempt.path);
-      if (is_preload || &attempt == file.attempt) loader->open(attempt.path, {.lazy = true});
+      const bool is_preload = !attempt.source_line.empty() && cuda_library_named(attempt.path);
+      if (is_preload || attempt.path == file.attempt->path) loader->open(attempt.path, {.lazy = true});
     }
     if (!handle_of(*loader, file.object)) loader->open(file.path, {.lazy = true});
     return loader;
@@ -133,7 +149,66 @@ class GpuSimulator {
       // A file that is there and fails says more than a name that is absent.
       if (!late.fault || contains(names, late.fault->name)) late.fault = *fault;
     }
+    if (late.fault && contains(names, late.fault->name)) late.off_path = copy_off_the_path(opener, names);
     return late;
+  }
+
+  std::string copy_off_the_path(const CudaFile& opener, const Strings& names) const {
+    for (const std::string& name : names) {
+      for (const InstalledFile& file : deployment_.native_files()) {
+        if (base_name(file.path) == name && file.facts->machine == opener.object->machine) return file.path;
+      }
+      for (const std::string_view folder :
+           {parent_path(opener.real_path), std::string_view("/usr/local/cuda/lib64")}) {
+        if (deployment_.files().resolve(join_path(folder, name)).is_file()) return join_path(folder, name);
+      }
+    }
+    return "";
+  }
+
+  // An import has brought it, so that opening it by its soname gives that copy.
+  bool is_imported(const Strings& names) const {
+    return std::ranges::any_of(use_.files, [&](const LoadedCudaFile& file) {
+      return contains(names, file.object->soname) && !file.attempt->through.empty();
+    });
+  }
+
+  void open_libraries() {
+    std::set<std::pair<Strings, const Distribution*>> tried;
+    for (const LoadedCudaFile& file : std::vector(use_.files)) {
+      for (const std::string& stem : file.facts->looks_into) {
+        const Strings named = sonames_in(file, stem);
+        const Strings names = named.empty() ? sonames_by_search_path(file, stem) : named;
+        if (names.empty() || is_imported(names) ||
+            !tried.emplace(names, deployment_.owner_of(file.path)).second)
+          continue;
+        LateOpen& late =
+            use_.libraries.emplace_back(open_late(*process_holding(file), file, file.attempt, names));
+        late.is_named_in_full = !named.empty() && file.uses_cuda();
+        if (late.found && std::ranges::count(use_.files, late.found->object, &CudaFile::object) == 0)
+          use_.files.push_back({*late.found, file.attempt});
+      }
+    }
+  }
+
+  // A file that computes the soname still has the folder of NVIDIA's wheel on its search path.
+  Strings sonames_by_search_path(const CudaFile& file, const std::string& stem) const {
+    const std::string folders = file.object->runpath.value_or("") + file.object->rpath.value_or("");
+    if (!has_text(folders, "/nvidia/" + stem.substr(3) + "/") && !has_text(folders, "/nvidia/cu13/"))
+      return {};
+    if (stem == "libcudnn") return {"libcudnn.so.9", "libcudnn.so.8"};
+    for (const LoadedCudaFile& other : use_.files) {
+      const auto release = cuda_release_of(*other.object, *other.facts);
+      if (release && parent_path(other.path) == parent_path(file.path))
+        return {fmt::format("{}.so.{}", stem, release->major)};
+    }
+    return {stem + ".so.13", stem + ".so.12", stem + ".so.11"};
+  }
+
+  // CUDNN_LIB_CONFIG=GRAPH_JIT_ONLY is for installations that have only two of the parts.
+  bool is_switched_off(const std::string& stem) const {
+    return value_in(deployment_.target().environment, "CUDNN_LIB_CONFIG") == "GRAPH_JIT_ONLY" &&
+           stem != "libcudnn_graph" && stem != "libcudnn_engines_runtime_compiled";
   }
 
   void open_cudnn_parts() {
@@ -154,7 +229,9 @@ class GpuSimulator {
       });
       for (const std::string& name : names) {
         const auto part = cuda_library_named(name);
-        if (!part || !part->stem.starts_with("libcudnn_") || !tried.insert(part->stem).second) continue;
+        if (!part || !part->stem.starts_with("libcudnn_") || !tried.insert(part->stem).second ||
+            (opener.library->number != "8" && is_switched_off(part->stem)))
+          continue;
         const LateOpen& late =
             use_.cudnn_parts.emplace_back(open_late(*loader, opener, attempt, names_to_try(name, opener)));
         if (!late.found || !late.found->library) continue;

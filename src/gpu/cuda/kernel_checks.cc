@@ -10,17 +10,20 @@ namespace {
 
 using Support = KernelFit::Support;
 
-constexpr CudaError kInvalidImage{"cudaErrorInvalidKernelImage", "device kernel image is invalid"};
-constexpr CudaError kNoKernelImage{"cudaErrorNoKernelImageForDevice",
-                                   "no kernel image is available for execution on the device"};
-constexpr CudaError kPtxTooNew{"cudaErrorUnsupportedPtxVersion",
-                               "the provided PTX was compiled with an unsupported toolchain."};
-constexpr CudaError kJitDisabled{"cudaErrorJitCompilationDisabled", "PTX JIT compilation was disabled"};
+constexpr GpuError kInvalidImage{"cudaErrorInvalidKernelImage", "device kernel image is invalid"};
+constexpr GpuError kNoKernelImage{"cudaErrorNoKernelImageForDevice",
+                                  "no kernel image is available for execution on the device"};
+constexpr GpuError kPtxTooNew{"cudaErrorUnsupportedPtxVersion",
+                              "the provided PTX was compiled with an unsupported toolchain."};
+constexpr GpuError kJitDisabled{"cudaErrorJitCompilationDisabled", "PTX JIT compilation was disabled"};
 
 class KernelCheck {
  public:
   KernelCheck(const GpuCase& evidence, const DriverCheck& driver)
-      : target_(evidence.deployment.target()), driver_(driver.driver), too_new_files_(driver.too_new_files) {
+      : deployment_(evidence.deployment),
+        target_(evidence.deployment.target()),
+        driver_(driver.driver),
+        too_new_files_(driver.too_new_files) {
     for (const LoadedCudaFile& file : evidence.gpu.files) {
       has_own_user_ |= !file.library && file.uses_cuda();
       files_.push_back(&file);
@@ -48,11 +51,8 @@ class KernelCheck {
   bool is_helper(const LoadedCudaFile& file) const { return file.library && has_own_user_; }
 
   void add(const LoadedCudaFile& file, Diagnostic finding) {
-    if (is_helper(file) && finding.stage != Stage::kRisk) {
-      finding.severity = Severity::kWarning;
-      finding.stage = Stage::kFeatureUnavailable;
-      finding.lost = {{Loss::Kind::kCallersOfComponent, file.library->component}};
-    }
+    if (is_helper(file) && finding.stage != Stage::kRisk)
+      soften(finding, {Loss::Kind::kCallersOfComponent, file.library->component});
     add_or_merge(std::move(finding), findings_);
   }
 
@@ -150,7 +150,31 @@ class KernelCheck {
     if (fit.covered != 0)
       finding.cause += fmt::format("; only {} of its {} containers fit", fit.covered, fit.total);
     finding.fixes = {way_out};
+    if (const LoadedCudaFile* other = back_end_instead_of(file, gpu)) {
+      soften(finding, file.attempt->lost.value_or(
+                          Loss{Loss::Kind::kUsersOfLibrary, std::string(base_name(file.path))}));
+      finding.cause +=
+          fmt::format("; it is for newer cards, and {} has kernels that fit", base_name(other->path));
+    }
     add(file, std::move(finding));
+  }
+
+  // A package that loads a file for newer cards by itself, beside one that fits, chooses between them.
+  const LoadedCudaFile* back_end_instead_of(const LoadedCudaFile& file, const Gpu& gpu) const {
+    const auto is_for_newer = [&](const ContainerGroup& group) {
+      return !group.is_runnable() || std::ranges::all_of(group.entries, [&](const DeviceCode& code) {
+        return code.sm > gpu.sm || !code.suffix.empty();
+      });
+    };
+    const Distribution* owner = deployment_.owner_of(file.path);
+    if (file.library || owner == nullptr || normal_path(file.attempt->path) != file.path ||
+        !std::ranges::all_of(file.facts->groups, is_for_newer))
+      return nullptr;
+    const auto fits = std::ranges::find_if(files_, [&](const LoadedCudaFile* other) {
+      return !other->library && other->facts->has_code() && deployment_.owner_of(other->path) == owner &&
+             fit_kernels(*other->object, *other->facts, gpu.sm).support <= Support::kJit;
+    });
+    return fits != files_.end() ? *fits : nullptr;
   }
 
   // Reports what keeps the driver from loading code that fits the GPU.
@@ -193,6 +217,7 @@ class KernelCheck {
                    {fix::UpgradeDriver{release ? driver_of(*release) : ""}, way_out});
   }
 
+  const Deployment& deployment_;
   const Target& target_;
   const std::optional<Driver>& driver_;
   const std::set<std::string>& too_new_files_;

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "gpu/cuda/checks.h"
+#include "gpu/cuda/load_causes.h"
 #include "gpu/findings.h"
 
 namespace hostfit {
@@ -23,6 +24,12 @@ std::string cudnn_complaint(const LateOpen& late) {
   if (late.names.size() == 1)
     return fmt::format("Could not load library {}. Error: {}", late.names[0], late.fault->line);
   return "Invalid handle. Cannot load symbol *";
+}
+
+void explain_copy_off_the_path(const LateOpen& late, Diagnostic& finding) {
+  if (late.off_path.empty()) return;
+  finding.cause = fmt::format("{} exists, but its folder is on no search path", late.off_path);
+  finding.fixes = {fix::AddSearchFolder{std::string(parent_path(late.off_path))}};
 }
 
 void report_missing_part(const GpuUse& use, const LateOpen& late, Diagnostics& findings) {
@@ -51,7 +58,34 @@ void report_missing_part(const GpuUse& use, const LateOpen& late, Diagnostics& f
   finding.searched = late.fault->searched;
   const bool lacks_library = !is_absent && late.fault->kind == Fault::Kind::kLibraryMissing;
   finding.fixes = {lacks_library ? fix::InstallLibrary{late.fault->name} : reinstall_cudnn(late.opener, use)};
+  explain_copy_off_the_path(late, finding);
   findings.push_back(std::move(finding));
+}
+
+void report_unopened_library(const GpuCase& evidence, const LateOpen& late, Diagnostics& findings) {
+  const bool is_absent = contains(late.names, late.fault->name);
+  // The wheel that would bring it was declared, and not given.
+  const auto may_bring_it = [](const UnmetRequirement& unmet) {
+    return unmet.is_absent && may_bring_cuda(unmet.requirement->name);
+  };
+  const bool unseen =
+      late.off_path.empty() && (late.fault->effect == Fault::Effect::kUnknown ||
+                                std::ranges::any_of(evidence.deployment.unmet_requirements(), may_bring_it));
+  Diagnostic finding = unseen ? gpu_unknown("library-unseen", *late.attempt, late.opener.path)
+                              : gpu_failure("gpu-library-missing", *late.attempt, late.opener.path);
+  if (!late.is_named_in_full && late.attempt->is_mandatory())
+    soften(finding, {Loss::Kind::kCallersOfComponent, cuda_library_named(late.names.front())->component});
+  finding.message = fmt::format("opens {} at first GPU use, and {}", late.names.front(),
+                                unseen      ? "hostfit cannot see whether this target has it"
+                                : is_absent ? "the loader does not find it"
+                                            : "it does not load");
+  if (!unseen) finding.loader_message = replace_all(late.fault->line, late.names.back(), late.names.front());
+  finding.searched = late.fault->searched;
+  const std::string& lacking = is_absent ? late.names.front() : late.fault->name;
+  finding.fixes = ways_to_install(
+      lacking, late.opener.facts->toolkit ? std::optional(late.opener.facts->toolkit->major) : std::nullopt);
+  explain_copy_off_the_path(late, finding);
+  add_or_merge(std::move(finding), findings);
 }
 
 void check_cudnn(const GpuUse& use, Diagnostics& findings) {
@@ -127,6 +161,9 @@ void check_majors(const GpuCase& evidence, Diagnostics& findings) {
 
 Diagnostics check_cuda_libraries(const GpuCase& evidence) {
   Diagnostics findings;
+  for (const LateOpen& late : evidence.gpu.libraries) {
+    if (late.fault) report_unopened_library(evidence, late, findings);
+  }
   check_cudnn(evidence.gpu, findings);
   for (const HiddenLibrary& pair : evidence.gpu.hidden) report_hidden(pair, findings);
   if (!evidence.gpu.first_user.empty()) check_majors(evidence, findings);

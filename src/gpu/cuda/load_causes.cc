@@ -17,6 +17,19 @@ std::string requirement_for(const CudaLibrary& library, int cuda_major) {
 
 }  // namespace
 
+Fixes ways_to_install(const std::string& soname, std::optional<int> cuda_major) {
+  const auto library = cuda_library_named(soname);
+  if (!library) return {fix::InstallLibrary{soname}};
+  const auto major = library->cuda_major ? library->cuda_major : cuda_major;
+  Fixes fixes = {fix::InstallCudaComponent{library->component,
+                                           library->spans_cuda_majors() ? library->number : "", major}};
+  // Without a major, the fix shows the form of the name.
+  const std::string wheel =
+      major ? requirement_for(*library, *major) : replace_all(requirement_for(*library, 12), "cu12", "cuNN");
+  if (!wheel.empty()) fixes.insert(fixes.begin(), fix::InstallCudaWheel{wheel});
+  return fixes;
+}
+
 bool explain_missing_cuda_library(const std::vector<const Fault*>& faults, const GpuUse& use,
                                   Diagnostic& finding) {
   const Fault& fault = *faults.front();
@@ -31,16 +44,8 @@ bool explain_missing_cuda_library(const std::vector<const Fault*>& faults, const
   Strings names;
   for (const Fault* each : faults) add_once(names, each->name);
   finding.message = fmt::format("needs {}, which the loader does not find", list_in_words(names, 3));
-  const auto major = library->cuda_major || !fault.requester.facts
-                         ? library->cuda_major
-                         : linked_cuda_major(*fault.requester.facts);
-
-  finding.fixes = {fix::InstallCudaComponent{library->component,
-                                             library->spans_cuda_majors() ? library->number : "", major}};
-  // Without a major, the fix shows the form of the name.
-  const std::string wheel =
-      major ? requirement_for(*library, *major) : replace_all(requirement_for(*library, 12), "cu12", "cuNN");
-  if (!wheel.empty()) finding.fixes.insert(finding.fixes.begin(), fix::InstallCudaWheel{wheel});
+  finding.fixes = ways_to_install(
+      fault.name, fault.requester.facts ? linked_cuda_major(*fault.requester.facts) : std::nullopt);
   return true;
 }
 

@@ -50,7 +50,8 @@ struct CudaFacts {
   std::optional<CudaVersion> toolkit;  // that compiled the device code
   std::optional<CudaVersion> runtime;  // of the cudart in it, static or its own
   bool has_runtime = false;
-  Strings opens;  // NVIDIA's libraries that its strings name, other than those it links
+  Strings opens;       // NVIDIA's libraries that its strings name, other than those it links
+  Strings looks_into;  // the stems of those that it does not link, and whose entry function it looks up
 
   // Of NVIDIA's own libraries.
   std::string version;

@@ -10,6 +10,11 @@
 namespace hostfit {
 namespace {
 
+const Table& cuda_library_table() {
+  static const Table table(data_file("cuda-libraries.tsv"));
+  return table;
+}
+
 std::optional<int> only_major(std::string_view sonames, std::string_view number) {
   std::set<int> majors;
   for (const std::string_view pair : words(sonames)) {
@@ -45,8 +50,7 @@ std::optional<CudaLibrary> cuda_library_named(std::string_view name) {
   const auto [hashed_stem, rest] = cut(name, ".so");
   const std::string_view stem = without_hash(hashed_stem);
   if (has_text(stem, ".cpython-") || stem.ends_with(".abi3")) return std::nullopt;
-  static const Table table(data_file("cuda-libraries.tsv"));
-  for (const Table::Row& row : table) {
+  for (const Table::Row& row : cuda_library_table()) {
     if (!matches_pattern(row["library"], stem)) continue;
     const std::string_view number = trim(rest, ".");
     return CudaLibrary{std::string(stem),
@@ -73,6 +77,17 @@ std::optional<int> linked_cuda_major(const ObjectFacts& facts) {
   }
   const auto itself = cuda_library_named(facts.soname);
   return major || !itself ? major : itself->cuda_major;
+}
+
+const std::vector<CudaEntry>& cuda_entries() {
+  static const auto entries = [] {
+    std::vector<CudaEntry> all;
+    for (const Table::Row& row : cuda_library_table()) {
+      if (!row["entry"].empty()) all.push_back({row["library"], row["entry"]});
+    }
+    return all;
+  }();
+  return entries;
 }
 
 }  // namespace hostfit

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include <vector>
 #include "model/object_facts.h"
 
 namespace hostfit {
@@ -30,6 +31,12 @@ struct CudaLibrary {
 
 // By soname or file name. Nothing for any other library.
 std::optional<CudaLibrary> cuda_library_named(std::string_view name);
+// A library that files open by themselves, and the function that they then look up in it.
+struct CudaEntry {
+  std::string_view stem;
+  std::string_view function;
+};
+const std::vector<CudaEntry>& cuda_entries();
 // Whether a project's name suggests that it is, or depends on, one of NVIDIA's wheels.
 bool may_bring_cuda(std::string_view project);
 // The CUDA major that a file's dependencies, or else its own soname, tell.

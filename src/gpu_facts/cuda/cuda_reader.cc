@@ -115,6 +115,18 @@ void read_opened_names(std::string_view constants, const ObjectFacts& object, Cu
   }
 }
 
+void read_entry_names(std::string_view constants, const ObjectFacts& object, CudaFacts& facts) {
+  for (const CudaEntry& entry : cuda_entries()) {
+    const auto is_it = [&](const Dependency& dependency) {
+      const auto library = cuda_library_named(dependency.name);
+      return library && library->stem == entry.stem;
+    };
+    if (has_bytes(constants, fmt::format("{0}{1}{0}", '\0', entry.function)) &&
+        std::ranges::none_of(object.dependencies, is_it))
+      add_once(facts.looks_into, entry.stem);
+  }
+}
+
 }  // namespace
 
 CudaFacts read_cuda_facts(std::string_view bytes, const ObjectFacts& object) {
@@ -141,7 +153,10 @@ CudaFacts read_cuda_facts(std::string_view bytes, const ObjectFacts& object) {
   scan.finish();
 
   const auto itself = cuda_library_named(object.soname);
-  for (const std::string_view text : constants) read_opened_names(text, object, facts);
+  for (const std::string_view text : constants) {
+    read_opened_names(text, object, facts);
+    if (!itself) read_entry_names(text, object, facts);
+  }
   std::ranges::sort(facts.opens);
   const auto names_error = [](std::string_view text) {
     return has_bytes(text, "cudaErrorInsufficientDriver");

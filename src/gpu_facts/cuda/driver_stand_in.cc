@@ -9,8 +9,6 @@
 namespace hostfit {
 namespace {
 
-constexpr std::string_view kManagementLibrary = "libnvidia-ml.so.1";
-
 // The functions with this prefix that the files under test want from a library that they link.
 std::set<std::string_view> wanted_from(const std::vector<FactsPointer>& users, std::string_view library,
                                        std::string_view prefix) {
@@ -20,7 +18,7 @@ std::set<std::string_view> wanted_from(const std::vector<FactsPointer>& users, s
     for (const Reference& reference : facts->references) {
       const std::string_view name = reference.name;
       const bool has_prefix = name.starts_with(prefix) && name.size() > prefix.size() &&
-                              name[prefix.size()] >= 'A' && name[prefix.size()] <= 'Z';
+                              (name[prefix.size()] >= 'A' && name[prefix.size()] <= 'Z');
       if (has_prefix && !reference.defined_here && !facts->version_at(reference.version)) names.insert(name);
     }
   }
@@ -72,11 +70,17 @@ std::string folder_for_driver(const GpuHost& host, const LoaderConfig& loader, c
 }
 
 TreePointer driver_stand_ins(const GpuHost& host, const ObjectFacts& model,
-                             const std::vector<FactsPointer>& users) {
+                             const std::vector<FactsPointer>& users, std::string_view compat_folder) {
   const auto tree = std::make_shared<MemoryTree>();
-  tree->add_file(kDriverLibrary, stand_in(model, kDriverLibrary, driver_functions(host.driver, users)));
-  tree->add_file(kManagementLibrary,
-                 stand_in(model, kManagementLibrary, wanted_from(users, kManagementLibrary, "nvml")));
+  if (compat_folder.empty()) {
+    tree->add_file(kDriverLibrary, stand_in(model, kDriverLibrary, driver_functions(host.driver, users)));
+  } else {
+    tree->add(kDriverLibrary,
+              {.kind = Entry::Kind::kSymlink, .link = join_path(compat_folder, kDriverLibrary)});
+  }
+  for (const Table::Row& row : Table(data_file("driver-libraries.tsv")))
+    tree->add_file(row["soname"],
+                   stand_in(model, row["soname"], wanted_from(users, row["soname"], row["prefix"])));
   return tree;
 }
 

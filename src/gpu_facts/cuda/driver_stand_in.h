@@ -9,8 +9,9 @@ namespace hostfit {
 // Where they go: the first of the loader's default folders that exists. Empty when the target's own serve.
 std::string folder_for_driver(const GpuHost& host, const LoaderConfig& loader, const FileSystem& files);
 
-// libcuda and libnvidia-ml, for the files in `users`. `model` is any sound library of the target.
+// For the files in `users`. `model` is any sound library of the target. libcuda leads into `compat_folder`,
+// if one is given.
 TreePointer driver_stand_ins(const GpuHost& host, const ObjectFacts& model,
-                             const std::vector<FactsPointer>& users);
+                             const std::vector<FactsPointer>& users, std::string_view compat_folder);
 
 }  // namespace hostfit

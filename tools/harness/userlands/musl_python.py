@@ -47,21 +47,8 @@ def _make_compiler(stage: Path) -> Path:
 
 
 def _unpack_sources(packages: list[str], scratch: Path) -> list[Path]:
-    """Upstream's sources, from this machine's Debian mirror, leaving apt's own configuration alone."""
-    mirrors = cache.run(["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]).split()
-    if not mirrors:
-        raise cache.HarnessError("apt knows no Debian mirror: run `apt-get update`")
-    (scratch / "lists/partial").mkdir(parents=True)
-    keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
-    (scratch / "sources.list").write_text(f"deb-src [signed-by={keyring}] {mirrors[0]} {_SUITE} main\n")
-    apt = [
-        "apt-get",
-        f"-oDir::Etc::SourceList={scratch}/sources.list",
-        "-oDir::Etc::SourceParts=-",
-        f"-oDir::State::Lists={scratch}/lists",
-        f"-oDir::Cache={scratch}",
-    ]
-    cache.run([*apt, "update"])
+    """Upstream's sources, from this machine's Debian mirror."""
+    apt = private_apt.command(scratch, "deb-src", _SUITE, "main")
     cache.run([*apt, "source", "--download-only", *packages], cwd=scratch)
     for package in packages:
         (scratch / package).mkdir()

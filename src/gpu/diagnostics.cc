@@ -1,10 +1,10 @@
-#include "gpu/cuda/checks.h"
+#include "gpu/diagnostics.h"
 
 #include "base/path.h"
 
 namespace hostfit {
 
-Diagnostic gpu_failure(std::string rule, const Attempt& attempt, const std::string& path, CudaError error) {
+Diagnostic gpu_failure(std::string rule, const Attempt& attempt, const std::string& path, GpuError error) {
   Diagnostic finding{.rule = std::move(rule),
                      .severity = attempt.is_mandatory() ? Severity::kError : Severity::kWarning,
                      .stage = attempt.is_mandatory() ? Stage::kFirstGpuUse : Stage::kFeatureUnavailable,
@@ -40,6 +40,26 @@ void add_or_merge(Diagnostic finding, Diagnostics& findings) {
   });
   if (same == findings.end()) return findings.push_back(std::move(finding));
   for (const std::string& path : finding.files) add_once(same->files, path);
+}
+
+void soften(Diagnostic& finding, Loss lost) {
+  finding.severity = Severity::kWarning;
+  finding.stage = Stage::kFeatureUnavailable;
+  finding.lost = {std::move(lost)};
+}
+
+std::vector<BroughtFile> brought_files(const Simulation& simulation) {
+  std::vector<BroughtFile> files;
+  std::set<const ObjectFacts*> seen;
+  for (const bool mandatory : {true, false}) {
+    for (const Attempt& attempt : simulation.attempts) {
+      if (attempt.is_mandatory() != mandatory || attempt.result.failure()) continue;
+      for (const LoadedFile& file : attempt.result.added) {
+        if (seen.insert(file.facts.get()).second) files.push_back({file, &attempt});
+      }
+    }
+  }
+  return files;
 }
 
 }  // namespace hostfit

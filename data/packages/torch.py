@@ -1,0 +1,17 @@
+# after torch.cuda in torch 1 to 2
+# Compiled code asks the driver for these, and packages choose their libraries by them.
+if _host.cuda_gpus is not None:
+    from torch import version as _build
+
+    def device_count():
+        if _build.hip:
+            return _host.amd_gpus
+        return len(_host.cuda_gpus) if _build.cuda else 0
+
+    def is_available():
+        return device_count() > 0
+
+    def get_device_capability(device=None):
+        if len(set(_host.cuda_gpus)) != 1 or not _build.cuda:
+            return _host.unknown
+        return (_host.cuda_gpus[0] // 10, _host.cuda_gpus[0] % 10)

@@ -1,0 +1,101 @@
+#include "imports/back_ends.h"
+
+#include "base/path.h"
+#include "imports/import_run.h"
+#include "imports/packages.h"
+
+namespace hostfit {
+namespace {
+
+// "jax", of the folder or entry-point group "jax_plugins". Empty unless it is one for plug-ins.
+std::string host_named_by(std::string_view group) {
+  if (!group.ends_with("plugins") && !group.ends_with("backends")) return "";
+  const size_t end = group.find_first_of("_-.");
+  return end == std::string_view::npos ? "" : std::string(group.substr(0, end));
+}
+
+// A plug-in may come as two distributions of one version, of which one pins the other.
+bool is_other_half(const Distribution& distribution, const Distribution& plug_in) {
+  return distribution.version == plug_in.version &&
+         std::ranges::any_of(distribution.requirements, [&](const Requirement& requirement) {
+           return requirement.marker.empty() && requirement.specifier.starts_with("==") &&
+                  normal_project_name(requirement.name) == plug_in.key();
+         });
+}
+
+// The folders of the modules that entry points name, and whose plug-ins they are.
+std::map<std::string, std::string> advertised_plug_ins(const Deployment& deployment) {
+  std::map<std::string, std::string> hosts;
+  for (const std::string& site : deployment.site_packages()) {
+    for (const std::string& name : deployment.files().list(site)) {
+      if (!name.ends_with(".dist-info")) continue;
+      const std::string text = deployment.files().read_text(join_path(site, name) + "/entry_points.txt");
+      std::string host;
+      for (const std::string_view line : words(text, "\r\n")) {
+        if (line.starts_with('[')) host = host_named_by(trim(line, "[] "));
+        const auto module = words(cut(cut(line, "=").second, ":").first, ". ");
+        if (host.empty() || module.empty() || module[0] == host) continue;
+        hosts[join_path(site, module[0])] = host;
+      }
+    }
+  }
+  return hosts;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> hosts_of_back_ends(const Deployment& deployment) {
+  std::map<std::string, std::string> hosts;
+  std::map<const Distribution*, std::string> owners;
+  for (const std::string& site : deployment.site_packages()) {
+    for (const std::string& name : deployment.files().list(site)) {
+      const std::string host = host_named_by(name);
+      const std::string folder = join_path(site, name);
+      if (host.empty() || deployment.files().resolve(folder + "/__init__.py").is_file()) continue;
+      for (const InstalledFile& file : deployment.native_files()) {
+        if (!is_within(file.path, folder)) continue;
+        hosts[file.path] = host;
+        if (const Distribution* owner = deployment.owner_of(file.path)) owners[owner] = host;
+      }
+    }
+  }
+  for (const auto& [plug_in, host] : owners) {
+    for (const InstalledFile& file : deployment.native_files()) {
+      const Distribution* owner = deployment.owner_of(file.path);
+      if (owner != nullptr && owner->key() != host && is_other_half(*owner, *plug_in))
+        hosts[file.path] = host;
+    }
+  }
+  return hosts;
+}
+
+void add_back_ends(const Deployment& deployment, const PythonProcess& python, const Strings& modules,
+                   std::vector<ObservedLoad>& loads) {
+  const GpuHost& gpu = deployment.target().gpu;
+  if (!gpu.has_gpu() && gpu.amd_gpus.empty()) return;
+  std::set<std::string> imported;
+  for (const std::string& module : modules) imported.emplace(cut(module, ".").first);
+  for (const ObservedLoad& load : loads) {
+    for (const ChainStep& step : load.through) imported.emplace(cut(step.name, ".").first);
+  }
+  const auto in_namespaces = hosts_of_back_ends(deployment);
+  const auto advertised = advertised_plug_ins(deployment);
+  const auto loaded = python.loaded_facts();
+  for (const InstalledFile& file : deployment.native_files()) {
+    std::string host = value_in(in_namespaces, file.path);
+    for (const auto& [folder, name] : advertised) {
+      if (host.empty() && is_within(file.path, folder)) host = name;
+    }
+    if (!imported.contains(host) || file.kind == NativeFile::Kind::kProgram ||
+        loaded.contains(file.facts.get()) || std::ranges::count(loads, file.path, &ObservedLoad::path) != 0)
+      continue;
+    LoadResult result = python.try_load(file);
+    // Its own Python code may load what it lacks first.
+    if (result.failure() && is_supplied_by_preload(deployment, result)) continue;
+    loads.push_back(later_load(file.path, std::move(result)));
+    loads.back().through = {ChainStep::import(host)};
+    if (in_namespaces.contains(file.path)) loads.back().lost = {Loss::Kind::kGpu, host};
+  }
+}
+
+}  // namespace hostfit
