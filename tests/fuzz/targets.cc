@@ -13,6 +13,9 @@
 #include "elf/object_reader.h"
 #include "elf/startup_traits.h"
 #include "gpu_facts/cuda/cuda_reader.h"
+#include "gpu_facts/rocm/bundle.h"
+#include "gpu_facts/rocm/code_fit.h"
+#include "gpu_facts/rocm/kpack.h"
 #include "hostfit/hostfit.h"
 #include "hostfit/limits.h"
 #include "imports/init_code.h"
@@ -113,6 +116,13 @@ void fuzz_squashfs(std::string_view bytes) {
 void fuzz_fatbin(std::string_view bytes) {
   has_fatbin_section(bytes);
   read_cuda_facts(bytes, read_object(bytes));
+}
+
+void fuzz_bundle(std::string_view bytes) {
+  const auto groups =
+      bytes.starts_with("KPAK") ? read_kpack_archive(bytes, "lib") : read_hip_facts(bytes).groups;
+  fit_code(groups, {"gfx90a"});
+  gfx_targets_of(groups);
 }
 
 // Puts a record in the place of one block of a real profile, past the reach of compression and checksum.
@@ -235,7 +245,8 @@ FuzzTarget chosen_target() {
       {"elf", fuzz_elf},         {"cache", fuzz_cache},     {"archive", fuzz_archive},
       {"fatbin", fuzz_fatbin},   {"profile", fuzz_profile}, {"python", fuzz_python},
       {"policy", fuzz_policy},   {"walk", fuzz_walk},       {"scan", fuzz_scan},
-      {"package", fuzz_package}, {"frozen", fuzz_package},  {"squashfs", fuzz_squashfs}};
+      {"package", fuzz_package}, {"frozen", fuzz_package},  {"squashfs", fuzz_squashfs},
+      {"bundle", fuzz_bundle}};
   const char* name = std::getenv("HOSTFIT_FUZZ_TARGET");
   // Lower, so that inputs which reach a limit do not eat the run.
   set_limits({.size = 1 << 20, .work = 100'000});

@@ -50,6 +50,9 @@ def test_a_named_driver_brings_the_functions_of_its_release(lab, shop):
         ("NVIDIA A10", 86),
         ("NVIDIA A100-PCIE-40GB", 80),
         ("NVIDIA L40S", 89),
+        ("NVIDIA L2", 89),
+        ("NVIDIA RTX 5880 Ada Generation", 89),
+        ("NVIDIA RTX A400", 86),
         ("Quadro RTX 6000", 75),
         ("NVIDIA RTX A6000", 86),
         ("NVIDIA RTX 6000 Ada Generation", 89),
@@ -158,3 +161,24 @@ def test_jetson_goes_by_its_release(lab, built_with):
     assert "upgrade JetPack" in finding(lab.check(library), "driver-too-old")["fixes"]
     lab.install("usr/local/cuda-12.2/compat/libcuda.so.1.1", soname="libcuda.so.1")
     assert lab.check(library, "--env", "LD_LIBRARY_PATH=/usr/local/cuda-12.2/compat")["findings"] == []
+
+
+def test_an_unnamed_card_is_known_by_its_pci_id(lab, shop):
+    lab.card("Unknown")
+    lab.write("sys/bus/pci/devices/0000:00:00.0/device", "0x2330\n")
+    assert lab.check(shop.library("libplain.so"))["target"]["gpus"] == ["sm_90"]
+
+
+@pytest.mark.parametrize(("function", "expected"), [("cuGraphGetEdges", []), ("cuGraphGetEdges_v2", ["symbol-missing"])])
+def test_a_numbered_function_has_its_own_date(lab, shop, function, expected):
+    # As Debian's libcuda 535 exports them.
+    user = shop.library("libuser.so", f"int {function}(); int f() {{ return {function}(); }}", shop.library("libcuda.so.1"))
+    assert errors(lab.check(user, "--driver", "535.261.03")) == expected
+    assert errors(lab.check(user, "--driver", "550")) == []
+
+
+def test_a_named_driver_brings_its_video_libraries(lab, shop):
+    source = "int cuvidCreateDecoder(); int f() { return cuvidCreateDecoder(); }"
+    user = shop.library("libuser.so", source, shop.library("libnvcuvid.so.1"), shop.library("libnvidia-encode.so.1"))
+    assert errors(lab.check(user, "--driver", "570")) == []
+    assert lab.check(user)["verdict"] == "fails"

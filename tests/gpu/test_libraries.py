@@ -40,6 +40,22 @@ def test_a_missing_part_of_cudnn_fails_at_first_use(lab, cudnn_user, part):
     assert rules(lab.check(cudnn_user)) == ["gpu-not-checked"]
 
 
+def test_cudnn_may_be_told_to_do_with_fewer_parts(lab, cudnn_user):
+    (lab.root / "opt/cudnn/libcudnn_heuristic.so.9").unlink()
+    only_graph = (*_GPU, "--env", "CUDNN_LIB_CONFIG=GRAPH_JIT_ONLY")
+    assert lab.check(cudnn_user, *only_graph)["findings"] == []
+    (lab.root / "opt/cudnn/libcudnn_graph.so.9").unlink()
+    assert errors(lab.check(cudnn_user, *only_graph)) == ["cudnn-part-missing"]
+
+
+def test_a_part_off_the_path_is_mended_by_the_path(lab, cudnn_user):
+    (lab.root / "opt/cudnn/libcudnn_ops.so.9").unlink()
+    _cudnn_part(lab, "usr/local/cuda/lib64", "ops", "9.1.0")
+    (fix,) = finding(lab.check(cudnn_user, *_GPU), "cudnn-part-missing")["fixes"]
+    assert "/usr/local/cuda/lib64" in fix
+    assert lab.check(cudnn_user, *_GPU, "--env", "LD_LIBRARY_PATH=/usr/local/cuda/lib64")["findings"] == []
+
+
 def test_cudnn_8_quotes_the_loader(lab, shop):
     front = _cudnn_part(lab, "usr/lib", "", "8.9.7", ["libcudnn_ops_infer.so.8", "libcudnn_cnn_infer.so.8"])
     _cudnn_part(lab, "usr/lib", "ops_infer", "8.9.7")

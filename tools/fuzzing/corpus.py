@@ -16,7 +16,7 @@ from pathlib import Path
 import zstandard
 
 import package_writer
-from gpu import fatbin_writer
+from gpu import bundle_writer, fatbin_writer
 from harness import cache
 from harness.accuracy import cpu_fixtures
 from harness.userlands import host_root
@@ -187,6 +187,14 @@ class Corpus:
             source += "int cudaRuntimeGetVersion(int *v) { *v = 12040; return 0; }"
             yield self._compile("seed.so", source, "-O2", f"-Wl,-soname,lib{name}.so.9")
 
+    def bundle(self) -> Iterator[bytes]:
+        plain = bundle_writer.bundle("gfx90a:xnack-", "gfx11-generic", "amdgcnspirv")
+        packed = [bundle_writer.compressed(plain, version, "zstd") for version in (1, 2, 3)]
+        for bundles in ([plain], *([each] for each in packed), [bundle_writer.compressed(plain, 2, "zlib"), plain]):
+            yield self._compile("seed.so", bundle_writer.source(*bundles))
+        yield self._compile("seed.so", bundle_writer.kpack_source("lib", "../.kpack/@GFXARCH@.kpack"))
+        yield bundle_writer.kpack_archive("lib", "gfx90a")
+
     def profile(self) -> Iterator[bytes]:
         whole = (self.folder / "root.profile").read_bytes()
         yield whole[:100]
@@ -262,6 +270,7 @@ TARGETS: dict[str, Callable[[Corpus], Iterator[bytes]]] = {
     "cache": Corpus.ld_so_cache,
     "archive": Corpus.archive,
     "fatbin": Corpus.fatbin,
+    "bundle": Corpus.bundle,
     "profile": Corpus.profile,
     "python": Corpus.python,
     "policy": Corpus.policy,

@@ -109,7 +109,7 @@ class HipCodeCheck {
     if (!search.unread.empty()) return report_unread(file, search.unread);
     // The archives come in wheels of their own, which an environment has or lacks, and a wheel does not show.
     const bool is_installed =
-        !deployment_.is_under_test(file.path) || deployment_.artifact().environment() != nullptr;
+        !deployment_.is_under_test(file.path) || deployment_.artifact().wheels().empty();
     Diagnostic finding = is_installed
                              ? gpu_failure("kernel-missing", *file.attempt, file.path, kInvalidHipImage)
                              : gpu_unknown("kernel-unseen", *file.attempt, file.path);

@@ -121,7 +121,8 @@ void read_entry_names(std::string_view constants, const ObjectFacts& object, Cud
       const auto library = cuda_library_named(dependency.name);
       return library && library->stem == entry.stem;
     };
-    if (has_bytes(constants, fmt::format("{0}{1}{0}", '\0', entry.function)) &&
+    const std::string whole = fmt::format("{0}{1}{0}", '\0', entry.function);
+    if ((constants.starts_with(whole.substr(1)) || has_bytes(constants, whole)) &&
         std::ranges::none_of(object.dependencies, is_it))
       add_once(facts.looks_into, entry.stem);
   }

@@ -87,8 +87,19 @@ void look_at_rocm_data(const FileSystem& files, std::string_view library_path) {
   const auto library = rocm_library_named(library_path);
   if (!library || library->data_folder.empty()) return;
   const std::string folder = data_folder_of(files, files.resolve(library_path).path, *library);
+  Strings folders = {folder};
   for (const std::string& name : files.list(folder)) {
-    if (name.starts_with("gfx")) files.list(join_path(folder, name));
+    if (name.starts_with("gfx")) folders.push_back(join_path(folder, name));
+  }
+  // Of the thousands of files, these tell the GPUs.
+  for (const std::string& each : folders) {
+    files.resolve(each + "/TensileLibrary.dat");
+    for (const std::string& name : files.list(each)) {
+      if (std::ranges::any_of(
+              std::array{"TensileLibrary_lazy_", "TensileLibrary_gfx", "TensileLibrary.", "Kernels.so"},
+              [&](const char* start) { return name.starts_with(start); }))
+        files.resolve(join_path(each, name));
+    }
   }
 }
 

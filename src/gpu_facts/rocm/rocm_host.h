@@ -17,7 +17,7 @@ Strings rocm_folders(const FileSystem& files);
 // The releases under /opt, and ROCm's libraries there and in the loader's default folders.
 std::vector<InstalledCudaLibrary> installed_rocm(const FileSystem& files,
                                                  const std::optional<LoaderConfig>& loader);
-// Lists the folders of a library's files for each GPU, so that a profile keeps them.
+// Looks at a library's files for each GPU, so that a profile keeps them.
 void look_at_rocm_data(const FileSystem& files, std::string_view library_path);
 
 }  // namespace hostfit

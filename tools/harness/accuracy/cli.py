@@ -12,11 +12,13 @@ from harness.accuracy import (
     audit_cases,
     cuda_cases,
     damaged_tables,
+    gpu_stacks,
     locks,
     old_cpus,
     other_targets,
     reference_cases,
     remedies,
+    rocm_cases,
     sabotage,
     scoreboard,
     search_paths,
@@ -42,6 +44,10 @@ def main(argv: Sequence[str]) -> int:
             return audit_cases.run(options.hostfit)
         case "cuda":
             return cuda_cases.run(options.hostfit)
+        case "rocm":
+            return rocm_cases.run(options.hostfit)
+        case "stacks":
+            return gpu_stacks.run(options.hostfit)
         case "imports":
             return scoreboard.run(_selection(options), options.hostfit, options.jobs)
         case "sound":
@@ -91,6 +97,9 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("wheels", help="six real wheels on this host and a bare root, and the exp story")
     commands.add_parser("audit", help="deserved tags against auditwheel's, and SARIF against its schema")
     commands.add_parser("cuda", help="cuobjdump's lists, real CUDA wheels, and CUDA's own errors")
+    commands.add_parser("rocm", help="the gfx targets of real files, against llvm-objdump's")
+    commands.add_parser("stacks", help="five real GPU stacks, each broken and working, and real drivers' functions")
+    commands.add_parser("gpu", help="real launches on this machine's NVIDIA GPU")
     commands.add_parser("loader", add_help=False, help="rule cases and random graphs on the real loaders")
 
     imports = commands.add_parser("imports", help="the scoreboard of real imports")

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from harness import cache
+from harness.userlands import private_apt
 
 _SUITE = "bookworm"  # the Debian release that has Python 3.11
 _TRIPLET = "x86_64-linux-musl"

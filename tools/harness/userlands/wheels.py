@@ -59,7 +59,8 @@ def site_packages(package: catalog.Package) -> Path:
 def _download_batch(wheels: list[str], abi: str, platform: str, folder: Path) -> None:
     cache.progress(f"downloading {len(wheels)} wheels tagged {abi}-{platform}")
     requirements = ["{}=={}".format(*parse_wheel_filename(wheel)[:2]) for wheel in wheels]
-    options = ["--no-deps", "--only-binary=:all:", "--no-cache-dir", "--python-version=3.11"]
+    python = f"3.{abi[3:]}" if abi.startswith("cp3") else "3.11"
+    options = ["--no-deps", "--only-binary=:all:", "--no-cache-dir", f"--python-version={python}"]
     options += [f"--abi={abi}", f"--platform={platform}"]
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
         cache.run([*pythons.tool("pip"), "download", *options, "--dest", scratch, *requirements])
