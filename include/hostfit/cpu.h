@@ -31,7 +31,7 @@ struct CpuFeatureUse {
   std::string feature;  // as /proc/cpuinfo spells it
   std::string title;    // "AVX2"
   // At load "executed", "refusal", "isa-note" or "attributes"; in use "reached" or "compiled"; dispatched
-  // "guarded" or "variant"; else "present".
+  // "guarded" or "variant"; not reached "not-reached" or "undecided"; else "present".
   std::string reason;
   CpuEvidence evidence;
   std::vector<std::string> files;
@@ -66,6 +66,8 @@ struct CpuRequirements {
   CpuCoverage coverage;
   // In 32-bit ARM, ppc64le and s390x code, whose guards are not evaluated.
   std::vector<CpuFeatureUse> present;
+  // In a file that tests the CPU, but was not seen to test for these.
+  std::vector<CpuFeatureUse> not_reached;
 };
 
 }  // namespace hostfit

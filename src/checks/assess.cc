@@ -38,6 +38,7 @@ constexpr auto kChecks = std::to_array<Diagnostics (*)(const Evidence&)>({
     check_declared_glibc,
     [](const Evidence& evidence) { return check_cpu(cpu_case(evidence)); },
     [](const Evidence& evidence) { return check_cpu_vendor(cpu_case(evidence)); },
+    [](const Evidence& evidence) { return check_page_size(evidence.simulation); },
     check_numpy_abi,
     check_free_threading,
     [](const Evidence& evidence) { return check_gpu_use(gpu_case(evidence)); },

@@ -24,8 +24,9 @@ struct NeedGroup {
 };
 
 struct NeedGroups {
-  NeedGroup fatal;     // the import or start certainly ends there
-  NeedGroup optional;  // a load that may not be made, or whose refusal is caught
+  NeedGroup fatal;      // the import or start certainly ends there
+  NeedGroup optional;   // a load that may not be made, or whose refusal is caught
+  NeedGroup undecided;  // built for it, and perhaps not past start-up
   NeedGroup in_use;
   NeedGroup present;  // in scanned code, perhaps behind a CPU test
 };
@@ -47,9 +48,14 @@ NeedGroups group_needs(const CpuCase& evidence) {
     const Attempt& attempt = evidence.simulation.attempts[need.attempt];
     const bool is_reported = groups.fatal.features[need.feature] ||
                              contains(groups.optional.files, normal_path(need.evidence.file));
-    if (!need.is_at_load() && !is_reported)
-      (need.is_required() ? groups.in_use : groups.present).add(need, attempt);
+    if (need.is_at_load() || is_reported) continue;
+    const bool is_undecided = need.may_stop_load && attempt.is_mandatory() && groups.fatal.first == nullptr;
+    (is_undecided         ? groups.undecided
+     : need.is_required() ? groups.in_use
+                          : groups.present)
+        .add(need, attempt);
   }
+  if ((groups.in_use.features & ~groups.undecided.features).none()) groups.in_use = {};
   return groups;
 }
 
@@ -167,6 +173,14 @@ Diagnostics check_cpu(const CpuCase& evidence) {
     findings.back().is_met_first = !fails_earlier(evidence.simulation, groups.fatal.first->attempt);
   }
   if (groups.optional.first != nullptr) findings.push_back(finding_at_load(evidence, groups.optional, false));
+  if (groups.undecided.first != nullptr) {
+    Diagnostic& finding =
+        findings.emplace_back(finding_of_needs(evidence, groups.undecided, "when it is used"));
+    finding.rule = "cpu-undecided";
+    finding.severity = Severity::kUnknown;
+    finding.stage = Stage::kCrashAtImport;
+    finding.message += ", and its start-up could not be shown to do without";
+  }
   if (groups.in_use.first != nullptr) {
     Diagnostic& finding = findings.emplace_back(finding_of_needs(evidence, groups.in_use, "when it is used"));
     finding.rule = "cpu-in-use";
@@ -176,6 +190,44 @@ Diagnostics check_cpu(const CpuCase& evidence) {
   // It would add nothing to a crash.
   if (groups.present.first != nullptr && groups.fatal.first == nullptr)
     findings.push_back(note_of_presence(evidence, groups.present));
+  return findings;
+}
+
+Diagnostics check_page_size(const Simulation& simulation) {
+  Diagnostics findings;
+  const auto& startup = simulation.startup;
+  for (size_t index = 0; startup && index < startup->survivals.size(); ++index) {
+    const Survival& survival = startup->survivals[index];
+    if (!survival.refusal) continue;
+    const isa::CodeLoad& load = startup->code.loads()[index];
+    const Attempt& attempt = simulation.attempts[load.attempt];
+    const isa::Outcome& refusal = *survival.refusal;
+    const std::string file =
+        normal_path((refusal.trail.empty() ? &load.root() : refusal.trail.back().image)->file().path);
+    const bool dies = survival.kind == Survival::Kind::kDies;
+    Diagnostic& finding = findings.emplace_back(Diagnostic{
+        .rule = "page-size-refused",
+        .severity = !attempt.is_mandatory() ? Severity::kWarning
+                    : dies                  ? Severity::kError
+                                            : Severity::kUnknown,
+        .stage = attempt.is_mandatory() ? Stage::kCrashAtImport : Stage::kFeatureUnavailable,
+        .message = fmt::format("was built for smaller pages than this target's, of {} KiB",
+                               *startup->page_size / 1024),
+        .loader_message = refusal.message.empty() && refusal.kind == isa::Outcome::Kind::kAborts
+                              ? "Aborted"
+                              : refusal.message,
+        .cause = fmt::format("{} asks for the page size as it starts, and {}", base_name(file),
+                             dies ? "gives up" : "its allocator then gives no memory"),
+        .files = {file},
+        .through = attempt.through,
+        .fixes =
+            {fix::rebuild(
+                 "build it for 64 KiB pages, which serves smaller ones too; for jemalloc, --with-lg-page=16"),
+             fix::on_target("use a kernel with 4 KiB pages")},
+        .concerns = {HostPart::kPageSize}});
+    finding.through.push_back(ChainStep::file(normal_path(attempt.path)));
+    if (!attempt.is_mandatory() && attempt.lost) finding.lost = {*attempt.lost};
+  }
   return findings;
 }
 

@@ -14,6 +14,8 @@ struct CpuCase {
 
 Diagnostics check_cpu(const CpuCase& evidence);
 Diagnostics check_cpu_vendor(const CpuCase& evidence);
+// Start-up code that refuses the size of the pages.
+Diagnostics check_page_size(const Simulation& simulation);
 
 // What the answer would hang on, had the target a CPU.
 Strings cpu_assumptions(const CpuCase& evidence);

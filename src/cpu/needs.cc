@@ -20,19 +20,16 @@ using isa::FeatureSet;
 using isa::LoadWalk;
 using Reason = CpuNeed::Reason;
 
-using Censuses = std::map<FactsPointer, isa::Census>;
-
 // What was found for earlier targets.
 struct CpuMemo {
   std::mutex lock;
-  Censuses censuses;
   std::map<std::shared_ptr<const Startup>, CpuNeeds> needs;
 };
 
 class NeedFinder {
  public:
-  NeedFinder(const CodeLoads& code, Session& session, Censuses& known)
-      : code_(code), session_(session), known_(known), found_{code.family()} {}
+  NeedFinder(const CodeLoads& code, Session& session)
+      : code_(code), session_(session), found_{code.family()} {}
 
   void add_walk(const isa::ProcessWalk& walk) {
     for (size_t index = 0; index < walk.loads.size(); ++index) {
@@ -58,27 +55,38 @@ class NeedFinder {
     }
   }
 
-  void count_all() { count(code_.images()); }
-
-  // Counts the files that it costs little to count, or whose sample says that it is worth it.
-  void count_likely() {
-    constexpr uint64_t kCheapCode = 16384;
-    std::vector<const CodeImage*> likely;
-    for (const CodeImage* image : code_.images()) {
-      if (image->code_size() <= kCheapCode || isa::looks_like_avx_throughout(*image)) likely.push_back(image);
+  void add_deaths(const std::vector<Survival>& survivals) {
+    for (size_t index = 0; index < survivals.size(); ++index) {
+      const auto& death = survivals[index].death;
+      if (death && survivals[index].kind == Survival::Kind::kDies) {
+        add({.reason = Reason::kExecuted,
+             .feature = death->feature,
+             .attempt = code_.loads()[index].attempt,
+             .last_words = "Illegal instruction"},
+            death->trail);
+      }
     }
-    count(likely);
+  }
+
+  void count(const std::vector<const CodeImage*>& images) {
+    const auto censuses = isa::take_census(images, session_);
+    for (size_t index = 0; index < images.size(); ++index) censuses_[images[index]] = censuses[index];
   }
 
   // Among the files that were counted, those that use a feature and cannot be choosing when to.
-  void add_compiled(const FeatureSet& has) {
+  void add_compiled(const FeatureSet& has, const std::vector<Survival>& survivals = {}) {
     std::set<const CodeImage*> done;
     for (const CodeLoad& load : code_.loads()) {
+      const bool is_undecided =
+          !survivals.empty() && survivals[&load - code_.loads().data()].kind == Survival::Kind::kUndecided;
       for (const CodeImage* image : load.scope) {
         if (!censuses_.contains(image) || !done.insert(image).second) continue;
         for (const auto& [feature, address] : censuses_[image]->first_use) {
           if (!has[feature] && is_compiled_for(feature, *image, load))
-            add({.reason = Reason::kCompiled, .feature = feature, .attempt = load.attempt},
+            add({.reason = Reason::kCompiled,
+                 .feature = feature,
+                 .attempt = load.attempt,
+                 .may_stop_load = is_undecided && !isa::features()[feature].silent},
                 {{image, address}});
         }
       }
@@ -94,11 +102,26 @@ class NeedFinder {
     }
   }
 
-  void add_the_rest() {
+  // A feature is dispatched when a CPU that has it was seen to take a way there that the oldest did not.
+  void add_the_rest(const isa::ProcessWalk& oldest, const isa::ProcessWalk& newest) {
+    FeatureSet chosen = newest.features_met & ~oldest.features_met;
+    for (const auto& function : newest.chosen_functions) {
+      if (!oldest.chosen_functions.contains(function))
+        chosen |= isa::features_of_function(*function.first, function.second);
+    }
     for (const CodeImage* image : code_.images()) {
-      const Reason reason = contains(code_.variants(), image) ? Reason::kVariant : Reason::kGuarded;
-      for (const auto& [feature, address] : censuses_[image]->first_use)
-        add({reason, feature}, {{image, address}});
+      const isa::Census& census = *censuses_[image];
+      for (const auto& [feature, address] : census.first_use) {
+        // Each of the outline atomics holds its own test.
+        const bool is_outlined =
+            isa::features()[feature].name == "atomics" && census.lse_functions == 0 && census.tests_cpu;
+        add({contains(code_.variants(), image) ? Reason::kVariant
+             : chosen[feature] || is_outlined  ? Reason::kGuarded
+             : oldest.features_met[feature]    ? Reason::kUndecided
+                                               : Reason::kNotReached,
+             feature},
+            {{image, address}});
+      }
     }
   }
 
@@ -125,15 +148,6 @@ class NeedFinder {
   }
 
  private:
-  void count(const std::vector<const CodeImage*>& images) {
-    std::vector<const CodeImage*> uncounted = images;
-    std::erase_if(uncounted, [&](const CodeImage* image) { return known_.contains(image->file().facts); });
-    std::vector<isa::Census> censuses = isa::take_census(uncounted, session_);
-    for (size_t index = 0; index < uncounted.size(); ++index)
-      known_[uncounted[index]->file().facts] = std::move(censuses[index]);
-    for (const CodeImage* image : images) censuses_[image] = &known_[image->file().facts];
-  }
-
   bool tests_cpu(const CodeImage& image) {
     count({&image});
     return censuses_[&image]->tests_cpu;
@@ -143,13 +157,14 @@ class NeedFinder {
     const auto tests = [&](const CodeImage* each) { return tests_cpu(*each); };
     const isa::Census& census = *censuses_[&image];
     // A static program holds the C library's own variants, and tests that no import betrays.
-    const bool is_static = image.file().facts->is_program() && image.file().facts->interpreter.empty();
-    if (!census.is_avx_throughout())
+    const bool is_static = isa::is_static_program(image);
+    const bool is_lse = isa::features()[feature].name == "atomics" && census.is_lse_throughout();
+    if (!census.is_avx_throughout() && !is_lse)
       return !census.tests_cpu && !is_static && std::ranges::none_of(load.scope, tests);
     // A library of kernels may be called only after the test in a file that needs it.
     if (std::any_of(load.scope.begin(), std::ranges::find(load.scope, &image), tests)) return false;
     constexpr size_t kEnoughToTell = 16;
-    return !census.tests_cpu ||
+    return !census.tests_cpu || is_lse ||
            (isa::features()[feature].name == "avx" && census.avx_functions >= kEnoughToTell);
   }
 
@@ -207,13 +222,27 @@ class NeedFinder {
 
   const CodeLoads& code_;
   Session& session_;
-  Censuses& known_;
+
   CpuNeeds found_;
   std::map<const CodeImage*, const isa::Census*> censuses_;
   std::map<const CodeImage*, isa::SourceLookup> lookups_;
   std::set<std::tuple<Reason, size_t, const CodeImage*, size_t>> listed_;
   std::set<std::pair<Reason, size_t>> described_;
 };
+
+// On the oldest CPU, for the loads that the walk has not seen stopped.
+std::vector<Survival> survey_survivals(const CodeLoads& code, const isa::ProcessWalk& walk,
+                                       Session& session) {
+  std::vector<bool> wanted;
+  for (const CodeLoad& load : code.loads()) {
+    const auto uses_any = [](const isa::Census* census) { return !census->first_use.empty(); };
+    wanted.push_back(!walk.loads[wanted.size()].is_stopped() &&
+                     std::ranges::any_of(isa::take_census(load.scope, session), uses_any));
+  }
+  return try_to_survive(code, wanted,
+                        {.processor = {code.family()}, .is_set = [](const std::string&) { return false; }},
+                        session);
+}
 
 }  // namespace
 
@@ -225,10 +254,11 @@ CpuNeeds find_cpu_needs(const Simulation& simulation, Session& session) {
   const std::scoped_lock lock(memo.lock);
   if (const auto known = memo.needs.find(startup); known != memo.needs.end()) return known->second;
 
-  NeedFinder finder(startup->code, session, memo.censuses);
+  NeedFinder finder(startup->code, session);
   for (const isa::ProcessWalk& walk : startup->walks) finder.add_walk(walk);
-  startup->is_deep ? finder.count_all() : finder.count_likely();
-  finder.add_compiled(startup->processor.has);
+  finder.add_deaths(startup->survivals);
+  finder.count(startup->counted);
+  finder.add_compiled(startup->processor.has, startup->survivals);
   return memo.needs[startup] = finder.finish(startup->walks.front());
 }
 
@@ -240,13 +270,18 @@ CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, Session& sessi
     const NativeFile& file = input.native_files()[index];
     return FileSystem(input.mounts[file.mount].tree).read(file.path).value_or(Bytes());
   });
-  Censuses censuses;
-  NeedFinder finder(code, session, censuses);
-  finder.count_all();
+  NeedFinder finder(code, session);
+  finder.count(code.images());
   finder.add_notes();
   LoadWalk::Setting setting{{family}, isa::kDeepWalk, [](const std::string&) { return false; }};
-  const isa::ProcessWalk first = isa::walk_process(code, setting, isa::WalkExtent::kLoadingAndUse, session);
+  const isa::ProcessWalk first = isa::walk_process(code, setting, isa::WalkExtent::kSurvey, session);
   finder.add_walk(first);
+  const std::vector<Survival> survivals = survey_survivals(code, first, session);
+  finder.add_deaths(survivals);
+  LoadWalk::Setting able = setting;
+  able.processor = {family, isa::all_features(family), "Intel"};
+  const isa::ProcessWalk newest =
+      first.has_asked_the_cpu ? isa::walk_process(code, able, isa::WalkExtent::kSurvey, session) : first;
   if (first.has_asked_the_cpu) {
     // What follows a guard is met only on a CPU that passes it, and may need more than the guard tests.
     const std::vector<FeatureSet> steps =
@@ -262,7 +297,7 @@ CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, Session& sessi
     }
   }
   finder.add_compiled({});
-  finder.add_the_rest();
+  finder.add_the_rest(first, newest);
   return finder.finish(first);
 }
 

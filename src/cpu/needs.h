@@ -8,7 +8,7 @@
 namespace hostfit {
 
 struct CpuNeed {
-  // By class: required at load, required in use, dispatched, present.
+  // By class: required at load, required in use, dispatched, not reached, present.
   enum class Reason {
     kExecuted,
     kRefusal,
@@ -18,6 +18,8 @@ struct CpuNeed {
     kCompiled,
     kGuarded,
     kVariant,
+    kUndecided,
+    kNotReached,
     kPresent
   };
   Reason reason = Reason::kExecuted;
@@ -27,6 +29,7 @@ struct CpuNeed {
   // How a load that needs it ends without it.
   std::string exception;
   std::string last_words;
+  bool may_stop_load = false;  // it was compiled for that, and its start-up was not shown to survive
 
   bool is_at_load() const { return reason <= Reason::kAttributes; }
   bool is_required() const { return reason <= Reason::kCompiled; }

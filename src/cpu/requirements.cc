@@ -8,8 +8,8 @@ namespace hostfit {
 namespace {
 
 // In the order of CpuNeed::Reason.
-constexpr std::array kReasonNames = {"executed", "refusal", "isa-note", "attributes", "reached",
-                                     "compiled", "guarded", "variant",  "present"};
+constexpr std::array kReasonNames = {"executed", "refusal", "isa-note",  "attributes",  "reached", "compiled",
+                                     "guarded",  "variant", "undecided", "not-reached", "present"};
 
 struct SurveyMemo {
   std::mutex lock;
@@ -33,6 +33,7 @@ CpuRequirements classify_needs(CpuNeeds found, std::string architecture) {
   isa::FeatureSet in_use;
   const auto class_of = [&](const CpuNeed& need) {
     if (need.reason == CpuNeed::Reason::kPresent) return &requirements.present;
+    if (need.reason > CpuNeed::Reason::kVariant) return &requirements.not_reached;
     return need.is_at_load()    ? &requirements.required_at_load
            : need.is_required() ? &requirements.required_in_use
                                 : &requirements.dispatched;

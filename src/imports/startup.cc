@@ -1,4 +1,5 @@
 #include "imports/startup.h"
+#include "isa/census.h"
 
 namespace hostfit {
 namespace {
@@ -26,6 +27,9 @@ struct WalkKey {
 
   isa::Processor processor;
   bool is_deep = false;
+  bool has_cpu = false;
+  std::optional<uint64_t> page_size;
+  PythonBuild build;
   std::set<std::string> variables;  // that are set
   std::vector<LoadedFile> files;
   Strings unread_files;
@@ -49,6 +53,7 @@ std::vector<FactsPointer> facts_of(const std::vector<const isa::CodeImage*>& ima
 WalkKey key_of(const Startup& startup, const Environment& environment) {
   WalkKey key{.processor = startup.processor,
               .is_deep = startup.is_deep,
+              .page_size = startup.page_size,
               .unread_files = startup.code.unread_files()};
   for (const auto& [name, value] : environment) key.variables.insert(name);
   for (const isa::CodeImage* image : startup.code.images()) key.files.push_back(image->file());
@@ -85,6 +90,46 @@ std::vector<isa::ProcessWalk> walks_of(const isa::CodeLoads& code, const WalkKey
     walks.push_back(isa::walk_process(code, setting, isa::WalkExtent::kLoading, session));
   }
   return walks;
+}
+
+// On a current CPU: the files that it costs little to count, or whose sample says that it is worth it.
+std::vector<const isa::CodeImage*> images_to_count(const Startup& startup) {
+  constexpr uint64_t kCheapCode = 16384;
+  std::vector<const isa::CodeImage*> images = startup.code.images();
+  std::erase_if(images, [&](const isa::CodeImage* image) {
+    return !startup.is_deep && image->code_size() > kCheapCode && !isa::looks_like_avx_throughout(*image);
+  });
+  return images;
+}
+
+bool asks_for_page_size(const isa::CodeImage& image) {
+  return std::ranges::any_of(image.file().facts->references, [](const Reference& reference) {
+    return reference.name == "sysconf" || reference.name == "getpagesize" || reference.name == "getauxval";
+  });
+}
+
+// The loads that bring a file which could stop them, and that the walks have not already seen stopped.
+std::vector<bool> loads_in_doubt(const Startup& startup, bool has_cpu, Session& session) {
+  std::set<const isa::CodeImage*> suspects;
+  const auto censuses = isa::take_census(startup.counted, session);
+  for (size_t index = 0; has_cpu && index < censuses.size(); ++index) {
+    const isa::Census& census = *censuses[index];
+    const auto is_lacking = [&](const auto& use) { return !startup.processor.has[use.first]; };
+    if (std::ranges::any_of(census.first_use, is_lacking) &&
+        (startup.is_deep || !census.tests_cpu || census.is_avx_throughout()))
+      suspects.insert(startup.counted[index]);
+  }
+  for (const isa::CodeImage* image : startup.code.images()) {
+    if (startup.page_size && asks_for_page_size(*image)) suspects.insert(image);
+  }
+  std::vector<bool> wanted;
+  for (const isa::CodeLoad& load : startup.code.loads()) {
+    const bool has_sighting = has_cpu && !startup.walks.front().loads[wanted.size()].sightings.empty();
+    const auto is_suspect = [&](const isa::CodeImage* image) { return suspects.contains(image); };
+    wanted.push_back((has_sighting || std::ranges::any_of(load.scope, is_suspect)) &&
+                     !(has_cpu && startup.stops(load.attempt)));
+  }
+  return wanted;
 }
 
 // Scanning decodes all of the code, and says nothing unless there is a CPU to compare with.
@@ -125,6 +170,8 @@ bool Startup::stops(size_t load) const {
   }
   const auto found = std::ranges::lower_bound(code.loads(), load, {}, &isa::CodeLoad::attempt);
   if (found == code.loads().end() || found->attempt != load) return false;
+  if (!survivals.empty() && survivals[found - code.loads().begin()].kind == Survival::Kind::kDies)
+    return true;
   return std::ranges::any_of(walks, [&](const isa::ProcessWalk& walk) {
     return walk.loads[found - code.loads().begin()].is_stopped();
   });
@@ -142,13 +189,26 @@ std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
   const auto startup = std::make_shared<Startup>(
       Startup{code_of(deployment, loads, *family), processor, target.cpu && !is_current(processor)});
 
+  constexpr uint64_t kUsualPage = 4096;
+  if (target.page_size > kUsualPage) startup->page_size = target.page_size;
   WalkKey key = key_of(*startup, target.environment);
+  key.has_cpu = target.cpu.has_value();
+  if (const auto& python = deployment.python())
+    key.build = {python->interpreter.version.minor, python->interpreter.version.free_threaded};
   auto& memo = memo_of<StartupMemo>(deployment.session());
   const std::scoped_lock lock(memo.lock);
   for (const auto& [other, known] : memo.known) {
     if (other == key) return known;
   }
   startup->walks = walks_of(startup->code, key, deployment.session());
+  startup->counted = images_to_count(*startup);
+  // Without a CPU, only the page size is on trial.
+  SurvivalSetting setting{processor, startup->page_size,
+                          [&](const std::string& name) { return key.variables.contains(name); }, key.build};
+  if (!target.cpu) setting.processor.has = isa::all_features(*family);
+  startup->survivals =
+      try_to_survive(startup->code, loads_in_doubt(*startup, key.has_cpu, deployment.session()), setting,
+                     deployment.session());
   memo.known.emplace_back(std::move(key), startup);
   return startup;
 }

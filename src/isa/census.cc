@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <mutex>
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "isa/descent.h"
@@ -14,7 +15,7 @@ class Counter {
   Counter(const CodeImage& image, Census& census) : image_(image), census_(census), descent_(image) {}
 
   void count_function(Range bounds, bool is_described) {
-    uses_sse_ = uses_avx_ = has_jump_table_ = false;
+    uses_sse_ = uses_avx_ = uses_lse_ = uses_exclusives_ = has_jump_table_ = false;
     const auto visit = [&](uint64_t address, const Instruction& instruction) { note(address, instruction); };
     descent_.begin(bounds);
     bounds_ = bounds;
@@ -26,6 +27,7 @@ class Counter {
       }
     }
     census_.avx_functions += uses_avx_ ? 1 : 0;
+    census_.lse_functions += uses_lse_ && !uses_exclusives_ ? 1 : 0;
     census_.sse_functions += uses_sse_ && !uses_avx_ ? 1 : 0;
   }
 
@@ -36,6 +38,7 @@ class Counter {
     census_.tests_cpu |= form.tests_cpu;
     uses_sse_ |= form.vectors == VectorEncoding::kSse;
     uses_avx_ |= form.vectors == VectorEncoding::kAvx;
+    if (image_.family() == Family::kAarch64) note_atomics(address);
     has_jump_table_ |= form.flow == Flow::kJump && !form.has_target;
     if (form.has_target && !bounds_.holds(instruction.target)) {
       // Most calls go where a recent one went.
@@ -47,6 +50,14 @@ class Counter {
     if (!form.has_needs || (form.needs & ~seen_).none()) return;
     seen_ |= form.needs;
     for (const size_t feature : members(form.needs)) census_.first_use.try_emplace(feature, address);
+  }
+
+  void note_atomics(uint64_t address) {
+    const uint32_t word = ByteReader(image_.code_at(address), "code").u32(0);
+    uses_exclusives_ |= (word & 0x3fc00000) == 0x08400000 && ((word & 0x00200000) == 0 || word >> 31 != 0);
+    // LDADD, SWP and the like; and CAS.
+    uses_lse_ |=
+        ((word & 0x3f200c00) == 0x38200000 && (word & 0xf000) <= 0x8000) || (word & 0x3fa07c00) == 0x08a07c00;
   }
 
   template <typename Visit>
@@ -73,6 +84,8 @@ class Counter {
   std::array<uint64_t, 1024> recent_{};
   bool uses_sse_ = false;
   bool uses_avx_ = false;
+  bool uses_lse_ = false;
+  bool uses_exclusives_ = false;
   bool has_jump_table_ = false;
 };
 
@@ -90,6 +103,7 @@ void add_share(Census& whole, const Census& part) {
   whole.tests_cpu |= part.tests_cpu;
   whole.sse_functions += part.sse_functions;
   whole.avx_functions += part.avx_functions;
+  whole.lse_functions += part.lse_functions;
   whole.called.insert(whole.called.end(), part.called.begin(), part.called.end());
   whole.decoded_bytes += part.decoded_bytes;
   whole.undecodable += part.undecodable;
@@ -126,9 +140,12 @@ void count_undescribed(const CodeImage& image, std::set<uint64_t> starts, Census
   }
 }
 
-}  // namespace
+struct CensusMemo {
+  std::mutex lock;
+  std::map<FactsPointer, Census> known;
+};
 
-std::vector<Census> take_census(const std::vector<const CodeImage*>& images, Session& session) {
+std::vector<Census> count_images(const std::vector<const CodeImage*>& images, Session& session) {
   constexpr size_t kFunctionsInShare = 512;
   std::vector<Share> shares;
   for (size_t image = 0; image < images.size(); ++image) {
@@ -161,6 +178,30 @@ std::vector<Census> take_census(const std::vector<const CodeImage*>& images, Ses
     std::ranges::sort(census.called);
   });
   return censuses;
+}
+
+}  // namespace
+
+std::vector<const Census*> take_census(const std::vector<const CodeImage*>& images, Session& session) {
+  auto& memo = memo_of<CensusMemo>(session);
+  const std::scoped_lock lock(memo.lock);
+  std::vector<const CodeImage*> uncounted = images;
+  std::erase_if(uncounted, [&](const CodeImage* image) { return memo.known.contains(image->file().facts); });
+  std::vector<Census> counted = count_images(uncounted, session);
+  for (size_t index = 0; index < uncounted.size(); ++index)
+    memo.known[uncounted[index]->file().facts] = std::move(counted[index]);
+  std::vector<const Census*> censuses;
+  censuses.reserve(images.size());
+  for (const CodeImage* image : images) censuses.push_back(&memo.known.at(image->file().facts));
+  return censuses;
+}
+
+FeatureSet features_of_function(const CodeImage& image, uint64_t address) {
+  Census census;
+  Counter(image, census).count_function(function_bounds(image, address), false);
+  FeatureSet used;
+  for (const auto& [feature, place] : census.first_use) used.set(feature);
+  return used;
 }
 
 bool imports_cpu_test(const ObjectFacts& facts) {

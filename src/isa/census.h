@@ -15,6 +15,8 @@ struct Census {
   bool tests_cpu = false;
   size_t sse_functions = 0;
   size_t avx_functions = 0;
+  // On AArch64: those with ARMv8.1 atomics and not the older ones, which a CPU test would choose between.
+  size_t lse_functions = 0;
   std::vector<uint64_t> called;  // sorted: what is called directly, or has its address taken
 
   uint64_t code_bytes = 0;
@@ -23,10 +25,14 @@ struct Census {
 
   // With AVX on, a compiler encodes every vector instruction anew. Libraries linked in make up the rest.
   bool is_avx_throughout() const { return avx_functions > 4 * sse_functions; }
+  bool is_lse_throughout() const { return lse_functions >= 3; }
 };
 
-// One for each image. The work is spread over the session's threads, and the result does not depend on them.
-std::vector<Census> take_census(const std::vector<const CodeImage*>& images, Session& session);
+// One for each image, taken once in a session. The work is spread over its threads, and the result does not
+// depend on them.
+std::vector<const Census*> take_census(const std::vector<const CodeImage*>& images, Session& session);
+// What one function needs.
+FeatureSet features_of_function(const CodeImage& image, uint64_t address);
 // Whether the file imports something that may tell it which CPU it is on.
 bool imports_cpu_test(const ObjectFacts& facts);
 // A guess at `is_avx_throughout` from a few functions.

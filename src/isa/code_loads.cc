@@ -36,6 +36,10 @@ bool is_c_library(const ObjectFacts& facts) {
                              [](const SymbolVersion& version) { return version.name.starts_with("GLIBC_"); });
 }
 
+bool is_static_program(const CodeImage& image) {
+  return image.file().facts->is_program() && image.file().facts->interpreter.empty();
+}
+
 bool names_cpu(std::string_view part) {
   const std::string word = lower_case(part);
   const auto is_feature = [&](const Feature& each) {

@@ -68,4 +68,6 @@ bool names_cpu(std::string_view part);
 // "core" for "pkg/core.abi3.so".
 std::string_view module_name_of(const CodeImage& image);
 
+bool is_static_program(const CodeImage& image);
+
 }  // namespace hostfit::isa

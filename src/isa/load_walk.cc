@@ -1,6 +1,7 @@
 #include "isa/load_walk.h"
 
 #include "base/error.h"
+#include "elf/sections.h"
 
 namespace hostfit::isa {
 namespace {
@@ -30,6 +31,22 @@ class Allowance {
 };
 
 }  // namespace
+
+std::vector<Value> constructors_of(const Module& module, AddressSpace& memory) {
+  const CodeImage& image = *module.image;
+  std::vector<Value> constructors;
+  if (image.init_function() != 0) constructors.push_back(Value::of(module.base + image.init_function()));
+  Range array = image.init_array();
+  // Without a dynamic section, only the section table tells where it is.
+  if (array.size() == 0 && is_static_program(image)) {
+    const ElfSections sections(image.bytes().view(), image.format());
+    if (const ElfSection* section = sections.named(".init_array"))
+      array = {section->address, section->address + section->bytes.size()};
+  }
+  for (uint64_t at = array.start; at < array.end; at += 8)
+    constructors.push_back(memory.peek(module.base + at));
+  return constructors;
+}
 
 LoadWalk::Loaded LoadWalk::load(const CodeLoad& load) {
   std::vector<Module*> added;
@@ -74,10 +91,9 @@ std::optional<Outcome> LoadWalk::initialise(Module& module, const CodeLoad& load
   walker_.set_in_module_init(false);
   choose_indirect_functions(module);
 
-  std::vector<Value> constructors;
-  if (image.init_function() != 0) constructors.push_back(Value::of(module.base + image.init_function()));
-  for (uint64_t at = image.init_array().start; at < image.init_array().end; at += 8)
-    constructors.push_back(walker_.memory().peek(module.base + at));
+  const std::vector<Value> constructors = constructors_of(module, walker_.memory());
+  // Its C library's own start-up is passed over.
+  module.is_stale |= is_static_program(image);
   const CodeLoad::Kind kind = &image == &load.root() ? load.kind : CodeLoad::Kind::kLibrary;
   const uint64_t budget = budget_.of(image);
   const uint64_t kept = kind == CodeLoad::Kind::kLibrary ? 0 : budget / 3;
@@ -90,6 +106,7 @@ std::optional<Outcome> LoadWalk::initialise(Module& module, const CodeLoad& load
   walker_.set_in_module_init(kind == CodeLoad::Kind::kModule);
   if (kind == CodeLoad::Kind::kModule) return import_module(module, kept + allowance.left());
   if (kind == CodeLoad::Kind::kProgram) {
+    if (is_static_program(image)) walker_.expect_main();
     Outcome outcome =
         walker_.enter(Value::of(module.base + image.entry_point()), {}, kept + allowance.left());
     if (ends_badly(outcome)) return outcome;

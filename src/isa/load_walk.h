@@ -48,6 +48,7 @@ class LoadWalk {
   std::vector<Used> use(const CodeLoad& load);
 
   const Walker& walker() const { return walker_; }
+  Walker& walker() { return walker_; }
   // Files whose tables proved damaged on the way.
   const Strings& unread_files() const { return unread_files_; }
 
@@ -62,6 +63,9 @@ class LoadWalk {
   std::map<const CodeImage*, std::vector<uint64_t>> methods_;
   Strings unread_files_;
 };
+
+// DT_INIT and the entries of the init array.
+std::vector<Value> constructors_of(const Module& module, AddressSpace& memory);
 
 // The features, of those that the CPU lacks, without which a load refuses. None when it refuses with them
 // too.

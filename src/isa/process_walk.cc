@@ -18,6 +18,7 @@ bool crashes(const Sighting& sighting) {
 ProcessWalk walk_process(const CodeLoads& code, const LoadWalk::Setting& setting, WalkExtent extent,
                          const Session& session) {
   LoadWalk walk(setting);
+  if (extent == WalkExtent::kSurvey) walk.walker().note_chosen_functions();
   // Most refusals have nothing to do with the CPU. One more process, on a CPU that has everything, shows that
   // for all loads, and follows the libraries that they share once.
   LoadWalk::Setting able = setting;
@@ -34,12 +35,14 @@ ProcessWalk walk_process(const CodeLoads& code, const LoadWalk::Setting& setting
       walked.demanded = features_demanded(load, setting);
     }
   }
-  for (size_t index = 0; extent == WalkExtent::kLoadingAndUse && index < code.loads().size(); ++index) {
+  for (size_t index = 0; extent != WalkExtent::kLoading && index < code.loads().size(); ++index) {
     throw_if_cancelled(session);
     process.loads[index].used = walk.use(code.loads()[index]);
   }
   process.has_asked_the_cpu = walk.walker().has_asked_the_cpu();
   process.counts = walk.walker().counts();
+  process.features_met = walk.walker().features_met();
+  process.chosen_functions = walk.walker().chosen_functions();
   process.unread_files = walk.unread_files();
   return process;
 }

@@ -26,10 +26,13 @@ struct ProcessWalk {
   std::vector<WalkedLoad> loads;  // one for each of the CodeLoads
   bool has_asked_the_cpu = false;
   WalkCounts counts;
+  FeatureSet features_met;
+  std::set<std::pair<const CodeImage*, uint64_t>>
+      chosen_functions;  // only when the use is followed for a survey
   Strings unread_files;
 };
 
-enum class WalkExtent { kLoading, kLoadingAndUse };
+enum class WalkExtent { kLoading, kLoadingAndUse, kSurvey };
 
 ProcessWalk walk_process(const CodeLoads& code, const LoadWalk::Setting& setting, WalkExtent extent,
                          const Session& session);

@@ -43,6 +43,8 @@ Outcome Walker::enter(const Value& function, const std::vector<Value>& arguments
   } else if (has_thrown_) {
     outcome_.kind = Outcome::Kind::kUnknown;
   }
+  if (trial_ != nullptr) trial_->has_fallback |= has_fallback_ || has_thrown_;
+  expects_main_ = false;
   return outcome_;
 }
 
@@ -68,6 +70,7 @@ Value Walker::chosen_function(uint64_t tagged, const Context& context) {
       memory_.store(Value::of(path.slots[1].bits + 8 * index), 8, fields[index], true);
   }
   const bool returns = call(path, Value::of(tagged & ~AddressSpace::kIndirectTag), context);
+  if (returns) note_chosen(path.slots[convention_.result]);
   return chosen_[tagged] = returns ? path.slots[convention_.result] : kTainted;
 }
 
@@ -75,7 +78,21 @@ void Walker::mark_stale(uint64_t address) {
   if (Module* module = memory_.module_at(address)) module->is_stale = true;
 }
 
+void Walker::note_chosen(const Value& pointer) {
+  const Module* module = notes_chosen_ && pointer.is_known() ? memory_.module_at(pointer.bits) : nullptr;
+  if (module != nullptr && !module->image->code_at(pointer.bits - module->base).empty())
+    chosen_functions_.emplace(module->image, pointer.bits - module->base);
+}
+
+// A static program's C library starts from values that only the kernel has, so the walk goes straight on.
+bool Walker::is_start_of_main(const Path& path) {
+  const Value main = argument(path, 0);
+  const Module* module = expects_main_ && main.is_known() ? memory_.module_at(main.bits) : nullptr;
+  return module != nullptr && !module->image->code_at(main.bits - module->base).empty();
+}
+
 void Walker::skip_call(Path& path, uint64_t function) {
+  ++counts_.skipped_calls;
   mark_stale(function);
   forget_pointees(path, kUnseenWrite, kTainted);
   path.slots[convention_.result] = kTainted;
@@ -92,6 +109,11 @@ bool Walker::call(Path& path, Value function, const Context& context) {
 
   if (function.is_known() && function.bits >> 56 == 1) function = chosen_function(function.bits, context);
   const SystemSymbol* system = function.is_known() ? memory_.system_symbol_at(function.bits) : nullptr;
+  if (is_start_of_main(path)) {
+    expects_main_ = false;
+    return call_system(Behaviour::kMain, path, context).has_value();
+  }
+  if (has_asked_for_pages_) note_complaint(path);
   if (call_sites_.size() >= kDeepestCalls) {
     ++counts_.cut_short;
     skip_call(path, call_sites_.back());
@@ -242,7 +264,7 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
     }
     ++counts_.instructions;
     const Form& form = *instruction.form;
-    if (form.has_needs) note_needs(form.needs, address, context);
+    if (form.has_needs && !note_needs(form.needs, address, context)) return Step::kEnded;
     path.address += form.length;
     path.slots[kNextAddress] = Value::of(path.address);
     path.slots[kDisplacement] = Value::of(instruction.displacement);
@@ -267,7 +289,10 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
       case Flow::kBranch: {
         auto taken = holds(form.condition, path.slots[form.tested]);
         const Slot tested = form.tested;  // looking ahead uses the decoder
-        if (!taken.has_value() && model_ != nullptr) taken = succeeding_way(path, instruction.target);
+        if (!taken.has_value() && model_ != nullptr) {
+          taken = succeeding_way(path, instruction.target);
+          if (taken.has_value() && trial_ != nullptr) trial_->has_guessed |= path.slots[tested].tainted;
+        }
         if (taken == true) path.address = instruction.target;
         if (taken.has_value()) return Step::kMoved;
         other_targets.push_back(instruction.target);
@@ -335,7 +360,8 @@ Walker::Step Walker::jump(Path& path, const Value& destination, Frame& frame, co
     abandon(path, frame, counts_.unknown_destinations);
     return Step::kEnded;
   }
-  if (destination.is_known() && memory_.module_at(destination.bits) != nullptr) {
+  if (destination.is_known() && memory_.module_at(destination.bits) != nullptr && !is_start_of_main(path)) {
+    if (has_asked_for_pages_) note_complaint(path);
     path.address = destination.bits;
     return Step::kMoved;
   }
@@ -356,14 +382,28 @@ std::vector<Location> Walker::trail_to(uint64_t address) {
   return trail;
 }
 
-void Walker::note_needs(const FeatureSet& needs, uint64_t address, const Context& context) {
-  if (context.is_guarded || has_fallback_ || catches_illegal_instructions_) return;
+bool Walker::note_needs(const FeatureSet& needs, uint64_t address, const Context& context) {
+  features_met_ |= needs;
+  if (catches_illegal_instructions_) return true;
+  if (trial_ != nullptr) {
+    const FeatureSet lacking = needs & ~processor_.has;
+    if (lacking.none() || !trial_->ends_paths) return true;
+    for (const size_t feature : members(lacking)) {
+      if (features()[feature].silent) continue;
+      if (!trial_->death || context.is_certain)
+        trial_->death = {feature, context.is_certain, trail_to(address)};
+      return false;
+    }
+    return true;
+  }
+  if (context.is_guarded || has_fallback_) return true;
   FeatureSet& seen = context.is_certain ? seen_certainly_ : seen_possibly_;
   const FeatureSet lacking = needs & ~processor_.has & ~seen;
-  if (lacking.none()) return;
+  if (lacking.none()) return true;
   seen |= lacking;
   for (const size_t feature : members(lacking))
     sightings_.push_back({feature, context.is_certain, trail_to(address)});
+  return true;
 }
 
 std::vector<Sighting> Walker::take_sightings() {

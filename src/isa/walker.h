@@ -47,6 +47,20 @@ struct WalkCounts {
   size_t unknown_destinations = 0;  // of calls and jumps
   size_t undecodable = 0;
   size_t cut_short = 0;  // functions left at the limit of work
+  size_t skipped_calls = 0;
+};
+
+// A walk that asks whether any way through start-up survives: a path ends at an instruction that the CPU
+// lacks, and so the others become certain. It runs under a model, which keeps to the ways that succeed.
+struct Trial {
+  bool ends_paths = true;
+  std::optional<uint64_t> page_size;
+
+  // What came of the last entry.
+  std::optional<Sighting> death;  // the most certain one
+  bool has_guessed = false;       // a way was dropped as failing, where a CPU test may have chosen it
+  bool has_fallback = false;
+  std::optional<Outcome> complaint;  // of the page size
 };
 
 class Walker {
@@ -67,8 +81,18 @@ class Walker {
 
   // It must outlive the walk.
   void set_model(SystemModel& model) { model_ = &model; }
+  // Likewise.
+  void set_trial(Trial& trial) { trial_ = &trial; }
+  // Makes the first function that is given one stand for __libc_start_main.
+  void expect_main() { expects_main_ = true; }
   void set_in_module_init(bool is_in) { is_in_module_init_ = is_in; }
   void note_skipped(size_t entries) { counts_.cut_short += entries; }
+  // The features of all instructions that were met, and the functions whose addresses were stored or chosen.
+  const FeatureSet& features_met() const { return features_met_; }
+  const std::set<std::pair<const CodeImage*, uint64_t>>& chosen_functions() const {
+    return chosen_functions_;
+  }
+  void note_chosen_functions() { notes_chosen_ = true; }
   bool has_asked_the_cpu() const { return has_asked_the_cpu_; }
   // On the last entry, under a model: it went too long without certainty or news.
   bool has_given_up() const { return has_given_up_; }
@@ -132,7 +156,10 @@ class Walker {
   void skip_call(Path& path, uint64_t function);
   void abandon(Path& path, Frame& frame, size_t& reason);
   void mark_stale(uint64_t address);
-  void note_needs(const FeatureSet& needs, uint64_t address, const Context& context);
+  // Gives whether the path goes on.
+  bool note_needs(const FeatureSet& needs, uint64_t address, const Context& context);
+  void note_chosen(const Value& pointer);
+  bool is_start_of_main(const Path& path);
   std::vector<Location> trail_to(uint64_t address);
   void end_process(Outcome::Kind kind, const Value& status, uint64_t address, const Context& context);
 
@@ -149,6 +176,8 @@ class Walker {
   Value call_python(Behaviour behaviour, const Path& path, const Context& context);
   std::optional<Value> call_back(const Value& function, const Path& path, const Context& context);
   void note_exception(const Context& context);
+  Value page_size();
+  Value make_old_string(const Value& string, const Value& characters, const Context& context);
   void note_methods(const Value& table, size_t most);
   void note_module_slots(const Value& slots);
   Value argument(const Path& path, size_t index) const { return path.slots[convention_.arguments[index]]; }
@@ -156,6 +185,7 @@ class Walker {
   // walker_model.cc: under a model. A null `system` is a call through a pointer that is not known.
   std::optional<Value> call_model(const SystemSymbol* system, Path& path, const Context& context);
   void note_progress(const Context& context);
+  void note_complaint(const Path& path);
   Traces begin_traces();
   void trace_store(uint64_t address);
   void end_traces(const Traces& outer, History& history, const Value& result, uint64_t frame_top);
@@ -177,6 +207,12 @@ class Walker {
   bool has_asked_the_cpu_ = false;
   bool has_set_variables_ = false;
   bool is_in_module_init_ = false;
+  bool expects_main_ = false;
+  bool has_asked_for_pages_ = false;
+  bool notes_chosen_ = false;
+  FeatureSet features_met_;
+  std::set<std::pair<const CodeImage*, uint64_t>> chosen_functions_;
+  Trial* trial_ = nullptr;
 
   std::map<std::pair<const CodeImage*, uint64_t>, BlockOrder> orders_;
   std::map<std::pair<const CodeImage*, uint64_t>, std::vector<bool>> instruction_starts_;

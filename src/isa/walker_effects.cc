@@ -63,7 +63,7 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
       case kCpuid: {
         has_asked_the_cpu_ = true;
         // What a model learns must hold on any CPU.
-        const Value leaf = truncate(model_ != nullptr ? Value() : slots[kRax], 4);
+        const Value leaf = truncate(model_ != nullptr && trial_ == nullptr ? Value() : slots[kRax], 4);
         const Value subleaf = truncate(slots[kRcx], 4);
         const auto key = [](const Value& value) { return value.is_known() ? value.bits : kAllBits; };
         const auto [entry, is_new] = cpuid_answers_.try_emplace({key(leaf), key(subleaf)});
@@ -73,7 +73,8 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
         break;
       }
       case kEnabledState:
-        result = truncate(a, 4).is(0) && model_ == nullptr ? processor_.enabled_state() : kTainted;
+        result = truncate(a, 4).is(0) && (model_ == nullptr || trial_ != nullptr) ? processor_.enabled_state()
+                                                                                  : kTainted;
         break;
     }
   }
@@ -81,6 +82,7 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
 
 void Walker::store(const Value& address, unsigned size, const Value& value, const Context& context) {
   if (model_ != nullptr && address.is_known()) trace_store(address.bits);
+  if (notes_chosen_ && !AddressSpace::is_on_stack(address.bits)) note_chosen(value);
   const bool is_private = address.bits < context.private_below && AddressSpace::is_on_stack(address.bits);
   memory_.store(address, size, value, context.is_certain || is_private);
 }

@@ -33,9 +33,27 @@ std::optional<Value> Walker::call_model(const SystemSymbol* system, Path& path, 
     if (call.behaviour == Behaviour::kCxxThrow) thrown_ = {call.arguments[0], call.arguments[1]};
     is_unwinding_ = call.behaviour == Behaviour::kCxxThrow || call.name == "__cxa_rethrow";
   } else if (model_->sign_of_call(call.name, call.behaviour) == SystemModel::Sign::kError) {
+    if (trial_ != nullptr) trial_->has_guessed |= context.is_guarded;
     return std::nullopt;
   }
   return result ? result : call_system(call.behaviour, path, context);
+}
+
+// An allocator that was built for smaller pages says so, and then only fails to allocate.
+void Walker::note_complaint(const Path& path) {
+  for (size_t index = 0; index < 3 && !trial_->complaint; ++index) {
+    const Value pointer = argument(path, index);
+    const Module* module = pointer.is_known() ? memory_.module_at(pointer.bits) : nullptr;
+    if (module == nullptr) continue;
+    constexpr size_t kLongestComplaint = 120;
+    const std::string_view text =
+        cut(module->image->data_at(pointer.bits - module->base).substr(0, kLongestComplaint),
+            std::string_view("\0", 1))
+            .first;
+    if (has_text(text, "page size") && has_text(lower_case(text), "unsupported"))
+      trial_->complaint = {.trail = trail_to(call_sites_.empty() ? path.address : call_sites_.back()),
+                           .message = std::string(trim(text, " \n"))};
+  }
 }
 
 void Walker::note_progress(const Context& context) {

@@ -7,6 +7,7 @@ namespace hostfit::isa {
 namespace {
 
 constexpr uint64_t kUnknownWrite = 64;
+constexpr uint64_t kPageSizeSetting = 30;  // _SC_PAGESIZE
 
 // From CPython's headers. A free-threaded build has a longer object header, whose tables are not found.
 constexpr uint64_t kMethodsInModule = 64, kSlotsInModule = 72, kMethodsInType = 232;
@@ -39,6 +40,27 @@ void Walker::note_exception(const Context& context) {
   has_fallback_ |= has_fallback && context.is_guarded;
 }
 
+Value Walker::page_size() {
+  has_asked_for_pages_ = trial_ && trial_->page_size;
+  return has_asked_for_pages_ ? Value::of(*trial_->page_size) : kTainted;
+}
+
+// Its text follows a length, a capacity and a count of other owners. Empty ones share a block of the library.
+Value Walker::make_old_string(const Value& string, const Value& characters, const Context& context) {
+  constexpr uint64_t kHeader = 24;
+  const auto text = memory_.string_at(characters);
+  if (!text || text->empty()) {
+    store(string, 8, kTainted, context);
+    return kTainted;
+  }
+  const uint64_t block = memory_.allocate(Value::of(kHeader + text->size() + 1)).bits;
+  const std::array<uint64_t, 3> header = {text->size(), text->size(), 0};
+  for (size_t index = 0; index < header.size(); ++index)
+    store(Value::of(block + 8 * index), 8, Value::of(header[index]), context);
+  store(string, 8, Value::of(block + kHeader), context);
+  return string;
+}
+
 std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const Context& context) {
   const Value first = argument(path, 0);
   const Value second = argument(path, 1);
@@ -65,6 +87,17 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
       fill(block, Value::of(0), 8, size, context);
       return block;
     }
+    case Behaviour::kDuplicate: return memory_.allocate(kUnknownValue);
+    case Behaviour::kAllocateInto:
+      store(first, 8, memory_.allocate(argument(path, 2)), context);
+      return Value::of(0);
+    case Behaviour::kOldString: return make_old_string(first, second, context);
+    case Behaviour::kCompare: {
+      const auto left = memory_.string_at(first), right = memory_.string_at(second);
+      return left && right ? Value::of(std::clamp(left->compare(*right), -1, 1)) : kTainted;
+    }
+    case Behaviour::kSysconf: return truncate(first, 4).is(kPageSizeSetting) ? page_size() : kTainted;
+    case Behaviour::kPageSize: return page_size();
     case Behaviour::kFill: fill(first, second, 1, argument(path, 2), context); return first;
     case Behaviour::kCopy: copy(first, second, argument(path, 2), context); return first;
     case Behaviour::kLength: {
@@ -76,6 +109,7 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
       return name && !has_set_variables_ && !is_set_(*name) ? Value::of(0) : kTainted;
     }
     case Behaviour::kGetauxval:
+      if (first.is(AT_PAGESZ)) return page_size();
       has_asked_the_cpu_ = true;
       return first.is(AT_HWCAP)    ? processor_.auxiliary("hwcap")
              : first.is(AT_HWCAP2) ? processor_.auxiliary("hwcap2")

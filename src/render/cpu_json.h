@@ -59,6 +59,7 @@ inline void to_json(nlohmann::ordered_json& json, const CpuRequirements& require
           {"required_at_load", requirements.required_at_load},
           {"required_in_use", requirements.required_in_use},
           {"dispatched", requirements.dispatched},
+          {"not_reached", requirements.not_reached},
           {"coverage", requirements.coverage}};
   if (isa::scanned_family_of(requirements.architecture)) json["present"] = requirements.present;
 }

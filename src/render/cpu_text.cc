@@ -55,6 +55,8 @@ void write_cpu_requirements(const CpuRequirements& requirements, Page& page) {
   if (!scanned || scanned == isa::Family::kArm32) write_levels(requirements, page);
   page.field("dispatched", page.some(titles_of(requirements.dispatched), 12));
   if (page.verbose()) write_evidence(requirements.dispatched, page);
+  page.field("not reached", page.some(titles_of(requirements.not_reached), 12));
+  if (page.verbose()) write_evidence(requirements.not_reached, page);
   if (!requirements.present.empty()) {
     page.field("present", join(titles_of(requirements.present), ", ") + " (not known to be required)");
     if (page.verbose()) write_evidence(requirements.present, page);

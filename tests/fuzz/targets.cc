@@ -218,8 +218,7 @@ void fuzz_walk(std::string_view bytes) {
   }
   isa::SourceLookup lookup(image);
   Session session(1);
-  const std::vector<isa::Census> censuses = isa::take_census({&image}, session);
-  for (const auto& [feature, address] : censuses[0].first_use) {
+  for (const auto& [feature, address] : isa::take_census({&image}, session)[0]->first_use) {
     lookup.function_at(address);
     lookup.source_at(address);
     isa::Decoder::of(image.family()).text(image.code_at(address), address);
