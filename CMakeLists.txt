@@ -32,8 +32,10 @@ target_precompile_headers(hostfit_library PRIVATE <algorithm> <functional> <map>
                           <string> <unordered_map> <vector> <fmt/format.h>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
-add_executable(hostfit ${cli_sources})
-target_link_libraries(hostfit PRIVATE hostfit_library)
+add_library(hostfit_cli OBJECT ${cli_sources})
+target_link_libraries(hostfit_cli PUBLIC hostfit_library)
+add_executable(hostfit)
+target_link_libraries(hostfit PRIVATE hostfit_cli)
 # CLI11 takes half a minute to optimise, and runs for microseconds.
 set_source_files_properties(src/cli/arguments.cc src/cli/manual.cc PROPERTIES COMPILE_OPTIONS -O0)
 # A shared libstdc++ would double the start-up time.
@@ -41,6 +43,7 @@ target_link_options(hostfit PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-se
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
 include(cmake/Install.cmake)
+include(cmake/StaticProgram.cmake)
 
 if(HOSTFIT_FUZZER)
   add_subdirectory(tests/fuzz)

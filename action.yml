@@ -10,12 +10,30 @@ inputs:
   sarif:
     description: Also write a SARIF report to this file
     default: ""
+  wheel:
+    description: A wheel of hostfit, as a path or a URL. Without one it is built once, and cached
+    default: ""
 runs:
   using: composite
   steps:
+    - id: sources
+      if: inputs.wheel == ''
+      shell: bash
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        sum=$(find CMakeLists.txt pyproject.toml cmake data include python src /etc/os-release -xtype f -print0 |
+          sort -z | xargs -0 sha256sum | sha256sum)
+        echo "key=hostfit-$RUNNER_ARCH-${sum%% *}" >>"$GITHUB_OUTPUT"
+    - if: inputs.wheel == ''
+      uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/hostfit-wheel
+        key: ${{ steps.sources.outputs.key }}
     - shell: bash
       env:
         HOSTFIT_PATHS: ${{ inputs.paths }}
         HOSTFIT_POLICY: ${{ inputs.policy }}
         HOSTFIT_SARIF: ${{ inputs.sarif }}
+        HOSTFIT_WHEEL: ${{ inputs.wheel }}
+        HOSTFIT_WHEEL_CACHE: ${{ runner.temp }}/hostfit-wheel
       run: '"$GITHUB_ACTION_PATH/tools/github-action"'

@@ -6,11 +6,18 @@ include(CMakePackageConfigHelpers)
 # CMake would otherwise pad the build's RPATH with empty entries, which mean the working folder.
 set_target_properties(hostfit PROPERTIES INSTALL_RPATH "$ORIGIN/../libexec/hostfit" BUILD_WITH_INSTALL_RPATH ON)
 target_link_options(hostfit PRIVATE -Wl,--disable-new-dtags)
+# DT_RPATH also comes before LD_LIBRARY_PATH, where an old libstdc++ is just what people come to diagnose.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so.6 OUTPUT_VARIABLE runtime
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+file(REAL_PATH ${runtime} runtime)
+cmake_path(GET runtime PARENT_PATH runtime_folder)
+set_property(TARGET hostfit APPEND PROPERTY INSTALL_RPATH ${runtime_folder})
 # Capstone's table of architectures would bring in all of them, and the unused ones cost 68,000 relocations at each
 # start. hostfit never opens these, so their entries may point anywhere.
 foreach(unused BPF EVM M680X M68K Mips MOS65XX RISCV SH Sparc TMS320C64x TRICORE WASM XCore)
-  target_link_options(hostfit PRIVATE -Wl,--defsym=${unused}_global_init=main,--defsym=${unused}_option=main)
+  list(APPEND hostfit_without_unused_capstone -Wl,--defsym=${unused}_global_init=main,--defsym=${unused}_option=main)
 endforeach()
+target_link_options(hostfit PRIVATE ${hostfit_without_unused_capstone})
 install(TARGETS hostfit RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT program)
 
 function(hostfit_install_generated kind folder name)
@@ -23,10 +30,20 @@ hostfit_install_generated(bash bash-completion/completions hostfit)
 hostfit_install_generated(zsh zsh/vendor-completions _hostfit)
 hostfit_install_generated(fish fish/vendor_completions.d hostfit.fish)
 
-install(FILES README.md LICENSE NOTICE.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
+# The notice of a package names the sources that went into that very build.
+file(READ NOTICE.md notice)
+find_program(HOSTFIT_DPKG_QUERY dpkg-query)
+if(HOSTFIT_DPKG_QUERY)
+  execute_process(COMMAND ${HOSTFIT_DPKG_QUERY} -W -f "    \${source:Package}=\${source:Version}\n"
+                  libc6-dev libdw-dev libsquashfs-dev nettle-dev OUTPUT_VARIABLE sources ERROR_QUIET)
+  string(REGEX REPLACE "\n(    [^\n]+\n)+" "\n${sources}" notice "${notice}")
+endif()
+file(WRITE ${PROJECT_BINARY_DIR}/generated/NOTICE.md "${notice}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS NOTICE.md)
+install(FILES README.md LICENSE ${PROJECT_BINARY_DIR}/generated/NOTICE.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 # The licences of what is compiled or linked in, in the words of the very packages that were used.
-foreach(package libarchive-dev libsquashfs-dev
+foreach(package libc6 libarchive-dev libsquashfs-dev
                 libbz2-dev libcapstone-dev libcli11-dev libdeflate-dev libdw-dev libfmt-dev liblz4-dev liblzma-dev
                 libncurses-dev libpcre2-dev libstdc++6 libtomlplusplus-dev libzstd-dev libzycore-dev libzydis-dev
                 llvm-${HOSTFIT_LLVM_MAJOR}-dev nettle-dev nlohmann-json3-dev zlib1g-dev)

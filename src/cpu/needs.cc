@@ -113,8 +113,7 @@ class NeedFinder {
       const isa::Census& census = *censuses_[image];
       for (const auto& [feature, address] : census.first_use) {
         // Each of the outline atomics holds its own test.
-        const bool is_outlined =
-            isa::features()[feature].name == "atomics" && census.lse_functions == 0 && census.tests_cpu;
+        const bool is_outlined = isa::features()[feature].name == "atomics" && census.lse_functions == 0;
         add({contains(code_.variants(), image) ? Reason::kVariant
              : chosen[feature] || is_outlined  ? Reason::kGuarded
              : oldest.features_met[feature]    ? Reason::kUndecided
@@ -158,13 +157,15 @@ class NeedFinder {
     const isa::Census& census = *censuses_[&image];
     // A static program holds the C library's own variants, and tests that no import betrays.
     const bool is_static = isa::is_static_program(image);
-    const bool is_lse = isa::features()[feature].name == "atomics" && census.is_lse_throughout();
-    if (!census.is_avx_throughout() && !is_lse)
+    if (isa::features()[feature].name == "atomics" &&
+        (census.is_lse_throughout() || census.lse_functions == 0))
+      return census.lse_functions != 0;
+    if (!census.is_avx_throughout())
       return !census.tests_cpu && !is_static && std::ranges::none_of(load.scope, tests);
     // A library of kernels may be called only after the test in a file that needs it.
     if (std::any_of(load.scope.begin(), std::ranges::find(load.scope, &image), tests)) return false;
     constexpr size_t kEnoughToTell = 16;
-    return !census.tests_cpu || is_lse ||
+    return !census.tests_cpu ||
            (isa::features()[feature].name == "avx" && census.avx_functions >= kEnoughToTell);
   }
 

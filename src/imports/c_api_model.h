@@ -47,6 +47,10 @@ class ApiModel final : public isa::SystemModel {
 
   void set_entry(Entry entry) { entry_ = entry; }
   isa::Value new_module();
+  bool is_own_module(const isa::Value& object) const {
+    return own_module_.is_known() && object.is(own_module_.bits);
+  }
+  const ApiObjects& objects() const { return objects_; }
   const std::vector<isa::Value>& executors() const { return executors_; }
   bool has_run_unseen_code() const { return has_run_unseen_code_; }
   // It has set an attribute or a key whose name is not known.

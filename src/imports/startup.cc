@@ -84,11 +84,6 @@ std::vector<isa::ProcessWalk> walks_of(const isa::CodeLoads& code, const WalkKey
                                  [&](const std::string& name) { return key.variables.contains(name); }};
   std::vector<isa::ProcessWalk> walks;
   walks.push_back(isa::walk_process(code, setting, isa::WalkExtent::kLoadingAndUse, session));
-  if (key.is_deep && std::ranges::none_of(walks.front().loads, &isa::WalkedLoad::is_stopped)) {
-    // A deep walk can lose its way in a language's start-up code, which a quick one steps over.
-    setting.budget = quick;
-    walks.push_back(isa::walk_process(code, setting, isa::WalkExtent::kLoading, session));
-  }
   return walks;
 }
 

@@ -11,15 +11,52 @@ namespace {
 using isa::CodeImage;
 using isa::CodeLoad;
 
+bool is_shared_store(std::string_view function) { return function == "PyInterpreterState_GetDict"; }
+
+bool uses_shared_store(const CodeImage* image) {
+  return std::ranges::any_of(image->file().facts->references, is_shared_store, &Reference::name);
+}
+
 // The model of imports, less the guesses that could choose a path which the real process does not take.
 class SuccessModel final : public isa::SystemModel {
  public:
-  SuccessModel(isa::AddressSpace& memory, const ApiModel::Scenario& scenario) : api_(memory, scenario) {}
+  SuccessModel(isa::AddressSpace& memory, const ApiModel::Scenario& scenario, std::string_view module,
+               bool is_first_binding)
+      : api_(memory, scenario),
+        name_(memory.allocate(isa::Value::of(module.size() + 1))),
+        is_first_binding_(is_first_binding) {
+    // A dict, as macros see one: it has a type, with that flag.
+    constexpr uint64_t kFlagsInType = 152, kIsDict = uint64_t{1} << 29;
+    const uint64_t header = scenario.build.header_size();
+    const isa::Value type = memory.allocate(isa::Value::of(header + kFlagsInType + 8));
+    store_ = memory.allocate(isa::Value::of(header));
+    memory.store(store_, 8, ApiObjects::kImmortal, true);
+    memory.store(isa::Value::of(store_.bits + header - 8), 8, type, true);
+    memory.store(isa::Value::of(type.bits + header + kFlagsInType), 8, isa::Value::of(kIsDict), true);
+    for (size_t index = 0; index <= module.size(); ++index)
+      memory.store(isa::Value::of(name_.bits + index), 1,
+                   isa::Value::of(index < module.size() ? module[index] : 0), true);
+  }
 
   std::optional<isa::Value> call(const isa::SystemCall& call) override {
     if (call.behaviour == isa::Behaviour::kGetauxval) return std::nullopt;
+    if (call.name == "PyModule_GetName") return name_;
+    has_store_ |= is_shared_store(call.name);
+    if (is_shared_store(call.name)) return store_;
+    if (asks_for_new_name(call)) return isa::Value::of(0);
+    if (call.name.starts_with("PyObject_SetAttr"))
+      asked_.insert(api_.objects().text_of(call.arguments[1]).value_or(""));
+    // Binding libraries look there for what an earlier module has left, and else make it.
+    const bool is_in_store = call.name.starts_with("PyDict_GetItem") && call.arguments[0].is(store_.bits) &&
+                             !call.name.ends_with("Ref");
+    if (call.name == "PyDict_Contains" && call.arguments[0].is(store_.bits) && is_first_binding_)
+      return isa::Value::of(0);
+    // Under the limited API, this is how an object is checked to be of the type that it must be.
+    constexpr uint64_t kSubclassFlags = 0xff000000;
+    if (call.name == "PyType_GetFlags") return isa::Value{kSubclassFlags, kSubclassFlags};
+    if (is_in_store) return is_first_binding_ ? isa::Value::of(0) : isa::Value();
     const auto result = api_.call(call);
-    // Binding libraries look for what an earlier module has left in the interpreter, and else make it.
+    if (call.name == "PyUnicode_AsUTF8AndSize") return ApiObjects::kPointer;
     const bool may_be_absent = call.name.starts_with("PyDict_GetItem") && !call.name.ends_with("Ref") &&
                                result && result->bits == ApiObjects::kObject.bits;
     return may_be_absent ? isa::Value() : result;
@@ -35,7 +72,19 @@ class SuccessModel final : public isa::SystemModel {
   ApiModel& api() { return api_; }
 
  private:
+  // Before they add a function, they look for an earlier one of that name to overload.
+  bool asks_for_new_name(const isa::SystemCall& call) {
+    if (!call.name.starts_with("PyObject_GetAttr") || !api_.is_own_module(call.arguments[0])) return false;
+    const auto name = api_.objects().text_of(call.arguments[1]);
+    return has_store_ && name && !name->starts_with("__") && asked_.insert(*name).second;
+  }
+
   ApiModel api_;
+  isa::Value store_;
+  bool has_store_ = false;
+  std::set<std::string> asked_;
+  isa::Value name_;
+  bool is_first_binding_;
 };
 
 // Loads in one process.
@@ -55,9 +104,10 @@ class TrialProcess {
     walker_.set_trial(ending_.trial);
   }
 
-  Ending load(const CodeLoad& load) {
+  Ending load(const CodeLoad& load, bool is_first_binding) {
     ending_ = {.trial = rules_};
-    walker_.set_model(model_.emplace(walker_.memory(), scenario_));
+    walker_.set_model(
+        model_.emplace(walker_.memory(), scenario_, isa::module_name_of(load.root()), is_first_binding));
     const isa::WalkCounts before = walker_.counts();
     try {
       for (isa::Module* module : map(load)) {
@@ -88,7 +138,7 @@ class TrialProcess {
 
   void initialise(isa::Module& module, CodeLoad::Kind kind) {
     const CodeImage& image = *module.image;
-    module.is_stale |= isa::is_static_program(image);
+    isa::forget_static_slots(module, walker_.memory());
     deadline_ = walker_.counts().instructions + isa::kDeepWalk.of(image);
     for (const isa::Value& constructor : isa::constructors_of(module, walker_.memory())) {
       if (!enter(ApiModel::Entry::kConstructor, constructor, {})) return;
@@ -156,7 +206,7 @@ Survival judge_trial(const CodeLoad& load, TrialProcess::Ending ending, const Su
   using enum Survival::Kind;
   // A walk that fails on any machine has gone astray, and proves nothing.
   const auto fails_with = [&](isa::Trial rules) {
-    return TrialProcess(setting, std::move(rules)).load(load).fails;
+    return TrialProcess(setting, std::move(rules)).load(load, false).fails;
   };
   std::optional<isa::Sighting>& death = ending.trial.death;
   if (death && death->trail.empty()) return {kUndecided};
@@ -168,7 +218,7 @@ Survival judge_trial(const CodeLoad& load, TrialProcess::Ending ending, const Su
   if (const auto& complaint = ending.trial.complaint; complaint && !complaint->trail.empty()) {
     const bool is_fatal = ending.fails || lives_on_its_allocator(*complaint->trail.back().image);
     // It may complain on a path that the page size does not decide.
-    if (!TrialProcess(setting, {.page_size = 4096}).load(load).trial.complaint)
+    if (!TrialProcess(setting, {.page_size = 4096}).load(load, false).trial.complaint)
       return {is_fatal ? kDies : kUndecided, {}, complaint};
   }
   if (ending.fails && setting.page_size && !fails_with({.page_size = 4096}))
@@ -181,11 +231,14 @@ Survival judge_trial(const CodeLoad& load, TrialProcess::Ending ending, const Su
 std::vector<Survival> try_to_survive(const isa::CodeLoads& code, const std::vector<bool>& wanted,
                                      const SurvivalSetting& setting, Session& session) {
   std::vector<Survival> all(code.loads().size());
+  if (!contains(wanted, true)) return all;
   TrialProcess process(setting, {.page_size = setting.page_size});
+  bool has_bindings = false;
   for (size_t index = 0; index < all.size(); ++index) {
     throw_if_cancelled(session);
-    if (wanted[index])
-      all[index] = judge_trial(code.loads()[index], process.load(code.loads()[index]), setting, session);
+    const CodeLoad& load = code.loads()[index];
+    if (wanted[index]) all[index] = judge_trial(load, process.load(load, !has_bindings), setting, session);
+    has_bindings = has_bindings || std::ranges::any_of(load.scope, uses_shared_store);
   }
   return all;
 }

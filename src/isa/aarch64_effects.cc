@@ -160,6 +160,8 @@ class ArmLifter {
     }
     if (word_.is(0x7fe0f000, 0x1ac02000))  // shifts by a register
       return write(rd_, shifted(read(rn_), with(kAnd, read(rm_), 8 * size_ - 1), word_.field(10, 2)), size_);
+    if (word_.is(0x7fe0fc00, 0x1ac00800))
+      return write(rd_, list_.make(kDivide, size_, read(rn_), read(rm_)), size_);
     if (word_.is(0x7f400000, 0x1b000000)) {  // madd, msub, and their widening forms
       const auto factor = [&](Slot number) {
         return word_.bit(21) ? list_.make(word_.bit(23) ? kMove : kSignExtend, 4, read(number))
@@ -276,7 +278,7 @@ class ArmLifter {
   }
 
   void forget_vectors() {
-    for (Slot slot = kFirstVector; slot < kFlags; ++slot) list_.put(slot, kForget, 8);
+    for (Slot slot = kFirstVector; slot < kFirstUpperVector; ++slot) list_.put(slot, kForget, 8);
   }
 
   void lift_vector() {

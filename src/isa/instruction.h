@@ -18,7 +18,9 @@ using Slot = uint8_t;
 // The two halves of the first vector registers, through which compilers copy and clear structures.
 constexpr Slot kFirstVector = 32;
 constexpr unsigned kVectorCount = 8;
-constexpr Slot kFlags = kFirstVector + 2 * kVectorCount;
+// Bytes 16 to 31 of x86's, likewise.
+constexpr Slot kFirstUpperVector = kFirstVector + 2 * kVectorCount;
+constexpr Slot kFlags = kFirstUpperVector + 2 * kVectorCount;
 constexpr Slot kRegisterCount = kFlags + 1;
 // The rest last for one instruction.
 constexpr Slot kNextAddress = kRegisterCount;
@@ -38,6 +40,8 @@ struct Effect {
     kAdd,
     kSubtract,
     kMultiply,
+    kDivide,  // without sign
+
     kAnd,
     kOr,
     kXor,

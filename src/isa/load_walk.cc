@@ -48,6 +48,16 @@ std::vector<Value> constructors_of(const Module& module, AddressSpace& memory) {
   return constructors;
 }
 
+void forget_static_slots(Module& module, AddressSpace& memory) {
+  const CodeImage& image = *module.image;
+  if (!is_static_program(image) || !image.file().facts->is_fixed_executable) return;
+  const ElfSections sections(image.bytes().view(), image.format());
+  constexpr uint64_t kLargestTable = 1 << 16;
+  if (const ElfSection* table = sections.named(".got.plt"))
+    memory.forget(table->address, std::min<uint64_t>(table->bytes.size(), kLargestTable));
+  module.is_stale |= sections.all().empty();
+}
+
 LoadWalk::Loaded LoadWalk::load(const CodeLoad& load) {
   std::vector<Module*> added;
   for (const CodeImage* image : load.init_order) {
@@ -92,8 +102,7 @@ std::optional<Outcome> LoadWalk::initialise(Module& module, const CodeLoad& load
   choose_indirect_functions(module);
 
   const std::vector<Value> constructors = constructors_of(module, walker_.memory());
-  // Its C library's own start-up is passed over.
-  module.is_stale |= is_static_program(image);
+  forget_static_slots(module, walker_.memory());
   const CodeLoad::Kind kind = &image == &load.root() ? load.kind : CodeLoad::Kind::kLibrary;
   const uint64_t budget = budget_.of(image);
   const uint64_t kept = kind == CodeLoad::Kind::kLibrary ? 0 : budget / 3;

@@ -64,6 +64,8 @@ class LoadWalk {
   Strings unread_files_;
 };
 
+// A static program's C library fills the slots of its IFUNCs itself, in start-up code that is passed over.
+void forget_static_slots(Module& module, AddressSpace& memory);
 // DT_INIT and the entries of the init array.
 std::vector<Value> constructors_of(const Module& module, AddressSpace& memory);
 

@@ -137,8 +137,9 @@ bool Walker::call(Path& path, Value function, const Context& context) {
     const uint64_t before = counts_.instructions;
     // A call that may not happen must leave time for what certainly does.
     if (!context.is_certain && context.deadline > before)
-      inner.deadline = model_ != nullptr ? std::min(context.deadline, before + kUncertainCallUnderModel)
-                                         : before + (context.deadline - before) / 4;
+      inner.deadline = model_ != nullptr && trial_ == nullptr
+                           ? std::min(context.deadline, before + kUncertainCallUnderModel)
+                           : before + (context.deadline - before) / 4;
     stack = Value::of(frame_top - convention_.pushed_by_call);
     path.address = function.bits;
     path.is_guarded = false;

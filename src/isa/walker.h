@@ -177,6 +177,7 @@ class Walker {
   std::optional<Value> call_back(const Value& function, const Path& path, const Context& context);
   void note_exception(const Context& context);
   Value page_size();
+  Value compare_bytes(const Value& left, const Value& right, const Value& length);
   Value make_old_string(const Value& string, const Value& characters, const Context& context);
   void note_methods(const Value& table, size_t most);
   void note_module_slots(const Value& slots);

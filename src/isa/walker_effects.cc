@@ -34,6 +34,12 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
       case kAdd: result = truncate(b.is(0) ? a : add(a, b), size); break;
       case kSubtract: result = truncate(subtract(a, b), size); break;
       case kMultiply: result = truncate(multiply(a, b), size); break;
+      case kDivide: {
+        const Value left = truncate(a, size), right = truncate(b, size);
+        result = left.is_known() && right.is_known() && right.bits != 0 ? Value::of(left.bits / right.bits)
+                                                                        : truncate(derived(0, 0, a, b), size);
+        break;
+      }
       case kAnd: result = truncate(bit_and(a, b), size); break;
       case kOr: result = truncate(bit_or(a, b), size); break;
       case kXor: result = truncate(bit_xor(a, b), size); break;

@@ -59,7 +59,7 @@ void Walker::note_complaint(const Path& path) {
 void Walker::note_progress(const Context& context) {
   constexpr uint64_t kLongestWander = 40'000;
   if (context.is_certain) last_progress_ = counts_.instructions;
-  has_given_up_ |= counts_.instructions - last_progress_ > kLongestWander;
+  has_given_up_ |= trial_ == nullptr && counts_.instructions - last_progress_ > kLongestWander;
 }
 
 Walker::Traces Walker::begin_traces() {

@@ -7,6 +7,7 @@ namespace hostfit::isa {
 namespace {
 
 constexpr uint64_t kUnknownWrite = 64;
+constexpr uint64_t kOldStringHeader = 24;
 constexpr uint64_t kPageSizeSetting = 30;  // _SC_PAGESIZE
 
 // From CPython's headers. A free-threaded build has a longer object header, whose tables are not found.
@@ -40,6 +41,17 @@ void Walker::note_exception(const Context& context) {
   has_fallback_ |= has_fallback && context.is_guarded;
 }
 
+Value Walker::compare_bytes(const Value& left, const Value& right, const Value& length) {
+  constexpr uint64_t kLongest = 256;
+  if (!length.is_known() || length.bits > kLongest) return kTainted;
+  for (uint64_t at = 0; at < length.bits; ++at) {
+    const Value a = memory_.load(add(left, Value::of(at)), 1), b = memory_.load(add(right, Value::of(at)), 1);
+    if (!a.is_known() || !b.is_known()) return kTainted;
+    if (a.bits != b.bits) return Value::of(a.bits - b.bits);
+  }
+  return Value::of(0);
+}
+
 Value Walker::page_size() {
   has_asked_for_pages_ = trial_ && trial_->page_size;
   return has_asked_for_pages_ ? Value::of(*trial_->page_size) : kTainted;
@@ -47,17 +59,16 @@ Value Walker::page_size() {
 
 // Its text follows a length, a capacity and a count of other owners. Empty ones share a block of the library.
 Value Walker::make_old_string(const Value& string, const Value& characters, const Context& context) {
-  constexpr uint64_t kHeader = 24;
   const auto text = memory_.string_at(characters);
   if (!text || text->empty()) {
     store(string, 8, kTainted, context);
     return kTainted;
   }
-  const uint64_t block = memory_.allocate(Value::of(kHeader + text->size() + 1)).bits;
+  const uint64_t block = memory_.allocate(Value::of(kOldStringHeader + text->size() + 1)).bits;
   const std::array<uint64_t, 3> header = {text->size(), text->size(), 0};
   for (size_t index = 0; index < header.size(); ++index)
     store(Value::of(block + 8 * index), 8, Value::of(header[index]), context);
-  store(string, 8, Value::of(block + kHeader), context);
+  store(string, 8, Value::of(block + kOldStringHeader), context);
   return string;
 }
 
@@ -87,7 +98,18 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
       fill(block, Value::of(0), 8, size, context);
       return block;
     }
-    case Behaviour::kDuplicate: return memory_.allocate(kUnknownValue);
+    case Behaviour::kDuplicate: {
+      const auto text = memory_.string_at(first);
+      const Value size = text ? Value::of(text->size() + 1) : kUnknownValue;
+      const Value block = memory_.allocate(size);
+      if (text) copy(block, first, size, context);
+      return block;
+    }
+    case Behaviour::kReallocate: {
+      const Value block = memory_.allocate(second);
+      if (second.is_known() && !first.is(0)) copy(block, first, second, context);
+      return block;
+    }
     case Behaviour::kAllocateInto:
       store(first, 8, memory_.allocate(argument(path, 2)), context);
       return Value::of(0);
@@ -96,6 +118,10 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
       const auto left = memory_.string_at(first), right = memory_.string_at(second);
       return left && right ? Value::of(std::clamp(left->compare(*right), -1, 1)) : kTainted;
     }
+    case Behaviour::kCompareBytes: return compare_bytes(first, second, argument(path, 2));
+    case Behaviour::kOldStringBlock: return memory_.allocate(add(first, Value::of(kOldStringHeader + 1)));
+    case Behaviour::kOldStringCopy: store(first, 8, memory_.load(second, 8), context); return first;
+    case Behaviour::kThread: return Value::of(AddressSpace::kStackTop);
     case Behaviour::kSysconf: return truncate(first, 4).is(kPageSizeSetting) ? page_size() : kTainted;
     case Behaviour::kPageSize: return page_size();
     case Behaviour::kFill: fill(first, second, 1, argument(path, 2), context); return first;
@@ -106,7 +132,10 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
     }
     case Behaviour::kGetenv: {
       const auto name = memory_.string_at(first);
-      return name && !has_set_variables_ && !is_set_(*name) ? Value::of(0) : kTainted;
+      if (!name || has_set_variables_) return kTainted;
+
+      if (is_set_(*name)) return trial_ != nullptr ? Value{kSuccess.bits, kSuccess.known, true} : kTainted;
+      return Value::of(0);
     }
     case Behaviour::kGetauxval:
       if (first.is(AT_PAGESZ)) return page_size();

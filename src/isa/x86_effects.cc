@@ -15,7 +15,8 @@ class X86Lifter {
       : instruction_(instruction), operands_(operands), list_(effects), size_(size_of(operands[0])) {}
 
   void lift() {
-    if (!lift_transfer() && !lift_arithmetic() && !lift_vector_move() && !lift_string()) forget_outputs();
+    if (!lift_transfer() && !lift_arithmetic() && !lift_vector_move() && !lift_vex() && !lift_string())
+      forget_outputs();
   }
 
  private:
@@ -35,6 +36,9 @@ class X86Lifter {
     if (whole >= ZYDIS_REGISTER_ZMM0 && whole < ZYDIS_REGISTER_ZMM0 + kVectorCount)
       return kFirstVector + 2 * (whole - ZYDIS_REGISTER_ZMM0);
     return std::nullopt;
+  }
+  static Slot lane_of(Slot slot, unsigned lane) {
+    return slot + (lane < 2 ? lane : kFirstUpperVector - kFirstVector + lane - 2);
   }
   static bool is_vector(const Operand& operand) {
     return operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
@@ -66,7 +70,7 @@ class X86Lifter {
     return address;
   }
 
-  // `half` is 1 for bytes 8 to 15 of a vector.
+  // `half` counts the eight bytes of a vector.
   Address address_of(const Operand& operand, unsigned half) {
     Address address = address_of(operand);
     if (half != 0) address.offset = list_.make(kAdd, 8, address.offset, list_.constant(uint64_t{8} * half));
@@ -84,7 +88,7 @@ class X86Lifter {
     const auto slot = operand.type == ZYDIS_OPERAND_TYPE_REGISTER ? slot_of(operand.reg.value) : std::nullopt;
     if (!slot) return list_.unknown();
     return is_high_byte(operand.reg.value) ? list_.make(kShiftRight, 8, *slot, list_.constant(8))
-                                           : *slot + half;
+                                           : lane_of(*slot, half);
   }
 
   void write(const Operand& operand, Slot value, unsigned half = 0) {
@@ -94,7 +98,7 @@ class X86Lifter {
       list_.put(value, kStore, size, address.base, address.offset);
     } else if (const auto slot = slot_of(operand.reg.value)) {
       if (size >= 4 || *slot >= kFirstVector) {
-        list_.put(*slot + half, kMove, size, value);
+        list_.put(lane_of(*slot, half), kMove, size, value);
       } else if (is_high_byte(operand.reg.value)) {
         list_.put(*slot, kMergeBits, 8, *slot, list_.make(kShiftLeft, 8, value, list_.constant(8)), 0xff00);
       } else {
@@ -113,7 +117,8 @@ class X86Lifter {
         list_.put(kFlags, kForget, 8);
       } else if (const auto slot = slot_of(operand.reg.value)) {
         list_.put(*slot, kForget, 8);
-        if (*slot >= kFirstVector) list_.put(*slot + 1, kForget, 8);
+        for (unsigned lane = 1; *slot >= kFirstVector && lane < 4; ++lane)
+          list_.put(lane_of(*slot, lane), kForget, 8);
       }
     }
   }
@@ -250,6 +255,18 @@ class X86Lifter {
         list_.put(kFlags, kForget, 8);
         break;
       }
+      case ZYDIS_MNEMONIC_DIV: {
+        // Compilers clear the upper half of the dividend.
+        if (size_ < 4) return false;
+        const Slot divisor = list_.make(kMove, size_, read(first));
+        const Slot quotient = list_.make(kDivide, size_, kRax, divisor);
+        const Slot rest = list_.make(kSubtract, size_, kRax, list_.make(kMultiply, size_, quotient, divisor));
+        list_.put(kFlags, kResultFlags, size_, kRdx);
+        list_.put(kRax, kMove, size_, list_.select(Condition::kEqual, quotient, list_.unknown()));
+        list_.put(kRdx, kMove, size_, list_.select(Condition::kEqual, rest, list_.unknown()));
+        list_.put(kFlags, kForget, 8);
+        break;
+      }
       case ZYDIS_MNEMONIC_BT: {
         if (is_memory(first) && count_is_in_register()) return false;
         const Slot position = list_.make(kAnd, 1, read(second), list_.constant(8 * size_ - 1));
@@ -310,6 +327,94 @@ class X86Lifter {
       case ZYDIS_MNEMONIC_XORPS:
         if (!has_equal_operands()) return false;
         write_vector(list_.constant(0), list_.constant(0));
+        break;
+      default: return false;
+    }
+    return true;
+  }
+
+  // A register's lanes above those given are cleared.
+  void write_lanes(std::initializer_list<Slot> given, unsigned count) {
+    std::array<Slot, 4> lanes{};
+    for (unsigned lane = 0; lane < 4; ++lane)
+      lanes.at(lane) = lane < count ? list_.make(kMove, 8, given.begin()[lane]) : list_.constant(0);
+    Operand whole = operands_[0];
+    whole.size = 128;
+    if (is_memory(whole)) {
+      const Address address = address_of(whole);
+      const Slot start = list_.make(kAdd, 8, address.base, address.offset);
+      for (unsigned lane = 0; lane < count; ++lane)
+        list_.put(lanes.at(lane), kStore, 8, start, list_.constant(uint64_t{8} * lane));
+      return;
+    }
+    for (unsigned lane = 0; lane < 4; ++lane) write(whole, lanes.at(lane), lane);
+  }
+
+  std::array<Slot, 4> read_lanes(const Operand& operand, unsigned count) {
+    std::array<Slot, 4> lanes{};
+    const Address address = is_memory(operand) ? address_of(operand) : Address();
+    const Slot start = is_memory(operand) ? list_.make(kAdd, 8, address.base, address.offset) : 0;
+    for (unsigned lane = 0; lane < count; ++lane)
+      lanes.at(lane) = is_memory(operand) ? list_.make(kLoad, 8, start, list_.constant(uint64_t{8} * lane))
+                                          : read(operand, lane);
+    return lanes;
+  }
+
+  // Code for x86-64-v3 moves its structures and shifts its numbers with these.
+  bool lift_vex() {
+    if (instruction_.encoding != ZYDIS_INSTRUCTION_ENCODING_VEX) return false;
+    const Operand& first = operands_[0];
+    const Operand& second = operands_[1];
+    const Operand& third = operands_[2];
+    const unsigned count = first.size > 128 ? 4 : 2;
+    const auto shift_by_third = [&](Effect::Operation operation) {
+      write(first, list_.make(operation, size_, read(second),
+                              list_.make(kAnd, 1, read(third), list_.constant(8 * size_ - 1))));
+    };
+    switch (instruction_.mnemonic) {
+      case ZYDIS_MNEMONIC_VMOVAPS:
+      case ZYDIS_MNEMONIC_VMOVUPS:
+      case ZYDIS_MNEMONIC_VMOVDQA:
+      case ZYDIS_MNEMONIC_VMOVDQU: {
+        const auto lanes = read_lanes(second, count);
+        write_lanes({lanes[0], lanes[1], lanes[2], lanes[3]}, count);
+        break;
+      }
+      case ZYDIS_MNEMONIC_VMOVD:
+      case ZYDIS_MNEMONIC_VMOVQ: {
+        const Slot value =
+            list_.make(kMove, instruction_.mnemonic == ZYDIS_MNEMONIC_VMOVD ? 4 : 8, read(second));
+        is_vector(first) ? write_lanes({value}, 1) : write(first, value);
+        break;
+      }
+      case ZYDIS_MNEMONIC_VPINSRQ: {
+        // A form stands for every immediate, so the lane is chosen as it runs.
+        const Slot mask =
+            list_.make(kSubtract, 8, list_.constant(0), list_.make(kAnd, 8, kImmediate, list_.constant(1)));
+        const Slot other = list_.make(kXor, 8, mask, list_.constant(kAllBits));
+        const Slot value = read(third);
+        const auto choose = [&](Slot by, Slot old, Slot keep) {
+          return list_.make(kOr, 8, list_.make(kAnd, 8, value, by), list_.make(kAnd, 8, old, keep));
+        };
+        const Slot low = choose(other, read(second), mask);
+        write_lanes({low, choose(mask, read(second, 1), other)}, 2);
+        break;
+      }
+      case ZYDIS_MNEMONIC_VMOVLHPS:
+      case ZYDIS_MNEMONIC_VPUNPCKLQDQ:
+        if (count != 2) return false;
+        write_lanes({read(second), read(third)}, 2);
+        break;
+      case ZYDIS_MNEMONIC_VPXOR:
+      case ZYDIS_MNEMONIC_VXORPS:
+        if (is_memory(third) || second.reg.value != third.reg.value) return false;
+        write_lanes({}, 0);
+        break;
+      case ZYDIS_MNEMONIC_SHLX: shift_by_third(kShiftLeft); break;
+      case ZYDIS_MNEMONIC_SHRX: shift_by_third(kShiftRight); break;
+      case ZYDIS_MNEMONIC_SARX: shift_by_third(kShiftRightSigned); break;
+      case ZYDIS_MNEMONIC_ANDN:
+        compute(kAnd, kResultFlags, list_.make(kXor, 8, read(second), list_.constant(kAllBits)), read(third));
         break;
       default: return false;
     }

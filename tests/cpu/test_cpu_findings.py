@@ -165,6 +165,20 @@ def test_other_kinds_of_program_raise_no_alarm(shop, flags):
     assert agreed(shop, X86, "core2duo", path, [path])["findings"] == []
 
 
+@pytest.mark.parametrize("flag", ["-static", "-static-pie"])
+@pytest.mark.parametrize("tested", [0, 2])
+def test_a_static_program_is_followed_into_main(shop, flag, tested):
+    path = build(shop, X86, guarded("flag", "main", 2, tested), flag, "-s", name="subject")
+    assert agreed(shop, X86, "Nehalem", path, [path])["verdict"] == ("loads" if tested else "fails")
+
+
+def test_dispatched_needs_a_test_as_its_evidence(shop):
+    unused = '__attribute__((used)) static void spare(void) { __asm__ volatile("popcnt %eax, %eax"); }'
+    cpu = requirements(shop, library(shop, X86, guarded("ifunc", "export", 2, 2) + unused))
+    assert features(cpu["not_reached"]) == {"popcnt": "not-reached"}
+    assert features(cpu["dispatched"])["avx"] == "guarded"
+
+
 def test_environment_decides_a_branch(shop):
     path = library(shop, X86, "#include <stdlib.h>\n" + AT_LOAD % f'if (!getenv("PLAIN")) {AVX2}')
     assert agreed(shop, X86, "Nehalem", path)["verdict"] == "fails"

@@ -17,6 +17,7 @@ from harness.accuracy import (
     old_cpus,
     other_targets,
     reference_cases,
+    released_wheel,
     remedies,
     rocm_cases,
     sabotage,
@@ -44,6 +45,8 @@ def main(argv: Sequence[str]) -> int:
             return audit_cases.run(options.hostfit)
         case "cuda":
             return cuda_cases.run(options.hostfit)
+        case "release":
+            return released_wheel.run()
         case "rocm":
             return rocm_cases.run(options.hostfit)
         case "stacks":
@@ -97,6 +100,7 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("wheels", help="six real wheels on this host and a bare root, and the exp story")
     commands.add_parser("audit", help="deserved tags against auditwheel's, and SARIF against its schema")
     commands.add_parser("cuda", help="cuobjdump's lists, real CUDA wheels, and CUDA's own errors")
+    commands.add_parser("release", help="the wheel of tools/release, on glibc 2.17 and on musl")
     commands.add_parser("rocm", help="the gfx targets of real files, against llvm-objdump's")
     commands.add_parser("stacks", help="five real GPU stacks, each broken and working, and real drivers' functions")
     commands.add_parser("gpu", help="real launches on this machine's NVIDIA GPU")

@@ -34,7 +34,7 @@ def run(suites: Sequence[str], packages: Sequence[str], hostfit: Path, jobs: int
             met &= march_modules.score(hostfit, pool)
         if "imports" in suites:
             met &= _score_imports(packages, hostfit, pool)
-    if "arm" in suites:
+        if "arm" in suites:
             met &= arm_wheels.score(packages, hostfit, pool)
     return 0 if met else 1
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import programs
 from harness.benchmarks import (
     cpu_benchmark,
+    import_benchmark,
     revision_benchmark,
     scale_benchmark,
     targets_benchmark,
@@ -21,14 +22,14 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument(
         "suite",
         nargs="?",
-        choices=["wheels", "torch", "targets", "cpu", "scale", "against"],
+        choices=["wheels", "imports", "torch", "targets", "cpu", "scale", "against"],
         default="wheels",
     )
     parser.add_argument("revision", nargs="?", metavar="REV", help="for `against`: a git revision")
     parser.add_argument("--hostfit", type=Path, default=programs.DEFAULT, help="the program to time")
     parser.add_argument("--runs", type=int, default=5, help="timed runs of each command (default 5)")
     parser.add_argument(
-        "--package", action="append", choices=wheel_benchmark.NAMES, help="time only this wheel"
+        "--package", action="append", choices={*wheel_benchmark.NAMES, *import_benchmark.NAMES}, metavar="NAME", help="time only this one"
     )
     parser.add_argument("--no-auditwheel", action="store_true", help="leave it out, since it takes minutes")
     options = parser.parse_intermixed_args(argv)
@@ -44,7 +45,9 @@ def main(argv: Sequence[str]) -> int:
         case "cpu":
             return 0 if cpu_benchmark.run(hostfit, runs, options.package or catalog.REFERENCE) else 1
         case "torch":
-            met = wheel_benchmark.against_import(hostfit, runs)
+            met = import_benchmark.run(hostfit, runs, ["torch"])
+        case "imports":
+            met = import_benchmark.run(hostfit, runs, options.package or import_benchmark.NAMES)
         case "targets":
             met = targets_benchmark.run(hostfit, runs)
         case "scale":

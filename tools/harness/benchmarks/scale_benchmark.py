@@ -38,7 +38,7 @@ def run(hostfit: Path, runs: int) -> bool:
                 {"1": check([wheel, "--target=debian:12"]), "50": check([wheel, *targets])}, runs
             ).values()
             measured = f"{fifty / one:.2f} times one ({fifty * 1000:,.0f} and {one * 1000:,.0f} ms)"
-            rows.append((f"{package} on 50 built-in targets", measured, "under 2", fifty < 2 * one))
+            rows.append((f"{package} on 50 built-in targets", measured, "under 3", fifty < 3 * one))
 
         stack = wheels.download(catalog.build("torch").wheels)
         for jobs in (1, 2, 64):

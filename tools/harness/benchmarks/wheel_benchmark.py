@@ -1,4 +1,4 @@
-"""`tools/bench wheels` and `tools/bench torch`: real wheels against inflation, auditwheel and Python."""
+"""`tools/bench wheels`: real wheels against inflation, elfdeps and auditwheel."""
 
 import statistics
 import struct
@@ -8,12 +8,13 @@ from pathlib import Path
 
 from harness import cache, markdown
 from harness.benchmarks.timing import Contender, race
-from harness.userlands import catalog, pythons, real_import, wheels
+from harness.userlands import catalog, pythons, wheels
 
 NAMES = (*catalog.REFERENCE, "torch", "nvidia-cudnn")
 _BASELINE_SOURCE = Path(__file__).with_name("inflate_baseline.cc")
 _SPEEDUP_AIM = 15.0  # times auditwheel's speed, as the geometric mean
-_INFLATION_GOAL = 1.5  # within this many times the inflation alone
+_ELFDEPS_GOAL = 5.0  # likewise, of the fastest tool that lists a wheel's needs
+_INFLATION_GOAL = 1.0  # within this many times the inflation alone
 _LOCAL_HEADER = struct.Struct("<26xHH")  # of a zip member, as far as the lengths of its name and extra field
 
 
@@ -28,7 +29,7 @@ def wheel_of(name: str) -> Path:
 def against_inflation(hostfit: Path, runs: int, names: Sequence[str], with_auditwheel: bool) -> bool:
     baseline = _inflate_baseline()
     rows = []
-    overheads, speedups = [], []
+    overheads, leads, speedups = [], [], []
     for wheel in map(wheel_of, names):
         cache.progress(f"timing {wheel.name}")
         members = _deflated_elf_members(wheel)
@@ -36,51 +37,29 @@ def against_inflation(hostfit: Path, runs: int, names: Sequence[str], with_audit
         contenders = {
             "hostfit": Contender([hostfit, "check", wheel], statuses=(0, 1, 3)),
             "libdeflate": Contender([baseline, wheel, *numbers]),
+            "elfdeps": Contender([*pythons.tool("elfdeps"), wheel]),
         }
         race(contenders, 1)  # fills the page cache
-        checking, inflating = race(contenders, runs).values()
+        checking, inflating, listing = race(contenders, runs).values()
+        leads.append(listing / checking)
         overheads.append(checking / inflating)
         row = [" ".join(wheel.name.split("-")[:2]), f"{sum(size for _, _, size in members) / 1e6:,.0f} MB"]
         row += [f"{checking * 1000:,.0f} ms", f"{inflating * 1000:,.0f} ms", f"{overheads[-1]:.2f}"]
+        row += [f"{listing * 1000:,.0f} ms", f"{leads[-1]:.1f}"]
         if with_auditwheel:
             auditing = Contender([*pythons.tool("auditwheel"), "show", wheel]).seconds()
             speedups.append(auditing / checking)
             row += [f"{auditing:.1f} s", f"{speedups[-1]:.1f}"]
         rows.append(row)
-    header = ["Wheel", "ELF", "hostfit check", "Inflation", "Check / inflation"]
+    header = ["Wheel", "ELF", "hostfit check", "Inflation", "Check / inflation", "elfdeps", "elfdeps / check"]
     print(markdown.table(header + ["auditwheel show", "auditwheel / check"] * with_auditwheel, rows))
     print(f"Goal: check / inflation at most {_INFLATION_GOAL:g}.")
+    lead = statistics.geometric_mean(leads)
+    print(f"elfdeps: {lead:.1f} as the geometric mean; goal {_ELFDEPS_GOAL:g}.")
     if speedups:
         mean = statistics.geometric_mean(speedups)
         print(f"auditwheel, run once: {mean:.1f} as the geometric mean; aim {_SPEEDUP_AIM:g}.")
-    return max(overheads) <= _INFLATION_GOAL
-
-
-def against_import(hostfit: Path, runs: int) -> bool:
-    package = catalog.build("torch")
-    userland = pythons.userland_with_python("debian-12")
-    check: list[str | Path] = [hostfit, "check", wheels.site_packages(package), "--import", "torch"]
-    # Leaving at once keeps the interpreter's shutdown out of the import's time.
-    program = "import os, torch; os._exit(0)"
-    contenders = {
-        "hostfit check --import torch": Contender([*check, *pythons.target_options(userland)]),
-        "import torch": Contender(
-            real_import.python_command(wheels.environment(package), userland, ["-c", program])
-        ),
-    }
-    race(contenders, 1)  # fills the page cache and writes the bytecode
-    checking, importing = race(contenders, runs).values()
-    row = [
-        " ".join(package.own_wheel.split("-")[:2]),
-        f"{checking * 1000:.0f} ms",
-        f"{importing * 1000:.0f} ms",
-    ]
-    print(
-        markdown.table(
-            ["Environment", *contenders, "import / hostfit"], [[*row, f"{importing / checking:.1f}"]]
-        )
-    )
-    return checking < importing
+    return max(overheads) <= _INFLATION_GOAL and lead >= _ELFDEPS_GOAL
 
 
 def _inflate_baseline() -> Path:

@@ -1,0 +1,78 @@
+"""Predicts import and load failures of wheels and ELF files before deployment.
+
+Each function runs the command of its name. `options` are more of that command's arguments, as in
+`["--offline"]`. What the command cannot answer raises `Error`.
+"""
+
+import os
+from typing import Iterable, List, Mapping, Optional, Union
+
+from hostfit._program import Error, run
+from hostfit._reports import Finding, Inspection, Plan, Report, Result, Step, plan_of, report_of
+
+__all__ = ["Error", "Finding", "Inspection", "Plan", "Report", "Result", "Step", "audit", "check", "fix", "gate", "inspect"]
+
+Text = Union[str, "os.PathLike[str]"]
+Texts = Union[Text, Iterable[Text]]
+
+
+def check(
+    paths: Texts,
+    targets: Texts = (),
+    imports: Texts = (),
+    *,
+    python: Optional[Text] = None,
+    cpu: Optional[str] = None,
+    gpus: Texts = (),
+    driver: Optional[str] = None,
+    env: Optional[Mapping[str, str]] = None,
+    options: Texts = (),
+) -> Report:
+    """What happens when the paths, installed together, are imported on each target. By default, on this host."""
+    flags = _flags(env, target=targets, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
+    return report_of(*run("check", flags + _listed(options), _listed(paths)))
+
+
+def fix(
+    paths: Texts,
+    targets: Texts = (),
+    imports: Texts = (),
+    *,
+    python: Optional[Text] = None,
+    cpu: Optional[str] = None,
+    gpus: Texts = (),
+    driver: Optional[str] = None,
+    env: Optional[Mapping[str, str]] = None,
+    options: Texts = (),
+) -> Plan:
+    """The fewest changes that make that check pass. Nothing is changed."""
+    flags = _flags(env, target=targets, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
+    return plan_of(*run("fix", flags + _listed(options), _listed(paths)))
+
+
+def audit(paths: Texts, *, options: Texts = ()) -> Report:
+    """Holds each wheel's claims against its contents."""
+    return report_of(*run("audit", _listed(options), _listed(paths)))
+
+
+def gate(paths: Texts, policy: Optional[Text] = None, *, options: Texts = ()) -> Report:
+    """Audits and checks under a policy. By default it is searched for from the working folder."""
+    return report_of(*run("gate", _flags(None, policy=policy) + _listed(options), _listed(paths)))
+
+
+def inspect(paths: Texts, *, options: Texts = ()) -> Inspection:
+    """What the files require, with no target."""
+    _, report = run("inspect", _listed(options), _listed(paths))
+    return Inspection([*report["inspections"], *report.get("targets", ())], report)
+
+
+def _listed(texts: Optional[Texts]) -> List[str]:
+    if isinstance(texts, (str, os.PathLike)):
+        return [os.fspath(texts)]
+    return [os.fspath(each) for each in texts or ()]
+
+
+def _flags(env: Optional[Mapping[str, str]], **values: Optional[Texts]) -> List[str]:
+    values["env"] = [f"{name}={value}" for name, value in (env or {}).items()]
+    # Joined to its flag, a value that starts with a dash stays a value.
+    return [f"--{name.rstrip('_')}={each}" for name, texts in values.items() for each in _listed(texts)]

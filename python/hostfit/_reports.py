@@ -1,0 +1,73 @@
+"""The program's JSON, as typed values. Each has all of it in `json`."""
+
+from typing import List, NamedTuple, Optional
+
+from hostfit._program import Json
+
+
+class Finding(NamedTuple):
+    rule: str
+    severity: str  # "error", "unknown", "warning" or "note"
+    stage: str
+    message: str
+    loader_message: Optional[str]
+    files: List[str]
+    fixes: List[str]
+    json: Json
+
+
+class Result(NamedTuple):
+    """Of one input, or set of inputs, on one target."""
+
+    subject: str
+    target: Optional[str]
+    verdict: str
+    loader_message: Optional[str]
+    findings: List[Finding]
+    json: Json
+
+
+class Report(NamedTuple):
+    verdict: str  # "loads", "fails" or "unknown": the worst of all
+    results: List[Result]
+    json: Json
+
+
+class Inspection(NamedTuple):
+    results: List[Json]  # one for each input; for a profile, what it holds
+    json: Json
+
+
+class Step(NamedTuple):
+    kind: str
+    description: str
+    packages: List[str]
+    command: str  # for a shell; may be empty
+    verified: bool
+    json: Json
+
+
+class Plan(NamedTuple):
+    verdict: str  # after the verified steps, as are the results
+    steps: List[Step]
+    results: List[Result]
+    json: Json
+
+
+def verdict_of(status: int) -> str:
+    return {0: "loads", 1: "fails", 3: "unknown"}[status]
+
+
+def report_of(status: int, report: Json) -> Report:
+    return Report(verdict_of(status), [_result_of(each) for each in report["results"]], report)
+
+
+def plan_of(status: int, report: Json) -> Plan:
+    steps = [Step._make([*(each[field] for field in Step._fields[:-1]), each]) for each in report["steps"]]
+    return Plan(verdict_of(status), steps, report_of(status, report).results, report)
+
+
+def _result_of(result: Json) -> Result:
+    findings = [Finding._make([*(each[field] for field in Finding._fields[:-1]), each]) for each in result["findings"]]
+    target = (result.get("target") or {}).get("name")
+    return Result(result["subject"], target, result["verdict"], result["loader_message"], findings, result)
