@@ -32,12 +32,15 @@ target_precompile_headers(hostfit_library PRIVATE <algorithm> <functional> <map>
                           <string> <unordered_map> <vector> <fmt/format.h>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
-add_library(hostfit_cli OBJECT ${cli_sources})
-target_link_libraries(hostfit_cli PUBLIC hostfit_library)
-add_executable(hostfit)
-target_link_libraries(hostfit PRIVATE hostfit_cli)
+add_library(hostfit_cli STATIC ${cli_sources})
+target_link_libraries(hostfit_cli PRIVATE hostfit_internals)
+target_include_directories(hostfit_cli PRIVATE include)
+# The command line is not optimised, so it is linked last: see cmake/Modules.cmake.
+file(CONFIGURE OUTPUT modules/empty.cc CONTENT "")
+add_executable(hostfit ${PROJECT_BINARY_DIR}/modules/empty.cc)
+target_link_libraries(hostfit PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,hostfit_library,hostfit_cli>")
 # CLI11 takes half a minute to optimise, and runs for microseconds.
-set_source_files_properties(src/cli/arguments.cc src/cli/manual.cc PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(hostfit_cli PRIVATE -O0)
 # A shared libstdc++ would double the start-up time.
 target_link_options(hostfit PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
 

@@ -3,9 +3,8 @@ set(HOSTFIT_ARCHIVES "" CACHE PATH "A folder with libfmt.a and libZydis.a, which
 if(HOSTFIT_ARCHIVES)
   set(archives ${hostfit_libraries})
   list(FILTER archives EXCLUDE REGEX "Zydis")
-  add_executable(hostfit-static EXCLUDE_FROM_ALL $<TARGET_OBJECTS:hostfit_cli>)
-  add_dependencies(hostfit-static hostfit_library)
-  target_link_libraries(hostfit-static PRIVATE $<TARGET_FILE:hostfit_library> ${archives} ${HOSTFIT_ARCHIVES}/libfmt.a
+  add_executable(hostfit-static EXCLUDE_FROM_ALL $<TARGET_OBJECTS:hostfit_library> $<TARGET_OBJECTS:hostfit_cli>)
+  target_link_libraries(hostfit-static PRIVATE  ${archives} ${HOSTFIT_ARCHIVES}/libfmt.a
                         ${HOSTFIT_ARCHIVES}/libZydis.a )
   target_link_options(hostfit-static PRIVATE -static-pie -s -Wl,--gc-sections ${hostfit_without_unused_capstone})
 endif()

@@ -11,9 +11,9 @@ namespace {
 constexpr std::string_view kPrefix = "/prefix";
 constexpr std::string_view kSite = "/prefix/lib/python3/site-packages";
 
-class NeedFinder {
+class OutsideNeedFinder {
  public:
-  NeedFinder(const Input& wheel, const Architecture& architecture, Libc libc, const Strings& excluded)
+  OutsideNeedFinder(const Input& wheel, const Architecture& architecture, Libc libc, const Strings& excluded)
       : excluded_(excluded),
         config_{.libc = libc,
                 .version = "9",
@@ -101,7 +101,7 @@ class NeedFinder {
 
 OutsideNeeds find_outside_needs(const Input& wheel, const Architecture& architecture, Libc libc,
                                 const Strings& excluded) {
-  return NeedFinder(wheel, architecture, libc, excluded).run();
+  return OutsideNeedFinder(wheel, architecture, libc, excluded).run();
 }
 
 }  // namespace hostfit

@@ -6,6 +6,7 @@
 #include <new>
 #include <sstream>
 
+#include <malloc.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/arguments.h"
@@ -142,6 +143,11 @@ Verdict run(const Arguments& arguments) {
 
 int main(int count, char** words) {
   using namespace hostfit;
+  // The heap of a short process only grows, and should not do so in small steps.
+  constexpr int kHeapStep = 16 << 20;
+  mallopt(M_TOP_PAD, kHeapStep);
+  mallopt(M_TRIM_THRESHOLD, 4 * kHeapStep);
+  mallopt(M_MMAP_THRESHOLD, kHeapStep / 4);
   explain_fatal_signals();
   try {
     Arguments arguments;

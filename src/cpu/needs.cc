@@ -73,6 +73,8 @@ class NeedFinder {
     for (size_t index = 0; index < images.size(); ++index) censuses_[images[index]] = censuses[index];
   }
 
+  void take(const std::map<const CodeImage*, const isa::Census*>& censuses) { censuses_ = censuses; }
+
   // Among the files that were counted, those that use a feature and cannot be choosing when to.
   void add_compiled(const FeatureSet& has, const std::vector<Survival>& survivals = {}) {
     std::set<const CodeImage*> done;
@@ -148,7 +150,12 @@ class NeedFinder {
 
  private:
   bool tests_cpu(const CodeImage& image) {
-    count({&image});
+    if (!censuses_.contains(&image)) {
+      // Decoding a large file takes longer than all the rest of a check, and nearly all of them do test it.
+      constexpr uint64_t kLargestToDecode = 2 << 20;
+      if (image.code_size() > kLargestToDecode) return true;
+      count({&image});
+    }
     return censuses_[&image]->tests_cpu;
   }
 
@@ -175,6 +182,7 @@ class NeedFinder {
     const CodeImage& image = load.root();
     if (!tests_cpu(image)) return false;
     if (std::ranges::any_of(words(used.export_name, "_"), isa::names_cpu)) return true;
+    if (!censuses_.contains(&image) || censuses_[&image]->is_sample) return true;
     return std::ranges::binary_search(censuses_[&image]->called, *used.export_address) ||
            image.is_pointed_to(*used.export_address);
   }
@@ -258,7 +266,7 @@ CpuNeeds find_cpu_needs(const Simulation& simulation, Session& session) {
   NeedFinder finder(startup->code, session);
   for (const isa::ProcessWalk& walk : startup->walks) finder.add_walk(walk);
   finder.add_deaths(startup->survivals);
-  finder.count(startup->counted);
+  finder.take(startup->censuses);
   finder.add_compiled(startup->processor.has, startup->survivals);
   return memo.needs[startup] = finder.finish(startup->walks.front());
 }

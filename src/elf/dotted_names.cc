@@ -1,5 +1,6 @@
 #include "elf/dotted_names.h"
 
+#include "base/error.h"
 #include "base/search.h"
 
 namespace hostfit {
@@ -35,6 +36,17 @@ Strings read_dotted_names(const ElfImage& image, const Strings& modules) {
     }
   }
   return names;
+}
+
+bool may_have_constant(std::string_view file, std::string_view text) {
+  constexpr size_t kSmallFile = 4 << 20;
+  if (file.size() <= kSmallFile) return has_bytes(file, text);
+  try {
+    return std::ranges::any_of(ElfImage(file).constant_data(),
+                               [&](std::string_view data) { return has_bytes(data, text); });
+  } catch (const Error&) {
+    return true;
+  }
 }
 
 }  // namespace hostfit

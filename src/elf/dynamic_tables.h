@@ -24,6 +24,7 @@ class DynamicSection {
   std::optional<ByteReader> table(uint64_t tag, const char* what) const;
   // Throws Error once the strings handed out far exceed the table, as when every name is one long string.
   std::string_view string(uint64_t offset);
+  std::string_view strings() const { return strings_.slice(0, strings_.size()); }
 
  private:
   const ElfImage& image_;

@@ -69,9 +69,11 @@ class SymbolReader {
         symbols_(section.table(elf::DT_SYMTAB, "the symbol table")
                      .value_or(ByteReader({}, "the missing symbol table")),
                  format_),
-        versions_(section.table(elf::DT_VERSYM, "the symbol versions")) {}
+        versions_(section.table(elf::DT_VERSYM, "the symbol versions")),
+        names_(section.strings()) {}
 
   void read_exports() {
+    facts_.exports.reserve_names(names_.size());
     if (const auto gnu = section_.table(elf::DT_GNU_HASH, "the GNU hash table")) {
       walk_gnu_hash(*gnu);
     } else if (const auto sysv = section_.table(elf::DT_HASH, "the hash table")) {
@@ -104,6 +106,16 @@ class SymbolReader {
     VersionedSymbol symbol{symbols_.for_lookup(index)};
     if (versions_) symbol.version = versions_->u16(index * sizeof symbol.version);
     return symbol;
+  }
+
+  // Symbols lie in the order of their hashes and names in another, so each name is a miss of the cache.
+  void prefetch_name(uint64_t index) const {
+    constexpr uint64_t kAhead = 12;
+    if (index + kAhead >= symbols_.size()) return;
+    const std::string_view name =
+        names_.substr(std::min<size_t>(symbols_.for_lookup(index + kAhead).name, names_.size()));
+    __builtin_prefetch(name.data());
+    __builtin_prefetch(name.data() + std::min<size_t>(name.size(), 64));
   }
 
   // Adds the symbol if a lookup of its name would arrive at it, which `reachable` tells.
@@ -147,6 +159,7 @@ class SymbolReader {
       if (index < header.first_symbol) fail("hash bucket {} points before the hashed symbols", bucket);
       for (uint32_t stored = 0; (stored & 1) == 0; ++index) {
         stored = table.u32(chains_at + (index - header.first_symbol) * 4);
+        prefetch_name(index);
         consider_export(index, [&](std::string_view, uint32_t hash) {
           const uint64_t filter =
               format_.word(table, header.size + ((hash / bits) & (header.bloom_words - 1)) * word);
@@ -214,6 +227,7 @@ class SymbolReader {
   ElfFormat format_;
   SymbolTable symbols_;
   std::optional<ByteReader> versions_;
+  std::string_view names_;
   std::vector<Visit> visited_;  // by symbol index
 };
 

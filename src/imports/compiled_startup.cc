@@ -1,5 +1,6 @@
 #include "imports/compiled_startup.h"
 
+#include "base/background.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "imports/init_code.h"
@@ -11,6 +12,13 @@ namespace {
 struct InitCodeMemo {
   std::mutex lock;
   std::map<WalkedInitCode::Key, std::unique_ptr<WalkedInitCode>> known;  // null for damaged files
+  Background ahead;
+
+  ~InitCodeMemo() {
+    for (const auto& [key, code] : known) {
+      if (code) code->give_up();
+    }
+  }
 };
 
 // Walking a large module takes longer than all the rest of a check.
@@ -84,6 +92,32 @@ const WalkedInitCode* CompiledStartupFollower::init_code(const LoadedFile& file,
   return memo.known.emplace(std::move(key), std::move(code)).first->second.get();
 }
 
+// The modules of one folder tend to be imported together, and each walk needs nothing of the others.
+void CompiledStartupFollower::walk_neighbours_ahead(const std::string& path, std::string_view module) {
+  constexpr unsigned kMostThreads = 4;
+  constexpr size_t kMostNeighbours = 32, kLargestNeighbour = size_t{16} << 20;
+  const unsigned threads = std::min(deployment_.session().jobs() - 1, kMostThreads);
+  const std::string folder(parent_path(path));
+  const std::string_view package = python::parent_module(module);
+  if (threads == 0 || !walks_large_files_ || package.empty() || !seen_folders_.insert(folder).second) return;
+  const std::string_view suffix = cut(base_name(path), ".").second;
+  size_t count = 0;
+  for (const std::string& name : deployment_.files().list(folder)) {
+    const auto [stem, ending] = cut(name, ".");
+    if (ending != suffix || name == base_name(path) || ++count > kMostNeighbours) continue;
+    const std::string neighbour = join_path(folder, name);
+    const Resolved found = deployment_.files().resolve(neighbour);
+    const FactsPointer facts = found.is_file() && found.entry.file->read().size() <= kLargestNeighbour
+                                   ? deployment_.files().object(neighbour)
+                                   : nullptr;
+    const WalkedInitCode* code = facts && facts->is_elf() && facts->damage.empty()
+                                     ? init_code({neighbour, facts}, fmt::format("{}.{}", package, stem), {})
+                                     : nullptr;
+    if (code != nullptr)
+      memo_of<InitCodeMemo>(deployment_.session()).ahead.add([code] { code->walk({}); }, threads);
+  }
+}
+
 // mypyc compiles a module as it stands, and its stub imports the library that holds the code.
 std::string CompiledStartupFollower::mypyc_source(const std::string& path,
                                                   const python::InitCode& code) const {
@@ -126,6 +160,7 @@ python::CompiledStartup CompiledStartupFollower::follow(const std::string& path,
   if (!facts) return {};
   const WalkedInitCode* code = init_code({path, facts}, module, load);
   if (code == nullptr) return {.imports = guess_imports(path, facts->dotted_names, module)};
+  walk_neighbours_ahead(path, module);
   python::CompiledStartup startup{.code = code, .source = mypyc_source(path, *code)};
   Strings names = facts->dotted_names;
   // These include a string table that was packed.

@@ -22,6 +22,7 @@ class CompiledStartupFollower {
  private:
   const WalkedInitCode* init_code(const LoadedFile& file, std::string_view module,
                                   const LoadResult& load) const;
+  void walk_neighbours_ahead(const std::string& path, std::string_view module);
   std::string mypyc_source(const std::string& path, const python::InitCode& code) const;
   std::vector<python::CompiledImport> guess_imports(const std::string& path, const Strings& names,
                                                     std::string_view module) const;
@@ -30,6 +31,7 @@ class CompiledStartupFollower {
   const Deployment& deployment_;
   const python::Platform& platform_;
   bool walks_large_files_;
+  std::set<std::string> seen_folders_;
 };
 
 }  // namespace hostfit

@@ -45,6 +45,7 @@ WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) cons
   isa::Walker walker({own.family()}, [](const std::string&) { return true; });
   ApiModel model(walker.memory(), scenario);
   walker.set_model(model);
+  walker.stop_when(is_unwanted_);
   std::vector<isa::Module*> modules;
   modules.reserve(images_.size());
   for (const auto& image : images_) modules.push_back(&walker.memory().map(*image));

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include <atomic>
 #include "base/session.h"
 #include "imports/c_api_model.h"
 #include "isa/code_image.h"
@@ -30,6 +31,8 @@ class WalkedInitCode final : public python::InitCode {
   // Whether the walk without failures followed all that runs, so that it imports nothing else.
   bool is_seen_whole() const;
   bool is_walked_to_the_end() const;
+  // Makes a walk in progress throw Cancelled, when nobody will ask any more.
+  void give_up() { is_unwanted_ = true; }
 
  private:
   enum class Result { kSuccess, kFailure, kUnknown };
@@ -49,6 +52,7 @@ class WalkedInitCode final : public python::InitCode {
   Images images_;
   mutable std::mutex lock_;  // for the images too, which index their relocations on first use
   mutable std::map<std::vector<python::FailedImport>, Run> runs_;
+  std::atomic<bool> is_unwanted_ = false;
   mutable bool tries_twice_ = true;  // until a walk shows otherwise
 };
 

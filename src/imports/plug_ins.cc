@@ -15,14 +15,26 @@ bool calls_dlopen(const ObjectFacts& facts) {
   return std::ranges::count(facts.references, "dlopen", &Reference::name) != 0;
 }
 
-const Table::Row* plug_in_kind(const InstalledFile& file) {
+const Table::Row* plug_in_kind_at(std::string_view path) {
   static const Table table(data_file("plug-ins.tsv"));
-  if (file.kind != NativeFile::Kind::kLibrary) return nullptr;
   const auto found = std::ranges::find_if(table, [&](const Table::Row& row) {
-    return row["folder"] == base_name(parent_path(file.path)) &&
-           matches_pattern(row["file"], base_name(file.path));
+    return row["folder"] == base_name(parent_path(path)) && matches_pattern(row["file"], base_name(path));
   });
   return found != table.end() ? &*found : nullptr;
+}
+
+const Table::Row* plug_in_kind(const InstalledFile& file) {
+  return file.kind == NativeFile::Kind::kLibrary ? plug_in_kind_at(file.path) : nullptr;
+}
+
+// Reading the RECORDs is much faster than looking at every file of an environment.
+bool may_have_plug_ins(const Deployment& deployment) {
+  const auto lists_one = [](const Distribution* distribution) {
+    return !distribution->record ||
+           std::ranges::any_of(recorded_shared_objects(*distribution), plug_in_kind_at);
+  };
+  return deployment.has_walked_inputs() || deployment.distributions().empty() ||
+         std::ranges::any_of(deployment.distributions(), lists_one);
 }
 
 void add_later_load(std::string path, LoadResult result, std::vector<ObservedLoad>& loads) {
@@ -45,7 +57,7 @@ std::vector<DlopenNote> notes_of(const Deployment& deployment, const LoadedFile&
 
 void add_failing_plug_ins(const Deployment& deployment, const PythonProcess& python,
                           std::vector<ObservedLoad>& loads) {
-  if (std::ranges::none_of(deployment.native_files(), plug_in_kind)) return;
+  if (!may_have_plug_ins(deployment) || std::ranges::none_of(deployment.native_files(), plug_in_kind)) return;
   const auto loaded = python.loaded_facts();
   for (const Package& package : find_packages(deployment).importable) {
     for (const InstalledFile* file : package.native_files) {

@@ -91,7 +91,9 @@ class RoleDecider {
   bool is_mandatory(size_t index) {
     const ObservedLoad& load = loads_[index];
     if (load.reach == Reach::kUnreached) return !is_stopped(index) || has_public_importer(load);
-    if (is_stopped(index) && may_follow_from_guess(load, loads_)) return is_certain_without_guesses(load);
+    // Without a CPU, what is needed of one is only stated.
+    const bool may_die = is_stopped(index) && (deployment_.target().cpu || startup_->page_size);
+    if (may_die && may_follow_from_guess(load, loads_)) return is_certain_without_guesses(load);
     return load.reach == Reach::kCertain;
   }
 

@@ -88,13 +88,18 @@ std::vector<isa::ProcessWalk> walks_of(const isa::CodeLoads& code, const WalkKey
 }
 
 // On a current CPU: the files that it costs little to count, or whose sample says that it is worth it.
-std::vector<const isa::CodeImage*> images_to_count(const Startup& startup) {
+void count_images(Startup& startup, bool has_cpu, Session& session) {
   constexpr uint64_t kCheapCode = 16384;
   std::vector<const isa::CodeImage*> images = startup.code.images();
   std::erase_if(images, [&](const isa::CodeImage* image) {
     return !startup.is_deep && image->code_size() > kCheapCode && !isa::looks_like_avx_throughout(*image);
   });
-  return images;
+  const isa::Processor& processor = startup.processor;
+  const auto censuses =
+      startup.is_deep ? isa::take_census(images, session)
+                      : isa::sample_census(
+                            images, has_cpu ? processor.has : isa::all_features(processor.family), session);
+  for (size_t index = 0; index < images.size(); ++index) startup.censuses[images[index]] = censuses[index];
 }
 
 bool asks_for_page_size(const isa::CodeImage& image) {
@@ -104,15 +109,14 @@ bool asks_for_page_size(const isa::CodeImage& image) {
 }
 
 // The loads that bring a file which could stop them, and that the walks have not already seen stopped.
-std::vector<bool> loads_in_doubt(const Startup& startup, bool has_cpu, Session& session) {
+std::vector<bool> loads_in_doubt(const Startup& startup, bool has_cpu) {
   std::set<const isa::CodeImage*> suspects;
-  const auto censuses = isa::take_census(startup.counted, session);
-  for (size_t index = 0; has_cpu && index < censuses.size(); ++index) {
-    const isa::Census& census = *censuses[index];
+  for (const auto& [image, counted] : startup.censuses) {
+    const isa::Census& census = *counted;
     const auto is_lacking = [&](const auto& use) { return !startup.processor.has[use.first]; };
-    if (std::ranges::any_of(census.first_use, is_lacking) &&
+    if (has_cpu && std::ranges::any_of(census.first_use, is_lacking) &&
         (startup.is_deep || !census.tests_cpu || census.is_avx_throughout()))
-      suspects.insert(startup.counted[index]);
+      suspects.insert(image);
   }
   for (const isa::CodeImage* image : startup.code.images()) {
     if (startup.page_size && asks_for_page_size(*image)) suspects.insert(image);
@@ -196,14 +200,13 @@ std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
     if (other == key) return known;
   }
   startup->walks = walks_of(startup->code, key, deployment.session());
-  startup->counted = images_to_count(*startup);
+  count_images(*startup, key.has_cpu, deployment.session());
   // Without a CPU, only the page size is on trial.
   SurvivalSetting setting{processor, startup->page_size,
                           [&](const std::string& name) { return key.variables.contains(name); }, key.build};
   if (!target.cpu) setting.processor.has = isa::all_features(*family);
   startup->survivals =
-      try_to_survive(startup->code, loads_in_doubt(*startup, key.has_cpu, deployment.session()), setting,
-                     deployment.session());
+      try_to_survive(startup->code, loads_in_doubt(*startup, key.has_cpu), setting, deployment.session());
   memo.known.emplace_back(std::move(key), startup);
   return startup;
 }

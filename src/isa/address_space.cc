@@ -16,20 +16,16 @@ Value address_in(const Module& module, const DynamicSymbol& symbol) {
 Module& AddressSpace::map(const CodeImage& image) {
   const bool is_fixed = image.file().facts->is_fixed_executable;
   Module& module = modules_.emplace_back(Module{&image, is_fixed ? 0 : (modules_.size() + 1) << kModuleBits});
+  by_base_.push_back(is_fixed ? nullptr : &module);
   if (is_fixed) {
     // Programs never share a process, so a later one takes the place of an earlier.
-    fixed_program_ = &module;
+    by_base_[0] = &module;
+    recent_pages_ = {};
     const auto is_low = [](uint64_t address) { return address >> kModuleBits == 0; };
     std::erase_if(pages_, [&](const auto& page) { return is_low(page.first); });
     std::erase_if(table_slots_, [&](const auto& slot) { return is_low(slot.first); });
   }
   return module;
-}
-
-Module* AddressSpace::module_at(uint64_t address) {
-  const uint64_t index = address >> kModuleBits;
-  if (index == 0) return fixed_program_;
-  return index <= modules_.size() && modules_[index - 1].base != 0 ? &modules_[index - 1] : nullptr;
 }
 
 const SystemSymbol* AddressSpace::system_symbol_at(uint64_t address) const {
@@ -109,6 +105,9 @@ AddressSpace::Cell* AddressSpace::cell_at(uint64_t address, bool create) {
   constexpr uint64_t kPageSize = 8 * std::tuple_size_v<Page>;
   constexpr size_t kMostPages = size_t{1} << 19;
   const uint64_t start = address / kPageSize * kPageSize;
+  auto& [recent_start, recent] = recent_pages_[start / kPageSize % recent_pages_.size()];
+  if (recent_start == start && (recent != nullptr || !create))
+    return recent != nullptr ? &(*recent)[address % kPageSize / 8] : nullptr;
   auto page = pages_.find(start);
   if (page == pages_.end() && create) {
     Module* module = module_at(address);
@@ -120,7 +119,9 @@ AddressSpace::Cell* AddressSpace::cell_at(uint64_t address, bool create) {
       module->is_stale = true;
     }
   }
-  return page != pages_.end() ? &page->second[address % kPageSize / 8] : nullptr;
+  recent_start = start;
+  recent = page != pages_.end() ? &page->second : nullptr;
+  return recent != nullptr ? &(*recent)[address % kPageSize / 8] : nullptr;
 }
 
 Value AddressSpace::load_word(uint64_t address, bool trusts_stale) {

@@ -39,7 +39,9 @@ class AddressSpace {
 
   // The image must outlive the address space.
   Module& map(const CodeImage& image);
-  Module* module_at(uint64_t address);
+  Module* module_at(uint64_t address) const {
+    return address >> kModuleBits < by_base_.size() ? by_base_[address >> kModuleBits] : nullptr;
+  }
   const SystemSymbol* system_symbol_at(uint64_t address) const;
   // The name must outlive the address space.
   Value system_address(std::string_view name, bool is_weak = false, bool only_if_listed = false);
@@ -82,7 +84,10 @@ class AddressSpace {
   Value bind(Module& module, uint32_t symbol_index);
 
   std::deque<Module> modules_;
-  Module* fixed_program_ = nullptr;
+  std::vector<Module*> by_base_{nullptr};  // the first is a program with fixed addresses
+  // The pages that were last asked for, by a few bits of their address. Null when one does not exist.
+  std::array<std::pair<uint64_t, Page*>, 64> recent_pages_{};
+
   std::vector<Cell> stack_;  // from the top down
   std::unordered_map<uint64_t, Page> pages_;
   std::unordered_map<uint64_t, Value> table_slots_;

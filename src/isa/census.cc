@@ -143,6 +143,7 @@ void count_undescribed(const CodeImage& image, std::set<uint64_t> starts, Census
 struct CensusMemo {
   std::mutex lock;
   std::map<FactsPointer, Census> known;
+  std::map<FactsPointer, Census> samples;
 };
 
 std::vector<Census> count_images(const std::vector<const CodeImage*>& images, Session& session) {
@@ -193,6 +194,50 @@ std::vector<const Census*> take_census(const std::vector<const CodeImage*>& imag
   std::vector<const Census*> censuses;
   censuses.reserve(images.size());
   for (const CodeImage* image : images) censuses.push_back(&memo.known.at(image->file().facts));
+  return censuses;
+}
+
+std::vector<const Census*> sample_census(const std::vector<const CodeImage*>& images,
+                                         const FeatureSet& enough, Session& session) {
+  constexpr uint64_t kLargestWhole = 256 << 10, kSampleBytes = 1024;
+  constexpr size_t kSamples = 256;
+  auto& memo = memo_of<CensusMemo>(session);
+  const auto sample_of = [&](const CodeImage& image) -> const Census& {
+    const std::scoped_lock lock(memo.lock);
+    const auto [entry, is_new] = memo.samples.try_emplace(image.file().facts);
+    Census& census = entry->second;
+    Counter counter(image, census);
+    for (size_t taken = 0; is_new && taken < kSamples; ++taken) {
+      const Range function = image.function(taken * image.function_count() / kSamples);
+      counter.count_function({function.start, function.start + std::min(function.size(), kSampleBytes)},
+                             false);
+    }
+    if (is_new)
+      census = {census.first_use,
+                true,
+                census.sse_functions,
+                census.avx_functions,
+                census.lse_functions,
+                {},
+                image.code_size(),
+                census.decoded_bytes,
+                0,
+                true};
+    return census;
+  };
+  std::vector<const Census*> censuses;
+  std::vector<const CodeImage*> whole;
+  for (const CodeImage* image : images) {
+    const bool is_large = image->code_size() > kLargestWhole && image->function_count() >= kSamples;
+    const Census* sample = is_large ? &sample_of(*image) : nullptr;
+    const auto is_enough = [&](const auto& use) { return enough[use.first]; };
+    censuses.push_back(sample != nullptr && std::ranges::all_of(sample->first_use, is_enough) ? sample
+                                                                                              : nullptr);
+    if (censuses.back() == nullptr) whole.push_back(image);
+  }
+  const auto counted = take_census(whole, session);
+  auto next = counted.begin();
+  for (const Census*& census : censuses) census = census != nullptr ? census : *next++;
   return censuses;
 }
 

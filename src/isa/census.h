@@ -22,6 +22,7 @@ struct Census {
   uint64_t code_bytes = 0;
   uint64_t decoded_bytes = 0;
   size_t undecodable = 0;
+  bool is_sample = false;  // of a large file, which is then taken to test the CPU
 
   // With AVX on, a compiler encodes every vector instruction anew. Libraries linked in make up the rest.
   bool is_avx_throughout() const { return avx_functions > 4 * sse_functions; }
@@ -31,6 +32,9 @@ struct Census {
 // One for each image, taken once in a session. The work is spread over its threads, and the result does not
 // depend on them.
 std::vector<const Census*> take_census(const std::vector<const CodeImage*>& images, Session& session);
+// The same from some hundred functions of each large file, unless that shows a feature beyond `enough`.
+std::vector<const Census*> sample_census(const std::vector<const CodeImage*>& images,
+                                         const FeatureSet& enough, Session& session);
 // What one function needs.
 FeatureSet features_of_function(const CodeImage& image, uint64_t address);
 // Whether the file imports something that may tell it which CPU it is on.

@@ -78,6 +78,18 @@ class EffectList {
            uint64_t number = 0) {
     effects_.push_back({operation, static_cast<uint8_t>(size), result, a, b, number});
   }
+  // A copy of what has just been computed, into a temporary, is folded into that computation.
+  void move(Slot result, unsigned size, Slot value) {
+    using enum Effect::Operation;
+    Effect* last = effects_.empty() ? nullptr : &effects_.back();
+    const bool is_cut = last != nullptr && last->size <= size &&
+                        (last->operation == kLoad || last->operation == kMove || last->operation == kAdd);
+    if (is_cut && last->result == value && value >= kFirstTemporary) {
+      last->result = result;
+    } else {
+      put(result, kMove, size, value);
+    }
+  }
   // The same, into a temporary. They are reused in turn, and no value is needed for that long.
   Slot make(Effect::Operation operation, unsigned size, Slot a = 0, Slot b = 0, uint64_t number = 0) {
     const auto result = static_cast<Slot>(kFirstTemporary + used_++ % (kSlotCount - kFirstTemporary));

@@ -11,6 +11,7 @@
 #include <set>
 #include <unordered_set>
 
+#include <atomic>
 #include "isa/address_space.h"
 #include "isa/frame.h"
 #include "isa/system_model.h"
@@ -85,6 +86,8 @@ class Walker {
   void set_trial(Trial& trial) { trial_ = &trial; }
   // Makes the first function that is given one stand for __libc_start_main.
   void expect_main() { expects_main_ = true; }
+  // A walk under a model then throws Cancelled.
+  void stop_when(const std::atomic<bool>& is_unwanted) { is_unwanted_ = &is_unwanted; }
   void set_in_module_init(bool is_in) { is_in_module_init_ = is_in; }
   void note_skipped(size_t entries) { counts_.cut_short += entries; }
   // The features of all instructions that were met, and the functions whose addresses were stored or chosen.
@@ -214,6 +217,7 @@ class Walker {
   FeatureSet features_met_;
   std::set<std::pair<const CodeImage*, uint64_t>> chosen_functions_;
   Trial* trial_ = nullptr;
+  const std::atomic<bool>* is_unwanted_ = nullptr;
 
   std::map<std::pair<const CodeImage*, uint64_t>, BlockOrder> orders_;
   std::map<std::pair<const CodeImage*, uint64_t>, std::vector<bool>> instruction_starts_;

@@ -1,4 +1,5 @@
 // What a walk does only under a SystemModel: it keeps to the paths that succeed, and catches C++ exceptions.
+#include "base/session.h"
 #include "isa/catch_table.h"
 #include "isa/descent.h"
 #include "isa/walker.h"
@@ -58,6 +59,7 @@ void Walker::note_complaint(const Path& path) {
 
 void Walker::note_progress(const Context& context) {
   constexpr uint64_t kLongestWander = 40'000;
+  if (is_unwanted_ != nullptr && is_unwanted_->load(std::memory_order_relaxed)) throw Cancelled();
   if (context.is_certain) last_progress_ = counts_.instructions;
   has_given_up_ |= trial_ == nullptr && counts_.instructions - last_progress_ > kLongestWander;
 }
@@ -252,9 +254,12 @@ bool Walker::is_doomed(const Path& path, uint64_t start) {
       const auto sign = sign_of_callee(form.has_target ? Value::of(instruction.target) : slots[kDestination]);
       deadline += counts_.instructions - before;
       if (sign == kWork || (sign == kUnclear && ++scout.own_calls > kMostOwnCalls)) break;
-      for (Slot slot = 0; slot < kRegisterCount; ++slot) {
-        if (!contains(convention_.preserved, slot)) slots[slot] = {};
-      }
+      std::array<Value, 16> kept;
+      for (size_t index = 0; index < convention_.preserved.size(); ++index)
+        kept[index] = slots[convention_.preserved[index]];
+      std::fill_n(slots.begin(), kRegisterCount, Value());
+      for (size_t index = 0; index < convention_.preserved.size(); ++index)
+        slots[convention_.preserved[index]] = kept[index];
       if (sign == kError || sign == kReport) scouts.pop_back();
     } else if (form.flow == Flow::kTrap || (is_outermost && model_->is_failure(slots[convention_.result]))) {
       scouts.pop_back();

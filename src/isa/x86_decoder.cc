@@ -13,24 +13,25 @@ namespace {
 struct Field {
   uint8_t offset = 0;
   uint8_t size = 0;
-  bool is_signed = true;
+  uint64_t mask = 0;
+  uint64_t sign = 0;  // its top bit, if it has a sign
 
+  // Without a branch on the size, which no predictor could learn.
   uint64_t read(std::string_view code) const {
-    switch (size) {
-      case 0: return 0;
-      case 1: return widened<int8_t>(code);
-      case 2: return widened<int16_t>(code);
-      case 4: return widened<int32_t>(code);
-      default: return widened<int64_t>(code);
+    uint64_t word = 0;
+    if (code.size() >= offset + sizeof word) {
+      std::memcpy(&word, code.data() + offset, sizeof word);
+    } else {
+      std::memcpy(&word, code.data() + offset, size);
     }
-  }
-  template <typename Number>
-  uint64_t widened(std::string_view code) const {
-    Number number = 0;
-    std::memcpy(&number, code.data() + offset, sizeof number);
-    return static_cast<uint64_t>(int64_t{number}) & (is_signed ? kAllBits : mask_of(sizeof number));
+    return ((word & mask) ^ sign) - sign;
   }
 };
+
+Field field_of(uint8_t offset, unsigned bits, bool is_signed) {
+  const auto size = static_cast<uint8_t>(bits / 8);
+  return {offset, size, mask_of(size), is_signed && size != 0 ? sign_of(size) : 0};
+}
 
 struct X86Form : Form {
   Field displacement;
@@ -103,12 +104,12 @@ void describe_form(const ZydisDecodedInstruction& decoded, X86Form& form) {
                                                (decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE) != 0);
   form.tests_cpu = decoded.mnemonic == ZYDIS_MNEMONIC_CPUID || decoded.mnemonic == ZYDIS_MNEMONIC_XGETBV;
   form.vectors = vectors_of(decoded);
-  form.displacement = {raw.disp.offset, static_cast<uint8_t>(raw.disp.size / 8)};
-  form.immediate = {raw.imm[0].offset, static_cast<uint8_t>(raw.imm[0].size / 8), raw.imm[0].is_signed != 0};
+  form.displacement = field_of(raw.disp.offset, raw.disp.size, true);
+  form.immediate = field_of(raw.imm[0].offset, raw.imm[0].size, raw.imm[0].is_signed != 0);
   form.is_lifted = false;
 }
 
-class X86Decoder : public Decoder {
+class X86Decoder final : public Decoder {
  public:
   X86Decoder() {
     ZydisDecoderInit(&zydis_, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);

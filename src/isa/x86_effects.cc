@@ -64,7 +64,8 @@ class X86Lifter {
     if (instruction_.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX && instruction_.raw.disp.size == 8)
       address.offset = list_.constant(memory.disp.value);  // scaled, and never shared by a form
     if (const auto index = slot_of(memory.index)) {
-      const Slot scaled = list_.make(kMultiply, 8, *index, list_.constant(memory.scale));
+      const Slot scaled =
+          memory.scale == 1 ? *index : list_.make(kMultiply, 8, *index, list_.constant(memory.scale));
       address.base = list_.make(kAdd, 8, address.base, scaled);
     }
     return address;
@@ -105,6 +106,12 @@ class X86Lifter {
         list_.put(*slot, kMergeBits, 8, *slot, value, mask_of(size));
       }
     }
+  }
+
+  // For a value that nothing else reads.
+  void write_last(const Operand& operand, Slot value) {
+    const auto slot = is_memory(operand) || size_of(operand) < 4 ? std::nullopt : slot_of(operand.reg.value);
+    slot ? list_.move(*slot, size_of(operand), value) : write(operand, value);
   }
 
   void forget_outputs() {
@@ -149,14 +156,17 @@ class X86Lifter {
       default: break;
     }
     switch (instruction_.mnemonic) {
-      case ZYDIS_MNEMONIC_MOV: write(first, read(second)); break;
-      case ZYDIS_MNEMONIC_MOVZX: write(first, list_.make(kMove, size_of(second), read(second))); break;
+      case ZYDIS_MNEMONIC_MOV: write_last(first, read(second)); break;
+      case ZYDIS_MNEMONIC_MOVZX:
+        write_last(first,
+                   is_memory(second) ? read(second) : list_.make(kMove, size_of(second), read(second)));
+        break;
       case ZYDIS_MNEMONIC_MOVSX:
       case ZYDIS_MNEMONIC_MOVSXD: write(first, list_.make(kSignExtend, size_of(second), read(second))); break;
       case ZYDIS_MNEMONIC_CDQE: list_.put(kRax, kSignExtend, 4, kRax); break;
       case ZYDIS_MNEMONIC_LEA: {
         const Address address = address_of(second);
-        write(first, list_.make(kAdd, instruction_.address_width / 8, address.base, address.offset));
+        write_last(first, list_.make(kAdd, instruction_.address_width / 8, address.base, address.offset));
         break;
       }
       case ZYDIS_MNEMONIC_XCHG: {
@@ -222,7 +232,8 @@ class X86Lifter {
       case ZYDIS_MNEMONIC_XOR: binary(kXor, kResultFlags); break;
       case ZYDIS_MNEMONIC_CMP: list_.put(kFlags, kDifferenceFlags, size_, read(first), read(second)); break;
       case ZYDIS_MNEMONIC_TEST:
-        list_.put(kFlags, kResultFlags, size_, list_.make(kAnd, size_, read(first), read(second)));
+        list_.put(kFlags, kResultFlags, size_,
+                  has_equal_operands() ? read(first) : list_.make(kAnd, size_, read(first), read(second)));
         break;
       case ZYDIS_MNEMONIC_NEG: compute(kSubtract, kDifferenceFlags, list_.constant(0), read(first)); break;
       case ZYDIS_MNEMONIC_NOT:

@@ -37,6 +37,7 @@ struct Export {
 class ExportTable {
  public:
   // `symbol.hash` must be set. Call `index` after the last one.
+  void reserve_names(size_t bytes) { names_.reserve(bytes); }
   void add(std::string_view name, Export symbol);
   void index();
 

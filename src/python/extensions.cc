@@ -1,7 +1,7 @@
 // Importing an extension module: its load, and what its start-up code does.
 #include <fmt/format.h>
 
-#include "base/search.h"
+#include "elf/dotted_names.h"
 #include "python/module_name.h"
 #include "python/modules.h"
 #include "python/natives.h"
@@ -175,7 +175,8 @@ void Modules::probe_named_dependencies() {
     const auto bytes = evaluator_.machine().read_file(each.file);
     evaluator_.charge(bytes ? bytes->size() / 4096 : 0);
     // A linker may keep a string only as the end of a longer one.
-    if (!bytes || !has_bytes(bytes->view(), each.module + '\0') || !has_failing_file(each.module)) continue;
+    if (!bytes || !may_have_constant(bytes->view(), each.module + '\0') || !has_failing_file(each.module))
+      continue;
     const Scoped chain(chain_, each.chain);
     evaluator_.perhaps([&] { import(each.module); });
   }

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/search.h"
+#include "elf/dotted_names.h"
 #include "python/module_name.h"
 #include "python/modules.h"
 
@@ -32,7 +33,7 @@ bool Modules::made_by_other_means(std::string_view name) {
            const auto bytes = evaluator_.machine().read_file(file);
            evaluator_.charge(bytes ? bytes->size() / 4096 : 0);
            // It takes one of these to reach sys.modules.
-           const auto has = [&](std::string_view text) { return has_bytes(bytes->view(), text); };
+           const auto has = [&](std::string_view text) { return may_have_constant(bytes->view(), text); };
            return !bytes || (has(last_component(name)) &&
                              (has("PyImport_AddModule") || has("PyImport_GetModuleDict") || has("modules")));
          });

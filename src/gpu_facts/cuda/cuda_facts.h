@@ -50,13 +50,15 @@ struct CudaFacts {
   std::optional<CudaVersion> toolkit;  // that compiled the device code
   std::optional<CudaVersion> runtime;  // of the cudart in it, static or its own
   bool has_runtime = false;
-  Strings opens;       // NVIDIA's libraries that its strings name, other than those it links
-  Strings looks_into;  // the stems of those that it does not link, and whose entry function it looks up
+  Strings opens;  // NVIDIA's libraries that its strings name, other than those it links
 
   // Of NVIDIA's own libraries.
   std::string version;
   std::optional<CudaVersion> driver_level;
   std::vector<int> kernel_branches;  // that this libcuda accepts for forward compatibility
+
+  // The stems of the libraries that it does not link, and whose entry function it looks up.
+  Strings looks_into;
 
   bool has_code() const { return std::ranges::any_of(groups, &ContainerGroup::is_runnable); }
   bool operator==(const CudaFacts&) const = default;

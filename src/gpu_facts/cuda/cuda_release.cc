@@ -8,7 +8,7 @@
 namespace hostfit {
 namespace {
 
-struct Release {
+struct ToolkitRelease {
   CudaVersion version;
   CudaVersion ptx;
   std::string_view driver;
@@ -16,9 +16,9 @@ struct Release {
   std::string_view jetson;
 };
 
-const std::vector<Release>& releases() {
-  static const std::vector<Release> all = [] {
-    std::vector<Release> rows;
+const std::vector<ToolkitRelease>& toolkit_releases() {
+  static const std::vector<ToolkitRelease> all = [] {
+    std::vector<ToolkitRelease> rows;
     for (const Table::Row& row : Table(data_file("cuda-releases.tsv"))) {
       rows.push_back({CudaVersion::parse(row["release"]).value(), CudaVersion::parse(row["ptx"]).value(),
                       row["driver"], row[row["least_driver"].empty() ? "driver" : "least_driver"],
@@ -30,12 +30,13 @@ const std::vector<Release>& releases() {
 }
 
 // The release itself, or the nearest that the table has: an earlier one of its major, or else the next.
-const Release* row_for(CudaVersion release) {
-  const auto found = std::ranges::lower_bound(releases(), release, {}, &Release::version);
-  const bool past_its_major = found == releases().end() || found->version.major != release.major;
-  if (past_its_major && found != releases().begin() && std::prev(found)->version.major == release.major)
+const ToolkitRelease* row_for(CudaVersion release) {
+  const auto found = std::ranges::lower_bound(toolkit_releases(), release, {}, &ToolkitRelease::version);
+  const bool past_its_major = found == toolkit_releases().end() || found->version.major != release.major;
+  if (past_its_major && found != toolkit_releases().begin() &&
+      std::prev(found)->version.major == release.major)
     return &*std::prev(found);
-  return found == releases().end() ? nullptr : &*found;
+  return found == toolkit_releases().end() ? nullptr : &*found;
 }
 
 // Decimal even with a leading zero, as in "535.54.03".
@@ -70,11 +71,11 @@ std::optional<CudaVersion> CudaVersion::parse(std::string_view text) {
 
 std::string CudaVersion::text() const { return fmt::format("{}.{}", major, minor); }
 
-CudaVersion newest_known_release() { return releases().back().version; }
+CudaVersion newest_known_release() { return toolkit_releases().back().version; }
 
 std::optional<CudaVersion> release_of_ptx(CudaVersion isa) {
-  const auto found = std::ranges::lower_bound(releases(), isa, {}, &Release::ptx);
-  return found == releases().end() ? std::nullopt : std::optional(found->version);
+  const auto found = std::ranges::lower_bound(toolkit_releases(), isa, {}, &ToolkitRelease::ptx);
+  return found == toolkit_releases().end() ? std::nullopt : std::optional(found->version);
 }
 
 std::string driver_of(CudaVersion release) {
@@ -82,13 +83,13 @@ std::string driver_of(CudaVersion release) {
 }
 
 std::string least_driver_for(CudaVersion release) {
-  const Release* row = row_for(release);
+  const ToolkitRelease* row = row_for(release);
   return std::string(row ? row->least_driver : "");
 }
 
 Driver Driver::of_version(std::string_view version) {
   Driver driver{std::string(version), CudaVersion()};
-  for (const Release& release : releases()) {
+  for (const ToolkitRelease& release : toolkit_releases()) {
     if (compare_common_parts(version, release.driver) >= 0) driver.level = release.version;
   }
   return driver;
@@ -96,7 +97,7 @@ Driver Driver::of_version(std::string_view version) {
 
 Driver Driver::of_jetson_linux(std::string_view release) {
   Driver driver{fmt::format("Jetson Linux {}", release)};
-  for (const Release& row : releases()) {
+  for (const ToolkitRelease& row : toolkit_releases()) {
     if (!row.jetson.empty() && compare_versions(release, row.jetson) >= 0) driver.level = row.version;
   }
   return driver;

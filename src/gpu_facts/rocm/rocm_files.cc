@@ -36,8 +36,9 @@ HipFacts scan_hip_file(const File& file) {
 }  // namespace
 
 std::optional<RocmLibrary> rocm_library_named(std::string_view name) {
-  const auto [stem, number] = cut(base_name(name), ".so");
-  const auto begins = [&, stem = stem](const char* start) { return stem.starts_with(start); };
+  const std::string_view stem = cut(base_name(name), ".so").first;
+  const std::string_view number = cut(base_name(name), ".so").second;
+  const auto begins = [&](const char* start) { return stem.starts_with(start); };
   // Nearly every library leaves here.
   if (std::ranges::none_of(std::array{"libamd", "libh", "libr", "libMI"}, begins)) return std::nullopt;
   static const Table table(data_file("rocm-libraries.tsv"));

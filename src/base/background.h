@@ -1,0 +1,33 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace hostfit {
+
+// Work that may be wanted later, done on threads that would be idle. No answer may depend on whether it was.
+class Background {
+ public:
+  Background() = default;
+  Background(const Background&) = delete;
+  // Drops what has not begun, and waits for the rest.
+  ~Background();
+
+  // With no `most_threads`, or none to be had, it is never done. What it throws is dropped.
+  void add(std::function<void()> work, unsigned most_threads);
+
+ private:
+  void drain();
+
+  std::mutex lock_;
+  std::condition_variable has_news_;
+  std::deque<std::function<void()>> waiting_;
+  std::vector<std::thread> threads_;
+  bool is_ending_ = false;
+};
+
+}  // namespace hostfit
