@@ -19,6 +19,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<C
                     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
                     $<$<BOOL:${HOSTFIT_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
 
+# By default GCC spends a tenth of its time on collecting garbage.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1048576>)
+
 hostfit_module_sources(library_sources)
 hostfit_embed_data(embedded_data)
 add_library(hostfit_library STATIC ${library_sources} ${embedded_data})

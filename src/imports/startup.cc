@@ -204,7 +204,7 @@ std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
   // Without a CPU, only the page size is on trial.
   SurvivalSetting setting{processor, startup->page_size,
                           [&](const std::string& name) { return key.variables.contains(name); }, key.build};
-  if (!target.cpu) setting.processor.has = isa::all_features(*family);
+  if (!target.cpu) setting.processor.has = isa::all_features(processor.family);
   startup->survivals =
       try_to_survive(startup->code, loads_in_doubt(*startup, key.has_cpu), setting, deployment.session());
   memo.known.emplace_back(std::move(key), startup);

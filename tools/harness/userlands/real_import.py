@@ -62,7 +62,8 @@ def python_command(
 
 def in_userland(package: catalog.Package, userland: Userland, qemu_cpu: str = "") -> Truth:
     truth = of_modules(package.modules, package.key, lambda: wheels.environment(package), userland, qemu_cpu)
-    if truth.outcome == "loads" and not truth.loaded:
+    # qemu shows the program a map of its own making.
+    if truth.outcome == "loads" and not truth.loaded and not qemu_cpu:
         raise cache.HarnessError(f"importing {' '.join(package.modules)} loads no native code")
     return truth
 
