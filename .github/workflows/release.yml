@@ -15,6 +15,10 @@ jobs:
     container: debian:12
     steps:
       - uses: actions/checkout@v4
+      - run: apt-get update && apt-get install -y bzip2 ca-certificates
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
       - run: tools/release
       - uses: actions/upload-artifact@v4
         with:
