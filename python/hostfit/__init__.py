@@ -10,7 +10,20 @@ from typing import Iterable, List, Mapping, Optional, Union
 from hostfit._program import Error, run
 from hostfit._reports import Finding, Inspection, Plan, Report, Result, Step, plan_of, report_of
 
-__all__ = ["Error", "Finding", "Inspection", "Plan", "Report", "Result", "Step", "audit", "check", "fix", "gate", "inspect"]
+__all__ = [
+    "Error",
+    "Finding",
+    "Inspection",
+    "Plan",
+    "Report",
+    "Result",
+    "Step",
+    "audit",
+    "check",
+    "fix",
+    "gate",
+    "inspect",
+]
 
 Text = Union[str, "os.PathLike[str]"]
 Texts = Union[Text, Iterable[Text]]

@@ -68,6 +68,8 @@ def plan_of(status: int, report: Json) -> Plan:
 
 
 def _result_of(result: Json) -> Result:
-    findings = [Finding._make([*(each[field] for field in Finding._fields[:-1]), each]) for each in result["findings"]]
+    findings = [
+        Finding._make([*(each[field] for field in Finding._fields[:-1]), each]) for each in result["findings"]
+    ]
     target = (result.get("target") or {}).get("name")
     return Result(result["subject"], target, result["verdict"], result["loader_message"], findings, result)

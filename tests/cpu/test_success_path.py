@@ -43,11 +43,14 @@ def test_an_ordinary_module_built_for_v3(shop, make):
 
 @pytest.mark.parametrize(("other", "verdict"), [(AVX2, "fails"), ("", "unknown")], ids=["both", "one"])
 def test_ways_that_cannot_be_told_apart(shop, other, verdict):
-    code = f"if (getpid() > 0) {{ {AVX2} puts(\"a\"); }} else {{ puts(\"b\"); {other} }}"
+    code = f'if (getpid() > 0) {{ {AVX2} puts("a"); }} else {{ puts("b"); {other} }}'
     path = library(shop, X86, "#include <stdio.h>\n#include <unistd.h>\n" + AT_LOAD % code)
     assert X86.run("Nehalem", [X86.opener(shop.folder), path], shop.folder).returncode < 0
     result = shop.check(path, "--cpu", "nehalem")
-    assert (result["verdict"], rules(result)[0]) == (verdict, "illegal-instruction" if other else "cpu-undecided")
+    assert (result["verdict"], rules(result)[0]) == (
+        verdict,
+        "illegal-instruction" if other else "cpu-undecided",
+    )
     assert shop.check(path, "--cpu", "haswell")["findings"] == []
 
 
@@ -63,7 +66,17 @@ def test_an_atomic_behind_what_the_allocator_gave(shop, flag, verdict):
 def test_start_up_code_that_refuses_large_pages(shop, question, size):
     headers = "#include <stdlib.h>\n#include <sys/auxv.h>\n#include <unistd.h>\n"
     path = library(shop, ARM, headers + AT_LOAD % f"if ({question} > 16384) abort();")
-    command = ["prlimit", "--core=0", "qemu-aarch64-static", "-L", ARM.root, "-p", str(size), ARM.opener(shop.folder), path]
+    command = [
+        "prlimit",
+        "--core=0",
+        "qemu-aarch64-static",
+        "-L",
+        ARM.root,
+        "-p",
+        str(size),
+        ARM.opener(shop.folder),
+        path,
+    ]
     dies = b"loaded" not in subprocess.run(command, capture_output=True).stdout
     result = shop.check(path, "--target", ARM.root, "--page-size", size)
     assert (dies, rules(result)) == ((True, ["page-size-refused"]) if size > 16384 else (False, []))
@@ -75,5 +88,8 @@ def test_an_allocator_that_only_complains(shop, name, severity):
     source = f"#include <unistd.h>\nvoid *{name}(size_t size) {{ return 0; }}\n" + AT_LOAD % code
     path = library(shop, ARM, source, "-fno-builtin")
     refusal = finding(shop.check(path, "--target", ARM.root, "--page-size", 65536), "page-size-refused")
-    assert (refusal["severity"], refusal["loader_message"]) == (severity, "<pool>: Unsupported system page size")
+    assert (refusal["severity"], refusal["loader_message"]) == (
+        severity,
+        "<pool>: Unsupported system page size",
+    )
     assert shop.check(path, "--target", ARM.root, "--page-size", 4096)["findings"] == []

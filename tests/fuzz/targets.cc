@@ -19,6 +19,7 @@
 #include "hostfit/hostfit.h"
 #include "hostfit/limits.h"
 #include "imports/init_code.h"
+#include "imports/survival.h"
 #include "isa/catch_table.h"
 #include "isa/census.h"
 #include "isa/listing.h"
@@ -218,6 +219,13 @@ void fuzz_walk(std::string_view bytes) {
   }
   isa::SourceLookup lookup(image);
   Session session(1);
+  isa::CodeLoads loads(image.family());
+  loads.add_unloaded({image.file()}, [&](size_t) { return image.bytes(); });
+  // A trial has a long budget of its own.
+  if (is_one_in(16, bytes)) {
+    try_to_survive(loads, std::vector(loads.loads().size(), true),
+                   {{image.family()}, 65536, [](const std::string&) { return false; }}, session);
+  }
   for (const auto& [feature, address] : isa::take_census({&image}, session)[0]->first_use) {
     lookup.function_at(address);
     lookup.source_at(address);

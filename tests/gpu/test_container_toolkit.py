@@ -8,7 +8,9 @@ from gpu.fatbin_writer import container, cubin
 from gpu.lab import errors, strings
 from workshop import rules
 
-_REQUIRE = "NVIDIA_REQUIRE_CUDA=cuda>=13.0 brand=tesla,driver>=535,driver<536 brand=nvidia,driver>=535,driver<536"
+_REQUIRE = (
+    "NVIDIA_REQUIRE_CUDA=cuda>=13.0 brand=tesla,driver>=535,driver<536 brand=nvidia,driver>=535,driver<536"
+)
 
 
 def _image(lab, shop, *settings):
@@ -37,8 +39,13 @@ def test_an_image_requires_a_driver(lab, shop):
             (("--gpu=A100", "--driver=550", "--env=NVIDIA_DISABLE_REQUIRE=true"), "loads"),
         ]:
             result = shop.check(plain, "-t", target, *options)
-            assert (result["verdict"], rules(result)) == (verdict, ["container-requirement"] * (verdict != "loads"))
-            assert ("unsatisfied condition: cuda>=13.0, " in (result["loader_message"] or "")) == (verdict == "fails")
+            assert (result["verdict"], rules(result)) == (
+                verdict,
+                ["container-requirement"] * (verdict != "loads"),
+            )
+            assert ("unsatisfied condition: cuda>=13.0, " in (result["loader_message"] or "")) == (
+                verdict == "fails"
+            )
 
 
 def test_an_images_cuda_compat_is_enabled(lab, shop):

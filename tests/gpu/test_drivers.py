@@ -169,16 +169,22 @@ def test_an_unnamed_card_is_known_by_its_pci_id(lab, shop):
     assert lab.check(shop.library("libplain.so"))["target"]["gpus"] == ["sm_90"]
 
 
-@pytest.mark.parametrize(("function", "expected"), [("cuGraphGetEdges", []), ("cuGraphGetEdges_v2", ["symbol-missing"])])
+@pytest.mark.parametrize(
+    ("function", "expected"), [("cuGraphGetEdges", []), ("cuGraphGetEdges_v2", ["symbol-missing"])]
+)
 def test_a_numbered_function_has_its_own_date(lab, shop, function, expected):
     # As Debian's libcuda 535 exports them.
-    user = shop.library("libuser.so", f"int {function}(); int f() {{ return {function}(); }}", shop.library("libcuda.so.1"))
+    user = shop.library(
+        "libuser.so", f"int {function}(); int f() {{ return {function}(); }}", shop.library("libcuda.so.1")
+    )
     assert errors(lab.check(user, "--driver", "535.261.03")) == expected
     assert errors(lab.check(user, "--driver", "550")) == []
 
 
 def test_a_named_driver_brings_its_video_libraries(lab, shop):
     source = "int cuvidCreateDecoder(); int f() { return cuvidCreateDecoder(); }"
-    user = shop.library("libuser.so", source, shop.library("libnvcuvid.so.1"), shop.library("libnvidia-encode.so.1"))
+    user = shop.library(
+        "libuser.so", source, shop.library("libnvcuvid.so.1"), shop.library("libnvidia-encode.so.1")
+    )
     assert errors(lab.check(user, "--driver", "570")) == []
     assert lab.check(user)["verdict"] == "fails"

@@ -33,10 +33,15 @@ def _node(lab, number, version, simds=1216):
 @pytest.mark.parametrize("packing", [None, (1, "zstd"), (2, "zlib"), (3, "zstd")])
 def test_inspect_lists_targets_features_and_versions(shop, built, packing):
     bundles = [bundle("gfx90a:xnack-", "gfx1100", version=6), bundle("gfx90a:xnack-", "gfx1100", version=6)]
-    report, status = shop.report("inspect", built(*(compressed(each, *packing) if packing else each for each in bundles)))
+    report, status = shop.report(
+        "inspect", built(*(compressed(each, *packing) if packing else each for each in bundles))
+    )
     rocm = report["inspections"][0]["rocm"]
     assert (status, sorted(rocm["targets"])) == (0, ["gfx1100", "gfx90a:xnack-"])
-    entries = {(each["xnack"], each["version"], each["compressed"], each["count"]) for each in rocm["files"][0]["entries"]}
+    entries = {
+        (each["xnack"], each["version"], each["compressed"], each["count"])
+        for each in rocm["files"][0]["entries"]
+    }
     assert entries == {(xnack, 6, packing is not None, 2) for xnack in ("off", None)}
     assert [(each["name"], each["release"]) for each in rocm["libraries"]] == [("libamdhip64.so.6", "6")]
 
@@ -67,7 +72,9 @@ def test_xnack_follows_its_variable(lab, built):
 
 def test_what_only_warns_or_is_not_known(lab, built):
     assert rules(lab.check(built(bundle("gfx942", "amdgcnspirv")), "--gpu", "gfx1100")) == ["spirv-jit"]
-    assert rules(lab.check(built(bundle("gfx942"), bundle("gfx90a")), "--gpu", "gfx942")) == ["kernel-partial"]
+    assert rules(lab.check(built(bundle("gfx942"), bundle("gfx90a")), "--gpu", "gfx942")) == [
+        "kernel-partial"
+    ]
     assert lab.check(built(bundle("gfx90a:sramecc+")), "--gpu", "gfx90a")["verdict"] == "unknown"
     assert rules(lab.check(built(bundle("gfx942")))) == ["gpu-not-checked"]
 
@@ -81,7 +88,9 @@ def test_an_overridden_target(lab, built, value, expected):
     assert rules(lab.check(built(bundle("gfx1030")), *options)) == expected
 
 
-@pytest.mark.parametrize("code", [bundle("gfx942", version=6), compressed(bundle("gfx942"))], ids=["6", "packed"])
+@pytest.mark.parametrize(
+    "code", [bundle("gfx942", version=6), compressed(bundle("gfx942"))], ids=["6", "packed"]
+)
 def test_new_formats_need_a_new_runtime(lab, built, runtime, code):
     library = built(code)
     runtime("6.2.41134")
@@ -120,7 +129,10 @@ def test_a_kpack_reference_is_followed(lab, shop, runtime):
     wheel = shop.wheel(files | {"pkg/.kpack/k_gfx1100.kpack": archive})
     assert lab.check(wheel, "--gpu", "gfx1100")["findings"] == []
     assert rules(lab.check(wheel, "--gpu", "gfx1201")) == ["kernel-unseen"]
-    assert lab.check(shop.unpack(wheel), "--gpu", "gfx1201")["loader_message"] == "device kernel image is invalid"
+    assert (
+        lab.check(shop.unpack(wheel), "--gpu", "gfx1201")["loader_message"]
+        == "device kernel image is invalid"
+    )
     damaged = shop.wheel(files | {"pkg/.kpack/k_gfx1100.kpack": archive[:-3]})
     assert rules(lab.check(damaged, "--gpu", "gfx1100")) == ["device-code-unread"]
 
@@ -132,7 +144,10 @@ def test_blas_needs_its_files_for_the_card(lab, shop, name, severity):
     assert shop.run("profile", lab.root, "-o", "node").returncode == 0
     for target in (lab.root, "node"):
         assert shop.check(user, "-t", target, "--gpu", "gfx1100")["findings"] == []
-        assert finding(shop.check(user, "-t", target, "--gpu", "780M"), "gpu-data-missing")["severity"] == severity
+        assert (
+            finding(shop.check(user, "-t", target, "--gpu", "780M"), "gpu-data-missing")["severity"]
+            == severity
+        )
 
 
 def test_an_integrated_gpu_breaks_a_host_whose_card_fits(lab, shop, built):
@@ -143,7 +158,10 @@ def test_an_integrated_gpu_breaks_a_host_whose_card_fits(lab, shop, built):
     _node(lab, 2, 100306)
     assert shop.run("profile", lab.root, "-o", "node").returncode == 0
     for target in (lab.root, "node"):
-        assert finding(shop.check(library, "-t", target), "kernel-missing")["fixes"][0] == "set ROCR_VISIBLE_DEVICES=0"
+        assert (
+            finding(shop.check(library, "-t", target), "kernel-missing")["fixes"][0]
+            == "set ROCR_VISIBLE_DEVICES=0"
+        )
         assert shop.check(library, "-t", target, "--env", "ROCR_VISIBLE_DEVICES=0")["findings"] == []
 
 

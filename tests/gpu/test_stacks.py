@@ -33,7 +33,9 @@ def test_a_plug_in_of_a_namespace_package_falls_back_to_the_cpu(lab, shop):
     plug_in = shop.library("plugin.so", _code("80") + strings("cublasCreate_v2"), rpath)
     wheels = [
         shop.wheel({"frame/__init__.py": ""}, "frame-1.0"),
-        shop.wheel({"frame_plugins/cuda/__init__.py": "", "frame_plugins/cuda/plugin.so": plug_in}, "frame_cuda-1.0"),
+        shop.wheel(
+            {"frame_plugins/cuda/__init__.py": "", "frame_plugins/cuda/plugin.so": plug_in}, "frame_cuda-1.0"
+        ),
     ]
     result = lab.check(*wheels, "--import", "frame", "--gpu", "A100", "--driver", "470")
     assert (result["verdict"], rules(result)) == ("loads", ["driver-too-old", "gpu-library-missing"])
@@ -43,7 +45,9 @@ def test_a_plug_in_of_a_namespace_package_falls_back_to_the_cpu(lab, shop):
     assert lab.check(*wheels, "--import", "frame")["findings"] == []
 
 
-@pytest.mark.parametrize(("group", "expected"), [("frame.backends", ["kernel-missing"]), ("other.backends", [])])
+@pytest.mark.parametrize(
+    ("group", "expected"), [("frame.backends", ["kernel-missing"]), ("other.backends", [])]
+)
 def test_a_plug_in_of_an_entry_point_is_followed(lab, shop, group, expected):
     files = {"fast/__init__.py": "", "fast/libfast.so": shop.library("libfast.so", _code("90"))}
     files["fast-1.0.dist-info/entry_points.txt"] = f"[{group}]\r\nfast = fast.backend:Backend\r\n"
@@ -65,7 +69,10 @@ def test_a_back_end_for_newer_cards(lab, shop, other, verdict):
 
 
 def test_python_code_learns_the_gpu_from_the_target(lab, shop):
-    torch = {"torch/__init__.py": "from . import version, cuda", "torch/version.py": "cuda = '12.4'\nhip = None"}
+    torch = {
+        "torch/__init__.py": "from . import version, cuda",
+        "torch/version.py": "cuda = '12.4'\nhip = None",
+    }
     chooser = """
 import dataclasses, torch
 @dataclasses.dataclass(frozen=True)
@@ -75,7 +82,10 @@ specs = Specs(name="sm%d%d" % torch.cuda.get_device_capability()) if torch.cuda.
 load(specs.name + ".so" if specs else "cpu.so")
 """
     files = {"pkg/__init__.py": _OPEN + chooser, "pkg/cpu.so": shop.library("cpu.so")}
-    files |= {"pkg/sm80.so": shop.library("sm80.so", _code("80")), "pkg/sm90.so": shop.library("sm90.so", _code("80"))}
+    files |= {
+        "pkg/sm80.so": shop.library("sm80.so", _code("80")),
+        "pkg/sm90.so": shop.library("sm90.so", _code("80")),
+    }
     both = (shop.wheel(torch | {"torch/cuda.py": ""}, "torch-2.6.0"), shop.wheel(files), "--import", "pkg")
     assert lab.check(*both, *_A100)["findings"] == []
     assert errors(lab.check(*both, "--gpu", "H100")) == ["kernel-missing"]

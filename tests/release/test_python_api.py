@@ -38,7 +38,9 @@ def wheels(shop):
 
 def _python(shop, site, *arguments):
     environment = CLEAN_ENVIRONMENT | {"PYTHONPATH": str(site)}
-    return subprocess.run([sys.executable, *arguments], env=environment, cwd=shop.folder, capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, *arguments], env=environment, cwd=shop.folder, capture_output=True, text=True
+    )
 
 
 @pytest.mark.parametrize("place", ["--target", "--prefix"])
@@ -71,20 +73,30 @@ print(json.dumps([
     assert [_python(shop, site, "-m", "hostfit", "check", wheel).returncode for wheel in wheels] == [0, 1]
 
 
-@pytest.mark.parametrize(("variable", "status"), [("HOSTFIT_WHEEL", 1), ("HOSTFIT_WHEEL_CACHE", 1), ("absent", 2)])
+@pytest.mark.parametrize(
+    ("variable", "status"), [("HOSTFIT_WHEEL", 1), ("HOSTFIT_WHEEL_CACHE", 1), ("absent", 2)]
+)
 def test_the_action_installs_a_wheel(shop, own_wheel, wheels, variable, status):
     (shop.folder / "hostfit.toml").write_text('targets = "host"')
     given = {"HOSTFIT_WHEEL": own_wheel, "HOSTFIT_WHEEL_CACHE": own_wheel.parent}
     settings = {variable: str(given[variable])} if variable in given else {"HOSTFIT_WHEEL": "./absent.whl"}
     settings |= {"HOSTFIT_PATHS": str(wheels[1]), "GITHUB_STEP_SUMMARY": "summary.md"}
-    done = subprocess.run(TOP / "tools/github-action", env=CLEAN_ENVIRONMENT | settings, cwd=shop.folder, capture_output=True, text=True)
+    done = subprocess.run(
+        TOP / "tools/github-action",
+        env=CLEAN_ENVIRONMENT | settings,
+        cwd=shop.folder,
+        capture_output=True,
+        text=True,
+    )
     assert (done.returncode, "library-missing" in done.stdout) == (status, status == 1)
 
 
 def test_an_old_libstdcxx_on_the_path_does_not_stop_the_program(shop):
     shop.library("old/libstdc++.so.6", "int x;", versions="GLIBCXX_3.4 { global: x; };")
     environment = {"LD_LIBRARY_PATH": str(shop.folder / "old")}
-    user = shop.library("libuser.so", "#include <string>\nstd::string f(int x) { return std::to_string(x); }", language="c++")
+    user = shop.library(
+        "libuser.so", "#include <string>\nstd::string f(int x) { return std::to_string(x); }", language="c++"
+    )
     done = shop.run("check", user, env=environment)
     assert (done.returncode, done.stderr) == (1, "")
     assert "version-missing" in done.stdout

@@ -190,7 +190,11 @@ class Corpus:
     def bundle(self) -> Iterator[bytes]:
         plain = bundle_writer.bundle("gfx90a:xnack-", "gfx11-generic", "amdgcnspirv")
         packed = [bundle_writer.compressed(plain, version, "zstd") for version in (1, 2, 3)]
-        for bundles in ([plain], *([each] for each in packed), [bundle_writer.compressed(plain, 2, "zlib"), plain]):
+        for bundles in (
+            [plain],
+            *([each] for each in packed),
+            [bundle_writer.compressed(plain, 2, "zlib"), plain],
+        ):
             yield self._compile("seed.so", bundle_writer.source(*bundles))
         yield self._compile("seed.so", bundle_writer.kpack_source("lib", "../.kpack/@GFXARCH@.kpack"))
         yield bundle_writer.kpack_archive("lib", "gfx90a")

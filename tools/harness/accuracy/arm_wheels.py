@@ -28,7 +28,9 @@ def score(names: Sequence[str], hostfit: Path, pool: ThreadPoolExecutor) -> bool
     for package in map(catalog.build, names):
         if package.name not in ("torch", "tensorflow"):  # with CUDA, they come to gigabytes
             cases["{}=={}".format(*package.own_wheel.split("-")[:2])] = package.modules
-    answers = Counter(each for found in pool.map(lambda case: _compare(*case, hostfit), cases.items()) for each in found)
+    answers = Counter(
+        each for found in pool.map(lambda case: _compare(*case, hostfit), cases.items()) for each in found
+    )
     columns = [(dies, verdict) for dies in (False, True) for verdict in ("loads", "unknown", "fails")]
     header = [f"{'Dies' if dies else 'Imports'}: {verdict}" for dies, verdict in columns]
     rows = [[machine, *(answers[machine, *column] for column in columns)] for machine in _MACHINES]
@@ -42,7 +44,17 @@ def _installed(requirement: str) -> Path:
     def make(site: Path) -> None:
         options = ["--only-binary=:all:", "--python-version=3.11", "--python-platform=aarch64-manylinux_2_34"]
         try:
-            cache.run([*pythons.tool("uv"), "pip", "install", "--no-cache", *options, f"--target={site}", requirement])
+            cache.run(
+                [
+                    *pythons.tool("uv"),
+                    "pip",
+                    "install",
+                    "--no-cache",
+                    *options,
+                    f"--target={site}",
+                    requirement,
+                ]
+            )
         except cache.HarnessError as error:
             if "No solution found" not in str(error):
                 raise
@@ -70,6 +82,10 @@ def _compare(requirement: str, modules: Sequence[str], hostfit: Path) -> list[tu
         arguments = [str(_installed(requirement)), *(f"--import={module}" for module in modules), *options]
         predicted = prediction.ask_hostfit(hostfit, [*arguments, *arm_python.target_options()])
         if predicted.verdict != ("fails" if real else "loads"):
-            print(prediction.disagreement(f"{requirement} on {machine}", real or "loads", predicted), end="", flush=True)
+            print(
+                prediction.disagreement(f"{requirement} on {machine}", real or "loads", predicted),
+                end="",
+                flush=True,
+            )
         answers.append((machine, bool(real), predicted.verdict))
     return answers

@@ -102,7 +102,9 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("cuda", help="cuobjdump's lists, real CUDA wheels, and CUDA's own errors")
     commands.add_parser("release", help="the wheel of tools/release, on glibc 2.17 and on musl")
     commands.add_parser("rocm", help="the gfx targets of real files, against llvm-objdump's")
-    commands.add_parser("stacks", help="five real GPU stacks, each broken and working, and real drivers' functions")
+    commands.add_parser(
+        "stacks", help="five real GPU stacks, each broken and working, and real drivers' functions"
+    )
     commands.add_parser("gpu", help="real launches on this machine's NVIDIA GPU")
     commands.add_parser("loader", add_help=False, help="rule cases and random graphs on the real loaders")
 

@@ -54,7 +54,13 @@ def _check(hostfit: Path, *arguments: str | Path) -> Any:
 def _installed(name: str) -> Path:
     def make(site: Path) -> None:
         cache.progress(f"installing {name}")
-        options = ["--quiet", "--no-cache", "--only-binary=:all:", "--python-version=3.11", f"--target={site}"]
+        options = [
+            "--quiet",
+            "--no-cache",
+            "--only-binary=:all:",
+            "--python-version=3.11",
+            f"--target={site}",
+        ]
         cache.run([*pythons.tool("uv"), "pip", "install", *options, *_STACKS[name]])
 
     return cache.entry(f"environments/stack-{cache.digest(_STACKS[name])}", make)
@@ -70,8 +76,12 @@ def _stacks(hostfit: Path) -> Iterator[tuple[str, str, str]]:
             cache.link_tree(userland.root, root)
             cache.link_tree(_installed(stack), root / "stack")
             options = [f"--import={module}", f"--gpu={gpu}", f"--driver={driver}", *option.split()]
-            result = _check(hostfit, root / "stack", f"--target={root}", f"--python={pythons.INTERPRETER}", *options)
-        findings = {(each["severity"], each["rule"]) for each in result["findings"] if each["severity"] != "note"}
+            result = _check(
+                hostfit, root / "stack", f"--target={root}", f"--python={pythons.INTERPRETER}", *options
+            )
+        findings = {
+            (each["severity"], each["rule"]) for each in result["findings"] if each["severity"] != "note"
+        }
         worst = {each for each in findings if each[0] == "error"} or findings
         answer = ", ".join(map(" ".join, sorted(worst))) or "none"
         yield f"{stack}: import {module}, {hardware} {option}".strip(), expected, answer
@@ -84,7 +94,9 @@ def _drivers(hostfit: Path) -> Iterator[tuple[str, str, str]]:
     names = sorted(drivers.exports(real[-1]).intersection(listed))
     with tempfile.TemporaryDirectory() as scratch:
         user = Path(scratch, "libuser.so")
-        Path(scratch, "user.c").write_text("".join(f"void {name}(void); void *use_{name} = {name};" for name in names))
+        Path(scratch, "user.c").write_text(
+            "".join(f"void {name}(void); void *use_{name} = {name};" for name in names)
+        )
         cache.run(["cc", "-shared", "-fPIC", "user.c", real[-1], "-o", user], Path(scratch))
         for library in real:
             version = library.name.removeprefix("libcuda.so.")
@@ -92,4 +104,8 @@ def _drivers(hostfit: Path) -> Iterator[tuple[str, str, str]]:
             ours = {symbol["name"] for each in result["findings"] for symbol in each["symbols"]}
             lacking = set(names) - drivers.exports(library)
             expected = f"lacks {len(lacking)} of {len(names)}"
-            yield f"driver {version}", expected, expected if ours == lacking else f"differs on {sorted(ours ^ lacking)}"
+            yield (
+                f"driver {version}",
+                expected,
+                expected if ours == lacking else f"differs on {sorted(ours ^ lacking)}",
+            )

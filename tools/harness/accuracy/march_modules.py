@@ -51,8 +51,20 @@ class _Module:
             return self._build_with_cargo(output)
         tools = _python_tools()
         is_arm = self.machine is cpu_fixtures.ARM
-        headers = f"{arm_python.root()}{pythons.PREFIX}/include/python3.11" if is_arm else sysconfig.get_path("include")
-        flags = [f"-O{self.optimisation}", f"-march={self.level}", "-shared", "-fPIC", "-s", "-DNDEBUG", f"-I{headers}"]
+        headers = (
+            f"{arm_python.root()}{pythons.PREFIX}/include/python3.11"
+            if is_arm
+            else sysconfig.get_path("include")
+        )
+        flags = [
+            f"-O{self.optimisation}",
+            f"-march={self.level}",
+            "-shared",
+            "-fPIC",
+            "-s",
+            "-DNDEBUG",
+            f"-I{headers}",
+        ]
         flags += ["-DBUSY"] * self.is_busy
         sources = [_SOURCES / "plain.c"]
         if self.tool == "Cython":
@@ -72,7 +84,9 @@ class _Module:
         return None
 
     def _build_with_cargo(self, output: Path) -> None:
-        rust = cache.entry(f"tools/rust-{cache.digest(_RUST)}", lambda prefix: cache.conda_create(prefix, _RUST))
+        rust = cache.entry(
+            f"tools/rust-{cache.digest(_RUST)}", lambda prefix: cache.conda_create(prefix, _RUST)
+        )
         triple = f"{self.machine.name}-unknown-linux-gnu"
         cpu = "neoverse-n1" if self.machine is cpu_fixtures.ARM else self.level
         project = shutil.copytree(_SOURCES / "with_pyo3", output.parent / "project")
@@ -86,7 +100,15 @@ class _Module:
             f"RUSTFLAGS=-Ctarget-cpu={cpu} -Cstrip=symbols -Clinker={self.machine.name}-linux-gnu-gcc",
         ]
         features = ["--features=busy"] * self.is_busy
-        command = ["cargo", "build", "--release", "--offline", f"--target={triple}", *_DEBIAN_CRATES, *features]
+        command = [
+            "cargo",
+            "build",
+            "--release",
+            "--offline",
+            f"--target={triple}",
+            *_DEBIAN_CRATES,
+            *features,
+        ]
         cache.run(["env", *settings, *command], project)
         shutil.copy(build / triple / "release/libsubject.so", output)
         shutil.rmtree(project)
@@ -112,7 +134,10 @@ def _compare(module: _Module, model: str, hostfit: Path) -> tuple[bool, str]:
     predicted = prediction.ask_hostfit(hostfit, arguments)
     dies = done.returncode < 0
     if predicted.verdict != ("fails" if dies else "loads"):
-        print(f"{module} on {model} {'dies' if dies else 'imports'}, and hostfit says {predicted.verdict}", flush=True)
+        print(
+            f"{module} on {model} {'dies' if dies else 'imports'}, and hostfit says {predicted.verdict}",
+            flush=True,
+        )
     return dies, predicted.verdict
 
 

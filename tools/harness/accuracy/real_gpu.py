@@ -43,7 +43,9 @@ def main(argv: Sequence[str]) -> int:
     level, capabilities = ask_driver()
     if not any(options.fixtures.glob("*.so")):
         if not shutil.which("nvcc"):
-            raise cache.HarnessError(f"{options.fixtures} is empty: run --prepare where there is nvcc, and copy it")
+            raise cache.HarnessError(
+                f"{options.fixtures} is empty: run --prepare where there is nvcc, and copy it"
+            )
         prepare("nvcc", options.fixtures)
     with tempfile.TemporaryDirectory() as scratch:
         profile = Path(scratch, "host.hostfit")
@@ -53,7 +55,9 @@ def main(argv: Sequence[str]) -> int:
     wrong = [case for case in cases if case[1] != case[2]]
     if wrong:
         print(markdown.table(["Case", "Really", "hostfit"], [list(case) for case in wrong]))
-    print(f"{len(cases) - len(wrong)} of {len(cases)} agree, on {' '.join(capabilities)} with a driver for CUDA {level}.")
+    print(
+        f"{len(cases) - len(wrong)} of {len(cases)} agree, on {' '.join(capabilities)} with a driver for CUDA {level}."
+    )
     print("Seen:", "; ".join(sorted({real for title, real, _ in cases if ".so" in title})))
     return 1 if wrong else 0
 
@@ -64,7 +68,9 @@ def prepare(nvcc: str, folder: Path) -> None:
     known = cache.run([nvcc, "--list-gpu-code"]).split()
     builds = {f"sm_{sm}": [f"-gencode=arch=compute_{sm},code=sm_{sm}"] for sm in _CUBINS}
     builds |= {f"compute_{sm}": [f"-gencode=arch=compute_{sm},code=compute_{sm}"] for sm in _PTX}
-    builds = {name: flags for name, flags in builds.items() if f"sm_{name.split('_')[1].rstrip('af')}" in known}
+    builds = {
+        name: flags for name, flags in builds.items() if f"sm_{name.split('_')[1].rstrip('af')}" in known
+    }
     builds["all"] = ["-arch=all-major", "-Xfatbin=-compress-all"]
     if tuple(map(int, release.split("."))) < (12, 9):
         builds.pop("sm_100f", None)
@@ -72,7 +78,12 @@ def prepare(nvcc: str, folder: Path) -> None:
     source = programs.TOP / "fixtures/gpu/kernel.cu"
     common: list[str | Path] = [nvcc, "-shared", "-Xcompiler=-fPIC", source]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda name: cache.run([*common, *builds[name], "-o", folder / f"{release}-{name}.so"]), builds))
+        list(
+            pool.map(
+                lambda name: cache.run([*common, *builds[name], "-o", folder / f"{release}-{name}.so"]),
+                builds,
+            )
+        )
 
 
 def ask_driver() -> tuple[str, list[str]]:
@@ -92,7 +103,9 @@ def ask_driver() -> tuple[str, list[str]]:
 
     version = number("cuDriverGetVersion")
     capabilities = [
-        "sm_{}{}".format(*(number("cuDeviceGetAttribute", part, device) for part in (_CAPABILITY_MAJOR, _CAPABILITY_MINOR)))
+        "sm_{}{}".format(
+            *(number("cuDeviceGetAttribute", part, device) for part in (_CAPABILITY_MAJOR, _CAPABILITY_MINOR))
+        )
         for device in range(number("cuDeviceGetCount"))
     ]
     return f"{version // 1000}.{version % 1000 // 10}", capabilities
@@ -118,10 +131,19 @@ def _launches(hostfit: Path, profile: Path, fixtures: Path) -> list[Case]:
         done = subprocess.run(launch, env=environment, capture_output=True, text=True)
         real = (done.stdout or done.stderr or f"exit status {done.returncode}").strip().splitlines()[-1]
         options = [f"--env={name}={value}" for name, value in setting.items()]
-        results = _report([hostfit, "check", library, "--target=host", f"--target={profile}", *options])["results"]
+        results = _report([hostfit, "check", library, "--target=host", f"--target={profile}", *options])[
+            "results"
+        ]
         answers = [each["loader_message"] or each["verdict"].replace("loads", "no error") for each in results]
-        return [(" ".join([library.name, *setting, where]), real, answer) for where, answer in zip(("live", "saved"), answers, strict=True)]
+        return [
+            (" ".join([library.name, *setting, where]), real, answer)
+            for where, answer in zip(("live", "saved"), answers, strict=True)
+        ]
 
     with ThreadPoolExecutor(4) as pool:
-        jobs = [pool.submit(compare, each, setting) for each in sorted(fixtures.glob("*.so")) for setting in _SETTINGS]
+        jobs = [
+            pool.submit(compare, each, setting)
+            for each in sorted(fixtures.glob("*.so"))
+            for setting in _SETTINGS
+        ]
         return [case for job in jobs for case in job.result()]

@@ -29,9 +29,21 @@ def run() -> int:
     for name, platform in _PLATFORMS.items():
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
-            cache.run([*pythons.tool("pip"), "install", "--no-deps", f"--platform={platform}", "--target", folder, *wheels])
+            cache.run(
+                [
+                    *pythons.tool("pip"),
+                    "install",
+                    "--no-deps",
+                    f"--platform={platform}",
+                    "--target",
+                    folder,
+                    *wheels,
+                ]
+            )
             _furnish(folder)
-            command = pythons.userland_with_python(name).command([pythons.INTERPRETER, "-c", _USE], {folder: "/work"}, {"PYTHONPATH": "/work"})
+            command = pythons.userland_with_python(name).command(
+                [pythons.INTERPRETER, "-c", _USE], {folder: "/work"}, {"PYTHONPATH": "/work"}
+            )
             done = subprocess.run(command, capture_output=True, text=True)
         rows.append([name, done.stderr.strip() if done.returncode else "works"])
     print(markdown.table(["Root", "The command and the API"], rows))

@@ -48,7 +48,9 @@ def run(hostfit: Path) -> int:
 def _sets(scratch: Path) -> Iterator[tuple[str, list[Path]]]:
     compile_hip = ["clang-22", "-x", "hip", "-nogpulib", "-nogpuinc", "-fPIC", "-c"]
     for name, flags in _BUILDS.items():
-        cache.run([*compile_hip, *flags, programs.TOP / "fixtures/gpu/kernel.hip", "-o", f"{name}.o"], scratch)
+        cache.run(
+            [*compile_hip, *flags, programs.TOP / "fixtures/gpu/kernel.hip", "-o", f"{name}.o"], scratch
+        )
         cache.run(["cc", "-shared", f"{name}.o", "-o", f"{name}.so"], scratch)
     cache.run(["cc", "-shared", "-Wl,-z,muldefs", "one.o", "features.o", "-o", "two-bundles.so"], scratch)
     yield "Built by Clang 22", sorted(scratch.glob("*.so"))
@@ -56,7 +58,10 @@ def _sets(scratch: Path) -> Iterator[tuple[str, list[Path]]]:
     for wheel in wheels.download(_WHEELS):
         with zipfile.ZipFile(wheel) as archive:
             members = [name for name in archive.namelist() if name.endswith(".so")]
-            yield " ".join(wheel.name.split("-")[:2]), [Path(archive.extract(name, scratch / "x")) for name in members]
+            yield (
+                " ".join(wheel.name.split("-")[:2]),
+                [Path(archive.extract(name, scratch / "x")) for name in members],
+            )
         shutil.rmtree(scratch / "x")
 
 
@@ -65,7 +70,9 @@ def _by_objdump(path: Path) -> Counter[str]:
     with tempfile.TemporaryDirectory() as scratch:
         cache.run(["llvm-objdump-22", "--offloading", shutil.copy(path, f"{scratch}/file")], Path(scratch))
         names = [each.name for each in Path(scratch).iterdir()]
-    return Counter(re.sub(r"_(?=xnack|sramecc)", ":", name.rpartition("--")[2]) for name in names if ".hip" in name)
+    return Counter(
+        re.sub(r"_(?=xnack|sramecc)", ":", name.rpartition("--")[2]) for name in names if ".hip" in name
+    )
 
 
 def _by_hostfit(hostfit: Path, path: Path) -> Counter[str]:

@@ -29,7 +29,11 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("--hostfit", type=Path, default=programs.DEFAULT, help="the program to time")
     parser.add_argument("--runs", type=int, default=5, help="timed runs of each command (default 5)")
     parser.add_argument(
-        "--package", action="append", choices={*wheel_benchmark.NAMES, *import_benchmark.NAMES}, metavar="NAME", help="time only this one"
+        "--package",
+        action="append",
+        choices={*wheel_benchmark.NAMES, *import_benchmark.NAMES},
+        metavar="NAME",
+        help="time only this one",
     )
     parser.add_argument("--no-auditwheel", action="store_true", help="leave it out, since it takes minutes")
     options = parser.parse_intermixed_args(argv)

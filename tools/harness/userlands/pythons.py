@@ -15,7 +15,13 @@ SITE_PACKAGES = "lib/python3.11/site-packages"
 
 # Builds that run on glibc 2.17. The oldest userlands have no C++ runtime but this one.
 _CONDA_SPECS = ("python=3.11.13=h9e4cc4f_0_cpython", "libstdcxx=15.2.0", "libgcc=15.2.0")
-_TOOL_VERSIONS = {"auditwheel": "6.8.2", "elfdeps": "0.4.0", "uv": "0.13.15", "pip": "25.3", "PyInstaller": "6.16.0"}
+_TOOL_VERSIONS = {
+    "auditwheel": "6.8.2",
+    "elfdeps": "0.4.0",
+    "uv": "0.13.15",
+    "pip": "25.3",
+    "PyInstaller": "6.16.0",
+}
 
 
 def userland_with_python(name: str) -> Userland:
