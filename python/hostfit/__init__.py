@@ -41,7 +41,7 @@ def check(
     env: Optional[Mapping[str, str]] = None,
     options: Texts = (),
 ) -> Report:
-    """What happens when the paths, installed together, are imported on each target. By default, on this host."""
+    """What happens when the paths are installed together and imported, on each target or on this host."""
     flags = _flags(env, target=targets, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
     return report_of(*run("check", flags + _listed(options), _listed(paths)))
 

@@ -56,7 +56,8 @@ def test_ways_that_cannot_be_told_apart(shop, other, verdict):
 
 @pytest.mark.parametrize(("flag", "verdict"), [("-march=armv8.1-a", "fails"), ("-moutline-atomics", "loads")])
 def test_an_atomic_behind_what_the_allocator_gave(shop, flag, verdict):
-    code = 'char *volatile text = strdup("x"); if (text != empty) __atomic_fetch_add(&count, -1, __ATOMIC_ACQ_REL);'
+    code = 'char *volatile text = strdup("x");'
+    code += "if (text != empty) __atomic_fetch_add(&count, -1, __ATOMIC_ACQ_REL);"
     path = library(shop, ARM, "#include <string.h>\nchar empty[1]; int count = 1;\n" + AT_LOAD % code, flag)
     assert agreed(shop, ARM, "cortex-a72", path)["verdict"] == verdict
 

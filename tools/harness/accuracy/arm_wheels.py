@@ -29,7 +29,9 @@ def score(names: Sequence[str], hostfit: Path, pool: ThreadPoolExecutor) -> bool
         if package.name not in ("torch", "tensorflow"):  # with CUDA, they come to gigabytes
             cases["{}=={}".format(*package.own_wheel.split("-")[:2])] = package.modules
     answers = Counter(
-        each for found in pool.map(lambda case: _compare(*case, hostfit), cases.items()) for each in found
+        each
+        for found in pool.map(lambda case: _compare(case[0], case[1], hostfit), cases.items())
+        for each in found
     )
     columns = [(dies, verdict) for dies in (False, True) for verdict in ("loads", "unknown", "fails")]
     header = [f"{'Dies' if dies else 'Imports'}: {verdict}" for dies, verdict in columns]
@@ -76,7 +78,7 @@ def _really(requirement: str, modules: Sequence[str], qemu: Sequence[str]) -> st
 def _compare(requirement: str, modules: Sequence[str], hostfit: Path) -> list[tuple[str, bool, str]]:
     if _really(requirement, modules, ["-cpu", "neoverse-n1"]):
         return []
-    answers = []
+    answers: list[tuple[str, bool, str]] = []
     for machine, (qemu, options) in _MACHINES.items():
         real = _really(requirement, modules, qemu)
         arguments = [str(_installed(requirement)), *(f"--import={module}" for module in modules), *options]

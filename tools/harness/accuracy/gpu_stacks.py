@@ -88,7 +88,7 @@ def _stacks(hostfit: Path) -> Iterator[tuple[str, str, str]]:
 
 
 def _drivers(hostfit: Path) -> Iterator[tuple[str, str, str]]:
-    """A library that calls every function of the newest driver lacks, on each older one, what that one lacks."""
+    """A library calls every function of the newest driver. What does it lack on each older one?"""
     real = list(drivers.libcuda_by_release().values())
     listed = (programs.TOP / "data/cuda-driver-api.tsv").read_text().split()
     names = sorted(drivers.exports(real[-1]).intersection(listed))

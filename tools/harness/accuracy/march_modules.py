@@ -149,7 +149,7 @@ def score(hostfit: Path, pool: ThreadPoolExecutor) -> bool:
         if module.tool == "PyO3":
             module.folder()
     cases = [(module, model) for module in modules for model in _OLDER[module.level]]
-    answers = list(pool.map(lambda case: _compare(*case, hostfit), cases))
+    answers = list(pool.map(lambda case: _compare(case[0], case[1], hostfit), cases))
     by_tool = Counter((module.tool, *answer) for (module, _), answer in zip(cases, answers, strict=True))
     columns = list(itertools.product((True, False), ("fails", "unknown", "loads")))
     header = [f"{'Dies' if dies else 'Imports'}: {verdict}" for dies, verdict in columns]

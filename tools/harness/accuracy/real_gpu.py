@@ -55,9 +55,7 @@ def main(argv: Sequence[str]) -> int:
     wrong = [case for case in cases if case[1] != case[2]]
     if wrong:
         print(markdown.table(["Case", "Really", "hostfit"], [list(case) for case in wrong]))
-    print(
-        f"{len(cases) - len(wrong)} of {len(cases)} agree, on {' '.join(capabilities)} with a driver for CUDA {level}."
-    )
+    print(f"{len(cases) - len(wrong)} of {len(cases)} agree, on {' '.join(capabilities)} and CUDA {level}.")
     print("Seen:", "; ".join(sorted({real for title, real, _ in cases if ".so" in title})))
     return 1 if wrong else 0
 

@@ -1,4 +1,4 @@
-"""`tools/accuracy release`: the wheel of `tools/release`, installed by pip and run on old glibc and on musl."""
+"""`tools/accuracy release`: the released wheel, installed by pip and run on old glibc and on musl."""
 
 import subprocess
 import tempfile
@@ -12,12 +12,12 @@ _USE = """
 import subprocess, sys, hostfit
 assert hostfit.check(sys.executable).verdict == "loads"
 assert hostfit.check("/work/libneedy.so").results[0].findings[0].rule == "library-missing"
-assert subprocess.run([sys.executable, "-m", "hostfit", "check", "/work/libneedy.so"], capture_output=True).returncode == 1
+assert subprocess.call([sys.executable, "-m", "hostfit", "check", "/work/libneedy.so"]) == 1
 open("/work/rules.toml", "w", encoding="utf-16").write('targets = "host"')
 assert hostfit.gate("/work/libneedy.so", "/work/rules.toml").verdict == "fails"
 # The libraries that a dynamic program would take from here are no libraries.
 broken = {"LD_LIBRARY_PATH": "/work/broken"}
-assert subprocess.run(["/work/bin/hostfit", "inspect", "/work/libneedy.so"], env=broken, capture_output=True).returncode == 0
+assert subprocess.call(["/work/bin/hostfit", "inspect", "/work/libneedy.so"], env=broken) == 0
 """
 
 

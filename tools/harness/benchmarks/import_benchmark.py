@@ -9,9 +9,9 @@ from harness.benchmarks.timing import Contender, race
 from harness.userlands import catalog, pythons, real_import, wheels
 
 NAMES = (
-    "astropy", "cvxpy", "duckdb", "geopandas", "jax", "lightgbm", "matplotlib", "numba", "numpy", "onnxruntime",
-    "opencv-python-headless", "pandas", "polars", "pyarrow", "scikit-learn", "scipy", "spacy", "tensorflow",
-    "torch", "xgboost",
+    "astropy", "cvxpy", "duckdb", "geopandas", "jax", "lightgbm", "matplotlib", "numba", "numpy",
+    "onnxruntime", "opencv-python-headless", "pandas", "polars", "pyarrow", "scikit-learn", "scipy", "spacy",
+    "tensorflow", "torch", "xgboost",
 )  # fmt: skip
 _MEAN_GOAL = 1 / 3
 
