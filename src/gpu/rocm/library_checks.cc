@@ -26,7 +26,8 @@ std::vector<BroughtFile> rocm_files_of(const Simulation& simulation) {
   std::vector<BroughtFile> files = brought_files(simulation);
   std::erase_if(files, [](const BroughtFile& file) {
     const auto library = rocm_library_named(file.facts->soname);
-    return !uses_rocm(*file.facts) && !(library && (library->is_runtime() || !library->data_folder.empty()));
+    const bool is_checked = library && (library->is_runtime() || !library->data_folder.empty());
+    return !uses_rocm(*file.facts) && !is_checked;
   });
   std::ranges::stable_sort(files, {}, [](const BroughtFile& file) {
     return std::pair(!file.attempt->is_mandatory(), rocm_library_named(file.facts->soname).has_value());

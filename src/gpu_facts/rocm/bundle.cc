@@ -105,7 +105,8 @@ Bundle read_compressed_bundle(std::string_view bytes, uint64_t& allowance) {
   const Bytes plain =
       size > kLargestInMemory ? Bytes::filled_on_disk(size, unpack) : Bytes::filled(size, unpack);
   llvm::MD5 hash;
-  hash.update(llvm::StringRef(plain.view().data(), plain.size()));
+  const std::string_view unpacked = plain.view();
+  hash.update(llvm::StringRef(unpacked.data(), unpacked.size()));
   llvm::MD5::MD5Result sum;
   hash.final(sum);
   if (sum.low() != reader.u64(header - 8)) fail("it does not match its hash");
@@ -122,7 +123,8 @@ void read_bundles(const ElfSection& section, HipFacts& facts) {
     while (at < section.bytes.size()) {
       const size_t start = std::min(section.bytes.find_first_not_of('\0', at), section.bytes.size());
       if (start - at > kBundleAlignment) fail("it is overwritten with zeros");
-      if ((at = start) == section.bytes.size()) break;
+      at = start;
+      if (at == section.bytes.size()) break;
       const std::string_view rest = section.bytes.substr(at);
       const bool is_compressed = rest.starts_with("CCOB");
       Bundle bundle = is_compressed ? read_compressed_bundle(rest, allowance) : read_plain_bundle(rest);
