@@ -1,21 +1,23 @@
 #include "imports/process.h"
 
 #include <fmt/format.h>
+
+#include "base/session.h"
 #include "imports/python_platform.h"
+#include "loader/binding_memo.h"
 
 namespace hostfit {
 namespace {
 
+bool is_api_listed(PythonVersion version) {
+  return contains(pythons_exporting("*", version.free_threaded), version.minor);
+}
+
 // The exports of an interpreter that is only assumed.
 ExportTable assumed_exports(const Deployment& deployment, PythonVersion version) {
-  static std::mutex lock;
-  static StringMap<ExportTable> tables;
-  const std::scoped_lock guard(lock);
-  if (const auto known = tables.find(version.text()); known != tables.end()) return known->second;
   std::vector<std::string_view> names = python_api(version);
-  const bool is_listed = !names.empty();
   // For a version newer than the table, nothing is known to be missing.
-  if (!is_listed) {
+  if (!is_api_listed(version)) {
     for (const InstalledFile& file : deployment.native_files()) {
       for (const Reference& reference : file.facts->references) {
         if (is_python_symbol(reference.name)) add_once(names, reference.name);
@@ -25,8 +27,31 @@ ExportTable assumed_exports(const Deployment& deployment, PythonVersion version)
   ExportTable exports;
   for (const std::string_view name : names) exports.add(name, {.hash = symbol_hash(name)});
   exports.index();
-  if (is_listed) tables[version.text()] = exports;
   return exports;
+}
+
+// Targets with the same stand-in get the same facts, so that their loaders can share work.
+struct StandIns {
+  std::mutex lock;
+  std::map<std::tuple<const void*, const Architecture*, std::string, Strings>, FactsPointer> known;
+};
+
+LoadedFile stand_in(const Deployment& deployment, std::optional<PythonVersion> python,
+                    const Strings& libraries) {
+  const std::string name = python ? "python" + python->text() : "program";
+  const Architecture* architecture = deployment.loader().architecture;
+  const void* artifact =
+      python && !is_api_listed(*python) ? identity_of(deployment.artifact(), deployment.session()) : nullptr;
+  auto& memo = memo_of<StandIns>(deployment.session());
+  const std::scoped_lock lock(memo.lock);
+  FactsPointer& known = memo.known[{artifact, architecture, name, libraries}];
+  if (known) return {name, known};
+  ObjectFacts facts{.format = FileFormat::kElf, .architecture = architecture, .executable_stack = false};
+  if (python) facts.exports = assumed_exports(deployment, *python);
+  for (const std::string& library : libraries) facts.dependencies.push_back({library});
+  facts.dependencies.push_back({"libc.so.6"});
+  known = std::make_shared<const ObjectFacts>(std::move(facts));
+  return {name, known};
 }
 
 LoadResult refused_by_kernel(const LoadedFile& program, Fault::Kind kind, std::string_view text) {
@@ -74,29 +99,18 @@ Process::Process(const Process& other)
       platform_(other.platform_) {}
 
 void Process::start(const Deployment& deployment, const LoadedFile& program) {
-  loader_ = Loader::create(deployment.loader(), deployment.files());
+  loader_ =
+      Loader::create(deployment.loader(), deployment.files(), &memo_of<BindingMemo>(deployment.session()));
   startup_ = std::make_shared<const LoadResult>(loader_->start(program));
 }
 
 // Starts a program that exists only as facts. It links libc, and those `libraries` that the target has.
-void Process::start_stand_in(const Deployment& deployment, const std::string& name, ObjectFacts facts,
+void Process::start_stand_in(const Deployment& deployment, std::optional<PythonVersion> python,
                              const Strings& libraries) {
-  const LoaderConfig& config = deployment.loader();
-  facts.format = FileFormat::kElf;
-  facts.architecture = config.architecture;
-  facts.executable_stack = false;
-  for (const std::string& library : libraries) facts.dependencies.push_back({library});
-  facts.dependencies.push_back({"libc.so.6"});
-  start(deployment, {name, std::make_shared<const ObjectFacts>(facts)});
-
-  const size_t wanted = facts.dependencies.size();
-  for (const Fault& fault : startup_->faults) {
-    std::erase_if(facts.dependencies, [&](const Dependency& each) {
-      return each.name == fault.name && contains(libraries, each.name);
-    });
-  }
-  if (facts.dependencies.size() < wanted)
-    start(deployment, {name, std::make_shared<const ObjectFacts>(std::move(facts))});
+  start(deployment, stand_in(deployment, python, libraries));
+  Strings found = libraries;
+  for (const Fault& fault : startup_->faults) std::erase(found, fault.name);
+  if (found != libraries) start(deployment, stand_in(deployment, python, found));
 }
 
 Process Process::start_python(const Deployment& deployment) {
@@ -107,8 +121,7 @@ Process Process::start_python(const Deployment& deployment) {
   if (interpreter.is_assumed()) {
     Strings libraries = {"libm.so.6"};
     if (!config.at_least("2.34")) libraries = {"libpthread.so.0", "libdl.so.2", "libutil.so.1", "libm.so.6"};
-    process.start_stand_in(deployment, "python" + interpreter.version.text(),
-                           {.exports = assumed_exports(deployment, interpreter.version)}, libraries);
+    process.start_stand_in(deployment, interpreter.version, libraries);
   } else {
     const LoadedFile program{interpreter.path, deployment.files().object(interpreter.path)};
     process.start(deployment, program);
@@ -128,7 +141,7 @@ Process Process::start_python(const Deployment& deployment) {
 
 Process Process::start_plain(const Deployment& deployment) {
   Process process;
-  process.start_stand_in(deployment, "program", {},
+  process.start_stand_in(deployment, std::nullopt,
                          deployment.loader().at_least("2.34") ? Strings() : Strings{"libdl.so.2"});
   return process;
 }

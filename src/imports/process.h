@@ -37,7 +37,7 @@ class Process {
  private:
   Process() = default;
   void start(const Deployment& deployment, const LoadedFile& program);
-  void start_stand_in(const Deployment& deployment, const std::string& name, ObjectFacts facts,
+  void start_stand_in(const Deployment& deployment, std::optional<PythonVersion> python,
                       const Strings& libraries);
 
   std::unique_ptr<Loader> loader_;

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "loader/binding_memo.h"
 #include "loader/glibc_loader.h"
 #include "loader/relocation_order.h"
 #include "model/cpu.h"
@@ -181,11 +182,15 @@ void GlibcLoader::check_isa_level(Handle handle) {
   }
 }
 
-RelocationKind GlibcLoader::kind_of(const Reference& reference) const {
+bool GlibcLoader::is_too_new(const Reference& reference) const {
   const bool is_size = config_->architecture->machine == EM_X86_64 &&
                        (reference.type == R_X86_64_SIZE32 || reference.type == R_X86_64_SIZE64);
-  if (is_size && !config_->at_least("2.18")) return RelocationKind::kUnknown;
-  return config_->architecture->relocation_kind(reference.type);
+  return is_size && !config_->at_least("2.18");
+}
+
+RelocationKind GlibcLoader::kind_of(const Reference& reference) const {
+  return is_too_new(reference) ? RelocationKind::kUnknown
+                               : config_->architecture->relocation_kind(reference.type);
 }
 
 // Whether the reference is bound only at its first use.
@@ -197,16 +202,43 @@ bool GlibcLoader::defers(Handle handle, const Reference& reference, RelocationKi
   return x86 && config_->behaviours.lazy_tls_descriptors && !config_->behaviours.depth_first_order;
 }
 
+// May be empty.
+std::vector<bool> GlibcLoader::served_references(Handle handle) const {
+  if (memo_ == nullptr) return {};
+  const FactsPointer& facts = objects_[handle].file.facts;
+  std::vector<const FactsPointer*> scope;
+  scope.reserve(scope_.size());
+  for (const Handle each : scope_) scope.push_back(&objects_[each].file.facts);
+  const GlibcBehaviours& behaviours = config_->behaviours;
+  const unsigned rules = (behaviours.honours_visibility ? 1 : 0) | (behaviours.accepts_absolute_zero ? 2 : 0);
+  return memo_->served(facts, scope, rules, [&](const ObjectFacts& provider, const Reference& reference) {
+    // Only where it does not matter which file serves it.
+    const RelocationKind kind = config_->architecture->relocation_kind(reference.type);
+    return (kind == RelocationKind::kPlain || kind == RelocationKind::kJumpSlot) &&
+           find_match(provider, reference, facts->version_at(reference.version),
+                      [&](const Export& symbol) { return can_serve(symbol, kind, behaviours); }) != nullptr;
+  });
+}
+
 void GlibcLoader::relocate(Handle handle) {
   const LoadedFile file = objects_[handle].file;
+  const std::vector<bool> served = served_references(handle);
+  // Such a file can end a lookup before it comes to one that serves it.
+  const auto may_stop_lookup = [&](Handle named) {
+    return config_->behaviours.lookup_stops_at_named_file || !objects_[named].facts().has_symbol_versions;
+  };
   std::map<uint16_t, Handles> named_by_version;
-  for (const Reference& reference : file.facts->references) {
-    const RelocationKind kind = kind_of(reference);
+  for (size_t index = 0; index < file.facts->references.size(); ++index) {
+    const Reference& reference = file.facts->references[index];
+    const bool is_served = !served.empty() && served[index] && !is_too_new(reference);
+    if (is_served && reference.version <= VER_NDX_GLOBAL) continue;
     const auto [named, is_new] = named_by_version.try_emplace(reference.version);
     if (const SymbolVersion* wanted = is_new ? file.facts->version_at(reference.version) : nullptr) {
       std::ranges::copy_if(scope_, std::back_inserter(named->second),
                            [&](Handle each) { return contains(objects_[each].names, wanted->file); });
     }
+    if (is_served && std::ranges::none_of(named->second, may_stop_lookup)) continue;
+    const RelocationKind kind = kind_of(reference);
     const auto definition = bind(handle, reference, kind, named->second);
     if (kind == RelocationKind::kUnknown) {
       const bool lazy = reference.in_plt && binds_lazily(objects_[handle]);

@@ -8,7 +8,8 @@ namespace hostfit {
 // glibc's ld.so. glibc_search.cc finds libraries, and glibc_link.cc checks versions and binds symbols.
 class GlibcLoader : public Loader {
  public:
-  GlibcLoader(const LoaderConfig& config, const FileSystem& files) : Loader(config, files) {}
+  GlibcLoader(const LoaderConfig& config, const FileSystem& files, BindingMemo* memo)
+      : Loader(config, files), memo_(memo) {}
   std::unique_ptr<Loader> fork() const override { return std::make_unique<GlibcLoader>(*this); }
 
  private:
@@ -44,9 +45,11 @@ class GlibcLoader : public Loader {
   void check_relr(Handle handle);
   void check_isa_level(Handle handle);
   void check_opened_filter();
+  bool is_too_new(const Reference& reference) const;
   RelocationKind kind_of(const Reference& reference) const;
   bool defers(Handle handle, const Reference& reference, RelocationKind kind) const;
   Handles relocation_order(Handles graph) const;
+  std::vector<bool> served_references(Handle handle) const;
   void relocate(Handle handle);
   // `named` are the objects that go by the file name in the reference's version.
   std::optional<Definition> bind(Handle handle, const Reference& reference, RelocationKind kind,
@@ -58,6 +61,7 @@ class GlibcLoader : public Loader {
   std::string error_line(std::string_view object, std::string_view text,
                          std::string_view occasion = "error while loading shared libraries") const;
 
+  BindingMemo* memo_;  // may be null
   StaticTls static_tls_;
 };
 

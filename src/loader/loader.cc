@@ -29,9 +29,10 @@ std::optional<Fault> doubt_about_memory(const LoadedFile& file) {
 
 }  // namespace
 
-std::unique_ptr<Loader> Loader::create(const LoaderConfig& config, const FileSystem& files) {
+std::unique_ptr<Loader> Loader::create(const LoaderConfig& config, const FileSystem& files,
+                                       BindingMemo* memo) {
   if (config.libc == Libc::kMusl) return std::make_unique<MuslLoader>(config, files);
-  return std::make_unique<GlibcLoader>(config, files);
+  return std::make_unique<GlibcLoader>(config, files, memo);
 }
 
 LoadResult Loader::start(const LoadedFile& program) {

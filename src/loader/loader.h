@@ -18,6 +18,8 @@
 
 namespace hostfit {
 
+class BindingMemo;
+
 struct DlopenMode {
   bool global = false;
   bool lazy = false;
@@ -28,8 +30,9 @@ struct DlopenMode {
 
 class Loader {
  public:
-  // Both arguments must outlive the loader and its forks.
-  static std::unique_ptr<Loader> create(const LoaderConfig& config, const FileSystem& files);
+  // The arguments must outlive the loader and its forks.
+  static std::unique_ptr<Loader> create(const LoaderConfig& config, const FileSystem& files,
+                                        BindingMemo* memo = nullptr);
   virtual ~Loader() = default;
   // A copy of the process as it is now.
   virtual std::unique_ptr<Loader> fork() const = 0;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "catch.h"
+#include "loader/binding_memo.h"
 #include "random_tree.h"
 
 namespace hostfit::test::loaders {
@@ -61,8 +62,8 @@ class TestMachine {
   void add(const std::string& path, ObjectFacts facts) {
     tree_->add_file(path.substr(1), file_of_facts(std::move(facts)));
   }
-  std::unique_ptr<Loader> start(ObjectFacts program = library()) const {
-    auto loader = Loader::create(config, files_);
+  std::unique_ptr<Loader> start(ObjectFacts program = library(), BindingMemo* memo = nullptr) const {
+    auto loader = Loader::create(config, files_, memo);
     const LoadedFile file{"/program", std::make_shared<const ObjectFacts>(std::move(program))};
     REQUIRE(loader->start(file).faults.empty());
     return loader;
@@ -418,6 +419,53 @@ TEST_CASE("musl ignores versions, and cannot see a hidden one") {
   CHECK(open_versioned(Libc::kMusl, "g", "V_3").faults.empty());
   CHECK(only_fault(open_versioned(Libc::kMusl, "f", "V_1")).line ==
         "Error relocating /lib/libuser.so: f: symbol not found");
+}
+
+TEST_CASE("machines that share their bindings find the faults that each finds alone") {
+  Dice dice(3);
+  // Each symbol is absent, or of one of several kinds, at one of two versions or at none.
+  const auto any_provider = [&] {
+    ObjectFacts facts = library();
+    facts.has_symbol_versions = !dice.one_in(4);
+    if (facts.has_symbol_versions)
+      facts.version_definitions = {{.name = "V1", .index = 2}, {.name = "V2", .index = 3}};
+    for (const char* name : {"a", "b", "c"}) {
+      using enum Export::Kind;
+      if (dice.one_in(3)) continue;
+      facts.exports.add(name, {.kind = dice.pick(std::array{kOrdinary, kOrdinary, kHidden, kAbsoluteZero}),
+                               .version = static_cast<uint16_t>(1 + dice.below(3)),
+                               .hash = symbol_hash(name)});
+    }
+    facts.exports.index();
+    return Entry{Entry::Kind::kFile, file_of_facts(std::move(facts))};
+  };
+  std::array<Entry, 6> providers;
+  std::ranges::generate(providers, any_provider);
+  ObjectFacts user = library({"first.so", "second.so"}, {}, {"a", "b", "c"});
+  user.version_needs = {{.name = "V1", .file = "first.so", .index = 2}};
+  user.references[0].version = 2;
+  const Entry module{Entry::Kind::kFile, file_of_facts(std::move(user))};
+
+  BindingMemo memo;
+  std::set<Strings> outcomes;
+  for (int round = 0; round < 300; ++round) {
+    TestMachine machine(Libc::kGlibc);
+    GlibcBehaviours& behaviours = machine.config.behaviours;
+    for (bool* each : {&behaviours.honours_visibility, &behaviours.accepts_absolute_zero,
+                       &behaviours.lookup_stops_at_named_file, &behaviours.asserts_on_unversioned_provider})
+      *each = dice.flip();
+    machine.add("/module.so", module);
+    for (const char* path : {"/lib/first.so", "/lib/second.so"}) machine.add(path, dice.pick(providers));
+    const auto faults_with = [&](BindingMemo* shared) {
+      Strings lines;
+      for (const Fault& fault : machine.start(library(), shared)->open("/module.so", {}).faults)
+        lines.push_back(fault.line + join(fault.symbols, " "));
+      return lines;
+    };
+    CHECK(faults_with(&memo) == *outcomes.insert(faults_with(nullptr)).first);
+  }
+  CHECK(outcomes.contains({}));
+  CHECK(outcomes.size() > 4);
 }
 
 }  // namespace hostfit::test::loaders
