@@ -143,7 +143,7 @@ std::string_view ByteReader::string(uint64_t offset) const {
   return bytes_.substr(offset, end - offset);
 }
 
-void ByteReader::out_of_range(uint64_t offset, uint64_t size) const {
+[[gnu::noinline]] void ByteReader::out_of_range(uint64_t offset, uint64_t size) const {
   fail("{} bytes at {:#x} lie outside {} ({} bytes)", size, offset, what_, bytes_.size());
 }
 

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <span>
@@ -50,7 +51,7 @@ class ByteReader {
   }
   std::string_view slice(uint64_t offset, uint64_t size) const {
     if (!holds(offset, size)) out_of_range(offset, size);
-    return bytes_.substr(offset, size);
+    return {bytes_.data() + offset, size};
   }
   // The NUL-terminated string at `offset`.
   std::string_view string(uint64_t offset) const;
@@ -64,7 +65,7 @@ class ByteReader {
   template <typename Record>
   Record copy(uint64_t offset) const {
     Record record;
-    slice(offset, sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
+    std::memcpy(static_cast<void*>(&record), slice(offset, sizeof record).data(), sizeof record);
     return record;
   }
 

@@ -6,29 +6,58 @@
 #include <cstring>
 
 namespace hostfit {
+namespace {
+
+using ByteBlock = int8_t __attribute__((vector_size(16)));
+
+ByteBlock block_at(std::string_view bytes, size_t at) {
+  ByteBlock block;
+  std::memcpy(&block, bytes.data() + at, sizeof block);
+  return block;
+}
+
+bool is_any_set(ByteBlock block) {
+  const auto halves = std::bit_cast<std::array<uint64_t, 2>>(block);
+  return (halves[0] | halves[1]) != 0;
+}
+
+}  // namespace
 
 size_t find_bytes(std::string_view bytes, std::string_view part, size_t start) {
   if (start >= bytes.size() || part.empty()) return std::string_view::npos;
-  using Block = char __attribute__((vector_size(16)));
-  // memmem skips ahead by up to the part's length, which pays only for a long part.
-  if (part.size() > sizeof(Block)) {
+  // memmem is slower, but its worst case does not grow with the part.
+  constexpr size_t kLongPart = 64, kStep = 2 * sizeof(ByteBlock);
+  if (part.size() > kLongPart) {
     const void* found = memmem(bytes.data() + start, bytes.size() - start, part.data(), part.size());
     return found != nullptr ? static_cast<const char*>(found) - bytes.data() : std::string_view::npos;
   }
-  // Tests sixteen places at once for the first and last byte.
-  const auto block_at = [&](size_t at) {
-    Block block;
-    std::memcpy(&block, bytes.data() + at, sizeof block);
-    return block;
+  // Tests many places at once for the first, middle and last byte.
+  const auto hits_from = [&](size_t at) {
+    const auto has = [&](size_t index) {
+      return block_at(bytes, at + index) == static_cast<int8_t>(part[index]);
+    };
+    return has(0) & has(part.size() / 2) & has(part.size() - 1);
   };
-  for (; start + part.size() + sizeof(Block) <= bytes.size(); start += sizeof(Block)) {
-    const auto hits = std::bit_cast<std::array<uint64_t, 2>>(
-        (block_at(start) == part.front()) & (block_at(start + part.size() - 1) == part.back()));
-    if ((hits[0] | hits[1]) == 0) continue;
-    const size_t found = bytes.substr(start, sizeof(Block) + part.size() - 1).find(part);
+  for (; start + part.size() + kStep <= bytes.size(); start += kStep) {
+    if (!is_any_set(hits_from(start) | hits_from(start + sizeof(ByteBlock)))) continue;
+    const size_t found = bytes.substr(start, kStep + part.size() - 1).find(part);
     if (found != std::string_view::npos) return start + found;
   }
   return bytes.find(part, start);
+}
+
+size_t find_inner_dot(std::string_view bytes, size_t start) {
+  const auto is_inner = [&](size_t at) { return static_cast<int8_t>(bytes[at]) >= '0'; };
+  for (size_t at = std::max<size_t>(start, 1); at + 1 < bytes.size();) {
+    while (at + 1 + sizeof(ByteBlock) <= bytes.size() &&
+           !is_any_set((block_at(bytes, at) == '.') & (block_at(bytes, at - 1) >= '0') &
+                       (block_at(bytes, at + 1) >= '0')))
+      at += sizeof(ByteBlock);
+    for (const size_t end = std::min(at + sizeof(ByteBlock), bytes.size() - 1); at < end; ++at) {
+      if (bytes[at] == '.' && is_inner(at - 1) && is_inner(at + 1)) return at;
+    }
+  }
+  return std::string_view::npos;
 }
 
 }  // namespace hostfit

@@ -22,7 +22,7 @@ Strings read_dotted_names(const ElfImage& image, const Strings& modules) {
   for (const std::string_view data : image.constant_data()) {
     if (data.size() <= kLargestCffiSegment && has_bytes(data, kCffi)) add_once(names, "_cffi_backend");
     for (size_t end = 0;
-         (end = data.find('.', end)) != std::string_view::npos && names.size() < kDottedNames;) {
+         (end = find_inner_dot(data, end)) != std::string_view::npos && names.size() < kDottedNames;) {
       size_t start = end;
       while (start > 0 && in_dotted_name(data[start - 1])) --start;
       while (end < data.size() && in_dotted_name(data[end])) ++end;

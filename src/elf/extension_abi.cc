@@ -54,26 +54,37 @@ std::optional<uint64_t> compared_api_level(const ElfImage& image) {
 
 }  // namespace
 
-std::optional<NumpyUse> numpy_use_of(std::string_view bytes) {
+std::optional<bool> is_built_for_numpy_1(std::string_view bytes) {
   try {
     const ElfImage image(bytes);
-    if (constant_from(image, "module compiled against ABI version 0x%x but this version of numpy").empty())
+    if (constant_from(image, "compiled against ABI version 0x%x but this version of numpy").empty())
       return std::nullopt;
     // NumPy 2's headers try numpy._core first.
-    NumpyUse use{.is_built_for_1 = constant_from(image, "numpy._core._multiarray_umath").empty(),
-                 .api_level = compared_api_level(image)};
-    const std::string_view added_call =
-        constant_from(image, "numpy.core.multiarray failed to import (auto-generated");
-    use.import_error = !added_call.empty()
-                           ? added_call
-                           : constant_from(image, use.is_built_for_1 ? "numpy.core.multiarray failed"
-                                                                     : "numpy._core.multiarray failed");
-    use.checks_sizes_first =
-        added_call.empty() &&
-        !constant_from(image, "size changed, may indicate binary incompatibility").empty();
-    return use;
+    return constant_from(image, "numpy._core._multiarray_umath").empty();
   } catch (const Error&) {
     return std::nullopt;
+  }
+}
+
+std::optional<uint64_t> least_numpy_level(std::string_view bytes) {
+  try {
+    return compared_api_level(ElfImage(bytes));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+NumpyRefusal numpy_refusal_of(std::string_view bytes, bool is_built_for_1) {
+  try {
+    const ElfImage image(bytes);
+    const std::string_view added_call =
+        constant_from(image, "numpy.core.multiarray failed to import (auto-generated");
+    if (!added_call.empty()) return {std::string(added_call)};
+    return {std::string(constant_from(
+                image, is_built_for_1 ? "numpy.core.multiarray failed" : "numpy._core.multiarray failed")),
+            !constant_from(image, "size changed, may indicate binary incompatibility").empty()};
+  } catch (const Error&) {
+    return {};
   }
 }
 

@@ -47,7 +47,8 @@ Record read_fields(const ByteReader& table, uint64_t offset, Fields... fields) {
   Record record{};
   const auto read = [&](auto& field) {
     char* const place = reinterpret_cast<char*>(&field);
-    table.slice(offset + (place - reinterpret_cast<char*>(&record)), sizeof field).copy(place, sizeof field);
+    std::memcpy(place, table.slice(offset + (place - reinterpret_cast<char*>(&record)), sizeof field).data(),
+                sizeof field);
   };
   (read(record.*fields), ...);
   return record;

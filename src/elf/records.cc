@@ -43,13 +43,13 @@ size_t SymbolTable::size() const {
       format_, [&]<typename ElfType>(ElfType) { return table_.size() / sizeof(typename ElfType::Sym); });
 }
 
-ElfSymbol SymbolTable::operator[](uint64_t index) const {
+[[gnu::flatten]] ElfSymbol SymbolTable::operator[](uint64_t index) const {
   return with_elf_type(format_, [&]<typename ElfType>(ElfType) {
     return widen_symbol(record_at<typename ElfType::Sym>(table_, index));
   });
 }
 
-ElfSymbol SymbolTable::for_lookup(uint64_t index) const {
+[[gnu::flatten]] ElfSymbol SymbolTable::for_lookup(uint64_t index) const {
   return with_elf_type(format_, [&]<typename ElfType>(ElfType) {
     using Sym = ElfType::Sym;
     return widen_symbol(read_fields<Sym>(table_, index * sizeof(Sym), &Sym::st_name, &Sym::st_value,
@@ -81,7 +81,7 @@ RelocationTable::RelocationTable(std::string_view bytes, ElfFormat format, Kind 
       kind_(kind),
       size_(with_records([](auto records) { return records.size(); })) {}
 
-ElfRelocation RelocationTable::operator[](uint64_t index) const {
+[[gnu::flatten]] ElfRelocation RelocationTable::operator[](uint64_t index) const {
   return with_records(
       [&]<typename Rel>(std::span<const Rel>) { return widen_relocation(record_at<Rel>(table_, index)); });
 }

@@ -73,7 +73,6 @@ class SymbolReader {
         names_(section.strings()) {}
 
   void read_exports() {
-    facts_.exports.reserve_names(names_.size());
     if (const auto gnu = section_.table(elf::DT_GNU_HASH, "the GNU hash table")) {
       walk_gnu_hash(*gnu);
     } else if (const auto sysv = section_.table(elf::DT_HASH, "the hash table")) {
@@ -152,6 +151,13 @@ class SymbolReader {
     const uint64_t buckets_at = header.size + header.bloom_words * word;
     const uint64_t chains_at = buckets_at + header.buckets * 4;
     const uint32_t bits = format_.is_64_bit ? 64 : 32;
+    const unsigned word_shift = std::countr_zero(bits);
+    // Linkers put the chains in order, so one of the last tells nearly how many symbols there are.
+    uint64_t last = 0;
+    for (uint64_t bucket = header.buckets; last == 0 && bucket-- > 0;)
+      last = table.u32(buckets_at + bucket * 4);
+    constexpr uint64_t kUsualLongestChain = 32;
+    facts_.exports.reserve(std::min<uint64_t>(last + kUsualLongestChain, symbols_.size()), names_.size());
 
     for (uint64_t bucket = 0; bucket < header.buckets; ++bucket) {
       uint64_t index = table.u32(buckets_at + bucket * 4);
@@ -162,9 +168,10 @@ class SymbolReader {
         prefetch_name(index);
         consider_export(index, [&](std::string_view, uint32_t hash) {
           const uint64_t filter =
-              format_.word(table, header.size + ((hash / bits) & (header.bloom_words - 1)) * word);
-          return hash % header.buckets == bucket && (hash | 1) == (stored | 1) &&
-                 ((filter >> (hash % bits)) & (filter >> ((hash >> header.bloom_shift) % bits)) & 1) != 0;
+              format_.word(table, header.size + ((hash >> word_shift) & (header.bloom_words - 1)) * word);
+          return hash % static_cast<uint32_t>(header.buckets) == bucket && (hash | 1) == (stored | 1) &&
+                 ((filter >> (hash & (bits - 1))) & (filter >> ((hash >> header.bloom_shift) & (bits - 1))) &
+                  1) != 0;
         });
       }
     }
@@ -197,11 +204,13 @@ class SymbolReader {
       const uint64_t index = relocation.symbol;
       const uint32_t type = relocation.type;
       const uint64_t info = index << 32 | type;
-      if (std::exchange(previous, info) == info) continue;
+      const uint64_t before = std::exchange(previous, info);
+      if (before == info) continue;
       if (type == 0) continue;  // NONE, on every architecture
       // A reference to the file's own export always binds, and large C++ libraries have little else.
       const bool always_binds = !keep_all && index < visited_.size() && visited_[index] == kPlainExport;
-      const bool new_type = seen_types.insert(type).second;
+      const bool new_type =
+          (entry == skipped || type != static_cast<uint32_t>(before)) && seen_types.insert(type).second;
       if ((always_binds && !new_type) || !seen.insert(info).second) continue;
 
       Reference reference{.type = type, .defined_here = true, .local = true, .in_plt = in_plt};

@@ -93,7 +93,8 @@ class DamageSearch {
   }
 
   // The first `relative` of them are applied without a look at their symbols.
-  void check_relocations(uint64_t tag, uint64_t size_tag, uint64_t relative, RelocationTable::Kind kind) {
+  [[gnu::flatten]] void check_relocations(uint64_t tag, uint64_t size_tag, uint64_t relative,
+                                          RelocationTable::Kind kind) {
     const uint64_t size = section_.value(size_tag).value_or(0);
     if (size == 0 || section_.value(tag).value_or(0) == 0) return;
     const RelocationTable table(section_.table(tag, "the relocations").value().slice(0, size), format_, kind);

@@ -11,9 +11,7 @@
 namespace hostfit {
 namespace {
 
-bool calls_dlopen(const ObjectFacts& facts) {
-  return std::ranges::count(facts.references, "dlopen", &Reference::name) != 0;
-}
+bool calls_dlopen(const ObjectFacts& facts) { return facts.refers_to("dlopen"); }
 
 const Table::Row* plug_in_kind_at(std::string_view path) {
   static const Table table(data_file("plug-ins.tsv"));

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,8 +10,18 @@
 namespace hostfit {
 
 // The hash of DT_GNU_HASH.
-constexpr uint32_t symbol_hash(std::string_view name) {
+inline uint32_t symbol_hash(std::string_view name) {
   uint32_t hash = 5381;
+  // C++ names are long, so eight bytes are taken at once: summed in pairs, then in fours.
+  constexpr uint32_t kSquare = 33 * 33, kFourth = kSquare * kSquare;
+  constexpr uint64_t kEvenBytes = 0x00ff00ff00ff00ff, kEvenPairs = 0x0000ffff0000ffff;
+  for (uint64_t word = 0; std::endian::native == std::endian::little && name.size() >= sizeof word;
+       name.remove_prefix(sizeof word)) {
+    std::memcpy(&word, name.data(), sizeof word);
+    word = (word & kEvenBytes) * 33 + (word >> 8 & kEvenBytes);
+    word = (word & kEvenPairs) * kSquare + (word >> 16 & kEvenPairs);
+    hash = hash * (kFourth * kFourth) + static_cast<uint32_t>(word * kFourth + (word >> 32));
+  }
   for (const char c : name) hash = hash * 33 + static_cast<unsigned char>(c);
   return hash;
 }
@@ -36,8 +48,11 @@ struct Export {
 // A file's exports, hashed by name.
 class ExportTable {
  public:
+  void reserve(size_t count, size_t name_bytes) {
+    symbols_.reserve(count);
+    names_.reserve(name_bytes);
+  }
   // `symbol.hash` must be set. Call `index` after the last one.
-  void reserve_names(size_t bytes) { names_.reserve(bytes); }
   void add(std::string_view name, Export symbol);
   void index();
 

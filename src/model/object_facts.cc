@@ -25,6 +25,12 @@ bool ObjectFacts::is_program() const {
   return is_shared && !interpreter.empty() && has_entry_point && soname.empty() && python_modules.empty();
 }
 
+bool ObjectFacts::refers_to(std::string_view symbol) const {
+  const uint32_t hash = symbol_hash(symbol);
+  return std::ranges::any_of(references,
+                             [&](const Reference& each) { return each.hash == hash && each.name == symbol; });
+}
+
 const SymbolVersion* ObjectFacts::version_at(uint16_t index) const {
   if (index < 2) return nullptr;
   // Linkers number the definitions from 1, in order.

@@ -134,6 +134,7 @@ struct ObjectFacts {
   }
   // Null for an unversioned index.
   const SymbolVersion* version_at(uint16_t index) const;
+  bool refers_to(std::string_view symbol) const;
   std::string architecture_name() const;
   // The C library that it was linked against, when that shows.
   std::optional<Libc> libc() const;

@@ -185,8 +185,8 @@ void Evaluator::check_keywords(const Function& function, const Arguments& argume
       top_level(source.module) == top_level(frame_->source->module))
     return;
   for (const auto& [name, value] : arguments.keywords) {
-    const auto takes_it = [&name = name](const Node* parameter) {
-      return parameter->text == name ||
+    const auto takes_it = [&keyword = name](const Node* parameter) {
+      return parameter->text == keyword ||
              static_cast<ParameterKind>(parameter->number) == ParameterKind::kKeywords;
     };
     if (value.is_unknown() && arguments.open) continue;

@@ -64,7 +64,8 @@ void fuzz_elf(std::string_view bytes) {
   if (!facts.is_elf()) return;
   sets_fast_math(bytes);
   attempt([&] { read_dlopen_notes(bytes); });
-  numpy_use_of(bytes);
+  numpy_refusal_of(bytes, is_built_for_numpy_1(bytes).value_or(false));
+  least_numpy_level(bytes);
   has_gil_layout(bytes, "native");
   if (!facts.damage.empty() || !is_one_in(8, bytes)) return;
   // It is loaded for itself, and for the library beside it.

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "catch.h"
+#include "model/export_table.h"
 
 using namespace hostfit;
 
@@ -57,4 +58,13 @@ TEST_CASE("parallel work visits every index, and reports the first failure") {
     reported = error.what();
   }
   CHECK(reported == "7");
+}
+
+TEST_CASE("a symbol's hash is that of DT_GNU_HASH at every length") {
+  std::string name;
+  for (uint32_t plain = 5381; name.size() < 40;
+       plain = plain * 33 + static_cast<unsigned char>(name.back())) {
+    CHECK(symbol_hash(name) == plain);
+    name += static_cast<char>(255 - name.size() * name.size() % 200);
+  }
 }

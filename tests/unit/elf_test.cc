@@ -78,7 +78,8 @@ Strings column(const Items& items, Field field) {
 ObjectFacts read_in_every_way(std::string_view file) {
   const Placed placed(file);
   sets_fast_math(placed.bytes);
-  numpy_use_of(placed.bytes);
+  numpy_refusal_of(placed.bytes, is_built_for_numpy_1(placed.bytes).value_or(false));
+  least_numpy_level(placed.bytes);
   has_gil_layout(placed.bytes, "module");
   for (const ElfFormat format : kElfFormats) ElfSections(placed.bytes, format).exported("export0");
   ObjectFacts facts = read_object(placed.bytes);

@@ -7,8 +7,10 @@
 using namespace hostfit;
 
 TEST_CASE("find_bytes agrees with find at every place") {
-  for (const std::string_view part : {"x", "xy", "x-x-x-x-x-x-x-x-x-y"}) {
-    for (size_t at = 0; at < 50; ++at) {
+  for (const std::string_view part :
+       {"x", "xy", "x-x-x-x-x-x-x-x-x-y",
+        "a part that is so long that the library's own search is used for it"}) {
+    for (size_t at = 0; at < 80; ++at) {
       const std::string text = std::string(at, 'x') + std::string(part) + std::string(at % 3 * 20, 'y');
       for (const size_t start : {size_t{0}, at, at + 1})
         CHECK(find_bytes(text, part, start) == text.find(part, start));
@@ -20,4 +22,13 @@ TEST_CASE("find_bytes finds no empty part, and nothing past the end") {
   CHECK(find_bytes("abc", "") == std::string_view::npos);
   CHECK(find_bytes("abc", "c", 9) == std::string_view::npos);
   CHECK_FALSE(has_bytes({}, "a part longer than one block"));
+}
+
+TEST_CASE("find_inner_dot finds the first dot between two letters, at every place") {
+  for (size_t at = 0; at < 50; ++at) {
+    const std::string text = ".a. .\xff.b" + std::string(at, ' ') + "c.d" + std::string(at % 3 * 10, '.');
+    CHECK(find_inner_dot(text, 0) == text.find("c.d") + 1);
+    CHECK(find_inner_dot(text, text.find("c.d") + 2) == std::string_view::npos);
+  }
+  CHECK(find_inner_dot("a.", 0) == std::string_view::npos);
 }

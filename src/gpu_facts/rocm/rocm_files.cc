@@ -17,9 +17,8 @@ struct HipMemo {
 };
 
 bool registers_hip_code(const ObjectFacts& object) {
-  return std::ranges::any_of(object.references, [](const Reference& reference) {
-    return !reference.defined_here && reference.name == "__hipRegisterFatBinary";
-  });
+  constexpr std::string_view kRegister = "__hipRegisterFatBinary";
+  return object.refers_to(kRegister) && !object.exports.has(kRegister);
 }
 
 HipFacts scan_hip_file(const File& file) {
