@@ -264,11 +264,11 @@ CpuNeeds find_cpu_needs(const Simulation& simulation, Session& session) {
   if (const auto known = memo.needs.find(startup); known != memo.needs.end()) return known->second;
 
   NeedFinder finder(startup->code, session);
-  for (const isa::ProcessWalk& walk : startup->walks) finder.add_walk(walk);
+  finder.add_walk(startup->walk);
   finder.add_deaths(startup->survivals);
   finder.take(startup->censuses);
   finder.add_compiled(startup->processor.has, startup->survivals);
-  return memo.needs[startup] = finder.finish(startup->walks.front());
+  return memo.needs[startup] = finder.finish(startup->walk);
 }
 
 CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, Session& session) {

@@ -1,6 +1,8 @@
 #include "elf/relocation_index.h"
 
 #include <algorithm>
+#include <bit>
+#include <random>
 
 #include "elf/llvm_records.h"
 
@@ -8,20 +10,15 @@ namespace hostfit {
 
 RelocationIndex::RelocationIndex(const MemoryImage& memory)
     : memory_(memory), table_(memory.tables().relocations, memory.format(), RelocationTable::Kind::kRela) {
-  for (uint64_t previous = 0; sorted_count_ < table_.size(); ++sorted_count_) {
-    const ElfRelocation record = table_[sorted_count_];
-    if (record.address < previous || record.symbol != 0 ||
-        classify(record).kind != DynamicRelocation::Kind::kRelative) {
-      break;
-    }
-    previous = record.address;
-  }
+  sorted_count_ = count_sorted();
   const ElfFormat format = memory.format();
   const RelocationTable plt(memory.tables().plt_relocations, format, RelocationTable::Kind::kRela);
   others_.reserve(table_.size() - sorted_count_ + plt.size());
   for (size_t index = sorted_count_; index < table_.size(); ++index) others_.push_back(table_[index]);
   for (size_t index = 0; index < plt.size(); ++index) others_.push_back(plt[index]);
-  std::ranges::stable_sort(others_, {}, &ElfRelocation::address);
+  places_.resize(std::bit_ceil(2 * others_.size() + 1));
+  for (size_t index = others_.size(); index > 0; --index)
+    places_[place_of(others_[index - 1].address)] = index;
 
   const ByteReader packed(memory.tables().packed_relocations, "the packed relocations", format.order);
   // A file has no more words to relocate than it has words.
@@ -31,6 +28,28 @@ RelocationIndex::RelocationIndex(const MemoryImage& memory)
     return packed_addresses_.size() >= most;
   });
   std::ranges::sort(packed_addresses_);
+}
+
+[[gnu::flatten]] size_t RelocationIndex::count_sorted() const {
+  size_t count = 0;
+  for (uint64_t previous = 0; count < table_.size(); ++count) {
+    const ElfRelocation record = table_[count];
+    if (record.address < previous || record.symbol != 0 ||
+        classify(record).kind != DynamicRelocation::Kind::kRelative)
+      break;
+    previous = record.address;
+  }
+  return count;
+}
+
+size_t RelocationIndex::place_of(uint64_t address) const {
+  // A file could be made so that all its addresses collide under a hash that is known.
+  static const uint64_t seed = std::random_device()();
+  uint64_t place = (address ^ seed) * 0x9e3779b97f4a7c15;
+  for (place = (place ^ place >> 32) * 0x9e3779b97f4a7c15 >> 32;; ++place) {
+    place &= places_.size() - 1;
+    if (places_[place] == 0 || others_[places_[place] - 1].address == address) return place;
+  }
 }
 
 DynamicRelocation RelocationIndex::classify(const ElfRelocation& record) const {
@@ -47,8 +66,7 @@ DynamicRelocation RelocationIndex::classify(const ElfRelocation& record) const {
 }
 
 std::optional<DynamicRelocation> RelocationIndex::at(uint64_t address) const {
-  const auto other = std::ranges::lower_bound(others_, address, {}, &ElfRelocation::address);
-  if (other != others_.end() && other->address == address) return classify(*other);
+  if (const uint32_t other = places_[place_of(address)]) return classify(others_[other - 1]);
   if (const auto sorted = table_.find_sorted(address, sorted_count_)) return classify(*sorted);
   if (std::ranges::binary_search(packed_addresses_, address))
     return DynamicRelocation{DynamicRelocation::Kind::kRelative, 0, memory_.word_at(address).value_or(0)};

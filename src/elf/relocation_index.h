@@ -30,17 +30,21 @@ class RelocationIndex {
   std::optional<DynamicRelocation> at(uint64_t address) const;
   // Whether a relative relocation puts the address into the file's data.
   bool points_to(uint64_t address) const;
-  // All but the relative ones, in the order of their addresses.
+  // All but the relative ones, in the order of the tables.
   std::vector<DynamicRelocation> symbolic() const;
 
  private:
   DynamicRelocation classify(const ElfRelocation& record) const;
+  // Where in `places_` the address is, or would be.
+  size_t place_of(uint64_t address) const;
+  size_t count_sorted() const;
 
   const MemoryImage& memory_;
   RelocationTable table_;
   // Linkers put the relative relocations first and in order, so that many are searched where they lie.
   size_t sorted_count_ = 0;
   std::vector<ElfRelocation> others_;
+  std::vector<uint32_t> places_;  // a hash table of the others by address: each an index plus one
   std::vector<uint64_t> packed_addresses_;
 };
 

@@ -3,6 +3,7 @@
 #include "base/background.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "imports/code_images.h"
 #include "imports/init_code.h"
 #include "python/module_name.h"
 
@@ -33,6 +34,16 @@ bool is_worth_walking(const ObjectFacts& facts) {
            (name.starts_with("PyImport_Import") || name == "PyCapsule_Import" ||
             (name == "dlopen" && !facts.python_modules.empty()) || name == "PyModule_AddStringConstant");
   });
+}
+
+// A guess at the libraries of a file, from those that its neighbour was given.
+LoadResult like_load(const LoadResult& load, const LoadedFile& file) {
+  LoadResult like;
+  for (const Dependency& dependency : file.facts->dependencies) {
+    const auto found = std::ranges::find(load.resolutions, dependency.name, &Resolution::name);
+    if (found != load.resolutions.end()) like.resolutions.push_back({file.path, found->name, found->path});
+  }
+  return like;
 }
 
 }  // namespace
@@ -81,10 +92,7 @@ const WalkedInitCode* CompiledStartupFollower::init_code(const LoadedFile& file,
   std::unique_ptr<WalkedInitCode> code;
   try {
     WalkedInitCode::Images images;
-    for (const LoadedFile& each : files) {
-      images.push_back(
-          std::make_unique<isa::CodeImage>(each, deployment_.files().read(each.path).value_or(Bytes())));
-    }
+    for (const LoadedFile& each : files) images.push_back(shared_image(deployment_, each));
     code = std::make_unique<WalkedInitCode>(key, std::move(images));
   } catch (const Error&) {
     code = nullptr;
@@ -93,7 +101,8 @@ const WalkedInitCode* CompiledStartupFollower::init_code(const LoadedFile& file,
 }
 
 // The modules of one folder tend to be imported together, and each walk needs nothing of the others.
-void CompiledStartupFollower::walk_neighbours_ahead(const std::string& path, std::string_view module) {
+void CompiledStartupFollower::walk_neighbours_ahead(const std::string& path, std::string_view module,
+                                                    const LoadResult& load) {
   constexpr unsigned kMostThreads = 4;
   constexpr size_t kMostNeighbours = 32, kLargestNeighbour = size_t{16} << 20;
   const unsigned threads = std::min(deployment_.session().jobs() - 1, kMostThreads);
@@ -111,7 +120,8 @@ void CompiledStartupFollower::walk_neighbours_ahead(const std::string& path, std
                                    ? deployment_.files().object(neighbour)
                                    : nullptr;
     const WalkedInitCode* code = facts && facts->is_elf() && facts->damage.empty()
-                                     ? init_code({neighbour, facts}, fmt::format("{}.{}", package, stem), {})
+                                     ? init_code({neighbour, facts}, fmt::format("{}.{}", package, stem),
+                                                 like_load(load, {neighbour, facts}))
                                      : nullptr;
     if (code != nullptr)
       memo_of<InitCodeMemo>(deployment_.session()).ahead.add([code] { code->walk({}); }, threads);
@@ -160,7 +170,7 @@ python::CompiledStartup CompiledStartupFollower::follow(const std::string& path,
   if (!facts) return {};
   const WalkedInitCode* code = init_code({path, facts}, module, load);
   if (code == nullptr) return {.imports = guess_imports(path, facts->dotted_names, module)};
-  walk_neighbours_ahead(path, module);
+  walk_neighbours_ahead(path, module, load);
   python::CompiledStartup startup{.code = code, .source = mypyc_source(path, *code)};
   Strings names = facts->dotted_names;
   // These include a string table that was packed.

@@ -22,7 +22,7 @@ class CompiledStartupFollower {
  private:
   const WalkedInitCode* init_code(const LoadedFile& file, std::string_view module,
                                   const LoadResult& load) const;
-  void walk_neighbours_ahead(const std::string& path, std::string_view module);
+  void walk_neighbours_ahead(const std::string& path, std::string_view module, const LoadResult& load);
   std::string mypyc_source(const std::string& path, const python::InitCode& code) const;
   std::vector<python::CompiledImport> guess_imports(const std::string& path, const Strings& names,
                                                     std::string_view module) const;

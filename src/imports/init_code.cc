@@ -14,10 +14,8 @@ constexpr size_t kDoubtedLookups = 8;
 
 // It shows by the tracebacks that it builds.
 bool is_cython(const ObjectFacts& facts) {
-  return std::ranges::count(facts.references, "PyTraceBack_Here", &Reference::name) != 0 &&
-         std::ranges::count(facts.references, "PyImport_AddModule", &Reference::name) +
-                 std::ranges::count(facts.references, "PyImport_AddModuleRef", &Reference::name) !=
-             0;
+  return facts.refers_to("PyTraceBack_Here") &&
+         (facts.refers_to("PyImport_AddModule") || facts.refers_to("PyImport_AddModuleRef"));
 }
 
 // Cython unpacks its strings byte by byte.

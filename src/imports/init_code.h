@@ -22,7 +22,7 @@ class WalkedInitCode final : public python::InitCode {
 
     auto operator<=>(const Key&) const = default;
   };
-  using Images = std::vector<std::unique_ptr<isa::CodeImage>>;
+  using Images = std::vector<std::shared_ptr<const isa::CodeImage>>;
 
   // One image for each of the files.
   WalkedInitCode(Key key, Images images) : key_(std::move(key)), images_(std::move(images)) {}
@@ -50,7 +50,7 @@ class WalkedInitCode final : public python::InitCode {
 
   Key key_;
   Images images_;
-  mutable std::mutex lock_;  // for the images too, which index their relocations on first use
+  mutable std::mutex lock_;
   mutable std::map<std::vector<python::FailedImport>, Run> runs_;
   std::atomic<bool> is_unwanted_ = false;
   mutable bool tries_twice_ = true;  // until a walk shows otherwise

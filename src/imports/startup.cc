@@ -1,4 +1,6 @@
 #include "imports/startup.h"
+
+#include "imports/code_images.h"
 #include "isa/census.h"
 
 namespace hostfit {
@@ -65,9 +67,8 @@ WalkKey key_of(const Startup& startup, const Environment& environment) {
 // The target's own libraries are left out.
 isa::CodeLoads code_of(const Deployment& deployment, const std::vector<ObservedLoad>& loads,
                        isa::Family family) {
-  const isa::CodeLoads::Source source{
-      [&](const std::string& path) { return deployment.is_under_test(path); },
-      [&](const std::string& path) { return deployment.files().read(path).value_or(Bytes()); }};
+  const isa::CodeLoads::Source source{[&](const std::string& path) { return deployment.is_under_test(path); },
+                                      [&](const LoadedFile& file) { return shared_image(deployment, file); }};
   isa::CodeLoads code(family);
   for (size_t index = 0; index < loads.size(); ++index) {
     const ObservedLoad& load = loads[index];
@@ -77,14 +78,11 @@ isa::CodeLoads code_of(const Deployment& deployment, const std::vector<ObservedL
   return code;
 }
 
-std::vector<isa::ProcessWalk> walks_of(const isa::CodeLoads& code, const WalkKey& key,
-                                       const Session& session) {
+isa::ProcessWalk walk_of(const isa::CodeLoads& code, const WalkKey& key, const Session& session) {
   const isa::WalkBudget quick = isa::quick_walk(code.images().size());
-  isa::LoadWalk::Setting setting{key.processor, key.is_deep ? isa::kDeepWalk : quick,
-                                 [&](const std::string& name) { return key.variables.contains(name); }};
-  std::vector<isa::ProcessWalk> walks;
-  walks.push_back(isa::walk_process(code, setting, isa::WalkExtent::kLoadingAndUse, session));
-  return walks;
+  const isa::LoadWalk::Setting setting{key.processor, key.is_deep ? isa::kDeepWalk : quick,
+                                       [&](const std::string& name) { return key.variables.contains(name); }};
+  return isa::walk_process(code, setting, isa::WalkExtent::kLoadingAndUse, session);
 }
 
 // On a current CPU: the files that it costs little to count, or whose sample says that it is worth it.
@@ -92,7 +90,8 @@ void count_images(Startup& startup, bool has_cpu, Session& session) {
   constexpr uint64_t kCheapCode = 16384;
   std::vector<const isa::CodeImage*> images = startup.code.images();
   std::erase_if(images, [&](const isa::CodeImage* image) {
-    return !startup.is_deep && image->code_size() > kCheapCode && !isa::looks_like_avx_throughout(*image);
+    return !startup.is_deep && image->code_size() > kCheapCode &&
+           !isa::looks_like_avx_throughout(*image, session);
   });
   const isa::Processor& processor = startup.processor;
   const auto censuses =
@@ -108,7 +107,7 @@ bool asks_for_page_size(const isa::CodeImage& image) {
   });
 }
 
-// The loads that bring a file which could stop them, and that the walks have not already seen stopped.
+// The loads that bring a file which could stop them, and that the walk has not already seen stopped.
 std::vector<bool> loads_in_doubt(const Startup& startup, bool has_cpu) {
   std::set<const isa::CodeImage*> suspects;
   for (const auto& [image, counted] : startup.censuses) {
@@ -123,7 +122,7 @@ std::vector<bool> loads_in_doubt(const Startup& startup, bool has_cpu) {
   }
   std::vector<bool> wanted;
   for (const isa::CodeLoad& load : startup.code.loads()) {
-    const bool has_sighting = has_cpu && !startup.walks.front().loads[wanted.size()].sightings.empty();
+    const bool has_sighting = has_cpu && !startup.walk.loads[wanted.size()].sightings.empty();
     const auto is_suspect = [&](const isa::CodeImage* image) { return suspects.contains(image); };
     wanted.push_back((has_sighting || std::ranges::any_of(load.scope, is_suspect)) &&
                      !(has_cpu && startup.stops(load.attempt)));
@@ -171,9 +170,7 @@ bool Startup::stops(size_t load) const {
   if (found == code.loads().end() || found->attempt != load) return false;
   if (!survivals.empty() && survivals[found - code.loads().begin()].kind == Survival::Kind::kDies)
     return true;
-  return std::ranges::any_of(walks, [&](const isa::ProcessWalk& walk) {
-    return walk.loads[found - code.loads().begin()].is_stopped();
-  });
+  return walk.loads[found - code.loads().begin()].is_stopped();
 }
 
 std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
@@ -199,7 +196,7 @@ std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
   for (const auto& [other, known] : memo.known) {
     if (other == key) return known;
   }
-  startup->walks = walks_of(startup->code, key, deployment.session());
+  startup->walk = walk_of(startup->code, key, deployment.session());
   count_images(*startup, key.has_cpu, deployment.session());
   // Without a CPU, only the page size is on trial.
   SurvivalSetting setting{processor, startup->page_size,

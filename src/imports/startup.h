@@ -20,12 +20,12 @@ struct ScannedLoad {
 struct Startup {
   isa::CodeLoads code;  // of the files under test, by the loads that succeed
   isa::Processor processor;
-  bool is_deep = false;                 // the CPU is old, so it is worth following far
-  std::vector<isa::ProcessWalk> walks;  // the first goes on into the use of the files
+  bool is_deep = false;   // the CPU is old, so it is worth following far
+  isa::ProcessWalk walk;  // it goes on into the use of the files
   std::map<const isa::CodeImage*, const isa::Census*> censuses;  // of the files where one is worth taking
   std::vector<Survival> survivals;                               // one for each of the code's loads
   std::optional<uint64_t> page_size;                             // when it is larger than usual
-  std::vector<ScannedLoad> scanned;                              // in place of the walks, for 32-bit ARM
+  std::vector<ScannedLoad> scanned;                              // in place of the walk, for 32-bit ARM
 
   // Whether the CPU keeps the observed load of that index from coming through.
   bool stops(size_t load) const;

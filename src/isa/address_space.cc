@@ -21,6 +21,7 @@ Module& AddressSpace::map(const CodeImage& image) {
     // Programs never share a process, so a later one takes the place of an earlier.
     by_base_[0] = &module;
     recent_pages_ = {};
+    recent_constants_ = {};
     const auto is_low = [](uint64_t address) { return address >> kModuleBits == 0; };
     std::erase_if(pages_, [&](const auto& page) { return is_low(page.first); });
     std::erase_if(table_slots_, [&](const auto& slot) { return is_low(slot.first); });
@@ -72,6 +73,11 @@ Value AddressSpace::resolve(Module& module, const Relocation& relocation) {
 }
 
 Value AddressSpace::initial_word(uint64_t address, bool trusts_stale) {
+  const auto& [after, constant] = recent_constants_[address / 8 % recent_constants_.size()];
+  return after == address + 1 ? constant : read_initial_word(address, trusts_stale);
+}
+
+[[gnu::noinline]] Value AddressSpace::read_initial_word(uint64_t address, bool trusts_stale) {
   if (address == kCanaryAddress) return kCanary;
   if (const SystemSymbol* symbol = system_symbol_at(address)) {
     if (symbol->name == "__stack_chk_guard") return kCanary;
@@ -80,7 +86,11 @@ Value AddressSpace::initial_word(uint64_t address, bool trusts_stale) {
   }
   Module* module = module_at(address);
   if (module == nullptr) return kTainted;
-  if (const auto slot = table_slots_.find(address); slot != table_slots_.end()) return slot->second;
+  const auto constant = [&](const Value& value) {
+    recent_constants_[address / 8 % recent_constants_.size()] = {address + 1, value};
+    return value;
+  };
+  if (const auto slot = table_slots_.find(address); slot != table_slots_.end()) return constant(slot->second);
   const CodeImage& image = *module->image;
   const uint64_t local = address - module->base;
   const auto word = image.word_at(local);
@@ -90,7 +100,7 @@ Value AddressSpace::initial_word(uint64_t address, bool trusts_stale) {
                         (relocation && relocation->kind == Relocation::Kind::kTableSlot) ||
                         (relocation && relocation->kind == Relocation::Kind::kIndirect);
   if (!is_fixed && module->is_stale && !trusts_stale) return kTainted;
-  if (!relocation) return Value::of(*word);
+  if (!relocation) return is_fixed ? constant(Value::of(*word)) : Value::of(*word);
   const Value value = resolve(*module, *relocation);
   if (is_fixed) table_slots_.emplace(address, value);
   return value;
@@ -99,29 +109,33 @@ Value AddressSpace::initial_word(uint64_t address, bool trusts_stale) {
 AddressSpace::Cell* AddressSpace::cell_at(uint64_t address, bool create) {
   if (is_on_stack(address)) {
     const size_t index = (kStackTop - address) / 8 - 1;
-    if (create && index >= stack_.size()) stack_.resize(index + 1);
-    return index < stack_.size() ? &stack_[index] : nullptr;
+    return index < stack_.size() ? &stack_[index] : create ? stack_cell(index) : nullptr;
   }
-  constexpr uint64_t kPageSize = 8 * std::tuple_size_v<Page>;
-  constexpr size_t kMostPages = size_t{1} << 19;
   const uint64_t start = address / kPageSize * kPageSize;
   auto& [recent_start, recent] = recent_pages_[start / kPageSize % recent_pages_.size()];
-  if (recent_start == start && (recent != nullptr || !create))
-    return recent != nullptr ? &(*recent)[address % kPageSize / 8] : nullptr;
-  auto page = pages_.find(start);
-  if (page == pages_.end() && create) {
-    Module* module = module_at(address);
-    if (module == nullptr && (address < kHeap || address >= heap_end_)) return nullptr;
-    if (module != nullptr && !module->image->is_writable(address - module->base)) return nullptr;
-    if (pages_.size() < kMostPages) {
-      page = pages_.try_emplace(start).first;
-    } else if (module != nullptr) {
-      module->is_stale = true;
-    }
+  if (recent_start != start || (recent == nullptr && create)) {
+    recent_start = start;
+    recent = page_at(address, create);
   }
-  recent_start = start;
-  recent = page != pages_.end() ? &page->second : nullptr;
   return recent != nullptr ? &(*recent)[address % kPageSize / 8] : nullptr;
+}
+
+[[gnu::noinline]] AddressSpace::Cell* AddressSpace::stack_cell(size_t index) {
+  stack_.resize(index + 1);
+  return &stack_.back();
+}
+
+[[gnu::noinline]] AddressSpace::Page* AddressSpace::page_at(uint64_t address, bool create) {
+  constexpr size_t kMostPages = size_t{1} << 19;
+  const uint64_t start = address / kPageSize * kPageSize;
+  if (const auto page = pages_.find(start); page != pages_.end()) return &page->second;
+  if (!create) return nullptr;
+  Module* module = module_at(address);
+  if (module == nullptr && (address < kHeap || address >= heap_end_)) return nullptr;
+  if (module != nullptr && !module->image->is_writable(address - module->base)) return nullptr;
+  if (pages_.size() < kMostPages) return &pages_[start];
+  if (module != nullptr) module->is_stale = true;
+  return nullptr;
 }
 
 Value AddressSpace::load_word(uint64_t address, bool trusts_stale) {
@@ -168,7 +182,7 @@ void AddressSpace::store(const Value& address, unsigned size, const Value& value
   }
 }
 
-void AddressSpace::forget(uint64_t address, uint64_t size, const Value& unknown) {
+[[gnu::noinline]] void AddressSpace::forget(uint64_t address, uint64_t size, const Value& unknown) {
   for (uint64_t done = 0; done < size; done += 8)
     store(Value::of(address + done), std::min<uint64_t>(size - done, 8), unknown, true);
 }

@@ -76,9 +76,13 @@ class AddressSpace {
     uint64_t written = 0;  // the bits that have been stored to
   };
   using Page = std::array<Cell, 16>;
+  static constexpr uint64_t kPageSize = 8 * std::tuple_size_v<Page>;
 
   Cell* cell_at(uint64_t address, bool create);
+  Cell* stack_cell(size_t index);
+  Page* page_at(uint64_t address, bool create);
   Value initial_word(uint64_t address, bool trusts_stale);
+  Value read_initial_word(uint64_t address, bool trusts_stale);
   Value load_word(uint64_t address, bool trusts_stale);
   void store_word(uint64_t address, const Value& value, uint64_t mask, bool is_certain);
   Value bind(Module& module, uint32_t symbol_index);
@@ -86,7 +90,9 @@ class AddressSpace {
   std::deque<Module> modules_;
   std::vector<Module*> by_base_{nullptr};  // the first is a program with fixed addresses
   // The pages that were last asked for, by a few bits of their address. Null when one does not exist.
-  std::array<std::pair<uint64_t, Page*>, 64> recent_pages_{};
+  std::array<std::pair<uint64_t, Page*>, 1024> recent_pages_{};
+  // Likewise, the words of the files that never change. The address is stored plus one.
+  std::array<std::pair<uint64_t, Value>, 256> recent_constants_{};
 
   std::vector<Cell> stack_;  // from the top down
   std::unordered_map<uint64_t, Page> pages_;

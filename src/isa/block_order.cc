@@ -117,8 +117,10 @@ BlockOrder::BlockOrder(const CodeImage& image, uint64_t start) : bounds_(functio
 
 const BlockOrder::Block* BlockOrder::find(uint64_t address) const {
   if (address < blocks_.front().start || address > blocks_.back().start) return nullptr;
-  const Block& block = *std::ranges::lower_bound(blocks_, address, {}, &Block::start);
-  return block.start == address ? &block : nullptr;
+  uint32_t& index = recent_[(address ^ address >> 5) % recent_.size()];
+  if (blocks_[index].start != address)
+    index = std::ranges::lower_bound(blocks_, address, {}, &Block::start) - blocks_.begin();
+  return blocks_[index].start == address ? &blocks_[index] : nullptr;
 }
 
 uint64_t BlockOrder::end_of(const Block& block) const {

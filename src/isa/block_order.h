@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -27,6 +28,8 @@ class BlockOrder {
 
  private:
   std::vector<Block> blocks_;  // by address
+  // A loop asks for the same few again and again.
+  mutable std::array<uint32_t, 32> recent_{};
   Range bounds_;
   size_t instruction_count_ = 0;
 };

@@ -144,6 +144,7 @@ struct CensusMemo {
   std::mutex lock;
   std::map<FactsPointer, Census> known;
   std::map<FactsPointer, Census> samples;
+  std::map<FactsPointer, bool> is_avx;
 };
 
 std::vector<Census> count_images(const std::vector<const CodeImage*>& images, Session& session) {
@@ -259,10 +260,14 @@ bool imports_cpu_test(const ObjectFacts& facts) {
   });
 }
 
-bool looks_like_avx_throughout(const CodeImage& image) {
+bool looks_like_avx_throughout(const CodeImage& image, Session& session) {
   constexpr size_t kSamples = 64, kSseToStop = 3;
   constexpr uint64_t kSampleBytes = 1024;
   if (image.family() != Family::kX86) return false;
+  auto& memo = memo_of<CensusMemo>(session);
+  const std::scoped_lock lock(memo.lock);
+  if (const auto known = memo.is_avx.find(image.file().facts); known != memo.is_avx.end())
+    return known->second;
   Census census;
   Counter counter(image, census);
   const size_t samples = std::min(kSamples, image.function_count());
@@ -274,7 +279,7 @@ bool looks_like_avx_throughout(const CodeImage& image) {
     const Range function = image.function(index);
     counter.count_function({function.start, function.start + std::min(function.size(), kSampleBytes)}, false);
   }
-  return census.avx_functions > census.sse_functions;
+  return memo.is_avx[image.file().facts] = census.avx_functions > census.sse_functions;
 }
 
 }  // namespace hostfit::isa

@@ -40,6 +40,6 @@ FeatureSet features_of_function(const CodeImage& image, uint64_t address);
 // Whether the file imports something that may tell it which CPU it is on.
 bool imports_cpu_test(const ObjectFacts& facts);
 // A guess at `is_avx_throughout` from a few functions.
-bool looks_like_avx_throughout(const CodeImage& image);
+bool looks_like_avx_throughout(const CodeImage& image, Session& session);
 
 }  // namespace hostfit::isa

@@ -19,8 +19,12 @@ uint64_t CodeImage::code_size() const {
 }
 
 const RelocationIndex& CodeImage::relocations() const {
-  if (!relocations_) relocations_.emplace(memory_);
-  return *relocations_;
+  if (!is_indexed_.load(std::memory_order_acquire)) {
+    const std::scoped_lock lock(lock_);
+    if (!relocations_) relocations_.emplace(memory_);
+    is_indexed_.store(true, std::memory_order_release);
+  }
+  return *relocations_;  // NOLINT(bugprone-unchecked-optional-access): the flag says that it is there
 }
 
 DynamicSymbol CodeImage::symbol(uint32_t index) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +30,7 @@ struct DynamicSymbol {
 
 // The code and data of an x86-64 or AArch64 file, by the addresses in its headers. It needs no sections and
 // no symbols but the dynamic ones, so a stripped file reads the same. Reads of damaged tables throw Error.
+// Threads may share it.
 class CodeImage {
  public:
   CodeImage(LoadedFile file, Bytes bytes);
@@ -80,6 +83,8 @@ class CodeImage {
   Family family_;
   MemoryImage memory_;
   FunctionTable functions_;
+  mutable std::mutex lock_;
+  mutable std::atomic<bool> is_indexed_ = false;
   mutable std::optional<RelocationIndex> relocations_;  // made on first use
 };
 

@@ -62,7 +62,7 @@ const CodeLoad* CodeLoads::add_load(const LoadResult& result, bool as_module, si
   for (const LoadedFile& file : result.added) {
     if (by_path_.contains(file.path)) continue;
     by_path_[file.path] =
-        source.is_followed(file.path) ? image_of(file, [&] { return source.read(file.path); }) : nullptr;
+        source.is_followed(file.path) ? image_of(file, [&] { return source.image(file); }) : nullptr;
   }
   const CodeImage* root = by_path_[result.added.front().path];
   for (const Resolution& edge : result.resolutions) {
@@ -78,7 +78,8 @@ const CodeLoad* CodeLoads::add_load(const LoadResult& result, bool as_module, si
 }
 
 void CodeLoads::add_unloaded(const std::vector<LoadedFile>& files, const std::function<Bytes(size_t)>& read) {
-  for (size_t index = 0; index < files.size(); ++index) image_of(files[index], [&] { return read(index); });
+  for (size_t index = 0; index < files.size(); ++index)
+    image_of(files[index], [&] { return std::make_shared<const CodeImage>(files[index], read(index)); });
 
   Strings paths;
   for (const CodeImage* image : images_) paths.push_back(image->file().path);
@@ -105,12 +106,13 @@ void CodeLoads::add_unloaded(const std::vector<LoadedFile>& files, const std::fu
   }
 }
 
-const CodeImage* CodeLoads::image_of(const LoadedFile& file, const std::function<Bytes()>& read) {
+const CodeImage* CodeLoads::image_of(const LoadedFile& file,
+                                     const std::function<std::shared_ptr<const CodeImage>()>& make) {
   const auto [entry, is_new] = known_.try_emplace(file.facts.get());
   const ObjectFacts& facts = *file.facts;
   if (is_new && facts.is_elf() && family_of(facts.architecture_name()) == family_ && !is_c_library(facts)) {
     try {
-      entry->second = std::make_unique<CodeImage>(file, read());
+      entry->second = make();
       images_.push_back(entry->second.get());
     } catch (const Error&) {
       unread_files_.push_back(file.path);

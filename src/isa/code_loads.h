@@ -25,7 +25,7 @@ class CodeLoads {
   // How the files of a load are read.
   struct Source {
     std::function<bool(const std::string& path)> is_followed;
-    std::function<Bytes(const std::string& path)> read;
+    std::function<std::shared_ptr<const CodeImage>(const LoadedFile& file)> image;
   };
 
   explicit CodeLoads(Family family) : family_(family) {}
@@ -47,11 +47,12 @@ class CodeLoads {
   using Images = std::vector<const CodeImage*>;
 
   // Null for a file whose code cannot be read, or is of another architecture.
-  const CodeImage* image_of(const LoadedFile& file, const std::function<Bytes()>& read);
+  const CodeImage* image_of(const LoadedFile& file,
+                            const std::function<std::shared_ptr<const CodeImage>()>& make);
   void add_root(const CodeImage& root, CodeLoad::Kind kind, size_t attempt);
 
   Family family_;
-  std::map<const ObjectFacts*, std::unique_ptr<CodeImage>> known_;
+  std::map<const ObjectFacts*, std::shared_ptr<const CodeImage>> known_;
   StringMap<const CodeImage*> by_path_;
   std::set<const CodeImage*> roots_;
   std::map<const CodeImage*, Images> dependencies_;

@@ -173,7 +173,7 @@ std::array<Value, 4> Processor::cpuid(Value leaf, Value subleaf) const {
   return result;
 }
 
-Value Processor::enabled_state() const {
+[[gnu::noinline]] Value Processor::enabled_state() const {
   constexpr uint64_t kSse = 0x3, kAvx = 0x4, kAvx512 = 0xe0, kAmx = 0x60000;
   const uint64_t bits = kSse | (has_named(*this, "avx") ? kAvx : 0) |
                         (has_named(*this, "avx512f") ? kAvx512 : 0) |

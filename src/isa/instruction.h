@@ -28,26 +28,28 @@ constexpr Slot kDisplacement = kNextAddress + 1;
 constexpr Slot kImmediate = kDisplacement + 1;
 constexpr Slot kDestination = kImmediate + 1;  // of an indirect jump or call
 constexpr Slot kTested = kDestination + 1;     // the flags of a branch that makes its own test
-constexpr Slot kFirstTemporary = kTested + 1;
+constexpr Slot kOwnNumber = kTested + 1;       // the `number` of the effect that reads it
+constexpr Slot kFirstTemporary = kOwnNumber + 1;
 constexpr Slot kSlotCount = kFirstTemporary + 24;
 
 // `result = a OP b`, cut to `size` bytes.
 struct Effect {
   enum class Operation : uint8_t {
     kConstant,  // `number`
+                // These are cut to `size`.
     kForget,
     kMove,
     kAdd,
     kSubtract,
     kMultiply,
     kDivide,  // without sign
-
     kAnd,
     kOr,
     kXor,
     kShiftLeft,
     kShiftRight,
     kShiftRightSigned,
+
     kSignExtend,  // from `size` bytes to 8
     kMergeBits,   // a, with the bits `number` of b
     kSelect,      // a if the Condition `number` holds, or else b
@@ -56,6 +58,7 @@ struct Effect {
     kResultFlags,
     kSumFlags,
     kDifferenceFlags,
+    // These touch more than their operands.
     kFillString,  // x86's rep stos
     kCopyString,  // and rep movs
     kCpuid,

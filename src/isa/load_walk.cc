@@ -147,11 +147,15 @@ std::vector<LoadWalk::Used> LoadWalk::use(const CodeLoad& load) {
     std::vector<uint64_t> entries = methods_[&image];
     std::vector<std::string_view> names(entries.size());
     // What the file refers to itself may be one of the variants that it chooses among.
-    std::set<uint32_t> referred_to;
-    for (const Relocation& relocation : image.symbolic_relocations()) referred_to.insert(relocation.symbol);
-    for (const Export& each : image.file().facts->exports.all()) {
-      // Nothing links against a module or a program, so what they export is there by accident.
-      if (load.kind != CodeLoad::Kind::kLibrary || referred_to.contains(each.index)) continue;
+    std::unordered_set<uint32_t> referred_to;
+    // Nothing links against a module or a program, so what they export is there by accident.
+    std::span<const Export> exports;
+    if (load.kind == CodeLoad::Kind::kLibrary) {
+      exports = image.file().facts->exports.all();
+      for (const Relocation& relocation : image.symbolic_relocations()) referred_to.insert(relocation.symbol);
+    }
+    for (const Export& each : exports) {
+      if (referred_to.contains(each.index)) continue;
       const DynamicSymbol symbol = image.symbol(each.index);
       if (!symbol.is_defined) continue;
       if (!symbol.is_function && !symbol.is_indirect) continue;

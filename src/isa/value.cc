@@ -1,4 +1,5 @@
 #include "isa/value.h"
+#include <array>
 
 namespace hostfit::isa {
 namespace {
@@ -57,26 +58,24 @@ Value flags_of_difference(const Value& a, const Value& b, unsigned size) {
 }
 
 std::optional<bool> holds(Condition condition, const Value& flags) {
-  const auto flag = [&](uint64_t mask) {
-    return (flags.known & mask) != 0 ? Value::of((flags.bits & mask) != 0 ? 1 : 0) : Value{0, ~uint64_t{1}};
+  if (condition == Condition::kAlways) return true;
+  if (condition == Condition::kEvenParity || condition == Condition::kOddParity) return std::nullopt;
+  // Sets of the sixteen states of the flags: those with each flag, and those in which each even condition
+  // holds.
+  constexpr unsigned kOverflow = 0xaaaa, kCarry = 0xcccc, kZero = 0xf0f0, kSign = 0xff00;
+  static constexpr std::array kHolding = {
+      kOverflow, kCarry, kZero, kCarry | kZero, kSign, 0U, kSign ^ kOverflow, kZero | (kSign ^ kOverflow)};
+  const auto allowed = [&](uint64_t flag, unsigned with) {
+    return (flags.known & flag) == 0 ? 0xffff : (flags.bits & flag) != 0 ? with : with ^ 0xffff;
   };
+  const unsigned possible = (flags.known & 15) == 15
+                                ? 1U << (flags.bits & 15)
+                                : allowed(kOverflowFlag, kOverflow) & allowed(kCarryFlag, kCarry) &
+                                      allowed(kZeroFlag, kZero) & allowed(kSignFlag, kSign);
   const auto number = static_cast<uint8_t>(condition);
-  Value result;
-  switch (static_cast<Condition>(number & ~1)) {
-    case Condition::kOverflow: result = flag(kOverflowFlag); break;
-    case Condition::kBelow: result = flag(kCarryFlag); break;
-    case Condition::kEqual: result = flag(kZeroFlag); break;
-    case Condition::kBelowOrEqual: result = bit_or(flag(kCarryFlag), flag(kZeroFlag)); break;
-    case Condition::kNegative: result = flag(kSignFlag); break;
-    case Condition::kLess: result = bit_xor(flag(kSignFlag), flag(kOverflowFlag)); break;
-    case Condition::kLessOrEqual:
-      result = bit_or(flag(kZeroFlag), bit_xor(flag(kSignFlag), flag(kOverflowFlag)));
-      break;
-    case Condition::kAlways: return true;
-    default: break;
-  }
-  if (!result.is_known()) return std::nullopt;
-  return (result.bits != 0) != ((number & 1) != 0);
+  const unsigned holding = possible & kHolding[number / 2];
+  if (holding != 0 && holding != possible) return std::nullopt;
+  return (holding != 0) != (number % 2 != 0);
 }
 
 }  // namespace hostfit::isa

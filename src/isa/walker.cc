@@ -78,7 +78,7 @@ void Walker::mark_stale(uint64_t address) {
   if (Module* module = memory_.module_at(address)) module->is_stale = true;
 }
 
-void Walker::note_chosen(const Value& pointer) {
+[[gnu::noinline]] void Walker::note_chosen(const Value& pointer) {
   const Module* module = notes_chosen_ && pointer.is_known() ? memory_.module_at(pointer.bits) : nullptr;
   if (module != nullptr && !module->image->code_at(pointer.bits - module->base).empty())
     chosen_functions_.emplace(module->image, pointer.bits - module->base);
@@ -166,6 +166,12 @@ bool Walker::call(Path& path, Value function, const Context& context) {
   return !is_unwinding_;
 }
 
+Walker::Step Walker::leave(const Path& path, Frame& frame) {
+  if (frame.has_one_path() && !frame.has_endless_loop()) return Step::kReturned;
+  frame.finish(path);
+  return Step::kEnded;
+}
+
 Walker::Context Walker::context_within(const Context& outer, const Frame& frame, const Path& path) {
   if (frame.has_one_path()) return outer;
   return {false, outer.is_guarded || path.is_guarded, 0, outer.deadline};
@@ -228,6 +234,7 @@ bool Walker::run(Path& path, const Context& context) {
     other_targets.clear();
     const Step step =
         run_block(path, frame.is_ordered() ? frame.end_of(place) : kAllBits, frame, context, other_targets);
+    if (step == Step::kReturned) return true;
     if (step == Step::kForked) {
       frame.note_fork();
       // The function itself must be the first region.
@@ -254,27 +261,20 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
   if (frame.has_one_path()) path.is_guarded = false;
   const Context context = context_within(outer, frame, path);
   if (model_ != nullptr) note_progress(context);
-  const Module* module = memory_.module_at(path.address);
-  std::string_view code = module != nullptr ? module->image->code_at(path.address - module->base) : "";
-  for (Instruction instruction; path.address < end;) {
-    const uint64_t address = path.address;
+  for (StraightRun straight; path.address < end;) {
     const bool is_late = counts_.instructions >= context.deadline || has_given_up_;
-    if (is_late || !decoder_.decode(code, address, instruction)) {
+    if (is_late || !runs_.take(path, end, context.deadline - counts_.instructions, straight)) {
       abandon(path, frame, is_late ? counts_.cut_short : counts_.undecodable);
       return Step::kEnded;
     }
-    ++counts_.instructions;
-    const Form& form = *instruction.form;
+    counts_.instructions += straight.count;
+    const uint64_t address = straight.address;
+    const Form& form = *straight.form;
     if (form.has_needs && !note_needs(form.needs, address, context)) return Step::kEnded;
-    path.address += form.length;
-    path.slots[kNextAddress] = Value::of(path.address);
-    path.slots[kDisplacement] = Value::of(instruction.displacement);
-    path.slots[kImmediate] = Value::of(instruction.immediate);
-    apply(decoder_.effects(code), path, context);
-    code.remove_prefix(form.length);
+    apply(straight.effects, path, context);
     if (form.flow == Flow::kNext) continue;
 
-    const Value destination = form.has_target ? Value::of(instruction.target) : path.slots[kDestination];
+    const Value destination = form.has_target ? Value::of(straight.target) : path.slots[kDestination];
     switch (form.flow) {
       case Flow::kCall: {
         call_sites_.push_back(address);
@@ -291,12 +291,12 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
         auto taken = holds(form.condition, path.slots[form.tested]);
         const Slot tested = form.tested;  // looking ahead uses the decoder
         if (!taken.has_value() && model_ != nullptr) {
-          taken = succeeding_way(path, instruction.target);
+          taken = succeeding_way(path, straight.target);
           if (taken.has_value() && trial_ != nullptr) trial_->has_guessed |= path.slots[tested].tainted;
         }
-        if (taken == true) path.address = instruction.target;
+        if (taken == true) path.address = straight.target;
         if (taken.has_value()) return Step::kMoved;
-        other_targets.push_back(instruction.target);
+        other_targets.push_back(straight.target);
         path.is_guarded |= path.slots[tested].tainted;
         return Step::kForked;
       }
@@ -307,7 +307,7 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
         other_targets.pop_back();
         path.is_guarded = true;
         return Step::kForked;
-      case Flow::kReturn: frame.finish(path); return Step::kEnded;
+      case Flow::kReturn: return leave(path, frame);
       default: end_process(Outcome::Kind::kAborts, kUnknownValue, address, context); return Step::kEnded;
     }
   }
@@ -368,9 +368,9 @@ Walker::Step Walker::jump(Path& path, const Value& destination, Frame& frame, co
   }
   // A tail call of the system, or of what an IFUNC resolver chooses.
   call_sites_.push_back(call_sites_.empty() ? path.address - 1 : call_sites_.back());
-  if (call(path, destination, context)) frame.finish(path);
+  const bool returns = call(path, destination, context);
   call_sites_.pop_back();
-  return Step::kEnded;
+  return returns ? leave(path, frame) : Step::kEnded;
 }
 
 std::vector<Location> Walker::trail_to(uint64_t address) {

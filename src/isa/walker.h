@@ -14,6 +14,7 @@
 #include <atomic>
 #include "isa/address_space.h"
 #include "isa/frame.h"
+#include "isa/straight_runs.h"
 #include "isa/system_model.h"
 
 namespace hostfit::isa {
@@ -124,7 +125,8 @@ class Walker {
     uint64_t highest_store = 0;  // on the stack; all bits for a store anywhere else that matters
     uint64_t heap_start = 0;     // of the blocks that the running function has made
   };
-  enum class Step { kMoved, kForked, kEnded };
+  // kReturned: the path was the only one, and so is the result.
+  enum class Step { kMoved, kForked, kEnded, kReturned };
   // A path that looks ahead, and changes nothing.
   struct Scout {
     struct Store {
@@ -152,6 +154,7 @@ class Walker {
   const std::vector<bool>& instruction_starts(const CodeImage& image, Range function);
   std::vector<uint64_t> switch_cases(const Path& path, uint64_t address);
   Step jump(Path& path, const Value& destination, Frame& frame, const Context& context);
+  static Step leave(const Path& path, Frame& frame);
   static Context context_within(const Context& outer, const Frame& frame, const Path& path);
   Frame::Place place_in(Frame& frame, uint64_t address, uint64_t deadline);
   const BlockOrder& order_from(const Module& module, uint64_t address);
@@ -168,6 +171,7 @@ class Walker {
 
   // walker_effects.cc: data.
   void apply(std::span<const Effect> effects, Path& path, const Context& context);
+  void answer_cpuid(Path& path);
   void store(const Value& address, unsigned size, const Value& value, const Context& context);
   void fill(const Value& address, const Value& value, unsigned size, const Value& length,
             const Context& context);
@@ -195,7 +199,7 @@ class Walker {
   void end_traces(const Traces& outer, History& history, const Value& result, uint64_t frame_top);
   bool is_thrown_type(const Value& wanted);
   bool land(Path& path, uint64_t site);
-  bool step_scout(Scout& scout, Instruction& instruction);
+  bool step_scout(Scout& scout, uint64_t most, StraightRun& taken);
   const SystemSymbol* system_callee(const Value& destination, bool may_nest = true);
   SystemModel::Sign sign_of_callee(const Value& destination);
   bool is_doomed(const Path& path, uint64_t start);
@@ -207,6 +211,7 @@ class Walker {
   Decoder& decoder_;
   const Convention& convention_;
   AddressSpace memory_;
+  StraightRuns runs_{decoder_, memory_};
   WalkCounts counts_;
   bool has_asked_the_cpu_ = false;
   bool has_set_variables_ = false;

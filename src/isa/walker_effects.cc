@@ -19,10 +19,12 @@ Value shifted(Effect::Operation operation, const Value& a, const Value& count, u
 
 }  // namespace
 
-void Walker::apply(std::span<const Effect> effects, Path& path, const Context& context) {
+[[gnu::flatten]] void Walker::apply(std::span<const Effect> effects, Path& path, const Context& context) {
   using enum Effect::Operation;
   auto& slots = path.slots;
+  slots[kOwnNumber] = Value::of(0);
   for (const Effect& effect : effects) {
+    slots[kOwnNumber].bits = effect.number;
     const Value& a = slots[effect.a];
     const Value& b = slots[effect.b];
     Value& result = slots[effect.result];
@@ -66,24 +68,25 @@ void Walker::apply(std::span<const Effect> effects, Path& path, const Context& c
       case kDifferenceFlags: result = flags_of_difference(a, b, size); break;
       case kFillString: fill(a, b, size, result, context); break;
       case kCopyString: copy(a, b, result, context); break;
-      case kCpuid: {
-        has_asked_the_cpu_ = true;
-        // What a model learns must hold on any CPU.
-        const Value leaf = truncate(model_ != nullptr && trial_ == nullptr ? Value() : slots[kRax], 4);
-        const Value subleaf = truncate(slots[kRcx], 4);
-        const auto key = [](const Value& value) { return value.is_known() ? value.bits : kAllBits; };
-        const auto [entry, is_new] = cpuid_answers_.try_emplace({key(leaf), key(subleaf)});
-        if (is_new) entry->second = processor_.cpuid(leaf, subleaf);
-        const auto& answer = entry->second;
-        std::tie(slots[kRax], slots[kRbx], slots[kRcx], slots[kRdx]) = std::tuple_cat(answer);
-        break;
-      }
+      case kCpuid: answer_cpuid(path); break;
       case kEnabledState:
         result = truncate(a, 4).is(0) && (model_ == nullptr || trial_ != nullptr) ? processor_.enabled_state()
                                                                                   : kTainted;
         break;
     }
   }
+}
+
+[[gnu::noinline]] void Walker::answer_cpuid(Path& path) {
+  auto& slots = path.slots;
+  has_asked_the_cpu_ = true;
+  // What a model learns must hold on any CPU.
+  const Value leaf = truncate(model_ != nullptr && trial_ == nullptr ? Value() : slots[kRax], 4);
+  const Value subleaf = truncate(slots[kRcx], 4);
+  const auto key = [](const Value& value) { return value.is_known() ? value.bits : kAllBits; };
+  const auto [entry, is_new] = cpuid_answers_.try_emplace({key(leaf), key(subleaf)});
+  if (is_new) entry->second = processor_.cpuid(leaf, subleaf);
+  std::tie(slots[kRax], slots[kRbx], slots[kRcx], slots[kRdx]) = std::tuple_cat(entry->second);
 }
 
 void Walker::store(const Value& address, unsigned size, const Value& value, const Context& context) {
@@ -93,8 +96,8 @@ void Walker::store(const Value& address, unsigned size, const Value& value, cons
   memory_.store(address, size, value, context.is_certain || is_private);
 }
 
-void Walker::fill(const Value& address, const Value& value, unsigned size, const Value& length,
-                  const Context& context) {
+[[gnu::noinline]] void Walker::fill(const Value& address, const Value& value, unsigned size,
+                                    const Value& length, const Context& context) {
   if (!address.is_known()) return;
   if (!length.is_known()) return memory_.forget(address.bits, kBlockOfUnknownLength);
   Value word = truncate(value, size);
@@ -106,7 +109,8 @@ void Walker::fill(const Value& address, const Value& value, unsigned size, const
   if (followed < length.bits && !word.is(0)) mark_stale(address.bits);
 }
 
-void Walker::copy(const Value& to, const Value& from, const Value& length, const Context& context) {
+[[gnu::noinline]] void Walker::copy(const Value& to, const Value& from, const Value& length,
+                                    const Context& context) {
   if (!from.is_known() || !to.is_known() || !length.is_known()) return fill(to, kTainted, 8, length, context);
   // Cython copies the lengths of all its strings onto the stack.
   const uint64_t followed = std::min(length.bits, model_ != nullptr ? kLongestCopyUnderModel : kLongestBlock);

@@ -120,18 +120,13 @@ bool Walker::land(Path& path, uint64_t site) {
 }
 
 // Stores go to the scout's own list. False when it cannot go on.
-bool Walker::step_scout(Scout& scout, Instruction& instruction) {
+bool Walker::step_scout(Scout& scout, uint64_t most, StraightRun& taken) {
   Path& path = scout.path;
-  const Module* module = memory_.module_at(path.address);
-  const std::string_view code = module != nullptr ? module->image->code_at(path.address - module->base) : "";
-  if (!decoder_.decode(code, path.address, instruction)) return false;
-  ++counts_.instructions;
-  path.address += instruction.form->length;
-  path.slots[kNextAddress] = Value::of(path.address);
-  path.slots[kDisplacement] = Value::of(instruction.displacement);
-  path.slots[kImmediate] = Value::of(instruction.immediate);
-  for (const Effect& effect : decoder_.effects(code)) {
+  if (!runs_.take(path, kAllBits, most, taken)) return false;
+  counts_.instructions += taken.count;
+  for (const Effect& effect : taken.effects) {
     using enum Effect::Operation;
+    path.slots[kOwnNumber] = Value::of(effect.number);
     if (effect.operation == kFillString || effect.operation == kCopyString) return false;
     const bool has_address = path.slots[effect.a].is_known() && path.slots[effect.b].is_known();
     const uint64_t address = path.slots[effect.a].bits + path.slots[effect.b].bits;
@@ -158,16 +153,16 @@ const SystemSymbol* Walker::system_callee(const Value& destination, bool may_nes
   uint64_t target = destination.bits;
   Scout scout;
   scout.path.address = target;
-  Instruction instruction;
-  for (size_t count = 0; count < kLongestStub && step_scout(scout, instruction); ++count) {
-    const Form form = *instruction.form;
+  StraightRun straight;
+  for (size_t left = kLongestStub; left != 0 && step_scout(scout, left, straight); left -= straight.count) {
+    const Form form = *straight.form;
     if (form.flow == Flow::kNext) continue;
     const Value& pointer = scout.path.slots[kDestination];
     if (form.flow == Flow::kJump && !form.has_target && pointer.is_known()) target = pointer.bits;
     if (form.flow == Flow::kCall && form.has_target && may_nest) {
-      const SystemSymbol* callee = system_callee(Value::of(instruction.target), false);
+      const SystemSymbol* callee = system_callee(Value::of(straight.target), false);
       if (callee != nullptr && callee->behaviour == Behaviour::kAbort)
-        target = stub_targets_[instruction.target];
+        target = stub_targets_[straight.target];
     }
     break;
   }
@@ -224,18 +219,19 @@ bool Walker::is_doomed(const Path& path, uint64_t start) {
   const bool is_outermost = call_sites_.empty();
   if (hopeful_.contains(start)) return false;
   uint64_t deadline = counts_.instructions + (is_outermost ? kLongestLook : kLongestInnerLook);
-  std::vector<Scout> scouts(1, {path});
-  scouts.back().path.address = start;
+  std::vector<Scout> scouts;
+  scouts.emplace_back(Scout{path}).path.address = start;
   std::vector<uint64_t> forked;
-  for (Instruction instruction; !scouts.empty();) {
+  for (StraightRun straight; !scouts.empty();) {
     Scout& scout = scouts.back();
     auto& slots = scout.path.slots;
-    if (counts_.instructions > deadline || !step_scout(scout, instruction)) break;
-    const Form form = *instruction.form;
+    if (counts_.instructions > deadline || !step_scout(scout, deadline - counts_.instructions, straight))
+      break;
+    const Form form = *straight.form;
     if (form.flow == Flow::kNext) continue;
     if (form.flow == Flow::kJump) {
       if (!form.has_target) break;
-      scout.path.address = instruction.target;
+      scout.path.address = straight.target;
     } else if (form.flow == Flow::kBranch) {
       const auto taken = holds(form.condition, slots[form.tested]);
       if (!taken.has_value()) {
@@ -247,11 +243,11 @@ bool Walker::is_doomed(const Path& path, uint64_t start) {
         forked.push_back(hash);
         scouts.emplace_back(scout);
       }
-      if (taken != false) scouts.back().path.address = instruction.target;
+      if (taken != false) scouts.back().path.address = straight.target;
     } else if (form.flow == Flow::kCall) {
       using enum SystemModel::Sign;
       const uint64_t before = counts_.instructions;
-      const auto sign = sign_of_callee(form.has_target ? Value::of(instruction.target) : slots[kDestination]);
+      const auto sign = sign_of_callee(form.has_target ? Value::of(straight.target) : slots[kDestination]);
       deadline += counts_.instructions - before;
       if (sign == kWork || (sign == kUnclear && ++scout.own_calls > kMostOwnCalls)) break;
       std::array<Value, 16> kept;

@@ -22,7 +22,7 @@ struct Field {
     if (code.size() >= offset + sizeof word) {
       std::memcpy(&word, code.data() + offset, sizeof word);
     } else {
-      std::memcpy(&word, code.data() + offset, size);
+      for (size_t index = size; index-- > 0;) word = word << 8 | static_cast<uint8_t>(code[offset + index]);
     }
     return ((word & mask) ^ sign) - sign;
   }
@@ -132,13 +132,7 @@ class X86Decoder final : public Decoder {
   }
 
   std::span<const Effect> effects(std::string_view code) override {
-    if (!std::exchange(last_->is_lifted, true)) {
-      ZydisDecodedInstruction decoded;
-      std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
-      last_->effects.clear();
-      if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&zydis_, code.data(), code.size(), &decoded, operands.data())))
-        lift_x86(decoded, operands.data(), last_->effects);
-    }
+    if (!std::exchange(last_->is_lifted, true)) lift(code);
     return last_->effects;
   }
 
@@ -170,7 +164,7 @@ class X86Decoder final : public Decoder {
     return nullptr;
   }
 
-  X86Form* learn(std::string_view code) {
+  [[gnu::noinline]] X86Form* learn(std::string_view code) {
     ZydisDecodedInstruction decoded;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&zydis_, nullptr, code.data(), code.size(), &decoded)))
       return nullptr;
@@ -199,6 +193,14 @@ class X86Decoder final : public Decoder {
     }
     nodes_[node][static_cast<uint8_t>(code[deciding - 1])] = static_cast<uint16_t>(kLeaf + forms_.size() - 1);
     return &form;
+  }
+
+  [[gnu::noinline]] void lift(std::string_view code) {
+    ZydisDecodedInstruction decoded;
+    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
+    last_->effects.clear();
+    if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&zydis_, code.data(), code.size(), &decoded, operands.data())))
+      lift_x86(decoded, operands.data(), last_->effects);
   }
 
   ZydisDecoder zydis_{};
