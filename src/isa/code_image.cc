@@ -24,7 +24,7 @@ const RelocationIndex& CodeImage::relocations() const {
     if (!relocations_) relocations_.emplace(memory_);
     is_indexed_.store(true, std::memory_order_release);
   }
-  return *relocations_;  // NOLINT(bugprone-unchecked-optional-access): the flag says that it is there
+  return *relocations_;
 }
 
 DynamicSymbol CodeImage::symbol(uint32_t index) const {
