@@ -156,6 +156,7 @@ void CodeStretch::add_cases(const Step& jump, InstructionSet set) {
       if (ByteReader(bytes_at(at), "a table").u32(0) >> 24 != 0xea) break;
       lead_to({at, set}, CodeStart::Kind::kCertain);
     }
+    if (!jump.control.is_conditional) add_cases_up_to_pool(table + 4);
     return;
   }
   const unsigned size = jump.control.table == JumpTable::kBytes ? 1 : 2;
@@ -172,6 +173,24 @@ void CodeStretch::add_cases(const Step& jump, InstructionSet set) {
     lead_to({target, set}, CodeStart::Kind::kGuess);
   }
   mark_data(table, at - table);
+}
+
+// GCC 14 keeps the table elsewhere. The cases follow one another up to the constants that hold its address.
+void CodeStretch::add_cases_up_to_pool(uint64_t first) {
+  constexpr uint64_t kReachOfLoad = 4096;
+  std::vector<CodeAddress> starts = {{first, InstructionSet::kArm}};
+  for (uint64_t at = first; at - first < kReachOfLoad && bytes_at(at).size() >= 4 && work_left_ > 0;
+       at += 4, --work_left_) {
+    if (cell_at(at).kind == CellKind::kData) {
+      for (const CodeAddress start : starts) {
+        if (start.address != at) lead_to(start, CodeStart::Kind::kGuess);
+      }
+      return;
+    }
+    const auto control = read_control_flow(bytes_at(at), {at, InstructionSet::kArm});
+    if (control && control->flow != Flow::kNext && !control->is_conditional)
+      starts.push_back({at + 4, InstructionSet::kArm});
+  }
 }
 
 void CodeStretch::add_distance_cases(uint64_t after_jump, InstructionSet set) {

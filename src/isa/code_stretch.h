@@ -67,6 +67,7 @@ class CodeStretch {
   void accept_run(InstructionSet set);
   void add_pointers();
   void add_cases(const Step& jump, InstructionSet set);
+  void add_cases_up_to_pool(uint64_t first);
   void add_distance_cases(uint64_t after_jump, InstructionSet set);
   void mark_data(uint64_t address, uint64_t size);
   void lead_to(CodeAddress at, CodeStart::Kind kind);

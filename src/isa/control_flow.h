@@ -25,7 +25,7 @@ enum class JumpTable : uint8_t {
   kNone,
   kBytes,      // Thumb's tbb
   kHalfwords,  // and tbh
-  kBranches,   // one `b` for each case
+  kBranches,   // one `b` for each case, or the cases themselves
   kDistances,  // words that count from the table's start; it may just as well be absent
 };
 

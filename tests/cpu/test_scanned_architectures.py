@@ -195,6 +195,16 @@ def test_static_functions_are_found_without_symbols(shop, mode, entry):
     assert "neon" in uses_of(cpu_of(shop, compile_arm(shop, kernel + entry, *flags, name="subject.so")))
 
 
+def test_a_switch_whose_table_lies_elsewhere(shop):
+    """GCC 14 writes this."""
+    body = (
+        "ldr r3, 1f; add r3, pc, r3; ldrb r0, [r3, r0]; add pc, pc, r0, lsl #2; nop;"
+        " mov r0, #5; bx lr; {} bx lr; 1: .word 64; .word {}; bx lr"
+    )
+    assert "neon" in uses_of(cpu_of(shop, assemble_arm(shop, "arm", body.format(f".word {NEON};", 0))))
+    assert "neon" not in uses_of(cpu_of(shop, assemble_arm(shop, "arm", body.format("", NEON))))
+
+
 def test_conditional_thumb_instruction_is_shown_with_its_condition(shop):
     body = "cmp r0, #0; itttt eq; moveq r1, r2; moveq r2, r3; moveq r3, r1; sdiveq r0, r1, r2; bx lr"
     evidence = uses_of(cpu_of(shop, assemble_arm(shop, "thumb", body)))["idivt"]["evidence"]
