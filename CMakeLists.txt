@@ -22,6 +22,13 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<C
 # By default GCC spends a tenth of its time on collecting garbage.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1048576>)
 
+# GCC 13 turns this on at -O2, and the precompiled header must suit units of every level.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-munroll-only-small-loops HOSTFIT_HAS_UNROLL_FLAG)
+if(HOSTFIT_HAS_UNROLL_FLAG)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-munroll-only-small-loops>)
+endif()
+
 hostfit_module_sources(library_sources)
 hostfit_embed_data(embedded_data)
 add_library(hostfit_library STATIC ${library_sources} ${embedded_data})

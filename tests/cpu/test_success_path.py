@@ -1,5 +1,6 @@
 """Start-up code that is followed along the ways that succeed. Expected answers come from qemu-user."""
 
+import re
 import subprocess
 import sys
 import sysconfig
@@ -67,18 +68,12 @@ def test_an_atomic_behind_what_the_allocator_gave(shop, flag, verdict):
 def test_start_up_code_that_refuses_large_pages(shop, question, size):
     headers = "#include <stdlib.h>\n#include <sys/auxv.h>\n#include <unistd.h>\n"
     path = library(shop, ARM, headers + AT_LOAD % f"if ({question} > 16384) abort();")
-    command = [
-        "prlimit",
-        "--core=0",
-        "qemu-aarch64-static",
-        "-L",
-        ARM.root,
-        "-p",
-        str(size),
-        ARM.opener(shop.folder),
-        path,
-    ]
-    dies = b"loaded" not in subprocess.run(command, capture_output=True).stdout
+    qemu = ["qemu-aarch64-static", "-L", ARM.root, "-p", str(size), "-E", "LD_SHOW_AUXV=1"]
+    command = ["prlimit", "--core=0", *qemu, ARM.opener(shop.folder), path]
+    output = subprocess.run(command, capture_output=True, text=True).stdout
+    if re.search(r"AT_PAGESZ: +(\d+)", output)[1] != str(size):
+        pytest.skip("this qemu cannot change the page size")
+    dies = "loaded" not in output
     result = shop.check(path, "--target", ARM.root, "--page-size", size)
     assert (dies, rules(result)) == ((True, ["page-size-refused"]) if size > 16384 else (False, []))
 

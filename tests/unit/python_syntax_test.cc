@@ -44,8 +44,9 @@ TEST_CASE("syntax of every supported Python is accepted") {
 
 TEST_CASE("a function's body ends where its indentation does, whatever its strings and brackets hold") {
   Arena arena;
+  const hostfit::Limits limits;
   const Node& module = parse_module(
-      "def f():\n  '''\nx\\''' '''\n  y = (\n1)  # (\n# z\n\n  yield \\\n2\nlast = 1", arena, {});
+      "def f():\n  '''\nx\\''' '''\n  y = (\n1)  # (\n# z\n\n  yield \\\n2\nlast = 1", arena, limits);
   REQUIRE(module.parts.size() == 2);
   CHECK(module[1].line == 10);
   Code& code = *module[0][0].code;
