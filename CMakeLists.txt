@@ -22,13 +22,6 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<C
 # By default GCC spends a tenth of its time on collecting garbage.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1048576>)
 
-# GCC 13 turns this on at -O2, and the precompiled header must suit units of every level.
-include(CheckCXXCompilerFlag)
-check_cxx_compiler_flag(-munroll-only-small-loops HOSTFIT_HAS_UNROLL_FLAG)
-if(HOSTFIT_HAS_UNROLL_FLAG)
-  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-munroll-only-small-loops>)
-endif()
-
 hostfit_module_sources(library_sources)
 hostfit_embed_data(embedded_data)
 add_library(hostfit_library STATIC ${library_sources} ${embedded_data})
@@ -40,6 +33,8 @@ target_compile_definitions(hostfit_library PRIVATE HOSTFIT_VERSION="${PROJECT_VE
 target_link_libraries(hostfit_library PUBLIC $<BUILD_INTERFACE:hostfit_internals> PRIVATE hostfit::dependencies)
 target_precompile_headers(hostfit_library PRIVATE <algorithm> <functional> <map> <memory> <optional> <set>
                           <string> <unordered_map> <vector> <fmt/format.h>)
+# From GCC 13 on, the units that are optimised less cannot use that header, and do without it.
+set_target_properties(hostfit_library PROPERTIES PCH_WARN_INVALID OFF)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_library(hostfit_cli STATIC ${cli_sources})

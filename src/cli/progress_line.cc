@@ -10,14 +10,13 @@
 namespace hostfit {
 namespace {
 
-void paint(const std::stop_token& stop, const Session& session) {
+void paint(const std::stop_token& stop, const Session& session, std::chrono::steady_clock::time_point start) {
   using namespace std::chrono_literals;
   std::mutex unshared;
   std::unique_lock lock(unshared);
   std::condition_variable_any alarm;
   const auto is_over = [&] { return stop.stop_requested(); };
-  const auto start = std::chrono::steady_clock::now();
-  if (alarm.wait_for(lock, stop, 1s, is_over)) return;
+  if (alarm.wait_until(lock, stop, start + 1s, is_over)) return;
   do {
     const auto seconds = (std::chrono::steady_clock::now() - start) / 1s;
     std::fputs(fmt::format("\rhostfit: {} ({} s)\033[K", session.progress(), seconds).c_str(), stderr);
@@ -30,7 +29,7 @@ void paint(const std::stop_token& stop, const Session& session) {
 ProgressLine::ProgressLine(const Session& session) {
   const char* terminal = std::getenv("TERM");
   if (isatty(STDERR_FILENO) != 0 && (terminal == nullptr || terminal != std::string_view("dumb")))
-    painter_ = std::jthread(paint, std::cref(session));
+    painter_ = std::jthread(paint, std::cref(session), std::chrono::steady_clock::now());
 }
 
 }  // namespace hostfit

@@ -1,5 +1,6 @@
 """Progress, Ctrl-C, closed pipes and full disks."""
 
+import contextlib
 import os
 import pty
 import resource
@@ -37,16 +38,25 @@ def hold_up(process):
     process.send_signal(signal.SIGCONT)
 
 
-def test_progress_on_a_terminal_is_wiped_at_the_end(slow):
+def shown_on_a_terminal(slow):
     screen, terminal = pty.openpty()
     process = slow(stdout=subprocess.DEVNULL, stderr=terminal)
+    os.close(terminal)
     hold_up(process)
     shown = b""
-    while not shown.endswith(b"\r\x1b[K"):
-        os.set_blocking(screen, process.poll() is None)
-        shown += os.read(screen, 65536)
+    # The read fails once the program has ended.
+    with contextlib.suppress(OSError), os.fdopen(screen, "rb", buffering=0) as reader:
+        while more := reader.read(65536):
+            shown += more
     process.wait()
+    return shown
+
+
+def test_progress_on_a_terminal_is_wiped_at_the_end(slow):
+    # On a busy machine, the work may end before it is held up.
+    shown = shown_on_a_terminal(slow) or shown_on_a_terminal(slow) or shown_on_a_terminal(slow)
     assert shown.startswith((b"\rhostfit: reading", b"\rhostfit: checking"))
+    assert shown.endswith(b"\r\x1b[K")
 
 
 def test_no_progress_in_a_pipe(slow):
