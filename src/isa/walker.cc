@@ -261,7 +261,9 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
   if (frame.has_one_path()) path.is_guarded = false;
   const Context context = context_within(outer, frame, path);
   if (model_ != nullptr) note_progress(context);
-  for (StraightRun straight; path.address < end;) {
+  // A block outside the code is empty. Its first step is tried all the same, or the path would never move.
+  StraightRun straight;
+  do {
     const bool is_late = counts_.instructions >= context.deadline || has_given_up_;
     if (is_late || !runs_.take(path, end, context.deadline - counts_.instructions, straight)) {
       abandon(path, frame, is_late ? counts_.cut_short : counts_.undecodable);
@@ -310,7 +312,7 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
       case Flow::kReturn: return leave(path, frame);
       default: end_process(Outcome::Kind::kAborts, kUnknownValue, address, context); return Step::kEnded;
     }
-  }
+  } while (path.address < end);
   return Step::kMoved;
 }
 

@@ -55,6 +55,17 @@ def test_ways_that_cannot_be_told_apart(shop, other, verdict):
     assert shop.check(path, "--cpu", "haswell")["findings"] == []
 
 
+@pytest.mark.parametrize(("target", "verdict"), [("data", "unknown"), ("code", "loads")])
+def test_a_jump_out_of_the_code_ends_the_walk(shop, target, verdict):
+    source = f'__asm__(".data; data: .quad 0; .text; code: ret"); void other(void) {{ {AVX2} }}'
+    # The loop is long enough to have the function's blocks put in order.
+    code = f'for (volatile int n = 0; n < 5000; ++n); __asm__ volatile("jmp {target}");'
+    path = library(shop, X86, source + AT_LOAD % code)
+    status = X86.run("Nehalem", [X86.opener(shop.folder), path], shop.folder).returncode
+    assert (status == 0) == (verdict == "loads")
+    assert shop.check(path, "--cpu", "nehalem", timeout=300)["verdict"] == verdict
+
+
 @pytest.mark.parametrize(("flag", "verdict"), [("-march=armv8.1-a", "fails"), ("-moutline-atomics", "loads")])
 def test_an_atomic_behind_what_the_allocator_gave(shop, flag, verdict):
     code = 'char *volatile text = strdup("x");'
