@@ -35,8 +35,11 @@ void explain_static_tls(const FaultGroup& group, Diagnostic& finding) {
   finding.fixes = {fix::rebuild("rebuild it without -ftls-model=initial-exec"),
                    fix::Preload{normal_path(owner), true}};
   if (group.loader().libc == Libc::kMusl) finding.concerns.insert(HostPart::kLibc);
-  if (group.loader().behaviours.caps_optional_static_tls) {
-    const uint64_t room = std::bit_ceil(group.first().provider.facts->tls->memory_size + 4096);
+  // Every thread would set the room aside, so a huge block is not mended that way.
+  constexpr uint64_t kMostRoom = uint64_t{1} << 30;
+  const uint64_t size = group.first().provider.facts->tls->memory_size;
+  if (group.loader().behaviours.caps_optional_static_tls && size < kMostRoom) {
+    const uint64_t room = std::bit_ceil(size + 4096);
     finding.fixes.emplace_back(
         fix::SetVariable{"GLIBC_TUNABLES", fmt::format("glibc.rtld.optional_static_tls={}", room)});
   }

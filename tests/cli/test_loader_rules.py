@@ -1,11 +1,13 @@
 """Each loader rule fires on a file that really fails in that way, and stays silent on its twin."""
 
+import re
+import struct
 import subprocess
 import sys
 
 import pytest
 
-from workshop import SUFFIX, rules
+from workshop import SUFFIX, finding, rules
 
 CALLS_ABSENT = "void absent(void); void f(void) { absent(); }"
 
@@ -71,6 +73,16 @@ def test_a_library(shop, rule):
         library = make(shop)
         assert really_opens(library) == (not expected)
         assert rules(shop.check(library)) == expected
+
+
+@pytest.mark.parametrize("size", [4096, 0xFF << 56])
+def test_more_static_tls_is_advised_only_where_it_helps(shop, monkeypatch, size):
+    # PT_TLS ends with p_filesz and p_memsz, then p_align.
+    library = patched(tls(shop, 4096), struct.pack("<3Q", 0, 4096, 16), struct.pack("<3Q", 0, size, 16))
+    setting = "glibc.rtld.optional_static_tls=8192"
+    monkeypatch.setenv("GLIBC_TUNABLES", setting)
+    advice = re.findall(r"glibc\.rtld\.\w+=\d+", str(finding(shop.check(library), "static-tls")))
+    assert set(advice) == ({setting} if really_opens(library) else set())
 
 
 @pytest.mark.parametrize("versioned", [False, True])
