@@ -37,9 +37,9 @@ void explain_static_tls(const FaultGroup& group, Diagnostic& finding) {
   if (group.loader().libc == Libc::kMusl) finding.concerns.insert(HostPart::kLibc);
   // Every thread would set the room aside, so a huge block is not mended that way.
   constexpr uint64_t kMostRoom = uint64_t{1} << 30;
-  const uint64_t size = group.first().provider.facts->tls->memory_size;
-  if (group.loader().behaviours.caps_optional_static_tls && size < kMostRoom) {
-    const uint64_t room = std::bit_ceil(size + 4096);
+  const std::optional<Segment>& block = group.first().provider.facts->tls;
+  if (group.loader().behaviours.caps_optional_static_tls && block && block->memory_size < kMostRoom) {
+    const uint64_t room = std::bit_ceil(block->memory_size + 4096);
     finding.fixes.emplace_back(
         fix::SetVariable{"GLIBC_TUNABLES", fmt::format("glibc.rtld.optional_static_tls={}", room)});
   }

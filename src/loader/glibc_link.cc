@@ -332,6 +332,15 @@ void GlibcLoader::report_unbound(Handle handle, const Reference& reference, bool
 void GlibcLoader::claim_static_tls(Handle requester, Handle owner, const Reference& reference,
                                    bool optional) {
   Loaded& object = objects_[owner];
+  // Where blocks lie below the thread pointer, the loader divides by their alignment.
+  if (owner == requester && config_->architecture->tls_below_thread_pointer &&
+      object.facts().tls.value_or(Segment()).alignment == 0) {
+    return report(owner, {.kind = Fault::Kind::kLibraryInvalid,
+                          .effect = Fault::Effect::kDeath,
+                          .line = "Floating point exception",
+                          .provider = object.file,
+                          .detail = "it has thread-local variables, but no sound PT_TLS segment"});
+  }
   if (object.has_static_tls || !object.facts().tls) return;
   const Segment& block = *object.facts().tls;
   const uint64_t free_bytes = static_tls_.free_bytes();

@@ -249,6 +249,8 @@ void MuslLoader::relocate(Handle handle, const Reference& reference) {
   }
   if (kind == RelocationKind::kStaticTls && definition && !objects_[definition->owner].has_static_tls) {
     const LoadedFile& owner = objects_[definition->owner].file;
+    // A file without PT_TLS has module number 0, which passes for a static one.
+    if (definition->owner == handle && !owner.facts->tls) return;
     Fault no_room = fault(Fault::Kind::kStaticTls,
                           fmt::format("{}: initial-exec TLS resolves to dynamic definition in {}",
                                       reference.name.empty() ? "*" : reference.name, owner.path));

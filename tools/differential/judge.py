@@ -19,7 +19,7 @@ _KINDS = {
     "version missing": r"version `.*' not found",
     "symbol missing": r"undefined symbol|symbol not found|with link time reference",
     "static TLS": r"static TLS|initial-exec TLS",
-    "loader crash": r"Assertion|Segmentation fault|Bus error",
+    "loader crash": r"Assertion|Segmentation fault|Bus error|Floating point",
 }
 
 

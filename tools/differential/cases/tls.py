@@ -7,11 +7,14 @@ from functools import cache
 
 from differential.builder import Elf
 from differential.cases.case import LOADS, Case, beside, on_both, on_glibc, program
+from differential.edits import PT_NULL, PT_TLS, segments
 from differential.loaders import Loader
 from differential.scene import Scene
 
 FULL = "cannot allocate memory in static TLS block"
 _DYNAMIC = "initial-exec TLS resolves to dynamic definition in"
+_DIVIDES = "Floating point exception"
+_NO_SEGMENT = segments(PT_TLS, type=PT_NULL)
 _AB = Elf("liba.so libb.so")
 _PRELOAD = {"LD_PRELOAD": "/app/liba.so"}
 
@@ -67,6 +70,9 @@ CASES = [
     ),
     on_both("preload-cures", beside(Elf("/app/liba.so"), _PRELOAD, a=claims(9000)), LOADS),
     on_both("start-up-is-free", beside(program(Elf("liba.so")), a=claims(9000)), LOADS),
+    Case("no-segment", beside(replace(claims(8), edit=_NO_SEGMENT)), _DIVIDES, LOADS),
+    Case("descriptor-without-a-segment", beside(replace(_descriptor(8), edit=_NO_SEGMENT)), _DIVIDES, LOADS),
+    Case("alignment-of-0", beside(replace(claims(8), edit=segments(PT_TLS, align=0))), _DIVIDES, _DYNAMIC),
     Case("alignment-of-64", beside(claims(8, alignment=64)), LOADS),
     Case("alignment-of-128", beside(claims(8, alignment=128)), FULL),
     Case(
