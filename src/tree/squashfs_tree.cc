@@ -1,14 +1,16 @@
 #include "tree/squashfs_tree.h"
 
+#include <endian.h>
 #include <sqfs/compressor.h>
 #include <sqfs/data_reader.h>
 #include <sqfs/dir.h>
-#include <sqfs/dir_reader.h>
 #include <sqfs/error.h>
 #include <sqfs/inode.h>
 #include <sqfs/io.h>
+#include <sqfs/meta_reader.h>
 #include <sqfs/super.h>
 
+#include <array>
 #include <map>
 #include <set>
 
@@ -69,9 +71,12 @@ class Volume : sqfs_file_t {
     sqfs_compressor_t* compressor = nullptr;
     check_squashfs(sqfs_compressor_create(&config, &compressor));
     compressor_.reset(compressor);
-    folders_.reset(sqfs_dir_reader_create(&super_, compressor, this, 0));
+    inodes_.reset(
+        sqfs_meta_reader_create(this, compressor, super_.inode_table_start, super_.directory_table_start));
+    folders_.reset(
+        sqfs_meta_reader_create(this, compressor, super_.directory_table_start, super_.id_table_start));
     data_.reset(sqfs_data_reader_create(this, super_.block_size, compressor, 0));
-    if (!folders_ || !data_) throw std::bad_alloc();
+    if (!inodes_ || !folders_ || !data_) throw std::bad_alloc();
     // The library allocates what the header claims.
     if (super_.fragment_entry_count > super_.inode_count || super_.fragment_entry_count > bytes_.size())
       check_squashfs(SQFS_ERROR_CORRUPTED);
@@ -79,14 +84,16 @@ class Volume : sqfs_file_t {
   }
   Volume(const Volume&) = delete;
 
-  Inode root() { return inode_by(sqfs_dir_reader_get_root_inode); }
+  Inode root() { return inode_at(super_.root_inode_ref); }
 
   std::map<std::string, Inode> children_of(const Inode& folder) {
     const std::scoped_lock lock(lock_);
-    check_squashfs(sqfs_dir_reader_open_dir(folders_.get(), folder.get(), 0));
+    sqfs_readdir_state_t state{};
+    check_squashfs(sqfs_readdir_state_init(&state, &super_, folder.get()));
     std::map<std::string, Inode> children;
     for (sqfs_dir_entry_t* entry = nullptr;;) {
-      const int status = sqfs_dir_reader_read(folders_.get(), &entry);
+      sqfs_u64 reference = 0;
+      const int status = sqfs_meta_reader_readdir(folders_.get(), &state, &entry, nullptr, &reference);
       check_squashfs(status);
       if (status > 0) return children;
       const std::string name(reinterpret_cast<const char*>(entry->name), entry->size + 1);
@@ -94,7 +101,7 @@ class Volume : sqfs_file_t {
       if (name == "." || name == ".." || has_text(name, "/"))
         fail("the name {} leads out of the squashfs", name);
       limits::check_entries(limits_, ++entries_);
-      children[name] = inode_by(sqfs_dir_reader_get_inode);
+      children[name] = inode_at(reference);
     }
   }
 
@@ -123,9 +130,42 @@ class Volume : sqfs_file_t {
   }
 
  private:
-  Inode inode_by(int (*get)(sqfs_dir_reader_t*, sqfs_inode_generic_t**)) {
+  template <typename Record>
+  Record next_record() {
+    Record record{};
+    check_squashfs(sqfs_meta_reader_read(inodes_.get(), &record, sizeof record));
+    return record;
+  }
+
+  // The library allocates what an inode claims before it reads any of it.
+  void check_claims(uint64_t block, size_t offset) {
+    constexpr uint32_t kLongestLink = 4096, kLongestName = 256;
+    check_squashfs(sqfs_meta_reader_seek(inodes_.get(), super_.inode_table_start + block, offset));
+    const uint16_t type = le16toh(next_record<sqfs_inode_t>().type);
+    if (type == SQFS_INODE_SLINK || type == SQFS_INODE_EXT_SLINK) {
+      if (le32toh(next_record<sqfs_inode_slink_t>().target_size) > kLongestLink)
+        fail("a link of the squashfs is longer than any path");
+    } else if (type == SQFS_INODE_EXT_FILE) {
+      const uint64_t blocks = le64toh(next_record<sqfs_inode_file_ext_t>().file_size) / super_.block_size;
+      if (blocks > room_ / sizeof(sqfs_u32)) limits::refuse_expansion(limits_);
+    } else if (type == SQFS_INODE_EXT_DIR) {
+      std::array<char, kLongestName> name{};
+      for (uint16_t left = le16toh(next_record<sqfs_inode_dir_ext_t>().inodex_count); left > 0; --left) {
+        // An index entry has two positions, then the length of its name less one.
+        const auto entry = next_record<std::array<sqfs_u32, 3>>();
+        const uint32_t last = le32toh(entry.back());
+        if (last >= name.size()) fail("a name in the squashfs is longer than the format allows");
+        check_squashfs(sqfs_meta_reader_read(inodes_.get(), name.data(), last + 1));
+      }
+    }
+  }
+
+  Inode inode_at(uint64_t reference) {
+    const uint64_t block = reference >> 16;
+    const size_t offset = reference & 0xffff;
+    check_claims(block, offset);
     sqfs_inode_generic_t* inode = nullptr;
-    check_squashfs(get(folders_.get(), &inode));
+    check_squashfs(sqfs_meta_reader_read_inode(inodes_.get(), &super_, block, offset, &inode));
     Inode owned(inode, sqfs_free);
     // Lists of blocks and indexes stay in memory, so they count as what the archive expands to.
     if (inode->payload_bytes_available > room_) limits::refuse_expansion(limits_);
@@ -149,7 +189,8 @@ class Volume : sqfs_file_t {
   std::mutex lock_;
   sqfs_super_t super_{};
   SquashfsObject<sqfs_compressor_t> compressor_;
-  SquashfsObject<sqfs_dir_reader_t> folders_;
+  SquashfsObject<sqfs_meta_reader_t> inodes_;
+  SquashfsObject<sqfs_meta_reader_t> folders_;
   SquashfsObject<sqfs_data_reader_t> data_;
 };
 

@@ -207,6 +207,26 @@ def test_a_sif_and_a_squashfs_give_the_findings_of_their_root(shop, root, compre
     assert shop.run("check", user, "-t", packed).returncode == 2
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [(b"where-it-leads", "longer than any path"), (b"a-long-name-", "longer than the format allows")],
+    ids=["link", "index"],
+)
+def test_a_squashfs_inode_that_claims_gigabytes(shop, root, text, message):
+    # So many names give their folder an index.
+    package_writer.lay_out(root / "many", {f"a-long-name-{number:0200}": b"" for number in range(200)})
+    (root / "link").symlink_to("where-it-leads")
+    user = shop.library("libuser.so")
+    packed = package_writer.squashfs(root, "-noI")
+    assert shop.check(user, "-t", packed)["verdict"] == "loads"
+
+    image = packed.read_bytes()
+    at = image.index(text)  # its length comes just before it
+    packed.write_bytes(image[: at - 1] + b"\xc0" + image[at:])
+    done = shop.run("check", user, "-t", packed)
+    assert done.returncode == 2 and message in done.stderr
+
+
 @pytest.fixture
 def with_python(root):
     python = os.path.realpath(sys.executable)
