@@ -62,15 +62,28 @@ class ArchiveReader {
       if (problem_) std::rethrow_exception(problem_);
       fail("it is not a tar archive");
     }
-    for (archive_entry* entry = nullptr; goes_on(archive_read_next_header(reader_.get(), &entry));)
+    while (archive_entry* entry = next_header()) {
       add(entry);
+      goes_on(archive_read_data_skip(reader_.get()));
+    }
     // A compressed stream's checksum comes at its very end.
     while (stream_ && !next_block().empty()) continue;
     return std::move(members_);
   }
 
  private:
+  // libarchive keeps all of a header in memory, however long its name claims to be.
+  archive_entry* next_header() {
+    constexpr uint64_t kLongestHeader = uint64_t{16} << 20;
+    header_limit_ = supplied_ + kLongestHeader;
+    archive_entry* entry = nullptr;
+    const int status = archive_read_next_header(reader_.get(), &entry);
+    header_limit_ = UINT64_MAX;
+    return goes_on(status) ? entry : nullptr;
+  }
+
   std::string_view next_block() {
+    if (supplied_ > header_limit_) fail("a member's header is too long");
     const std::string_view block =
         stream_ ? std::string_view(buffer_.data(), stream_->read(buffer_)) : bytes_.view().substr(supplied_);
     if (stream_) spend(block.size());
@@ -169,6 +182,7 @@ class ArchiveReader {
   std::unique_ptr<ByteStream> stream_;  // null for a plain archive
   std::vector<char> buffer_ = std::vector<char>(size_t{1} << 18);
   uint64_t supplied_ = 0;
+  uint64_t header_limit_ = UINT64_MAX;
   bool has_ended_ = false;
   std::exception_ptr problem_;
   std::unique_ptr<archive, int (*)(archive*)> reader_{archive_read_new(), archive_read_free};

@@ -227,6 +227,18 @@ def test_a_squashfs_inode_that_claims_gigabytes(shop, root, text, message):
     assert done.returncode == 2 and message in done.stderr
 
 
+@pytest.mark.parametrize(("length", "is_refused"), [(2, False), (0xC000_0000, True)])
+def test_a_cpio_name_that_claims_gigabytes(shop, length, is_refused):
+    def header(name, size, length):
+        fields = [1, 0o100644, 0, 0, 1, 0, size, 0, 0, 0, 0, length, 0]
+        return b"070701" + b"".join(b"%08x" % field for field in fields) + name
+
+    archive = header(b"a\0", 32 << 20, length) + bytes(32 << 20) + header(b"TRAILER!!!\0\0\0\0", 0, 11)
+    (shop.folder / "root.tar.gz").write_bytes(gzip.compress(archive, 1))
+    error = shop.run("check", shop.library("libuser.so"), "-t", "root.tar.gz").stderr
+    assert ("header is too long" if is_refused else "has no glibc or musl loader") in error
+
+
 @pytest.fixture
 def with_python(root):
     python = os.path.realpath(sys.executable)
