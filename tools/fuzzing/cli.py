@@ -34,7 +34,11 @@ def main(argv: Sequence[str]) -> int:
 
 
 def environment(target: str) -> dict[str, str]:
-    variables = {"PATH": "/usr/bin:/bin", "HOSTFIT_FUZZ_TARGET": target, "UBSAN_OPTIONS": "print_stacktrace=1"}
+    variables = {
+        "PATH": "/usr/bin:/bin",
+        "HOSTFIT_FUZZ_TARGET": target,
+        "UBSAN_OPTIONS": "print_stacktrace=1",
+    }
     # libarchive reserves what a cpio name claims, and hostfit bounds only how much of that is filled. Such a
     # malloc is refused here; a `new` of that size is still a fault.
     if target in ("archive", "package"):
