@@ -45,7 +45,8 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 # The licences of what is compiled or linked in, in the words of the very packages that were used.
 foreach(package libc6 libarchive-dev libsquashfs-dev
                 libbz2-dev libcapstone-dev libcli11-dev libdeflate-dev libdw-dev libfmt-dev liblz4-dev liblzma-dev
-                libncurses-dev libpcre2-dev libstdc++6 libtomlplusplus-dev libzstd-dev libzycore-dev libzydis-dev
+                libncurses-dev libpcre2-dev libstdc++6 libtomlplusplus-dev liburiparser-dev libyaml-dev libzstd-dev
+                libzycore-dev libzydis-dev
                 llvm-${HOSTFIT_LLVM_MAJOR}-dev nettle-dev nlohmann-json3-dev zlib1g-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package}
           COMPONENT program OPTIONAL)

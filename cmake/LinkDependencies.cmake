@@ -13,7 +13,7 @@ function(hostfit_llvm_config result)
 endfunction()
 hostfit_llvm_config(hostfit_libraries --link-static --libfiles object demangle aarch64disassembler)
 
-foreach(name Zydis archive squashfs capstone dw elf bz2 deflate lz4 lzma nettle pcre2-8 tinfo z zstd)
+foreach(name Zydis archive squashfs capstone dw elf bz2 deflate lz4 lzma nettle pcre2-8 tinfo uriparser yaml z zstd)
   find_library(HOSTFIT_LIBRARY_${name} NAMES lib${name}.a ${name} REQUIRED)
   list(APPEND hostfit_libraries ${HOSTFIT_LIBRARY_${name}})
 endforeach()
