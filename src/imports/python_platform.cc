@@ -64,6 +64,18 @@ void set_gpus(const Target& target, python::Platform& platform) {
   if (gpus.empty() && host.has_gpu()) gpus.push_back(0);
 }
 
+// What the code reads can reach a report. So of the variables that a target came with, and of hostfit's own
+// that were passed on with --env, it sees only paths and switches.
+void set_variables(const Target& target, python::Platform& platform) {
+  constexpr size_t kLongestSwitch = 5;
+  for (const auto& [name, value] : target.environment) {
+    const char* own = std::getenv(name.c_str());
+    const bool is_private = !target.given_variables.contains(name) || (own != nullptr && value == own);
+    const bool hidden = is_private && value.size() > kLongestSwitch && !value.starts_with('/');
+    platform.environment[name] = hidden ? std::nullopt : std::optional(value);
+  }
+}
+
 void set_visible_folders(const Deployment& deployment, python::Platform& platform) {
   platform.listable_folders.assign(kSystemFolders.begin(), kSystemFolders.end());
   platform.listable_folders.push_back(deployment.prefix());
@@ -101,14 +113,7 @@ python::Platform platform_of(const Deployment& deployment, const Process& proces
       .prefix = deployment.prefix(),
       .site_packages = deployment.site_packages(),
       .extension_suffixes = process.extension_suffixes()};
-  // What the code reads can reach a report, so of hostfit's own variables it sees only paths and switches.
-  constexpr size_t kLongestSwitch = 5;
-  for (const auto& [name, value] : deployment.target().environment) {
-    const char* own = std::getenv(name.c_str());
-    const bool hidden =
-        own != nullptr && value == own && value.size() > kLongestSwitch && !value.starts_with('/');
-    platform.environment[name] = hidden ? std::nullopt : std::optional(value);
-  }
+  set_variables(deployment.target(), platform);
   for (const InputPointer& input : deployment.artifact().inputs) {
     if (input->entry_points == EntryPoints::kNamedFile) {
       add_once(platform.site_packages,

@@ -207,7 +207,8 @@ Target open_image(const std::string& name, const std::string& path, const ImageC
     apply_config(layout.document(manifest.config_path), target);
     target.gpu.is_container_image = true;
   } catch (const Document::exception& error) {
-    fail("a manifest of the image is damaged: {}", cut(error.what(), "] ").second);
+    // The parser goes on to quote what it was reading, which may be a variable.
+    fail("a manifest of the image is damaged: {}", cut(cut(error.what(), "] ").second, "; last read").first);
   }
   return target;
 }

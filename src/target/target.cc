@@ -18,6 +18,7 @@ void apply_overrides(const TargetOverrides& overrides, Target& target) {
     const auto [name, value] = cut(setting, "=");
     if (name.empty() || name == setting) fail("--env {}: write it as NAME=VALUE", setting);
     target.environment[std::string(name)] = value;
+    target.given_variables.emplace(name);
   }
   if (!overrides.cpu.empty()) target.cpu = overrides.cpu == "host" ? this_cpu() : find_cpu(overrides.cpu);
   override_gpus(overrides.gpus, overrides.driver, target.gpu);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "gpu_facts/gpu_host.h"
@@ -18,6 +19,7 @@ struct Release;
 // belongs here cannot be left out of their keys.
 struct TargetFacts {
   Environment environment;
+  std::set<std::string> given_variables;  // those that the user set; the others may hold secrets
   std::string working_folder = "/";
   std::optional<Cpu> cpu;
   std::optional<uint64_t> page_size;

@@ -59,6 +59,54 @@ def image(shop, root):
     return "image"
 
 
+def with_variables(shop, root, image, form, variables):
+    """The target in that form, whose own variables are these."""
+    if form == "host":
+        return form
+    if form == "image":
+        tool(
+            shop,
+            "umoci",
+            "config",
+            "--image",
+            "image:v1",
+            *(f"--config.env={n}={v}" for n, v in variables.items()),
+        )
+        return image
+    (root / ".singularity.d/env").mkdir(parents=True)
+    script = "".join(f'export {name}="{value}"\n' for name, value in variables.items())
+    (root / ".singularity.d/env/90-environment.sh").write_text(script)
+    return package_writer.sif(package_writer.squashfs(root)) if form == "sif" else root
+
+
+@pytest.mark.parametrize("form", ["host", "image", "sif", "root"])
+def test_a_targets_own_variables_stay_out_of_reports(shop, root, image, form):
+    variables = {"URL": "postgres://app:CANARY@db", "SWITCH": "true", "FOLDER": "/srv/data"}
+    target = with_variables(shop, root, image, form, variables)
+    own = variables if form == "host" else {}
+
+    def report_on(name, *options):
+        wheel = shop.wheel({"pkg.py": f"import os\nraise ValueError('it is ' + os.environ['{name}'])"})
+        return shop.run(
+            "check", wheel, "-t", target, f"--python=3.{MINOR}", *options, "--format=json", env=own
+        ).stdout
+
+    assert "CANARY" not in report_on("URL")
+    assert "it is true" in report_on("SWITCH")
+    assert "it is /srv/data" in report_on("FOLDER")
+    assert "it is typed by the user" in report_on("URL", "--env=URL=typed by the user")
+    assert shop.run("profile", target, "-o", "saved", env=own).returncode == 0
+    assert "URL" not in shop.run("inspect", "saved", "--format=json").stdout
+    assert "CANARY" not in shop.run("diff", target, "debian:12", "--format=json", env=own).stdout
+
+
+def test_a_damaged_configuration_is_not_quoted(shop):
+    manifest = json.dumps([{"Config": "config", "Layers": []}]).encode()
+    config = b'{"os": "linux", "config": {"Env": ["URL=CANARY'
+    done = shop.run("inspect", layer(shop, {"manifest.json": manifest, "config": config}))
+    assert (done.returncode, "damaged" in done.stderr, "CANARY" in done.stderr) == (2, True, False)
+
+
 def libraries_in(shop, target):
     assert shop.run("profile", target, "--env=LD_LIBRARY_PATH=/a:/b:/c", "-o", "saved").returncode == 0
     return set(shop.report("inspect", "saved")[0]["targets"][0]["sections"]["libraries"])
