@@ -154,22 +154,23 @@ class ArchiveReader {
     limits::check_entries(limits_, members_.size() + 1);
     ArchiveMember member{contained_name(archive_entry_pathname(entry))};
     const auto size = static_cast<uint64_t>(archive_entry_size(entry));
-    const bool is_cpio = (archive_format(reader_.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_CPIO;
+    const int format = archive_format(reader_.get()) & ARCHIVE_FORMAT_BASE_MASK;
+    // ar holds only files, so GNU ar leaves the type out of the mode, and dpkg does not look at it.
+    const auto type = format == ARCHIVE_FORMAT_AR ? AE_IFREG : archive_entry_filetype(entry);
     if (const char* first = archive_entry_hardlink(entry)) {
       member.same_as = contained_name(first);
       // cpio stores the contents with the last of the names.
       if (const auto known = positions_.find(member.same_as); size != 0 && known != positions_.end())
         members_[known->second].entry.file = file_of_bytes(contents(size));
-    } else if (archive_entry_filetype(entry) == AE_IFLNK) {
+    } else if (type == AE_IFLNK) {
       const char* link = archive_entry_symlink(entry);
       member.entry = {.kind = Entry::Kind::kSymlink, .link = link != nullptr ? link : ""};
       if (member.entry.link.size() > limits::kPathBytes) fail("the link {} is too long", member.name);
-    } else if (archive_entry_filetype(entry) == AE_IFREG) {
+    } else if (type == AE_IFREG) {
       member.entry = {Entry::Kind::kFile, file_of_bytes(contents(size))};
-      if (is_cpio && size == 0) positions_[member.name] = members_.size();
+      if (format == ARCHIVE_FORMAT_CPIO && size == 0) positions_[member.name] = members_.size();
     } else {
-      member.entry.kind =
-          archive_entry_filetype(entry) == AE_IFDIR ? Entry::Kind::kFolder : Entry::Kind::kSpecial;
+      member.entry.kind = type == AE_IFDIR ? Entry::Kind::kFolder : Entry::Kind::kSpecial;
     }
     members_.push_back(std::move(member));
   }

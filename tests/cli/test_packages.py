@@ -33,6 +33,17 @@ def test_a_deb_is_laid_over_the_target(shop, root, compression):
     assert [starts(root, app), starts(root, own)] == [False, True]
 
 
+@pytest.mark.parametrize(("needed", "verdict"), [((), "loads"), (("libgone.so",), "fails")])
+def test_a_deb_made_with_ar(shop, root, needed, verdict):
+    files = {"usr/bin/app": program(shop, *map(shop.library, needed))}
+    members = ["debian-binary", "control.tar.gz", "data.tar.gz"]
+    built = package_writer.deb(shop.folder, "app", files, "libc6", "-Zgzip")
+    for command in (["ar", "x", built], ["ar", "qcD", "own.deb", *members]):
+        subprocess.run(command, cwd=shop.folder, check=True)
+    assert shop.check("own.deb", "-t", root)["verdict"] == verdict
+    assert starts(root, shop.folder / "own.deb") == (verdict == "loads")
+
+
 def test_a_folder_that_is_a_link_on_the_target_stays_one(shop, root):
     subprocess.run("cp -a lib/. usr/lib && rm -r lib && ln -s usr/lib lib", shell=True, cwd=root, check=True)
     library = shop.library("libown.so.1")
