@@ -1,5 +1,6 @@
 // .deb and .rpm packages. Their files are laid over the target, and their scripts are not run.
 #include "artifact/readers.h"
+#include "artifact/rpm_header.h"
 #include "base/error.h"
 #include "packaging/debian_control.h"
 #include "tree/file_system.h"
@@ -53,48 +54,6 @@ std::pair<Input::Package, TreePointer> unpack_deb(const Bytes& bytes, const Limi
   return {describe_deb(tree_of("control.tar")), tree_of("data.tar")};
 }
 
-class RpmHeader {
- public:
-  enum Tag : uint32_t {
-    kName = 1000,
-    kVersion,
-    kRelease,
-    kArchitecture = 1022,
-    kPreInstall,
-    kPostInstall,
-    kProvides = 1047,
-    kRequires = 1049,
-    kRequiredVersions
-  };
-
-  RpmHeader(std::string_view file, uint64_t start) {
-    const ByteReader reader(file, "the rpm's header", std::endian::big);
-    if (reader.slice(start, 4) != "\x8e\xad\xe8\x01") fail("the rpm's header is damaged");
-    index_ = reader.slice(start + 16, uint64_t{16} * reader.u32(start + 8));
-    data_ = reader.slice(start + 16 + index_.size(), reader.u32(start + 12));
-  }
-
-  uint64_t size() const { return 16 + index_.size() + data_.size(); }
-
-  Strings texts(Tag tag) const {
-    constexpr uint32_t kString = 6, kStrings = 8;
-    const ByteReader index(index_, "the rpm's header", std::endian::big);
-    Strings values;
-    for (uint64_t at = 0; at < index.size() && values.empty(); at += 16) {
-      if (index.u32(at) != tag || (index.u32(at + 4) != kString && index.u32(at + 4) != kStrings)) continue;
-      for (uint64_t offset = index.u32(at + 8); values.size() < index.u32(at + 12);
-           offset += values.back().size() + 1)
-        values.emplace_back(ByteReader(data_, "the rpm's header").string(offset));
-    }
-    return values;
-  }
-  std::string text(Tag tag) const { return join(texts(tag), ""); }
-
- private:
-  std::string_view index_;
-  std::string_view data_;
-};
-
 Input::Package describe_rpm(const RpmHeader& header) {
   Input::Package package{
       .format = Input::Package::Format::kRpm,
@@ -125,8 +84,12 @@ std::pair<Input::Package, TreePointer> unpack_rpm(const Bytes& bytes, const Limi
   const RpmHeader header(bytes.view(), start);
   if (ByteReader(bytes.view(), "the rpm's lead", std::endian::big).u16(6) != 0)
     fail("this is a source rpm, which hostfit does not build");
-  const uint64_t payload = start + header.size();
-  return {describe_rpm(header), tree_of_archive(bytes.slice(payload, bytes.size() - payload), limits, room)};
+  const uint64_t end = start + header.size();
+  const Bytes payload = bytes.slice(end, bytes.size() - end);
+  auto tree = std::make_shared<LayeredTree>(limits);
+  tree->add_layer(is_stripped_cpio(payload) ? read_stripped_cpio(payload, header.files(limits), limits, room)
+                                            : read_archive(payload, limits, room));
+  return {describe_rpm(header), tree};
 }
 
 }  // namespace

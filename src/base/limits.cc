@@ -13,6 +13,11 @@ void limits::refuse_expansion(const Limits& limits) {
   fail("the archive expands more than {} times (--limit ratio=N)", limits.ratio);
 }
 
+void limits::spend_room(const Limits& limits, uint64_t& room, uint64_t size) {
+  if (size > room) refuse_expansion(limits);
+  room -= size;
+}
+
 void limits::check_member_size(const Limits& limits, uint64_t size) {
   if (size > limits.size) fail("a member of {} bytes is over the limit (--limit size=N)", size);
 }

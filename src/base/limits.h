@@ -13,6 +13,7 @@ namespace hostfit::limits {
 uint64_t expanded_size(const Limits& limits, uint64_t archive_size);
 // These throw Error, naming the flag.
 [[noreturn]] void refuse_expansion(const Limits& limits);
+void spend_room(const Limits& limits, uint64_t& room, uint64_t size);
 void check_member_size(const Limits& limits, uint64_t size);
 void check_entries(const Limits& limits, uint64_t count);
 // Of all the paths of one tree, with the folders that they imply.

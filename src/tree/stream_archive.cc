@@ -9,44 +9,17 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "tree/byte_stream.h"
+#include "tree/spool.h"
 
 namespace hostfit {
 namespace {
 
 constexpr size_t kTarBlock = 512;
 
-std::string contained_name(const char* name) {
+std::string member_name(const char* name) {
   if (name == nullptr) fail("a member of the archive has no name");
-  if (std::strlen(name) > limits::kPathBytes) fail("a name in the archive is too long");
-  Strings parts;
-  for (const std::string_view part : words(name, "/")) {
-    if (part == "..") fail("the name {} leads out of the archive", name);
-    if (part != ".") parts.emplace_back(part);
-  }
-  return join(parts, "/");
+  return contained_name(name);
 }
-
-// Zeroed room for what is decompressed, in chunks: the first in memory, the others in nameless temporary
-// files.
-class Spool {
- public:
-  std::pair<Bytes, std::span<char>> take(uint64_t size) {
-    if (size > free_.size()) {
-      const auto remember = [&](std::span<char> room) { free_ = room; };
-      const bool in_memory = chunk_.size() == 0 && size <= kChunk;
-      chunk_ = in_memory ? Bytes::filled(kChunk, remember)
-                         : Bytes::filled_on_disk(std::max(size, kChunk), remember);
-    }
-    const size_t offset = chunk_.size() - free_.size();
-    return {chunk_.slice(offset, size), std::exchange(free_, free_.subspan(size)).first(size)};
-  }
-
- private:
-  static constexpr uint64_t kChunk = uint64_t{16} << 20;
-
-  Bytes chunk_;
-  std::span<char> free_;  // the end of the chunk, of which no slice has been given out
-};
 
 class ArchiveReader {
  public:
@@ -86,14 +59,9 @@ class ArchiveReader {
     if (supplied_ > header_limit_) fail("a member's header is too long");
     const std::string_view block =
         stream_ ? std::string_view(buffer_.data(), stream_->read(buffer_)) : bytes_.view().substr(supplied_);
-    if (stream_) spend(block.size());
+    if (stream_) limits::spend_room(limits_, room_, block.size());
     supplied_ += block.size();
     return block;
-  }
-
-  void spend(uint64_t size) {
-    if (size > room_) limits::refuse_expansion(limits_);
-    room_ -= size;
   }
 
   // No exception may cross libarchive.
@@ -139,7 +107,7 @@ class ArchiveReader {
       holes -= length;
     }
     if (copy.second.empty()) copy = room_for(size, 0);
-    spend(holes);
+    limits::spend_room(limits_, room_, holes);
     return copy.first;
   }
 
@@ -152,7 +120,7 @@ class ArchiveReader {
     if (static_cast<uint64_t>(archive_filter_bytes(reader_.get(), 0)) > supplied_)
       fail("the archive is cut short");
     limits::check_entries(limits_, members_.size() + 1);
-    ArchiveMember member{contained_name(archive_entry_pathname(entry))};
+    ArchiveMember member{member_name(archive_entry_pathname(entry))};
     const auto size = static_cast<uint64_t>(archive_entry_size(entry));
     const int format = archive_format(reader_.get()) & ARCHIVE_FORMAT_BASE_MASK;
     // ar holds only files, so GNU ar leaves the type out of the mode, and dpkg does not look at it.
@@ -164,8 +132,7 @@ class ArchiveReader {
         members_[known->second].entry.file = file_of_bytes(contents(size));
     } else if (type == AE_IFLNK) {
       const char* link = archive_entry_symlink(entry);
-      member.entry = {.kind = Entry::Kind::kSymlink, .link = link != nullptr ? link : ""};
-      if (member.entry.link.size() > limits::kPathBytes) fail("the link {} is too long", member.name);
+      member.entry = link_entry(member.name, link != nullptr ? link : "");
     } else if (type == AE_IFREG) {
       member.entry = {Entry::Kind::kFile, file_of_bytes(contents(size))};
       if (format == ARCHIVE_FORMAT_CPIO && size == 0) positions_[member.name] = members_.size();
@@ -193,6 +160,21 @@ class ArchiveReader {
 };
 
 }  // namespace
+
+std::string contained_name(std::string_view name) {
+  if (name.size() > limits::kPathBytes) fail("a name in the archive is too long");
+  Strings parts;
+  for (const std::string_view part : words(name, "/")) {
+    if (part == "..") fail("the name {} leads out of the archive", name);
+    if (part != ".") parts.emplace_back(part);
+  }
+  return join(parts, "/");
+}
+
+Entry link_entry(std::string_view name, std::string_view destination) {
+  if (destination.size() > limits::kPathBytes) fail("the link {} is too long", name);
+  return {.kind = Entry::Kind::kSymlink, .link = std::string(destination)};
+}
 
 bool may_be_tar(std::string_view bytes) {
   return is_compressed(bytes) || (bytes.size() >= kTarBlock && bytes.substr(257, 5) == "ustar");

@@ -14,6 +14,10 @@ struct ArchiveMember {
   std::string same_as;  // for a hard link: the name of the file, which came earlier
 };
 
+// A member's name and a member that is a link, from what an archive says. These throw Error.
+std::string contained_name(std::string_view name);
+Entry link_entry(std::string_view name, std::string_view destination);
+
 // By the first bytes: a tar archive, or something compressed that may be one.
 bool may_be_tar(std::string_view bytes);
 // In the archive's order. What it expands to is taken from `room`, which archives inside another share.

@@ -82,6 +82,48 @@ def test_an_rpm_built_by_rpm(shop, root):
     assert rules(shop.check(app, own, "-t", "debian:11")) == ["version-missing", "package-refused"]
 
 
+@pytest.mark.parametrize("is_compressed", [False, True])
+@pytest.mark.parametrize("form", ["file", "link", "first hard link", "last hard link", "ghost"])
+def test_a_v6_rpm_is_unpacked_as_rpm_unpacks_it(shop, root, form, is_compressed):
+    library, place = shop.library("libown.so.1"), "usr/lib/libown.so.1"
+    files = {"usr/bin/app": program(shop, library), "usr/bin/empty": b"", "usr/bin/odd": b"12345"} | {
+        "file": {place: library},
+        "link": {place: "libown.so.1.0", f"{place}.0": library},
+        "first hard link": {place: library, f"{place}.0": library},
+        "last hard link": {place: library, "usr/lib/liba.so": library},
+        "ghost": {},
+    }[form]
+    rpm = package_writer.rpm_v6(shop.folder, "app", files, [place, "usr/bin/absent"], is_compressed)
+    assert rules(shop.check(rpm, "-t", root)) == (["library-missing"] if form == "ghost" else [])
+    archive = subprocess.check_output(["rpm2archive", "-"], input=rpm.read_bytes())
+    subprocess.run(["tar", "-xzC", root], input=archive, check=True)
+    assert starts(root) == (form != "ghost")
+
+
+@pytest.mark.parametrize(
+    ("sound", "damaged", "complaint"),
+    [
+        (b"07070X00000002", b"07070X00000009", "does not match"),
+        (b"07070X00000002", b"07070X00000001", "does not match"),
+        (b"07070X00000002", b"07070X0000000?", "damaged"),
+        (b"07070X00000002\0\0seventh\0", b"", "lacks /opt/b"),
+        ((7).to_bytes(8) + (6).to_bytes(4), (1 << 32).to_bytes(8) + (6).to_bytes(4), "cut short"),
+        (b"TRAILER!!!\0\0\0\0", b"TRAI", "cut short"),
+    ],
+)
+def test_a_v6_rpm_that_rpm_cannot_unpack_is_refused(shop, sound, damaged, complaint):
+    rpm = package_writer.rpm_v6(shop.folder, "app", {"opt/a": shop.library("liba.so"), "opt/b": b"seventh"})
+    for status, content in enumerate([rpm.read_bytes(), rpm.read_bytes().replace(sound, damaged)]):
+        rpm.write_bytes(content)
+        real = subprocess.run(["rpm2archive", "-"], input=content, capture_output=True)
+        done = shop.run("check", rpm)
+        assert (real.returncode != 0, done.returncode, complaint in done.stderr) == (
+            status,
+            2 * status,
+            status,
+        )
+
+
 def test_a_plug_in_counts_on_its_program(shop, root):
     host = program(shop, "-rdynamic", source="void hook(void) {} int main(void) { return 0; }")
     plug_ins = {

@@ -135,6 +135,9 @@ class Corpus:
         files = {"usr/lib/libv.so": self.provider}
         yield package_writer.deb(self.folder, "a", files, "libc6 (>= 2.2), b | c:any", "-Znone").read_bytes()
         yield package_writer.rpm(self.folder, "a", files, "Requires: glibc >= 2.2, b", "w.ufdio").read_bytes()
+        linked: package_writer.Files = {"usr/lib/libv.so.1": "libv.so", "usr/a": b"a", "usr/b": b"a", **files}
+        for is_compressed in (False, True):
+            yield package_writer.rpm_v6(self.folder, "a", linked, ["usr/ghost"], is_compressed).read_bytes()
         yield package_writer.conda(
             self.folder, "a", {"lib/libv.so": self.provider}, ["__glibc >=2.17"]
         ).read_bytes()
