@@ -11,6 +11,7 @@
 
 #include <poll.h>
 #include "base/error.h"
+#include "base/read_watch.h"
 
 namespace hostfit {
 namespace {
@@ -56,6 +57,7 @@ Bytes::Bytes(std::string text) {
 }
 
 Bytes Bytes::of_file(const std::string& path) {
+  ReadWatch::note_read(path);
   // O_NONBLOCK, so that a FIFO is refused and not waited for.
   const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
   struct stat status{};
@@ -77,6 +79,7 @@ Bytes Bytes::of_file(const std::string& path) {
 }
 
 Bytes Bytes::of_pipe(const std::string& path, uint64_t most) {
+  ReadWatch::note_read(path);
   const bool is_standard_input = path == "-" || path == "/dev/stdin";
   const Descriptor pipe{is_standard_input ? dup(STDIN_FILENO)
                                           : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};

@@ -14,6 +14,7 @@
 #include "cli/arguments.h"
 #include "cli/manual.h"
 #include "cli/output.h"
+#include "cli/output_files.h"
 #include "cli/progress_line.h"
 #include "hostfit/diff.h"
 #include "hostfit/gate.h"
@@ -33,77 +34,70 @@ std::string render(const FixPlan& plan, const RenderOptions& options) { return r
 
 // `make_report` runs only once the format is known to exist.
 template <typename MakeReport>
-auto print_report(const Arguments& arguments, const MakeReport& make_report) {
+auto print_report(const Arguments& arguments, const OutputFiles& files, const MakeReport& make_report) {
   // Each format, with its file.
   std::vector<std::pair<RenderOptions, std::string>> outputs = {
       {render_options(arguments), arguments.output}};
   for (const std::string& setting : arguments.reports) {
-    const auto [format, file] = cut(setting, "=");
-    if (file.empty()) fail("--report {}: give FORMAT=FILE", setting);
-    outputs.emplace_back(RenderOptions{.format = std::string(format), .verbose = arguments.render.verbose},
-                         file);
+    const auto [format, file] = split_report(setting);
+    outputs.emplace_back(RenderOptions{.format = format, .verbose = arguments.render.verbose}, file);
   }
-  for (const auto& [options, file] : outputs) {
-    for (const std::string& path : arguments.request.paths) {
-      std::error_code absent;
-      if (std::filesystem::equivalent(path, file, absent))
-        fail("{} {} would overwrite an input", file == arguments.output ? "-o" : "--report", file);
-    }
-    render(decltype(make_report())(), options);
-  }
+  for (const auto& [options, file] : outputs) render(decltype(make_report())(), options);
   auto report = with_progress(arguments, make_report);
+  files.refuse_if_read();
   for (const InputError& error : report.errors) print_error(error.path + ": " + error.message);
-  for (const auto& [options, file] : outputs) write_output(file, render(report, options));
+  for (const auto& [options, file] : outputs) files.write(file, render(report, options));
   return report;
 }
 
-Verdict run_fix(const Arguments& arguments) {
-  const FixPlan plan = print_report(arguments, [&] { return plan_fix(arguments.request); });
+Verdict run_fix(const Arguments& arguments, const OutputFiles& files) {
+  const FixPlan plan = print_report(arguments, files, [&] { return plan_fix(arguments.request); });
   return plan.passes() ? Verdict::kLoads : plan.errors.empty() ? Verdict::kFails : Verdict::kError;
 }
 
-Verdict run_why(const Arguments& arguments) {
+Verdict run_why(const Arguments& arguments, const OutputFiles& files) {
   const std::ifstream file(arguments.log == "-" ? "/dev/stdin" : arguments.log);
   if (!file || std::filesystem::is_directory(arguments.log)) fail("cannot read the log {}", arguments.log);
   std::ostringstream log;
   log << file.rdbuf();
   const Verdict verdict =
-      print_report(arguments, [&] { return why(log.str(), arguments.request); }).verdict();
+      print_report(arguments, files, [&] { return why(log.str(), arguments.request); }).verdict();
   return verdict == Verdict::kFails ? Verdict::kLoads : verdict;
 }
 
-Verdict run_profile(const Arguments& arguments) {
+Verdict run_profile(const Arguments& arguments, const OutputFiles& files) {
   if (arguments.output == "-" && isatty(STDOUT_FILENO) != 0)
     fail("a profile is not text; give -o FILE, or redirect the output");
   const CheckRequest& request = arguments.request;
   const std::string target = request.targets.empty() ? "host" : request.targets.front();
-  write_output(arguments.output, with_progress(arguments, [&] {
-                 return capture_profile(
-                     {target, arguments.included, request.overrides, request.jobs, request.session});
-               }));
+  files.write(arguments.output, with_progress(arguments, [&] {
+                return capture_profile(
+                    {target, arguments.included, request.overrides, request.jobs, request.session});
+              }));
   return Verdict::kLoads;
 }
 
-Verdict run_diff(const Arguments& arguments) {
+Verdict run_diff(const Arguments& arguments, const OutputFiles& files) {
   const CheckRequest& request = arguments.request;
-  const DiffReport report = print_report(
-      arguments, [&] { return diff({request.targets, request.paths, request.jobs, request.session}); });
+  const DiffReport report = print_report(arguments, files, [&] {
+    return diff({request.targets, request.paths, request.jobs, request.session});
+  });
   if (arguments.exit_code && report.is_worse()) return Verdict::kFails;
   return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
 }
 
-Verdict run_gate(const Arguments& arguments) {
+Verdict run_gate(const Arguments& arguments, const OutputFiles& files) {
   const CheckRequest& given = arguments.request;
   const GateRequest request{given.paths, arguments.policy, arguments.host,   given.tree,   given.coverage,
                             given.jobs,  given.session,    given.find_links, given.offline};
-  if (!arguments.init) return print_report(arguments, [&] { return gate(request); }).verdict();
+  if (!arguments.init) return print_report(arguments, files, [&] { return gate(request); }).verdict();
 
   const std::string path = arguments.output != "-"    ? arguments.output
                            : arguments.policy.empty() ? "hostfit.toml"
                                                       : arguments.policy;
   if (access(path.c_str(), F_OK) == 0) fail("{} exists already; move it away, or give -o FILE", path);
-  write_output(path, with_progress(arguments, [&] { return initial_policy(request); }));
-  write_output("-", fmt::format("Wrote {}. Review its targets, then run hostfit gate.\n", path));
+  files.write(path, with_progress(arguments, [&] { return initial_policy(request); }));
+  files.write("-", fmt::format("Wrote {}. Review its targets, then run hostfit gate.\n", path));
   return Verdict::kLoads;
 }
 
@@ -125,37 +119,37 @@ void prepare_heap() {
   mallopt(M_TOP_PAD, kStep);
 }
 
-Verdict run(const Arguments& arguments) {
+Verdict run(const Arguments& arguments, const OutputFiles& files) {
   const CheckRequest& request = arguments.request;
   if (arguments.command == "inspect") {
-    const InspectReport report =
-        print_report(arguments, [&] { return inspect({request.paths, request.jobs, request.session}); });
+    const InspectReport report = print_report(
+        arguments, files, [&] { return inspect({request.paths, request.jobs, request.session}); });
     return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
   }
-  if (arguments.command == "fix") return run_fix(arguments);
-  if (arguments.command == "why") return run_why(arguments);
-  if (arguments.command == "profile") return run_profile(arguments);
-  if (arguments.command == "gate") return run_gate(arguments);
-  if (arguments.command == "diff") return run_diff(arguments);
+  if (arguments.command == "fix") return run_fix(arguments, files);
+  if (arguments.command == "why") return run_why(arguments, files);
+  if (arguments.command == "profile") return run_profile(arguments, files);
+  if (arguments.command == "gate") return run_gate(arguments, files);
+  if (arguments.command == "diff") return run_diff(arguments, files);
   if (arguments.command == "targets") {
-    const TargetList list = print_report(arguments, [&] { return list_targets(request.targets); });
+    const TargetList list = print_report(arguments, files, [&] { return list_targets(request.targets); });
     return list.errors.empty() ? Verdict::kLoads : Verdict::kError;
   }
   if (arguments.command == "explain") {
-    write_output(arguments.output, explain(arguments.rule, render_options(arguments)));
+    files.write(arguments.output, explain(arguments.rule, render_options(arguments)));
     return Verdict::kLoads;
   }
   if (arguments.command == "generate") {
-    write_output(arguments.output, generate_manual(arguments.generated, describe_commands()));
+    files.write(arguments.output, generate_manual(arguments.generated, describe_commands()));
     return Verdict::kLoads;
   }
   if (arguments.command == "audit") {
     return print_report(
-               arguments,
+               arguments, files,
                [&] { return audit({request.paths, arguments.excluded, request.jobs, request.session}); })
         .verdict();
   }
-  return print_report(arguments, [&] { return check(request); }).verdict();
+  return print_report(arguments, files, [&] { return check(request); }).verdict();
 }
 
 }  // namespace
@@ -170,7 +164,14 @@ int main(int count, char** words) {
     if (const auto status = parse_arguments(count, words, arguments)) return *status;
     Session session(arguments.limits, arguments.request.jobs);
     arguments.request.session = &session;
-    return static_cast<int>(run(arguments));
+    const OutputFiles files(arguments);
+    try {
+      return static_cast<int>(run(arguments, files));
+    } catch (const std::exception&) {
+      // That is why the session was cancelled.
+      files.refuse_if_read();
+      throw;
+    }
   } catch (const std::bad_alloc&) {
     print_error("out of memory");
   } catch (const std::exception& error) {

@@ -13,7 +13,7 @@ void explain_fatal_signals();
 void print_error(std::string_view message);
 // Colour and width, from the flags and the terminal.
 RenderOptions render_options(const Arguments& arguments);
-// To standard output for "-". A file appears whole or not at all. Throws Error.
-void write_output(const std::string& path, std::string_view bytes);
+// Gives errno, or 0.
+int write_all(int descriptor, std::string_view bytes);
 
 }  // namespace hostfit
