@@ -2,7 +2,7 @@ name: hostfit gate
 description: Stop a release whose wheels will not load where they are meant to
 inputs:
   paths:
-    description: Wheels or folders, one on each line
+    description: Wheels, folders or patterns such as dist/*.whl, one on each line
     default: dist
   policy:
     description: The policy file. By default hostfit.toml or pyproject.toml is searched for
@@ -11,7 +11,7 @@ inputs:
     description: Also write a SARIF report to this file
     default: ""
   wheel:
-    description: A wheel of hostfit, as a path or a URL. Without one it is built once, and cached
+    description: A wheel of hostfit, as a path, a pattern or a URL. Without one it is built once, and cached
     default: ""
 runs:
   using: composite

@@ -39,10 +39,15 @@ def check(
     gpus: Texts = (),
     driver: Optional[str] = None,
     env: Optional[Mapping[str, str]] = None,
+    find_links: Texts = (),
+    extras: Texts = (),
+    groups: Texts = (),
+    installer: Optional[str] = None,
     options: Texts = (),
 ) -> Report:
     """What happens when the paths are installed together and imported, on each target or on this host."""
     flags = _flags(env, target=targets, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
+    flags += _install_flags(find_links, extras, groups, installer)
     return report_of(*run("check", flags + _listed(options), _listed(paths)))
 
 
@@ -56,10 +61,15 @@ def fix(
     gpus: Texts = (),
     driver: Optional[str] = None,
     env: Optional[Mapping[str, str]] = None,
+    find_links: Texts = (),
+    extras: Texts = (),
+    groups: Texts = (),
+    installer: Optional[str] = None,
     options: Texts = (),
 ) -> Plan:
     """The fewest changes that make that check pass. Nothing is changed."""
     flags = _flags(env, target=targets, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
+    flags += _install_flags(find_links, extras, groups, installer)
     return plan_of(*run("fix", flags + _listed(options), _listed(paths)))
 
 
@@ -68,9 +78,19 @@ def audit(paths: Texts, *, options: Texts = ()) -> Report:
     return report_of(*run("audit", _listed(options), _listed(paths)))
 
 
-def gate(paths: Texts, policy: Optional[Text] = None, *, options: Texts = ()) -> Report:
+def gate(
+    paths: Texts,
+    policy: Optional[Text] = None,
+    *,
+    find_links: Texts = (),
+    extras: Texts = (),
+    groups: Texts = (),
+    installer: Optional[str] = None,
+    options: Texts = (),
+) -> Report:
     """Audits and checks under a policy. By default it is searched for from the working folder."""
-    return report_of(*run("gate", _flags(None, policy=policy) + _listed(options), _listed(paths)))
+    flags = _flags(None, policy=policy) + _install_flags(find_links, extras, groups, installer)
+    return report_of(*run("gate", flags + _listed(options), _listed(paths)))
 
 
 def inspect(paths: Texts, *, options: Texts = ()) -> Inspection:
@@ -85,7 +105,17 @@ def _listed(texts: Optional[Texts]) -> List[str]:
     return [os.fspath(each) for each in texts or ()]
 
 
+def _install_flags(find_links: Texts, extras: Texts, groups: Texts, installer: Optional[str]) -> List[str]:
+    return _flags(None, find_links=find_links, extra=extras, group=groups, installer=installer)
+
+
 def _flags(env: Optional[Mapping[str, str]], **values: Optional[Texts]) -> List[str]:
     values["env"] = [f"{name}={value}" for name, value in (env or {}).items()]
-    # Joined to its flag, a value that starts with a dash stays a value.
-    return [f"--{name.rstrip('_')}={each}" for name, texts in values.items() for each in _listed(texts)]
+    words: List[str] = []
+    for name, texts in values.items():
+        flag = "--" + name.rstrip("_").replace("_", "-")
+        for each in _listed(texts):
+            # Joined to its flag, a value that starts with a dash stays a value.
+            # An empty one would take the next word.
+            words += [f"{flag}={each}"] if each else [flag, ""]
+    return words

@@ -29,6 +29,9 @@ def program() -> str:
 
 def run(command: str, options: Sequence[str], paths: Sequence[str]) -> Tuple[int, Json]:
     """The exit status and the report."""
+    for option in options:
+        if option.startswith("-o") or option.split("=")[0] in ("--output", "--format"):
+            raise Error(f"{option}: the report is the function's result; to save one too, use --report")
     done = subprocess.run(
         [program(), command, "--format=json", *options, "--", *paths],
         stdin=subprocess.DEVNULL,
@@ -37,4 +40,9 @@ def run(command: str, options: Sequence[str], paths: Sequence[str]) -> Tuple[int
     )
     if done.returncode not in (0, 1, 3):
         raise Error(done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}")
-    return done.returncode, json.loads(done.stdout)
+    try:
+        return done.returncode, json.loads(done.stdout)
+    except ValueError:
+        raise Error(
+            f"with these options `hostfit {command}` prints something other than one report"
+        ) from None

@@ -74,20 +74,63 @@ print(json.dumps([
 
 
 @pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("python='', cpu='haswell', driver=''", "loads"),
+        ("env={'A': ''}, find_links='.', options=['--report', 'json=saved.json']", "loads"),
+        ("python='', cpu='absent'", "Error"),
+        ("targets='', imports='sound'", "Error"),
+        ("options=['-o', 'lost.json']", "Error"),
+        ("options=['--output=lost.json']", "Error"),
+        ("options=['--format', 'text']", "Error"),
+        ("options=['--report', 'json=-']", "Error"),
+        ("options='--help'", "Error"),
+    ],
+)
+def test_arguments_give_a_report_or_an_error(shop, own_wheel, wheels, arguments, expected):
+    site = shop.unpack(own_wheel)
+    (site / "bin").mkdir()
+    (site / "bin/hostfit").symlink_to(shop.hostfit)
+    call = f"hostfit.check(sys.argv[1], {arguments}).verdict"
+    program = f"import hostfit, sys\ntry: print({call})\nexcept hostfit.Error: print('Error')"
+    assert _python(shop, site, "-c", program, wheels[0]).stdout.strip() == expected
+    assert not (shop.folder / "lost.json").exists()
+
+
+def _action(shop, settings):
+    (shop.folder / "hostfit.toml").write_text('targets = "host"')
+    environment = CLEAN_ENVIRONMENT | settings | {"GITHUB_STEP_SUMMARY": "summary.md"}
+    return subprocess.run(
+        TOP / "tools/github-action", env=environment, cwd=shop.folder, capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize(
+    ("paths", "status"),
+    [
+        ("my dist/*/sound-*.whl", 0),
+        (" my dist/a[1] \r\n\n", 0),
+        ("my dist/a[1]\nmy dist/b/c ", 1),
+        ("**/c/*.whl", 1),
+        ("my dist/a[1]\nabsent/*.whl", 2),
+    ],
+)
+def test_the_action_takes_patterns_and_blanks(shop, wheels, paths, status):
+    for wheel, folder in zip(wheels, ["my dist/a[1]", "my dist/b/c"], strict=True):
+        (shop.folder / folder).mkdir(parents=True)
+        wheel.rename(shop.folder / folder / wheel.name)
+    settings = {"HOSTFIT_PATHS": paths, "HOSTFIT_POLICY": "hostfit.toml\n", "HOSTFIT_SARIF": " out.sarif "}
+    assert _action(shop, settings | {"HOSTFIT": str(shop.hostfit)}).returncode == status
+    assert (shop.folder / "out.sarif").exists()
+
+
+@pytest.mark.parametrize(
     ("variable", "status"), [("HOSTFIT_WHEEL", 1), ("HOSTFIT_WHEEL_CACHE", 1), ("absent", 2)]
 )
 def test_the_action_installs_a_wheel(shop, own_wheel, wheels, variable, status):
-    (shop.folder / "hostfit.toml").write_text('targets = "host"')
-    given = {"HOSTFIT_WHEEL": own_wheel, "HOSTFIT_WHEEL_CACHE": own_wheel.parent}
+    given = {"HOSTFIT_WHEEL": "hostfit-*.whl ", "HOSTFIT_WHEEL_CACHE": own_wheel.parent}
     settings = {variable: str(given[variable])} if variable in given else {"HOSTFIT_WHEEL": "./absent.whl"}
-    settings |= {"HOSTFIT_PATHS": str(wheels[1]), "GITHUB_STEP_SUMMARY": "summary.md"}
-    done = subprocess.run(
-        TOP / "tools/github-action",
-        env=CLEAN_ENVIRONMENT | settings,
-        cwd=shop.folder,
-        capture_output=True,
-        text=True,
-    )
+    done = _action(shop, settings | {"HOSTFIT_PATHS": str(wheels[1])})
     assert (done.returncode, "library-missing" in done.stdout) == (status, status == 1)
 
 
