@@ -13,7 +13,6 @@ from harness.accuracy import (
     cuda_cases,
     damaged_tables,
     gpu_stacks,
-    locks,
     old_cpus,
     other_targets,
     reference_cases,
@@ -27,6 +26,7 @@ from harness.accuracy import (
     skew,
     sound,
 )
+from harness.accuracy.locks import comparison as locks
 from harness.accuracy.unchanged import comparison, suites
 from harness.userlands import catalog, lock, pythons, real_import, wheels
 
@@ -68,7 +68,7 @@ def main(argv: Sequence[str]) -> int:
         case "tables":
             return damaged_tables.run(options.hostfit, options.trials, options.seed)
         case "locks":
-            return locks.run(options.hostfit)
+            return locks.run(options.hostfit, options.seeds, options.case, options.serve)
         case "fix":
             userlands = options.userland or ["debian-12"]
             return remedies.run_fix(_packages(options), userlands, options.hostfit, options.jobs)
@@ -123,7 +123,15 @@ def _parser() -> argparse.ArgumentParser:
     tables = commands.add_parser("tables", help="one changed byte in a library's tables, against dlopen")
     tables.add_argument("--trials", type=int, default=1000)
     tables.add_argument("--seed", type=int, default=1)
-    commands.add_parser("locks", help="the wheels taken from real locks, against uv's")
+    taken = commands.add_parser("locks", help="the wheels taken from projects, against the real installers'")
+    taken.add_argument("--seeds", type=int, help="random projects of each kind")
+    taken.add_argument(
+        "--case",
+        action="append",
+        default=[],
+        help="only these, as 'public-*' or project-7/locked (repeatable)",
+    )
+    taken.add_argument("--serve", action="store_true", help="then keep the indexes up, to try a case by hand")
     fix = commands.add_parser("fix", help="failing imports, after really taking the steps of `fix`")
     why = commands.add_parser("why", help="the rule named for each real error")
     for command in (fix, why):

@@ -1,0 +1,1 @@
+"""`tools/accuracy locks`: the wheels that hostfit takes from a project, against its real installer's."""
