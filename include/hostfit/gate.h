@@ -19,6 +19,9 @@ struct GateRequest {
   Session* session = nullptr;           // if given, its threads count in place of `jobs`
   std::vector<std::string> find_links;  // folders of wheels, for requirements and locks
   bool offline = false;
+  std::vector<std::string> extras;  // of a project
+  std::vector<std::string> groups;
+  std::string installer;  // "pip" or "uv"; none goes by the project
 };
 
 // Throws std::runtime_error for a policy that cannot be found or understood.

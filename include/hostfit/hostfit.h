@@ -36,7 +36,10 @@ struct CheckRequest {
   Session* session = nullptr;           // if given, its threads count in place of `jobs`
   std::vector<std::string> find_links;  // folders of wheels, for requirements and locks
   bool offline = false;
-  std::string script;  // a program whose own imports are judged, after `imports`
+  std::string script;               // a program whose own imports are judged, after `imports`
+  std::vector<std::string> extras;  // of a project
+  std::vector<std::string> groups;
+  std::string installer;  // "pip" or "uv"; none goes by the project
 };
 
 struct InspectRequest {

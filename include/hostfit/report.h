@@ -100,6 +100,19 @@ struct PackageVerdict {
   std::string version;
   Verdict verdict = Verdict::kLoads;
   std::string rule;  // of its gravest finding; empty when it loads
+  std::string file;  // the name of its wheel, if it came as one
+};
+
+// What was taken of the projects, locks and requirements that were given, and what was not.
+struct InstallSummary {
+  std::string installer;  // whose rules were followed; empty for a pylock.toml
+  std::vector<std::string> files;
+  std::vector<std::string> modules;  // the projects' own
+  std::vector<std::string> extras;
+  std::vector<std::string> groups;
+  std::vector<std::string> left_out_files;
+  std::vector<std::string> left_out_extras;
+  std::vector<std::string> left_out_groups;
 };
 
 // One set of files, installed together, on one target.
@@ -117,6 +130,7 @@ struct Result {
   std::vector<LoadNode> tree;  // when it was asked for
   std::optional<TagAudit> tags;
   std::vector<PackageVerdict> packages;
+  std::optional<InstallSummary> install;
 
   // Puts the gravest findings first, and sets the verdict and `loader_message` from them.
   void settle();

@@ -1,12 +1,14 @@
-// The pipeline of `check`: bytes → facts → a deployment → a simulated import → diagnostics → words.
+// The pipeline of `check`: a project → bytes → facts → a deployment → a simulated import → diagnostics →
+// words.
 #include "api/each_target.h"
 #include "api/inside_image.h"
 #include "api/pipeline.h"
 #include "api/script.h"
-#include "api/subject.h"
+#include "base/path.h"
 #include "checks/checks.h"
 #include "hostfit/hostfit.h"
 #include "inspect/hardware_coverage.h"
+#include "install/project_files.h"
 #include "render/joined_findings.h"
 #include "render/publish.h"
 
@@ -33,7 +35,7 @@ Assessment check_on_target(const Artifact& artifact, const Target& target, const
   // Say what it all means.
   Assessment result = assess(evidence, request.tree);
   if (!request.script.empty()) {
-    result.subject = request.script + " with " + result.subject;
+    if (result.subject != request.script) result.subject = request.script + " with " + result.subject;
   } else if (!request.imports.empty() && artifact.wheels().empty()) {
     result.subject = list_in_words(request.imports) + " in " + result.subject;
   }
@@ -42,8 +44,9 @@ Assessment check_on_target(const Artifact& artifact, const Target& target, const
 
 }  // namespace
 
-TargetCheck target_check(const CheckRequest& request, Session& session) {
+TargetCheck target_check(const CheckRequest& request, Session& session, const std::string& given_script) {
   CheckRequest own = request;
+  if (own.script.empty() && own.imports.empty()) own.script = given_script;
   const auto script = read_script(own, session);
   return [own, script, &session, notes = python::read_package_notes(request.package_notes, session.limits())](
              const Artifact& artifact, const Target& target) {
@@ -53,15 +56,38 @@ TargetCheck target_check(const CheckRequest& request, Session& session) {
   };
 }
 
+InstallOptions install_options(const CheckRequest& request) {
+  InstallOptions options{request.find_links, request.offline,   request.extras,
+                         request.groups,     request.installer, request.targets};
+  if (!request.script.empty()) options.untrusted.emplace_back(parent_path(request.script));
+  if (const std::string& python = request.overrides.python; has_text(python, "/")) {
+    // An environment's packages are checked with it, and the system's own Python is no input.
+    const std::string prefix = join_path(parent_path(python), "..");
+    if (is_installed_folder(prefix)) options.untrusted.push_back(prefix);
+  }
+  return options;
+}
+
+Assessments check_installed(Installer& installer, const std::vector<InputPointer>& inputs,
+                            const std::vector<TargetSource>& targets, const TargetCheck& check,
+                            const Pins& pins, Session& session, std::vector<InputError>& errors) {
+  const auto install_and_check = [&](const Artifact& artifact, const Target& target) {
+    return check(installer.install(artifact, target, pins), target);
+  };
+  return check_on_each_target(installer.artifacts_of(inputs), targets, install_and_check, session, errors);
+}
+
 Assessments check_paths(const CheckRequest& request, Session& session, CheckReport& report) {
   if (is_about_an_image(request, session))
     return check_inside_image(request, target_check(request, session), session, report.errors);
   // Targets first: a typo there should not wait for a gigabyte to inflate.
   const auto targets =
       find_targets(request.targets.empty() ? Strings{"host"} : request.targets, request.overrides, session);
-  Subject subject(request.paths, {request.find_links, request.offline}, session, report.errors);
-  Assessments results = subject.check(targets, target_check(request, session), {}, report.errors);
-  if (request.coverage) report.coverage = hardware_coverage(subject.inputs(), session);
+  Installer installer(request.paths, install_options(request), session, report.errors);
+  Assessments results =
+      check_installed(installer, installer.inputs(), targets,
+                      target_check(request, session, installer.script()), {}, session, report.errors);
+  if (request.coverage) report.coverage = hardware_coverage(installer.inputs(), session);
   return results;
 }
 

@@ -1,7 +1,6 @@
 // The pipeline of `fix`: a check, and then the same check again with each change that might mend it.
 #include "api/inside_image.h"
 #include "api/pipeline.h"
-#include "api/subject.h"
 #include "base/error.h"
 #include "remedy/planner.h"
 #include "render/fix_text.h"
@@ -15,6 +14,7 @@ Target with_changes(Target target, const PlannedChanges& changes) {
   target.supposed_libraries = changes.libraries;
   for (const auto& [name, value] : changes.variables) {
     target.environment[name] = value;
+    target.given_variables.insert(name);
     if (value.empty()) target.environment.erase(name);
   }
   if (!changes.driver.empty()) apply_overrides({.driver = changes.driver}, target);
@@ -50,13 +50,12 @@ FixPlan plan_fix(const CheckRequest& request) {
   const bool is_image = is_about_an_image(request, session);
   const auto targets =
       find_targets(request.targets.empty() ? Strings{"host"} : request.targets, request.overrides, session);
-  Subject subject(is_image ? Strings() : request.paths, {request.find_links, request.offline}, session,
-                  plan.errors);
+  Installer installer(is_image ? Strings() : request.paths, install_options(request), session, plan.errors);
   const auto check_with = [&](const PlannedChanges& changes, std::vector<InputError>& errors) {
     CheckRequest changed = request;
     changed.imports = changes.imports;
-    const TargetCheck check = [&changes, plain = target_check(changed, session)](const Artifact& artifact,
-                                                                                 const Target& target) {
+    const TargetCheck check = [&changes, plain = target_check(changed, session, installer.script())](
+                                  const Artifact& artifact, const Target& target) {
       return plain(artifact, with_changes(target, changes));
     };
     if (is_image)
@@ -65,7 +64,8 @@ FixPlan plan_fix(const CheckRequest& request) {
                  : Assessments();
     Pins pins(changes.pins.begin(), changes.pins.end());
     for (const std::string& project : changes.removed) pins[project] = std::nullopt;
-    return subject.check(with_releases(targets, request, changes, session), check, pins, errors);
+    return check_installed(installer, installer.inputs(), with_releases(targets, request, changes, session),
+                           check, pins, session, errors);
   };
   Assessments results = check_with({.imports = request.imports}, plan.errors);
   const PlanTrial trial = [&](const PlannedChanges& changes) {

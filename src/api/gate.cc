@@ -6,7 +6,6 @@
 #include <ctime>
 
 #include "api/pipeline.h"
-#include "api/subject.h"
 #include "artifact/read_inputs.h"
 #include "base/error.h"
 #include "inspect/hardware_coverage.h"
@@ -93,14 +92,23 @@ std::vector<InputPointer> with_dependencies(const std::vector<InputPointer>& rel
   return inputs;
 }
 
+CheckRequest check_request_of(const GateRequest& request) {
+  return {.paths = request.paths,
+          .find_links = request.find_links,
+          .offline = request.offline,
+          .extras = request.extras,
+          .groups = request.groups,
+          .installer = request.installer};
+}
+
 // `results` may hold the host's already.
 void gate_files(const Policy& policy, const GateRequest& request, Session& session, Assessments& results,
                 CheckReport& report) {
   const auto append = [&](Assessments more) { std::ranges::move(more, std::back_inserter(results)); };
   const auto targets = policy_targets(policy, session);
   const auto baseline = read_baseline(policy.baseline, session);
-  Subject subject(request.paths, {request.find_links, request.offline}, session, report.errors);
-  const auto released = subject.inputs();
+  Installer installer(request.paths, install_options(check_request_of(request)), session, report.errors);
+  const auto& released = installer.inputs();
 
   // What the policy allows from outside is known to be supplied in some other way.
   Strings excluded = policy.allowed_libraries.value_or(Strings());
@@ -108,14 +116,15 @@ void gate_files(const Policy& policy, const GateRequest& request, Session& sessi
   append(audit_inputs(released, excluded, session, report.errors));
   if (policy.has_limits()) append(judge_inputs(policy, released, baseline, session, report.errors));
   name_alternatives_by_file(results);
-  if (released.empty() && !subject.has_locks()) return;
+  if (released.empty() && !installer.has_projects()) return;
 
-  const auto& inputs = subject.inputs() = with_dependencies(released, policy, session, report.errors);
+  const auto inputs = with_dependencies(released, policy, session, report.errors);
   const CheckRequest options{
       .imports = policy.imports, .package_notes = policy.package_notes, .tree = request.tree};
-  append(match_alternatives(inputs,
-                            subject.check(targets.empty() ? find_targets({"host"}, {}, session) : targets,
-                                          target_check(options, session), {}, report.errors)));
+  append(match_alternatives(
+      inputs,
+      check_installed(installer, inputs, targets.empty() ? find_targets({"host"}, {}, session) : targets,
+                      target_check(options, session, installer.script()), {}, session, report.errors)));
   if (request.coverage) report.coverage = hardware_coverage(inputs, session);
 }
 
@@ -149,15 +158,23 @@ std::string initial_policy(const GateRequest& request) {
   if (const std::string found = request.policy.empty() ? find_policy() : ""; !found.empty())
     fail("{} holds a policy already", found);
   const SessionCall call(request.session, request.jobs);
-  const std::string text = policy_text_for(inspect_whole(request.paths, call.session()));
-  CheckReport unused;
+  Session& session = call.session();
+  CheckRequest trial = check_request_of(request);
+  trial.ignore_tags = true;
+  InspectReport inspected;
+  Installer installer(request.paths, install_options(trial), session, inspected.errors);
+  inspect_inputs(installer.inputs(), session, inspected);
+  if (!inspected.errors.empty()) fail("{}: {}", inspected.errors[0].path, inspected.errors[0].message);
+  std::string text = policy_text_for(inspected.inspections);
+  // A project says what its dependencies are, and they are installed.
+  if (installer.has_projects()) return text;
+  const Assessments results =
+      check_installed(installer, installer.inputs(), find_targets({"debian:13"}, {}, session),
+                      target_check(trial, session), {}, session, inspected.errors);
   const auto needs_dependencies = [](const Assessment& result) {
     return std::ranges::count(result.diagnostics, "module-not-supplied", &Diagnostic::rule) != 0;
   };
-  const CheckRequest trial{.paths = request.paths, .targets = {"debian:13"}, .ignore_tags = true};
-  return std::ranges::any_of(check_paths(trial, call.session(), unused), needs_dependencies)
-             ? text + dependency_waiver_text()
-             : text;
+  return std::ranges::any_of(results, needs_dependencies) ? text + dependency_waiver_text() : text;
 }
 
 }  // namespace hostfit

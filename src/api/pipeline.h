@@ -5,12 +5,19 @@
 #include "api/target_source.h"
 #include "artifact/input.h"
 #include "hostfit/hostfit.h"
+#include "install/installer.h"
 #include "model/assessment.h"
 
 namespace hostfit {
 
-// The session must outlive it.
-TargetCheck target_check(const CheckRequest& request, Session& session);
+// The session must outlive it. `given_script` is the one that a path turned out to be, if any.
+TargetCheck target_check(const CheckRequest& request, Session& session, const std::string& given_script = "");
+
+InstallOptions install_options(const CheckRequest& request);
+// Installs the inputs on each target, and checks them there.
+Assessments check_installed(Installer& installer, const std::vector<InputPointer>& inputs,
+                            const std::vector<TargetSource>& targets, const TargetCheck& check,
+                            const Pins& pins, Session& session, std::vector<InputError>& errors);
 
 // All of `check` but the wording. The report gets its errors and its coverage.
 Assessments check_paths(const CheckRequest& request, Session& session, CheckReport& report);

@@ -1,7 +1,10 @@
 #include "api/target_source.h"
 
+#include <fstream>
+
 #include "base/error.h"
 #include "base/path.h"
+#include "install/project_files.h"
 #include "profile/profile.h"
 #include "target/apptainer.h"
 #include "target/built_in.h"
@@ -44,6 +47,13 @@ TargetSource profile_source(const std::string& name, Session& session) {
           [name, &session](const Architecture*) { return open_profile(name, read_given(name, session)); }};
 }
 
+// A glance, so that an earlier report among the profiles does not count as read.
+bool starts_like_profile(const std::string& path) {
+  std::string start(64, '\0');
+  if (is_local_file(path)) std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
+  return is_profile(start);
+}
+
 // Empty unless the folder holds profiles and is no root. A file that is named like its neighbours counts, so
 // that a capture that came out empty is reported and not passed over.
 Sources profiles_in(const std::string& name, const FileTree& folder, Session& session) {
@@ -57,8 +67,7 @@ Sources profiles_in(const std::string& name, const FileTree& folder, Session& se
   };
   Strings endings;
   for (const std::string& file : names) {
-    if (!contains(endings, ending_of(file)) && folder.entry(file).kind != Entry::Kind::kSpecial &&
-        kind_of_path(join_path(name, file), session) == Target::Kind::kProfile)
+    if (!contains(endings, ending_of(file)) && starts_like_profile(join_path(name, file)))
       endings.push_back(ending_of(file));
   }
   Sources sources;

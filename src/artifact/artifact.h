@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "artifact/input.h"
+#include "artifact/installation.h"
 
 namespace hostfit {
 
@@ -11,8 +12,7 @@ namespace hostfit {
 struct Artifact {
   std::string subject;
   std::vector<InputPointer> inputs;
-  Strings locked;       // the projects that came from a lock or from requirements
-  Strings uninstalled;  // projects of an environment that are taken to be gone
+  Installation installation;
 
   std::vector<const Distribution*> distributions() const;
   // Those that an installer has yet to accept.

@@ -1,16 +1,34 @@
-// conda's packages, and explicit locks of them.
-#include <filesystem>
+// conda's packages.
 #include <nlohmann/json.hpp>
 
+#include "artifact/conda_placeholders.h"
 #include "artifact/readers.h"
-#include "base/encoding.h"
 #include "base/error.h"
-#include "base/path.h"
+#include "base/limits.h"
 #include "tree/file_system.h"
+#include "tree/given_file.h"
 #include "tree/layered_tree.h"
 
 namespace hostfit {
 namespace {
+
+using CondaParts = std::vector<std::shared_ptr<ZipMember>>;
+constexpr std::string_view kInfoPart = "info-*.tar.zst";
+constexpr std::string_view kFilesPart = "pkg-*.tar.zst";
+
+ZipMember* conda_part(const CondaParts& members, std::string_view pattern) {
+  const auto found = std::ranges::find_if(
+      members, [&](const auto& member) { return matches_pattern(pattern, member->record().name); });
+  return found == members.end() ? nullptr : found->get();
+}
+
+TreePointer tree_of_conda_part(const CondaParts& members, std::string_view pattern, uint64_t& room,
+                               Session& session) {
+  const ZipMember* member = conda_part(members, pattern);
+  if (member == nullptr) fail("the package lacks {}", pattern);
+  if (!member->problem().empty()) fail("cannot read {}: {}", member->record().name, member->problem());
+  return tree_of_archive(member->read(), session.limits(), room);
+}
 
 Input::Package describe_conda(const TreePointer& info) {
   Input::Package package{Input::Package::Format::kConda};
@@ -31,20 +49,32 @@ Input::Package describe_conda(const TreePointer& info) {
   return package;
 }
 
+// A package for any Python has its modules apart.
+Input noarch_layout(const std::string& given, const FileTree& files, Session& session) {
+  const auto site = std::make_shared<MemoryTree>(session.limits());
+  const auto prefix = std::make_shared<MemoryTree>(session.limits());
+  copy_tree(files, "site-packages", *site, "");
+  copy_tree(files, "", *prefix, "", "site-packages");
+  Input input{.given = given,
+              .mounts = {{site, Mount::Place::kSitePackages}, {prefix, Mount::Place::kPrefix}},
+              .sites = {""},
+              .entry_points = EntryPoints::kPrograms,
+              .distributions = read_distributions(*site, "")};
+  input.contents = contents_of(input, session);
+  return input;
+}
+
 Input conda_layout(const std::string& given, const TreePointer& info, const FileTree& files,
                    Session& session) {
-  // A package for any Python has its modules apart.
-  const bool is_noarch = files.entry("site-packages").kind == Entry::Kind::kFolder;
   const auto tree = std::make_shared<MemoryTree>(session.limits());
-  copy_tree(files, is_noarch ? "site-packages" : "", *tree, "", "info");
-  Input input = programs_layout(
-      given, {tree, is_noarch ? Mount::Place::kSitePackages : Mount::Place::kPrefix}, session);
+  copy_tree(files, "", *tree, "", "info");
+  replace_conda_placeholders(info, *tree);
+  const bool is_noarch = tree->entry("site-packages").kind == Entry::Kind::kFolder;
+  Input input = is_noarch ? noarch_layout(given, *tree, session)
+                          : programs_layout(given, {tree, Mount::Place::kPrefix}, session);
   input.package = describe_conda(info);
-  if (is_noarch) {
-    input.sites = {""};
-    input.needs_python = true;
-    input.distributions = read_distributions(*tree, "");
-  }
+  input.package->has_scripts =
+      tree->entry(fmt::format("bin/.{}-post-link.sh", input.package->name)).kind != Entry::Kind::kAbsent;
   return input;
 }
 
@@ -53,21 +83,10 @@ Input conda_layout(const std::string& given, const TreePointer& info, const File
 std::optional<Input> read_conda_zip(const std::string& given,
                                     const std::vector<std::shared_ptr<ZipMember>>& members, uint64_t& room,
                                     Session& session) {
-  const auto part = [&](std::string_view pattern) {
-    return std::ranges::find_if(
-        members, [&](const auto& member) { return matches_pattern(pattern, member->record().name); });
-  };
-  if (members.size() > 3 || part("metadata.json") == members.end() || part("pkg-*.tar.zst") == members.end())
+  if (members.size() > 3 || !conda_part(members, "metadata.json") || !conda_part(members, kFilesPart))
     return std::nullopt;
-  const auto tree_of = [&](std::string_view pattern) {
-    const auto member = part(pattern);
-    if (member == members.end()) fail("the package lacks {}", pattern);
-    if (!(*member)->problem().empty())
-      fail("cannot read {}: {}", (*member)->record().name, (*member)->problem());
-    return tree_of_archive((*member)->read(), session.limits(), room);
-  };
-  const TreePointer info = tree_of("info-*.tar.zst");
-  return conda_layout(given, info, *tree_of("pkg-*.tar.zst"), session);
+  const TreePointer info = tree_of_conda_part(members, kInfoPart, room, session);
+  return conda_layout(given, info, *tree_of_conda_part(members, kFilesPart, room, session), session);
 }
 
 std::optional<Input> read_conda_tree(const std::string& given, const TreePointer& tree, Session& session) {
@@ -75,32 +94,19 @@ std::optional<Input> read_conda_tree(const std::string& given, const TreePointer
                                              : std::nullopt;
 }
 
-std::optional<Strings> explicit_conda_files(const std::string& given, std::string_view bytes) {
-  const auto lines_of = [](const std::string& text) {
-    Strings lines;
-    for (const std::string_view line : words(text, "\r\n")) lines.emplace_back(trim(cut(line, "#").first));
-    std::erase(lines, "");
-    return lines;
-  };
-  constexpr size_t kLargestLock = size_t{16} << 20;
-  const Strings lines = bytes.size() > kLargestLock ? Strings() : lines_of(without_byte_order_mark(bytes));
-  if (lines.empty() || lower_case(lines[0]) != "@explicit") return std::nullopt;
-  Strings files;
-  const std::string_view folder = parent_path(given);
-  for (const std::string& line : std::span(lines).subspan(1)) {
-    const bool is_remote = has_text(line, "://") && !line.starts_with("file://");
-    const std::string_view path = is_remote               ? base_name(cut(line, "?").first)
-                                  : has_text(line, "://") ? cut(line, "://").second
-                                                          : line;
-    if (!path.ends_with(".conda") && !path.ends_with(".tar.bz2"))
-      fail("{} is not a conda package", base_name(path));
-    files.push_back(path.starts_with('/') ? std::string(path) : join_path(folder, path));
-    std::error_code absent;
-    if (is_remote && !std::filesystem::exists(files.back(), absent))
-      fail("hostfit does not fetch conda packages; put {} beside the lock", path);
+std::string conda_index_of(const std::string& path, Session& session) {
+  const Bytes bytes = Bytes::of_file(path);
+  uint64_t room = limits::expanded_size(session.limits(), bytes.size());
+  TreePointer info;
+  if (is_packed_tree(bytes.view())) {
+    info = tree_of_archive(bytes, session.limits(), room);
+  } else {
+    const auto members = open_zip(bytes, session.limits(), room);
+    MemoryBudget budget;
+    if (ZipMember* member = conda_part(members, kInfoPart)) member->scan(budget);
+    info = tree_of_conda_part(members, kInfoPart, room, session);
   }
-  if (files.empty()) fail("nothing to check: the lock names no package");
-  return files;
+  return FileSystem(info).read_text("/info/index.json");
 }
 
 }  // namespace hostfit

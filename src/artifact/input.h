@@ -109,7 +109,7 @@ struct Input {
     std::map<std::string, std::string> places;  // in the main mount's tree, without a suffix
   };
   // How its sites come to be on sys.path.
-  enum class SiteKind { kSite, kPathFile, kFinder, kPerPython };
+  enum class SiteKind { kSite, kPathFile, kFinder, kPerPython, kProject };
 
   std::string given;          // as typed
   std::vector<Mount> mounts;  // the main one first
@@ -127,6 +127,10 @@ struct Input {
   std::vector<EditableFinder> finders;
   std::vector<std::shared_ptr<const Input>> linked;  // the folders that its .pth files and finders name
   SiteKind site_kind = SiteKind::kSite;
+  bool may_lack_built_modules = false;  // it is a source tree, whose build may write more
+  // What a project says of its Python: "3.12" or "3.12.3", and specifiers that must all hold.
+  std::string python;
+  Strings required_pythons;
 
   // Known without a walk. The tree shows these as unseen, so that they hide nothing about the others.
   std::vector<InputError> unread_members;

@@ -154,6 +154,12 @@ Mount made_up_place(const std::string& given, TreePointer tree, const std::strin
   return {std::move(tree), Mount::Place::kFolder, "/<" + name + ">", scope, scope};
 }
 
+Input empty_layout(const std::string& given, TreePointer tree) {
+  return {.given = given,
+          .mounts = {{std::move(tree), Mount::Place::kSitePackages}},
+          .contents = Lazy<InputContents>([] { return InputContents(); })};
+}
+
 Input read_installed_site(const std::string& given, const TreePointer& image, const std::string& site,
                           PythonVersion python, Session& session) {
   Input input{.given = given,

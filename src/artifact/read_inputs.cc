@@ -11,17 +11,49 @@
 #include "base/path.h"
 #include "base/progress.h"
 #include "elf/object_reader.h"
+#include "packaging/conda_environment.h"
 #include "tree/file_system.h"
 #include "tree/given_file.h"
 
 namespace hostfit {
 namespace {
 
+// Each thread may hold one small member beyond the budget, and more threads would only wait for memory.
+constexpr unsigned kMostThreads = 16;
+
+template <typename Work>
+std::optional<std::string> error_of(const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return std::nullopt;
+}
+
+bool is_named_like_old_conda_package(std::string_view path) {
+  return matches_pattern("*-*-*.tar.bz2", base_name(path));
+}
+
 // conda's older packages are tars, which are not looked for inside another.
 bool is_named_like_package(std::string_view path, bool is_local) {
-  return (is_local && matches_pattern("*-*-*.tar.bz2", base_name(path))) ||
+  return (is_local && is_named_like_old_conda_package(path)) ||
          std::ranges::any_of(std::array{".whl", ".deb", ".rpm", ".conda"},
                              [&](const char* end) { return path.ends_with(end); });
+}
+
+// Without a target, nothing can be solved or picked from a lock for several platforms, and nothing is fetched.
+Strings files_at_hand(const CondaEnvironment& environment) {
+  if (environment.kind != CondaEnvironment::Kind::kExplicitLock)
+    fail("the packages of a conda environment depend on the target; use check, fix or gate");
+  Strings paths;
+  for (const CondaPackage& package : environment.parts.front().packages) {
+    const LockedFile& file = package.file;
+    if (file.path.empty()) fail("only check, fix and gate fetch packages; put {} beside the lock", file.name);
+    verify_hashes(file.name, Bytes::of_file(file.path).view(), file.hashes);
+    paths.push_back(file.path);
+  }
+  return paths;
 }
 
 // Reads a list of paths. Archives wait in `pending_` until all their members can be inflated in one pool.
@@ -30,7 +62,7 @@ class InputReader {
   InputReader(Session& session, std::vector<InputError>& errors) : session_(session), errors_(errors) {}
 
   std::vector<InputPointer> read(const Strings& paths) {
-    for (const std::string& path : paths) guarded(path, [&] { add_path(path); });
+    add_paths(paths);
     finish_archives(true);
     finish_archives(false);
     std::erase(inputs_, nullptr);
@@ -47,11 +79,16 @@ class InputReader {
 
   template <typename Work>
   void guarded(const std::string& path, const Work& work) {
-    try {
-      work();
-    } catch (const Error& error) {
-      errors_.push_back({path, error.what()});
-    }
+    if (auto error = error_of(work)) errors_.push_back({path, std::move(*error)});
+  }
+
+  void add_paths(const Strings& paths) {
+    // bzip2 is slow, so these are opened on all cores. The session keeps each tree, or its error.
+    parallel_for(session_, paths.size(), [&](size_t index) {
+      if (is_named_like_old_conda_package(paths[index]))
+        error_of([&] { open_given_tree(paths[index], session_); });
+    }, kMostThreads);
+    for (const std::string& path : paths) guarded(path, [&] { add_path(path); });
   }
 
   void add_path(const std::string& given) {
@@ -100,10 +137,10 @@ class InputReader {
                    : add_folder(given, read_packed_folder(given, tree, session_), &room);
     }
     if (add_package(given, bytes, room)) return;
-    const auto locked = explicit_conda_files(given, bytes.view());
-    if (!locked)
+    const auto environment = read_conda_environment(given, bytes.view());
+    if (!environment)
       fail("this is {}, not a wheel, package, archive or ELF file", describe(detect_format(bytes.view())));
-    for (const std::string& file : *locked) guarded(file, [&] { add_path(file); });
+    add_paths(files_at_hand(*environment));
   }
 
   // Gives whether it is a zip or a package of the system.
@@ -181,13 +218,12 @@ class InputReader {
   void finish_archives(bool open_inner_wheels) {
     const std::vector<Archive> archives = std::exchange(pending_, {});
     scan_members(archives);
-    for (const Archive& archive : archives) {
+    const auto problems = read_conda_archives(archives);
+    for (size_t index = 0; index < archives.size(); ++index) {
+      const Archive& archive = archives[index];
+      if (problems[index]) errors_.push_back({archive.given, *problems[index]});
+      if (problems[index] || inputs_[archive.position]) continue;
       guarded(archive.given, [&] {
-        uint64_t room = archive.room;
-        if (auto conda = read_conda_zip(archive.given, archive.members, room, session_)) {
-          inputs_[archive.position] = std::make_shared<Input>(std::move(*conda));
-          return;
-        }
         auto input = std::make_shared<Input>(read_zip(archive.given, archive.members, session_));
         if (!input->unread_members.empty())
           errors_.push_back({archive.given, describe(input->unread_members)});
@@ -202,6 +238,23 @@ class InputReader {
         }
       });
     }
+  }
+
+  // Each is one compressed stream, so only several together can use the cores. Gives the error of each.
+  std::vector<std::optional<std::string>> read_conda_archives(const std::vector<Archive>& archives) {
+    std::vector<std::optional<std::string>> problems(archives.size());
+    const Progress progress(session_, "reading", archives.size());
+    const auto read_one = [&](size_t index) {
+      const Archive& archive = archives[index];
+      uint64_t room = archive.room;
+      problems[index] = error_of([&] {
+        if (auto conda = read_conda_zip(archive.given, archive.members, room, session_))
+          inputs_[archive.position] = std::make_shared<Input>(std::move(*conda));
+      });
+      progress.advance(1);
+    };
+    parallel_for(session_, archives.size(), read_one, kMostThreads);
+    return problems;
   }
 
   // CI systems hand out a dist folder as a zip.
@@ -235,8 +288,6 @@ class InputReader {
       total += member->record().stored_size;
     }
     const Progress progress(session_, "reading", total);
-    // Each thread may hold one small member beyond the budget, and more threads would only wait for memory.
-    constexpr unsigned kMostThreads = 16;
     const auto scan = [&](size_t index) {
       members[index]->scan(budget_);
       progress.advance(members[index]->record().stored_size);

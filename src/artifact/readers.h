@@ -30,13 +30,16 @@ std::optional<Input> read_conda_zip(const std::string& given,
                                     Session& session);
 // Nothing unless the tree is that of a conda .tar.bz2.
 std::optional<Input> read_conda_tree(const std::string& given, const TreePointer& tree, Session& session);
-// The files that an explicit conda lock names. Nothing for any other text.
-std::optional<Strings> explicit_conda_files(const std::string& given, std::string_view bytes);
+// The info/index.json of a conda package of this machine.
+std::string conda_index_of(const std::string& path, Session& session);
 
 // Nothing unless the file at `path` is a PyInstaller launcher. `taken` gets the folder that belongs to it, if
 // any.
 std::optional<Input> read_frozen_program(const std::string& given, const TreePointer& tree,
                                          const std::string& path, Strings& taken, Session& session);
+
+// Goes into site-packages, and has no module.
+Input empty_layout(const std::string& given, TreePointer tree);
 
 // One folder of an image's sys.path.
 Input read_installed_site(const std::string& given, const TreePointer& image, const std::string& site,

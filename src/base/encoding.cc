@@ -6,6 +6,10 @@
 #include <cstdint>
 #include <cstring>
 
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/limits.h"
+
 namespace hostfit {
 
 bool is_utf8(std::string_view text) {
@@ -40,6 +44,12 @@ std::string without_byte_order_mark(std::string_view text) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     return to_utf8(text, "UTF-16").value_or(std::string(text));
   return std::string(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
+}
+
+std::string read_text_file(const std::string& path) {
+  const Bytes bytes = Bytes::of_file(path);
+  if (bytes.size() > limits::kTextBytes) fail("it has over {} MiB", limits::kTextBytes >> 20);
+  return without_byte_order_mark(bytes.view());
 }
 
 }  // namespace hostfit

@@ -22,6 +22,8 @@ void check_path_bytes(const Limits& limits, uint64_t total);
 // Deflate cannot expand further, so a larger claim is a lie.
 constexpr uint64_t kDeflateRatio = 1032;
 constexpr size_t kListItems = 2'000'000;
+// Of a lock, requirements or settings.
+constexpr size_t kTextBytes = size_t{64} << 20;
 constexpr size_t kPathBytes = 4096;
 // Linux's own limit.
 constexpr int kSymlinkHops = 40;

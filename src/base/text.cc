@@ -57,6 +57,16 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
   return result.append(text);
 }
 
+bool has_line_starting(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts, [&](std::string_view start) {
+    for (size_t at = 0; (at = text.find(start, at)) != std::string_view::npos; ++at) {
+      const size_t before = text.substr(0, at).find_last_not_of(" \t");
+      if (before == std::string_view::npos || text[before] == '\n' || text[before] == '\r') return true;
+    }
+    return false;
+  });
+}
+
 std::optional<uint64_t> parse_number(std::string_view text) {
   const bool hexadecimal = text.starts_with("0x");
   if (hexadecimal) text.remove_prefix(2);

@@ -32,6 +32,8 @@ std::pair<std::string_view, std::string_view> cut(std::string_view text, std::st
 std::string_view trim(std::string_view text, std::string_view characters = " \t\r\n");
 std::string lower_case(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+// Whether a line begins with one of these, after its blanks.
+bool has_line_starting(std::string_view text, std::initializer_list<std::string_view> starts);
 // A whole decimal or 0x number.
 std::optional<uint64_t> parse_number(std::string_view text);
 // Shell-style matching with *, ? and [...].
@@ -70,6 +72,11 @@ bool contains(const Range& range, const Value& value) {
 template <typename Item, typename Value>
 void add_once(std::vector<Item>& items, const Value& value) {
   if (!contains(items, value)) items.emplace_back(value);
+}
+
+template <typename Item>
+void append_to(std::vector<Item>& items, const std::vector<Item>& more) {
+  items.insert(items.end(), more.begin(), more.end());
 }
 
 template <typename Range>

@@ -22,6 +22,10 @@ Diagnostics check_unread_files(const Evidence& evidence) {
   return findings;
 }
 
+Diagnostics check_installation(const Evidence& evidence) {
+  return evidence.deployment.artifact().installation.diagnostics;
+}
+
 CpuCase cpu_case(const Evidence& evidence) {
   return {evidence.deployment.target(), evidence.simulation, evidence.cpu};
 }
@@ -31,6 +35,7 @@ GpuCase gpu_case(const Evidence& evidence) {
 
 // Diagnostics of one severity are reported in this order.
 constexpr auto kChecks = std::to_array<Diagnostics (*)(const Evidence&)>({
+    check_installation,
     check_unread_files,
     check_tags,
     check_layer_folders,
@@ -123,7 +128,13 @@ Assessment assess(const Evidence& evidence, bool with_tree) {
     const LoaderConfig& loader = deployment.loader();
     result.platform = {loader.architecture, loader.libc, loader.version};
   }
-  for (const InputPointer& input : deployment.artifact().inputs) add_once(result.inputs, input->given);
+  const Installation& installation = deployment.artifact().installation;
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    if (installation.given.empty()) add_once(result.inputs, input->given);
+  }
+  append_to(result.inputs, installation.given);
+  if (!installation.summary.files.empty()) result.install = installation.summary;
+  result.indexes = installation.indexes;
   state_hardware_assumptions(evidence, result);
   std::ranges::move(gpu_assumptions(gpu_case(evidence)), std::back_inserter(result.assumptions));
   std::ranges::move(cpu_assumptions(cpu_case(evidence)), std::back_inserter(result.assumptions));

@@ -35,10 +35,8 @@ Diagnostics check_free_threading(const Evidence& evidence);
 // Gives each diagnostic its owners, and each distribution its verdict. Whoever only uses a distribution is
 // not told to rebuild it.
 void judge_packages(const Deployment& deployment, Assessment& result);
-// Offers the other builds of its owners that may end it.
-void add_sibling_builds(Diagnostic& diagnostic);
 
-// Whether the wheels are for this architecture and C library at all. If not, load errors would be noise.
+// Whether the wheels can be had, and are for this architecture and C library. If not, load errors are noise.
 bool is_for_this_platform(const Deployment& deployment);
 
 // Runs every check, and sums up.

@@ -28,7 +28,10 @@ Diagnostics check_requirements(const Evidence& evidence) {
   for (const UnmetRequirement& unmet : evidence.deployment.unmet_requirements()) {
     const std::string wanted = unmet.requirement->name + unmet.requirement->specifier;
     if (!unmet.supplied) {
-      add_once(absent, unmet.requirement->name);
+      // One that is to be built has a finding of its own.
+      if (std::ranges::count(evidence.deployment.artifact().installation.lacking, unmet.requirement->name,
+                             &PackageVerdict::name) == 0)
+        add_once(absent, unmet.requirement->name);
       continue;
     }
     findings.push_back(

@@ -2,13 +2,15 @@
 #include <set>
 
 #include "base/data.h"
+#include "base/path.h"
 #include "checks/checks.h"
 
 namespace hostfit {
 namespace {
 
 std::set<std::string> dependencies_in(const Artifact& artifact) {
-  std::set<std::string> names(artifact.locked.begin(), artifact.locked.end());
+  std::set<std::string> names(artifact.installation.locked.begin(), artifact.installation.locked.end());
+  for (const PackageVerdict& package : artifact.installation.lacking) names.insert(package.name);
   for (const InputPointer& input : artifact.inputs) {
     for (const Distribution& distribution : input->distributions) {
       if (distribution.is_from_index) names.insert(distribution.key());
@@ -52,6 +54,18 @@ void name_matching_release(const Deployment& deployment, Diagnostic& diagnostic)
   }
 }
 
+// Offers the other builds of its owners that may end it.
+void add_sibling_builds(Diagnostic& diagnostic) {
+  static const Table table(data_file("sibling-builds.tsv"));
+  // It would not mend the others.
+  if (diagnostic.owners.size() != 1) return;
+  const std::string& project = diagnostic.owners.front();
+  const Table::Row* row = table.find("project", project);
+  if (row == nullptr || !contains(words((*row)["rules"]), diagnostic.rule)) return;
+  for (const std::string_view sibling : words((*row)["siblings"]))
+    diagnostic.fixes.emplace_back(fix::UseSibling{project, std::string(sibling)});
+}
+
 void advise_its_user(Diagnostic& diagnostic) {
   const size_t dropped = std::erase_if(diagnostic.fixes, [](const Fix& each) {
     const auto* advice = std::get_if<fix::Advice>(&each);
@@ -64,17 +78,6 @@ void advise_its_user(Diagnostic& diagnostic) {
 }
 
 }  // namespace
-
-void add_sibling_builds(Diagnostic& diagnostic) {
-  static const Table table(data_file("sibling-builds.tsv"));
-  // It would not mend the others.
-  if (diagnostic.owners.size() != 1) return;
-  const std::string& project = diagnostic.owners.front();
-  const Table::Row* row = table.find("project", project);
-  if (row == nullptr || !contains(words((*row)["rules"]), diagnostic.rule)) return;
-  for (const std::string_view sibling : words((*row)["siblings"]))
-    diagnostic.fixes.emplace_back(fix::UseSibling{project, std::string(sibling)});
-}
 
 void judge_packages(const Deployment& deployment, Assessment& result) {
   const std::set<std::string> dependencies = dependencies_in(deployment.artifact());
@@ -103,13 +106,20 @@ void judge_packages(const Deployment& deployment, Assessment& result) {
       if (known == nullptr || diagnostic.severity < known->severity) known = &diagnostic;
     }
   }
-  for (const Distribution* distribution : deployment.artifact().distributions()) {
-    PackageVerdict& package =
-        result.packages.emplace_back(PackageVerdict{distribution->name, distribution->version});
-    if (const Diagnostic* diagnostic = gravest[distribution->key()]) {
-      package.verdict = diagnostic->severity == Severity::kError ? Verdict::kFails : Verdict::kUnknown;
-      package.rule = diagnostic->rule;
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    for (const Distribution& distribution : input->distributions) {
+      PackageVerdict& package =
+          result.packages.emplace_back(PackageVerdict{distribution.name, distribution.version});
+      if (input->wheel) package.file = base_name(input->given);
+      if (const Diagnostic* diagnostic = gravest[distribution.key()]) {
+        package.verdict = diagnostic->severity == Severity::kError ? Verdict::kFails : Verdict::kUnknown;
+        package.rule = diagnostic->rule;
+      }
     }
+  }
+  for (const PackageVerdict& package : deployment.artifact().installation.lacking) {
+    if (std::ranges::count(result.packages, package.name, &PackageVerdict::name) == 0)
+      result.packages.push_back(package);
   }
 }
 

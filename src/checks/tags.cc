@@ -64,9 +64,12 @@ std::optional<Diagnostic> judge_python(const Distribution& wheel, const PythonCh
   bool tag_fits = false;
   for (const PythonVersion version : present) {
     const bool fits = wheel.has_tag_for(version);
-    if (fits && wheel.allows(version)) return std::nullopt;
+    const std::string release = fmt::format("3.{}.{}", version.minor, python.patch);
+    const bool is_other_patch =
+        wheel.allows(version) && python.unfit.empty() && !version_satisfies(release, wheel.requires_python);
+    if (fits && wheel.allows(version) && !is_other_patch) return std::nullopt;
     tag_fits |= fits;
-    names.push_back(version.text());
+    names.push_back(is_other_patch ? release : version.text());
   }
   const std::string wanted = tag_fits
                                  ? "requires Python " + wheel.requires_python
@@ -87,6 +90,7 @@ std::optional<Diagnostic> judge_python(const Distribution& wheel, const PythonCh
 }  // namespace
 
 bool is_for_this_platform(const Deployment& deployment) {
+  if (deployment.artifact().installation.is_refused) return false;
   return deployment.ignores_tags() ||
          std::ranges::all_of(deployment.artifact().wheels(), [&](const Distribution* wheel) {
            return is_for_platform(*wheel, deployment.loader());

@@ -57,7 +57,8 @@ void add_output_options(CLI::App& command, Arguments& arguments, const char* for
 void add_paths(CLI::App& command, Arguments& arguments) {
   command
       .add_option("PATH", arguments.request.paths,
-                  "Wheels, packages, libraries, programs, archives, folders, locks, or one image; - is stdin")
+                  "Projects, locks, wheels, packages, libraries, programs, archives, folders, or one image; "
+                  "- is stdin")
       ->required()
       ->type_name("");
 }
@@ -97,6 +98,18 @@ void add_wheel_sources(CLI::App& command, Arguments& arguments) {
                  "A folder of wheels, for requirements and locks; repeatable")
       ->type_name("DIR");
   command.add_flag("--offline", arguments.request.offline, "Fetch nothing");
+  add_repeatable(command, "--extra", arguments.request.extras,
+                 "Also install this extra of the project; repeatable")
+      ->delimiter(',')
+      ->type_name("NAME");
+  add_repeatable(command, "--group", arguments.request.groups,
+                 "Also install this dependency group; repeatable")
+      ->delimiter(',')
+      ->type_name("NAME");
+  command
+      .add_option("--installer", arguments.request.installer,
+                  "Whose rules choose the wheels (default: as the project shows, else pip)")
+      ->type_name("pip|uv");
 }
 
 void add_check_options(CLI::App& command, Arguments& arguments) {

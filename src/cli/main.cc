@@ -88,8 +88,9 @@ Verdict run_diff(const Arguments& arguments, const OutputFiles& files) {
 
 Verdict run_gate(const Arguments& arguments, const OutputFiles& files) {
   const CheckRequest& given = arguments.request;
-  const GateRequest request{given.paths, arguments.policy, arguments.host,   given.tree,   given.coverage,
-                            given.jobs,  given.session,    given.find_links, given.offline};
+  const GateRequest request{given.paths,    arguments.policy, arguments.host, given.tree,
+                            given.coverage, given.jobs,       given.session,  given.find_links,
+                            given.offline,  given.extras,     given.groups,   given.installer};
   if (!arguments.init) return print_report(arguments, files, [&] { return gate(request); }).verdict();
 
   const std::string path = arguments.output != "-"    ? arguments.output

@@ -35,11 +35,15 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
       distributions_(artifact.distributions()) {
   mount_inputs();
   unsupplied_packages_ = find_unsupplied_packages(artifact, files_);
+  for (const PackageVerdict& package : artifact.installation.lacking)
+    add_once(unsupplied_packages_, package.name);
+  append_to(assumptions_, artifact.installation.assumptions);
   if (artifact.needs_python()) {
     python_ = choose_python(artifact, target_, files_, prefix_, ignore_tags);
     if (!python_->assumption.empty()) assumptions_.push_back(python_->assumption);
-    add_sites();
+    add_sites(false);
     install_wheels();
+    add_sites(true);
     find_unmet_requirements();
     path_conflicts_ = find_path_conflicts(distributions_, session.limits());
     const auto own = artifact.distributions();
@@ -47,9 +51,8 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
       return !contains(own, conflict.first) || conflict.first->key() == conflict.second->key();
     });
     for (const Distribution* wheel : artifact.wheels()) {
-      // An interpreter's patch level does not show in its tables.
       const PythonVersion version = python_->interpreter.version;
-      if (wheel->allows(version) &&
+      if (!python_->is_patch_known && wheel->allows(version) &&
           !version_satisfies(fmt::format("3.{}.0", version.minor), wheel->requires_python)) {
         assumptions_.push_back(
             fmt::format("Python is {}, as {} requires", wheel->requires_python, wheel->label()));
@@ -113,12 +116,15 @@ bool Deployment::is_on_path(const Input& input, const std::string& site) const {
          version->minor == python_->interpreter.version.minor;
 }
 
-void Deployment::add_sites() {
+// No wheel is installed into a project's own folder, which Python searches first.
+void Deployment::add_sites(bool of_projects) {
+  std::ptrdiff_t place = 0;
   for (const InputPointer& input : artifact_.inputs) {
+    if ((input->site_kind == Input::SiteKind::kProject) != of_projects) continue;
     for (const std::string& site : input->goes_into_site() ? Strings() : input->sites) {
       const std::string folder = path_of(input->main_mount(), site);
       if (!is_on_path(*input, site) || contains(site_packages_, folder)) continue;
-      site_packages_.push_back(folder);
+      site_packages_.insert(site_packages_.begin() + place++, folder);
       // The longer goes first.
       if (input->shows_paths_from_sites)
         path_display_.hidden_folders.insert(path_display_.hidden_folders.begin(), folder);
@@ -173,7 +179,8 @@ void Deployment::install_wheels() {
   wheel_site_ = site_packages_.front();
   path_display_.hidden_folders.push_back(wheel_site_);
   // An installer first removes the version that is there.
-  std::set<std::string> removed(artifact_.uninstalled.begin(), artifact_.uninstalled.end());
+  std::set<std::string> removed(artifact_.installation.uninstalled.begin(),
+                                artifact_.installation.uninstalled.end());
   for (const Distribution* wheel : wheels) removed.insert(wheel->key());
   const std::set<const Distribution*> new_ones(wheels.begin(), wheels.end());
   std::erase_if(distributions_, [&](const Distribution* installed) {
@@ -198,11 +205,18 @@ void Deployment::install_wheels() {
 void Deployment::find_unmet_requirements() {
   const InstallPlatform platform{.architecture = loader().architecture,
                                  .python = python_->interpreter.version,
-                                 .kernel = target_.kernel};
+                                 .kernel = target_.kernel,
+                                 .python_patch = python_->patch};
   auto under_test = artifact_.distributions();
   const std::set<const Distribution*> installed(distributions_.begin(), distributions_.end());
   std::erase_if(under_test, [&](const Distribution* each) { return !installed.contains(each); });
   unmet_ = hostfit::unmet_requirements(under_test, distributions_, platform.marker_values());
+  // What an installer has left out will not come later, unless it is to be built.
+  for (UnmetRequirement& unmet : unmet_) {
+    unmet.is_absent = unmet.supplied == nullptr &&
+                      contains(artifact_.installation.locked, unmet.wanted_by->key()) &&
+                      !contains(unsupplied_packages_, unmet.requirement->name);
+  }
   for (const InputPointer& input : artifact_.inputs) {
     if (!input->environment || !input->environment->is_closed) continue;
     for (UnmetRequirement& unmet : unmet_) {

@@ -91,7 +91,7 @@ class Deployment {
 
  private:
   void mount_inputs();
-  void add_sites();
+  void add_sites(bool of_projects);
   void note_what_is_under_test();
   void install_wheels();
   void find_unmet_requirements();

@@ -1,8 +1,10 @@
 #include "deploy/python_choice.h"
 
+#include "base/data.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/path.h"
+#include "target/releases.h"
 
 namespace hostfit {
 namespace {
@@ -11,7 +13,11 @@ namespace {
 class PythonWishes {
  public:
   explicit PythonWishes(const Artifact& artifact) : distributions_(artifact.distributions()) {
+    for (const Distribution* distribution : distributions_) {
+      if (!distribution->requires_python.empty()) add_once(required_, distribution->requires_python);
+    }
     for (const InputPointer& input : artifact.inputs) {
+      append_to(required_, input->required_pythons);
       for (const std::string& site : input->sites) {
         if (const auto version = python_of_site(site);
             version && (input->package || input->site_kind == Input::SiteKind::kPerPython))
@@ -25,11 +31,29 @@ class PythonWishes {
     }
   }
 
+  bool admits(PythonVersion version, int patch) const {
+    const std::string release = fmt::format("3.{}.{}", version.minor, patch);
+    return std::ranges::all_of(required_,
+                               [&](const std::string& each) { return version_satisfies(release, each); });
+  }
+
+  // At some patch level.
   bool met_by(PythonVersion version) const {
-    const auto fits = [&](const Distribution* distribution) {
-      return distribution->has_tag_for(version) && distribution->allows(version);
+    const auto fits = [&](const Distribution* distribution) { return distribution->has_tag_for(version); };
+    const auto allows = [&](const std::string& each) {
+      return Distribution{.requires_python = each}.allows(version);
     };
-    return std::ranges::all_of(distributions_, fits) && (by_suffix_.empty() || contains(by_suffix_, version));
+    return std::ranges::all_of(distributions_, fits) && std::ranges::all_of(required_, allows) &&
+           (by_suffix_.empty() || contains(by_suffix_, version));
+  }
+
+  std::optional<PythonVersion> oldest_version() const {
+    for (const bool is_free_threaded : {false, true}) {
+      for (const int minor : pythons_exporting("*", is_free_threaded)) {
+        if (met_by({minor, is_free_threaded})) return PythonVersion{minor, is_free_threaded};
+      }
+    }
+    return std::nullopt;
   }
 
   // A current one if that suits them all, else any that does; failing that, the first that any of them names.
@@ -52,6 +76,7 @@ class PythonWishes {
   static constexpr PythonVersion kUsualPython = {12};
   std::vector<const Distribution*> distributions_;
   std::vector<PythonVersion> by_suffix_;
+  Strings required_;
 };
 
 template <typename Accept>
@@ -109,14 +134,43 @@ PythonChoice own_python(PythonVersion version, const std::string& prefix, const 
   return of_version(version, target, files);
 }
 
-}  // namespace
+std::string projects_python(const Artifact& artifact) {
+  const auto found =
+      std::ranges::find_if(artifact.inputs, [](const InputPointer& input) { return !input->python.empty(); });
+  return found == artifact.inputs.end() ? "" : (*found)->python;
+}
 
-PythonChoice choose_python(const Artifact& artifact, const Target& target, const FileSystem& files,
-                           const std::string& environment_prefix, bool ignore_tags) {
+// Its own if that will do. People may bring another, and then the oldest that will do is the safest to
+// assume.
+PythonChoice distributions_python(const PythonWishes& wishes, const Target& target) {
+  const auto own = python_version_after("3.", (*target.release->row)["python"]);
+  const bool is_covered = own && contains(pythons_exporting("*", false), own->minor);
+  const auto oldest = wishes.oldest_version();
+  if (!is_covered || !oldest) {
+    PythonChoice choice = assume(wishes.own_version(), target);
+    choice.is_open = true;
+    return choice;
+  }
+  if (wishes.met_by(*own))
+    return {.interpreter = {*own},
+            .assumption = fmt::format("its own Python {} is used (--python)", own->text()),
+            .is_open = true};
+  return {.interpreter = {*oldest},
+          .assumption = fmt::format(
+              "Python {} is installed, the oldest that will do, since its own {} will not (--python)",
+              oldest->text(), own->text()),
+          .is_open = true};
+}
+
+PythonChoice choose_version(const Artifact& artifact, const Target& target, const FileSystem& files,
+                            const std::string& environment_prefix, bool ignore_tags) {
   if (!target.python.empty()) return named_python(target, files);
   const Input* input = artifact.environment();
   if (input && input->environment->python)
     return own_python(*input->environment->python, environment_prefix, target, files);
+
+  if (const auto version = python_version_after("3.", projects_python(artifact)))
+    return of_version(*version, target, files);
 
   const PythonWishes wishes(artifact);
   if (std::ranges::any_of(artifact.inputs, &Input::is_conda_package)) {
@@ -125,6 +179,7 @@ PythonChoice choose_python(const Artifact& artifact, const Target& target, const
     return {.interpreter = {version},
             .assumption = fmt::format("conda installs Python {} with it", version.text())};
   }
+  if (target.release != nullptr) return distributions_python(wishes, target);
   if (auto found = first_interpreter(target, files, [&](PythonVersion each) { return wishes.met_by(each); }))
     return {*found};
   const auto usual = first_interpreter(target, files, [](PythonVersion) { return true; });
@@ -137,6 +192,50 @@ PythonChoice choose_python(const Artifact& artifact, const Target& target, const
     if (version && files.resolve(path).is_file()) add_once(choice.unfit, *version);
   }
   std::ranges::sort(choice.unfit);
+  return choice;
+}
+
+// The one that the target keeps if it has that Python, else the newest.
+int usual_patch(PythonVersion version, std::string_view target) {
+  static const Table table(data_file("python-releases.tsv"));
+  for (const Table::Row& row : table) {
+    if ((row["target"] == target || row["target"].empty()) &&
+        python_version_after("3.", row["python"])->minor == version.minor)
+      return patch_in(row["python"]).value();
+  }
+  return 0;
+}
+
+void choose_patch(const Artifact& artifact, const Target& target, const FileSystem& files,
+                  PythonChoice& choice) {
+  const PythonVersion version = choice.interpreter.version;
+  const std::string named = target.python.empty()          ? projects_python(artifact)
+                            : has_text(target.python, "/") ? ""
+                                                           : target.python;
+  const auto known = patch_in(named) ? patch_in(named) : patch_level(files, choice.interpreter);
+  choice.is_patch_known = known.has_value();
+  const bool is_own = target.release != nullptr && !target.lists_all_libraries;
+  choice.patch = known.value_or(usual_patch(version, is_own ? target.release->name : ""));
+  if (known) return;
+  const PythonWishes wishes(artifact);
+  std::vector<int> candidates = {choice.patch};
+  const int newest = usual_patch(version, "");
+  for (int patch = newest; patch <= kLastPatch; ++patch) candidates.push_back(patch);
+  // The tag of a Python image moves on to each new release.
+  for (int patch = newest; patch >= 0 && !(target.lists_all_libraries && !target.python.empty()); --patch)
+    candidates.push_back(patch);
+  const auto admitted =
+      std::ranges::find_if(candidates, [&](int patch) { return wishes.admits(version, patch); });
+  if (admitted != candidates.end()) choice.patch = *admitted;
+}
+
+}  // namespace
+
+PythonChoice choose_python(const Artifact& artifact, const Target& target, const FileSystem& files,
+                           const std::string& environment_prefix, bool ignore_tags) {
+  if (artifact.installation.python) return *artifact.installation.python;
+  PythonChoice choice = choose_version(artifact, target, files, environment_prefix, ignore_tags);
+  choose_patch(artifact, target, files, choice);
   return choice;
 }
 

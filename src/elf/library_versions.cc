@@ -4,6 +4,7 @@
 
 #include "base/search.h"
 #include "base/text.h"
+#include "model/python_abi.h"
 
 namespace hostfit {
 namespace {
@@ -46,6 +47,14 @@ std::string reported_version(const ElfImage& image, const ExportTable& exports) 
   return exports.has("OpenSSL_version") || exports.has("SSLeay_version")
              ? only_string(image, "OpenSSL ", is_openssl_version)
              : "";
+}
+
+std::string python_release(const ElfImage& image, std::string_view extension_suffix) {
+  const auto version = python_version_after(".cpython-3", extension_suffix);
+  const auto is_release = [](std::string_view text) {
+    return patch_in(text) && text.find_first_not_of("0123456789.abrc+") == std::string_view::npos;
+  };
+  return version ? only_string(image, "3." + std::to_string(version->minor) + ".", is_release) : "";
 }
 
 }  // namespace hostfit

@@ -90,6 +90,7 @@ RuntimeFacts read_runtime_strings(const ElfImage& image, const ExportTable& expo
     facts.libc_version = musl_version(image.constant_data());
   } else if (exports.has("Py_Initialize")) {
     facts.extension_suffix = extension_suffix(image.constant_data());
+    facts.library_version = python_release(image, facts.extension_suffix);
   } else {
     facts.library_version = reported_version(image, exports);
   }

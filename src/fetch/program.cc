@@ -1,50 +1,184 @@
 #include "fetch/program.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <thread>
 
 #include "base/bytes.h"
+#include "base/data.h"
 #include "base/error.h"
 #include "base/path.h"
-#include "packaging/lock.h"
+#include "fetch/cache.h"
+#include "packaging/locked_package.h"
+#include "packaging/url.h"
 
 namespace hostfit {
 namespace {
 
-pid_t start_program(const Strings& command, const std::string& output, const std::string& errors) {
-  Strings owned = command;
-  std::vector<char*> arguments;
-  arguments.reserve(owned.size() + 1);
-  for (std::string& word : owned) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+std::string real_path_or_empty(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::canonical(path, absent);
+}
+
+// A relative folder would be the input's too.
+Strings absolute_folders_in(const char* variable) {
+  const char* value = std::getenv(variable);
+  Strings folders;
+  for (const std::string_view folder : words(value != nullptr ? value : "", ":")) {
+    if (folder.starts_with('/')) folders.emplace_back(folder);
+  }
+  return folders;
+}
+
+// The program starts in another folder, so a relative path would lose its meaning.
+std::string passed_value(std::string_view value, std::string_view kind) {
+  if (kind.empty() || value.empty()) return std::string(value);
+  if (kind == "path") return std::filesystem::absolute(value);
+  Strings places;
+  for (const std::string_view place : words(value)) {
+    std::error_code absent;
+    places.push_back(std::filesystem::exists(place, absent) ? local_path_of(place, "") : std::string(place));
+  }
+  return join(places, " ");
+}
+
+Strings environment_for(const Command& command, const ScratchFolder& scratch, const Fetcher& fetcher) {
+  static const Table passed(data_file("fetch/variables.tsv"));
+  std::map<std::string, std::string> variables = command.variables;
+  variables.insert({{"TMPDIR", scratch.path()}, {"LC_ALL", "C.UTF-8"}, {"NO_COLOR", "1"}});
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
+    Strings folders = absolute_folders_in(name);
+    std::erase_if(folders, [&](const std::string& folder) { return !fetcher.trusts(folder); });
+    if (!folders.empty()) variables.emplace(name, join(folders, ":"));
+  }
+  for (char** each = environ; *each != nullptr; ++each) {
+    const auto [name, value] = cut(*each, "=");
+    for (const Table::Row& row : passed) {
+      if ((row["program"] == "*" || row["program"] == command.settings) &&
+          matches_pattern(row["pattern"], name))
+        variables.emplace(name, passed_value(value, row["kind"]));
+    }
+  }
+  Strings settings;
+  for (const auto& [name, value] : variables) settings.push_back(fmt::format("{}={}", name, value));
+  return settings;
+}
+
+// Above those that a child is given, so that moving one into place cannot close another.
+class Descriptor {
+ public:
+  explicit Descriptor(int opened) : number_(fcntl(opened, F_DUPFD_CLOEXEC, 32)) {
+    const int error = errno;
+    close(opened);
+    if (number_ < 0) fail("cannot start a program: {}", std::strerror(error));
+  }
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  ~Descriptor() { close(number_); }
+
+  int number() const { return number_; }
+  std::string path() const { return fmt::format("/proc/self/fd/{}", number_); }
+
+ private:
+  int number_;
+};
+
+Descriptor nameless_file(const ScratchFolder& scratch, std::string_view text = "") {
+  std::string name = scratch.path() + "/XXXXXX";
+  Descriptor file(mkostemp(name.data(), O_CLOEXEC));
+  unlink(name.c_str());
+  if (pwrite(file.number(), text.data(), text.size(), 0) != static_cast<ssize_t>(text.size()))
+    fail("cannot write in {}: {}", scratch.path(), std::strerror(errno));
+  return file;
+}
+
+std::pair<Descriptor, Descriptor> open_pipe() {
+  std::array ends = {-1, -1};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("cannot start a program: {}", std::strerror(errno));
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+// In a session of its own: it has no terminal to ask at, and its children can be killed with it.
+pid_t spawn(Strings words, Strings environment, const std::string& folder,
+            const std::vector<int>& descriptors) {
+  const auto pointers_to = [](Strings& texts) {
+    std::vector<char*> pointers(texts.size() + 1);
+    std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+    return pointers;
+  };
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC,
-                                   0600);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, errors.c_str(), O_WRONLY | O_CREAT | O_TRUNC,
-                                   0600);
+  for (size_t index = 0; index < descriptors.size(); ++index)
+    posix_spawn_file_actions_adddup2(&actions, descriptors[index], static_cast<int>(index));
+  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
   pid_t child = 0;
-  const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int error = posix_spawn(&child, words[0].c_str(), &actions, &attributes, pointers_to(words).data(),
+                                pointers_to(environment).data());
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) fail("cannot run {}: {}", command[0], std::strerror(error));
+  if (error != 0) fail("cannot run {}: {}", words[0], std::strerror(error));
   return child;
+}
+
+// Waits for the end of a pipe that only hostfit writes to, which the kernel closes even after SIGKILL.
+class Watcher {
+ public:
+  explicit Watcher(const ScratchFolder& scratch) : pipe_(open_pipe()) {
+    const Descriptor nothing(open("/dev/null", O_WRONLY | O_CLOEXEC));
+    constexpr const char* kScript =
+        R"(read group; read done || { kill -KILL "-$group"; sleep 0.1; rm -rf "$0"; })";
+    process_ = spawn({"/bin/sh", "-c", kScript, scratch.path()}, {"PATH=/usr/bin:/bin"}, "/",
+                     {pipe_.first.number(), nothing.number(), nothing.number()});
+  }
+  Watcher(const Watcher&) = delete;
+  ~Watcher() {
+    dprintf(pipe_.second.number(), "\n\n");
+    waitpid(process_, nullptr, 0);
+  }
+
+  void watch(pid_t group) const { dprintf(pipe_.second.number(), "%d\n", group); }
+
+ private:
+  std::pair<Descriptor, Descriptor> pipe_;
+  pid_t process_ = 0;
+};
+
+// The child is left for last, so that its number cannot have gone to another group.
+int end_group(pid_t child) {
+  int status = 0;
+  kill(-child, SIGKILL);
+  waitpid(child, &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+bool has_ended(pid_t child) {
+  siginfo_t state{};
+  return waitid(P_PID, child, &state, WEXITED | WNOHANG | WNOWAIT) != 0 || state.si_pid != 0;
 }
 
 }  // namespace
 
-ScratchFolder::ScratchFolder(const std::string& parent) : path_(join_path(parent, "XXXXXX")) {
+bool Fetcher::trusts(const std::string& path) const {
+  const std::string real = real_path_or_empty(path);
+  return !real.empty() &&
+         std::ranges::none_of(untrusted, [&](const std::string& folder) { return is_within(real, folder); });
+}
+
+ScratchFolder::ScratchFolder() : path_(join_path(scratch_parent(), "XXXXXX")) {
   std::error_code ignored;
-  std::filesystem::create_directories(parent, ignored);
-  if (mkdtemp(path_.data()) == nullptr) fail("cannot write in {}: {}", parent, std::strerror(errno));
+  std::filesystem::create_directories(scratch_parent(), ignored);
+  if (mkdtemp(path_.data()) == nullptr)
+    fail("cannot write in {}: {}", scratch_parent(), std::strerror(errno));
 }
 
 ScratchFolder::~ScratchFolder() {
@@ -52,54 +186,72 @@ ScratchFolder::~ScratchFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
-std::string ScratchFolder::write(std::string_view name, const Strings& lines) const {
+std::string ScratchFolder::write(std::string_view name, std::string_view text) const {
   const std::string file = join_path(path_, name);
-  if (!(std::ofstream(file) << join(lines, "\n") << '\n' << std::flush)) fail("cannot write {}", file);
+  std::error_code ignored;
+  std::filesystem::create_directories(parent_path(file), ignored);
+  if (!(std::ofstream(file) << text << std::flush)) fail("cannot write {}", file);
   return file;
 }
 
-std::string find_program(std::string_view name) {
-  const char* folders = std::getenv("PATH");
-  for (const std::string_view folder : words(folders != nullptr ? folders : "", ":")) {
-    if (std::string path = join_path(folder, name); access(path.c_str(), X_OK) == 0) return path;
-  }
-  return "";
+std::string ProgramResult::complaint() const {
+  constexpr size_t kLongest = 700;
+  if (errors.empty()) return fmt::format("it ended with status {}, and gave no reason", status);
+  return errors.size() <= kLongest ? errors
+                                   : "..." + errors.substr(errors.find(' ', errors.size() - kLongest) + 1);
 }
 
-Strings pip_command() {
-  for (const char* name : {"pip", "pip3"}) {
-    if (std::string pip = find_program(name); !pip.empty()) return {std::move(pip)};
+Strings find_programs(std::string_view name, const Fetcher& fetcher) {
+  Strings found;
+  for (const std::string& folder : absolute_folders_in("PATH")) {
+    const std::string path = join_path(folder, name);
+    // A link of the input's may lead to a program that is sound, but not to just any.
+    if (access(path.c_str(), X_OK) == 0 && fetcher.trusts(path) &&
+        (fetcher.trusts(folder) || base_name(real_path_or_empty(path)) == name))
+      found.push_back(fetcher.trusts(folder) ? path : real_path_or_empty(path));
   }
-  // uv has no command that saves a wheel.
-  if (std::string uv = find_program("uv"); !uv.empty())
-    return {std::move(uv), "tool", "run", "--no-build", "pip"};
-  fail(
-      "this needs uv or pip, and neither is on PATH; install one, for example with apt-get install "
-      "python3-pip, or give a folder of the wheels with --find-links");
+  return found;
 }
 
-ProgramResult run_program(const Strings& command, const ScratchFolder& scratch, const Session& session,
+std::string find_program(std::string_view name, const Fetcher& fetcher) {
+  const Strings found = find_programs(name, fetcher);
+  return found.empty() ? "" : found.front();
+}
+
+ProgramResult run_program(const Command& command, const ScratchFolder& scratch, const Fetcher& fetcher,
                           const std::function<void()>& while_waiting) {
-  using namespace std::chrono_literals;
-  const std::string output = join_path(scratch.path(), "output");
-  const std::string errors = join_path(scratch.path(), "errors");
-  const pid_t child = start_program(command, output, errors);
-  int status = -1;
+  std::string folder = scratch.path() + "/XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) fail("cannot write in {}: {}", scratch.path(), std::strerror(errno));
+  Strings line = {command.program};
+  line.insert(line.end(), command.arguments.begin(), command.arguments.end());
+  const Strings environment = environment_for(command, scratch, fetcher);
+  std::vector<Descriptor> files;
+  files.reserve(3 + command.files.size());
+  for (int standard = 0; standard < 3; ++standard) files.push_back(nameless_file(scratch));
+  for (const std::string& text : command.files) files.push_back(nameless_file(scratch, text));
+  std::vector<int> numbers(files.size());
+  std::ranges::transform(files, numbers.begin(), &Descriptor::number);
+
+  const Watcher watcher(scratch);
+  const pid_t child = spawn(line, environment, folder, numbers);
+  watcher.watch(child);
   try {
-    for (auto pause = 2ms; waitpid(child, &status, WNOHANG) == 0; pause = std::min(2 * pause, 100ms)) {
-      throw_if_cancelled(session);
-      if (while_waiting) while_waiting();
-      std::this_thread::sleep_for(pause);
+    for (int waited = 0; !has_ended(child); ++waited) {
+      throw_if_cancelled(fetcher.session);
+      if (while_waiting && waited % 50 == 0) while_waiting();
+      poll(nullptr, 0, 3);
     }
   } catch (...) {
-    kill(child, SIGTERM);
-    waitpid(child, nullptr, 0);
+    end_group(child);
     throw;
   }
-  constexpr size_t kLongest = 500;
-  const std::string said = without_passwords(join(words(Bytes::of_file(errors).view()), " "));
-  return {status == 0, std::string(Bytes::of_file(output).view()),
-          said.substr(said.size() - std::min(said.size(), kLongest))};
+  const int status = end_group(child);
+
+  Strings secrets =
+      secrets_in(join(line, " ") + " " + join(environment, " ") + " " + join(command.files, " "));
+  secrets.insert(secrets.end(), fetcher.secrets.begin(), fetcher.secrets.end());
+  return {status, std::string(Bytes::of_file(files[1].path()).view()),
+          without_secrets(join(words(Bytes::of_file(files[2].path()).view()), " "), secrets)};
 }
 
 }  // namespace hostfit

@@ -46,9 +46,11 @@ std::vector<Package> all_packages(const Deployment& deployment) {
     for (const std::string& site : input->sites) {
       if (!deployment.is_on_path(*input, site)) continue;
       const std::string folder = deployment.path_of(input->main_mount(), site);
-      find_in_folder(files,
-                     input->lies_in_place() ? files.list(folder) : input->main_mount().tree->list(site),
-                     folder, "", scope, 0, found);
+      Strings names = input->lies_in_place() ? files.list(folder) : input->main_mount().tree->list(site);
+      std::erase_if(names, [&](const std::string& name) {
+        return contains(input->main_mount().left_out, join_path(site, name));
+      });
+      find_in_folder(files, names, folder, "", scope, 0, found);
     }
     for (const Input::EditableFinder& finder : input->finders) {
       for (const auto& [module, stem] : finder.places) {

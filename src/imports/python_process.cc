@@ -27,6 +27,17 @@ bool is_plug_in_without_cuda(const Deployment& deployment, const InstalledFile& 
          std::ranges::any_of(deployment.native_files(), &InstalledFile::is_extension);
 }
 
+// conda's Python is patched to look in sys.prefix first. Empty when that finds nothing.
+std::string find_in_conda_prefix(const Deployment& deployment, std::string_view name) {
+  if (deployment.conda_prefix().empty() || name.empty()) return "";
+  for (const std::string& file : {std::string(name), fmt::format("lib{}.so", name)}) {
+    std::string path = file.starts_with('/') ? file : join_path(deployment.prefix() + "/lib", file);
+    const Resolved found = deployment.files().resolve(path);
+    if (found.is_file() || found.is_folder()) return path;
+  }
+  return "";
+}
+
 }  // namespace
 
 const Fault* obstacle(const LoadResult& result) {
@@ -246,6 +257,7 @@ std::optional<std::string> PythonProcess::symbol_error(size_t attempt, std::stri
 // CPython asks `ldconfig -p`, and then the linker, which also looks on LD_LIBRARY_PATH. Alpine's is patched
 // to look in the default folders.
 std::optional<std::string> PythonProcess::find_library(std::string_view name) {
+  if (std::string own = find_in_conda_prefix(deployment_, name); !own.empty()) return own;
   const LoaderConfig& loader = deployment_.loader();
   const std::string stem = fmt::format("lib{}.", name);
   for (const std::string& soname : deployment_.target().supposed_libraries) {
@@ -284,6 +296,9 @@ python::Supply PythonProcess::supply_of(std::string_view top_level_module) {
   python::Supply supply = assumed_.modules.contains(top_level_module) ? kLikely
                           : deployment_.unsupplied_packages().empty() ? kNo
                                                                       : kPossible;
+  for (const std::string& project : deployment_.artifact().installation.optional) {
+    if (is_likely_source(project, top_level_module)) supply = std::max(supply, kPossible);
+  }
   for (const UnmetRequirement& unmet : deployment_.unmet_requirements()) {
     if (unmet.supplied) continue;
     const bool is_likely = is_likely_source(unmet.requirement->name, top_level_module);

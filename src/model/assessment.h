@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "model/diagnostic.h"
 #include "model/load_result.h"
 #include "model/path_display.h"
@@ -40,7 +42,9 @@ struct Assessment {
   std::optional<TagAssessment> tags;
   std::optional<PathDisplay> paths;  // when its paths are those of a simulated machine
   std::vector<PackageVerdict> packages;
-  std::string library_path;  // LD_LIBRARY_PATH there
+  std::optional<InstallSummary> install;
+  std::map<std::string, std::string> indexes;  // of pinned projects, where that is not the user's own
+  std::string library_path;                    // LD_LIBRARY_PATH there
 };
 
 using Assessments = std::vector<Assessment>;

@@ -75,7 +75,7 @@ struct RuntimeFacts {
   Strings default_folders;       // compiled into glibc's loader
   Strings loader_marks;          // the `mark` strings of data/glibc-behaviours.tsv that it holds
   std::string extension_suffix;  // ".cpython-311-x86_64-linux-gnu.so"
-  std::string library_version;   // what SQLite or OpenSSL reports
+  std::string library_version;   // what CPython, SQLite or OpenSSL reports
 };
 
 struct ObjectFacts {

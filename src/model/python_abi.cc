@@ -72,6 +72,12 @@ std::optional<PythonVersion> python_version_after(std::string_view prefix, std::
                        text.substr(digits.size()).starts_with('t')};
 }
 
+std::optional<int> patch_in(std::string_view version) {
+  const std::string_view rest = cut(cut(version, ".").second, ".").second;
+  const std::string_view digits = rest.substr(0, rest.find_first_not_of("0123456789"));
+  return digits.empty() || digits.size() > 2 ? std::nullopt : std::optional<int>(parse_number(digits));
+}
+
 std::string ExtensionName::abi() const {
   if (const auto python = version()) return "cp" + replace_all(python->text(), ".", "");
   return is_tagged() ? std::string(words(suffix, suffix.starts_with(".abi3") ? ".-" : ".").front())

@@ -16,11 +16,18 @@ struct PythonVersion {
   bool free_threaded = false;
 
   std::string text() const { return "3." + std::to_string(minor) + (free_threaded ? "t" : ""); }
+  // "cp311", "cp37m" or "cp313t".
+  std::string abi_tag() const {
+    return "cp3" + std::to_string(minor) + (free_threaded ? "t" : minor < 8 ? "m" : "");
+  }
   auto operator<=>(const PythonVersion&) const = default;
 };
 
 // The version that follows `prefix` at the start of `text`: "python3." in "python3.13t", "cp3" in "cp311".
 std::optional<PythonVersion> python_version_after(std::string_view prefix, std::string_view text);
+
+// The 2 of "3.11.2" or "python3.11.2rc1".
+std::optional<int> patch_in(std::string_view version);
 
 // What an extension module's file name says: "_ssl.cpython-311-x86_64-linux-gnu.so".
 struct ExtensionName {

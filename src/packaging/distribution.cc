@@ -62,9 +62,14 @@ bool Distribution::has_tag_for(PythonVersion python) const {
 }
 
 bool Distribution::allows(PythonVersion python) const {
-  // The patch level is not known, so the first or a late one may do.
-  const std::string release = "3." + std::to_string(python.minor);
-  return version_satisfies(release, requires_python) || version_satisfies(release + ".99", requires_python);
+  // A range of versions starts at a number that it names, or right after one.
+  const std::string series = fmt::format("3.{}.", python.minor);
+  std::vector<int> patches = {0, kLastPatch};
+  for (const std::string_view bound : words(requires_python, "<>=!~,| ")) {
+    if (const auto patch = patch_in(bound)) patches.insert(patches.end(), {*patch, *patch + 1});
+  }
+  return std::ranges::any_of(
+      patches, [&](int patch) { return version_satisfies(series + std::to_string(patch), requires_python); });
 }
 
 std::vector<Distribution> read_distributions(const FileTree& tree, const std::string& site) {

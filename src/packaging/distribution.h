@@ -9,6 +9,9 @@
 
 namespace hostfit {
 
+// No release of Python has come near it.
+constexpr int kLastPatch = 50;
+
 // A Python project, in a wheel or installed.
 struct Distribution {
   std::string name;  // as its metadata spells it
@@ -24,7 +27,7 @@ struct Distribution {
   std::string key() const { return normal_project_name(name); }
   std::string label() const { return version.empty() ? name : name + " " + version; }
   bool has_tag_for(PythonVersion python) const;
-  // By Requires-Python.
+  // By Requires-Python, at some patch level.
   bool allows(PythonVersion python) const;
 };
 

@@ -13,12 +13,14 @@ int64_t minor_of(std::string_view version) {
 
 }  // namespace
 
-// An interpreter's patch level does not show in its tables.
+std::string InstallPlatform::full_python() const {
+  return fmt::format("3.{}.{}", python.minor, python_patch);
+}
+
 MarkerValues InstallPlatform::marker_values() const {
-  const std::string release = fmt::format("3.{}", python.minor);
-  return {{"python_version", release},
-          {"python_full_version", release + ".9"},
-          {"implementation_version", release + ".9"},
+  return {{"python_version", fmt::format("3.{}", python.minor)},
+          {"python_full_version", full_python()},
+          {"implementation_version", full_python()},
           {"implementation_name", "cpython"},
           {"platform_python_implementation", "CPython"},
           {"python_implementation", "CPython"},
@@ -27,6 +29,7 @@ MarkerValues InstallPlatform::marker_values() const {
           {"platform_system", "Linux"},
           {"platform_release", kernel},
           {"platform_version", ""},
+          {"extra", ""},
           {"platform_machine", architecture->name}};
 }
 

@@ -14,7 +14,10 @@ struct InstallPlatform {
   std::string libc_version;
   PythonVersion python;
   std::string kernel;
+  int python_patch = 0;
 
+  // "3.11.2"
+  std::string full_python() const;
   MarkerValues marker_values() const;
   // Of wheels that fit, an installer takes the one with the highest. Nothing when it does not fit.
   std::optional<std::array<int64_t, 6>> preference_for(std::string_view wheel_name) const;

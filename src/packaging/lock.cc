@@ -1,110 +1,77 @@
 #include "packaging/lock.h"
 
-#include <set>
-
-#include "base/bytes.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "packaging/lock_readers.h"
+#include "packaging/url.h"
 
 namespace hostfit {
-namespace {
 
-std::string without_percent_escapes(std::string_view text) {
-  std::string plain;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const auto code = text[at] == '%' && at + 2 < text.size()
-                          ? parse_number("0x" + std::string(text.substr(at + 1, 2)))
-                          : std::nullopt;
-    plain += code ? static_cast<char>(*code) : text[at];
-    if (code) at += 2;
-  }
-  return plain;
+void require_format(const std::string& found, std::string_view highest, std::string_view kind) {
+  if (compare_versions(cut(found, ".").first, highest) > 0)
+    fail("it is {} of format {}, which is newer than this hostfit", kind, found);
 }
 
-bool is_named_like_requirements(std::string_view path) {
-  const std::string name = lower_case(base_name(path));
-  return name.ends_with(".txt") || name.ends_with(".in") ||
-         (name.starts_with("requirements") && name.ends_with(".lock"));
+LockedPackage named_package(TomlView entry) {
+  LockedPackage package{.name = normal_project_name(text_at(entry["name"])),
+                        .version = text_at(entry["version"])};
+  if (!is_project_name(package.name))
+    fail("line {}: a package has no valid name", entry.node()->source().begin.line);
+  return package;
 }
 
-}  // namespace
-
-std::vector<const LockedPackage*> Lock::packages_for(MarkerValues values) const {
-  values["extra"] = values["extras"] = values["dependency_groups"] = "";
-  std::vector<const LockedPackage*> chosen;
-  std::multimap<std::string_view, const LockedPackage*> by_name;
-  std::vector<std::pair<const LockedPackage*, std::string>> pending;
-  for (const LockedPackage& package : packages) {
-    by_name.emplace(package.name, &package);
-    if (is_graph ? package.is_project : marker_holds(package.marker, values))
-      pending.emplace_back(&package, "");
+LockedFile locked_wheel(TomlView entry, const std::string& place, const std::string& folder,
+                        const std::string& name) {
+  if (has_text(place, "${")) fail("{} names a variable", without_secrets(place));
+  LockedFile wheel = wheel_at(place.empty() ? name : place, folder, name);
+  if (place.empty()) wheel.path.clear();
+  Strings hashes = texts_at(entry["hash"]);
+  for (const auto& [algorithm, digest] : entries_at(entry["hashes"]))
+    hashes.push_back(algorithm + ":" + text_at(digest));
+  for (const std::string& text : hashes) {
+    if (const auto hash = parse_hash(text)) add_once(wheel.hashes, *hash);
   }
-  std::set<std::pair<const LockedPackage*, std::string>> seen;
-  while (!pending.empty()) {
-    const auto [package, extra] = pending.back();
-    pending.pop_back();
-    if (!seen.emplace(package, extra).second) continue;
-    if (extra.empty() && !package->is_project) chosen.push_back(package);
-    const auto edges = package->dependencies.find(extra);
-    if (edges == package->dependencies.end()) continue;
-    for (const LockedPackage::Edge& edge : edges->second) {
-      if (!marker_holds(edge.marker, values)) continue;
-      const auto [first, last] = by_name.equal_range(edge.name);
-      const auto found = std::find_if(first, last, [&](const auto& each) {
-        return edge.version.empty() || each.second->version == edge.version;
-      });
-      if (found == last) fail("{} depends on {}, which is not locked", package->name, edge.name);
-      pending.emplace_back(found->second, "");
-      for (const std::string& wanted : edge.extras) pending.emplace_back(found->second, wanted);
-    }
-  }
-  std::ranges::sort(chosen, {}, &LockedPackage::name);
-  return chosen;
-}
-
-std::optional<Lock> read_lock(const std::string& path, const Bytes& bytes, bool is_nameless) {
-  constexpr size_t kLargest = size_t{64} << 20;
-
-  if (bytes.size() > kLargest || bytes.view().starts_with("PK") || bytes.view().starts_with("\177ELF"))
-    return std::nullopt;
-  const std::string text = without_byte_order_mark(bytes.view());
-  if (text.find('\0') != std::string::npos || has_text(lower_case(text), "@explicit")) return std::nullopt;
-  if (has_text(text, "[[package") || has_text(text, "lock-version"))
-    return parse_lock(text, std::string(parent_path(path)));
-  if (is_nameless ? text.empty() || !is_utf8(text) : !is_named_like_requirements(path)) return std::nullopt;
-  return parse_requirements(text, path);
-}
-
-LockedWheel wheel_at(std::string_view place, const std::string& folder) {
-  const bool is_url = has_text(place, "://");
-  const auto [address, fragment] = is_url ? cut(place, "#") : std::pair(place, std::string_view());
-  LockedWheel wheel{.sha256 = lower_case(cut(cut(fragment, "sha256=").second, "&").first)};
-  if (address.starts_with("http://") || address.starts_with("https://")) {
-    wheel.url = address;
-  } else if (address.starts_with("file://")) {
-    wheel.path = without_percent_escapes(cut(address, "://").second);
-  } else if (!is_url) {
-    wheel.path = place.starts_with('/') ? std::string(place) : join_path(folder, place);
-  }
-  wheel.name = wheel.url.empty() ? std::string(base_name(wheel.path))
-                                 : without_percent_escapes(base_name(cut(address, "?").first));
-  const auto is_plain = [](char c) { return in_word(c) || has_text("-.+!", {&c, 1}); };
-  const auto is_space = [](char c) { return static_cast<unsigned char>(c) <= ' '; };
-  if (!wheel.name.ends_with(".whl") || !in_word(wheel.name[0]) ||
-      !std::ranges::all_of(wheel.name, is_plain) || std::ranges::any_of(wheel.url, is_space))
-    fail("{} does not name a wheel that can be fetched", without_passwords(place));
+  if (!hashes.empty() && wheel.hashes.empty())
+    fail("{} has only a {} hash, which hostfit cannot check", wheel.name, cut(hashes[0], ":").first);
+  wheel.size = entry["size"].value_or(uint64_t{0});
   return wheel;
 }
 
-std::string without_passwords(std::string_view text) {
-  std::string clean;
-  for (size_t at = 0; (at = text.find("://")) != std::string_view::npos;) {
-    clean += text.substr(0, at + 3);
-    text.remove_prefix(at + 3);
-    text.remove_prefix(text.substr(0, text.find_first_of("/ \t\n")).rfind('@') + 1);
+void add_listed_files(LockedPackage& package, TomlView files, const std::string& place,
+                      const std::string& folder) {
+  package.is_direct = !place.empty();
+  for (const TomlView file : items_at(files)) {
+    const std::string own_place = file["url"] ? text_at(file["url"]) : place;
+    const std::string name = text_at(file["file"]);
+    if (names_wheel(name.empty() ? own_place : name)) {
+      package.wheels.push_back(locked_wheel(file, own_place, folder, name));
+    } else {
+      package.has_source = true;
+    }
   }
-  return clean += text;
+  if (package.wheels.empty() && names_wheel(place)) package.wheels.push_back(wheel_at(place, folder));
+  package.has_source |= package.wheels.empty();
+}
+
+Strings normal_names(const Strings& names) {
+  Strings normal(names.size());
+  std::ranges::transform(names, normal.begin(), normal_project_name);
+  return normal;
+}
+
+std::optional<Lock> read_lock(std::string_view text, const std::string& folder, const std::string& member) {
+  if (trim(text).starts_with('{'))
+    return has_text(text, "\"pipfile-spec\"") ? std::optional(read_pipfile_lock(text, folder)) : std::nullopt;
+  // Only a file that has such a line is held to be TOML.
+  if (!has_line_starting(text, {"[[package", "lock-version", "lock_version", "requires-python"}))
+    return std::nullopt;
+  const toml::table table = parse_toml(text);
+  const TomlView top = view_of(table);
+  if (top["lock-version"]) return read_standard_lock(top, folder);
+  if (top["metadata"]["lock-version"]) return read_poetry_lock(top, folder);
+  if (top["metadata"]["lock_version"]) return read_pdm_lock(top, folder);
+  if (top["version"].is_integer() && top["requires-python"]) return read_uv_lock(top, folder, member);
+  return std::nullopt;
 }
 
 }  // namespace hostfit

@@ -1,67 +1,37 @@
-// Lock files and requirements files: what they say to install, before any platform is known.
+// Lock files: what they say to install, before any platform is known.
 #pragma once
 
-#include "base/bytes.h"
-#include "packaging/requirement.h"
+#include <functional>
+
+#include "packaging/locked_package.h"
+#include "packaging/requirements_file.h"
 
 namespace hostfit {
 
-struct LockedWheel {
-  std::string name;  // of the file
-  std::string url;   // may hold a password. Without this or a path, the index is asked
-  std::string path;  // on this machine
-  std::string sha256;
-  uint64_t size = 0;  // zero when it is not known
-};
-
-struct LockedPackage {
-  struct Edge {
-    std::string name;
-    std::string version;  // empty when the name is locked once
-    std::string marker;
-    Strings extras;
-  };
-
-  std::string name;     // normalised
-  std::string version;  // or the specifier of one that was not resolved
-  std::string marker;
-  std::string index;
-  std::vector<LockedWheel> wheels;
-  bool has_source = false;
-  std::string complaint;  // of a resolver that found no wheel
-  // uv.lock is a graph, which starts at the project. The project itself is not installed.
-  bool is_project = false;
-  std::map<std::string, std::vector<Edge>> dependencies;  // by extra; "" for those always needed
-};
-
-// A line of a requirements file.
-struct LooseRequirement : Requirement {
-  Strings hashes;  // SHA-256
+// The optional parts of a project, by their normalised names.
+struct OptionalParts {
+  Strings extras;
+  Strings groups;
 };
 
 struct Lock {
+  std::string tool;  // whose rules it follows: "uv", "Poetry", "PDM", "Pipenv"; empty for pylock.toml
   std::string requires_python;
-  std::vector<LockedPackage> packages;
-  bool is_graph = false;
-  // These still have to be resolved.
-  std::vector<LooseRequirement> requirements;
-  std::vector<Requirement> constraints;
-  Strings index_options;  // whole lines, which may hold a password
-
-  // Those that an installer takes there: without the project's extras and development groups.
-  std::vector<const LockedPackage*> packages_for(MarkerValues values) const;
+  Strings environments;  // markers, of which one must hold
+  OptionalParts offered;
+  Strings default_groups;
+  // Those that its installer takes there. Throws Error for parts that do not go together.
+  std::function<std::vector<LockedPackage>(const MarkerValues&, const OptionalParts&)> packages_for;
+  // Of a lock that names no files, and so still needs an installer to choose them.
+  std::function<std::vector<RequirementSet>(const OptionalParts&)> requirements_for;
+  // An older format does not say what is needed where. It only pins what the project's requirements bring.
+  bool only_pins = false;
 };
 
-// Nothing for a file that is neither a lock nor requirements. Throws Error for a damaged one.
-std::optional<Lock> read_lock(const std::string& path, const Bytes& bytes, bool is_nameless = false);
-// pylock.toml, uv.lock or poetry.lock; nothing for other TOML. Relative paths start at `folder`.
-std::optional<Lock> parse_lock(std::string_view text, const std::string& folder);
-// Follows -r and -c.
-Lock parse_requirements(std::string_view text, const std::string& path);
-
-// A wheel at a URL or a path. Throws Error for a name or URL that could mean more than that to a fetcher.
-LockedWheel wheel_at(std::string_view place, const std::string& folder);
-// Takes the user and password out of each URL in the text.
-std::string without_passwords(std::string_view text);
+// pylock.toml, uv.lock, poetry.lock, pdm.lock or Pipfile.lock, by its content; nothing for other text.
+// Relative paths start at `folder`. `member` is the folder of the workspace's project that is installed, if
+// that is not the root. Throws Error for a damaged one.
+std::optional<Lock> read_lock(std::string_view text, const std::string& folder,
+                              const std::string& member = "");
 
 }  // namespace hostfit

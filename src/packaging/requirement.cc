@@ -1,6 +1,7 @@
 #include "packaging/requirement.h"
 
 #include "base/error.h"
+#include "packaging/install_platform.h"
 
 namespace hostfit {
 namespace {
@@ -46,43 +47,74 @@ class MarkerParser {
 
   bool comparison() {
     if (take("(")) {
+      constexpr int kDeepest = 200;
+      if (++depth_ > kDeepest) fail("brackets are nested too deep");
       const bool holds = any_of();
       if (!take(")")) fail("unclosed bracket");
+      --depth_;
       return holds;
     }
-    const bool about_extra = trim(rest_).starts_with("extra");
-    std::string left = value();
+    const Operand left = operand();
     const bool negated = take("not");
-    if (take("in")) return has_text(value(), left) != negated;
-    const std::string_view sign = take_run(kComparisonCharacters);
-    if (trim(rest_).starts_with("extra")) left = normal_project_name(left);
-    const std::string right = about_extra ? normal_project_name(value()) : value();
-    if (sign.empty()) fail("a comparison is expected");
-    if (!left.empty() && is_digit(left[0]) && parse_project_version(trim(right, ".*")))
-      return version_satisfies(left, std::string(sign) + right);
-    return sign == "!=" ? left != right : has_text(sign, "=") && left == right;
+    const std::string_view sign = take("in") ? "in" : take_run(kComparisonCharacters);
+    const Operand right = operand();
+    if (sign.empty() || sign == "=") fail("a comparison is expected");
+    if (left.is_set || right.is_set) {
+      const std::string name = normal_project_name(left.is_set ? right.text : left.text);
+      const std::string_view set = left.is_set ? left.text : right.text;
+      return (name.empty() ? set.empty() : contains(words(set), name)) != (negated || sign == "!=");
+    }
+    if (sign == "in") return has_text(right.text, left.text) != negated;
+    if (!left.text.empty() && is_digit(left.text[0]) && parse_project_version(trim(right.text, ".*")))
+      return version_satisfies(left.text, std::string(sign).append(right.text));
+    return sign == "!=" ? left.text != right.text : has_text(sign, "=") && left.text == right.text;
   }
 
-  std::string value() {
+  struct Operand {
+    std::string_view text;
+    bool is_set = false;
+  };
+
+  Operand operand() {
     for (const std::string_view quote : {"\"", "'"}) {
       if (!take(quote)) continue;
       const auto [text, after] = cut(rest_, quote);
       rest_ = after;
-      return std::string(text);
+      return {text};
     }
-    const auto found = values_.find(replace_all(take_run("abcdefghijklmnopqrstuvwxyz_."), ".", "_"));
+    const std::string name = replace_all(take_run("abcdefghijklmnopqrstuvwxyz_."), ".", "_");
+    const auto found = values_.find(name);
     if (found == values_.end()) fail("unknown marker variable");
-    return found->second;
+    return {found->second, name.starts_with("extra") || name == "dependency_groups"};
   }
 
   std::string_view rest_;
   const MarkerValues& values_;
+  int depth_ = 0;
 };
+
+// Nothing for one that cannot be parsed.
+std::optional<bool> value_of_marker(std::string_view marker, const MarkerValues& values) {
+  try {
+    return marker.empty() || MarkerParser(marker, values).whole();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
 
 }  // namespace
 
 std::string normal_project_name(std::string_view name) {
   return lower_case(join(words(trim(name), "-_."), "-"));
+}
+
+bool is_project_name(std::string_view name) {
+  return !name.empty() && std::ranges::all_of(name, [](char c) { return in_word(c) || c == '-'; });
+}
+
+std::string Requirement::text() const {
+  return name + (extras.empty() ? "" : "[" + join(extras, ",") + "]") +
+         (url.empty() ? specifier : " @ " + url);
 }
 
 Requirement parse_requirement(std::string_view text) {
@@ -105,13 +137,12 @@ Requirement parse_requirement(std::string_view text) {
 }
 
 bool marker_holds(std::string_view marker, const MarkerValues& values) {
-  // The bound also limits how deep the parser recurses.
-  constexpr size_t kLongest = 4096;
-  try {
-    return marker.empty() || marker.size() > kLongest || MarkerParser(marker, values).whole();
-  } catch (const Error&) {
-    return true;
-  }
+  return value_of_marker(marker, values).value_or(true);
+}
+
+bool is_marker(std::string_view marker) {
+  static const MarkerValues any = InstallPlatform{find_architecture("x86_64")}.marker_values();
+  return value_of_marker(marker, any).has_value();
 }
 
 }  // namespace hostfit

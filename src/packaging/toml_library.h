@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-// The parser is compiled once, in lock_files.cc.
+// The parser is compiled once, in toml_parser.cc.
 #define TOML_HEADER_ONLY 0
 
 // clang-format off

@@ -114,11 +114,14 @@ std::optional<ProjectVersion> parse_project_version(std::string_view text) {
 }
 
 bool version_satisfies(std::string_view version, std::string_view specifier) {
-  return std::ranges::all_of(words(specifier, ","), [&](std::string_view clause) {
+  const auto holds = [&](std::string_view clause) {
     clause = trim(clause);
     const std::string_view sign = clause.substr(0, clause.find_first_not_of("<>=!~"));
     return clause_holds(version, sign, trim(clause.substr(sign.size())));
-  });
+  };
+  return specifier.empty() || std::ranges::any_of(words(specifier, "|"), [&](std::string_view alternative) {
+           return std::ranges::all_of(words(alternative, ","), holds);
+         });
 }
 
 }  // namespace hostfit

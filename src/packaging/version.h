@@ -27,7 +27,7 @@ struct ProjectVersion {
 std::optional<ProjectVersion> parse_project_version(std::string_view text);
 
 // Pre-releases count, as for a version that is installed. What is no version is compared by its leading
-// numbers.
+// numbers. Beyond PEP 440, || parts alternatives.
 bool version_satisfies(std::string_view version, std::string_view specifier);
 
 }  // namespace hostfit

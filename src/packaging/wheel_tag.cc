@@ -16,9 +16,7 @@ bool WheelTag::fits(PythonVersion version) const {
   if (!named || (platform == "any" && abi != "none")) return false;
   if (abi == "abi3" || abi == "abi3t")
     return version.minor >= named->minor && version.free_threaded == (abi == "abi3t");
-  const char* flags = version.free_threaded ? "t" : version.minor < 8 ? "m" : "";
-  return version.minor == named->minor &&
-         (abi == "none" || abi == fmt::format("cp3{}{}", version.minor, flags));
+  return version.minor == named->minor && (abi == "none" || abi == version.abi_tag());
 }
 
 bool WheelTag::fits(const Architecture& architecture, Libc libc, std::string_view libc_version) const {

@@ -116,14 +116,14 @@ class Planner {
         steps.push_back({StepKind::kPin,
                          fmt::format("pin {} in the requirements, or install it", pin),
                          {pin},
-                         "pip install " + shell_word(pin),
+                         pip_install(project, pin),
                          true});
       } else {
         steps.push_back({StepKind::kPin,
                          fmt::format("use {} in place of {}", pin, replaced->second),
                          {pin},
-                         fmt::format("pip uninstall -y {} && pip install {}", shell_word(replaced->second),
-                                     shell_word(pin)),
+                         fmt::format("pip uninstall -y {} && {}", shell_word(replaced->second),
+                                     pip_install(project, pin)),
                          true});
       }
     }
@@ -133,6 +133,18 @@ class Planner {
   }
 
  private:
+  // From the index where it was found, since the user's own may have a stranger's package of that name.
+  std::string pip_install(const std::string& project, const std::string& pin) const {
+    for (const Assessment& result : results_) {
+      const auto index = result.indexes.find(project);
+      if (index == result.indexes.end()) continue;
+      const char* option = index->second.starts_with('/') ? "--no-index --find-links" : "--index-url";
+      return fmt::format("pip install --no-deps {} {} {}", option, shell_word(index->second),
+                         shell_word(pin));
+    }
+    return "pip install " + shell_word(pin);
+  }
+
   // Keeps the changes if they end the problem.
   bool adopt(const PlannedChanges& changes, const Problem& problem) {
     auto results = trial_(changes);

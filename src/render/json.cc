@@ -80,6 +80,19 @@ void to_json(Json& json, const PackageVerdict& package) {
           {"version", package.version},
           {"verdict", name_of(package.verdict)},
           {"rule", or_null(package.rule)}};
+  if (!package.file.empty()) json["file"] = package.file;
+}
+
+void to_json(Json& json, const InstallSummary& install) {
+  json = {{"installer", or_null(install.installer)},
+          {"files", install.files},
+          {"modules", install.modules},
+          {"extras", install.extras},
+          {"groups", install.groups},
+          {"left_out",
+           {{"files", install.left_out_files},
+            {"extras", install.left_out_extras},
+            {"groups", install.left_out_groups}}}};
 }
 
 void to_json(Json& json, const Result& result) {
@@ -94,6 +107,7 @@ void to_json(Json& json, const Result& result) {
           {"assumptions", result.assumptions},
           {"findings", result.findings}};
   if (!result.target.name.empty()) json["packages"] = result.packages;
+  if (result.install) json["install"] = *result.install;
   if (!result.tree.empty()) json["tree"] = result.tree;
   if (result.tags) json["tags"] = *result.tags;
 }

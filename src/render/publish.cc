@@ -19,7 +19,8 @@ class Publisher {
                   .files_loaded = assessment_.files_loaded,
                   .assumptions = assessment_.assumptions,
                   .cpu_coverage = assessment_.cpu_coverage,
-                  .packages = assessment_.packages};
+                  .packages = assessment_.packages,
+                  .install = assessment_.install};
     for (const bool is_met_first : {true, false}) {
       for (const Diagnostic& diagnostic : assessment_.diagnostics) {
         if (diagnostic.is_met_first == is_met_first) result.findings.push_back(finding(diagnostic));

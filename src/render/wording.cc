@@ -122,6 +122,27 @@ void add_tag_lines(const TagAudit& tags, bool verbose, Strings& lines) {
   }
 }
 
+void add_install_lines(const InstallSummary& install, bool verbose, Strings& lines) {
+  const auto add = [&](Strings& parts, std::string_view noun, const Strings& names,
+                       std::string_view flag = "") {
+    if (names.empty()) return;
+    const std::string start =
+        noun.empty() ? "" : fmt::format("the {}{} ", noun, names.size() == 1 ? "" : "s");
+    parts.push_back(fmt::format("{}{}{}", start, list_in_words(names, verbose ? names.size() : 6), flag));
+  };
+  Strings taken, left;
+  add(taken, "", install.files,
+      install.installer.empty() ? "" : fmt::format(", as {} would", install.installer));
+  add(taken, "extra", install.extras);
+  add(taken, "group", install.groups);
+  add(taken, "own module", install.modules);
+  add(left, "", install.left_out_files);
+  add(left, "extra", install.left_out_extras, " (--extra)");
+  add(left, "group", install.left_out_groups, " (--group)");
+  lines.push_back("takes " + join(taken, "; "));
+  if (!left.empty()) lines.push_back("leaves out " + join(left, "; "));
+}
+
 }  // namespace
 
 std::string_view mark_of(Verdict verdict) {
@@ -160,6 +181,7 @@ Strings context_lines(const Result& result, bool verbose) {
   if (counts && result.verdict == Verdict::kLoads && result.files_loaded == 0)
     lines.emplace_back("no native file was loaded, so this pass covers none");
   if (result.tags) add_tag_lines(*result.tags, verbose, lines);
+  if (result.install) add_install_lines(*result.install, verbose, lines);
   for (const std::string& assumption : result.assumptions) lines.push_back("assumes " + assumption);
   if (const std::string gaps = describe_gaps(result.cpu_coverage); verbose && !gaps.empty())
     lines.push_back("in the code that it runs: " + gaps);

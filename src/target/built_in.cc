@@ -97,15 +97,15 @@ std::optional<SlimImage> slim_image_called(std::string_view typed) {
   for (const Table::Row& row : table) {
     if (row["image"] == (python ? "python" : "debian") &&
         releases[0] == "debian:" + std::string(row["release"]))
-      return SlimImage{releases[0], python ? python->text() : "", row["libraries"]};
+      return SlimImage{releases[0], python ? std::string(cut(image, ":").second) : "", row["libraries"]};
   }
   return std::nullopt;
 }
 
 Target slim_target(const SlimImage& image, const Release& release) {
   Target target = built_in_target(release);
-  const std::string own =
-      image.python.empty() ? "" : fmt::format(" libpython3.so libpython{}.so.1.0", image.python);
+  const auto python = python_version_after("3.", image.python);
+  const std::string own = python ? fmt::format(" libpython3.so libpython{}.so.1.0", python->text()) : "";
   target.files = std::make_shared<BuiltInTree>(release, std::string(image.libraries) + own);
   target.python = image.python;
   target.lists_all_libraries = true;

@@ -62,6 +62,21 @@ std::optional<Interpreter> probe_interpreter(const FileSystem& files, const std:
   return version ? std::optional(Interpreter{*version, path}) : std::nullopt;
 }
 
+std::optional<int> patch_level(const FileSystem& files, const Interpreter& interpreter) {
+  const FactsPointer program = interpreter.is_assumed() ? nullptr : files.object(interpreter.path);
+  if (!program) return std::nullopt;
+  const std::string prefix(parent_path(parent_path(files.resolve(interpreter.path).path)));
+  for (const Dependency& dependency : program->dependencies) {
+    if (!base_name(dependency.name).starts_with("libpython3.")) continue;
+    for (const char* folder : {"lib", "lib64"}) {
+      if (const FactsPointer library =
+              files.object(join_path(join_path(prefix, folder), base_name(dependency.name))))
+        return patch_in(library->runtime.library_version);
+    }
+  }
+  return patch_in(program->runtime.library_version);
+}
+
 Strings interpreter_paths(const Target& target, const FileSystem& files) {
   Strings paths;
   Strings real_folders;

@@ -17,8 +17,21 @@ struct Interpreter {
   bool is_assumed() const { return path.empty(); }
 };
 
+struct PythonChoice {
+  Interpreter interpreter;
+  // Set when the target has Pythons and an installer would accept the wheels on none of them. The interpreter
+  // is then an assumed one that fits, so that the other faults show too.
+  std::vector<PythonVersion> unfit;
+  std::string assumption;
+  bool is_open = false;  // nobody asked for it: it is what a built-in distribution comes with
+  int patch = 0;
+  bool is_patch_known = false;  // or else it is the likeliest that fits
+};
+
 // Nothing unless the path leads to a CPython 3 executable.
 std::optional<Interpreter> probe_interpreter(const FileSystem& files, const std::string& path);
+// As its file or its libpython has it.
+std::optional<int> patch_level(const FileSystem& files, const Interpreter& interpreter);
 
 // The paths that are named like an interpreter, the likeliest to be used first: the active environment's,
 // those on PATH, then the usual places. It looks only at names: an interpreter is megabytes to read.

@@ -189,8 +189,6 @@ void fuzz_python(std::string_view bytes) { python::outcome_of(std::string(bytes)
 void fuzz_policy(std::string_view bytes) {
   attempt([&] { read_policy(save("hostfit.toml", bytes)); });
   attempt([&] { needs_in_json(bytes); });
-  attempt([&] { parse_lock(bytes, "/absent").value_or(Lock()).packages_for({}); });
-  attempt([&] { parse_requirements(replace_all(bytes, "/", "_"), "/absent/requirements.txt"); });
   const Requirement requirement = parse_requirement(bytes);
   version_satisfies(requirement.name, requirement.specifier);
   marker_holds(requirement.marker, {{"python_version", "3.11"}, {"extra", ""}});

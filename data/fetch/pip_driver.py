@@ -1,0 +1,306 @@
+"""Asks pip what it would install on another platform, or has it download files. Nothing is built.
+
+hostfit starts this with `python -I -S`, so no .pth file runs. The job is JSON on descriptor 4, and the
+answer is JSON on standard output. pip's own words go to standard error. It must run on Python 3.6.
+
+pip has no such interface: by itself it evaluates markers for this machine, and either builds a source to
+learn its metadata or takes an older wheel in silence. So a few of its functions are replaced here.
+"""
+
+import glob
+import hashlib
+import importlib
+import json
+import os
+import re
+import shutil
+import site
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Callable, Dict, List, NoReturn
+
+NO_PIP = 90
+# Of pip.conf, as data/fetch/variables.tsv has it for variables.
+SETTINGS = """index-url extra-index-url no-index find-links pre prefer-binary no-binary only-binary
+uploaded-prior-to trusted-host cert client-cert proxy timeout default-timeout retries keyring-provider""".split()
+PLACES = ("index-url", "extra-index-url", "no-index", "find-links")
+
+with open("/dev/fd/4", encoding="utf-8") as job_file:
+    job = json.load(job_file)
+output, sys.stdout = sys.stdout, sys.stderr
+answer: Dict[str, Any] = {"packages": [], "sources": {}, "own_indexes": []}
+# By project: each file that an index listed.
+links: Dict[str, List[Any]] = {}
+
+
+def inner(name: str) -> Any:
+    return importlib.import_module("pip._internal." + name)
+
+
+def replaces(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """The new function gets the old one as its first argument."""
+    old = getattr(owner, name)
+    return lambda new: setattr(owner, name, lambda *args, **keywords: new(old, *args, **keywords))
+
+
+def normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def finish(status: int, words: str = "") -> NoReturn:
+    """At once, since pip would report an exit from within it as a crash."""
+    print(words, answer.get("trouble", ""), file=sys.stderr, flush=True)
+    print(json.dumps(answer), file=output, flush=True)
+    os._exit(status)
+
+
+def find_pip() -> None:
+    prefix = os.path.dirname(os.path.dirname(sys.executable))
+    is_venv = os.path.exists(os.path.join(prefix, "pyvenv.cfg"))
+    if is_venv:
+        sys.prefix = prefix
+    own = site.getsitepackages([sys.prefix])
+    bundled = glob.glob(os.path.join(sysconfig.get_path("stdlib"), "ensurepip/_bundled/pip-*.whl"))
+    for folder in ([] if is_venv else [site.getusersitepackages()]) + own + bundled:
+        if not any((os.path.realpath(folder) + "/").startswith(each + "/") for each in job["untrusted"]):
+            sys.path.append(folder)
+    if job["pip"]:
+        sys.path.insert(0, job["pip"])
+    try:
+        inner("resolution.resolvelib.resolver")
+        version = importlib.import_module("pip").__version__
+    except ImportError:
+        sys.exit(NO_PIP)
+    if [int(part) for part in re.findall(r"\d+", version)[:2]] < [20, 3]:
+        sys.exit(NO_PIP)
+
+
+def confine() -> None:
+    @replaces(subprocess.Popen, "__init__")
+    def start_only_keyring(old: Any, process: Any, args: Any, *rest: Any, **keywords: Any) -> None:
+        if os.path.basename(args[0]) != "keyring":
+            raise PermissionError("hostfit lets pip start no program")
+        old(process, args, *rest, **keywords)
+
+    # It would ask other programs about this machine.
+    inner("network.session").user_agent = lambda: "pip/" + importlib.import_module("pip").__version__
+
+    @replaces(inner("cli.parser").ConfigOptionParser, "_get_ordered_configuration_items")
+    def only_index_settings(old: Any, parser: Any) -> Any:
+        if os.environ.get("SSL_CERT_FILE"):
+            yield "cert", os.environ["SSL_CERT_FILE"]
+        for key, value in old(parser):
+            if key in SETTINGS and (job["uses_own_indexes"] or key not in PLACES):
+                yield key, value
+
+    @replaces(inner("network.session").PipSession, "send")
+    def note_trouble(old: Any, session: Any, request: Any, **keywords: Any) -> Any:
+        if request.url.startswith("file:"):
+            return old(session, request, **keywords)
+        if job["offline"]:
+            finish(1, "--offline: " + request.url + " cannot be fetched")
+        # pip goes on without an index that does not answer, and then says that it found no release.
+        try:
+            response = old(session, request, **keywords)
+        except Exception as error:
+            answer["trouble"] = "{} does not answer: {}".format(request.url, error)
+            raise
+        if response.status_code >= 400 and response.status_code != 404:
+            answer["trouble"] = "{} answers {} {}".format(request.url, response.status_code, response.reason)
+        return response
+
+    collectors = inner("index.collector").LinkCollector
+
+    @replaces(collectors, "fetch_response" if hasattr(collectors, "fetch_response") else "fetch_page")
+    def only_local_when_offline(old: Any, collector: Any, location: Any, **keywords: Any) -> Any:
+        return None if job["offline"] and not location.is_file else old(collector, location, **keywords)
+
+    @replaces(inner("index.package_finder").LinkEvaluator, "evaluate_link")
+    def note_link(old: Any, evaluator: Any, link: Any) -> Any:
+        project = normal(evaluator.project_name)
+        if normal(link.filename).startswith(project + "-"):
+            links.setdefault(project, []).append(link)
+        return old(evaluator, link)
+
+
+def take_platform() -> List[str]:
+    """Gives the options that name the target's tags."""
+    markers = importlib.import_module("pip._vendor.packaging.markers")
+    setattr(markers, "default_environment", lambda: dict(job["markers"]))  # noqa: B010
+    inner("cli.cmdoptions").check_dist_restriction = lambda *args, **keywords: None
+    # Releases of pip differ on whether a plain linux_* wheel goes before a manylinux one, or after.
+    own = next(importlib.import_module("pip._vendor.packaging.tags").sys_tags()).platform
+    tags = sorted(job["platforms"], key=lambda tag: tag.startswith("linux_") != own.startswith("linux_"))
+    version = job["markers"]["python_full_version"]
+    return ["--implementation=cp", "--python-version=" + version, "--abi=" + job["abi"]] + [
+        "--platform=" + tag for tag in tags
+    ]
+
+
+def stand_in_for_source(requirement: Any) -> None:
+    """Puts an empty wheel in its place. What the source needs stays unknown."""
+    name = normal(requirement.name)
+    version = requirement.link.splitext()[0][len(name) + 1 :].replace("-", "_")
+    stem = "{}-{}".format(name.replace("-", "_"), version)
+    path = os.path.abspath(stem + "-py3-none-any.whl")
+    with zipfile.ZipFile(path, "w") as wheel:
+        metadata = "Metadata-Version: 2.1\nName: {}\nVersion: {}\n".format(name, version)
+        wheel.writestr(stem + ".dist-info/METADATA", metadata)
+        wheel.writestr(stem + ".dist-info/WHEEL", "Wheel-Version: 1.0\n")
+    if requirement.hash_options:
+        with open(path, "rb") as file:
+            requirement.hash_options = {"sha256": [hashlib.sha256(file.read()).hexdigest()]}
+    requirement.link = inner("models.link").Link(inner("utils.urls").path_to_url(path))
+
+
+def index_of(link: Any) -> str:
+    """The page that listed it: a project's page of an index, a page of links, or nothing for a folder."""
+    return str(getattr(link.comes_from, "url", link.comes_from) or "")
+
+
+def describe_failure(error: Any) -> None:
+    kinds = {type(each).__name__ for each in getattr(error, "errors", [error])}
+    causes = getattr(error.__cause__, "causes", [])
+    if kinds <= {"HashMissing", "HashUnpinned", "VcsHashUnsupported", "DirectoryUrlHashUnsupported"}:
+        answer["failure"] = "refused"
+    elif kinds == {"UnsupportedPythonVersion"}:
+        cause = next(
+            each for each in causes if type(each.requirement).__name__ == "RequiresPythonRequirement"
+        )
+        answer.update(failure="python", project=cause.parent.name, version=str(cause.parent.version))
+        answer["requires_python"] = str(cause.requirement.specifier)
+    elif kinds == {"DistributionNotFound"}:
+        answer["failure"] = "none" if str(error).startswith("No matching") else "conflict"
+        lines = [each.requirement.get_candidate_lookup()[1] for each in causes]
+        if all(lines) and len({normal(line.name) for line in lines}) == 1:
+            answer["project"] = normal(lines[0].name)
+            answer["specifiers"] = [str(line.specifier) for line in lines]
+            listed = links.get(answer["project"], [])
+            answer["files"] = [[link.filename, link.requires_python or ""] for link in listed]
+
+
+def resolve() -> None:
+    left_out = set(job["left_out"])
+    stand_ins = set()
+
+    @replaces(inner("req.req_install").InstallRequirement, "match_markers")
+    def leave_out(old: Any, requirement: Any, *rest: Any, **keywords: Any) -> bool:
+        name = normal(requirement.name or "")
+        if name in left_out or not old(requirement, *rest, **keywords):
+            return False
+        if requirement.link and not requirement.link.is_wheel:
+            answer["sources"][name] = ""
+            left_out.add(name)
+        return name not in left_out
+
+    # The file that pip reads is hostfit's, and its lines are not the user's.
+    @replaces(inner("req.req_install").InstallRequirement, "__init__")
+    def name_no_line(old: Any, requirement: Any, *rest: Any, **keywords: Any) -> None:
+        old(requirement, *rest, **keywords)
+        if isinstance(requirement.comes_from, str) and "/dev/fd/" in requirement.comes_from:
+            requirement.comes_from = "the requirements"
+
+    def keep(requirement: Any) -> str:
+        """Where the wheel lies once pip has gone."""
+        link = requirement.link
+        if link.is_file:
+            return str(link.file_path)
+        kept = os.path.join(job["folder"], link.filename)
+        if not os.path.exists(kept) and requirement.local_file_path:
+            shutil.move(requirement.local_file_path, kept)
+            os.symlink(kept, requirement.local_file_path)
+        return os.path.realpath(kept)
+
+    @replaces(inner("operations.prepare").RequirementPreparer, "prepare_linked_requirement")
+    def prepare_only_wheels(old: Any, preparer: Any, requirement: Any, *rest: Any, **keywords: Any) -> Any:
+        if not requirement.link.is_wheel:
+            stand_in_for_source(requirement)
+            stand_ins.add(requirement.link.url)
+        link = requirement.link
+        # pip looks in that folder first, and checks the hash of what it finds.
+        given = [link.hash] if link.hash_name == "sha256" else requirement.hash_options.get("sha256", [])
+        for digest in [] if link.is_file else given:
+            cached, here = (
+                os.path.join(job["cache"], digest, link.filename),
+                os.path.join(job["folder"], link.filename),
+            )
+            if re.fullmatch("[0-9a-f]+", digest) and os.path.exists(cached) and not os.path.lexists(here):
+                os.symlink(cached, here)
+        prepared = old(preparer, requirement, *rest, **keywords)
+        keep(requirement)
+        return prepared
+
+    @replaces(inner("resolution.resolvelib.resolver").Resolver, "resolve")
+    def report(old: Any, resolver: Any, *rest: Any, **keywords: Any) -> None:
+        try:
+            chosen = list(old(resolver, *rest, **keywords).requirements.values())
+            resolver.factory.preparer.prepare_linked_requirements_more(chosen)
+        except inner("exceptions").PipError as error:
+            describe_failure(error)
+            raise
+        for requirement in chosen:
+            name, link = normal(requirement.name), requirement.link
+            if link.url not in stand_ins:
+                listed = [each.filename for each in links.get(name, []) if index_of(each) == index_of(link)]
+                answer["packages"].append(
+                    {"path": keep(requirement), "page": index_of(link), "listed": listed}
+                )
+            else:
+                answer["sources"][name] = link.filename.split("-")[1]
+        finish(0)
+
+    options = ["--dest", job["folder"], "-r", "/dev/fd/5", "-c", "/dev/fd/6"] + take_platform()
+    finish(inner("commands").create_command("download").main(job["options"] + options))
+
+
+def download() -> None:
+    def url_of(session: Any, wanted: Dict[str, Any]) -> str:
+        if wanted["url"]:
+            return str(wanted["url"])
+        options = (
+            inner("commands").create_command("download").parse_args(job["options"] + wanted["options"])[0]
+        )
+        command._build_package_finder(options, session).find_all_candidates(wanted["project"])
+        for link in links.get(wanted["project"], []):
+            if link.filename == wanted["name"]:
+                return str(link.url_without_fragment)
+        raise LookupError("its index does not list it")
+
+    def fetch(session: Any, wanted: Dict[str, Any]) -> str:
+        """Gives what went wrong."""
+        try:
+            response = session.get(
+                url_of(session, wanted), stream=True, headers={"Accept-Encoding": "identity"}
+            )
+            response.raise_for_status()
+            with open(os.path.join(job["folder"], wanted["name"]), "wb") as file:
+                shutil.copyfileobj(response.raw, file, 1 << 20)
+        except Exception as error:
+            return "{}: {}".format(wanted["name"], error)
+        return ""
+
+    def fetch_all(options: Any, args: Any) -> None:
+        session = command.get_default_session(options)
+        with ThreadPoolExecutor(6) as pool:
+            errors = [each for each in pool.map(lambda wanted: fetch(session, wanted), job["files"]) if each]
+        finish(len(errors[:1]), "".join(errors[:1]))
+
+    command = inner("commands").create_command("download")
+    command.run = fetch_all
+    finish(command.main(job["options"]))
+
+
+def main() -> None:
+    find_pip()
+    confine()
+    uses_own, job["uses_own_indexes"] = job["uses_own_indexes"], True
+    own = inner("commands").create_command("download").parser.get_default_values()
+    job["uses_own_indexes"] = uses_own
+    answer["own_indexes"] = [own.index_url] + own.extra_index_urls
+    download() if "files" in job else resolve()
+
+
+main()

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+
+#include "model/diagnostic.h"
+#include "target/python_probe.h"
+
+namespace hostfit {
+
+// What an installer did on the way to an artifact's inputs, and what it could not do. All empty where the
+// inputs were given as they are.
+struct Installation {
+  Strings given;  // the paths that reports name in place of the files fetched
+  InstallSummary summary;
+  std::optional<PythonChoice> python;  // for which the wheels were chosen
+  Strings assumptions;
+  Diagnostics diagnostics;
+  bool is_refused = false;  // so that nothing is loaded
+
+  Strings locked;                       // the projects whose wheels it took
+  std::vector<PackageVerdict> lacking;  // those that have none
+  Strings optional;                     // of the extras and groups left out, which a stray script may import
+  Strings uninstalled;                  // projects of an environment that are taken to be gone
+  std::map<std::string, std::string> indexes;  // of pinned projects, where that is not the user's own
+};
+
+}  // namespace hostfit

@@ -1,0 +1,363 @@
+#include "install/installer.h"
+
+#include <filesystem>
+
+#include "artifact/read_inputs.h"
+#include "artifact/readers.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "deploy/python_choice.h"
+#include "install/other_release.h"
+#include "install/project_files.h"
+#include "packaging/url.h"
+#include "target/loader_probe.h"
+
+namespace hostfit {
+namespace {
+
+const LockedFile* preferred_wheel(const LockedPackage& package, const InstallPlatform& platform) {
+  const auto preference = [&](const LockedFile& wheel) { return platform.preference_for(wheel.name); };
+  const auto best = std::ranges::max_element(package.wheels, {}, preference);
+  return best != package.wheels.end() && preference(*best) ? &*best : nullptr;
+}
+
+InstallChoices choices_in(const InstallOptions& options) {
+  InstallChoices choices;
+  for (const std::string& extra : options.extras) add_once(choices.parts.extras, normal_project_name(extra));
+  for (const std::string& group : options.groups) add_once(choices.parts.groups, normal_project_name(group));
+  const std::string installer = lower_case(options.installer);
+  if (installer == "pip" || installer == "uv")
+    choices.installer = installer == "uv" ? InstallerKind::kUv : InstallerKind::kPip;
+  if (!installer.empty() && !choices.installer) fail("--installer {}: give pip or uv", options.installer);
+  return choices;
+}
+
+// Such a name is a typo, and must not pass as if it had been checked.
+void refuse_unknown_parts(const char* flag, const Strings& wanted, Strings OptionalParts::* part,
+                          const std::vector<Project>& projects) {
+  Strings offered;
+  for (const Project& project : projects) append_to(offered, project.offered.*part);
+  for (const std::string& name : wanted) {
+    if (contains(offered, name)) continue;
+    fail("{} {}: {}", flag, name,
+         offered.empty() ? "nothing that is checked has any" : "there is only " + list_in_words(offered, 20));
+  }
+}
+
+InstallSummary summary_of(const std::vector<Project>& projects) {
+  InstallSummary summary;
+  for (const Project& project : projects) {
+    append_to(summary.files, project.files);
+    append_to(summary.left_out_files, project.left_out_files);
+    append_to(summary.extras, project.taken.extras);
+    append_to(summary.groups, project.taken.groups);
+    for (const std::string& extra : project.offered.extras) {
+      if (!contains(project.taken.extras, extra)) add_once(summary.left_out_extras, extra);
+    }
+    for (const std::string& group : project.conda ? Strings() : project.offered.groups) {
+      if (!contains(project.taken.groups, group)) add_once(summary.left_out_groups, group);
+    }
+    if (project.files.empty()) continue;
+    summary.installer = project.conda                              ? "conda"
+                        : project.lock && !project.lock->only_pins ? project.lock->tool
+                        : project.installer == InstallerKind::kUv  ? "uv"
+                                                                   : "pip";
+  }
+  return summary;
+}
+
+}  // namespace
+
+// One question's answer, step by step.
+class Installer::Run {
+ public:
+  Run(Installer& installer, const Question& question, const Target& target)
+      : installer_(installer), question_(question), target_(target), platform_(question.target) {
+    for (const InputPointer& input : question.inputs) {
+      if (input->wheel && !question.pins.contains(input->distributions[0].key()))
+        given_.push_back(&input->distributions[0]);
+    }
+  }
+
+  Outcome run() {
+    installation().summary = summary_of(installer_.projects_);
+    for (const Project& project : installer_.projects_) {
+      append_to(installation().assumptions, project.assumptions);
+      if (project.conda) add_conda(project);
+    }
+    select();
+    append_to(installation().diagnostics, selection().diagnostics);
+    for (const LockedPackage& package : selection().lacking) note_lack(package);
+    for (const Project& project : installer_.projects_) {
+      if (project.has_own_code)
+        add_own_code(project.shown_folder, project.metadata ? &*project.metadata : nullptr, &project);
+    }
+    const std::vector<WantedWheel> wanted = choose_wheels();
+    // What an installer refuses needs no download.
+    installation().is_refused =
+        selection().is_stuck ||
+        std::ranges::count(installation().diagnostics, Severity::kError, &Diagnostic::severity) != 0;
+    if (installation().is_refused) {
+      outcome_.inputs.clear();
+    } else {
+      add_wheels(wanted);
+    }
+    return std::move(outcome_);
+  }
+
+ private:
+  Installation& installation() { return outcome_.installation; }
+  Selection& selection() { return outcome_.selection; }
+
+  bool is_given(const std::string& name) const {
+    return std::ranges::count(given_, name, &Distribution::key) != 0;
+  }
+
+  void add_conda(const Project& project) {
+    CondaInstallation conda =
+        install_conda(*project.conda, project.taken.groups, target_, platform_, installer_.fetcher_);
+    append_to(installation().diagnostics, conda.diagnostics);
+    append_to(installation().assumptions, conda.assumptions);
+    append_to(installation().summary.left_out_groups, conda.groups_left_out);
+    append_to(outcome_.inputs, installer_.read_fetched(conda.packages));
+    append_to(selection().packages, conda.wheels);
+    selection().is_stuck |= conda.packages.empty();
+    if (const auto version = python_version_after("3.", conda.python)) {
+      platform_.python = {version->minor, conda.is_free_threaded};
+      platform_.python_patch = patch_in(conda.python).value_or(0);
+      platform_.is_python_open = false;
+    }
+    // pip leaves alone what conda has installed.
+    for (const InputPointer& input : outcome_.inputs) {
+      for (const Distribution& distribution : input->distributions) given_.push_back(&distribution);
+    }
+  }
+
+  // What a pin would replace: its own project's release, or else the one that it is to stand in for.
+  std::optional<LockedPackage> present_release(const std::string& name, const Selection& unpinned) const {
+    for (const auto* packages : {&unpinned.packages, &unpinned.lacking}) {
+      const auto found = std::ranges::find(*packages, name, &LockedPackage::name);
+      if (found != packages->end()) return *found;
+    }
+    for (const Distribution* each : Artifact{.inputs = question_.inputs}.distributions()) {
+      if (each->key() == name) return LockedPackage{.name = name, .version = each->version};
+    }
+    for (const auto& [other, specifier] : question_.pins) {
+      if (!specifier && other != name && question_.pins.at(name)) return present_release(other, unpinned);
+    }
+    return std::nullopt;
+  }
+
+  void select() {
+    Selector selector{platform_, installer_.fetcher_, installer_.pip_, given_, question_.pins};
+    std::vector<LockedPackage> pinned;
+    for (auto& [name, specifier] : selector.pins) {
+      if (!specifier) {
+        installation().uninstalled.push_back(name);
+        continue;
+      }
+      const Selection& unpinned =
+          installer_.outcome_of({question_.inputs, question_.target, question_.hardware}, target_).selection;
+      const auto present = present_release(name, unpinned);
+      if (present && present->is_direct) fail("{} comes from no index", name);
+      const ReleaseSearch search{installer_.projects_, platform_, unpinned.access, installer_.fetcher_,
+                                 installer_.pip_};
+      const LockedPackage& release =
+          pinned.emplace_back(search.newest(name, *specifier, present ? &*present : nullptr));
+      specifier = "==" + release.version;
+      if (!release.indexes.empty())
+        installation().indexes[name] = without_secrets(release.indexes[0], installer_.fetcher_.secrets);
+    }
+    // They go first, so that no other file of that name is taken.
+    selection().packages.insert(selection().packages.begin(), pinned.begin(), pinned.end());
+    for (const Project& project : installer_.projects_) selector.add(project, selection());
+  }
+
+  void note_lack(const LockedPackage& package) {
+    const auto& findings = installation().diagnostics;
+    const Diagnostic& lack = *std::ranges::find(findings, Strings{package.name}, &Diagnostic::owners);
+    installation().lacking.push_back({package.name, package.version,
+                                      lack.severity == Severity::kError ? Verdict::kFails : Verdict::kUnknown,
+                                      lack.rule});
+  }
+
+  // `project` is null for a local project that another depends on.
+  void add_own_code(const std::string& folder, const PyProject* metadata, const Project* project) {
+    if (metadata != nullptr && is_given(metadata->name)) return;
+    auto known = installer_.own_code_.find(folder);
+    if (known == installer_.own_code_.end())
+      known =
+          installer_.own_code_.emplace(folder, read_own_code(folder, metadata, installer_.fetcher_.session))
+              .first;
+    const OwnCode& code = known->second;
+    append_to(outcome_.inputs, code.inputs);
+    append_to(installation().summary.modules, code.modules);
+    if (project != nullptr && code.is_guessed) append_to(installation().optional, project->optional_projects);
+    const bool hides_needs =
+        metadata != nullptr && metadata->has_unknown_dependencies &&
+        (project == nullptr || (!project->lock && project->requirements.requirements.empty()));
+    if (!code.needs_compiling && !hides_needs) return;
+    installation().diagnostics.push_back(unbuilt_project(
+        code.name, hides_needs ? "tells its dependencies only to its build" : "has code to compile"));
+    if (hides_needs) installation().lacking.push_back({code.name, "", Verdict::kUnknown, "source-only"});
+  }
+
+  std::vector<WantedWheel> choose_wheels() {
+    std::vector<WantedWheel> wanted;
+    for (const LockedPackage& package : selection().packages) {
+      const auto local = package.folder.empty() ? std::nullopt : pyproject_in(package.folder);
+      if (local && !local->name.empty()) {
+        if (local->is_package) add_own_code(std::filesystem::proximate(package.folder), &*local, nullptr);
+      } else if (!version_satisfies(platform_.full_python(), package.requires_python)) {
+        installation().diagnostics.push_back(lack_of_wheel(package, platform_, "", true));
+        note_lack(package);
+      } else if (const LockedFile* wheel = preferred_wheel(package, platform_)) {
+        wanted.push_back({*wheel, package.indexes});
+        chosen_.push_back(&package);
+      } else {
+        installation().diagnostics.push_back(lack_of_wheel(package, platform_));
+        note_lack(package);
+      }
+    }
+    return wanted;
+  }
+
+  void add_wheels(const std::vector<WantedWheel>& wanted) {
+    const Strings paths = installer_.pip_.fetch(wanted, selection().access);
+    for (size_t index = 0; index < paths.size(); ++index)
+      verify_one_of(wanted[index].file.name, paths[index], chosen_[index]->one_of_hashes);
+    for (const InputPointer& input : installer_.read_fetched(paths)) {
+      if (!input->wheel) fail("{} is not a wheel", base_name(input->given));
+      installation().locked.push_back(input->distributions[0].key());
+      outcome_.inputs.push_back(input);
+    }
+  }
+
+  Installer& installer_;
+  const Question& question_;
+  const Target& target_;
+  InstallTarget platform_;
+  std::vector<const Distribution*> given_;
+  std::vector<const LockedPackage*> chosen_;  // whose wheels are wanted
+  Outcome outcome_;
+};
+
+Installer::Installer(const Strings& paths, const InstallOptions& options, Session& session,
+                     std::vector<InputError>& errors)
+    : given_(paths), fetcher_{.session = session, .offline = options.offline} {
+  for (const std::string& folder : options.find_links) {
+    if (!std::filesystem::is_directory(folder)) fail("--find-links {}: no such folder", folder);
+    fetcher_.find_links.push_back(local_path_of(".", folder));
+  }
+  for (const Strings* some : {&paths, &options.untrusted}) {
+    for (const std::string& path : *some) distrust_folder(path, fetcher_);
+  }
+  distrust_environments_in(".", fetcher_);
+  const InstallChoices choices = choices_in(options);
+  const size_t errors_before = errors.size();
+  Strings others;
+  for (const std::string& path : paths) {
+    try {
+      if (auto project = ProjectReader{choices, fetcher_, pip_}.read(path)) {
+        projects_.push_back(std::move(*project));
+        continue;
+      }
+      others.push_back(path);
+      if (const auto sources = sources_without_wheels(path); !sources.empty())
+        projects_.push_back(
+            {.lock = Lock{.packages_for = [sources](const auto&, const auto&) { return sources; }}});
+    } catch (const Error& error) {
+      errors.push_back({path, without_secrets(error.what(), fetcher_.secrets)});
+    }
+  }
+  if (errors.size() == errors_before) {
+    refuse_unknown_parts("--extra", choices.parts.extras, &OptionalParts::extras, projects_);
+    refuse_unknown_parts("--group", choices.parts.groups, &OptionalParts::groups, projects_);
+  }
+  inputs_ = read_inputs(others, session, errors);
+  if (projects_.empty()) return;
+  Input stand_in = empty_layout(paths.front(), std::make_shared<MemoryTree>());
+  for (const Project& project : projects_) {
+    append_to(stand_in.required_pythons, project.requires_python);
+    if (stand_in.python.empty()) stand_in.python = project.python;
+  }
+  stand_in_ = std::make_shared<const Input>(std::move(stand_in));
+}
+
+std::string Installer::script() const {
+  const auto found =
+      std::ranges::find_if(projects_, [](const Project& each) { return !each.script.empty(); });
+  return found == projects_.end() ? "" : found->script;
+}
+
+std::vector<Artifact> Installer::artifacts_of(std::vector<InputPointer> inputs) const {
+  if (stand_in_) inputs.push_back(stand_in_);
+  std::vector<Artifact> artifacts = group_inputs(inputs);
+  if (stand_in_ && artifacts.size() == 1) {
+    Strings names = given_;
+    for (const Project& project : projects_) {
+      if (project.has_own_code) std::ranges::replace(names, project.given, project.label());
+    }
+    artifacts[0].subject = list_in_words(names, 3);
+  }
+  return artifacts;
+}
+
+std::vector<InputPointer> Installer::read_fetched(const Strings& paths) {
+  Strings unread = paths;
+  std::erase_if(unread, [&](const std::string& path) { return fetched_.contains(path); });
+  std::vector<InputError> errors;
+  for (InputPointer& input : read_inputs(unread, fetcher_.session, errors))
+    fetched_.emplace(input->given, input);
+  if (!errors.empty()) fail("{}: {}", base_name(errors.front().path), errors.front().message);
+  std::vector<InputPointer> inputs;
+  for (const std::string& path : paths) {
+    if (!fetched_.contains(path)) fail("{} is not a package", base_name(path));
+    inputs.push_back(fetched_.at(path));
+  }
+  return inputs;
+}
+
+const Installer::Outcome& Installer::outcome_of(const Question& question, const Target& target) {
+  const auto known = std::ranges::find(outcomes_, question, &std::pair<Question, Outcome>::first);
+  return known != outcomes_.end()
+             ? known->second
+             : outcomes_.emplace_back(question, Run(*this, question, target).run()).second;
+}
+
+Artifact Installer::install(const Artifact& artifact, const Target& target, const Pins& pins) {
+  if (projects_.empty() && pins.empty()) return artifact;
+  // The Python is chosen before the wheels are.
+  const FileSystem files(target.files);
+  const auto loader = probe_loader(target, files, main_loader_path(files, nullptr, std::nullopt));
+  if (!loader) fail("{} has no dynamic loader, so no wheel can be chosen for it", target.name);
+  const Input* environment = artifact.environment();
+  const PythonChoice python = choose_python(
+      artifact, target, files, environment != nullptr ? "/" + environment->environment->prefix : "", true);
+  const bool has_conda =
+      std::ranges::any_of(projects_, [](const Project& each) { return each.conda.has_value(); });
+  Question question{
+      artifact.inputs,
+      {{loader->architecture, loader->libc, loader->version, python.interpreter.version, target.kernel,
+        python.patch},
+       python.is_open},
+      has_conda ? fmt::format("{} {} {}", target.cpu ? target.cpu->name : "",
+                              target.gpu.driver ? target.gpu.driver->version : "", target.gpu.has_gpu())
+                : "",
+      pins};
+
+  std::unique_lock lock(lock_);
+  const Outcome& outcome = outcome_of(question, target);
+  lock.unlock();
+  Artifact installed{artifact.subject, artifact.inputs, outcome.installation};
+  std::erase_if(installed.inputs, [&](const InputPointer& input) {
+    return input->wheel && pins.contains(input->distributions[0].key());
+  });
+  append_to(installed.inputs, outcome.inputs);
+  if (projects_.empty()) return installed;
+  installed.installation.given = given_;
+  if (environment == nullptr && !has_conda) installed.installation.python = python;
+  return installed;
+}
+
+}  // namespace hostfit

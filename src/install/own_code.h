@@ -1,0 +1,21 @@
+// A project's own modules, as an editable install or a start from its folder would find them. It is never
+// built.
+#pragma once
+
+#include "artifact/input.h"
+#include "packaging/pyproject.h"
+
+namespace hostfit {
+
+struct OwnCode {
+  std::vector<InputPointer> inputs;
+  Strings modules;  // their paths
+  std::string name;
+  bool is_guessed = false;  // several, that no setting names and that are not in src
+  bool needs_compiling = false;
+};
+
+// `metadata` is null for a folder that has only requirements.
+OwnCode read_own_code(const std::string& folder, const PyProject* metadata, Session& session);
+
+}  // namespace hostfit

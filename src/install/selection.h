@@ -1,0 +1,34 @@
+// The releases that an installer would take for some projects on one platform.
+#pragma once
+
+#include <map>
+
+#include "install/project.h"
+#include "install/refusals.h"
+#include "packaging/distribution.h"
+
+namespace hostfit {
+
+// Specifiers that replace those of the locks and inputs, by project. A project without one is taken out.
+using Pins = std::map<std::string, std::optional<std::string>>;
+
+struct Selection {
+  std::vector<LockedPackage> packages;  // each name once
+  Diagnostics diagnostics;
+  std::vector<LockedPackage> lacking;  // that a resolver had to do without
+  IndexAccess access;
+  bool is_stuck = false;  // no set of releases was found, so nothing can be judged
+};
+
+struct Selector {
+  const InstallTarget& target;
+  const Fetcher& fetcher;
+  Pip& pip;
+  std::vector<const Distribution*> given;  // which are among the inputs, and stand in for any release
+  Pins pins;                               // exact ones
+
+  // Throws Error.
+  void add(const Project& project, Selection& selection) const;
+};
+
+}  // namespace hostfit
