@@ -24,9 +24,18 @@ from typing import Any, Callable, Dict, List, NoReturn
 
 NO_PIP = 90
 # Of pip.conf, as data/fetch/variables.tsv has it for variables.
-SETTINGS = """index-url extra-index-url no-index find-links pre prefer-binary no-binary only-binary
-uploaded-prior-to trusted-host cert client-cert proxy timeout default-timeout retries keyring-provider""".split()
 PLACES = ("index-url", "extra-index-url", "no-index", "find-links")
+CHOICES = ("pre", "prefer-binary", "no-binary", "only-binary", "uploaded-prior-to")
+ACCESS = (
+    "trusted-host",
+    "cert",
+    "client-cert",
+    "proxy",
+    "timeout",
+    "default-timeout",
+    "retries",
+    "keyring-provider",
+)
 
 with open("/dev/fd/4", encoding="utf-8") as job_file:
     job = json.load(job_file)
@@ -93,7 +102,7 @@ def confine() -> None:
         if os.environ.get("SSL_CERT_FILE"):
             yield "cert", os.environ["SSL_CERT_FILE"]
         for key, value in old(parser):
-            if key in SETTINGS and (job["uses_own_indexes"] or key not in PLACES):
+            if key in CHOICES + ACCESS or (job["uses_own_indexes"] and key in PLACES):
                 yield key, value
 
     @replaces(inner("network.session").PipSession, "send")
@@ -208,7 +217,7 @@ def resolve() -> None:
         link = requirement.link
         if link.is_file:
             return str(link.file_path)
-        kept = os.path.join(job["folder"], link.filename)
+        kept: str = os.path.join(job["folder"], link.filename)
         if not os.path.exists(kept) and requirement.local_file_path:
             shutil.move(requirement.local_file_path, kept)
             os.symlink(kept, requirement.local_file_path)
@@ -252,7 +261,7 @@ def resolve() -> None:
                 answer["sources"][name] = link.filename.split("-")[1]
         finish(0)
 
-    options = ["--dest", job["folder"], "-r", "/dev/fd/5", "-c", "/dev/fd/6"] + take_platform()
+    options = ["--dest", job["folder"], "-r", "/dev/fd/5", "-c", "/dev/fd/6", *take_platform()]
     finish(inner("commands").create_command("download").main(job["options"] + options))
 
 
@@ -299,7 +308,7 @@ def main() -> None:
     uses_own, job["uses_own_indexes"] = job["uses_own_indexes"], True
     own = inner("commands").create_command("download").parser.get_default_values()
     job["uses_own_indexes"] = uses_own
-    answer["own_indexes"] = [own.index_url] + own.extra_index_urls
+    answer["own_indexes"] = [own.index_url, *own.extra_index_urls]
     download() if "files" in job else resolve()
 
 

@@ -13,7 +13,8 @@ import re
 import sys
 
 query = re.fullmatch(
-    r"import sys; sys\.path = (\[[^]]*\]) \+ sys\.path; from python\.get_interpreter_info import main; main\(\)",
+    r"import sys; sys\.path = (\[[^]]*\]) \+ sys\.path; "
+    r"from python\.get_interpreter_info import main; main\(\)",
     sys.argv[-1],
 )
 if not query:
