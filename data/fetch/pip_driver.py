@@ -7,9 +7,12 @@ pip has no such interface: by itself it evaluates markers for this machine, and 
 learn its metadata or takes an older wheel in silence. So a few of its functions are replaced here.
 """
 
+import contextlib
+import email
 import glob
 import hashlib
 import importlib
+import io
 import json
 import os
 import re
@@ -18,11 +21,13 @@ import site
 import subprocess
 import sys
 import sysconfig
+import tarfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Callable, Dict, List, NoReturn
 
 NO_PIP = 90
+LARGEST_SOURCE = 256 << 20
 # Of pip.conf, as data/fetch/variables.tsv has it for variables.
 PLACES = ("index-url", "extra-index-url", "no-index", "find-links")
 CHOICES = ("pre", "prefer-binary", "no-binary", "only-binary", "uploaded-prior-to")
@@ -142,22 +147,45 @@ def take_platform() -> List[str]:
     inner("cli.cmdoptions").check_dist_restriction = lambda *args, **keywords: None
     # Releases of pip differ on whether a plain linux_* wheel goes before a manylinux one, or after.
     own = next(importlib.import_module("pip._vendor.packaging.tags").sys_tags()).platform
-    tags = sorted(job["platforms"], key=lambda tag: tag.startswith("linux_") != own.startswith("linux_"))
+    is_plain_first = job["is_for_newest_pip"] or own.startswith("linux_")
+    tags = sorted(job["platforms"], key=lambda tag: tag.startswith("linux_") != is_plain_first)
     version = job["markers"]["python_full_version"]
     return ["--implementation=cp", "--python-version=" + version, "--abi=" + job["abi"]] + [
         "--platform=" + tag for tag in tags
     ]
 
 
-def stand_in_for_source(requirement: Any) -> None:
-    """Puts an empty wheel in its place. What the source needs stays unknown."""
+def promised_needs(link: Any, session: Any) -> str:
+    """The fields of a source archive's PKG-INFO that its build may not change (PEP 643)."""
+    text = b""
+    url = link.url_without_fragment
+    response = session.get(url, stream=True, headers={"Accept-Encoding": "identity"})
+    # Nothing is unpacked.
+    with contextlib.suppress(tarfile.TarError), tarfile.open(fileobj=response.raw, mode="r|gz") as archive:
+        for member in archive:
+            if member.offset_data + member.size > LARGEST_SOURCE:
+                break
+            if member.isfile() and re.fullmatch("[^/]+/PKG-INFO", member.name):
+                text = (archive.extractfile(member) or io.BytesIO()).read(1 << 20)
+                break
+    response.close()
+    fields = email.message_from_bytes(text)
+    dynamic = [each.lower() for each in fields.get_all("Dynamic", [])]
+    if fields.get("Metadata-Version", "") < "2.2" or "requires-dist" in dynamic:
+        return ""
+    keys = ("Requires-Dist", "Provides-Extra", "Requires-Python")
+    return "".join("{}: {}\n".format(key, each) for key in keys for each in fields.get_all(key, []))
+
+
+def stand_in_for_source(requirement: Any, session: Any) -> None:
+    """Puts an empty wheel in its place."""
     name = normal(requirement.name)
     version = requirement.link.splitext()[0][len(name) + 1 :].replace("-", "_")
     stem = "{}-{}".format(name.replace("-", "_"), version)
     path = os.path.abspath(stem + "-py3-none-any.whl")
     with zipfile.ZipFile(path, "w") as wheel:
         metadata = "Metadata-Version: 2.1\nName: {}\nVersion: {}\n".format(name, version)
-        wheel.writestr(stem + ".dist-info/METADATA", metadata)
+        wheel.writestr(stem + ".dist-info/METADATA", metadata + promised_needs(requirement.link, session))
         wheel.writestr(stem + ".dist-info/WHEEL", "Wheel-Version: 1.0\n")
     if requirement.hash_options:
         with open(path, "rb") as file:
@@ -226,7 +254,7 @@ def resolve() -> None:
     @replaces(inner("operations.prepare").RequirementPreparer, "prepare_linked_requirement")
     def prepare_only_wheels(old: Any, preparer: Any, requirement: Any, *rest: Any, **keywords: Any) -> Any:
         if not requirement.link.is_wheel:
-            stand_in_for_source(requirement)
+            stand_in_for_source(requirement, preparer._session)
             stand_ins.add(requirement.link.url)
         link = requirement.link
         # pip looks in that folder first, and checks the hash of what it finds.

@@ -4,23 +4,21 @@ uv's own query runs on this machine, and the target's facts replace what it says
 that the first argument names. It must run on Python 3.6.
 """
 
-import ast
 import contextlib
-import importlib
 import io
 import json
-import re
 import sys
 
-query = re.fullmatch(
-    r"import sys; sys\.path = (\[[^]]*\]) \+ sys\.path; "
-    r"from python\.get_interpreter_info import main; main\(\)",
-    sys.argv[-1],
-)
-if not query:
+query = sys.argv[-1]
+if "\n" in query or not query.endswith("; from python.get_interpreter_info import main; main()"):
     sys.exit("hostfit builds nothing")
-sys.path[:0] = ast.literal_eval(query.group(1))
 with contextlib.redirect_stdout(io.StringIO()) as output:
-    importlib.import_module("python.get_interpreter_info").main()
+    exec(query, {})
+answer = json.loads(output.getvalue())
+# uv would otherwise choose for this machine in silence.
+if not {"markers", "gil_disabled"} <= set(answer) or not (
+    "platform" in answer or {"os", "arch"} <= set(answer)
+):
+    sys.exit("hostfit cannot tell this release of uv about the target; give --installer pip, or a lock")
 with open(sys.argv[1], encoding="utf-8") as facts:
-    json.dump({**json.loads(output.getvalue()), **json.load(facts)}, sys.stdout)
+    json.dump({**answer, **json.load(facts)}, sys.stdout)

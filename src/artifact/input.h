@@ -127,6 +127,7 @@ struct Input {
   std::vector<EditableFinder> finders;
   std::vector<std::shared_ptr<const Input>> linked;  // the folders that its .pth files and finders name
   SiteKind site_kind = SiteKind::kSite;
+  Strings entry_modules;                // that its commands start, and so must import too
   bool may_lack_built_modules = false;  // it is a source tree, whose build may write more
   // What a project says of its Python: "3.12" or "3.12.3", and specifiers that must all hold.
   std::string python;

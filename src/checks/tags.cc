@@ -87,6 +87,14 @@ std::optional<Diagnostic> judge_python(const Distribution& wheel, const PythonCh
   return finding;
 }
 
+// uv resolves by the lower bound of Requires-Python alone, and no installer of locks looks at it again.
+bool is_only_capped(const Distribution& wheel, const Deployment& deployment) {
+  bool allows_older = false;
+  for (int minor = 0; minor < deployment.python()->interpreter.version.minor; ++minor)
+    allows_older |= wheel.allows({minor});
+  return allows_older && contains(deployment.artifact().installation.locked, wheel.key());
+}
+
 }  // namespace
 
 bool is_for_this_platform(const Deployment& deployment) {
@@ -113,6 +121,11 @@ Diagnostics check_tags(const Evidence& evidence) {
         .files = {input->given}};
     auto platform = judge_platform(input->distributions.front(), evidence, blank);
     auto python = judge_python(input->distributions.front(), *deployment.python(), blank);
+    if (python && python->rule == "python-unsupported" &&
+        is_only_capped(input->distributions.front(), deployment)) {
+      python->severity = Severity::kWarning;
+      python->stage = Stage::kRisk;
+    }
     // pip says it once.
     if (platform && python) python->loader_message.clear();
     if (platform) findings.push_back(std::move(*platform));

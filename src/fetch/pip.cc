@@ -137,6 +137,7 @@ ResolverAnswer Pip::attempt(const ResolverQuestion& question, bool uses_cache) {
                                     {"folder", folder},
                                     {"uses_own_indexes", question.uses_own_indexes && !is_from_folders},
                                     {"left_out", question.left_out},
+                                    {"is_for_newest_pip", question.wanted.is_for_newest_pip},
                                     {"markers", platform.marker_values()},
                                     {"platforms", platform.platform_tags()},
                                     {"abi", platform.python.abi_tag()}},

@@ -14,7 +14,7 @@
 namespace hostfit {
 namespace {
 
-// In the words of uv's query.
+// In the words of uv's query, which had `platform` before it had `os` and `arch`.
 std::string uv_facts(const InstallPlatform& platform, const std::string& program) {
   MarkerValues markers = platform.marker_values();
   for (const char* name : {"extra", "python_implementation"}) markers.erase(name);
@@ -24,6 +24,8 @@ std::string uv_facts(const InstallPlatform& platform, const std::string& program
                                  {"minor", numbers.size() < 2 ? 0 : numbers[1]}};
   return nlohmann::json{{"markers", markers},
                         {"platform", {{"os", system}, {"arch", platform.architecture->name}}},
+                        {"os", system},
+                        {"arch", platform.architecture->name},
                         {"manylinux_compatible", true},
                         {"gil_disabled", platform.python.free_threaded},
                         {"debug_enabled", false},
@@ -141,7 +143,10 @@ class UvRun {
 
 // Throws Error unless uv found that there is no solution, from indexes that answered and had each project.
 ResolverAnswer unsolved(const ProgramResult& result) {
-  const std::string_view said = result.errors;
+  // A name may have its marker after it, in braces.
+  std::string said = result.errors;
+  for (size_t at = 0; (at = said.find('{', at)) != std::string::npos;)
+    said.erase(at, std::min(said.find('}', at), said.size()) - at + 1);
   const std::string_view for_python =
       word_before(said, {" depends on Python", " requires Python", " depend on Python"});
   std::string_view lacking =
@@ -153,7 +158,7 @@ ResolverAnswer unsolved(const ProgramResult& result) {
   if (!has_text(said, "No solution found") || has_text(said, "could not be queried") ||
       (lacking.empty() && is_absent))
     fail("uv could not resolve the requirements: {}", result.complaint());
-  const Requirement wanted = parse_requirement(cut(lacking, "{").first);
+  const Requirement wanted = parse_requirement(lacking);
   if (!is_project_name(wanted.name))
     return {.outcome = ResolverAnswer::Outcome::kConflict, .complaint = result.complaint()};
   return {.outcome = ResolverAnswer::Outcome::kLacking,

@@ -124,6 +124,13 @@ Packages find_packages(const Deployment& deployment) {
   for (Package& package : all) {
     if (is_main(package) || !package.native_files.empty()) packages.importable.push_back(std::move(package));
   }
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    for (const std::string& module : input->entry_modules) {
+      const auto top = std::ranges::find(packages.importable, cut(module, ".").first, &Package::module);
+      if (top != packages.importable.end() && top->module != module)
+        packages.importable.push_back({module, top->path, top->owner});
+    }
+  }
   return packages;
 }
 

@@ -16,7 +16,9 @@ namespace hostfit {
 namespace {
 
 const LockedFile* preferred_wheel(const LockedPackage& package, const InstallPlatform& platform) {
-  const auto preference = [&](const LockedFile& wheel) { return platform.preference_for(wheel.name); };
+  const auto preference = [&](const LockedFile& wheel) {
+    return platform.preference_for(wheel.name, package.order);
+  };
   const auto best = std::ranges::max_element(package.wheels, {}, preference);
   return best != package.wheels.end() && preference(*best) ? &*best : nullptr;
 }

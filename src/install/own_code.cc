@@ -158,6 +158,7 @@ OwnCode read_own_code(const std::string& folder, const PyProject* metadata, Sess
     });
     project.record = file_of_bytes(Bytes(record));
     if (code.inputs.empty()) input.distributions = {project};
+    if (code.inputs.empty() && metadata != nullptr) input.entry_modules = metadata->script_modules;
     input.contents = contents_of(input, session);
     code.inputs.push_back(std::make_shared<const Input>(std::move(input)));
   }

@@ -20,7 +20,15 @@ class ProjectSelection {
     for (const std::string& pythons : project_.requires_python) {
       if (version_satisfies(target_.full_python(), pythons)) continue;
       const bool is_locks = project_.lock && project_.lock->requires_python == pythons;
-      return stop(python_refused(is_locks ? "the lock" : "the project", pythons, target_));
+      Diagnostic finding = python_refused(is_locks                  ? "the lock"
+                                          : project_.script.empty() ? "the project"
+                                                                    : "the script",
+                                          pythons, target_);
+      if (project_.script.empty() || project_.lock) return stop(std::move(finding));
+      // uv runs a script all the same.
+      finding.severity = Severity::kWarning;
+      finding.stage = Stage::kRisk;
+      selection_.diagnostics.push_back(std::move(finding));
     }
     append_to(selection_.access.logins, project_.uv.indexes);
     append_to(selection_.access.insecure_hosts, project_.uv.insecure_hosts);
@@ -108,6 +116,11 @@ class ProjectSelection {
     for (LockedPackage& package :
          lock.packages_for ? lock.packages_for(values_, project_.taken) : std::vector<LockedPackage>()) {
       locked_.emplace(package.name, package.is_direct ? "" : package.version);
+      const auto is_in = [&](const Strings& names) {
+        return contains(names, "*") || contains(names, package.name);
+      };
+      if (is_in(project_.uv.no_binary) && !package.is_direct) package.wheels.clear();
+      if (is_in(project_.uv.no_build)) package.has_source = false;
       if (!selector_.pins.contains(package.name)) add_package(std::move(package));
     }
   }

@@ -52,6 +52,7 @@ Lock read_poetry_lock(TomlView top, const std::string& folder) {
       markers[normal_project_name(group)] =
           text_at(entry["markers"].is_table() ? entry["markers"][group] : entry["markers"]);
     const std::string kind = text_at(entry["source"]["type"]), place = text_at(entry["source"]["url"]);
+    package.order = WheelOrder::kPoetry;
     if (kind == "legacy") package.indexes = {place};
     if (kind == "directory") package.folder = local_path_of(place, folder);
     add_listed_files(package, entry["files"], kind == "legacy" ? "" : place, folder);
@@ -77,6 +78,7 @@ Lock read_pdm_lock(TomlView top, const std::string& folder) {
     auto& [package, markers] = packages.emplace_back(GroupedPackage{named_package(entry)});
     for (const std::string& group : texts_at(entry["groups"]))
       markers[normal_project_name(group)] = text_at(entry["marker"]);
+    package.order = WheelOrder::kPdm;
     const std::string written = text_at(entry["path"]  ? entry["path"]
                                         : entry["url"] ? entry["url"]
                                                        : entry["git"]);

@@ -33,24 +33,27 @@ MarkerValues InstallPlatform::marker_values() const {
           {"platform_machine", architecture->name}};
 }
 
-// The order of PEP 425's list: the interpreter and ABI go before the platform. The build number breaks a tie.
-std::optional<std::array<int64_t, 6>> InstallPlatform::preference_for(std::string_view wheel_name) const {
+// In the order of PEP 425's list, the interpreter and ABI go before the platform.
+std::optional<std::vector<int64_t>> InstallPlatform::preference_for(std::string_view wheel_name,
+                                                                    WheelOrder order) const {
   const auto parts = split(wheel_name, "-");
-  const std::string_view build =
+  const std::string_view digits =
       parts.size() > 5 ? parts[2].substr(0, parts[2].find_first_not_of("0123456789")) : "";
-  std::optional<std::array<int64_t, 6>> best;
+  const int64_t build = digits.empty() ? -1 : static_cast<int64_t>(parse_number(digits).value_or(0));
+  std::optional<std::vector<int64_t>> best;
   for (const WheelTag& tag : tags_in_file_name(wheel_name)) {
     if (!tag.fits(python) || !tag.fits(*architecture, libc, libc_version)) continue;
     const bool is_cpython = tag.python.starts_with("cp");
     const int minor =
         python_version_after(is_cpython ? "cp3" : "py3", tag.python).value_or(PythonVersion()).minor;
     const int abi = tag.abi.starts_with("cp") ? 2 : tag.abi == "none" ? 0 : 1;
-    const std::array<int64_t, 6> rank = {tag.platform != "any" ? 1 : 0,
-                                         is_cpython ? 1 : 0,
-                                         minor == 0 ? 2 * python.minor - 1 : 2 * minor,
-                                         abi,
-                                         minor_of(tag.linux_platform().value_or(PlatformTag()).least_version),
-                                         static_cast<int64_t>(parse_number(build).value_or(0))};
+    const auto system = tag.linux_platform();
+    const int64_t plain = order == WheelOrder::kPoetry ? INT64_MAX : 0;
+    const int64_t place = !system ? -1 : system->libc ? 1 + minor_of(system->least_version) : plain;
+    std::vector<int64_t> rank = {
+        system ? 1 : 0, is_cpython ? 1 : 0, minor == 0 ? 2 * python.minor - 1 : 2 * minor, abi, place, build};
+    if (order == WheelOrder::kPoetry) rank.insert(rank.begin(), build);
+    if (order == WheelOrder::kPdm) rank = {minor, abi, place};
     best = std::max(best, std::optional(rank));
   }
   return best;

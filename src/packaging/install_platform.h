@@ -1,11 +1,12 @@
 #pragma once
 
-#include <array>
-
 #include "packaging/requirement.h"
 #include "packaging/wheel_tag.h"
 
 namespace hostfit {
+
+// Installers rank the wheels of one release alike, but for a plain linux_* tag and the build number.
+enum class WheelOrder { kUv, kPoetry, kPdm };
 
 // What an installer knows of the machine.
 struct InstallPlatform {
@@ -20,7 +21,8 @@ struct InstallPlatform {
   std::string full_python() const;
   MarkerValues marker_values() const;
   // Of wheels that fit, an installer takes the one with the highest. Nothing when it does not fit.
-  std::optional<std::array<int64_t, 6>> preference_for(std::string_view wheel_name) const;
+  std::optional<std::vector<int64_t>> preference_for(std::string_view wheel_name,
+                                                     WheelOrder order = WheelOrder::kUv) const;
   // Every platform tag that fits, the newest first.
   Strings platform_tags() const;
   // "x86_64 with glibc 2.17 and Python 3.11"

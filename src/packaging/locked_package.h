@@ -2,6 +2,7 @@
 #pragma once
 
 #include "packaging/hashes.h"
+#include "packaging/install_platform.h"
 
 namespace hostfit {
 
@@ -20,6 +21,7 @@ struct LockedPackage {
   Strings indexes;  // that it comes from; none means the user's own
   std::vector<LockedFile> wheels;
   FileHashes one_of_hashes;  // of a requirement, which the wheel that is taken must have
+  WheelOrder order = WheelOrder::kUv;
   bool has_source = false;
   std::string folder;      // of a project on this machine, which stands for itself
   bool is_member = false;  // of the workspace that was locked

@@ -46,6 +46,7 @@ Lock read_pipfile_lock(std::string_view text, const std::string& folder) {
       }
       for (auto& [key, set] : sets) {
         set.with_dependencies = false;
+        set.is_for_newest_pip = true;
         auto source =
             std::ranges::find(sources, key.first, [](const auto& each) { return each.value("name", ""); });
         if (source == sources.end()) source = sources.begin();

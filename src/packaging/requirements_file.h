@@ -22,8 +22,9 @@ struct RequirementSet {
   std::vector<RequiredLine> constraints;
   std::vector<IndexOption> options;  // in order
   bool with_dependencies = true;
-  Strings files;    // that were included
-  Strings secrets;  // the values of its variables
+  bool is_for_newest_pip = false;  // which Pipenv carries, whatever pip is on PATH
+  Strings files;                   // that were included
+  Strings secrets;                 // the values of its variables
 
   bool has_hashes() const;
   // The URLs and folders that its options name.

@@ -5,8 +5,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/path.h"
-#include "packaging/locked_package.h"
-#include "packaging/toml_values.h"
+#include "packaging/lock_readers.h"
 #include "packaging/url.h"
 
 namespace hostfit {
@@ -143,6 +142,10 @@ UvSettings read_uv_settings(const std::string& folder, const PyProject* script) 
 
   const TomlView top = view_of(all);
   UvSettings settings{.text = toml_text(all), .insecure_hosts = texts_at(top["allow-insecure-host"])};
+  settings.no_binary =
+      top["no-binary"].value_or(false) ? Strings{"*"} : normal_names(texts_at(top["no-binary-package"]));
+  settings.no_build =
+      top["no-build"].value_or(false) ? Strings{"*"} : normal_names(texts_at(top["no-build-package"]));
   for (const char* name : {"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"}) {
     const std::string value = variable_or(name, "");
     // It may be NAME=URL.
@@ -190,8 +193,14 @@ ProjectCopy copy_for_uv(const PyProject& project, const std::string& mirror,
   settings.erase("dev-dependencies");
   make_places_absolute(settings, project.folder);
   if (toml::table* sources = settings["sources"].as_table()) {
-    for (auto&& [name, value] : *sources)
-      change_tables(&value, [&](toml::table& source) { change_texts(source.get("path"), moved); });
+    for (const auto& [name, value] : entries_at(view_of(*sources))) {
+      change_tables(sources->get(name),
+                    [&](toml::table& source) { change_texts(source.get("path"), moved); });
+      // A source would apply to the override too.
+      const std::string start = normal_project_name(name) + " ";
+      if (std::ranges::any_of(overrides, [&](const std::string& each) { return each.starts_with(start); }))
+        sources->erase(name);
+    }
   }
   for (const std::string& each : overrides)
     merge_settings(settings, toml::table{{"override-dependencies", toml::array{each}}});

@@ -10,6 +10,9 @@ struct UvSettings {
   std::string text;  // a uv.toml
   Strings indexes;   // with the logins that uv would find for them
   Strings insecure_hosts;
+  // The projects of which `uv sync` takes no wheel, or no source. "*" is all.
+  Strings no_binary;
+  Strings no_build;
 };
 
 // The system's, the user's and those that uv would find from `folder`, or else has in `script`. Throws Error.
