@@ -19,6 +19,7 @@ from harness.accuracy.locks.case import PLATFORMS, Case, Platform, Selection
 
 PROJECTS: Mapping[str, Any] = tomllib.loads(Path(__file__).with_name("public.toml").read_text())
 
+_RUN_NOTHING = ("--no-install-local", "--no-build")
 _PYTHONS = ("3.12", "3.11", "3.13", "3.10", "3.14")
 _URL = re.compile(r'\burl = "(https?://[^"]+)"')
 _WHEEL_ENTRY = re.compile(r'\{ url = "([^"]+\.whl)"(, hash = "[^"]+")?(, size = \d+)?')
@@ -33,14 +34,16 @@ def cases(name: str) -> Iterator[Case]:
         lambda place: _redirect(_downloaded(name), place),
     )
     lock = tomllib.loads((folder / "uv.lock").read_text())
-    sync = [*installers.command("uv"), "sync", "--frozen", "--no-dev", "--no-install-local", "--no-build"]
+    sync = [*installers.command("uv"), "sync", "--frozen"]
     for selection in _selections(name, lock):
+        # To uv, --no-dev would take back --group dev.
+        dev = [] if "dev" in selection.groups else ["--no-dev"]
         for platform in (_admitted(platform, lock["requires-python"]) for platform in PLATFORMS):
             yield Case(
                 f"{selection}/{platform}",
                 folder,
                 [".", *platform.hostfit_options(), *selection.options()],
-                [*sync, *platform.uv_options(), *selection.options()],
+                [*sync, *dev, *_RUN_NOTHING, *platform.uv_options(), *selection.options()],
                 judges.sync_stand_ins,
                 within=selection.within,
             )
