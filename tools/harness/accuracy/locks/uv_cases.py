@@ -16,12 +16,15 @@ def projects(seed: int) -> Iterator[Case]:
     # --no-install-local would leave out a wheel given by its path too.
     sync = _uv("sync", "--no-dev", *(f"--no-install-package={name}" for name in project.own))
     for state, folder in _states(locked, unlocked):
+        # hostfit follows pip where nothing in the folder speaks of uv.
+        is_plain = state == "unlocked" and "[tool.uv" not in (folder / "pyproject.toml").read_text()
+        check = [".", "--installer", "uv"] if is_plain else ["."]
         for selection in project.selections:
             for platform in PLATFORMS:
                 yield Case(
                     f"{state}/{selection}/{platform}",
                     folder,
-                    [".", *platform.hostfit_options(), *selection.options()],
+                    [*check, *platform.hostfit_options(), *selection.options()],
                     [*sync, *platform.uv_options(), *selection.options()],
                     judges.install,
                     project.variables,
