@@ -193,6 +193,25 @@ def stand_in_for_source(requirement: Any, session: Any) -> None:
     requirement.link = inner("models.link").Link(inner("utils.urls").path_to_url(path))
 
 
+def installed_distributions() -> Dict[str, Any]:
+    """Those of a conda environment as pip would see them, of which only the metadata is written."""
+    for each in job["installed"]:
+        extras = set(re.findall(r"""extra *== *["']([^"']+)""", " ".join(each["requires"])))
+        fields = [("Metadata-Version", "2.1"), ("Name", each["name"]), ("Version", each["version"])]
+        fields += [("Provides-Extra", extra) for extra in extras]
+        fields += [("Requires-Dist", line) for line in each["requires"]]
+        version = re.sub(r"[^\w.!+]", "_", each["version"])
+        folder = "installed/{}-{}.dist-info".format(each["name"].replace("-", "_"), version)
+        os.makedirs(folder, exist_ok=True)
+        with open(folder + "/METADATA", "w", encoding="utf-8") as file:
+            file.writelines("{}: {}\n".format(*field) for field in fields)
+    try:
+        environment = inner("metadata").get_environment([os.path.abspath("installed")])
+    except (ImportError, AttributeError):
+        sys.exit("the pip part of a conda environment needs pip 21.3 or newer")
+    return {each.canonical_name: each for each in environment.iter_installed_distributions(local_only=False)}
+
+
 def index_of(link: Any) -> str:
     """The page that listed it: a project's page of an index, a page of links, or nothing for a folder."""
     return str(getattr(link.comes_from, "url", link.comes_from) or "")
@@ -272,6 +291,8 @@ def resolve() -> None:
 
     @replaces(inner("resolution.resolvelib.resolver").Resolver, "resolve")
     def report(old: Any, resolver: Any, *rest: Any, **keywords: Any) -> None:
+        if job["installed"]:
+            resolver.factory._installed_dists = installed_distributions()
         try:
             chosen = list(old(resolver, *rest, **keywords).requirements.values())
             resolver.factory.preparer.prepare_linked_requirements_more(chosen)

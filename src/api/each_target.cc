@@ -21,6 +21,9 @@ void add_error(std::vector<InputError>& errors, const std::string& path, const s
 }  // namespace
 
 const Architecture* architecture_of(const Artifact& artifact) {
+  for (const InputPointer& input : artifact.inputs) {
+    if (input->locked_architecture != nullptr) return input->locked_architecture;
+  }
   for (const Distribution* distribution : artifact.distributions()) {
     for (const WheelTag& tag : distribution->tags) {
       if (const auto platform = tag.linux_platform(); platform && platform->architecture)

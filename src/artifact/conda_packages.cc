@@ -5,6 +5,7 @@
 #include "artifact/readers.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "packaging/conda_environment.h"
 #include "tree/file_system.h"
 #include "tree/given_file.h"
 #include "tree/layered_tree.h"
@@ -38,7 +39,7 @@ Input::Package describe_conda(const TreePointer& info) {
     package.version = index.at("version");
     package.architecture = index.value("subdir", "");
     for (const std::string& dependency : index.value("depends", Strings())) {
-      const std::string name = dependency.substr(0, dependency.find_first_of(" <>=!["));
+      const std::string name = name_in_conda_spec(dependency);
       if (name == "__glibc") package.least_glibc = trim(cut(cut(dependency, ">=").second, ",").first);
       // Virtual packages and mutexes have no files.
       if (!name.starts_with('_') && name != "python_abi") package.dependencies.push_back({name});

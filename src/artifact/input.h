@@ -132,6 +132,7 @@ struct Input {
   // What a project says of its Python: "3.12" or "3.12.3", and specifiers that must all hold.
   std::string python;
   Strings required_pythons;
+  const Architecture* locked_architecture = nullptr;  // if a lock is for just one
 
   // Known without a walk. The tree shows these as unseen, so that they hide nothing about the others.
   std::vector<InputError> unread_members;

@@ -16,6 +16,10 @@ struct Installation {
   Strings assumptions;
   Diagnostics diagnostics;
   bool is_refused = false;  // so that nothing is loaded
+  // Its conda packages are all that the environment has, and conda has accepted them.
+  bool is_conda_environment = false;
+  Strings conda_names;                           // that environment.yml asks for
+  std::map<std::string, std::string> variables;  // that activating it sets
 
   Strings locked;                       // the projects whose wheels it took
   std::vector<PackageVerdict> lacking;  // those that have none

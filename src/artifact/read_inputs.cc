@@ -42,7 +42,8 @@ bool is_named_like_package(std::string_view path, bool is_local) {
                              [&](const char* end) { return path.ends_with(end); });
 }
 
-// Without a target, nothing can be solved or picked from a lock for several platforms, and nothing is fetched.
+// Without a target, nothing can be solved or picked from a lock for several platforms, and nothing is
+// fetched.
 Strings files_at_hand(const CondaEnvironment& environment) {
   if (environment.kind != CondaEnvironment::Kind::kExplicitLock)
     fail("the packages of a conda environment depend on the target; use check, fix or gate");
@@ -84,10 +85,13 @@ class InputReader {
 
   void add_paths(const Strings& paths) {
     // bzip2 is slow, so these are opened on all cores. The session keeps each tree, or its error.
-    parallel_for(session_, paths.size(), [&](size_t index) {
-      if (is_named_like_old_conda_package(paths[index]))
-        error_of([&] { open_given_tree(paths[index], session_); });
-    }, kMostThreads);
+    parallel_for(
+        session_, paths.size(),
+        [&](size_t index) {
+          if (is_named_like_old_conda_package(paths[index]))
+            error_of([&] { open_given_tree(paths[index], session_); });
+        },
+        kMostThreads);
     for (const std::string& path : paths) guarded(path, [&] { add_path(path); });
   }
 

@@ -152,7 +152,9 @@ void explain_missing_library(const FaultGroup& group, Diagnostic& finding) {
     // One of the interpreter's own modules is in no wheel.
     const bool is_standard =
         !fault.chain.empty() && base_name(parent_path(fault.chain.front())) == "lib-dynload";
-    if (group.deployment().python() && !is_standard && !is_rocm)
+    const Artifact& artifact = group.deployment().artifact();
+    const bool is_all_conda = artifact.installation.is_conda_environment && artifact.wheels().empty();
+    if (group.deployment().python() && !is_standard && !is_rocm && !is_all_conda)
       finding.fixes.emplace_back(fix::rebuild("bundle it into the wheel with auditwheel repair"));
   }
 }

@@ -1,6 +1,7 @@
 // Whether a package manager would accept each package, and whether Python would see a layer's folders.
 #include <fmt/format.h>
 
+#include "base/path.h"
 #include "checks/built_in.h"
 #include "checks/checks.h"
 
@@ -14,14 +15,19 @@ Diagnostics check_declared_glibc(const Evidence& evidence) {
     if (deployment.ignores_tags() || !input->package || input->package->least_glibc.empty()) continue;
     if (deployment.loader().libc == Libc::kGlibc && deployment.loader().at_least(input->package->least_glibc))
       continue;
-    refused.push_back(input->given);
+    refused.emplace_back(deployment.artifact().installation.is_conda_environment ? base_name(input->given)
+                                                                                 : input->given);
     if (most == nullptr || VersionLess()(most->package->least_glibc, input->package->least_glibc))
       most = input.get();
   }
   if (most == nullptr) return {};
   const std::string& least = most->package->least_glibc;
+  // conda installs a lock unchecked, and solves by the channel's index, which may have been corrected.
+  const bool is_accepted =
+      most->is_conda_package() && deployment.artifact().installation.is_conda_environment;
   return {{.rule = "package-refused",
-           .stage = Stage::kInstall,
+           .severity = is_accepted ? Severity::kWarning : Severity::kError,
+           .stage = is_accepted ? Stage::kRisk : Stage::kInstall,
            .message = fmt::format("{} declares that it needs glibc {}, and this target has {}", most->label(),
                                   least, deployment.loader().libc_name()),
            .files = refused,

@@ -13,7 +13,9 @@ std::set<std::string> dependencies_in(const Artifact& artifact) {
   for (const PackageVerdict& package : artifact.installation.lacking) names.insert(package.name);
   for (const InputPointer& input : artifact.inputs) {
     for (const Distribution& distribution : input->distributions) {
-      if (distribution.is_from_index) names.insert(distribution.key());
+      if (distribution.is_from_index ||
+          (input->is_conda_package() && artifact.installation.is_conda_environment))
+        names.insert(distribution.key());
       for (const Requirement& requirement : distribution.requirements) {
         if (!has_text(requirement.marker, "extra")) names.insert(requirement.name);
       }
@@ -108,6 +110,8 @@ void judge_packages(const Deployment& deployment, Assessment& result) {
   }
   for (const InputPointer& input : deployment.artifact().inputs) {
     for (const Distribution& distribution : input->distributions) {
+      // A wheel has replaced it.
+      if (input->is_conda_package() && !contains(deployment.distributions(), &distribution)) continue;
       PackageVerdict& package =
           result.packages.emplace_back(PackageVerdict{distribution.name, distribution.version});
       if (input->wheel) package.file = base_name(input->given);

@@ -33,6 +33,7 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
       system_(read_system_release(files_)),
       assumptions_(target.assumptions),
       distributions_(artifact.distributions()) {
+  for (const auto& [name, value] : artifact.installation.variables) target_.environment[name] = value;
   mount_inputs();
   unsupplied_packages_ = find_unsupplied_packages(artifact, files_);
   for (const PackageVerdict& package : artifact.installation.lacking)
@@ -107,7 +108,13 @@ void Deployment::mount_inputs() {
       assumptions_.push_back(input->library_path->assumption);
   }
   if (!over_root->list("").empty()) files_.mount("/", over_root);
-  for (const TreePointer& tree : into_prefix) files_.mount(prefix_, tree);
+  if (!into_prefix.empty()) files_.mount(prefix_, stacked_trees(into_prefix));
+  // The files of conda packages have the made-up prefix written into them.
+  if (!conda_prefix_.empty() && prefix_ != kImaginaryPrefix) {
+    const auto link = std::make_shared<MemoryTree>();
+    link->add(kImaginaryPrefix.substr(1), {.kind = Entry::Kind::kSymlink, .link = prefix_});
+    files_.mount("/", link);
+  }
 }
 
 bool Deployment::is_on_path(const Input& input, const std::string& site) const {
@@ -178,6 +185,7 @@ void Deployment::install_wheels() {
   if (site_packages_.empty()) site_packages_.push_back(std::string(kImaginaryPrefix) + own_site);
   wheel_site_ = site_packages_.front();
   path_display_.hidden_folders.push_back(wheel_site_);
+  mount_into_site(true);
   // An installer first removes the version that is there.
   std::set<std::string> removed(artifact_.installation.uninstalled.begin(),
                                 artifact_.installation.uninstalled.end());
@@ -189,12 +197,17 @@ void Deployment::install_wheels() {
       files_.remove(normal_path(join_path(wheel_site_, file.path)));
     return true;
   });
+  mount_into_site(false);
+}
+
+void Deployment::mount_into_site(bool of_conda) {
   // The site goes on top.
   for (const auto place : {Mount::Place::kPrefix, Mount::Place::kSitePackages}) {
     std::vector<TreePointer> trees;
     for (const InputPointer& input : artifact_.inputs) {
+      if (!input->goes_into_site() || input->is_conda_package() != of_conda) continue;
       for (const Mount& mount : input->mounts) {
-        if (input->goes_into_site() && mount.place == place) trees.push_back(mount.tree);
+        if (mount.place == place) trees.push_back(mount.tree);
       }
     }
     if (!trees.empty())
@@ -218,10 +231,15 @@ void Deployment::find_unmet_requirements() {
                       !contains(unsupplied_packages_, unmet.requirement->name);
   }
   for (const InputPointer& input : artifact_.inputs) {
-    if (!input->environment || !input->environment->is_closed) continue;
+    const bool is_closed = input->environment
+                               ? input->environment->is_closed
+                               : input->is_conda_package() && artifact_.installation.is_conda_environment;
+    if (!is_closed) continue;
     for (UnmetRequirement& unmet : unmet_) {
       const auto wants_it = [&](const Distribution& each) { return &each == unmet.wanted_by; };
-      unmet.is_absent |= unmet.supplied == nullptr && std::ranges::any_of(input->distributions, wants_it);
+      unmet.is_absent |= unmet.supplied == nullptr &&
+                         !contains(unsupplied_packages_, unmet.requirement->name) &&
+                         std::ranges::any_of(input->distributions, wants_it);
     }
   }
 }

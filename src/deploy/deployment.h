@@ -94,6 +94,7 @@ class Deployment {
   void add_sites(bool of_projects);
   void note_what_is_under_test();
   void install_wheels();
+  void mount_into_site(bool of_conda);
   void find_unmet_requirements();
   void mount_driver_stand_ins();
   const LoaderConfig* find_main_loader() const;

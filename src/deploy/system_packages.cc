@@ -84,6 +84,7 @@ Strings find_unsupplied_packages(const Artifact& artifact, const FileSystem& fil
   present.insert({"python", "python3", "python(abi)"});
   std::set<std::string> absent;
   for (const InputPointer& input : artifact.inputs) {
+    if (input->is_conda_package() && artifact.installation.is_conda_environment) continue;
     for (const Strings& alternatives :
          input->package ? input->package->dependencies : std::vector<Strings>()) {
       if (std::ranges::none_of(alternatives, [&](const std::string& name) { return present.contains(name); }))

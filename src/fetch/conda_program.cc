@@ -43,7 +43,8 @@ const nlohmann::json& member_of(const nlohmann::json& object, const char* key) {
 
 CondaPackage solved_package(const nlohmann::json& record) {
   CondaPackage package = conda_package_at(text_in(record, "url"), "");
-  for (const char* algorithm : {"sha256", "md5"}) add_digest(package.file, algorithm, text_in(record, algorithm));
+  for (const char* algorithm : {"sha256", "md5"})
+    add_digest(package.file, algorithm, text_in(record, algorithm));
   if (member_of(record, "size").is_number_unsigned()) package.file.size = record["size"];
   for (const nlohmann::json& spec : member_of(record, "depends")) {
     if (spec.is_string() && spec.get<std::string>().starts_with("__")) package.virtual_needs.push_back(spec);
@@ -53,12 +54,16 @@ CondaPackage solved_package(const nlohmann::json& record) {
 
 class CondaProgram {
  public:
-  explicit CondaProgram(const Fetcher& fetcher) : fetcher_(fetcher), path_(find_program("micromamba", fetcher)) {
+  explicit CondaProgram(const Fetcher& fetcher)
+      : fetcher_(fetcher), path_(find_program("micromamba", fetcher)) {
     is_micromamba_ = !path_.empty();
     if (!is_micromamba_) path_ = find_program("conda", fetcher);
     if (path_.empty()) {
-      fail("a conda environment needs micromamba or conda on PATH, to solve and download; micromamba is one file: "
-           "see the page \"Micromamba Installation\" of mamba's manual, or install Miniforge, which has conda");
+      fail(
+          "a conda environment needs micromamba or conda on PATH, to solve and download; micromamba is one "
+          "file: "
+          "see the page \"Micromamba Installation\" of mamba's manual, or install Miniforge, which has "
+          "conda");
     }
   }
 
@@ -91,7 +96,8 @@ class CondaProgram {
 
   void download(const std::vector<LockedFile>& files, const CondaRequest* solved, const ScratchFolder& into,
                 const std::function<void()>& show_progress) const {
-    const Command command = is_micromamba_ ? micromamba_download(files, solved, into) : conda_download(files, into);
+    const Command command =
+        is_micromamba_ ? micromamba_download(files, solved, into) : conda_download(files, into);
     Fetcher discreet = fetcher_;
     std::ranges::move(secrets_in(explicit_lock_of(files)), std::back_inserter(discreet.secrets));
     const ProgramResult result = run_program(command, into, discreet, show_progress);
@@ -130,8 +136,9 @@ class CondaProgram {
     if (solved != nullptr && std::ranges::any_of(files, is_blanked)) {
       command = create(*solved, prefix, "--download-only");
     } else {
-      command.arguments = {"create", "--download-only", "--json", "--yes", "--prefix=" + prefix,
-                           "--file=" + into.write(".explicit.txt", explicit_lock_of(files))};
+      command.arguments = {
+          "create", "--download-only",    "--json",
+          "--yes",  "--prefix=" + prefix, "--file=" + into.write(".explicit.txt", explicit_lock_of(files))};
     }
     // The last two would count only if it did link.
     command.variables.insert({{"CONDA_PKGS_DIRS", into.path() + "/.pkgs"},
@@ -160,13 +167,15 @@ class CondaProgram {
       auto place = found.find(file.name);
       if (place == found.end()) place = found.find(base_name(cut(file.url, "?").first));
       if (place != found.end()) fs::rename(place->second, join_path(into.path(), file.name), error);
-      if (place == found.end() || error) fail("micromamba did not download {}; it must be 1.4 or newer", file.name);
+      if (place == found.end() || error)
+        fail("micromamba did not download {}; it must be 1.4 or newer", file.name);
     }
   }
 
   Command conda_download(const std::vector<LockedFile>& files, const ScratchFolder& into) const {
     const std::string python = text_in(conda_information(into), "sys.executable");
-    if (!fetcher_.trusts(python)) fail("conda names no Python of its own to download with; install micromamba");
+    if (!fetcher_.trusts(python))
+      fail("conda names no Python of its own to download with; install micromamba");
     auto pairs = nlohmann::json::array();
     for (const LockedFile& file : files)
       pairs.push_back(nlohmann::json::array({file.url, join_path(into.path(), file.name)}));
@@ -185,16 +194,18 @@ class CondaProgram {
   nlohmann::json records_of_conda(const nlohmann::json& actions, const ScratchFolder& scratch) const {
     StringMap<nlohmann::json> known;
     for (const nlohmann::json& record : member_of(actions, "FETCH")) known[text_in(record, "name")] = record;
-    const nlohmann::json information = known.size() < actions["LINK"].size() ? conda_information(scratch) : nlohmann::json();
+    const nlohmann::json information =
+        known.size() < actions["LINK"].size() ? conda_information(scratch) : nlohmann::json();
     auto records = nlohmann::json::array();
     for (const nlohmann::json& linked : actions["LINK"]) {
       nlohmann::json& record = known[text_in(linked, "name")];
       for (const nlohmann::json& cache : member_of(information, "pkgs_dirs")) {
         if (record.is_object() || !cache.is_string()) continue;
-        const std::string file =
-            fmt::format("{}/{}/info/repodata_record.json", cache.get<std::string>(), text_in(linked, "dist_name"));
+        const std::string file = fmt::format("{}/{}/info/repodata_record.json", cache.get<std::string>(),
+                                             text_in(linked, "dist_name"));
         std::error_code absent;
-        if (std::filesystem::exists(file, absent)) record = nlohmann::json::parse(Bytes::of_file(file).view(), nullptr, false);
+        if (std::filesystem::exists(file, absent))
+          record = nlohmann::json::parse(Bytes::of_file(file).view(), nullptr, false);
       }
       if (!record.is_object()) fail("conda does not say where {} comes from", text_in(linked, "dist_name"));
       records.push_back(record);
@@ -210,7 +221,8 @@ class CondaProgram {
       if (text.empty() && contains(std::array{"error", "critical"}, text_in(entry, "level")))
         text = text_in(entry, "message");
     }
-    for (const nlohmann::json& problem : text.empty() ? member_of(answer, "solver_problems") : nlohmann::json())
+    for (const nlohmann::json& problem :
+         text.empty() ? member_of(answer, "solver_problems") : nlohmann::json())
       text += problem.is_string() ? problem.get<std::string>() + ". " : "";
     if (text.empty()) return result.complaint();
     Strings secrets = secrets_in(join(command.arguments, " "));
@@ -227,6 +239,12 @@ class CondaProgram {
   bool is_micromamba_ = false;
 };
 
+// Targets that differ only in what conda does not see ask the same, and so does each try of `fix`.
+struct CondaSolutions {
+  std::mutex lock;
+  std::map<CondaRequest, CondaSolution> by_request;
+};
+
 // A file without a hash is not looked for in the cache, and should still be fetched once for all targets.
 struct FetchedCondaUrls {
   std::mutex lock;
@@ -236,11 +254,15 @@ struct FetchedCondaUrls {
 }  // namespace
 
 CondaSolution solve_conda(const CondaRequest& request, const Fetcher& fetcher) {
-  return CondaProgram(fetcher).solve(request);
+  auto& solved = memo_of<CondaSolutions>(fetcher.session);
+  const std::scoped_lock lock(solved.lock);
+  const auto known = solved.by_request.find(request);
+  if (known != solved.by_request.end()) return known->second;
+  return solved.by_request[request] = CondaProgram(fetcher).solve(request);
 }
 
 Strings fetch_conda_packages(const std::vector<CondaPackage>& packages, const CondaRequest* solved,
-                          const Fetcher& fetcher) {
+                             const Fetcher& fetcher) {
   auto& fetched = memo_of<FetchedCondaUrls>(fetcher.session);
   const std::scoped_lock lock(fetched.lock);
   std::vector<LockedFile> wanted;

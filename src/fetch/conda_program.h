@@ -14,6 +14,8 @@ struct CondaMachine {
   std::string kernel;
   std::string cuda;
   std::string archspec;
+
+  auto operator<=>(const CondaMachine&) const = default;
 };
 
 struct CondaRequest {
@@ -21,6 +23,8 @@ struct CondaRequest {
   Strings channels;
   bool has_default_channels = true;
   CondaMachine machine;
+
+  auto operator<=>(const CondaRequest&) const = default;
 };
 
 struct CondaSolution {
@@ -33,6 +37,6 @@ CondaSolution solve_conda(const CondaRequest& request, const Fetcher& fetcher);
 // Gives their paths on this machine, with every hash checked. `solved` is the request that chose them, if one
 // did.
 Strings fetch_conda_packages(const std::vector<CondaPackage>& packages, const CondaRequest* solved,
-                          const Fetcher& fetcher);
+                             const Fetcher& fetcher);
 
 }  // namespace hostfit

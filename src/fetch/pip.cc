@@ -133,7 +133,14 @@ ResolverAnswer Pip::attempt(const ResolverQuestion& question, bool uses_cache) {
   Strings options = pip_options();
   if (!question.wanted.with_dependencies) options.emplace_back("--no-deps");
   const InstallPlatform& platform = question.platform;
+  json installed = json::array();
+  for (const Distribution* each : question.installed) {
+    Strings needs(each->requirements.size());
+    std::ranges::transform(each->requirements, needs.begin(), &Requirement::text);
+    installed.push_back({{"name", each->key()}, {"version", each->version}, {"requires", needs}});
+  }
   const ProgramResult result = run({{"options", options},
+                                    {"installed", installed},
                                     {"folder", folder},
                                     {"uses_own_indexes", question.uses_own_indexes && !is_from_folders},
                                     {"left_out", question.left_out},

@@ -1,6 +1,7 @@
 // What pip and uv are asked, and what they answer.
 #pragma once
 
+#include "packaging/distribution.h"
 #include "packaging/install_platform.h"
 #include "packaging/locked_package.h"
 #include "packaging/requirements_file.h"
@@ -12,6 +13,7 @@ struct ResolverQuestion {
   InstallPlatform platform;
   Strings left_out;              // projects that it is to do without, whoever needs them
   bool uses_own_indexes = true;  // those of the user's settings, beside the ones that `wanted` names
+  std::vector<const Distribution*> installed;  // which stay where they meet the requirements
 };
 
 struct ResolverAnswer {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "artifact/conda_standing.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "imports/covered_libraries.h"
@@ -59,8 +60,9 @@ class EntryPointLoader {
       if (file->kind == kExtension) import_extension(*file);
     }
     start_leading_programs();
-    std::erase_if(loose,
-                  [&](const InstalledFile* file) { return file->kind != kLibrary || file->input->frozen; });
+    std::erase_if(loose, [&](const InstalledFile* file) {
+      return file->kind != kLibrary || file->input->frozen || is_part_of_python(*file);
+    });
     open_libraries(loose);
     for (const InstalledFile& file : deployment_.native_files()) {
       if (file.kind == kProgram && !leads_with_programs(*file.input))
@@ -88,6 +90,21 @@ class EntryPointLoader {
     return startup.failure() == nullptr;
   }
 
+  bool is_part_of_python(const InstalledFile& file) const {
+    const auto found = standings_.find(file.input);
+    return found != standings_.end() && found->second == CondaStanding::kPartOfPython;
+  }
+
+  // conda's packages bring viewers and bindings that expect more of the machine, and that few ever use. One
+  // that is too new for the target still counts.
+  bool is_spare_part(const InstalledFile& file, const LoadResult& result) const {
+    const auto only_lacks = [](const Fault& fault) {
+      return fault.kind == Fault::Kind::kLibraryMissing || fault.kind == Fault::Kind::kSymbolMissing;
+    };
+    return standings_.contains(file.input) && !result.faults.empty() &&
+           std::ranges::all_of(result.faults, only_lacks);
+  }
+
   bool is_loaded(const InstalledFile& file) const {
     return std::ranges::count(observed_.together, file.facts, &LoadedFile::facts) != 0;
   }
@@ -111,7 +128,8 @@ class EntryPointLoader {
       if (input->frozen) start_frozen_program(deployment_, *input, observed_);
     }
     for (const InstalledFile& file : deployment_.native_files()) {
-      if (file.kind != NativeFile::Kind::kProgram || file.input->entry_points != EntryPoints::kPrograms)
+      if (file.kind != NativeFile::Kind::kProgram || file.input->entry_points != EntryPoints::kPrograms ||
+          is_part_of_python(file))
         continue;
       // Those are data, or helpers of a Python package.
       start_program(file, !has_text(file.path, "/share/") && !has_text(file.path, "-packages/"));
@@ -158,6 +176,8 @@ class EntryPointLoader {
     LoadResult result = by_python ? PythonProcess(deployment_, process, options_).try_load(file)
                                   : Process(process).open(file.path);
     allow_for_packages(deployment_, result);
+    // Whatever needs it is judged with it.
+    if (is_spare_part(file, result)) return;
     const bool is_plug_in = file.input->entry_points == EntryPoints::kPrograms &&
                             with_programs_.contains(file.input) && !is_public_library(file);
     if (!is_plug_in) {
@@ -175,11 +195,14 @@ class EntryPointLoader {
                                .reach = is_entry_point ? Reach::kCertain : Reach::kUnused,
                                .lost = Loss{Loss::Kind::kProgram, std::string(base_name(file.path))},
                                .result = Process::start_program(deployment_, {file.path, file.facts})});
-    allow_for_packages(deployment_, observed_.loads.back().result);
+    ObservedLoad& start = observed_.loads.back();
+    allow_for_packages(deployment_, start.result);
+    if (is_spare_part(file, start.result)) start.reach = Reach::kUnused;
   }
 
   const Deployment& deployment_;
   const ImportOptions& options_;
+  std::map<const Input*, CondaStanding> standings_ = conda_standings(deployment_.artifact());
   Observations observed_;
   std::optional<Process> python_;
   std::optional<Process> plain_;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "install/conda_solving.h"
+#include "install/refusals.h"
 
 namespace hostfit {
 namespace {
@@ -28,12 +29,14 @@ Strings groups_taken(const CondaEnvironment& lock, const Strings& asked, Strings
   if (lock.kind == CondaKind::kExplicitLock) return {""};
   const Strings known = lock.groups();
   Strings taken;
-  std::ranges::copy_if(known, std::back_inserter(taken), [&](const std::string& name) { return contains(asked, name); });
+  std::ranges::copy_if(known, std::back_inserter(taken),
+                       [&](const std::string& name) { return contains(asked, name); });
   if (lock.kind == CondaKind::kPixiLock && taken.size() > 1)
     fail("pixi installs one environment at a time, and --group names {}", list_in_words(taken));
   if (lock.kind != CondaKind::kPixiLock || taken.empty())
     add_once(taken, lock.kind == CondaKind::kPixiLock ? "default" : "main");
-  std::ranges::copy_if(known, std::back_inserter(left_out), [&](const std::string& name) { return !contains(taken, name); });
+  std::ranges::copy_if(known, std::back_inserter(left_out),
+                       [&](const std::string& name) { return !contains(taken, name); });
   if (std::ranges::none_of(taken, [&](const std::string& name) { return contains(known, name); })) {
     if (known.empty()) fail("nothing to check: the lock names no package");
     fail("the lock has no \"{}\"; name {} with --group", taken.front(), list_in_words(left_out, 8, "or"));
@@ -42,7 +45,8 @@ Strings groups_taken(const CondaEnvironment& lock, const Strings& asked, Strings
 }
 
 // Null when the group is not locked for the target's platform.
-const CondaLockPart* part_for(const CondaEnvironment& lock, const std::string& group, const CondaTarget& target) {
+const CondaLockPart* part_for(const CondaEnvironment& lock, const std::string& group,
+                              const CondaTarget& target) {
   const CondaLockPart* first = nullptr;
   for (const CondaLockPart& part : lock.parts) {
     if (part.group != group || (!part.subdir.empty() && part.subdir != target.machine.subdir)) continue;
@@ -52,16 +56,16 @@ const CondaLockPart* part_for(const CondaEnvironment& lock, const std::string& g
   return first;
 }
 
-Diagnostic platform_not_locked(const CondaEnvironment& lock, const Strings& groups, const std::string& subdir) {
+Diagnostic platform_not_locked(const CondaEnvironment& lock, const Strings& groups,
+                               const std::string& subdir) {
   std::set<std::string> locked;
   for (const CondaLockPart& part : lock.parts) {
     if (contains(groups, part.group)) locked.insert(part.subdir);
   }
-  return {.rule = "platform-not-locked",
-          .stage = Stage::kInstall,
-          .message = fmt::format("the lock is for {}, and this target is {}", list_in_words({locked.begin(), locked.end()}), subdir),
-          .fixes = {fix::other_build(lock.kind == CondaKind::kPixiLock ? "add it: pixi workspace platform add " + subdir
-                                                                       : "lock the environment for " + subdir)}};
+  return install_refused("the lock was not made for " + subdir,
+                         "it is for " + list_in_words({locked.begin(), locked.end()}),
+                         lock.kind == CondaKind::kPixiLock ? "add it: pixi workspace platform add " + subdir
+                                                           : "lock the environment for " + subdir);
 }
 
 // Of the installers of locks, only pixi looks at the virtual packages.
@@ -70,11 +74,10 @@ Diagnostics refusals_by_pixi(const std::vector<CondaPackage>& packages, const Co
     const auto lacking = first_lacking(package.virtual_needs, target);
     if (!lacking) continue;
     const std::string least = least_version_in(package.virtual_needs, lacking->name);
-    Diagnostic finding{.rule = "package-refused",
-                       .stage = Stage::kInstall,
-                       .message = fmt::format("pixi refuses {} {}, which needs {}{}, on a machine with ", package.name,
-                                              package.version, lacking->name, least == "0" ? "" : " >=" + least),
-                       .fixes = {fix::other_build("lower the workspace's system requirements, and lock again")}};
+    Diagnostic finding = install_refused("pixi refuses the lock on a machine with ",
+                                         fmt::format("{} {} needs {}{}", package.name, package.version,
+                                                     lacking->name, least == "0" ? "" : " >=" + least),
+                                         "lower the workspace's system requirements, and lock again");
     describe_shortfall(*lacking, least, target.machine, finding);
     return {finding};
   }
@@ -90,8 +93,9 @@ Diagnostic unbuilt_conda_package(const CondaPackage& package) {
           .owners = {package.name}};
 }
 
-std::vector<CondaPackage> install_lock(const CondaEnvironment& lock, const Strings& asked, const CondaTarget& target,
-                                       const Fetcher& fetcher, CondaInstallation& result) {
+std::vector<CondaPackage> install_lock(const CondaEnvironment& lock, const Strings& asked,
+                                       const CondaTarget& target, const Fetcher& fetcher,
+                                       CondaInstallation& result) {
   const Strings groups = groups_taken(lock, asked, result.groups_left_out);
   std::vector<CondaPackage> packages;
   std::set<std::string> conda_names, pypi_names;
@@ -115,29 +119,30 @@ std::vector<CondaPackage> install_lock(const CondaEnvironment& lock, const Strin
   if (!is_locked) result.diagnostics.push_back(platform_not_locked(lock, groups, target.machine.subdir));
   if (lock.kind == CondaKind::kPixiLock)
     std::ranges::move(refusals_by_pixi(packages, target), std::back_inserter(result.diagnostics));
-  result.packages = fetch_conda_packages(packages, nullptr, fetcher);
+  if (std::ranges::count(result.diagnostics, Severity::kError, &Diagnostic::severity) == 0)
+    result.packages = fetch_conda_packages(packages, nullptr, fetcher);
   return packages;
 }
 
 }  // namespace
 
 CondaInstallation install_conda(const CondaEnvironment& environment, const Strings& groups,
-                                const Target& target, const InstallPlatform& platform, const Fetcher& fetcher) {
+                                const Target& target, const InstallPlatform& platform,
+                                const Fetcher& fetcher) {
   const CondaTarget machine = conda_target_of(target, platform);
   if (machine.machine.subdir.empty()) fail("conda has no platform for {}", platform.architecture->name);
-  Fetcher discreet = fetcher;
-  discreet.secrets.insert(discreet.secrets.end(), environment.secrets.begin(), environment.secrets.end());
 
   CondaInstallation result;
   std::vector<CondaPackage> packages;
   if (environment.kind == CondaKind::kSpecs) {
-    SolvedEnvironment solved = solve_conda_environment(environment, machine, discreet);
+    SolvedEnvironment solved = solve_conda_environment(environment, machine, fetcher);
     result = {.packages = solved.paths, .diagnostics = solved.diagnostics, .assumptions = solved.assumptions};
     packages = std::move(solved.packages);
   } else {
-    packages = install_lock(environment, groups, machine, discreet, result);
+    packages = install_lock(environment, groups, machine, fetcher, result);
   }
-  if (const auto python = std::ranges::find(packages, "python", &CondaPackage::name); python != packages.end()) {
+  if (const auto python = std::ranges::find(packages, "python", &CondaPackage::name);
+      python != packages.end()) {
     result.python = python->version;
     result.is_free_threaded = matches_pattern("*_cp3*t", python->build);
   }

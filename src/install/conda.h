@@ -21,6 +21,7 @@ struct CondaInstallation {
 
 // Of the target, only its CPU, GPU, kernel and kind count, and the platform's Python does not. Throws Error.
 CondaInstallation install_conda(const CondaEnvironment& environment, const Strings& groups,
-                                const Target& target, const InstallPlatform& platform, const Fetcher& fetcher);
+                                const Target& target, const InstallPlatform& platform,
+                                const Fetcher& fetcher);
 
 }  // namespace hostfit

@@ -19,7 +19,8 @@ Strings conda_files_in(const Strings& folders) {
     for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
       const std::string path = entry.path();
       // A source archive may be a .tar.bz2 too.
-      if (path.ends_with(".conda") || matches_pattern("*-*-*.tar.bz2", base_name(path))) paths.push_back(path);
+      if (path.ends_with(".conda") || matches_pattern("*-*-*.tar.bz2", base_name(path)))
+        paths.push_back(path);
     }
   }
   return paths;
@@ -56,7 +57,8 @@ std::string channel_of_folders(const Fetcher& fetcher, const ScratchFolder& scra
     std::error_code is_there;
     std::filesystem::create_directories(join_path(channel, subdir), is_there);
     std::filesystem::create_symlink(paths[index], fmt::format("{}/{}/{}", channel, subdir, name), is_there);
-    if (!is_there) subdirs[subdir][name.ends_with(".conda") ? "packages.conda" : "packages"][name] = records[index];
+    if (!is_there)
+      subdirs[subdir][name.ends_with(".conda") ? "packages.conda" : "packages"][name] = records[index];
   }
   if (subdirs.empty()) return "";
   // A channel must have this one.

@@ -39,16 +39,18 @@ std::vector<VirtualPackage> virtual_packages_of(const CondaMachine& machine) {
   return {{"__glibc", &CondaMachine::glibc, "2.99"},
           {"__cuda", &CondaMachine::cuda, "99.0"},
           {"__linux", &CondaMachine::kernel, kAmpleKernel},
-          {"__archspec", &CondaMachine::archspec, machine.archspec.starts_with("x86_64") ? "x86_64_v4" : machine.archspec}};
+          {"__archspec", &CondaMachine::archspec,
+           machine.archspec.starts_with("x86_64") ? "x86_64_v4" : machine.archspec}};
 }
 
 std::string least_version_in(const Strings& specs, std::string_view name) {
   std::string least;
   for (const std::string_view spec : specs) {
-    const std::string_view rest = spec.substr(std::min(spec.find_first_of(" <>=!~["), spec.size()));
-    if (spec.substr(0, spec.size() - rest.size()) != name) continue;
+    if (!spec.starts_with(name) || name_in_conda_spec(spec) != name) continue;
+    const std::string_view rest = spec.substr(name.size());
     if (least.empty()) least = "0";
-    for (const std::string_view bound : has_text(rest, "|") ? std::vector<std::string_view>() : words(rest, ",")) {
+    for (const std::string_view bound :
+         has_text(rest, "|") ? std::vector<std::string_view>() : words(rest, ",")) {
       const std::string version = leading_numbers(trim(bound, " >="));
       if (VersionLess()(least, version)) least = version;
     }
@@ -67,7 +69,8 @@ void describe_shortfall(const VirtualPackage& lacking, const std::string& least,
     const auto release = least == "0" ? std::nullopt : CudaVersion::parse(least);
     finding.message += own.empty() ? "no NVIDIA driver" : "a driver for CUDA " + own;
     if (own.empty()) {
-      finding.fixes.emplace_back(fix::on_target("install the driver, or set CONDA_OVERRIDE_CUDA to install without one"));
+      finding.fixes.emplace_back(
+          fix::on_target("install the driver, or set CONDA_OVERRIDE_CUDA to install without one"));
     } else {
       finding.fixes.emplace_back(fix::UpgradeDriver{release ? driver_of(*release) : ""});
     }

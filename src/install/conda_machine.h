@@ -23,8 +23,8 @@ struct VirtualPackage {
 };
 std::vector<VirtualPackage> virtual_packages_of(const CondaMachine& machine);
 
-// The highest version of it that one of the specs, such as "__glibc >=2.28,<3", asks for at least. "0" for any
-// version, and empty when none names it.
+// The highest version of it that one of the specs, such as "__glibc >=2.28,<3", asks for at least. "0" for
+// any version, and empty when none names it.
 std::string least_version_in(const Strings& specs, std::string_view name);
 
 // What the target has too little of, in the diagnostic's message, fixes and concerns. `least` may be empty.

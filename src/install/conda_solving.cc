@@ -36,7 +36,8 @@ class EnvironmentSolver {
     }
     result_.paths = fetch_conda_packages(result_.packages, &request_, fetcher_);
     if (!target_.knows_driver && !least_version("__cuda", result_.packages).empty())
-      result_.assumptions.emplace_back("the target has the NVIDIA driver that the environment asks for (--driver)");
+      result_.assumptions.emplace_back(
+          "the target has the NVIDIA driver that the environment asks for (--driver)");
     return std::move(result_);
   }
 
@@ -45,8 +46,9 @@ class EnvironmentSolver {
   bool keep_local_channels(const std::string& of_folders) {
     const auto is_remote = [](const std::string& channel) { return !channel.starts_with('/'); };
     const auto names_channel = [](const std::string& spec) { return has_text(spec, "::"); };
-    if (of_folders.empty() && (request_.channels.empty() || std::ranges::any_of(request_.channels, is_remote) ||
-                               std::ranges::any_of(request_.specs, names_channel)))
+    if (of_folders.empty() &&
+        (request_.channels.empty() || std::ranges::any_of(request_.channels, is_remote) ||
+         std::ranges::any_of(request_.specs, names_channel)))
       return false;
     std::erase_if(request_.channels, is_remote);
     request_.has_default_channels = false;
@@ -128,9 +130,10 @@ class EnvironmentSolver {
   std::string saved_solution_path() const {
     const auto& [subdir, glibc, kernel, cuda, archspec] = request_.machine;
     const std::string asked = fmt::format("{}\n\n{}\n\n{} {} {} {} {} {}", join(request_.specs, "\n"),
-                                          join(request_.channels, "\n"), request_.has_default_channels, subdir,
-                                          glibc, kernel, cuda, archspec);
-    return fmt::format("{}/conda/{}.txt", cache_folder(), hash_of(without_secrets(asked, fetcher_.secrets)).digest);
+                                          join(request_.channels, "\n"), request_.has_default_channels,
+                                          subdir, glibc, kernel, cuda, archspec);
+    return fmt::format("{}/conda/{}.txt", cache_folder(),
+                       hash_of(without_secrets(asked, fetcher_.secrets)).digest);
   }
 
   // For --offline, which takes each file from the cache by its hash and name.
@@ -148,8 +151,10 @@ class EnvironmentSolver {
   static std::vector<CondaPackage> saved_solution(const std::string& path) {
     std::error_code absent;
     if (!std::filesystem::exists(path, absent)) {
-      fail("--offline: this environment has not been solved for this target before, and no --find-links folder "
-           "holds conda packages");
+      fail(
+          "--offline: this environment has not been solved for this target before, and no --find-links "
+          "folder "
+          "holds conda packages");
     }
     return read_explicit_lock(words(Bytes::of_file(path).view(), "\n"), std::string(parent_path(path)))
         .parts.front()

@@ -60,7 +60,9 @@ InstallSummary summary_of(const std::vector<Project>& projects) {
       if (!contains(project.taken.groups, group)) add_once(summary.left_out_groups, group);
     }
     if (project.files.empty()) continue;
-    summary.installer = project.conda                              ? "conda"
+    const bool is_pixi = project.conda && project.conda->kind == CondaEnvironment::Kind::kPixiLock;
+    summary.installer = is_pixi                                    ? "pixi"
+                        : project.conda                            ? "conda"
                         : project.lock && !project.lock->only_pins ? project.lock->tool
                         : project.installer == InstallerKind::kUv  ? "uv"
                                                                    : "pip";
@@ -122,16 +124,19 @@ class Installer::Run {
     append_to(installation().assumptions, conda.assumptions);
     append_to(installation().summary.left_out_groups, conda.groups_left_out);
     append_to(outcome_.inputs, installer_.read_fetched(conda.packages));
-    append_to(selection().packages, conda.wheels);
+    installation().is_conda_environment = true;
+    for (const std::string& spec : project.conda->specs)
+      installation().conda_names.push_back(name_in_conda_spec(spec));
+    installation().variables.insert(project.conda->variables.begin(), project.conda->variables.end());
+    append_to(conda_wheels_, conda.wheels);
     selection().is_stuck |= conda.packages.empty();
     if (const auto version = python_version_after("3.", conda.python)) {
       platform_.python = {version->minor, conda.is_free_threaded};
       platform_.python_patch = patch_in(conda.python).value_or(0);
       platform_.is_python_open = false;
     }
-    // pip leaves alone what conda has installed.
     for (const InputPointer& input : outcome_.inputs) {
-      for (const Distribution& distribution : input->distributions) given_.push_back(&distribution);
+      for (const Distribution& distribution : input->distributions) installed_.push_back(&distribution);
     }
   }
 
@@ -151,7 +156,8 @@ class Installer::Run {
   }
 
   void select() {
-    Selector selector{platform_, installer_.fetcher_, installer_.pip_, given_, question_.pins};
+    Selector selector{platform_,      installer_.fetcher_, installer_.pip_, given_,
+                      question_.pins, installed_,          conda_wheels_};
     std::vector<LockedPackage> pinned;
     for (auto& [name, specifier] : selector.pins) {
       if (!specifier) {
@@ -240,6 +246,8 @@ class Installer::Run {
   const Target& target_;
   InstallTarget platform_;
   std::vector<const Distribution*> given_;
+  std::vector<const Distribution*> installed_;  // by conda
+  std::vector<LockedPackage> conda_wheels_;
   std::vector<const LockedPackage*> chosen_;  // whose wheels are wanted
   Outcome outcome_;
 };
@@ -282,6 +290,12 @@ Installer::Installer(const Strings& paths, const InstallOptions& options, Sessio
   for (const Project& project : projects_) {
     append_to(stand_in.required_pythons, project.requires_python);
     if (stand_in.python.empty()) stand_in.python = project.python;
+    if (project.conda) stand_in.locked_architecture = project.conda->only_architecture();
+  }
+  // Its packages tell whether there is a Python.
+  if (std::ranges::all_of(projects_, [](const Project& each) { return each.conda.has_value(); })) {
+    stand_in.needs_python = false;
+    stand_in.mounts[0].place = Mount::Place::kPrefix;
   }
   stand_in_ = std::make_shared<const Input>(std::move(stand_in));
 }

@@ -44,7 +44,10 @@ struct Project {
   // As a report names one that has code of its own.
   std::string label() const;
   // Whether its metadata goes to a resolver, for want of a lock that covers it.
-  bool resolves_metadata() const { return metadata && !workspace && (!lock || lock->only_pins); }
+  bool resolves_metadata() const {
+    const bool has_conda_lock = conda && conda->kind != CondaEnvironment::Kind::kSpecs;
+    return metadata && !workspace && !has_conda_lock && (!lock || lock->only_pins);
+  }
 };
 
 struct ProjectReader {

@@ -33,6 +33,10 @@ class ProjectSelection {
     append_to(selection_.access.logins, project_.uv.indexes);
     append_to(selection_.access.insecure_hosts, project_.uv.insecure_hosts);
     if (project_.metadata) selection_.access.add(project_.metadata->indexes);
+    for (const LockedPackage& package :
+         project_.conda ? selector_.conda_wheels : std::vector<LockedPackage>()) {
+      if (!selector_.pins.contains(package.name)) add_package(package);
+    }
     RequirementSet wanted = project_.requirements;
     if (project_.workspace) {
       const std::string member = project_.workspace->folder == project_.folder ? "" : project_.folder;
@@ -279,6 +283,11 @@ class ProjectSelection {
       wanted.requirements.resize(project_.requirements.requirements.size());
     selection_.access.add(wanted.options);
     ResolverQuestion question = question_for(std::move(wanted));
+    for (const Distribution* each : selector_.installed) {
+      if (!is_project_name(each->key()) || selector_.pins.contains(each->key())) continue;
+      // uv's resolver cannot be told what is installed.
+      is_pip ? question.installed.push_back(each) : add_once(question.left_out, each->key());
+    }
     if (is_pip && wants_hashes && has_unhashable_)
       return stop(install_refused("pip refuses the requirements",
                                   "with hashes, it takes no folder or repository",

@@ -24,8 +24,10 @@ struct Selector {
   const InstallTarget& target;
   const Fetcher& fetcher;
   Pip& pip;
-  std::vector<const Distribution*> given;  // which are among the inputs, and stand in for any release
-  Pins pins;                               // exact ones
+  std::vector<const Distribution*> given;      // which are among the inputs, and stand in for any release
+  Pins pins;                                   // exact ones
+  std::vector<const Distribution*> installed;  // by conda. pip keeps those that meet the requirements
+  std::vector<LockedPackage> conda_wheels;     // the PyPI part of a conda lock
 
   // Throws Error.
   void add(const Project& project, Selection& selection) const;

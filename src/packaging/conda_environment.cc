@@ -30,7 +30,8 @@ void add_conda_spec(const Yaml& item, const std::string& folder, CondaEnvironmen
     fail("line {}: this is not a conda package's name and version", item.line);
   if (has_text(spec, "::")) conda_channel_at(spec.substr(0, spec.rfind("::")), folder);
   environment.specs.push_back(std::move(spec));
-  if (environment.specs.size() > kMostCondaSpecs) fail("the environment has over {} dependencies", kMostCondaSpecs);
+  if (environment.specs.size() > kMostCondaSpecs)
+    fail("the environment has over {} dependencies", kMostCondaSpecs);
 }
 
 bool is_selected_on_linux(const std::string& key, size_t line) {
@@ -56,19 +57,18 @@ void add_conda_dependency(const Yaml& item, const std::string& folder, CondaEnvi
 
 CondaEnvironment read_environment_file(const Yaml& document, const std::string& folder) {
   CondaEnvironment environment;
-  if (document["channels"].list().size() > kMostCondaChannels) fail("the environment has over {} channels", kMostCondaChannels);
+  if (document["channels"].list().size() > kMostCondaChannels)
+    fail("the environment has over {} channels", kMostCondaChannels);
   for (const std::string& channel : document["channels"].texts()) {
     if (channel == "nodefaults") {
       environment.has_default_channels = false;
     } else {
-      add_once(environment.channels, conda_channel_at(with_conda_variables(channel, environment.secrets), folder));
+      add_once(environment.channels,
+               conda_channel_at(with_conda_variables(channel, environment.secrets), folder));
     }
   }
   for (const Yaml& item : document["dependencies"].list()) add_conda_dependency(item, folder, environment);
-  const auto is_pip = [](const std::string& spec) {
-    const std::string_view name = has_text(spec, "::") ? cut(spec, "::").second : spec;
-    return name.substr(0, name.find_first_of(" <>=!~[")) == "pip";
-  };
+  const auto is_pip = [](const std::string& spec) { return name_in_conda_spec(spec) == "pip"; };
   if (!environment.pip_lines.empty() && std::ranges::none_of(environment.specs, is_pip))
     environment.specs.emplace_back("pip");
   if (environment.specs.empty()) fail("nothing to check: the environment has no dependencies");
@@ -83,7 +83,8 @@ std::set<std::string_view> top_yaml_keys(const std::vector<std::string_view>& li
   std::set<std::string_view> keys;
   for (const std::string_view line : lines) {
     const auto [key, rest] = cut(line, ":");
-    if (key.size() < line.size() && (rest.empty() || rest[0] == ' ' || rest[0] == '\t') && !key.starts_with(' '))
+    if (key.size() < line.size() && (rest.empty() || rest[0] == ' ' || rest[0] == '\t') &&
+        !key.starts_with(' '))
       keys.insert(trim(key, "\"' "));
   }
   return keys;
@@ -97,7 +98,8 @@ std::optional<CondaEnvironment> read_conda_text(const std::string& path, const s
   if (first == lines.end()) return std::nullopt;
   if (lower_case(trim(*first)) == "@explicit") return read_explicit_lock(lines, folder);
   const auto keys = top_yaml_keys(lines);
-  if (keys.contains("environments") && keys.contains("version")) return read_pixi_lock(parse_yaml(text), folder);
+  if (keys.contains("environments") && keys.contains("version"))
+    return read_pixi_lock(parse_yaml(text), folder);
   if (keys.contains("metadata") && keys.contains("package")) return read_conda_lock(parse_yaml(text), folder);
   // An indented file, or one in braces, has no keys at the margin.
   const bool is_named_so = path.ends_with(".yml") || path.ends_with(".yaml");
@@ -105,11 +107,17 @@ std::optional<CondaEnvironment> read_conda_text(const std::string& path, const s
   const Yaml document = parse_yaml(text);
   if (document.kind != Yaml::Kind::kMap || !contains(document.keys, "dependencies")) return std::nullopt;
   // As in the files of pnpm and Dart.
-  if (document["dependencies"].kind == Yaml::Kind::kMap && document["channels"].is_null()) return std::nullopt;
+  if (document["dependencies"].kind == Yaml::Kind::kMap && document["channels"].is_null())
+    return std::nullopt;
   return read_environment_file(document, folder);
 }
 
 }  // namespace
+
+std::string name_in_conda_spec(std::string_view spec) {
+  if (has_text(spec, "::")) spec.remove_prefix(spec.rfind("::") + 2);
+  return lower_case(spec.substr(0, spec.find_first_of(" <>=!~[")));
+}
 
 Strings CondaEnvironment::groups() const {
   std::set<std::string> names;

@@ -46,6 +46,9 @@ struct CondaEnvironment {
   const Architecture* only_architecture() const;
 };
 
+// "numpy", of "conda-forge::NumPy >=2".
+std::string name_in_conda_spec(std::string_view spec);
+
 // Known by its content: nothing for any other text. Throws Error for a damaged one.
 std::optional<CondaEnvironment> read_conda_environment(const std::string& path, std::string_view text);
 

@@ -169,10 +169,12 @@ CondaEnvironment read_explicit_lock(const std::vector<std::string_view>& lines, 
       part.wheels.push_back(
           pypi_package_at(with_conda_variables(trim(place), environment.secrets), folder, trim(name)));
     } else if (!line.empty() && !line.starts_with('#') && lower_case(line) != "@explicit") {
-      const LockedFile& file = part.packages.emplace_back(explicit_package(line, folder, environment.secrets)).file;
+      const LockedFile& file =
+          part.packages.emplace_back(explicit_package(line, folder, environment.secrets)).file;
       // No installer reads the comment that names a platform.
       const std::string path = file.url.empty() ? file.path : parse_url(file.url).path;
-      if (is_subdir(base_name(parent_path(path))) && !file.url.empty()) part.subdir = base_name(parent_path(path));
+      if (is_subdir(base_name(parent_path(path))) && !file.url.empty())
+        part.subdir = base_name(parent_path(path));
     }
   }
   if (part.packages.empty()) fail("nothing to check: the lock names no package");

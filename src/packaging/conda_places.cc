@@ -69,7 +69,8 @@ std::string with_conda_variables(std::string_view text, Strings& secrets) {
     const bool has_braces = text.starts_with("${");
     const std::string_view rest = text.substr(has_braces ? 2 : 1);
     const std::string name(rest.begin(), std::ranges::find_if_not(rest, in_word));
-    const char* value = has_braces && !rest.substr(name.size()).starts_with('}') ? nullptr : std::getenv(name.c_str());
+    const char* value =
+        has_braces && !rest.substr(name.size()).starts_with('}') ? nullptr : std::getenv(name.c_str());
     result += value != nullptr ? value : "$";
     if (value != nullptr) add_once(secrets, std::string(value));
     text.remove_prefix(value == nullptr ? 1 : name.size() + (has_braces ? 3 : 1));

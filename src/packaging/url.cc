@@ -75,9 +75,11 @@ struct UrlSecrets {
     }
     std::tie(place, query) = cut(rest.substr(end + 1), "?");
     place = cut(place, "#").first;
-    // conda's channels carry theirs as /t/TOKEN/.
-    if (const std::string_view path = cut(place, "/").second; path.starts_with("t/"))
-      token = cut(path.substr(2), "/").first;
+    // conda's channels carry theirs as /t/TOKEN/. Deeper in a path, a short one is a project under its
+    // initial.
+    constexpr size_t kShortestDeepToken = 24;
+    const std::string_view after = cut(cut(place, "/t/").second, "/").first;
+    if (cut(place, "/").second.starts_with("t/") || after.size() >= kShortestDeepToken) token = after;
   }
 };
 

@@ -178,7 +178,7 @@ def test_conda_brings_its_own_libraries(shop, root):
     own = package_writer.conda(shop.folder, "own", files, ["dep >=2"])
     assert shop.check(own, "-t", root)["verdict"] == "unknown"
     dependency = package_writer.conda(shop.folder, "dep", {"lib/libdep.so": newer}, form="tar.bz2")
-    lock = f"\ufeff# platform: linux-64\r\n@EXPLICIT\r\nfile://{own}#0f\r\n\r\n{dependency.name}\r\n"
+    lock = f"\ufeff# platform: linux-64\r\n@EXPLICIT\r\nfile://{own}\r\n\r\n{dependency.name}\r\n"
     (shop.folder / "explicit.txt").write_text(lock)
     assert shop.check("explicit.txt", "-t", root)["verdict"] == "loads"
     package_writer.conda(shop.folder, "dep", {"lib/libdep.so": root / "usr/lib/libdep.so"}, form="tar.bz2")
