@@ -20,6 +20,7 @@
 #include "hostfit/limits.h"
 #include "imports/init_code.h"
 #include "imports/survival.h"
+#include "install/conda_machine.h"
 #include "isa/catch_table.h"
 #include "isa/census.h"
 #include "isa/listing.h"
@@ -194,6 +195,16 @@ void fuzz_policy(std::string_view bytes) {
   marker_holds(requirement.marker, {{"python_version", "3.11"}, {"extra", ""}});
 }
 
+void fuzz_conda(std::string_view bytes) {
+  const auto environment = read_conda_environment("/absent/environment.yml", bytes);
+  if (!environment) return;
+  environment->only_architecture();
+  for (const CondaLockPart& part : environment->parts) {
+    least_version_in(part.virtual_needs, "__cuda");
+    for (const CondaPackage& package : part.packages) least_version_in(package.virtual_needs, "__glibc");
+  }
+}
+
 void fuzz_walk(std::string_view bytes) {
   const auto facts = std::make_shared<const ObjectFacts>(read_object(bytes));
   if (!facts->is_elf() || !facts->damage.empty() || !isa::family_of(facts->architecture_name())) return;
@@ -252,7 +263,7 @@ FuzzTarget chosen_target() {
       {"fatbin", fuzz_fatbin},   {"profile", fuzz_profile}, {"python", fuzz_python},
       {"policy", fuzz_policy},   {"walk", fuzz_walk},       {"scan", fuzz_scan},
       {"package", fuzz_package}, {"frozen", fuzz_package},  {"squashfs", fuzz_squashfs},
-      {"bundle", fuzz_bundle}};
+      {"bundle", fuzz_bundle},   {"conda", fuzz_conda}};
   const char* name = std::getenv("HOSTFIT_FUZZ_TARGET");
   // Lower, so that inputs which reach a limit do not eat the run.
   set_limits({.size = 1 << 20, .work = 100'000});

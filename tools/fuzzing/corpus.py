@@ -144,7 +144,36 @@ class Corpus:
         index = json.dumps({"name": "a", "version": "1", "depends": ["b >=1"]}).encode()
         yield _tar({"info/index.json": index, "site-packages/a.py": b"import b"})
         yield _tar({"app/bin/x": "../lib/libv.so", "app/lib/libv.so": self.provider})
-        yield b"# platform: linux-64\n@EXPLICIT\na-1-0.conda#0123\n"
+        placeholder = {"_path": "lib/libv.so", "prefix_placeholder": "libv.so" * 2, "file_mode": "binary"}
+        for listed in (
+            {"info/paths.json": json.dumps({"paths": [placeholder]}).encode()},
+            {"info/has_prefix": b'a\n/opt/placeholder binary "lib/libv.so"'},
+        ):
+            yield _tar({"info/index.json": index, "lib/libv.so": self.provider, **listed})
+
+    def conda(self) -> Iterator[bytes]:
+        package, wheel = (
+            "https://u:p@a.test/t/x/c/linux-64/a-1%212-0.conda",
+            "https://a.test/b-1-py3-none-any.whl",
+        )
+        yield f"@EXPLICIT\n{package}#{'0' * 32}\n${{A}}/b-1-0.tar.bz2\n# pip b @ {wheel}\n".encode()
+        yield (
+            "a: &a {name: x}\n<<: *a\nchannels: [c, nodefaults, ./d]\nvariables: {A: b}\ndependencies:\n"
+            f"- c::a >=1\n- {package}\n- sel(linux): b\n- pip: [b==1]\n"
+        ).encode()
+        yield (
+            "version: 1\nmetadata: {platforms: [linux-64]}\npackage:\n"
+            f"- {{manager: conda, platform: linux-64, url: '{package}', hash: {{md5: '{'0' * 32}'}}}}\n"
+            f"- {{manager: pip, name: b, category: dev, platform: linux-64, url: '{wheel}'}}\n"
+        ).encode()
+        yield (
+            "version: 7\nplatforms:\n- {name: p, subdir: linux-64, virtual-packages: [__cuda=12]}\n"
+            f"environments:\n  default:\n    packages:\n      p:\n      - conda: {package}\n"
+            f"      - pypi: {wheel}\n"
+            f"      - conda_source: s[0] @ ./s\n"
+            f"packages:\n- conda: {package}\n  depends: ['__glibc >=2.17,<3']\n"
+            f"- pypi: {wheel}\n  name: b\n"
+        ).encode()
 
     def frozen(self) -> Iterator[bytes]:
         launcher = self.folder / "launcher"
@@ -284,6 +313,7 @@ TARGETS: dict[str, Callable[[Corpus], Iterator[bytes]]] = {
     "walk": Corpus.walk,
     "scan": Corpus.scan,
     "package": Corpus.package,
+    "conda": Corpus.conda,
     "frozen": Corpus.frozen,
     "squashfs": Corpus.squashfs,
 }
