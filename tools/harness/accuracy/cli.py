@@ -10,6 +10,7 @@ from differential import cli as differential
 from harness import cache, programs
 from harness.accuracy import (
     audit_cases,
+    conda_environments,
     cuda_cases,
     damaged_tables,
     gpu_stacks,
@@ -63,6 +64,8 @@ def main(argv: Sequence[str]) -> int:
             return skew.run(options.package, options.hostfit, options.jobs)
         case "packages":
             return shipped.run(options.suite or shipped.SUITES, options.hostfit, options.jobs)
+        case "conda":
+            return conda_environments.run(options.case or list(conda_environments.CASES), options.hostfit)
         case "paths":
             return search_paths.run(options.hostfit, options.trials)
         case "tables":
@@ -118,6 +121,8 @@ def _parser() -> argparse.ArgumentParser:
     kinds = commands.add_parser("packages", help=".deb and conda packages, PyInstaller programs and a SIF")
     kinds.add_argument("--suite", action="append", choices=shipped.SUITES, help="only this one")
     kinds.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
+    conda = commands.add_parser("conda", help="conda environments and locks, really created and imported")
+    conda.add_argument("--case", action="append", choices=conda_environments.CASES, help="only this one")
     paths = commands.add_parser("paths", help="sys.path under random settings, against real interpreters")
     paths.add_argument("--trials", type=int, default=100, help="for each interpreter")
     tables = commands.add_parser("tables", help="one changed byte in a library's tables, against dlopen")

@@ -23,6 +23,8 @@ class Prediction:
     command: str = ""
     tree: tuple[str, ...] = ()  # the paths that --tree shows
     failing_modules: tuple[str, ...] = ()  # those whose import the errors start from
+    packages: tuple[tuple[str, str], ...] = ()  # each distribution's name and version
+    fails_at_install: bool = False
 
     def __str__(self) -> str:
         detail = self.loader_line or self.reason
@@ -67,6 +69,8 @@ def ask_hostfit(hostfit: Path, arguments: Sequence[str | Path]) -> Prediction:
         command,
         tuple(node["path"] for result in deciding for node in result.get("tree", []) if node["path"]),
         tuple(dict.fromkeys(start.split()[1] for start in starts if start.startswith("import "))),
+        tuple((each["name"], each["version"]) for result in deciding for each in result.get("packages", [])),
+        verdict == "fails" and any(each["stage"] == "install" for each in findings),
     )
 
 
