@@ -108,6 +108,7 @@ std::vector<CondaPackage> install_lock(const CondaEnvironment& lock, const Strin
       // One that is in several categories is listed in each.
       if (!conda_names.insert(package.name).second) continue;
       if (package.file.name.empty()) {
+        result.unbuilt.push_back(package.name);
         result.diagnostics.push_back(unbuilt_conda_package(package));
       } else {
         packages.push_back(package);

@@ -14,6 +14,7 @@ struct CondaInstallation {
   std::string python;  // "3.12.3", or empty
   bool is_free_threaded = false;
   std::vector<LockedPackage> wheels;  // a lock's PyPI part for this platform
+  Strings unbuilt;                    // conda packages that pixi would build from source
   Diagnostics diagnostics;
   Strings assumptions;
   Strings groups_left_out;

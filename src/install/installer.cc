@@ -128,6 +128,7 @@ class Installer::Run {
     for (const std::string& spec : project.conda->specs)
       installation().conda_names.push_back(name_in_conda_spec(spec));
     installation().variables.insert(project.conda->variables.begin(), project.conda->variables.end());
+    for (const std::string& name : conda.unbuilt) note_lack({.name = name});
     append_to(conda_wheels_, conda.wheels);
     selection().is_stuck |= conda.packages.empty();
     if (const auto version = python_version_after("3.", conda.python)) {

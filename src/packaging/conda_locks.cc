@@ -51,10 +51,9 @@ LockedPackage pypi_package_at(std::string_view place, const std::string& folder,
   std::error_code absent;
   if ((path.empty() ? parse_url(place).path : path).ends_with(".whl")) {
     package.wheels = {wheel_at(place, folder)};
-  } else if (std::filesystem::is_directory(path, absent)) {
-    package.folder = path;
   } else {
-    package.has_source = true;
+    package.has_source = package.is_direct = true;
+    if (std::filesystem::is_directory(path, absent)) package.folder = path;
   }
   return package;
 }

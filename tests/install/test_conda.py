@@ -524,7 +524,7 @@ def test_only_pixi_refuses_a_lock_for_its_glibc(channel):
 
 
 def test_pixi_takes_the_first_platform_that_the_target_meets(channel):
-    gpu, cpu = channel.module("a", version="2"), channel.module("a", version="1")
+    gpu, cpu = channel.module("a", version="2"), channel.module("a", "import own", version="1")
     file = channel.write(
         "pixi.lock",
         f"version: 7\nplatforms:\n- {{name: gpu, subdir: {SUBDIR}, virtual-packages: [__cuda=12]}}\n"
@@ -535,7 +535,25 @@ def test_pixi_takes_the_first_platform_that_the_target_meets(channel):
     result = channel.check(file, "-t", f"rhel:8/{MACHINE},driver=535")
     assert (versions(result), rules(result)) == ({"a": "2"}, [])
     result = channel.check(file, "-t", f"rhel:8/{MACHINE},driver=470")
-    assert (versions(result)["a"], rules(result)) == ("1", ["source-only"])
+    # What is yet to be built may bring the module.
+    assert (versions(result)["a"], result["verdict"]) == ("1", "unknown")
+    assert "source-only" in rules(result)
+
+
+def test_a_project_in_a_pixi_lock_is_never_built(shop, channel):
+    package = channel.module("a")
+    package_writer.lay_out(
+        shop.folder / "project/own", {"setup.py": f"open('{shop.folder}/marker', 'w')".encode()}
+    )
+    file = channel.write(
+        "pixi.lock",
+        "version: 6\n"
+        f"environments: {{default: {{packages: {{{SUBDIR}: [conda: {package}, pypi: ./own]}}}}}}\n"
+        f"packages: [conda: {package}, {{pypi: ./own, name: own}}]\n",
+    )
+    result = channel.check(file)
+    assert (result["verdict"], rules(result)) == ("unknown", ["source-only"])
+    assert not (shop.folder / "marker").exists()
 
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}x]\n" for n in range(9))

@@ -171,7 +171,6 @@ def _conda_cases(hostfit: Path) -> Iterator[Callable[[], Outcome]]:
         records = [json.loads(path.read_text()) for path in folder.glob("prefix/conda-meta/*.json")]
         for record in records:
             os.link(next(cache.directory().glob(f"conda/pkgs/**/{record['fn']}")), folder / record["fn"])
-        (folder / "explicit.txt").write_text("@EXPLICIT\n" + "".join(f"{each['fn']}\n" for each in records))
 
     def case(name: str, userland: Userland) -> Outcome:
         folder = cache.entry(f"condas/{name}", lambda path: make(path, name))
@@ -180,7 +179,8 @@ def _conda_cases(hostfit: Path) -> Iterator[Callable[[], Outcome]]:
             f"condas/{name}@{userland.name}",
             lambda: _first_error(userland, prefix, "/prefix", sorted(prefix.rglob("*"))),
         )
-        arguments = [str(folder / "explicit.txt"), "--ignore-tags", "--target", str(userland.root)]
+        packages = sorted(map(str, [*folder.glob("*.conda"), *folder.glob("*.tar.bz2")]))
+        arguments = [*packages, "--ignore-tags", "--target", str(userland.root)]
         return Outcome(f"{name} on {userland.name}", real, prediction.ask_hostfit(hostfit, arguments))
 
     for userland in map(roots.fetch, ("glibc-2.17", "glibc-2.28")):
