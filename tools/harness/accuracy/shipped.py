@@ -167,16 +167,17 @@ def _deb_cases(hostfit: Path) -> Iterator[Callable[[], Outcome]]:
 
 def _conda_cases(hostfit: Path) -> Iterator[Callable[[], Outcome]]:
     def make(folder: Path, name: str) -> None:
-        cache.conda_create(folder / "prefix", [name], "--root-prefix", str(cache.directory() / "conda"))
+        options = ["--root-prefix", str(cache.directory() / "conda"), "--relocate-prefix", "/prefix"]
+        cache.conda_create(folder / "prefix", [name], *options)
         records = [json.loads(path.read_text()) for path in folder.glob("prefix/conda-meta/*.json")]
         for record in records:
             os.link(next(cache.directory().glob(f"conda/pkgs/**/{record['fn']}")), folder / record["fn"])
 
     def case(name: str, userland: Userland) -> Outcome:
-        folder = cache.entry(f"condas/{name}", lambda path: make(path, name))
+        folder = cache.entry(f"conda-prefixes/{name}", lambda path: make(path, name))
         prefix = folder / "prefix"
         real = cache.remembered(
-            f"condas/{name}@{userland.name}",
+            f"conda-prefixes/{name}@{userland.name}",
             lambda: _first_error(userland, prefix, "/prefix", sorted(prefix.rglob("*"))),
         )
         packages = sorted(map(str, [*folder.glob("*.conda"), *folder.glob("*.tar.bz2")]))
