@@ -5,7 +5,6 @@
 #include <deque>
 #include <set>
 #include "imports/source_index.h"
-#include "python/module_name.h"
 
 namespace hostfit {
 namespace {
@@ -35,12 +34,9 @@ std::optional<std::string> find_failing_opener(const Deployment& deployment, con
                                                PythonProcess& python) {
   constexpr size_t kSourcesSearched = 200, kModulesTried = 24;
   SourceIndex sources(deployment, package, kSourcesSearched);
-  const auto importers_of = [&](const std::string& module) {
-    return sources.importers_of(python::last_component(module), module);
-  };
   Strings openers;
-  for (const char* call : {"find_library(", "CDLL(", "LoadLibrary(", "dlopen("}) {
-    for (const std::string& module : sources.holders_of(call, package.module)) add_once(openers, module);
+  for (const char* call : {"find_library", "CDLL", "LoadLibrary", "dlopen"}) {
+    for (const std::string& module : sources.callers_of(call, package.module)) add_once(openers, module);
   }
   std::deque<std::string> pending(openers.begin(), openers.end());
   std::set<std::string> tried;
@@ -56,20 +52,13 @@ std::optional<std::string> find_failing_opener(const Deployment& deployment, con
       failing.push_back(module);
     // The call may lie in a function, which another module calls as it is imported. A failure leads upwards
     // first.
-    const Strings outer = importers_of(module);
+    const Strings outer = sources.importers_of(module);
     pending.insert(failure ? pending.begin() : pending.end(), outer.begin(), outer.end());
   }
   // What a working module imports is a back end, which the package can do without.
   std::erase_if(failing, [&](const std::string& module) {
-    const std::string name(python::last_component(module));
-    const auto really_imports = [&](const std::string& outer) {
-      return std::ranges::any_of(
-          Strings{"import " + name, name + " import", "import_module(", "__import__("},
-          [&](const std::string& text) { return contains(sources.holders_of(text, ""), outer); });
-    };
-    return std::ranges::any_of(importers_of(module), [&](const std::string& outer) {
-      return contains(working, outer) && really_imports(outer);
-    });
+    return std::ranges::any_of(sources.sure_importers_of(module),
+                               [&](const std::string& outer) { return contains(working, outer); });
   });
   return failing.empty() ? std::nullopt : std::optional(failing.front());
 }

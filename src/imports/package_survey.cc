@@ -9,14 +9,13 @@
 #include "imports/packages.h"
 #include "imports/plug_ins.h"
 #include "imports/source_index.h"
+#include "python/module_name.h"
 
 namespace hostfit {
 namespace {
 
 // How many modules are imported to learn what reaches one file.
 constexpr size_t kModulesAsked = 40;
-
-std::string_view last_part(std::string_view module) { return module.substr(module.rfind('.') + 1); }
 
 bool is_required_by(const Distribution& project, const Distribution& other) {
   return std::ranges::count(other.requirements, project.key(), &Requirement::name) != 0;
@@ -152,7 +151,7 @@ class PackageSurvey {
       auto failure = failure_in(module, file);
       if (loaded_later_.contains(&file)) return std::nullopt;
       if (!failure) continue;
-      auto outer = public_failure(sources_.importers_of(last_part(module), module), file, asked);
+      auto outer = public_failure(sources_.importers_of(module), file, asked);
       if (is_public_module(module) && !guarded_.contains(module)) return failure;
       if (outer) return outer;
     }
@@ -161,20 +160,17 @@ class PackageSurvey {
 
   // Code that builds a module's name holds only its start: f"_kernels_{variant}", f"_ffmpeg{major}".
   bool has_computed_name(const InstalledFile& file) {
-    const std::string_view name = last_part(file.module);
+    const std::string_view name = python::last_component(file.module);
     for (const size_t joint : {name.rfind('_'), name.find_last_not_of("0123456789")}) {
       if (joint == std::string_view::npos || joint < 2 || joint + 1 == name.size()) continue;
-      for (const char* after : {"{", "%s", "%d", "\" +", "' +"}) {
-        if (!sources_.holders_of(fmt::format("{}{}", name.substr(0, joint + 1), after), "").empty())
-          return true;
-      }
+      if (sources_.builds_on(name.substr(0, joint + 1))) return true;
     }
     return false;
   }
 
   bool opens_libraries() {
     return std::ranges::any_of(std::array{"ctypes", "cffi", "load_library"},
-                               [&](const char* word) { return !sources_.holders_of(word, "").empty(); });
+                               [&](const char* word) { return !sources_.users_of(word).empty(); });
   }
 
   // In a wheel of libraries alone, each is opened.
@@ -186,7 +182,7 @@ class PackageSurvey {
   void survey_linked(const InstalledFile& file) {
     if (!obstacle(python_process().try_load(file))) return;
     std::set<std::string> asked;
-    if (auto failure = public_failure(sources_.holders_of(library_word(file.path), ""), file, asked)) {
+    if (auto failure = public_failure(sources_.users_of(library_word(file.path)), file, asked)) {
       attempts_.push_back(std::move(*failure));
     }
   }
@@ -206,8 +202,8 @@ class PackageSurvey {
       return;
     }
 
-    const Strings referrers = file.is_extension() ? sources_.importers_of(last_part(file.module), file.module)
-                                                  : sources_.holders_of(library_word(file.path), "");
+    const Strings referrers =
+        file.is_extension() ? sources_.importers_of(file.module) : sources_.users_of(library_word(file.path));
     std::set<std::string> asked;
     auto failure = public_failure(referrers, file, asked);
     if (!failure && file.is_extension() && referrers.empty() && !was_reached && !has_computed_name(file)) {

@@ -18,7 +18,7 @@ class ImporterSearch {
       const auto file = std::ranges::find(package.native_files, path, &InstalledFile::path);
       if (file == package.native_files.end()) continue;
       SourceIndex& sources = sources_.try_emplace(&package, deployment_, package).first->second;
-      Strings modules = importers_of(sources, (*file)->module);
+      Strings modules = sources.importers_of((*file)->module);
       // If nothing refers to it, a user imports it; unless code would compute its name from the CPU's.
       if (modules.empty())
         return std::ranges::none_of(words(cut(base_name(path), ".").first, "_"), isa::names_cpu);
@@ -28,17 +28,13 @@ class ImporterSearch {
           if (is_loaded_by(modules[index], **file)) return true;
           continue;
         }
-        for (const std::string& outer : importers_of(sources, modules[index])) add_once(modules, outer);
+        for (const std::string& outer : sources.importers_of(modules[index])) add_once(modules, outer);
       }
     }
     return false;
   }
 
  private:
-  static Strings importers_of(SourceIndex& sources, const std::string& module) {
-    return sources.importers_of(split(module, ".").back(), module);
-  }
-
   bool is_loaded_by(const std::string& module, const InstalledFile& file) {
     constexpr size_t kMostImports = 24;
     if (imports_++ >= kMostImports) return false;

@@ -1,47 +1,53 @@
-// Which of a package's Python sources, less its tests, mention a name.
+// Which of a package's Python modules, less its tests, mention something in their code.
 #pragma once
 
-#include <map>
 #include <mutex>
 
 #include "imports/packages.h"
+#include "imports/source_summary.h"
 
 namespace hostfit {
 
-// One package's sources, which are read on first use, and the searches made in them.
-struct SearchedSources {
+// One package's sources, which are read on first use. Each is summarised when a question may concern it.
+struct PackageSources {
   struct Source {
     std::string module;
+    std::string package;
     Bytes text;
+    std::optional<SourceSummary> summary;
   };
   std::mutex lock;
   std::optional<std::vector<Source>> sources;
-  StringMap<Strings> importers;
-  StringMap<Strings> holders;
+  StringMap<std::vector<size_t>> by_word;  // those whose text has it
 };
 
+// Each answer has the modules that are nearest to `near` first, and not that one.
 class SourceIndex {
  public:
   // Past `most_sources`, no further folder is entered.
   SourceIndex(const Deployment& deployment, const Package& package, size_t most_sources = SIZE_MAX);
 
-  // The modules that may import one called `name`, the nearest to `near` first.
-  Strings importers_of(std::string_view name, std::string_view near);
-  // The modules that hold the text anywhere.
-  Strings holders_of(std::string_view text, std::string_view near);
+  // Those that have a statement which imports the module, or a string that could be its name.
+  Strings importers_of(std::string_view module);
+  // Those that have such a statement, or else have such a string and call the import system.
+  Strings sure_importers_of(std::string_view module);
+  // Those in which it is a name, or part of a string.
+  Strings users_of(std::string_view word);
+  Strings callers_of(std::string_view function, std::string_view near);
+  // Whether some code joins more to a string that ends so.
+  bool builds_on(std::string_view start);
 
  private:
-  using Matcher = bool (*)(std::string_view source, std::string_view wanted);
-
   void read_folder(const std::string& folder, const std::string& module, int depth,
-                   std::vector<SearchedSources::Source>& sources) const;
-  Strings modules_where(Matcher matches, std::string_view wanted, std::string_view near,
-                        StringMap<Strings>& known);
+                   std::vector<PackageSources::Source>& sources) const;
+  // Only a file whose text has `word` can match, so no other is parsed.
+  Strings modules_where(std::string_view word, std::string_view near,
+                        const std::function<bool(const SourceSummary&)>& matches);
 
-  const FileSystem& files_;
+  const Deployment& deployment_;
   const Package& package_;
   size_t most_sources_;
-  std::shared_ptr<SearchedSources> searched_ = std::make_shared<SearchedSources>();
+  std::shared_ptr<PackageSources> known_ = std::make_shared<PackageSources>();
 };
 
 }  // namespace hostfit

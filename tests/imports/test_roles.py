@@ -18,6 +18,8 @@ CASES = {
         "pkg.api",
     ),
     "nothing refers to it": ("_bad", "", {"api": "# _bad is fast"}, "pkg._bad"),
+    "a docstring refers to it": ("_bad", '"""Users import _bad themselves."""', {}, "pkg._bad"),
+    "another module has its name": ("_bad", "def f():\n from json import _bad", {}, "pkg._bad"),
     "swallowed": ("_bad", GUARDED.format("_bad"), {}, "pkg"),
     "swallowed here but not there": (
         "_bad",
@@ -56,6 +58,13 @@ def test_role(shop, package, broken, init, sources, modules):
         missing = finding(result, "library-missing")
         assert missing["severity"] == ("error" if error else "warning")
         assert error or broken in missing["lost"]
+
+
+@pytest.mark.parametrize(("part", "verdict"), [("_bad", "fails"), ("good", "loads")])
+def test_it_does_not_matter_whether_the_files_lie_inside_the_target(shop, package, root, part, verdict):
+    wheel = package("", (part,), {"pkg/api.py": f"from . import {part}"})
+    for site in ("site", root / "site"):
+        assert shop.check(shop.unpack(wheel, site=site), "-t", root)["verdict"] == verdict
 
 
 def test_library_that_the_package_has_loaded_is_not_missing(shop, package):
