@@ -257,7 +257,7 @@ def resolve() -> None:
     def name_no_line(old: Any, requirement: Any, *rest: Any, **keywords: Any) -> None:
         old(requirement, *rest, **keywords)
         if isinstance(requirement.comes_from, str) and "/dev/fd/" in requirement.comes_from:
-            requirement.comes_from = "the requirements"
+            requirement.comes_from = None
 
     def keep(requirement: Any) -> str:
         """Where the wheel lies once pip has gone."""
@@ -272,6 +272,8 @@ def resolve() -> None:
 
     @replaces(inner("operations.prepare").RequirementPreparer, "prepare_linked_requirement")
     def prepare_only_wheels(old: Any, preparer: Any, requirement: Any, *rest: Any, **keywords: Any) -> Any:
+        if "/" in requirement.link.filename:
+            finish(1, "the name of a file holds a slash")
         if not requirement.link.is_wheel:
             stand_in_for_source(requirement, preparer._session)
             stand_ins.add(requirement.link.url)

@@ -11,8 +11,7 @@ namespace hostfit {
 struct DiffRequest {
   std::vector<std::string> operands;   // targets, or two wheels
   std::vector<std::string> for_paths;  // keep only what matters to these
-  unsigned jobs = 0;
-  Session* session = nullptr;  // if given, its threads count in place of `jobs`
+  Session* session = nullptr;          // for other limits or threads than the usual ones
 };
 
 // How the second stands to the first.

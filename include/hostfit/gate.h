@@ -15,8 +15,7 @@ struct GateRequest {
   std::string host;                // a target to check against the policy's host requirements
   bool tree = false;
   bool coverage = false;
-  unsigned jobs = 0;
-  Session* session = nullptr;           // if given, its threads count in place of `jobs`
+  Session* session = nullptr;           // for other limits or threads than the usual ones
   std::vector<std::string> find_links;  // folders of wheels, for requirements and locks
   bool offline = false;
   std::vector<std::string> extras;  // of a project

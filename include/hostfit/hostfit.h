@@ -32,8 +32,7 @@ struct CheckRequest {
   bool ignore_tags = false;
   bool tree = false;
   bool coverage = false;                // fill in CheckReport::coverage
-  unsigned jobs = 0;                    // 0: one for each core
-  Session* session = nullptr;           // if given, its threads count in place of `jobs`
+  Session* session = nullptr;           // for other limits or threads than the usual ones
   std::vector<std::string> find_links;  // folders of wheels, for requirements and locks
   bool offline = false;
   std::string script;               // a program whose own imports are judged, after `imports`
@@ -44,15 +43,13 @@ struct CheckRequest {
 
 struct InspectRequest {
   std::vector<std::string> paths;
-  unsigned jobs = 0;
-  Session* session = nullptr;  // if given, its threads count in place of `jobs`
+  Session* session = nullptr;  // for other limits or threads than the usual ones
 };
 
 struct AuditRequest {
   std::vector<std::string> paths;
   std::vector<std::string> excluded;  // patterns of libraries that are supplied in some other way
-  unsigned jobs = 0;
-  Session* session = nullptr;  // if given, its threads count in place of `jobs`
+  Session* session = nullptr;         // for other limits or threads than the usual ones
 };
 
 struct RenderOptions {

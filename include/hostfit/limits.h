@@ -1,4 +1,5 @@
-// Bounds on untrusted input. Each is well above the largest real wheel; see docs/limits.md.
+// Bounds on untrusted input. Each is well above the largest real wheel; see docs/limits.md. A Session holds
+// them.
 #pragma once
 
 #include <cstdint>
@@ -12,9 +13,5 @@ struct Limits {
   uint64_t nesting = 600;             // levels of Python syntax, at most 4000
   uint64_t work = 40'000'000;         // steps of the Python code of one process
 };
-
-// For all later calls of this process, but for those whose Session has limits of its own.
-// Throws std::runtime_error for a value that is out of range.
-void set_limits(const Limits& limits);
 
 }  // namespace hostfit

@@ -12,8 +12,7 @@ struct ProfileRequest {
   std::string target = "host";        // or a root or an image
   std::vector<std::string> included;  // more folders to scan, with all that is below them
   TargetOverrides overrides;
-  unsigned jobs = 0;
-  Session* session = nullptr;  // if given, its threads count in place of `jobs`
+  Session* session = nullptr;  // for other limits or threads than the usual ones
 };
 
 // The bytes of the profile. Throws std::runtime_error.

@@ -1,4 +1,4 @@
-// For programs that run several calls at once, show their progress or cancel them.
+// For programs that set a call's limits or threads, run several at once, show their progress or cancel them.
 #pragma once
 
 #include <memory>
@@ -19,7 +19,7 @@ class Cancelled : public std::runtime_error {
 // at once. To use one, point a request's `session` at it; a request without one gets its own.
 class Session {
  public:
-  // With the limits of `set_limits`. `jobs` is the number of threads; 0 means one for each core.
+  // With the default limits. `jobs` is the number of threads; 0 means one for each core.
   explicit Session(unsigned jobs = 0);
   // Throws std::runtime_error for a limit that is out of range.
   explicit Session(const Limits& limits, unsigned jobs = 0);

@@ -34,7 +34,7 @@ Assessments audit_inputs(const std::vector<InputPointer>& inputs, const Strings&
 }
 
 CheckReport audit(const AuditRequest& request) {
-  const SessionCall call(request.session, request.jobs);
+  const SessionCall call(request.session);
   CheckReport report{.command = "audit"};
   const auto inputs = read_inputs(request.paths, call.session(), report.errors);
   Assessments results = audit_inputs(inputs, request.excluded, call.session(), report.errors);

@@ -46,8 +46,8 @@ Assessment check_on_target(const Artifact& artifact, const Target& target, const
 
 TargetCheck target_check(const CheckRequest& request, Session& session, const std::string& given_script) {
   CheckRequest own = request;
-  if (own.script.empty() && own.imports.empty()) own.script = given_script;
-  const auto script = read_script(own, session);
+  const auto script = read_script(request.script.empty() ? given_script : request.script, session);
+  if (!request.script.empty()) append_to(own.imports, script.front()->entry_modules);
   return [own, script, &session, notes = python::read_package_notes(request.package_notes, session.limits())](
              const Artifact& artifact, const Target& target) {
     Artifact whole = artifact;
@@ -92,7 +92,7 @@ Assessments check_paths(const CheckRequest& request, Session& session, CheckRepo
 }
 
 CheckReport check(const CheckRequest& request) {
-  const SessionCall call(request.session, request.jobs);
+  const SessionCall call(request.session);
   CheckReport report;
   report.results = join_missing_libraries(publish(check_paths(request, call.session(), report)));
   return report;

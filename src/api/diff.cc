@@ -165,7 +165,7 @@ bool DiffReport::is_worse() const {
 }
 
 DiffReport diff(const DiffRequest& request) {
-  const SessionCall call(request.session, request.jobs);
+  const SessionCall call(request.session);
   Session& session = call.session();
   // A file that is no profile may be a capture that went wrong.
   const auto is_file = [&](const std::string& path) { return is_release_file(path, session); };

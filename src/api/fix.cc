@@ -44,7 +44,7 @@ bool FixPlan::passes() const {
 }
 
 FixPlan plan_fix(const CheckRequest& request) {
-  const SessionCall call(request.session, request.jobs);
+  const SessionCall call(request.session);
   Session& session = call.session();
   FixPlan plan;
   const bool is_image = is_about_an_image(request, session);

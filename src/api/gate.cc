@@ -132,7 +132,7 @@ void gate_files(const Policy& policy, const GateRequest& request, Session& sessi
 
 CheckReport gate(const GateRequest& request) {
   if (request.paths.empty() && request.host.empty()) fail("give the files to gate, or --host T");
-  const SessionCall call(request.session, request.jobs);
+  const SessionCall call(request.session);
   Session& session = call.session();
   const Policy policy = read_policy(request.policy);
   CheckReport report{.command = "gate"};
@@ -157,7 +157,7 @@ std::string initial_policy(const GateRequest& request) {
   if (request.paths.empty()) fail("give the wheels from which to write the policy");
   if (const std::string found = request.policy.empty() ? find_policy() : ""; !found.empty())
     fail("{} holds a policy already", found);
-  const SessionCall call(request.session, request.jobs);
+  const SessionCall call(request.session);
   Session& session = call.session();
   CheckRequest trial = check_request_of(request);
   trial.ignore_tags = true;
@@ -165,6 +165,7 @@ std::string initial_policy(const GateRequest& request) {
   Installer installer(request.paths, install_options(trial), session, inspected.errors);
   inspect_inputs(installer.inputs(), session, inspected);
   if (!inspected.errors.empty()) fail("{}: {}", inspected.errors[0].path, inspected.errors[0].message);
+  if (inspected.inspections.empty()) return project_policy_text();
   std::string text = policy_text_for(inspected.inspections);
   // A project says what its dependencies are, and they are installed.
   if (installer.has_projects()) return text;

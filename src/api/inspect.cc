@@ -50,7 +50,7 @@ InspectReport inspect_paths(const Strings& paths, Session& session) {
 }
 
 InspectReport inspect(const InspectRequest& request) {
-  const SessionCall call(request.session, request.jobs);
+  const SessionCall call(request.session);
   return inspect_paths(request.paths, call.session());
 }
 

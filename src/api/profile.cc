@@ -35,7 +35,7 @@ TargetDescription describe_target(const Target& target, Session& session) {
 }  // namespace
 
 std::string capture_profile(const ProfileRequest& request) {
-  const SessionCall call(request.session, request.jobs);
+  const SessionCall call(request.session);
   Session& session = call.session();
   const auto sources = find_targets({request.target}, request.overrides, session);
   try {

@@ -49,27 +49,27 @@ std::string imports_in(const std::string& path, const Limits& limits) {
 
 }  // namespace
 
-std::vector<InputPointer> read_script(CheckRequest& request, Session& session) {
-  if (request.script.empty()) return {};
-  const std::string text = imports_in(request.script, session.limits());
+std::vector<InputPointer> read_script(const std::string& script, Session& session) {
+  if (script.empty()) return {};
+  const std::string text = imports_in(script, session.limits());
   // A name that no import can collide with.
-  const std::string module = "script:" + replace_all(cut(base_name(request.script), ".").first, " ", "_");
+  const std::string module = "script:" + replace_all(cut(base_name(script), ".").first, " ", "_");
   auto tree = std::make_shared<MemoryTree>();
   tree->add_file(module + ".py", file_of_bytes(Bytes(text)));
   auto imports = std::make_shared<Input>(
-      Input{.given = request.script,
+      Input{.given = script,
             .mounts = {{.tree = tree, .place = Mount::Place::kFolder, .folder = "/<script>"}},
             .sites = {""},
             .shows_paths_from_sites = true});
-  const std::string real = local_real_path(request.script).substr(1);
+  const std::string real = local_real_path(script).substr(1);
   const std::string folder(parent_path(real));
-  auto neighbours =
-      std::make_shared<Input>(Input{.given = request.script,
-                                    .mounts = {{.tree = local_files(session), .scope = real, .top = folder}},
-                                    .sites = {folder}});
+  auto neighbours = std::make_shared<Input>(
+      Input{.given = script,
+            .mounts = {{.tree = local_files(session), .scope = real, .top = folder, .left_out = {real}}},
+            .sites = {folder}});
   for (Input* input : {imports.get(), neighbours.get()})
     input->contents = Lazy<InputContents>([] { return InputContents{.has_python_sources = true}; });
-  request.imports.push_back(module);
+  imports->entry_modules = {module};
   return {imports, neighbours};
 }
 

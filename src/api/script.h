@@ -1,12 +1,11 @@
 #pragma once
 
 #include "artifact/input.h"
-#include "hostfit/hostfit.h"
 
 namespace hostfit {
 
-// A module that holds only the import statements of the request's script, on their own lines, and the
-// script's folder for the modules beside it. The module joins the request's imports. Empty without a script.
-std::vector<InputPointer> read_script(CheckRequest& request, Session& session);
+// A module that holds only the script's import statements, on their own lines, as the first input's entry
+// module; and the script's folder, for the modules beside it. Empty without a script.
+std::vector<InputPointer> read_script(const std::string& script, Session& session);
 
 }  // namespace hostfit

@@ -38,7 +38,7 @@ bool predicts(const Finding& finding, const KnownError& error) {
 }  // namespace
 
 CheckReport why(const std::string& log, const CheckRequest& request) {
-  const SessionCall call(request.session, request.jobs);
+  const SessionCall call(request.session);
   CheckReport report{.command = "why"};
   const std::string text = without_byte_order_mark(log);
   const auto error = find_known_error(text);

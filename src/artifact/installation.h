@@ -21,11 +21,11 @@ struct Installation {
   Strings conda_names;                           // that environment.yml asks for
   std::map<std::string, std::string> variables;  // that activating it sets
 
-  Strings locked;                       // the projects whose wheels it took
-  std::vector<PackageVerdict> lacking;  // those that have none
-  Strings optional;                     // of the extras and groups left out, which a stray script may import
-  Strings uninstalled;                  // projects of an environment that are taken to be gone
-  std::map<std::string, std::string> indexes;  // of pinned projects, where that is not the user's own
+  Strings locked;                               // the projects whose wheels it took
+  std::vector<PackageVerdict> lacking;          // those that have none
+  std::map<std::string, std::string> possible;  // projects that may be there all the same, and why
+  Strings uninstalled;                          // projects of an environment that are taken to be gone
+  std::map<std::string, std::string> indexes;   // of pinned projects, where that is not the user's own
 };
 
 }  // namespace hostfit

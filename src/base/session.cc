@@ -9,14 +9,6 @@
 namespace hostfit {
 namespace {
 
-std::mutex default_limits_lock;
-Limits default_limits;
-
-Limits copy_of_default_limits() {
-  const std::scoped_lock lock(default_limits_lock);
-  return default_limits;
-}
-
 Limits validated(const Limits& limits) {
   // The parser recurses, and this many levels fit a thread's usual stack.
   constexpr uint64_t kDeepestNesting = 4000;
@@ -38,12 +30,7 @@ unsigned usable_cores() {
 
 }  // namespace
 
-void set_limits(const Limits& limits) {
-  const std::scoped_lock lock(default_limits_lock);
-  default_limits = validated(limits);
-}
-
-Session::Session(unsigned jobs) : Session(copy_of_default_limits(), jobs) {}
+Session::Session(unsigned jobs) : Session(Limits(), jobs) {}
 
 Session::Session(const Limits& limits, unsigned jobs)
     : limits_(validated(limits)),
@@ -59,8 +46,7 @@ std::string Session::progress() const {
   return state_->running.empty() ? "working" : state_->running.back()->describe();
 }
 
-SessionCall::SessionCall(Session* given, unsigned jobs)
-    : session_(given != nullptr ? given : &own_.emplace(jobs)) {
+SessionCall::SessionCall(Session* given) : session_(given != nullptr ? given : &own_.emplace()) {
   throw_if_cancelled(*session_);
   if (session_->state().is_in_call.exchange(true)) fail("a session runs one call at a time");
 }

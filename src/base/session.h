@@ -42,7 +42,7 @@ Memo& memo_of(Session& session) {
 class SessionCall {
  public:
   // Throws Error when that session is in another call.
-  SessionCall(Session* given, unsigned jobs);
+  explicit SessionCall(Session* given);
   SessionCall(const SessionCall&) = delete;
   ~SessionCall();
 

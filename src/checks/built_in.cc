@@ -51,7 +51,8 @@ void explain_table_limits(const FaultGroup& group, Diagnostic& finding) {
                         : "a built-in target knows only its core runtime";
     finding.fixes = {look};
     finding.searched.clear();
-  } else if (kind == kModuleNotSupplied && group.deployment().unmet_requirements().empty()) {
+  } else if (kind == kModuleNotSupplied && group.first().detail.empty() &&
+             group.deployment().unmet_requirements().empty()) {
     finding.cause = "this runtime brings some packages of its own, which a built-in target does not show";
     finding.fixes = {look};
   } else if (std::string doubt = doubt_about(group); !doubt.empty()) {

@@ -31,6 +31,7 @@ void explain_unsupplied_library(const FaultGroup& group, Diagnostic& finding);
 void explain_missing_function(const FaultGroup& group, Diagnostic& finding);
 void explain_missing_standard_module(const FaultGroup& group, Diagnostic& finding);
 void explain_raise(const FaultGroup& group, Diagnostic& finding);
+void explain_needed_settings(const FaultGroup& group, Diagnostic& finding);
 void explain_undecided(const FaultGroup& group, Diagnostic& finding);
 
 // When another copy of the provider would have served, says what hides it. Gives whether that is so.

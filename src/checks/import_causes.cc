@@ -44,8 +44,15 @@ void explain_unsupplied_module(const FaultGroup& group, Diagnostic& finding) {
   for (const UnmetRequirement& unmet : group.deployment().unmet_requirements()) {
     if (unmet.may_come_later()) add_once(projects, unmet.requirement->name);
   }
-  finding.through.pop_back();
+  if (!finding.through.empty()) finding.through.pop_back();
   finding.message = fmt::format("imports {}, which was not supplied", list_in_words(modules));
+  if (const Fault& first = group.first(); !first.detail.empty()) {
+    if (modules.size() == 1)
+      finding.message = fmt::format("imports {}, which is not among what was installed", first.name);
+    finding.cause = first.detail;
+    finding.fixes = {fix::in_request("give the wheel that holds it too, or declare it as a dependency")};
+    return;
+  }
   finding.cause = projects.empty() ? "part of sys.path could not be searched"
                                    : fmt::format("it declares a dependency on {}", list_in_words(projects));
   finding.fixes = {fix::in_request("add the dependencies to the paths checked"),
@@ -97,6 +104,15 @@ void explain_raise(const FaultGroup& group, Diagnostic& finding) {
   finding.fixes.emplace_back(
       fix::other_build("use releases of it and its dependencies that suit each other and this target"));
   finding.concerns.insert(HostPart::kPython);
+}
+
+void explain_needed_settings(const FaultGroup& group, Diagnostic& finding) {
+  finding.through = group.attempt.through;
+  finding.message =
+      fmt::format("{} stops the import, unless it is deployed with other variables or arguments",
+                  group.attempt.source_line);
+  finding.exception = finding.loader_message.empty() ? "" : group.first().name;
+  finding.fixes = {fix::in_request("give the variables that it is deployed with: --env NAME=VALUE")};
 }
 
 void explain_undecided(const FaultGroup& group, Diagnostic& finding) {

@@ -167,6 +167,7 @@ constexpr auto kFaultRules = std::to_array<FaultRule>({
     {Fault::Kind::kPreloadIgnored, "preload-ignored", explain_preload},
     {Fault::Kind::kLazySymbol, "symbol-missing-lazy", explain_lazy_symbol},
     {Fault::Kind::kLibraryNotSupplied, "library-unseen", explain_unsupplied_library},
+    {Fault::Kind::kNeedsSettings, "import-undecided", explain_needed_settings},
     {Fault::Kind::kModuleNotSupplied, "module-not-supplied", explain_unsupplied_module},
     {Fault::Kind::kModuleMissing, "module-missing", explain_missing_module},
     {Fault::Kind::kStandardModuleMissing, "module-missing", explain_missing_standard_module},

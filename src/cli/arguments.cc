@@ -39,7 +39,7 @@ void add_resources(CLI::App& command, Arguments& arguments) {
           "Change a limit on input: size, ratio, entries, nesting or work; repeatable")
       ->allow_extra_args(false)
       ->type_name("NAME=N");
-  command.add_option("-j,--jobs", arguments.request.jobs, "Threads to use (default: one for each core)")
+  command.add_option("-j,--jobs", arguments.jobs, "Threads to use (default: one for each core)")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
 }

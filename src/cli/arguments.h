@@ -11,7 +11,7 @@ namespace hostfit {
 
 struct Arguments {
   std::string command;
-  CheckRequest request;  // `inspect` uses its paths and jobs
+  CheckRequest request;  // `inspect` uses its paths and session
   std::vector<std::string> excluded;
   std::string rule;
   std::string policy;
@@ -23,6 +23,7 @@ struct Arguments {
   std::string log;
   std::vector<std::string> reports;  // FORMAT=FILE
   Limits limits;
+  unsigned jobs = 0;
   RenderOptions render;
   std::string output = "-";
   std::string color = "auto";

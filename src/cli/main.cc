@@ -71,26 +71,24 @@ Verdict run_profile(const Arguments& arguments, const OutputFiles& files) {
   const CheckRequest& request = arguments.request;
   const std::string target = request.targets.empty() ? "host" : request.targets.front();
   files.write(arguments.output, with_progress(arguments, [&] {
-                return capture_profile(
-                    {target, arguments.included, request.overrides, request.jobs, request.session});
+                return capture_profile({target, arguments.included, request.overrides, request.session});
               }));
   return Verdict::kLoads;
 }
 
 Verdict run_diff(const Arguments& arguments, const OutputFiles& files) {
   const CheckRequest& request = arguments.request;
-  const DiffReport report = print_report(arguments, files, [&] {
-    return diff({request.targets, request.paths, request.jobs, request.session});
-  });
+  const DiffReport report =
+      print_report(arguments, files, [&] { return diff({request.targets, request.paths, request.session}); });
   if (arguments.exit_code && report.is_worse()) return Verdict::kFails;
   return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
 }
 
 Verdict run_gate(const Arguments& arguments, const OutputFiles& files) {
   const CheckRequest& given = arguments.request;
-  const GateRequest request{given.paths,    arguments.policy, arguments.host, given.tree,
-                            given.coverage, given.jobs,       given.session,  given.find_links,
-                            given.offline,  given.extras,     given.groups,   given.installer};
+  const GateRequest request{given.paths,    arguments.policy, arguments.host,   given.tree,
+                            given.coverage, given.session,    given.find_links, given.offline,
+                            given.extras,   given.groups,     given.installer};
   if (!arguments.init) return print_report(arguments, files, [&] { return gate(request); }).verdict();
 
   const std::string path = arguments.output != "-"    ? arguments.output
@@ -98,7 +96,8 @@ Verdict run_gate(const Arguments& arguments, const OutputFiles& files) {
                                                       : arguments.policy;
   if (access(path.c_str(), F_OK) == 0) fail("{} exists already; move it away, or give -o FILE", path);
   files.write(path, with_progress(arguments, [&] { return initial_policy(request); }));
-  files.write("-", fmt::format("Wrote {}. Review its targets, then run hostfit gate.\n", path));
+  files.write("-", fmt::format("Wrote {}. Review its targets, then run hostfit gate {}\n", path,
+                               join(given.paths, " ")));
   return Verdict::kLoads;
 }
 
@@ -123,8 +122,8 @@ void prepare_heap() {
 Verdict run(const Arguments& arguments, const OutputFiles& files) {
   const CheckRequest& request = arguments.request;
   if (arguments.command == "inspect") {
-    const InspectReport report = print_report(
-        arguments, files, [&] { return inspect({request.paths, request.jobs, request.session}); });
+    const InspectReport report =
+        print_report(arguments, files, [&] { return inspect({request.paths, request.session}); });
     return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
   }
   if (arguments.command == "fix") return run_fix(arguments, files);
@@ -145,9 +144,8 @@ Verdict run(const Arguments& arguments, const OutputFiles& files) {
     return Verdict::kLoads;
   }
   if (arguments.command == "audit") {
-    return print_report(
-               arguments, files,
-               [&] { return audit({request.paths, arguments.excluded, request.jobs, request.session}); })
+    return print_report(arguments, files,
+                        [&] { return audit({request.paths, arguments.excluded, request.session}); })
         .verdict();
   }
   return print_report(arguments, files, [&] { return check(request); }).verdict();
@@ -163,7 +161,7 @@ int main(int count, char** words) {
   try {
     Arguments arguments;
     if (const auto status = parse_arguments(count, words, arguments)) return *status;
-    Session session(arguments.limits, arguments.request.jobs);
+    Session session(arguments.limits, arguments.jobs);
     arguments.request.session = &session;
     const OutputFiles files(arguments);
     try {

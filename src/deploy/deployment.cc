@@ -36,8 +36,6 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
   for (const auto& [name, value] : artifact.installation.variables) target_.environment[name] = value;
   mount_inputs();
   unsupplied_packages_ = find_unsupplied_packages(artifact, files_);
-  for (const PackageVerdict& package : artifact.installation.lacking)
-    add_once(unsupplied_packages_, package.name);
   append_to(assumptions_, artifact.installation.assumptions);
   if (artifact.needs_python()) {
     python_ = choose_python(artifact, target_, files_, prefix_, ignore_tags);
@@ -226,9 +224,10 @@ void Deployment::find_unmet_requirements() {
   unmet_ = hostfit::unmet_requirements(under_test, distributions_, platform.marker_values());
   // What an installer has left out will not come later, unless it is to be built.
   for (UnmetRequirement& unmet : unmet_) {
-    unmet.is_absent = unmet.supplied == nullptr &&
-                      contains(artifact_.installation.locked, unmet.wanted_by->key()) &&
-                      !contains(unsupplied_packages_, unmet.requirement->name);
+    unmet.is_absent =
+        unmet.supplied == nullptr && contains(artifact_.installation.locked, unmet.wanted_by->key()) &&
+        std::ranges::count(artifact_.installation.lacking, unmet.requirement->name, &PackageVerdict::name) ==
+            0;
   }
   for (const InputPointer& input : artifact_.inputs) {
     const bool is_closed = input->environment
@@ -283,6 +282,7 @@ const LoaderConfig& Deployment::loader() const {
 const std::vector<InstalledFile>& Deployment::native_files() const {
   if (native_files_) return *native_files_;
   std::vector<InstalledFile> installed;
+  const FileSystem own_files(target_.files);
   for (const InputPointer& input : artifact_.inputs) {
     for (const NativeFile& file : input->native_files()) {
       InstalledFile each{file.kind, path_of(input->mounts[file.mount], file.path), file.facts, "",
@@ -293,9 +293,13 @@ const std::vector<InstalledFile>& Deployment::native_files() const {
         installed.push_back(std::move(each));
         continue;
       }
+      // The loader reaches a file that lies inside the target through the target's own tree.
+      if (input->lies_in_place() && !is_off_target(each.path)) {
+        if (FactsPointer own = own_files.object(each.path)) each.facts = std::move(own);
+      }
       // Another wheel may have replaced or removed it.
       if (input->entry_points != EntryPoints::kNamedFile && !artifact_.wheels().empty() &&
-          files_.object(each.path) != file.facts)
+          files_.object(each.path) != each.facts)
         continue;
       const auto site = std::ranges::find_if(
           input->sites, [&](const std::string& folder) { return is_within(file.path, folder); });

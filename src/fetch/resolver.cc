@@ -10,7 +10,8 @@ std::string lines_of(const std::vector<RequiredLine>& lines, bool with_hashes) {
   std::string text;
   for (RequiredLine line : lines) {
     if (line.url.starts_with('/')) line.url = file_url(line.url);
-    text += line.text();
+    // Only a requirements file may name a variable, and those have their values by now.
+    text += replace_all(line.text(), "${", "%24%7B");
     for (const FileHash& hash : with_hashes ? line.hashes : FileHashes()) text += " --hash=" + hash.text();
     text += '\n';
   }
@@ -25,7 +26,7 @@ std::string lines_of(const std::vector<IndexOption>& options) {
     std::erase_if(word, [](char c) {
       return static_cast<unsigned char>(c) <= ' ' || c == '"' || c == '\'' || c == '\\';
     });
-    text += fmt::format("{} {}\n", name, word);
+    text += fmt::format("{} {}\n", name, replace_all(word, "${", "%24%7B"));
   }
   return text;
 }

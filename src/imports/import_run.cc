@@ -121,16 +121,6 @@ bool imports_cleanly(const PythonStart& start, const Strings& modules) {
       modules, [&](const std::string& module) { return python_process.import(module).failure.has_value(); });
 }
 
-// Within a package of a source tree whose build does more than copy files.
-bool may_be_built(const Deployment& deployment, std::string_view module) {
-  return std::ranges::any_of(deployment.artifact().inputs, [&](const InputPointer& input) {
-    const Mount& mount = input->main_mount();
-    const std::string package = join_path(mount.scope, cut(module, ".").first);
-    return input->may_lack_built_modules && mount.tree->entry(package).kind == Entry::Kind::kFolder &&
-           !contains(mount.left_out, package);
-  });
-}
-
 }  // namespace
 
 bool is_supplied_by_preload(const Deployment& deployment, const LoadResult& result) {
@@ -184,14 +174,6 @@ ObservedLoad attempt_of(const PythonProcess& python_process, const python::Failu
                       .detail = python_process.process().extension_suffixes().front(),
                       .chain = {failure.file}});
     default:
-      if (may_be_built(python_process.deployment(), failure.name)) {
-        return problem(
-            place, PythonError::kNone,
-            {.kind = kUndecided,
-             .effect = Fault::Effect::kUnknown,
-             .detail = fmt::format("{} is not among the sources, and the project's build may write it",
-                                   failure.name)});
-      }
       return problem(place, exception,
                      {.kind = kModuleMissing, .line = failure.message, .name = failure.name});
   }

@@ -50,7 +50,16 @@ std::vector<Package> all_packages(const Deployment& deployment) {
       std::erase_if(names, [&](const std::string& name) {
         return contains(input->main_mount().left_out, join_path(site, name));
       });
+      const size_t first = found.size();
       find_in_folder(files, names, folder, "", scope, 0, found);
+      if (input->site_kind != Input::SiteKind::kProject) continue;
+      // Of a folder without an __init__.py, only the modules that are started count.
+      const auto is_loose = [](const Package& each) {
+        return has_text(each.module, ".") && each.path.ends_with(".py");
+      };
+      found.erase(std::remove_if(found.begin() + static_cast<std::ptrdiff_t>(first), found.end(), is_loose),
+                  found.end());
+      for (Package& package : std::span(found).subspan(first)) package.is_projects_own = true;
     }
     for (const Input::EditableFinder& finder : input->finders) {
       for (const auto& [module, stem] : finder.places) {
@@ -102,6 +111,7 @@ Packages find_packages(const Deployment& deployment) {
   std::map<const Distribution*, bool> has_namesake;
   for (const Package& package : all) has_namesake[package.owner] |= is_named_for_owner(package);
   const auto is_main = [&](const Package& package) {
+    if (package.is_projects_own) return true;
     return has_namesake[package.owner] ? is_named_for_owner(package) : is_public_module(package.module);
   };
 
@@ -126,9 +136,10 @@ Packages find_packages(const Deployment& deployment) {
   }
   for (const InputPointer& input : deployment.artifact().inputs) {
     for (const std::string& module : input->entry_modules) {
-      const auto top = std::ranges::find(packages.importable, cut(module, ".").first, &Package::module);
-      if (top != packages.importable.end() && top->module != module)
-        packages.importable.push_back({module, top->path, top->owner});
+      const std::string path = join_path(deployment.path_of(input->main_mount(), input->sites.at(0)),
+                                         replace_all(module, ".", "/") + ".py");
+      if (std::ranges::count(packages.importable, module, &Package::module) == 0)
+        packages.importable.push_back({module, path, deployment.owner_of(path)});
     }
   }
   return packages;

@@ -15,6 +15,7 @@ struct Package {
   std::string path;  // its folder or file, in the simulated machine
   const Distribution* owner = nullptr;
   std::vector<const InstalledFile*> native_files;  // with its distribution's that lie in no package
+  bool is_projects_own = false;  // at the top of a project that is checked, whatever its name
 };
 
 struct Packages {

@@ -296,11 +296,13 @@ python::Supply PythonProcess::supply_of(std::string_view top_level_module) {
   python::Supply supply = assumed_.modules.contains(top_level_module) ? kLikely
                           : deployment_.unsupplied_packages().empty() ? kNo
                                                                       : kPossible;
-  for (const std::string& project : deployment_.artifact().installation.optional) {
-    if (is_likely_source(project, top_level_module)) supply = std::max(supply, kPossible);
+  const auto& unbuilt = deployment_.artifact().installation.lacking;
+  for (const PackageVerdict& package : unbuilt) {
+    if (is_likely_source(package.name, top_level_module)) supply = std::max(supply, kLikely);
   }
   for (const UnmetRequirement& unmet : deployment_.unmet_requirements()) {
-    if (unmet.supplied) continue;
+    if (unmet.supplied || std::ranges::count(unbuilt, unmet.requirement->name, &PackageVerdict::name) != 0)
+      continue;
     const bool is_likely = is_likely_source(unmet.requirement->name, top_level_module);
     supply = std::max(supply, unmet.is_absent ? (is_likely ? kUninstalled : kNo)
                               : is_likely     ? kLikely

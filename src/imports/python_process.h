@@ -50,7 +50,6 @@ class PythonProcess : private python::Machine {
   python::Outcome import(std::string_view module) { return importer_.follow_import(module); }
   // By the `attempt` of a load or a failure.
   const Record& record(size_t attempt) const { return records_[attempt]; }
-  const Deployment& deployment() const { return deployment_; }
   const Process& process() const { return process_; }
   std::set<const ObjectFacts*> loaded_facts() const;
   // Loads the file in a copy of the process.

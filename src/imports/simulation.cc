@@ -2,13 +2,17 @@
 
 #include "imports/better_copies.h"
 #include "imports/process.h"
+#include "imports/unbuilt_modules.h"
 
 namespace hostfit {
 
 Simulation simulate(const Deployment& deployment, const ImportOptions& options) {
   // Follow the Python code, and drive the loader.
   Observations observed = load_entry_points(deployment, options);
-  for (ObservedLoad& load : observed.loads) suppose_libraries(deployment.target(), load.result);
+  for (ObservedLoad& load : observed.loads) {
+    suppose_libraries(deployment.target(), load.result);
+    allow_for_installation(deployment, load.result);
+  }
   // Follow the native code that the loaded files run.
   auto startup = walk_startup(deployment, observed.loads);
   // With all of that seen, decide what each load means for the verdict.

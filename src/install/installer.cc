@@ -88,6 +88,14 @@ class Installer::Run {
     for (const Project& project : installer_.projects_) {
       append_to(installation().assumptions, project.assumptions);
       if (project.conda) add_conda(project);
+      if (project.files.empty() || project.conda || project.installer == InstallerKind::kUv ||
+          (project.lock && project.lock->tool == "uv"))
+        continue;
+      installation().possible.emplace("pip", "a venv has it, unless uv made it");
+      for (const char* name : {"setuptools", "pkg-resources"}) {
+        if (platform_.python.minor < 12)
+          installation().possible.emplace(name, "a venv of a Python before 3.12 has it, unless uv made it");
+      }
     }
     select();
     append_to(installation().diagnostics, selection().diagnostics);
@@ -195,25 +203,48 @@ class Installer::Run {
     if (metadata != nullptr && is_given(metadata->name)) return;
     auto known = installer_.own_code_.find(folder);
     if (known == installer_.own_code_.end())
-      known =
-          installer_.own_code_.emplace(folder, read_own_code(folder, metadata, installer_.fetcher_.session))
-              .first;
+      known = installer_.own_code_
+                  .emplace(folder,
+                           read_own_code(folder, metadata, project != nullptr, installer_.fetcher_.session))
+                  .first;
     const OwnCode& code = known->second;
     append_to(outcome_.inputs, code.inputs);
     append_to(installation().summary.modules, code.modules);
-    if (project != nullptr && code.is_guessed) append_to(installation().optional, project->optional_projects);
-    const bool hides_needs =
-        metadata != nullptr && metadata->has_unknown_dependencies &&
-        (project == nullptr || (!project->lock && project->requirements.requirements.empty()));
+    append_to(installation().summary.left_out_files, code.others);
+    for (const std::string& name :
+         project != nullptr && code.is_guessed ? project->optional_projects : Strings())
+      installation().possible.emplace(
+          name,
+          "only an extra or a group that was left out has it, and this may be a script for development");
+    const bool hides_needs = project != nullptr ? project->hides_needs() : metadata->has_unknown_dependencies;
     if (!code.needs_compiling && !hides_needs) return;
     installation().diagnostics.push_back(unbuilt_project(
         code.name, hides_needs ? "tells its dependencies only to its build" : "has code to compile"));
     if (hides_needs) installation().lacking.push_back({code.name, "", Verdict::kUnknown, "source-only"});
   }
 
+  // Of wheels that rank alike, PDM takes the first that their index lists.
+  void order_as_listed(LockedPackage& package) const {
+    const LockedFile* best = preferred_wheel(package, platform_);
+    const auto rank = [&](const LockedFile& wheel) {
+      return platform_.preference_for(wheel.name, package.order);
+    };
+    if (package.order != WheelOrder::kPdm || best == nullptr || !best->url.empty() ||
+        installer_.fetcher_.offline || std::ranges::count(package.wheels, rank(*best), rank) == 1)
+      return;
+    RequirementSet wanted{.requirements = {{{.name = package.name, .specifier = "==" + package.version}}},
+                          .with_dependencies = false};
+    for (const std::string& index : outcome_.selection.access.logins)
+      wanted.options.emplace_back("--extra-index-url", index);
+    const Strings listed = installer_.pip_.resolve({wanted, platform_}).listed;
+    std::ranges::stable_sort(package.wheels, {},
+                             [&](const LockedFile& wheel) { return std::ranges::find(listed, wheel.name); });
+  }
+
   std::vector<WantedWheel> choose_wheels() {
     std::vector<WantedWheel> wanted;
-    for (const LockedPackage& package : selection().packages) {
+    for (LockedPackage& package : selection().packages) {
+      order_as_listed(package);
       const auto local = package.folder.empty() ? std::nullopt : pyproject_in(package.folder);
       if (local && !local->name.empty()) {
         if (local->is_package) add_own_code(std::filesystem::proximate(package.folder), &*local, nullptr);

@@ -30,7 +30,7 @@ class Installer {
   // Those that can be loaded as they are.
   const std::vector<InputPointer>& inputs() const { return inputs_; }
   bool has_projects() const { return !projects_.empty(); }
-  // A script with inline metadata, whose imports are what is asked. May be empty.
+  // A script with inline metadata, whose own imports are judged too. May be empty.
   std::string script() const;
 
   // The inputs that go together, each time with a stand-in for the projects.

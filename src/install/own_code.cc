@@ -18,12 +18,15 @@ constexpr std::string_view kNotItsCode =
     "manage "
     "conanfile hatch_build pdm_build";
 
+// The modules of a package that servers are usually told to start. Its __init__.py is often empty.
+constexpr std::string_view kStartModules = "main app application server wsgi asgi settings worker celery";
+
 class CodeFinder {
  public:
   CodeFinder(const FileTree& tree, std::string top) : tree_(tree), top_(std::move(top)) {}
 
   // Paths in the tree.
-  Strings find(const PyProject* metadata, bool& is_guessed) const {
+  Strings find(const PyProject* metadata, bool is_started, Strings& passed_over, bool& is_guessed) const {
     Strings folders = metadata != nullptr ? metadata->code_folders : Strings();
     append_to(folders, {"src", "."});
     Strings named = metadata != nullptr ? metadata->modules : Strings();
@@ -34,13 +37,32 @@ class CodeFinder {
       found = first_of(folders, {replace_all(metadata->name, "-", "_")});
     if (found.empty()) {
       found = modules_in(top_, false);
-      is_guessed = found.size() > 1;
+      // Where something shows how it is started, the rest are its helpers, or scripts for development.
+      const auto is_start = [&](const std::string& path) {
+        return contains(start_modules_in(top_), path) || !start_modules_in(path).empty();
+      };
+      if (is_started && std::ranges::any_of(found, is_start)) {
+        std::ranges::remove_copy_if(found, std::back_inserter(passed_over), is_start);
+        std::erase_if(found, std::not_fn(is_start));
+      } else {
+        is_guessed = found.size() > 1;
+      }
     }
+    for (const std::string& path : is_started ? start_modules_in(top_) : Strings()) add_once(found, path);
     named.clear();
     for (const std::string& module : metadata != nullptr ? metadata->script_modules : Strings())
       named.emplace_back(cut(module, ".").first);
     for (const std::string& path : first_of(folders, named)) add_once(found, path);
     return found;
+  }
+
+  Strings start_modules_in(const std::string& package) const {
+    Strings paths;
+    for (const std::string_view name : words(kStartModules)) {
+      if (std::string path = fmt::format("{}/{}.py", package, name); tree_.entry(path).file)
+        paths.push_back(std::move(path));
+    }
+    return paths;
   }
 
   bool has_native_sources() const {
@@ -86,7 +108,8 @@ class CodeFinder {
     return found;
   }
 
-  // Beside a project's other files, a folder without an __init__.py is data or scripts.
+  // Beside a project's other files, a folder without an __init__.py is data or scripts, unless a server can
+  // start it.
   Strings modules_in(const std::string& folder, bool holds_only_code) const {
     Strings found;
     if (!is_within(folder, top_) || (holds_only_code && folder == top_) ||
@@ -98,7 +121,8 @@ class CodeFinder {
       if (stem.empty() || !std::ranges::all_of(stem, in_word) || stem.starts_with("__") ||
           stem.starts_with("test_") || (!holds_only_code && contains(words(kNotItsCode), stem)))
         continue;
-      if (stem != name || is_package(path) || (holds_only_code && holds_modules(path, 2)))
+      if (stem != name || is_package(path) ||
+          (holds_only_code ? holds_modules(path, 2) : !start_modules_in(path).empty()))
         found.push_back(path);
     }
     return found;
@@ -121,16 +145,20 @@ InputPointer metadata_input(const std::string& given, const Distribution& projec
 
 }  // namespace
 
-OwnCode read_own_code(const std::string& folder, const PyProject* metadata, Session& session) {
+OwnCode read_own_code(const std::string& folder, const PyProject* metadata, bool is_started,
+                      Session& session) {
   const TreePointer tree = local_files(session);
   const std::string top = local_real_path(folder).substr(1);
   const CodeFinder finder(*tree, top);
   OwnCode code;
   std::map<std::string, Strings> by_site;
-  for (const std::string& path : finder.find(metadata, code.is_guessed)) {
+  Strings passed_over;
+  for (const std::string& path : finder.find(metadata, is_started, passed_over, code.is_guessed)) {
     by_site[std::string(parent_path(path))].push_back(path);
     code.modules.push_back(normal_path(join_path(folder, path_below(path, top))));
   }
+  for (const std::string& path : passed_over)
+    code.others.push_back(normal_path(join_path(folder, path_below(path, top))));
   const bool has_name = metadata != nullptr && !metadata->name.empty();
   const bool has_build_steps =
       metadata != nullptr ? metadata->has_build_steps : tree->entry(top + "/setup.py").file != nullptr;
@@ -139,6 +167,9 @@ OwnCode read_own_code(const std::string& folder, const PyProject* metadata, Sess
   Distribution project{.name = has_name ? metadata->name : std::string(base_name(top)),
                        .version = has_name ? metadata->version : ""};
   code.name = project.key();
+  const std::string first_site = by_site.empty() ? "" : by_site.begin()->first;
+  // What is not installed is started from its folder.
+  if (is_started && (metadata == nullptr || !metadata->is_package) && !by_site.empty()) by_site[top];
   for (const auto& [site, modules] : by_site) {
     Input input{.given = folder,
                 .mounts = {{.tree = tree, .scope = site, .top = site}},
@@ -152,13 +183,21 @@ OwnCode read_own_code(const std::string& folder, const PyProject* metadata, Sess
         input.mounts[0].left_out.push_back(join_path(site, name));
     }
     walk_tree(*tree, site, [&](const std::string& path, const Entry& entry) {
-      if (contains(input.mounts[0].left_out, path)) return false;
+      if (contains(input.mounts[0].left_out, path) && !contains(passed_over, path)) return false;
       if (entry.file && !has_text(path, ".so")) record += fmt::format("{},,\n", path_below(path, site));
       return base_name(path) != "__pycache__" && base_name(path) != "node_modules";
     });
     project.record = file_of_bytes(Bytes(record));
-    if (code.inputs.empty()) input.distributions = {project};
-    if (code.inputs.empty() && metadata != nullptr) input.entry_modules = metadata->script_modules;
+    const bool is_first = site == first_site;
+    if (is_first) input.distributions = {project};
+    if (is_first && metadata != nullptr) input.entry_modules = metadata->script_modules;
+    for (const std::string& package : is_started ? modules : Strings()) {
+      for (const std::string& path : finder.start_modules_in(package)) {
+        add_once(input.entry_modules,
+                 replace_all(path_below(path.substr(0, path.rfind('.')), site), "/", "."));
+        code.modules.push_back(normal_path(join_path(folder, path_below(path, top))));
+      }
+    }
     input.contents = contents_of(input, session);
     code.inputs.push_back(std::make_shared<const Input>(std::move(input)));
   }

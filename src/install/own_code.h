@@ -10,12 +10,14 @@ namespace hostfit {
 struct OwnCode {
   std::vector<InputPointer> inputs;
   Strings modules;  // their paths
+  Strings others;   // beside them, which count only as far as those import them
   std::string name;
   bool is_guessed = false;  // several, that no setting names and that are not in src
   bool needs_compiling = false;
 };
 
-// `metadata` is null for a folder that has only requirements.
-OwnCode read_own_code(const std::string& folder, const PyProject* metadata, Session& session);
+// `metadata` is null for a folder that has only requirements. One that is only depended on is not started.
+OwnCode read_own_code(const std::string& folder, const PyProject* metadata, bool is_started,
+                      Session& session);
 
 }  // namespace hostfit

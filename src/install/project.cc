@@ -48,6 +48,10 @@ class ProjectBuilder {
         fail("it has neither [project] nor [tool.poetry], so it names nothing to install");
       return of_folder(folder);
     } else if (!take_conda(path, text) && !take_lock_file(folder, text)) {
+      if (path.ends_with(".py"))
+        fail(
+            "it has no `# /// script` block that says what it needs; check its project's folder, or its "
+            "environment with --script");
       refuse_listing(text);
       if (is_pipe(path) ? text.empty() || !is_utf8(text) : !is_named_like_requirements(path))
         return std::nullopt;
@@ -67,7 +71,12 @@ class ProjectBuilder {
     if (workspace_ && workspace_->folder != project_.folder && is_local_file(workspace_->folder + "/uv.lock"))
       found.locks.insert(found.locks.begin(), {workspace_->folder + "/uv.lock", InstallerKind::kUv});
     const bool has_manifest = project_.metadata || !found.locks.empty() || !found.conda.empty();
-    if (!has_manifest && (found.requirements.empty() || found.holds_packages)) return std::nullopt;
+    project_.has_setup_needs = !found.setup.empty();
+    if (!has_manifest && found.requirements.empty() && is_local_file(folder + "/Pipfile"))
+      fail("it has a Pipfile and no Pipfile.lock; write one with pipenv lock");
+    if (!has_manifest && ((found.requirements.empty() && found.setup.empty()) || found.holds_packages))
+      return std::nullopt;
+    if (!has_manifest && found.requirements.empty()) project_.files = {found.setup};
     distrust_folder(folder, reader_.fetcher);
     project_.has_own_code = true;
     take_best_of(found);
@@ -164,6 +173,9 @@ class ProjectBuilder {
           take_requirements(path, text);
         });
     }
+    for (const auto& [group, path] : found.groups) {
+      if (contains(project_.requirements.files, path)) add_once(included_groups_, group);
+    }
   }
 
   [[noreturn]] void refuse_old_lock() const {
@@ -251,11 +263,14 @@ class ProjectBuilder {
         for (const auto& [group, lines] : root.groups) add_once(offered.groups, group);
       }
     }
-    if (metadata && (project_.workspace || (project_.lock && project_.lock->tool == "uv")))
-      project_.taken.groups = metadata->default_groups;
+    if (metadata && (project_.workspace || (project_.lock && project_.lock->tool == "uv"))) {
+      project_.taken.groups = metadata->takes_all_groups ? offered.groups : metadata->default_groups;
+      std::erase(project_.taken.groups, "dev");
+    }
     std::erase_if(offered.groups, [&](const std::string& group) {
       return contains(offered.extras, group) && project_.lock && project_.lock->tool == "PDM";
     });
+    append_to(project_.taken.groups, included_groups_);
     for (const std::string& extra : reader_.choices.parts.extras) {
       if (contains(offered.extras, extra)) add_once(project_.taken.extras, extra);
     }
@@ -263,6 +278,7 @@ class ProjectBuilder {
       if (contains(offered.groups, group)) add_once(project_.taken.groups, group);
     }
     for (const PyProject& root : roots) {
+      add_once(project_.requires_python, root.requires_python);
       for (const auto* lists : {&root.extras, &root.groups}) {
         for (const auto& [name, lines] : *lists) {
           for (const RequiredLine& line : lines) project_.optional_projects.push_back(line.name);
@@ -274,9 +290,9 @@ class ProjectBuilder {
   Project finish(const std::string& folder) {
     choose_parts();
     if (project_.lock) add_once(project_.requires_python, project_.lock->requires_python);
-    if (project_.metadata) add_once(project_.requires_python, project_.metadata->requires_python);
     std::erase(project_.requires_python, "");
-    for (const std::string& place : {folder, workspace_ ? workspace_->folder : folder}) {
+    for (const std::string& place :
+         {folder, workspace_ && workspace_->folder != project_.folder ? workspace_->folder : folder}) {
       const std::string file = beside(place, ".python-version");
       if (!project_.python.empty() || project_.conda || !project_.script.empty() || !is_local_file(file))
         continue;
@@ -294,6 +310,7 @@ class ProjectBuilder {
   const ProjectReader& reader_;
   Project project_;
   std::optional<PyProject> workspace_;  // its root
+  Strings included_groups_;             // whose files the others include
 };
 
 }  // namespace
@@ -326,6 +343,12 @@ void distrust_environments_in(const std::string& folder, Fetcher& fetcher) {
     if (is_local_file(fmt::format("{}/{}/pyvenv.cfg", folder, name)))
       add_once(fetcher.untrusted, std::filesystem::canonical(join_path(folder, name)).string());
   }
+}
+
+bool Project::hides_needs() const {
+  const auto is_itself = [&](const RequiredLine& line) { return line.url == folder; };
+  return (metadata ? metadata->has_unknown_dependencies : has_setup_needs) && !lock && !conda &&
+         (requirements.requirements.empty() || std::ranges::any_of(requirements.requirements, is_itself));
 }
 
 std::string Project::label() const {

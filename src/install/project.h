@@ -33,6 +33,7 @@ struct Project {
   std::optional<PyProject> workspace;  // which uv is to lock first
   std::string script;                  // whose imports are judged
   bool has_own_code = false;           // in `folder`
+  bool has_setup_needs = false;        // in a setup.py or setup.cfg
 
   InstallerKind installer = InstallerKind::kPip;
   UvSettings uv;
@@ -43,6 +44,8 @@ struct Project {
 
   // As a report names one that has code of its own.
   std::string label() const;
+  // Whether only a build can tell what it needs, and nothing else says so.
+  bool hides_needs() const;
   // Whether its metadata goes to a resolver, for want of a lock that covers it.
   bool resolves_metadata() const {
     const bool has_conda_lock = conda && conda->kind != CondaEnvironment::Kind::kSpecs;

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/encoding.h"
 #include "base/path.h"
 
 namespace hostfit {
@@ -32,6 +33,7 @@ Strings ProjectFiles::all() const {
   Strings paths = conda;
   for (const LockFile& lock : locks) paths.push_back(lock.path);
   if (!requirements.empty()) paths.push_back(requirements);
+  append_to(paths, built);
   return paths;
 }
 
@@ -56,6 +58,10 @@ ProjectFiles find_project_files(const std::string& folder) {
 
   for (const std::string& name : names) {
     if (const auto group = group_of(name)) found.groups[*group] = normal_path(join_path(folder, name));
+    const bool is_output = name == "dist" || name == "wheelhouse";
+    if (names_wheel(name) ||
+        (is_output && std::ranges::any_of(names_in_folder(join_path(folder, name)), names_wheel)))
+      found.built.push_back(normal_path(join_path(folder, name)));
     found.holds_packages |= name.ends_with(".whl") || name.ends_with(".conda") || name.ends_with(".deb") ||
                             name.ends_with(".rpm");
   }
@@ -63,6 +69,9 @@ ProjectFiles find_project_files(const std::string& folder) {
     if (name.ends_with(".txt"))
       found.groups[normal_project_name(cut(name, ".txt").first)] =
           normal_path(join_path(folder, "requirements/" + name));
+  }
+  for (const std::string& path : {path_of("setup.cfg"), path_of("setup.py")}) {
+    if (is_local_file(path) && has_text(read_text_file(path), "install_requires")) found.setup = path;
   }
   found.requirements = path_of("requirements.txt");
   for (const char* group : {"production", "prod", "main", "base"}) {

@@ -21,6 +21,8 @@ struct ProjectFiles {
   Strings conda;
   std::string requirements;
   std::map<std::string, std::string> groups;  // requirements-dev.txt is the group dev
+  Strings built;                              // wheels, and the folders of them that a build leaves
+  std::string setup;                          // the setup.py or setup.cfg that lists what it needs
   bool holds_packages = false;                // wheels or the like, directly in it
 
   // But for the groups.

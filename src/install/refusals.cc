@@ -59,13 +59,14 @@ Diagnostic lack_of_wheel(const LockedPackage& package, const InstallTarget& targ
                          const std::string& complaint, bool lacks_python) {
   const std::string label =
       package.name + (package.version.empty() || !is_digit(package.version[0]) ? "" : " ") + package.version;
-  Diagnostic finding{.rule = package.has_source ? "source-only" : "wheel-missing",
-                     .severity = package.has_source ? Severity::kUnknown : Severity::kError,
-                     .stage = Stage::kInstall,
-                     .message = fmt::format("{} has no wheel for {}{}", label, target.text(),
-                                            package.has_source ? ", so it would be built from source" : ""),
-                     .cause = complaint,
-                     .fixes = {fix::other_build("pin a release that has one; hostfit fix searches for it")}};
+  Diagnostic finding{
+      .rule = package.has_source ? "source-only" : "wheel-missing",
+      .severity = package.has_source ? Severity::kUnknown : Severity::kError,
+      .stage = Stage::kInstall,
+      .message = fmt::format("{} has no wheel for {}{}", label, target.text(),
+                             package.has_source ? ", so it would be built from source" : ""),
+      .cause = complaint,
+      .fixes = {fix::other_build(fmt::format("pin a release of {} that has a wheel there", package.name))}};
   if (lacks_python) {
     finding = python_refused(label, package.requires_python, target);
     finding.cause = complaint;
@@ -111,14 +112,15 @@ Diagnostic unresolved_requirements(const std::string& complaint, const InstallPl
           .fixes = {fix::in_request("loosen one of those that the installer names, or check a lock file")}};
 }
 
-Diagnostic outdated_lock(const Strings& requirements, const std::string& tool) {
+Diagnostic outdated_lock(const Requirement& unmet, const std::string& tool) {
   return {.rule = "lock-outdated",
           .severity = Severity::kUnknown,
           .stage = Stage::kInstall,
           .message = fmt::format("the project requires {}, which its lock does not give",
-                                 list_in_words(requirements)),
+                                 unmet.name + unmet.specifier),
           .cause = "an installer would lock again, or refuse",
-          .fixes = {fix::in_request(tool.empty() ? "lock it again" : "lock it again with " + tool)}};
+          .fixes = {fix::in_request(tool.empty() ? "lock it again" : "lock it again with " + tool)},
+          .owners = {unmet.name}};
 }
 
 }  // namespace hostfit

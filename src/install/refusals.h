@@ -24,6 +24,6 @@ Diagnostic lack_of_wheel(const LockedPackage& package, const InstallTarget& targ
 Diagnostic unbuilt_project(const std::string& name, std::string_view what);
 Diagnostic install_refused(const std::string& message, const std::string& cause, const std::string& advice);
 Diagnostic unresolved_requirements(const std::string& complaint, const InstallPlatform& platform);
-Diagnostic outdated_lock(const Strings& requirements, const std::string& tool);
+Diagnostic outdated_lock(const Requirement& unmet, const std::string& tool);
 
 }  // namespace hostfit

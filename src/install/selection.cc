@@ -149,17 +149,18 @@ class ProjectSelection {
     PyProject::Lines lines = metadata.dependencies;
     for (const std::string& extra : project_.taken.extras) append_to(lines, lines_in(metadata.extras, extra));
     for (const std::string& group : project_.taken.groups) append_to(lines, lines_in(metadata.groups, group));
-    Strings unmet;
     for (const RequiredLine& line : lines) {
       // Poetry's alternatives are not kept whole.
       const auto found = locked_.find(line.name);
       const bool is_met =
           found != locked_.end() && (found->second.empty() || project_.lock->tool == "Poetry" ||
                                      version_satisfies(found->second, line.specifier));
-      if (!is_met && !line.name.empty() && line.name != metadata.name && holds(line.marker))
-        add_once(unmet, line.name + line.specifier);
+      if (is_met || line.name.empty() || line.name == metadata.name || !holds(line.marker) ||
+          std::ranges::count(selection_.lacking, line.name, &LockedPackage::name) != 0)
+        continue;
+      selection_.lacking.push_back({.name = line.name, .version = line.specifier});
+      selection_.diagnostics.push_back(outdated_lock(line, project_.lock->tool));
     }
-    if (!unmet.empty()) selection_.diagnostics.push_back(outdated_lock(unmet, project_.lock->tool));
   }
 
   // A source, which no resolver is to see. A local project whose metadata can be read brings what it needs.

@@ -54,6 +54,7 @@ struct Fault {
     kFunctionMissing,
     kRaises,  // an exception of the class `name`
     kExits,
+    kNeedsSettings,  // either of those, in a project's file that reads variables or arguments
     kUndecided,
   };
   enum class Effect {

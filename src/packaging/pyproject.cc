@@ -53,6 +53,13 @@ void read_groups(TomlView table, PyProject& project) {
 
 void read_standard_part(TomlView top, PyProject& project) {
   const TomlView table = top["project"];
+  // A build would refuse it, and here it would hide what the project needs.
+  for (const auto& [key, value] : entries_at(table)) {
+    const Strings read = {"dependencies", "optional-dependencies", "requires-python"};
+    if (const auto meant = contains(read, key) ? std::nullopt : closest_spelling(key, read))
+      fail("line {}: [project] has no key {}; did you mean {}?", value.node()->source().begin.line, key,
+           *meant);
+  }
   project.name = normal_project_name(text_at(table["name"]));
   project.version = text_at(table["version"]);
   project.requires_python = text_at(table["requires-python"]);
@@ -78,12 +85,8 @@ void read_uv_part(TomlView table, PyProject& project) {
   project.has_uv_sources = table["sources"] || table["index"] || table["workspace"];
   if (table["dev-dependencies"])
     append_to(project.groups["dev"], lines_at(table["dev-dependencies"], project.folder));
-  if (text_at(table["default-groups"]) == "all") {
-    for (const auto& [name, lines] : project.groups) project.default_groups.push_back(name);
-  } else {
-    project.default_groups = normal_names(texts_at(table["default-groups"]));
-  }
-  std::erase(project.default_groups, "dev");
+  project.takes_all_groups = text_at(table["default-groups"]) == "all";
+  if (!project.takes_all_groups) project.default_groups = normal_names(texts_at(table["default-groups"]));
   project.members = texts_at(table["workspace"]["members"]);
   project.excluded_members = texts_at(table["workspace"]["exclude"]);
 }

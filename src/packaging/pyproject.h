@@ -24,8 +24,9 @@ struct PyProject {
 
   bool has_uv_settings = false;
   bool has_uv_sources = false;
-  Strings default_groups;  // without `dev`
-  Strings members;         // patterns of its workspace's folders
+  bool takes_all_groups = false;  // by default
+  Strings default_groups;
+  Strings members;  // patterns of its workspace's folders
   Strings excluded_members;
 
   bool is_package = false;       // an installer builds it, and does not only install what it needs

@@ -99,6 +99,19 @@ allowed-libraries = {}
   return text;
 }
 
+std::string project_policy_text() {
+  return R"(# The gate's policy. In the project's folder, run it with: hostfit gate .
+format = 1
+
+# Where the project must import: names (see `hostfit targets`) such as "python:3.12-slim", profiles, images, or
+# tables such as { name = "ubuntu:22.04", python = "3.12", gpu = "A100", driver = "535" }.
+targets = ["host"]
+
+# Whether an unknown stops it: "block" or "allow".
+unknown = "block"
+)";
+}
+
 std::string dependency_waiver_text() {
   return R"(
 # To check the imports whole, give the gate a lock or requirements too, or set `dependencies`. Then remove this.

@@ -34,5 +34,7 @@ std::string policy_text_for(const std::vector<Inspection>& inspections);
 
 // For a first policy, whose wheels import dependencies that were not given.
 std::string dependency_waiver_text();
+// For what is only installed, and has no files of its own to hold to limits.
+std::string project_policy_text();
 
 }  // namespace hostfit

@@ -303,8 +303,11 @@ class Planner {
                             std::ranges::none_of(problem.diagnostic.fixes, [](const Fix& each) {
                               return std::holds_alternative<fix::MatchVersion>(each);
                             });
-      if (searched_.insert(project).second)
-        has_pinned |= try_releases(own, project, "", is_known ? "<" + text : "");
+      if (!searched_.insert(project).second) continue;
+      // A release that has no wheel may be older than the target's Python.
+      const bool lacks_wheel = problem.diagnostic.stage == Stage::kInstall && is_known;
+      has_pinned |= (lacks_wheel && try_releases(own, project, ">" + text, "")) ||
+                    try_releases(own, project, "", is_known ? "<" + text : "");
     }
     return has_pinned;
   }

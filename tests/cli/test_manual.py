@@ -11,7 +11,8 @@ from workshop import CLEAN_ENVIRONMENT, TOP
 
 README = TOP / "README.md"
 PAGES = [README, *sorted(TOP.glob("docs/**/*.md"))]
-GUIDES = sorted(TOP.glob("docs/guides/*.md"))
+# That one needs an index, and is followed in tests/install.
+GUIDES = sorted(set(TOP.glob("docs/guides/*.md")) - {TOP / "docs/guides/check-a-project.md"})
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 

@@ -12,6 +12,7 @@
 #include "elf/extension_abi.h"
 #include "elf/object_reader.h"
 #include "elf/startup_traits.h"
+#include "fetch/resolver.h"
 #include "gpu_facts/cuda/cuda_reader.h"
 #include "gpu_facts/rocm/bundle.h"
 #include "gpu_facts/rocm/code_fit.h"
@@ -19,6 +20,7 @@
 #include "hostfit/hostfit.h"
 #include "hostfit/limits.h"
 #include "imports/init_code.h"
+#include "imports/source_summary.h"
 #include "imports/survival.h"
 #include "install/conda_machine.h"
 #include "isa/catch_table.h"
@@ -28,7 +30,8 @@
 #include "isa/scanned_file.h"
 #include "isa/source_lookup.h"
 #include "packaging/lock.h"
-#include "packaging/requirement.h"
+#include "packaging/url.h"
+#include "packaging/uv_settings.h"
 #include "policy/needs.h"
 #include "policy/policy.h"
 #include "profile/profile.h"
@@ -40,6 +43,12 @@ namespace hostfit {
 namespace {
 
 namespace layout = profile_layout;
+
+// With lower limits, so that inputs which reach one do not eat the run.
+Session& small_session() {
+  static Session session({.size = 1 << 20, .work = 100'000}, 1);
+  return session;
+}
 
 void attempt(const auto& work) {
   try {
@@ -54,7 +63,10 @@ std::string save(const std::string& path, std::string_view bytes) {
 }
 
 void check_and_render(const std::string& path, const std::string& target) {
-  render(check({.paths = {path}, .targets = {target}, .tree = true, .jobs = 1}), {});
+  render(
+      check(
+          {.paths = {path}, .targets = {target}, .tree = true, .session = &small_session(), .offline = true}),
+      {});
 }
 
 // Whole checks are slow, so only some inputs get one.
@@ -95,14 +107,14 @@ void fuzz_archive(std::string_view bytes) {
     return check_and_render("libraries/libuser.so",
                             save("image.tar", with_sound_tar_checksums(std::string(bytes))));
   const std::string path = save("pkg-1.0-py3-none-any.zip", bytes);
-  render(audit({.paths = {path}, .jobs = 1}), {});
+  render(audit({.paths = {path}, .session = &small_session()}), {});
   if (is_one_in(8, bytes)) check_and_render(path, "debian:12");
 }
 
 // A .deb, an .rpm, a conda package or lock, or a PyInstaller program.
 void fuzz_package(std::string_view bytes) {
   const std::string path = save("package", with_sound_tar_checksums(std::string(bytes)));
-  render(audit({.paths = {path}, .jobs = 1}), {});
+  render(audit({.paths = {path}, .session = &small_session()}), {});
   if (is_one_in(4, bytes)) check_and_render(path, "debian:12");
 }
 
@@ -180,19 +192,50 @@ void fuzz_profile(std::string_view bytes) {
       save("fuzzed.profile", is_profile(bytes)
                                  ? std::string(bytes)
                                  : ProfilePatch(static_cast<uint8_t>(bytes[0]), bytes.substr(1)).apply());
-  attempt([&] { render(inspect({.paths = {path}, .jobs = 1}), {}); });
+  attempt([&] { render(inspect({.paths = {path}, .session = &small_session()}), {}); });
   check_and_render("libuser.so", path);
 }
 
-void fuzz_python(std::string_view bytes) { python::outcome_of(std::string(bytes)); }
+void fuzz_python(std::string_view bytes) {
+  summarise_source(bytes, "a.b", {});
+  python::outcome_of(std::string(bytes));
+}
 
-// And the other small languages that people type.
 void fuzz_policy(std::string_view bytes) {
   attempt([&] { read_policy(save("hostfit.toml", bytes)); });
   attempt([&] { needs_in_json(bytes); });
+}
+
+// Locks, pyproject.toml, scripts and requirements, and the small languages in them.
+void fuzz_project(std::string_view bytes) {
+  const InstallPlatform platform{find_architecture("x86_64"), Libc::kGlibc, "2.28", {11}};
+  attempt([&] {
+    const Lock lock = read_lock(bytes, "/absent").value_or(Lock());
+    version_satisfies("3.11.2", lock.requires_python);
+    if (lock.requirements_for) lock.requirements_for(lock.offered);
+    for (const OptionalParts& parts : {OptionalParts(), lock.offered}) {
+      for (const LockedPackage& package : lock.packages_for
+                                              ? lock.packages_for(platform.marker_values(), parts)
+                                              : std::vector<LockedPackage>()) {
+        for (const LockedFile& wheel : package.wheels) platform.preference_for(wheel.name, package.order);
+      }
+    }
+  });
+  attempt([&] {
+    const auto script = read_script_metadata("/absent/run.py", bytes);
+    copy_for_uv(script ? *script : read_pyproject("/absent/pyproject.toml", std::string(bytes)), "/mirror",
+                Strings{"/absent/a"}, {"a @ file:///a"});
+  });
+  attempt([&] {
+    refuse_listing(bytes);
+    // No file of this machine is to be included.
+    const std::string text = replace_all(replace_all(bytes, "-r", "-f"), "-c", "-f");
+    lines_of(parse_requirements(text, "/absent/r.txt", {"/absent", {}}).requirements, true);
+  });
+  without_secrets(bytes, secrets_in(bytes));
   const Requirement requirement = parse_requirement(bytes);
   version_satisfies(requirement.name, requirement.specifier);
-  marker_holds(requirement.marker, {{"python_version", "3.11"}, {"extra", ""}});
+  marker_holds(requirement.marker, platform.marker_values());
 }
 
 void fuzz_conda(std::string_view bytes) {
@@ -228,7 +271,7 @@ void fuzz_walk(std::string_view bytes) {
     if (const auto& steps = code.walk({}).steps; !steps.empty()) code.walk({{steps.back().import}});
   }
   isa::SourceLookup lookup(image);
-  Session session(1);
+  Session session(small_session().limits(), 1);
   isa::CodeLoads loads(image.family());
   loads.add_unloaded({image.file()}, [&](size_t) { return image.bytes(); });
   // A trial has a long budget of its own.
@@ -247,7 +290,7 @@ void fuzz_walk(std::string_view bytes) {
 void fuzz_scan(std::string_view bytes) {
   const auto facts = std::make_shared<const ObjectFacts>(read_object(bytes));
   if (!facts->is_elf() || !isa::scanned_family_of(facts->architecture_name())) return;
-  Session session;
+  Session session(small_session().limits());
   const auto file = isa::scan_files({{facts, [&] { return Bytes(std::string(bytes)); }}}, session).front();
   for (const isa::ScannedUse& use : file->uses) {
     isa::list_around(file->map, use.place);
@@ -263,10 +306,8 @@ FuzzTarget chosen_target() {
       {"fatbin", fuzz_fatbin},   {"profile", fuzz_profile}, {"python", fuzz_python},
       {"policy", fuzz_policy},   {"walk", fuzz_walk},       {"scan", fuzz_scan},
       {"package", fuzz_package}, {"frozen", fuzz_package},  {"squashfs", fuzz_squashfs},
-      {"bundle", fuzz_bundle},   {"conda", fuzz_conda}};
+      {"bundle", fuzz_bundle},   {"conda", fuzz_conda},     {"project", fuzz_project}};
   const char* name = std::getenv("HOSTFIT_FUZZ_TARGET");
-  // Lower, so that inputs which reach a limit do not eat the run.
-  set_limits({.size = 1 << 20, .work = 100'000});
   return targets.at(name != nullptr ? name : "");
 }
 

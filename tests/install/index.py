@@ -144,7 +144,11 @@ class _Handler(http.server.BaseHTTPRequestHandler):
     def answer(self):
         index = self.server
         kind, name = ["", *self.path.partition("?")[0].strip("/").split("/")][-2:]
-        files = [each for each in index.folder.iterdir() if name in (each.name, each.name.partition("-")[0])]
+        files = [
+            each
+            for each in index.folder.iterdir()
+            if name in (each.name, each.name.partition("-")[0].replace("_", "-"))
+        ]
         login = index.login and "Basic " + base64.b64encode(index.login.encode()).decode()
         is_stranger = login and login != self.headers["Authorization"]
         status = index.status or (401 if is_stranger else 200 if files else 404)

@@ -1,11 +1,12 @@
 """A project's folder, pyproject.toml and scripts. Where uv installs them, `uv sync` is the judge."""
 
+import re
 import sys
 
 import pytest
 
 from install.index import project, pure, really, really_synced, releases, write
-from workshop import MINOR, finding, rules
+from workshop import MINOR, TOP, finding, rules
 
 PYTHON = ("--python", sys.executable)
 BROKEN = "import ctypes; ctypes.CDLL('libgone.so.1')"
@@ -156,6 +157,82 @@ def test_a_scripts_module_is_imported(shop, env):
     assert rules(shop.check("app", env=env)) == []
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"app/__init__.py": "", "app/main.py": "import {}"},
+        {"web/main.py": "import {}", "web/models.py": "import unused"},
+        {"app/__init__.py": "", "wsgi.py": "import {}"},
+        {"src/main.py": "from src import util", "src/util.py": "import {}"},
+    ],
+)
+@pytest.mark.parametrize("module", ["json", "absent"])
+def test_the_usual_layouts_of_a_service(shop, env, files, module):
+    write(
+        shop,
+        {f"app/{name}": text.format(module) for name, text in files.items()} | {"app/requirements.txt": ""},
+    )
+    assert rules(shop.check("app", env=env)) == ([] if module == "json" else ["module-missing"])
+
+
+@pytest.mark.parametrize("requirements", [None, "-e ."])
+def test_what_only_setup_py_lists_is_unknown(shop, env, requirements):
+    write(shop, {"app/setup.py": "setup(install_requires=['a'])", "app/app/__init__.py": "import a"})
+    write(shop, {"app/requirements.txt": requirements} if requirements else {})
+    assert shop.check("app", env=env)["verdict"] == "unknown"
+
+
+def test_an_older_venv_may_have_setuptools(shop, env):
+    write(shop, {"app/requirements.txt": "", "app/main.py": "import pkg_resources"})
+    assert [
+        shop.check("app", "-t", f"python:{each}-slim", env=env)["verdict"] for each in ("3.11", "3.12")
+    ] == ["unknown", "fails"]
+
+
+def test_a_source_makes_unknown_only_what_would_fail_without_it(shop, index, env):
+    index.add_source("b-1", shop.folder / "built")
+    index.add("a-1", "try:\n    from . import fast\nexcept ImportError:\n    pass")
+    write(shop, {"app/requirements.txt": "a\nb", "app/main.py": "import brought_by_b"})
+    verdicts = {each["name"]: each["verdict"] for each in shop.check("app", env=env)["packages"]}
+    assert verdicts == {"app": "unknown", "a": "loads", "b": "unknown"}
+
+
+def test_fix_finds_a_newer_release_that_has_a_wheel(shop, index, env):
+    index.add("a-0.9")
+    index.add_source("a-1.0", shop.folder / "built")
+    index.add("a-1.1")
+    write(shop, {"app/requirements.txt": "a==1.0"})
+    report, status = shop.report("fix", "app", env=env)
+    assert (status, [step["packages"] for step in report["steps"]]) == (0, [["a==1.1"]])
+
+
+def test_helpers_beside_a_start_module_are_left_out(shop, env):
+    write(shop, {"app/requirements.txt": "", "app/main.py": "", "app/build_docs.py": "import sphinx"})
+    result = shop.check("app", env=env)
+    assert (rules(result), result["install"]["left_out"]["files"]) == ([], ["app/build_docs.py"])
+    write(shop, {"app/main.py": "import build_docs"})
+    assert rules(shop.check("app", env=env)) == ["module-missing"]
+
+
+def test_its_variables_are_given_when_it_is_deployed(shop, env):
+    write(
+        shop,
+        {
+            "app/requirements.txt": "",
+            "app/main.py": "import os\nif not os.getenv('URL'): raise OSError('no URL')",
+        },
+    )
+    assert "--env" in finding(shop.check("app", env=env), "import-undecided")["fixes"][0]
+    assert rules(shop.check("app", "--env", "URL=x", env=env)) == []
+    write(shop, {"app/main.py": "raise OSError('always')"})
+    assert rules(shop.check("app", env=env)) == ["import-raises"]
+
+
+def test_a_misspelt_key_is_an_error(shop, env):
+    write(shop, {"app/pyproject.toml": project().replace("dependencies", "dependancies")})
+    assert "did you mean dependencies?" in shop.run("check", "app", env=env).stderr
+
+
 def test_a_stray_script_may_need_what_was_left_out(shop, index, env):
     index.add("locust-1")
     write(
@@ -163,7 +240,7 @@ def test_a_stray_script_may_need_what_was_left_out(shop, index, env):
         {
             "app/requirements.txt": "",
             "app/requirements-dev.txt": "locust",
-            "app/main.py": "",
+            "app/job.py": "",
             "app/load.py": "import locust",
         },
     )
@@ -229,8 +306,8 @@ def test_a_script_with_inline_metadata(shop, index, installer, newline):
     index.add("a-1")
     index.add("b-1", BROKEN)
     name, env = installer
-    for module, verdict in [("a", "loads"), ("b", "fails")]:
-        text = f'#!/bin/x\n# /// script\n# dependencies = [\n#   "a", "b",\n# ]\n# ///\nimport {module}\n'
+    for needs, module, verdict in [("a", "a", "loads"), ("a", "b", "fails"), ("b", "sys", "fails")]:
+        text = f'#!/bin/x\n# /// script\n# dependencies = [\n#   "{needs}",\n# ]\n# ///\nimport {module}\n'
         (shop.folder / "run.py").write_text(text, newline=newline)
         assert shop.check("run.py", "--installer", name, env=env)["verdict"] == verdict
 
@@ -290,6 +367,33 @@ def test_the_patch_level_counts(shop, env):
         "loads",
         "fails",
     ]
+
+
+def test_wheels_that_it_has_built_are_named_as_left_out(shop, env):
+    write(shop, {"app/pyproject.toml": project(), "app/dist/app-1-py3-none-any.whl": ""})
+    assert shop.check("app", env=env)["install"]["left_out"]["files"] == ["app/dist"]
+
+
+def test_the_guide(shop, index, with_uv):
+    """With stand-ins for its packages, which open the same libraries."""
+    guide = (TOP / "docs/guides/check-a-project.md").read_text()
+    opened = {"opencv_python": "libGL.so.1", "pyzbar": "libzbar.so.0", "psycopg": "libpq.so.5"}
+    for name in ("fastapi", "uvicorn", "pytest", *opened):
+        index.add(f"{name}-1", BROKEN.replace("libgone.so.1", opened[name]) if name in opened else "")
+    settings = re.search(r"```toml\n(.*?)```", guide, re.DOTALL)[1].replace(
+        "[project]", '[project]\nversion = "1"'
+    )
+    write(shop, {"app/pyproject.toml": settings, "app/src/invoices/__init__.py": ""})
+    really(shop, with_uv, "uv", "lock", *PYTHON, folder="app").check_returncode()
+    examples = re.findall(r"^\$ hostfit (.*)\n((?:.+\n)+)", guide, re.MULTILINE)
+    printed = [
+        really(shop, with_uv, shop.hostfit, *line.split(), folder="app").stdout for line, _ in examples
+    ]
+    assert [
+        text.startswith(shown.removesuffix("  ...\n"))
+        for text, (_, shown) in zip(printed, examples, strict=True)
+    ] == [True, True]
+    assert {"libgl1", "libpq5", "libzbar0t64"} <= set(printed[1].split())
 
 
 def test_gate_and_its_first_policy(shop, index, env):

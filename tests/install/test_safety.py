@@ -183,6 +183,20 @@ def test_only_index_settings_are_passed_on(shop, env, tmp_path_factory):
     assert [line for line in seen if line.startswith(("DATABASE_URL", "LD_PRELOAD"))] == []
 
 
+def test_a_pyproject_cannot_send_a_variable_away(shop, index, env):
+    index.add("a-1")
+    write(
+        shop,
+        {
+            "app/pyproject.toml": project(
+                dependencies=[f"a @ http://{index.host}/files/a-1-py3-none-any.whl?${{AWS_KEY}}"]
+            )
+        },
+    )
+    assert releases(shop.check("app", env=env | {"AWS_KEY": SECRET})) == ["a-1"]
+    assert [SECRET in each for each in index.fetched] == [False]
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 30
     while not condition():

@@ -1,4 +1,4 @@
-"""A program written against the headers of release 0.1 builds against the installed library, and runs."""
+"""A user's program builds against the installed library, and runs."""
 
 import subprocess
 from pathlib import Path
@@ -29,4 +29,4 @@ def test_a_program_for_the_released_headers_builds_and_runs(shop):
         module = shop.module("native", "", *flags)
         files = {"pkg/__init__.py": "from . import native", f"pkg/{module.name}": module}
         wheels.append(shop.wheel(files, release))
-    assert run(build / "program", *wheels, cwd=shop.folder, env=CLEAN_ENVIRONMENT) == "as in 0.1\n"
+    assert run(build / "program", *wheels, cwd=shop.folder, env=CLEAN_ENVIRONMENT) == "as documented\n"

@@ -64,10 +64,6 @@ class HeldCheck {
   std::unique_lock<std::mutex> hold_;
 };
 
-struct DefaultLimitsAfterwards {
-  ~DefaultLimitsAfterwards() { set_limits({}); }
-};
-
 }  // namespace
 
 TEST_CASE("two sessions that run at once each keep to their own limits") {
@@ -82,16 +78,10 @@ TEST_CASE("two sessions that run at once each keep to their own limits") {
   CHECK(second.verdict() == Verdict::kLoads);
 }
 
-TEST_CASE("set_limits governs later calls, but for a session with limits of its own") {
+TEST_CASE("a session's limits do not outlast its call") {
   const SmallPackage package;
-  const DefaultLimitsAfterwards restore;
-  set_limits(kLittleWork);
-  Session plain;
-  Session own{Limits()};
-  CHECK(package.verdict(nullptr) == Verdict::kUnknown);
-  CHECK(package.verdict(&plain) == Verdict::kUnknown);
-  CHECK(package.verdict(&own) == Verdict::kLoads);
-  set_limits({});
+  Session tight(kLittleWork);
+  CHECK(package.verdict(&tight) == Verdict::kUnknown);
   CHECK(package.verdict(nullptr) == Verdict::kLoads);
 }
 
@@ -126,7 +116,7 @@ TEST_CASE("a busy session refuses another call, and is free once its own has end
   const SmallPackage package;
   Session session;
   {
-    const SessionCall busy(&session, 0);
+    const SessionCall busy(&session);
     CHECK_THROWS_AS(package.verdict(&session), Error);
     // A refused call must not free the session on its way out.
     CHECK_THROWS_AS(inspect({.session = &session}), Error);
@@ -142,7 +132,7 @@ TEST_CASE("a memo lasts for one call of one session") {
   Session session;
   Session other;
   {
-    const SessionCall call(&session, 0);
+    const SessionCall call(&session);
     memo_of<int>(session) = 7;
     CHECK(memo_of<int>(session) == 7);
     CHECK(memo_of<int>(other) == 0);
@@ -189,17 +179,14 @@ TEST_CASE("progress shows the innermost work of its own session") {
   CHECK(session.progress() == "working");
 }
 
-TEST_CASE("a limit that is out of range is refused, and changes nothing") {
-  const DefaultLimitsAfterwards restore;
+TEST_CASE("a limit that is out of range is refused") {
   const Limits largest = {.size = uint64_t{1} << 40, .ratio = uint64_t{1} << 20, .nesting = 4000};
-  set_limits(largest);
   for (const auto limit : {&Limits::size, &Limits::ratio, &Limits::nesting}) {
     Limits over = largest;
     ++(over.*limit);
     CAPTURE(over.*limit);
     CHECK_THROWS_AS(Session(over).jobs(), std::runtime_error);
-    CHECK_THROWS_AS(set_limits(over), std::runtime_error);
-    CHECK(Session().limits().*limit == largest.*limit);
+    CHECK(Session(largest).limits().*limit == largest.*limit);
   }
 }
 

@@ -255,8 +255,10 @@ class Corpus:
 
     def policy(self) -> Iterator[bytes]:
         yield from re.findall(rb"```toml\n(.*?)```", (TOP / "docs/gate.md").read_bytes(), re.DOTALL)
-        yield b"a[b,c] (>=1.0rc1,!=1.5.*,~=2!1.2) ; (python_version < '3' or extra == 'b') and 'x' in extra"
         yield cache.run([self.hostfit, "inspect", "libuser.so", "--format=json"], cwd=self.folder).encode()
+
+    def project(self) -> Iterator[bytes]:
+        yield from (TOP / "tests/fuzz/projects.txt").read_bytes().split(b"\n----\n")[1:]
 
     def walk(self) -> Iterator[bytes]:
         for fixture in cpu_fixtures.fixtures(whole=False)[::4]:
@@ -310,6 +312,7 @@ TARGETS: dict[str, Callable[[Corpus], Iterator[bytes]]] = {
     "profile": Corpus.profile,
     "python": Corpus.python,
     "policy": Corpus.policy,
+    "project": Corpus.project,
     "walk": Corpus.walk,
     "scan": Corpus.scan,
     "package": Corpus.package,

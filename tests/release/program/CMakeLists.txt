@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(program CXX)
 find_package(hostfit 0.1 REQUIRED)
-add_executable(program calls.cc types.cc)
+add_executable(program calls.cc)
 target_compile_options(program PRIVATE -Werror=narrowing)
 target_link_libraries(program PRIVATE hostfit::hostfit)
