@@ -52,6 +52,7 @@ void explain_table_limits(const FaultGroup& group, Diagnostic& finding) {
     finding.fixes = {look};
     finding.searched.clear();
   } else if (kind == kModuleNotSupplied && group.first().detail.empty() &&
+             !(*group.deployment().target().release->family)["modules"].empty() &&
              group.deployment().unmet_requirements().empty()) {
     finding.cause = "this runtime brings some packages of its own, which a built-in target does not show";
     finding.fixes = {look};

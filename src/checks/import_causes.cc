@@ -44,6 +44,8 @@ void explain_unsupplied_module(const FaultGroup& group, Diagnostic& finding) {
   for (const UnmetRequirement& unmet : group.deployment().unmet_requirements()) {
     if (unmet.may_come_later()) add_once(projects, unmet.requirement->name);
   }
+  for (const PackageVerdict& unbuilt : group.deployment().artifact().installation.lacking)
+    add_once(projects, unbuilt.name);
   if (!finding.through.empty()) finding.through.pop_back();
   finding.message = fmt::format("imports {}, which was not supplied", list_in_words(modules));
   if (const Fault& first = group.first(); !first.detail.empty()) {

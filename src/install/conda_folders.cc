@@ -48,7 +48,7 @@ std::string channel_of_folders(const Fetcher& fetcher, const ScratchFolder& scra
   parallel_for(fetcher.session, paths.size(),
                [&](size_t index) { records[index] = channel_record_of(paths[index], fetcher.session); });
   std::map<std::string, nlohmann::json> subdirs;
-  const std::string channel = scratch.path() + "/find-links";
+  std::string channel = scratch.path() + "/find-links";
   for (size_t index = 0; index < paths.size(); ++index) {
     const std::string subdir = records[index].is_null() ? "" : records[index].value("subdir", "");
     if (subdir != "noarch" && architecture_of_subdir(subdir) == nullptr) continue;

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/path.h"
 #include "install/project_files.h"
+#include "install/untrusted_folders.h"
 #include "tree/given_file.h"
 
 namespace hostfit {
@@ -39,7 +40,8 @@ class ProjectBuilder {
     const std::string& path = project_.given;
     const std::string folder(is_pipe(path) ? "." : parent_path(path));
     project_.files = {path};
-    if ((project_.metadata = read_script_metadata(path, text))) {
+    project_.metadata = read_script_metadata(path, text);
+    if (project_.metadata) {
       take_script(folder);
     } else if (lower_case(base_name(path)) == "pyproject.toml" ||
                has_line_starting(text, {"[project]", "[tool.poetry]"})) {
@@ -322,27 +324,6 @@ std::optional<Project> ProjectReader::read(const std::string& path) const {
   if (!is_pipe(path) && !is_local_file(path)) return std::nullopt;
   const auto text = as_text(read_given(path, fetcher.session).view());
   return text ? ProjectBuilder(*this, path).of_file(*text) : std::nullopt;
-}
-
-void distrust_folder(const std::string& path, Fetcher& fetcher) {
-  std::error_code absent;
-  const std::string real = std::filesystem::canonical(path.empty() ? "." : path, absent);
-  if (absent || !std::filesystem::is_directory(real, absent)) return;
-  // A file that lies in one of these does not make all the machine's programs its own.
-  const char* home = std::getenv("HOME");
-  if (!contains(Strings{"/", "/usr", "/usr/local", "/usr/bin", "/usr/local/bin"}, real) &&
-      (home == nullptr || !is_within(std::filesystem::weakly_canonical(home, absent).string(), real) ||
-       is_local_file(real + "/pyvenv.cfg") || is_local_file(real + "/pyproject.toml"))) {
-    add_once(fetcher.untrusted, real);
-  }
-  distrust_environments_in(real, fetcher);
-}
-
-void distrust_environments_in(const std::string& folder, Fetcher& fetcher) {
-  for (const char* name : {".venv", "venv"}) {
-    if (is_local_file(fmt::format("{}/{}/pyvenv.cfg", folder, name)))
-      add_once(fetcher.untrusted, std::filesystem::canonical(join_path(folder, name)).string());
-  }
 }
 
 bool Project::hides_needs() const {

@@ -168,7 +168,7 @@ ProjectCopy copy_for_uv(const PyProject& project, const std::string& mirror,
                         const std::optional<Strings>& members, const Strings& overrides) {
   ProjectCopy copy;
   const auto moved = [&](const std::string& place) {
-    const std::string path = local_path_of(place, project.folder);
+    std::string path = local_path_of(place, project.folder);
     if (names_wheel(path)) return path;
     copy.folders.push_back(path);
     return mirror + path;

@@ -142,18 +142,18 @@ class YamlReader {
   size_t bytes_ = 0;
 };
 
-const Yaml& expect_yaml(const Yaml& node, Yaml::Kind kind, std::string_view name) {
+const Yaml* expect_yaml(const Yaml& node, Yaml::Kind kind, std::string_view name) {
   if (node.kind != kind && !node.is_null()) fail("line {}: {} is expected", node.line, name);
-  return node;
+  return &node;
 }
 
 }  // namespace
 
-const std::string& Yaml::text() const { return expect_yaml(*this, Kind::kText, "a text").scalar; }
+const std::string& Yaml::text() const { return expect_yaml(*this, Kind::kText, "a text")->scalar; }
 
-const std::vector<Yaml>& Yaml::list() const { return expect_yaml(*this, Kind::kList, "a list").children; }
+const std::vector<Yaml>& Yaml::list() const { return expect_yaml(*this, Kind::kList, "a list")->children; }
 
-const Strings& Yaml::names() const { return expect_yaml(*this, Kind::kMap, "a map").keys; }
+const Strings& Yaml::names() const { return expect_yaml(*this, Kind::kMap, "a map")->keys; }
 
 Strings Yaml::texts() const {
   Strings all;
