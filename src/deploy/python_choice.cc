@@ -223,8 +223,7 @@ void choose_patch(const Artifact& artifact, const Target& target, const FileSyst
   for (int patch = newest; patch <= kLastPatch; ++patch) candidates.push_back(patch);
   // The tag of a Python image moves on to each new release.
   const bool is_python_image = target.lists_all_libraries && !target.python.empty();
-  for (int patch = newest; patch >= 0 && !is_python_image; --patch)
-    candidates.push_back(patch);
+  for (int patch = newest; patch >= 0 && !is_python_image; --patch) candidates.push_back(patch);
   const auto admitted =
       std::ranges::find_if(candidates, [&](int patch) { return wishes.admits(version, patch); });
   if (admitted != candidates.end()) choice.patch = *admitted;

@@ -217,7 +217,8 @@ class Installer::Run {
       installation().possible.emplace(
           name,
           "only an extra or a group that was left out has it, and this may be a script for development");
-    const bool hides_needs = project != nullptr ? project->hides_needs() : metadata != nullptr && metadata->has_unknown_dependencies;
+    const bool hides_needs = project != nullptr ? project->hides_needs()
+                                                : metadata != nullptr && metadata->has_unknown_dependencies;
     if (!code.needs_compiling && !hides_needs) return;
     installation().diagnostics.push_back(unbuilt_project(
         code.name, hides_needs ? "tells its dependencies only to its build" : "has code to compile"));
@@ -307,8 +308,9 @@ Installer::Installer(const Strings& paths, const InstallOptions& options, Sessio
       }
       others.push_back(path);
       if (auto sources = sources_without_wheels(path); !sources.empty())
-        projects_.push_back(
-            {.lock = Lock{.packages_for = [sources](const auto&, const auto&) { return std::vector(sources); }}});
+        projects_.push_back({.lock = Lock{.packages_for = [sources](const auto&, const auto&) {
+                               return std::vector(sources);
+                             }}});
     } catch (const Error& error) {
       errors.push_back({path, without_secrets(error.what(), fetcher_.secrets)});
     }
