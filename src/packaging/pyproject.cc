@@ -61,6 +61,7 @@ void read_standard_part(TomlView top, PyProject& project) {
            *meant);
   }
   project.name = normal_project_name(text_at(table["name"]));
+  if (table && project.name.empty() && !top["tool"]["poetry"]) fail("its [project] has no name");
   project.version = text_at(table["version"]);
   project.requires_python = text_at(table["requires-python"]);
   project.dependencies = lines_at(table["dependencies"], project.folder);

@@ -231,6 +231,8 @@ def test_its_variables_are_given_when_it_is_deployed(shop, env):
 def test_a_misspelt_key_is_an_error(shop, env):
     write(shop, {"app/pyproject.toml": project().replace("dependencies", "dependancies")})
     assert "did you mean dependencies?" in shop.run("check", "app", env=env).stderr
+    write(shop, {"app/pyproject.toml": project(name=""), "app/main.py": ""})
+    assert "has no name" in shop.run("check", "app", env=env).stderr
 
 
 def test_a_stray_script_may_need_what_was_left_out(shop, index, env):
