@@ -23,10 +23,18 @@ BUILDS = (
 
 def bare_interpreter(build: str) -> Path:
     """The interpreter of a build, installed without its dependencies."""
+    return _interpreter(build, "bare", "--no-deps")
 
+
+def whole_interpreter(build: str) -> Path:
+    """The same with its libraries, so that all its modules import."""
+    return _interpreter(build, "whole")
+
+
+def _interpreter(build: str, kind: str, *options: str) -> Path:
     def install(prefix: Path) -> None:
         cache.progress(f"fetching python={build}")
-        cache.conda_create(prefix, [f"python={build}"], "--no-deps")
+        cache.conda_create(prefix, [f"python={build}"], *options)
 
-    prefix = cache.entry(f"pythons/bare-{build.replace('=', '-')}", install)
+    prefix = cache.entry(f"pythons/{kind}-{build.replace('=', '-')}", install)
     return prefix / f"bin/python3.{build.split('.')[1]}"
