@@ -156,6 +156,13 @@ UserWarning = DeprecationWarning = PendingDeprecationWarning = FutureWarning = R
 ImportWarning = ResourceWarning = SyntaxWarning = BytesWarning = UnicodeWarning = Warning
 BlockingIOError = BrokenPipeError = ChildProcessError = InterruptedError = _host.unknown
 ConnectionAbortedError = ConnectionRefusedError = ConnectionResetError = ProcessLookupError = _host.unknown
+IndentationError = TabError = UnicodeTranslateError = credits = license = _host.unknown
+if _host.minor >= 10:
+    EncodingWarning = Warning
+if _host.minor >= 15:
+    ImportCycleError = frozendict = sentinel = _host.unknown
+if _host.minor >= 13:
+    PythonFinalizationError = _host.unknown
 if _host.minor >= 11:
     ExceptionGroup = BaseExceptionGroup = _host.unknown
 

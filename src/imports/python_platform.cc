@@ -36,10 +36,12 @@ void set_search_path(const Deployment& deployment, python::Platform& platform) {
     }
   }
   for (const std::string_view folder :
-       variable.empty() ? std::vector<std::string_view>() : split(variable, ":"))
+       variable.empty() ? std::vector<std::string_view>() : split(variable, ":")) {
     listed.push_back(normal_path(folder.starts_with('/')
                                      ? std::string(folder)
                                      : join_path(deployment.target().working_folder, folder)));
+    platform.before_standard_library.push_back(listed.back());
+  }
   std::ranges::copy_if(listed, std::back_inserter(platform.readable_folders),
                        [](const std::string& folder) { return folder != "/"; });
   for (const InputPointer& input : deployment.artifact().inputs) {
@@ -52,6 +54,20 @@ void set_search_path(const Deployment& deployment, python::Platform& platform) {
       }
     }
   }
+}
+
+// CPython knows the folder by os.py. A library in a zip archive comes first, and is not looked into.
+std::string standard_library_of(const Deployment& deployment) {
+  const Interpreter& interpreter = deployment.python()->interpreter;
+  if (interpreter.is_assumed() || deployment.python_home().empty()) return "";
+  const FileSystem& files = deployment.files();
+  for (const char* libraries : {"lib64", "lib"}) {
+    const std::string stem = join_path(join_path(deployment.python_home(), libraries), "python");
+    if (files.resolve(stem + replace_all(interpreter.version.text(), ".", "") + ".zip").is_file()) break;
+    std::string folder = stem + interpreter.version.text();
+    if (files.resolve(folder + "/os.py").is_file()) return folder;
+  }
+  return "";
 }
 
 void set_gpus(const Target& target, python::Platform& platform) {
@@ -112,6 +128,7 @@ python::Platform platform_of(const Deployment& deployment, const Process& proces
       .executable = interpreter.is_assumed() ? deployment.prefix() + "/bin/python3" : interpreter.path,
       .prefix = deployment.prefix(),
       .site_packages = deployment.site_packages(),
+      .standard_library = standard_library_of(deployment),
       .extension_suffixes = process.extension_suffixes()};
   set_variables(deployment.target(), platform);
   for (const InputPointer& input : deployment.artifact().inputs) {

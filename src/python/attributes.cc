@@ -17,11 +17,15 @@ bool may_have_more(const Object& type) {
 }  // namespace
 
 Value Evaluator::attribute(const Value& object, std::string_view name) {
+  refusal_ = {};
   const Value found = find_attribute(object, name);
   if (found.is_set() && !(found.is_unknown() && object.is(Type::kModule) && modules_.is_extension(object)))
     return found;
   if (!object.is(Type::kModule)) return raise_if_awaited("AttributeError");
-  const std::string message = fmt::format("module '{}' has no attribute '{}'", object.object->name, name);
+  const bool was_refused = !found.is_set() && refusal_.is_set();
+  const Value words = was_refused ? to_text(Value(refusal_)) : kUnknown;
+  const std::string message =
+      words.is_text() ? std::string(words.text()) : modules_.no_attribute(*object.object, name);
   return found.is_set() ? compiled_attribute(object, name, "AttributeError", message)
                         : raise_for(modules_.lack_of(object, name), "AttributeError", message);
 }
@@ -38,6 +42,12 @@ Value Evaluator::compiled_attribute(const Value& module, std::string_view name, 
 }
 
 Value Evaluator::find_attribute(const Value& object, std::string_view name) {
+  const Value found = member_of(object, name);
+  note_read(object, name, found);
+  return found;
+}
+
+Value Evaluator::member_of(const Value& object, std::string_view name) {
   switch (object.type) {
     case Type::kModule: return module_attribute(object, name);
     case Type::kInstance: return instance_attribute(object, name);
@@ -55,12 +65,15 @@ Value Evaluator::find_attribute(const Value& object, std::string_view name) {
       const Value member = type.inherited(name, object.method->callee.object);
       if (member.is_set()) return bound(member, self.is(Type::kInstance) ? self : Value(), type);
       if (type.foreign || name != "__init__") Heap::expose(self);
+      if (name == "__setattr__") Heap::make_stale(self);
       return kUnknown;
     }
     case Type::kFunction: {
       const Function& function = *object.function;
       const Dict::Entry* own =
           function.attributes != nullptr ? function.attributes->find(text_view(name)) : nullptr;
+      // Its attributes are not traced through skipped code.
+      if (own != nullptr && (function.is_open || writes_.may_have_set(name))) heap_.hangs_on_stale() = true;
       if (own != nullptr) return own->doubtful ? guess() : own->value;
       if (name == "__name__") return text_view(function.definition->text);
       return function.is_open || function.enclosing->source->is_model || name.starts_with("__") ||
@@ -118,6 +131,7 @@ Value Evaluator::ask_getattr(const Value& hook, std::string_view name, bool open
   if (exception.failure >= 0) throw Raised{raised_};
   if (open) return guess();
   if (!contains(exception.type->ancestors, error.object)) throw Raised{raised_};
+  refusal_ = raised_;
   return {};
 }
 
@@ -131,7 +145,7 @@ Value Evaluator::module_attribute(const Value& module, std::string_view name) {
   if (name == "__spec__") return modules_.spec_of(attributes);
   if (name == "__loader__") return attribute(modules_.spec_of(attributes), "loader");
   if (const Value hook = attributes.get("__getattr__"); hook.is_set()) {
-    return ask_getattr(hook, name, attributes.open);
+    return ask_getattr(hook, name, modules_.may_hold_unlisted(attributes, name));
   }
   // A model lists what other platforms and other Pythons have.
   if (const Value absent = attributes.get("_absent");
@@ -139,17 +153,14 @@ Value Evaluator::module_attribute(const Value& module, std::string_view name) {
     return {};
   }
   if (const Value model = modules_.modelled_submodule(module, name); model.is_set()) return model;
-  return attributes.open || name == "__class__" ? guess() : Value();
+  if (modules_.lacks_standard_name(module, name)) return {};
+  return modules_.may_hold_unlisted(attributes, name) || name == "__class__" ? guess() : Value();
 }
 
 Value Evaluator::instance_attribute(const Value& instance, std::string_view name) {
   Object& object = *instance.object;
   const Value member = object.type->inherited(name);
   const Value own = object.attributes->get(name);
-  // Code that was not followed may have changed it since.
-  if (own.is_set() && (object.attributes->open || object.type->foreign) &&
-      !object.type->derives_from("BaseException"))
-    note_gap();
   if (own.is_set()) return own;
   if (member.is_set()) {
     return member.is_function() || !object.attributes->open ? bound(member, instance, *object.type)
@@ -157,7 +168,10 @@ Value Evaluator::instance_attribute(const Value& instance, std::string_view name
   }
   if (name == "__dict__") return value_of(object.attributes);
   if (name == "__class__") return value_of(object.type, Type::kClass);
-  if (name == "__setattr__") Heap::expose(instance);
+  if (name == "__setattr__") {
+    Heap::expose(instance);
+    Heap::make_stale(instance);
+  }
   const bool open = object.attributes->open || may_have_more(*object.type);
   if (const Value hook = special_method(instance, "__getattr__"); hook.is_set()) {
     return ask_getattr(hook, name, open);
@@ -172,6 +186,7 @@ void Evaluator::set_attribute(const Value& object, std::string_view name, const 
     if (attributes == nullptr) attributes = heap_.dict();
     heap_.store(*attributes, text_view(name), value, heap_.in_branch());
   }
+  if (object.is_unknown()) writes_.note_attribute(name);
   if (!object.is_object()) return;
   if (object.is(Type::kModule) && name == "__class__") {
     const Value hook = value.is(Type::kClass) ? value.object->inherited("__getattr__") : Value();

@@ -20,12 +20,18 @@ std::string_view type_name(const Value& value) {
   }
 }
 
+// An abstract class can be told of subclasses, and a metaclass can decide by itself.
+bool knows_its_subclasses(const Object& type) {
+  return !type.foreign && type.type == nullptr && !type.derives_from("ABC") && !type.derives_from("ABCMeta");
+}
+
 Truth is_subclass(const Object& type, const Value& wanted) {
   if (wanted.is(Type::kClass) && contains(type.ancestors, wanted.object)) return true;
   if (wanted.is(Type::kNative) && wanted.native->name == "object") return true;
   if (wanted.is(Type::kClass) && wanted.object->name == "PathLike")
     return type.inherited("__fspath__").is_set();
-  const bool known = wanted.is(Type::kNative) || (wanted.is(Type::kClass) && !wanted.object->foreign);
+  const bool known =
+      wanted.is(Type::kNative) || (wanted.is(Type::kClass) && knows_its_subclasses(*wanted.object));
   return known && !type.foreign ? Truth(false) : std::nullopt;
 }
 
@@ -37,8 +43,16 @@ Truth is_instance(const Value& value, const Value& wanted) {
   if (wanted.is(Type::kClass) && wanted.object->derives_from("ModuleType") &&
       !(value.is(Type::kModule) && value.object->attributes->open))
     return false;
-  if (wanted.is(Type::kClass)) return wanted.object->foreign ? std::nullopt : Truth(false);
+  if (wanted.is(Type::kClass) && wanted.object->name == "PathLike") return false;
+  if (wanted.is(Type::kClass)) return knows_its_subclasses(*wanted.object) ? Truth(false) : std::nullopt;
   if (!wanted.is(Type::kNative)) return std::nullopt;
+  if (wanted.native->name == "type" && is_built_in_type(value)) return true;
+  // A model may write a class as a function.
+  if (wanted.native->name == "type" &&
+      (value.is(Type::kNative) || (value.is_function() && value.function->enclosing->source->is_model)))
+    return std::nullopt;
+  if (value.type >= Type::kProperty && value.type <= Type::kStaticMethod && !is_built_in_type(wanted))
+    return std::nullopt;
   const std::string_view name = wanted.native->name == "frozenset" ? "set" : wanted.native->name;
   return name == type_name(value) || name == "object" || (name == "int" && value.is_number());
 }
@@ -112,6 +126,7 @@ Value builtin_setattr(Evaluator& evaluator, Arguments& arguments) {
     evaluator.set_attribute(arguments[0], arguments[1].text(), arguments[2]);
   } else {
     Heap::expose(arguments[0]);
+    Heap::make_stale(arguments[0]);
   }
   return kNone;
 }
@@ -219,7 +234,10 @@ Value builtin_exec(Evaluator& evaluator, Arguments& arguments) {
   if (arguments[0].is_text() && globals.is(Type::kDict) && locals.is(Type::kDict)) {
     return evaluator.run_text(arguments[0].text(), *globals.dict, *locals.dict, Kind);
   }
-  if (Kind == Evaluator::TextKind::kStatements) Heap::expose(locals);
+  if (Kind == Evaluator::TextKind::kStatements) {
+    Heap::expose(locals);
+    if (locals.is(Type::kDict)) locals.dict->stale = true;
+  }
   // The text may call any function that it can name.
   return evaluator.call(evaluator.any_member_of(globals), {});
 }
@@ -306,6 +324,12 @@ constexpr Native kBuiltins[] = {
 };
 
 }  // namespace
+
+bool is_built_in_type(const Value& value) {
+  constexpr std::array kTypes = {"bool",   "bytes", "dict", "frozenset", "int", "list",
+                                 "object", "set",   "str",  "tuple",     "type"};
+  return value.is(Type::kNative) && contains(kTypes, value.native->name);
+}
 
 std::span<const Native> builtin_functions() { return kBuiltins; }
 

@@ -82,9 +82,10 @@ Value Evaluator::any_member_of(const Value& container) {
              : kUnknown;
 }
 
-Value Evaluator::call_unseen(const Arguments& arguments) {
+Value Evaluator::call_unseen(const Arguments& arguments, bool may_change_them) {
   const auto hand_over = [&](const Value& argument) {
     Heap::expose(argument);
+    if (may_change_them) Heap::make_stale(argument);
     // A decorator rarely calls what it is given, and no callee is taken to call a class.
     if (decorating_) return;
     if (argument.is(Type::kInstance)) {

@@ -10,17 +10,12 @@ namespace {
 // The steps that a function may waste, over all its calls, before it is passed over.
 constexpr uint64_t kAllowance = 300;
 constexpr uint64_t kLoaderAllowance = 3000;
-constexpr uint64_t kVersionAllowance = 40000;
+// The calls past that which are made for one decisive statement.
+constexpr int kDemandedCalls = 300;
 constexpr int kUncertainCallDepth = 4;
 constexpr int kCallDepth = 40;
 constexpr int kLoaderCallDepth = 100;
 constexpr size_t kAncestors = 64;
-
-bool is_about_versions(const Function& function) {
-  const auto says_so = [](std::string_view name) { return has_text(name, "ersion"); };
-  return says_so(function.definition->text) || says_so(last_component(function.enclosing->source->module)) ||
-         (function.owner != nullptr && says_so(function.owner->name));
-}
 
 }  // namespace
 
@@ -119,6 +114,12 @@ void Evaluator::note_compiled_call(const Value& callee) {
   }
 }
 
+// A raise or an import hangs on the call.
+bool Evaluator::is_demanded() {
+  return decisive_ != nullptr && !speculating() && is_certain_here() &&
+         demanded_calls_[decisive_]++ < kDemandedCalls;
+}
+
 bool Evaluator::worth_calling(Function& function) {
   int depth = 0;
   for (const Frame* frame = frame_; frame->locals != frame->globals; frame = frame->caller) {
@@ -130,10 +131,10 @@ bool Evaluator::worth_calling(Function& function) {
   const bool is_over_budget = depth > kCallDepth || exhausted();
   if (!is_over_budget) {
     if (shortfall_.thorough) return true;
-    if (code.wasted_steps < kVersionAllowance && is_about_versions(function)) return !speculating();
-    if (code.mentions_loading) return code.wasted_steps < kLoaderAllowance;
+    if (code.mentions_loading) return code.wasted_steps < kLoaderAllowance || is_demanded();
     if (code.wasted_steps < kAllowance && uncertain_calls_ < kUncertainCallDepth && !speculating())
       return true;
+    if (is_demanded()) return true;
   }
   // Only its own allowance stops a function that may load something.
   if (speculating() || code.wasted_steps >= kLoaderAllowance) return false;
@@ -154,19 +155,22 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
   }
   if (!arguments.keywords.empty()) check_keywords(function, arguments);
   // A coroutine runs only once it is handed to an event loop.
-  if (code.is_async) return heap_.one_of(callee);
+  if (code.is_async) {
+    writes_.note(function);
+    return heap_.one_of(callee);
+  }
   if (!worth_calling(function)) {
     shortfall_.call_passed_over = true;
     note_skipped(callee);
     note_methods_called_by(function, arguments);
-    return call_unseen(arguments);
+    return call_unseen(arguments, writes_.may_change_arguments(function));
   }
   Frame& frame = *new_frame(function.enclosing);
   frame.function = &function;
   frame.self = arguments[0];
   // A call that lacks arguments is meant for the wrapper of a decorator that was not followed.
   if (!bind_parameters(frame, arguments) && function.is_wrapped) {
-    note_gap();
+    writes_.note(function);
     return guess();
   }
   if (!code.is_generator) return run_function(frame);
@@ -329,7 +333,7 @@ Value Evaluator::define_class(const Node& definition) {
   return value_of(type, Type::kClass);
 }
 
-// A decorator that is not followed is taken to leave what a call does as it is.
+// A decorator that is not followed is taken to leave the function as it is. That is a guess, so it is stale.
 Value Evaluator::decorate(const Node& expression) {
   const Node& decorator_syntax = expression[0];
   if (decorator_syntax.kind == Syntax::kAttribute &&
@@ -346,13 +350,19 @@ Value Evaluator::decorate(const Node& expression) {
   const Value result = call(decorator, {defined});
   if (result.is_function()) result.function->is_open = true;
   if (!result.is_unknown()) return result;
-  if (defined.is_function()) defined.function->is_wrapped = defined.function->is_open = true;
+  if (defined.is_function()) {
+    defined.function->is_wrapped = defined.function->is_open = true;
+    heap_.hangs_on_stale() = true;
+    // It may have become a property.
+    if (frame_->defines != nullptr && defined.function->definition->parts.size() == 1)
+      return heap_.one_of(defined.as_plain_function());
+  }
   if (defined.is(Type::kClass)) {
     const Node& named = decorator_syntax.kind == Syntax::kCall ? decorator_syntax[0] : decorator_syntax;
     defined.object->is_dataclass = !defined.object->foreign && named.text == "dataclass";
     defined.object->foreign = true;
   }
-  return has_text(decorator_syntax.text, "property") ? kUnknown : defined;
+  return defined;
 }
 
 }  // namespace hostfit::python

@@ -115,6 +115,7 @@ void update_dict(Evaluator& evaluator, const Value& self, const Value& more) {
     for (const Dict::Entry& entry : snapshot(more.dict->entries)) {
       if (entry.value.is_set()) evaluator.heap().store(*self.dict, entry.key, entry.value, entry.doubtful);
     }
+    self.dict->stale |= more.dict->stale || more.dict->has_stale_entry;
     if (more.dict->open) evaluator.set_item(self, kUnknown, kUnknown);
     return;
   }

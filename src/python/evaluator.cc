@@ -24,6 +24,7 @@ Outcome Evaluator::follow(const std::function<void()>& work) {
   Dict* globals = heap_.dict();
   frame_ = heap_.arena().make<Frame>(&kProgram, globals, globals);
   stack_start_ = stack_position();
+  heap_.hangs_on_stale() = false;
   const Heap::Branch outside = heap_.leave_branches();
   try {
     const Flow flow = guarded([&] {
@@ -60,8 +61,10 @@ void Evaluator::run_module(const Node& body, const Source& source, Dict& globals
   const Scoped catchers(module_catchers_, catchers_.size());
   const Scoped calls(uncertain_calls_, 0);
   const Scoped inherited(inherited_uncertainty_, uncertain_);
-  const Scoped<const Node*> condition(condition_, nullptr);
+  const Scoped<const Node*> decisive(decisive_, nullptr);
+  const Scoped stale(heap_.hangs_on_stale(), false);
   const Scoped handling(handling_, {});
+  const Scoped left(may_have_left_, may_have_left_);
   const Scoped loop(loop_start_, {});
   const Heap::Branch outer = heap_.leave_branches();
   Frame& frame = *heap_.arena().make<Frame>(&source, &globals, &globals);
@@ -77,7 +80,7 @@ Value Evaluator::run_text(std::string_view text, Dict& globals, Dict& locals, Te
   try {
     body = &parse_module(kind == TextKind::kExpression ? trim(text) : text, heap_.arena(), limits());
   } catch (const Error&) {
-    locals.open |= kind == TextKind::kStatements;
+    if (kind == TextKind::kStatements) locals.make_open();
     return guess();
   }
   Frame* caller = user_frame();
@@ -147,8 +150,8 @@ void Evaluator::doubt(Doubt::Kind kind, std::string reason, std::string_view nam
         would_be_caught(exception(kind == Doubt::Kind::kModuleName ? "ImportError" : "OSError", ""));
   }
   const auto same = [&](const Doubt& known) {
-    const bool is_for_each_file = doubt.is_about_name() || kind == Doubt::Kind::kVersionCheck;
-    return known.reason == doubt.reason && (!is_for_each_file || known.place.file == doubt.place.file);
+    if (kind == Doubt::Kind::kVersionCheck) return known.kind == kind && known.name == doubt.name;
+    return known.reason == doubt.reason && (!doubt.is_about_name() || known.place.file == doubt.place.file);
   };
   if (outcome_.doubts.size() < kDoubts && std::ranges::none_of(outcome_.doubts, same))
     outcome_.doubts.push_back(std::move(doubt));

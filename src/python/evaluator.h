@@ -9,7 +9,8 @@
 // certain (raises.cc).
 //
 // Work is bounded by usefulness: a function that has used up its allowance without leading to an import or a
-// load is no longer called. What it could have loaded is tried afterwards (skipped.cc).
+// load is no longer called. What it could have loaded is tried afterwards (skipped.cc), and what it
+// could have written is stale (writes.h).
 #pragma once
 
 #include <functional>
@@ -27,6 +28,7 @@
 #include "python/outcome.h"
 #include "python/reach.h"
 #include "python/value.h"
+#include "python/writes.h"
 
 namespace hostfit::python {
 
@@ -42,6 +44,7 @@ struct Source {
   std::string_view file;
   std::string_view module;
   bool is_model = false;  // of the standard library, or a package note
+  std::string_view text;
 };
 
 struct Frame {
@@ -130,7 +133,14 @@ class Evaluator {
   Value guess_import();
 
   // raises.cc
-  bool is_followed_whole(std::string_view module) const;
+  // Whether code that was not followed may have set this attribute of a module, by its name.
+  bool may_have_set(const Dict& attributes, std::string_view name) const {
+    return attributes.is_entry_stale(name) || writes_.may_have_set(name);
+  }
+  // The running statement hangs on what the holder has, or lacks, under this name.
+  void note_read(const Value& holder, std::string_view name, const Value& found);
+  // Whether skipped code may have imported modules in another order.
+  bool has_skipped_imports() const { return !skipped_.empty(); }
   // Whether code of the package that was skipped may make variables of names that its sources do not have.
   bool may_compute_names(std::string_view package) const {
     return packages_that_compute_names_.contains(package);
@@ -143,7 +153,7 @@ class Evaluator {
 
   // callbacks.cc
   // Gives the arguments to code that is not followed.
-  Value call_unseen(const Arguments& arguments);
+  Value call_unseen(const Arguments& arguments, bool may_change_them = true);
   // The result of an operation that is not modelled, and that may call special methods of its operands.
   Value operate_unseen(const Value& operand, const Value& other = {});
   // An item or attribute whose key is not known.
@@ -216,6 +226,9 @@ class Evaluator {
 
   // statements.cc
   Flow run(const Node* statement);
+  const Node* decisive_for(const Node& statement) const;
+  void note_ruled_out(const Node* statement);
+  Truth decide(const Node& statement);
   Flow dispatch(const Node& statement);
   Flow run_block(Nodes statements);
   Flow run_at_top(const Node* statement);
@@ -229,6 +242,7 @@ class Evaluator {
   void unpack(const Node& targets, const Value& value);
   void bind(std::string_view name, const Value& value);
   Flow run_import(const Node& statement);
+  Value import_module(std::string_view name);
   void import_name(const Node& statement);
   void import_from(const Node& statement);
 
@@ -244,6 +258,7 @@ class Evaluator {
   int blame(const Value& exception);
   Flow run_try(const Node& statement);
   Flow run_handlers(const Node& statement, Flow flow, Guesses guessed, size_t first_conditional);
+  Value class_caught_by(const Node& handler);
   const Node* handler_for(const Node& statement, const Value& exception);
   Flow run_handler(const Node& handler, const Value& exception);
   Flow run_with(const Node& statement);
@@ -251,13 +266,13 @@ class Evaluator {
 
   // raises.cc
   void note_raise(const Value& exception);
-  void note_gap();
-  bool is_certain_here() const { return uncertain_ == inherited_uncertainty_; }
-  bool is_in_version_check() const;
+  void note_read(const Dict& holder, std::string_view name, const Value& found);
+  void note_content_read(const Value& value);
+  bool is_certain_here() const { return uncertain_ == inherited_uncertainty_ && !may_have_left_; }
   bool may_be_caught(const Value& exception);
   std::string class_name_of(const Value& exception) const;
   bool ignore_unexplained_raise(const Value& exception);
-  void note_version_check(const Node& statement);
+  void note_undecided_guard(const Node& statement);
 
   // callbacks.cc
   enum class Methods { kHooks, kSpecial, kAll };
@@ -281,7 +296,10 @@ class Evaluator {
 
   // expressions.cc
   Value evaluate(const Node& expression);
+  Value evaluate_compound(const Node& expression);
   Value look_up(std::string_view name);
+  void note_global_read(std::string_view name, const Value& found);
+  Value undefined(std::string_view name);
   Value either_of(const std::function<Value()>& first, const std::function<Value()>& second);
   Truth test(const Node& condition);
   Value short_circuit(const Node& expression);
@@ -293,11 +311,13 @@ class Evaluator {
   void yield(const Value& value);
 
   // operators.cc
+  void check_union(const Value& left, const Value& right);
   Value compare(uint64_t operation, const Value& left, const Value& right);
   Truth holds(const Value& container, const Value& item);
   Value slice(const Value& object, const Node& bounds);
 
   // attributes.cc
+  Value member_of(const Value& object, std::string_view name);
   Value bound(const Value& member, const Value& self, Object& type);
   Value module_attribute(const Value& module, std::string_view name);
   Value instance_attribute(const Value& instance, std::string_view name);
@@ -310,6 +330,7 @@ class Evaluator {
   void check_keywords(const Function& function, const Arguments& arguments);
   Value call_function(const Value& callee, Arguments& arguments);
   bool worth_calling(Function& function);
+  bool is_demanded();
   bool bind_parameters(Frame& frame, const Arguments& arguments);
   Value run_function(Frame& frame);
   Value instantiate(Object& type, Arguments& arguments);
@@ -322,11 +343,13 @@ class Evaluator {
   const Session& session_;
   Heap heap_;
   Reach reach_{heap_.arena(), session_.limits()};
+  Writes writes_{reach_};
   Dict* builtins_ = nullptr;
   Frame* frame_ = nullptr;
 
   Value raised_;
   Value handling_;
+  Value refusal_;  // what the last __getattr__ raised
   std::vector<Catcher> catchers_;
   size_t module_catchers_ = 0;  // how many of them belong to importing modules
   // Load failures under unknown conditions, which no handler has taken yet.
@@ -338,11 +361,13 @@ class Evaluator {
   int inherited_uncertainty_ = 0;  // those of them that led to the import of this module
   int uncertain_calls_ = 0;        // calls made under them in this module
   int speculating_ = 0;
+  bool may_have_left_ = false;  // for a handler, at an import that was not followed
 
   int unknown_managers_ = 0;              // of the `with` statements that lead here
   const Frame* managed_frame_ = nullptr;  // of the innermost `with`
   bool decorating_ = false;
-  const Node* condition_ = nullptr;  // of the innermost `if` that was decided
+  const Node* decisive_ = nullptr;  // the outermost such statement that is being evaluated
+  std::unordered_map<const Node*, int> demanded_calls_;
   const Frame* empty_search_ = nullptr;
   std::vector<std::string_view> compiled_packages_;  // see Value::size
   std::vector<size_t> failed_loads_;                 // in `outcome_.loads`
@@ -354,7 +379,6 @@ class Evaluator {
   std::set<std::pair<const void*, Methods>> noted_holders_;
   std::set<std::pair<const Function*, const Object*>> noted_receivers_;
   std::deque<Reachable> fallbacks_;
-  std::set<std::string_view> packages_with_gaps_;  // their state may differ from the model's
   std::set<std::string_view> packages_that_compute_names_;
   std::unordered_map<const Object*, Place> certain_raises_;
 

@@ -224,9 +224,16 @@ int Evaluator::blame(const Value& exception) {
   return -1;
 }
 
+// Python evaluates it only when there is an exception, so `except WindowsError` is no error by itself.
+Value Evaluator::class_caught_by(const Node& handler) {
+  const Scoped uncertain(uncertain_, uncertain_ + 1);
+  const Scoped stale(heap_.hangs_on_stale(), heap_.hangs_on_stale());
+  return handler.parts[0] != nullptr ? evaluate(handler[0]) : kUnknown;
+}
+
 const Node* Evaluator::handler_for(const Node& statement, const Value& exception) {
   for (const Node* handler : statement.parts.subspan(3)) {
-    if (handler->parts[0] == nullptr || is_of_class(exception, evaluate((*handler)[0]))) return handler;
+    if (handler->parts[0] == nullptr || is_of_class(exception, class_caught_by(*handler))) return handler;
   }
   return nullptr;
 }
@@ -241,7 +248,9 @@ Evaluator::Flow Evaluator::run_try(const Node& statement) {
   const Guesses outer = std::exchange(guesses_, {});
   const size_t first_conditional = conditional_failures_.size();
   catchers_.push_back({&statement, frame_});
+  const bool had_left = may_have_left_;
   Flow flow = run(&statement[0]);
+  may_have_left_ = had_left;
   catchers_.pop_back();
   const Guesses guessed = guesses_;
   guesses_ = {outer.import_error || guessed.import_error, outer.other_error || guessed.other_error};
@@ -286,7 +295,7 @@ Evaluator::Flow Evaluator::run_handlers(const Node& statement, Flow flow, Guesse
   // The body did something that is not modelled, so a handler might have run.
   const Node* first = nullptr;
   for (const Node* handler : statement.parts.subspan(3)) {
-    const Value type = handler->parts[0] != nullptr ? evaluate((*handler)[0]) : kUnknown;
+    const Value type = class_caught_by(*handler);
     // A handler of an import that may have failed is a fallback, and is followed only for what it sets.
     const bool is_fallback = guessed.import_error || only_for_loading(type);
     if (!is_fallback && !speculating() && may_load(reach_.of((*handler)[1], *frame_))) {

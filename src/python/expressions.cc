@@ -19,6 +19,12 @@ Value Evaluator::evaluate(const Node& expression) {
     case Syntax::kName: return look_up(expression.text);
     default: step();
   }
+  const Value value = evaluate_compound(expression);
+  note_content_read(value);
+  return value;
+}
+
+Value Evaluator::evaluate_compound(const Node& expression) {
   switch (expression.kind) {
     case Syntax::kAttribute: return attribute(evaluate(expression[0]), expression.text);
     case Syntax::kCall: return evaluate_call(expression);
@@ -85,19 +91,34 @@ void Evaluator::yield(const Value& value) {
 
 Value Evaluator::look_up(std::string_view name) {
   const Frame* first = frame_;
+  Value found;
+  const auto is_in = [&](const Dict& scope) {
+    found = scope.get(name);
+    if (found.is_set()) note_read(scope, name, found);
+    return found.is_set();
+  };
   if (first->declared != nullptr) {
-    const Value home = first->declared->get(name);
-    if (const Value found = home.is_set() ? home.dict->get(name) : home; found.is_set()) return found;
+    if (const Value home = first->declared->get(name); home.is_set() && is_in(*home.dict)) return found;
   }
   for (const Frame* frame = first; frame != nullptr && frame->locals != frame->globals;
        frame = frame->enclosing) {
     if (frame->defines != nullptr && frame != first && first->function != nullptr) continue;
-    if (const Value found = frame->locals->get(name); found.is_set()) return found;
+    if (is_in(*frame->locals)) return found;
   }
-  if (const Value found = first->globals->get(name); found.is_set()) return found;
-  if (const Value found = builtins_->get(name); found.is_set()) return found;
+  if (is_in(*first->globals)) note_global_read(name, found);
+  if (found.is_set() || is_in(*builtins_)) return found;
   if (name == "__spec__") return modules_.spec_of(*first->globals);
-  return first->globals->open || first->locals->open ? guess() : raise_if_awaited("NameError");
+  return first->globals->open || first->locals->open ? guess() : undefined(name);
+}
+
+Value Evaluator::undefined(std::string_view name) {
+  const bool is_lacking = is_certain_here() && !frame_->source->is_model && !builtins_->open &&
+                          !builtins_->stale && !may_have_set(*builtins_, name) &&
+                          modules_.lacks_variable(*frame_, name);
+  // A handler that waits for the error takes a way that hangs on it.
+  note_read(*frame_->globals, name, {});
+  return raise_for(is_lacking ? Lack::kCertain : Lack::kUnclear, "NameError",
+                   fmt::format("name '{}' is not defined", name));
 }
 
 Value Evaluator::either_of(const std::function<Value()>& first, const std::function<Value()>& second) {

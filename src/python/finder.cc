@@ -1,6 +1,7 @@
 // Finding a module's file along sys.path or a package's __path__.
 #include "base/error.h"
 #include "base/path.h"
+#include "python/module_name.h"
 #include "python/modules.h"
 
 namespace hostfit::python {
@@ -8,6 +9,17 @@ namespace {
 
 std::string distribution_key(std::string_view name) {
   return replace_all(replace_all(lower_case(name), "-", "_"), ".", "_");
+}
+
+// Whether the package defines the finder, or the finder was made with its name.
+bool serves(const Value& finder, std::string_view package) {
+  if (!finder.is_object()) return false;
+  const Object& type = finder.is(Type::kInstance) ? *finder.object->type : *finder.object;
+  const auto names_it = [&](const Value& value) {
+    return value.is(Type::kStr) && top_level(value.text()) == package;
+  };
+  return names_it(type.attributes->get("__module__")) ||
+         std::ranges::any_of(finder.object->attributes->entries, names_it, &Dict::Entry::value);
 }
 
 }  // namespace
@@ -106,17 +118,21 @@ Modules::Found Modules::find_editable(std::string_view name) {
   return find_along(base_name(place->second), heap().sequence(Type::kList, {&folder, 1}));
 }
 
-// The finders that packages have added to sys.meta_path.
+// The finders that packages have added to sys.meta_path. One whose answer is not known is taken to answer
+// for its own package alone.
 Modules::Found Modules::ask_finders(std::string_view name, const Value& folders) {
   for (const Value& finder : snapshot(evaluator_.items(sys_->get("meta_path"))->items)) {
-    const Value method = evaluator_.find_attribute(finder, "find_spec");
+    Value method = evaluator_.find_attribute(finder, "find_spec");
+    if (!method.is_set() && minor_ < 12) method = evaluator_.find_attribute(finder, "find_module");
     if (!method.is_set()) continue;
     // However often it has been asked, its answer matters.
     const Value function = method.is(Type::kMethod) ? method.method->callee : method;
     if (function.is_function()) function.function->definition->code->wasted_steps = 0;
     const bool is_top = !has_text(name, ".");
     const Value spec = evaluator_.call(method, {heap().text(name), is_top ? kNone : folders, kNone});
-    if (spec.is(Type::kNone) || (spec.is_unknown() && is_top)) continue;
+    if (spec.is(Type::kNone)) continue;
+    // One that was made by code which was not followed could be anyone's.
+    if (spec.is_unknown() && (is_top || (finder.is_object() && !serves(finder, top_level(name))))) continue;
     const Value origin = spec.is(Type::kInstance) ? spec.object->attributes->get("origin") : kUnknown;
     if (origin.is(Type::kStr) && evaluator_.machine().kind_of(origin.text()) == PathKind::kFile) {
       return {std::string(origin.text())};

@@ -69,7 +69,8 @@ Value Heap::one_of(const Value& source) { return sequence(Type::kTuple, {&source
 
 void Heap::store(Dict& dict, const Value& key, const Value& value, bool doubtful) {
   if (!Dict::can_be_key(key) || dict.entries.size() >= kListItems) {
-    dict.open = true;
+    dict.make_open();
+    dict.stale = true;
   } else {
     store_at(dict, dict.place(key), value, doubtful);
   }
@@ -80,10 +81,12 @@ void Heap::store_at(Dict& dict, uint32_t place, const Value& value, bool doubtfu
   if (dict.born < branch_start_) trail_.push_back({&dict, place, entry.doubtful, entry.value});
   entry.value = value;
   entry.doubtful = doubtful;
+  if (hangs_on_stale_) entry.stale = dict.has_stale_entry = true;
 }
 
 void Heap::will_change(List& list, size_t index) const {
-  if (list.born < branch_start_) list.doubt_from(index);
+  if (is_older_than_branch(list)) list.doubt_from(index);
+  list.stale |= hangs_on_stale_;
 }
 
 void Heap::append(const Value& sequence, const Value& item) {
@@ -109,9 +112,31 @@ void Heap::extend(const Value& sequence, const List& more) {
 
 void Heap::expose(const Value& value) {
   if (value.is(Type::kList) || value.is(Type::kSet)) value.list->doubt_from(value.list->items.size());
-  if (value.is(Type::kDict)) value.dict->open = true;
+  if (value.is(Type::kDict)) value.dict->make_open();
   if (value.is_function()) value.function->is_open = true;
-  if (value.is_object()) value.object->attributes->open = true;
+  if (value.is_object()) value.object->attributes->make_open();
+}
+
+void Heap::make_stale(const Value& value, int depth) {
+  constexpr int kDeepest = 3;
+  constexpr size_t kMostTupleItems = 16;
+  // What is only held by the value is written through its own name.
+  if (depth > kDeepest || (depth > 0 && (value.is(Type::kModule) || value.is(Type::kClass)))) return;
+  if (value.is(Type::kMethod)) return make_stale(value.method->self, depth);
+  if (value.is_sequence()) {
+    List& list = *value.list;
+    if (value.is(Type::kTuple) ? list.items.size() > kMostTupleItems : std::exchange(list.stale, true))
+      return;
+    for (const Value& item : list.items) make_stale(item, depth + 1);
+    return;
+  }
+  Dict* dict = value.is(Type::kDict) ? value.dict : value.is_object() ? value.object->attributes : nullptr;
+  if (dict == nullptr || std::exchange(dict->stale, true) || value.is(Type::kModule)) return;
+  for (const Dict::Entry& entry : dict->entries) make_stale(entry.value, depth + 1);
+}
+
+void Heap::make_stale(Dict& dict, std::string_view name) {
+  dict.entries[dict.place(text_view(name))].stale = dict.has_stale_entry = true;
 }
 
 Heap::Branch Heap::begin_branch() { return {std::exchange(branch_start_, ++clock_), trail_.size()}; }

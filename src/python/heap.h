@@ -3,6 +3,9 @@
 // Under a condition that is not known, the evaluator follows one branch, takes back what it stored, follows
 // the other, and merges the two. Only things older than the branch need that, so each dict and list notes
 // when it was born. A list is not taken back: it remembers how many of its items are certain.
+//
+// A variable, attribute or container is stale when code that was not followed may have written it. It keeps
+// its value, which is the best guess at what gets loaded, but no raise that hangs on it is certain.
 #pragma once
 
 #include <string_view>
@@ -49,8 +52,14 @@ class Heap {
   void will_change(List& list, size_t index) const;
   // For a value that was handed to code which is not followed.
   static void expose(const Value& value);
+  // The value, and the containers and instances that it holds.
+  static void make_stale(const Value& value, int depth = 0);
+  static void make_stale(Dict& dict, std::string_view name);
+  // Set while the running statement has read something stale. What it stores is then stale too.
+  bool& hangs_on_stale() { return hangs_on_stale_; }
 
   bool in_branch() const { return branch_start_ != 0; }
+  bool is_older_than_branch(const List& list) const { return list.born < branch_start_; }
   Branch begin_branch();
   // A module's body runs once and for all, whichever branch imports it.
   Branch leave_branches();
@@ -67,6 +76,7 @@ class Heap {
   Changes trail_;  // old values
   uint32_t clock_ = 0;
   uint32_t branch_start_ = 0;
+  bool hangs_on_stale_ = false;
 };
 
 }  // namespace hostfit::python

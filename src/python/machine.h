@@ -24,6 +24,8 @@ struct Platform {
   std::string prefix;
   Strings site_packages;  // sys.path, without the standard library
   Strings python_path;    // ahead of those
+  Strings before_standard_library;
+  std::string standard_library;  // its folder, if that is in view
 
   // Of editable installs: where modules are, without a suffix, and the finders whose work that replaces.
   std::map<std::string, std::string> module_places;

@@ -6,22 +6,26 @@
 #include "base/search.h"
 #include "python/module_name.h"
 #include "python/natives.h"
+#include "python/standard_tables.h"
 
 namespace hostfit::python {
-namespace {
 
-std::string cannot_import(const Value& module, std::string_view name, bool is_partial) {
-  const Value file = module.object->attributes->get("__file__");
-  const std::string_view place = file.is_text() ? file.text() : "unknown location";
-  if (!is_partial)
-    return fmt::format("cannot import name '{}' from '{}' ({})", name, module.object->name, place);
+std::string Modules::cannot_import(const Value& module, std::string_view name) {
+  const Object& object = *module.object;
+  if (minor_ < 7) return fmt::format("cannot import name '{}'", name);
+  const Value own = object.attributes->get("__file__");
+  const std::string file = own.is_text() ? std::string(own.text()) : find_standard(object.name).file;
+  // A standard module has a place, though it may be out of view.
+  const std::string place = !file.empty()        ? fmt::format(" ({})", file)
+                            : object.is_standard ? ""
+                                                 : " (unknown location)";
+  if (minor_ < 8 || !contains(chain_, object.name))
+    return fmt::format("cannot import name '{}' from '{}'{}", name, object.name, place);
   return fmt::format(
-      "cannot import name '{}' from partially initialized module '{}' (most likely due to a circular import) "
-      "({})",
-      name, module.object->name, place);
+      "cannot import name '{}' from partially initialized module '{}' (most likely due to a circular "
+      "import){}",
+      name, object.name, place);
 }
-
-}  // namespace
 
 Outcome Modules::follow_import(std::string_view name) {
   return evaluator_.follow([&] {
@@ -50,6 +54,8 @@ Value Modules::import(std::string_view name) {
   if (const Value known = loaded_->get(name); known.is_set()) {
     if (known.is(Type::kNone)) throw Raised{evaluator_.exception("ModuleNotFoundError", name)};
     if (known.is_unknown()) evaluator_.guess_import();
+    // One that was put there under an unknown condition may stand in for the real module.
+    heap().hangs_on_stale() |= loaded_->find(text_view(name))->doubtful;
     return known;
   }
   if (name.empty() || name.size() > 1000) return evaluator_.guess_import();
@@ -280,8 +286,8 @@ void Modules::run_source(const Value& module, std::string_view file) {
     evaluator_.doubt(Doubt::Kind::kSource, fmt::format("{}: {}", file, error.what()));
     return Heap::expose(module);
   }
-  const Source* source = heap().arena().make<Source>(heap().arena().copy(file), module.object->name);
-  texts_[std::string(top_level(source->module))].push_back({source->file, sources_.back().view()});
+  const Source* source = heap().arena().make<Source>(heap().arena().copy(file), module.object->name, false,
+                                                     sources_.back().view());
   evaluator_.run_module(*body, *source, *module.object->attributes);
 }
 
@@ -303,28 +309,40 @@ Value Modules::import_submodule(const Value& package, std::string_view name) {
 Value Modules::missing_member(const Value& module, std::string_view name) {
   const std::string full = fmt::format("{}.{}", module.object->name, name);
   const Value folders = module.object->attributes->get("__path__");
-  raise_absent(full, find(full, folders), "ImportError",
-               cannot_import(module, name, minor_ >= 8 && contains(chain_, module.object->name)));
+  raise_absent(full, find(full, folders), "ImportError", cannot_import(module, name));
+}
+
+Value Modules::import_standard_member(const Value& module, std::string_view name) {
+  if (const Value model = modelled_submodule(module, name); model.is_set()) return model;
+  const std::string full = fmt::format("{}.{}", module.object->name, name);
+  if (standard_module(full) == nullptr) {
+    if (!lacks_standard_name(module, name)) return evaluator_.guess_import();
+  } else if (is_standard(full) == true) {
+    if (is_imported(full) || !is_left_out(full)) {
+      evaluator_.guess_import();
+      return import_standard(full);
+    }
+    const std::string message = cannot_import(module, name);
+    const int failure = evaluator_.note_failure(
+        {.kind = Failure::Kind::kStandardModule, .name = full, .message = message, .is_from_import = true});
+    throw Raised{evaluator_.exception("ImportError", message, failure)};
+  }
+  return evaluator_.raise_for(lack_of(module, name), "ImportError", cannot_import(module, name));
 }
 
 Value Modules::import_member(const Value& module, std::string_view name) {
   if (!module.is_object()) return kUnknown;
   const Dict& attributes = *module.object->attributes;
   if (attributes.holds(text_view(name)) == true) return attributes.get(name);
-  const bool standard = is_standard(module.object->name) == true;
-  if (standard && !modelled_submodule(module, name).is_set()) {
-    if (is_standard(fmt::format("{}.{}", module.object->name, name)) == false) {
-      return evaluator_.raise_if_awaited("ImportError");
-    }
-    import_submodule(module, name);
-    return evaluator_.guess_import();
-  }
+  if (module.object->is_standard)
+    return attributes.get(name).is_set() ? evaluator_.guess_import() : import_standard_member(module, name);
   if (const Value submodule = import_submodule(module, name); submodule.is_set()) return submodule;
-  if (attributes.open && !attributes.get("__getattr__").is_set() && !attributes.get("__path__").is_set()) {
+  if (!attributes.get("__getattr__").is_set() && !attributes.get("__path__").is_set() &&
+      may_hold_unlisted(attributes, name)) {
     if (attributes.get(name).is_set()) return attributes.get(name);
-    return is_extension(module) ? evaluator_.compiled_attribute(module, name, "ImportError",
-                                                                cannot_import(module, name, false))
-                                : kUnknown;
+    return is_extension(module)
+               ? evaluator_.compiled_attribute(module, name, "ImportError", cannot_import(module, name))
+               : kUnknown;
   }
 
   const std::string full = fmt::format("{}.{}", module.object->name, name);
@@ -332,29 +350,30 @@ Value Modules::import_member(const Value& module, std::string_view name) {
   const Found found = folders.is_set() ? find(full, folders) : Found();
   if (found.other_file.empty()) {
     if (const Value member = evaluator_.find_attribute(module, name); member.is_set()) return member;
+    if (const Found offered = folders.is_set() ? ask_finders(full, folders) : Found();
+        offered.exists() || offered.unsure)
+      return import(full);
     // Only a package's own `from . import name` is sure enough to fail the import.
     const bool is_own = folders.is_set() && importing() == module.object->name;
-    if (!is_own && contains(chain_, module.object->name)) {
-      // A package that is still being imported will not come to have a name that it never mentions.
-      if (!folders.is_set() || attributes.open || is_mentioned(top_level(full), name)) return kUnknown;
-    } else if (!is_own) {
-      return evaluator_.raise_for(lack_of(module, name), "ImportError", cannot_import(module, name, false));
-    }
+    if (!is_own)
+      return evaluator_.raise_for(lack_of(module, name), "ImportError", cannot_import(module, name));
     if (found.unsure || made_by_other_means(full)) return evaluator_.guess_import();
   }
   return missing_member(module, name);
 }
 
 void Modules::import_all(const Value& module, Dict& scope) {
-  if (!module.is_object()) {
-    scope.open = true;
-    return;
-  }
+  if (!module.is_object()) return scope.make_open();
   const Dict& attributes = *module.object->attributes;
   const Value listed = attributes.get("__all__");
   const bool has_list = listed.is_sequence();
   const std::vector<Value> names = has_list ? snapshot(listed.list->items) : std::vector<Value>();
   evaluator_.charge((names.size() + attributes.entries.size()) / 8);
+  const auto copy = [&](const Value& name, const Value& value, bool doubtful) {
+    const Scoped stale(heap().hangs_on_stale(), heap().hangs_on_stale());
+    evaluator_.note_read(module, name.text(), value);
+    heap().store(scope, name, value, doubtful);
+  };
   bool complete = has_list && listed.list->exact();
   for (const Value& name : names) {
     complete = complete && name.is(Type::kStr);
@@ -362,16 +381,18 @@ void Modules::import_all(const Value& module, Dict& scope) {
     Value value = attributes.get(name.text());
     if (!value.is_set()) value = import_submodule(module, name.text());
     if (!value.is_set()) value = evaluator_.find_attribute(module, name.text());
-    heap().store(scope, name, value.is_set() ? value : kUnknown);
+    copy(name, value.is_set() ? value : kUnknown, false);
   }
+  if (!complete || listed.list->stale || attributes.is_entry_stale("__all__"))
+    star_sources_[&scope].push_back(module);
   if (complete) return;
   for (const Dict::Entry& entry : snapshot(attributes.entries)) {
     if (!entry.key.is(Type::kStr) || entry.key.text().starts_with('_') || !entry.value.is_set()) continue;
     // With a list that is known only in part, a name may or may not come along.
     if (listed.is_set() && scope.find(entry.key) != nullptr) continue;
-    heap().store(scope, entry.key, entry.value, entry.doubtful || listed.is_set());
+    copy(entry.key, entry.value, entry.doubtful || listed.is_set());
   }
-  scope.open = scope.open || attributes.open || listed.is_set();
+  if (!scope.open && (attributes.open || listed.is_set())) scope.open = scope.is_open_by_star = true;
 }
 
 }  // namespace hostfit::python

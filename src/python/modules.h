@@ -60,6 +60,10 @@ class Modules {
   // missing_names.cc
   // For an attribute that the model of a module does not have.
   Lack lack_of(const Value& module, std::string_view name);
+  bool may_hold_unlisted(const Dict& attributes, std::string_view name);
+  // Certainly, in the module whose code the frame runs.
+  bool lacks_variable(const Frame& frame, std::string_view name);
+  std::string no_attribute(const Object& module, std::string_view name) const;
 
   // extensions.cc
   bool is_extension(const Value& module) const { return compiled_.contains(module.object); }
@@ -78,6 +82,8 @@ class Modules {
   // standard_library.cc
   Value spec_of(const Dict& globals);
   Value modelled_submodule(const Value& module, std::string_view name);
+  // Other versions of Python have it, and the target's does not.
+  bool lacks_standard_name(const Value& module, std::string_view name);
 
  private:
   struct Found {
@@ -90,10 +96,6 @@ class Modules {
     bool exists() const { return !file.empty() || !folders.empty(); }
   };
 
-  struct Text {
-    std::string_view file;
-    std::string_view characters;
-  };
   struct NamedDependency {
     std::string module;
     std::string file;
@@ -101,6 +103,8 @@ class Modules {
   };
 
   // modules.cc
+  std::string cannot_import(const Value& module, std::string_view name);
+  Value import_standard_member(const Value& module, std::string_view name);
   Value missing_member(const Value& module, std::string_view name);
   Heap& heap() { return evaluator_.heap(); }
   Value load(std::string_view name, const Found& found, const Value& parent);
@@ -115,9 +119,10 @@ class Modules {
 
   // missing_names.cc
   bool made_by_other_means(std::string_view name);
-  bool is_mentioned(std::string_view package, std::string_view name);
-  bool may_be_assigned(std::string_view package, std::string_view name);
-  std::string_view text_of(const Object& module);
+  bool is_named_by_extension(std::string_view package, std::string_view name);
+  bool may_come_by_star(const Dict& attributes, std::string_view name, int depth = 0);
+  bool is_submodule(const Object& module, std::string_view name);
+  bool is_order_sure(const Object& partial) const;
   Lack lack_in_extension(const Value& module, std::string_view name);
 
   // extensions.cc
@@ -143,6 +148,9 @@ class Modules {
   Found find_along(std::string_view name, const Value& folders);
   void read_path_files(const std::string& folder);
   Truth is_standard(std::string_view name) const;
+  Found find_standard(std::string_view name);
+  bool is_left_out(std::string_view name);
+  void note_hidden_modules();
   Value import_standard(std::string_view name);
   void import_standard_extensions(std::string_view name);
   void run_model(const Value& module, std::string_view file, std::string_view text);
@@ -156,14 +164,15 @@ class Modules {
   Dict* sys_ = nullptr;
   Strings chain_;
   std::vector<Bytes> sources_;
-  StringMap<std::vector<Text>> texts_;                           // by top-level package
-  std::unordered_map<const Object*, const InitWalk*> compiled_;  // null where there was no walk
+  std::unordered_map<const Dict*, std::vector<Value>> star_sources_;  // that may have given more names
+  std::unordered_map<const Object*, const InitWalk*> compiled_;       // null where there was no walk
   std::vector<NamedDependency> named_dependencies_;
   StringMap<Value> replaced_packages_;  // that put another object into sys.modules
   StringMap<std::shared_ptr<const Strings>> listings_;
   StringMap<Strings> extensions_;    // the files loaded, by top-level package
   StringMap<Strings> init_imports_;  // by extension file
   StringMap<bool> failing_packages_;
+  std::set<std::string, std::less<>> hidden_;  // standard modules
   std::set<std::string, std::less<>> generated_;
   std::set<std::string, std::less<>> looked_at_;
   std::set<std::string, std::less<>> registrars_;  // packages that put unknown names in sys.modules

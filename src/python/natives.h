@@ -10,6 +10,7 @@ namespace hostfit::python {
 
 // builtins.cc
 std::span<const Native> builtin_functions();
+bool is_built_in_type(const Value& value);
 
 // host.cc: the module `_host`, through which the models reach the Machine.
 void define_host_module(Evaluator& evaluator, Dict& attributes);

@@ -56,6 +56,20 @@ std::string_view comparison_method(uint64_t operation) {
 
 }  // namespace
 
+// `int | None` before Python 3.10.
+void Evaluator::check_union(const Value& left, const Value& right) {
+  const auto type_of = [](const Value& value) -> std::string_view {
+    const bool is_plain_class =
+        value.is(Type::kClass) && !value.object->foreign && value.object->type == nullptr;
+    return value.is(Type::kNone) ? "NoneType" : is_plain_class || is_built_in_type(value) ? "type" : "";
+  };
+  if (machine_.platform().minor >= 10 || type_of(left).empty() || type_of(right).empty() ||
+      (left.is(Type::kNone) && right.is(Type::kNone)))
+    return;
+  raise_for(Lack::kCertain, "TypeError",
+            fmt::format("unsupported operand type(s) for |: '{}' and '{}'", type_of(left), type_of(right)));
+}
+
 Value Evaluator::binary(uint64_t operation, const Value& left, const Value& right) {
   if (identical(right, integer(0)) && (operation == "/"_s || operation == "//"_s)) return guess();
   if (left.is_number() && right.is_number()) return arithmetic(operation, left.number, right.number);
@@ -76,6 +90,7 @@ Value Evaluator::binary(uint64_t operation, const Value& left, const Value& righ
     for (int64_t round = 0; round < right.number; ++round) heap_.extend(product, *items(left));
     return product;
   }
+  if (operation == "|"_s) check_union(left, right);
   if (operation != "/"_s && operation != "+"_s) return operate_unseen(left, right);
   if (const Value method = special_method(left, operation == "/"_s ? "__truediv__" : "__add__");
       method.is_set()) {
@@ -145,6 +160,8 @@ Value Evaluator::subscript(const Value& object, const Value& index) {
     return at ? text_view(object.text().substr(*at, 1)) : raise_if_awaited("IndexError");
   }
   if (object.is_sequence() && index.is_unknown()) return any_member_of(object);
+  if (is_built_in_type(object) && machine_.platform().minor < 9)
+    return raise_for(Lack::kCertain, "TypeError", "'type' object is not subscriptable");
   if (object.is(Type::kClass))
     call_if_it_may_load(object.object->inherited("__class_getitem__").as_plain_function(),
                         {.positional = {object, index}});

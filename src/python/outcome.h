@@ -48,7 +48,7 @@ struct Doubt {
     kDependency,    // the module `name` is absent, but may be installed by other means
     kCondition,     // `failure` ends the import under a condition that is not known
     kRaise,         // the package itself seems to refuse this host
-    kVersionCheck,  // it raises or not by a version that is not known
+    kVersionCheck,  // the package `name` may raise, which matters if its requirements are not met
   };
   Kind kind = Kind::kSource;
   std::string name;

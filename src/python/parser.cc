@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/search.h"
 #include "base/text.h"
+#include "python/decisive.h"
 #include "python/encoding.h"
 
 namespace hostfit::python {
@@ -21,9 +22,10 @@ int bracket_change(const Token& token) {
 }
 
 bool mentions_loading(std::string_view text) {
+  const auto mentions = [&](std::string_view word) { return count_name(text, word) != 0; };
   return std::ranges::any_of(std::array{"import_module", "__import__", "CDLL", "cdll", "dlopen",
                                         "load_library", "sys.modules", "sys.path"},
-                             [&](std::string_view word) { return has_bytes(text, word); });
+                             mentions);
 }
 
 bool ends_line(const Token& token) {
@@ -50,6 +52,23 @@ std::string_view plain_source(std::string_view text, Arena& arena) {
 
 const Node& parse_module(std::string_view text, Arena& arena, const Limits& limits) {
   return *Parser(Lexer(plain_source(text, arena), 1), arena, limits.nesting).module();
+}
+
+size_t count_name(std::string_view text, std::string_view name) {
+  if (!has_bytes(text, name)) return 0;
+  size_t count = 0;
+  Lexer lexer(text, 1);
+  lexer.start_within_line(0);
+  try {
+    for (Token token = lexer.next(); token.kind != Token::Kind::kEnd; token = lexer.next()) {
+      if (token.kind != Token::Kind::kName) continue;
+      const std::string_view rest(token.text.begin(), text.end());
+      if (rest.starts_with(name) && (rest.size() == name.size() || !in_word(rest[name.size()]))) ++count;
+    }
+  } catch (const Error&) {
+    return SIZE_MAX;
+  }
+  return count;
 }
 
 void check_syntax(std::string_view text, int minor, const Limits& limits) {
@@ -121,6 +140,7 @@ Node* Parser::gather(Syntax kind, size_t mark) {
 }
 
 const Node* Parser::module() {
+  keeps_annotations_ = !checked_minor_;
   const Node* body = block(0);
   if (token_.kind != Token::Kind::kEnd) reject();
   return body;
@@ -138,13 +158,26 @@ const Node* Parser::block(int indent) {
   while (token_.indent == indent) {
     statement_line_ = token_.line;
     if (const Node* statement = compound_statement()) {
-      pending_.push_back(statement);
+      add_statement(statement);
     } else {
       simple_statements();
     }
   }
   if (token_.indent > indent) reject();
-  return gather(Syntax::kBlock, mark);
+  const Node* made = gather(Syntax::kBlock, mark);
+  mark_decisive(*made, indent == 0);
+  return made;
+}
+
+void Parser::add_statement(const Node* statement) {
+  if (statement != nullptr) pending_.push_back(statement);
+  pending_.insert(pending_.end(), annotations_.begin(), annotations_.end());
+  annotations_.clear();
+}
+
+void Parser::annotation(const Node* value) {
+  if (keeps_annotations_ && (value->kind == Syntax::kBinary || value->kind == Syntax::kSubscript))
+    annotations_.push_back(make(Syntax::kAnnotation, {value}));
 }
 
 // The colon and the body of a statement that stands at `indent`.
@@ -331,7 +364,7 @@ const Node* Parser::definition(int indent) {
   } else {
     expect("("_s);
     parameters(")"_s);
-    if (accept("->"_s)) expression();
+    if (accept("->"_s)) annotation(expression());
     if (!at(":"_s)) reject();
     node = gather(Syntax::kFunction, mark);
     if (checked_minor_) {
@@ -349,7 +382,7 @@ const Node* Parser::definition(int indent) {
 
 void Parser::simple_statements() {
   do {
-    if (const Node* statement = simple_statement()) pending_.push_back(statement);
+    add_statement(simple_statement());
   } while (accept(";"_s) && !ends_line(token_));
   if (!ends_line(token_)) reject();
   advance();
@@ -405,7 +438,7 @@ const Node* Parser::simple_statement() {
 const Node* Parser::assignment() {
   const Node* value = expression_list();
   if (accept(":"_s)) {
-    expression();
+    annotation(expression());
     if (!at("="_s)) return nullptr;
   }
   if (at("="_s)) {
@@ -454,6 +487,8 @@ const Node* Parser::import_from() {
     if (bracketed) expect(")"_s);
   }
   Node* statement = gather(Syntax::kImportFrom, mark);
+  if (source == "__future__" && std::ranges::count(statement->parts, "annotations", &Node::text) != 0)
+    keeps_annotations_ = false;
   statement->text = source;
   statement->number = dots;
   return statement;

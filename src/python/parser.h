@@ -50,6 +50,9 @@ class Parser {
   Node* gather(Syntax kind, size_t mark);
 
   const Node* block(int indent);
+  // Null is left out. The annotations that it had follow it.
+  void add_statement(const Node* statement);
+  void annotation(const Node* value);
   const Node* suite(int indent);
   const Node* clause(uint64_t keyword, int indent);
   const Node* compound_statement();
@@ -98,6 +101,8 @@ class Parser {
   size_t used_before_ = arena_.used();
   Token token_;
   std::vector<const Node*> pending_;
+  std::vector<const Node*> annotations_;
+  bool keeps_annotations_ = false;
   uint64_t levels_left_;
   std::optional<int> checked_minor_;
   uint32_t statement_line_ = 0;

@@ -1,14 +1,14 @@
 // When an exception that tells of no failed load ends an import.
 //
 // It may come of a gap in the model, and a false alarm is costly. So it is certain only when the code itself
-// raises it, no unknown condition leads there, that package has no gap, and nothing could catch
-// it. Any other is dropped at the top of its module. It leaves a doubt if it is an ImportError or OSError, or
-// if the package's requirements are not met.
+// raises it, no unknown condition leads there, nothing that it hangs on is stale (heap.h), and nothing could
+// catch it. Any other is dropped at the top of its module. It leaves a doubt if it is an ImportError or
+// OSError, or if the package's requirements are not met.
 #include <fmt/format.h>
 
+#include "python/decisive.h"
 #include "python/evaluator.h"
 #include "python/exception_classes.h"
-#include "python/lexer.h"
 #include "python/module_name.h"
 #include "python/modules.h"
 
@@ -21,56 +21,58 @@ bool is_known_class(const Value& type) {
          std::ranges::all_of(type.list->items, [](const Value& each) { return each.is(Type::kClass); });
 }
 
-bool mentions_version(const Node& condition, int depth = 0) {
-  constexpr int kDeepest = 6;
-  const bool is_name = condition.kind == Syntax::kName || condition.kind == Syntax::kAttribute;
-  if (is_name && has_text(lower_case(condition.text), "version")) return true;
-  return depth < kDeepest &&
-         std::ranges::any_of(
-             condition.parts,
-             [&](const Node* part) { return part != nullptr && mentions_version(*part, depth + 1); });
-}
-
-bool is_comparison(const Node& condition, int depth = 0) {
-  constexpr int kDeepest = 4;
-  if (condition.kind == Syntax::kCompare) return condition.number != "is"_s && condition.number != "in"_s;
-  if (condition.kind == Syntax::kCall) return condition.parts.size() > 2;
-  const bool combines =
-      condition.kind == Syntax::kNot || condition.kind == Syntax::kAnd || condition.kind == Syntax::kOr;
-  return combines && depth < kDeepest && is_comparison(*condition.parts.back(), depth + 1);
+// Unseen code that writes all over an object still leaves its functions, classes and modules in place.
+bool is_fixture(const Value& value) {
+  return value.is_function() || value.is(Type::kMethod) || value.is(Type::kClass) ||
+         value.is(Type::kModule) || value.is(Type::kNative);
 }
 
 }  // namespace
 
-void Evaluator::note_gap() { packages_with_gaps_.insert(top_level(frame_->source->module)); }
-
-// A call that was skipped could have set a flag or filled a table that its package tests later.
-bool Evaluator::is_followed_whole(std::string_view module) const {
-  return !packages_with_gaps_.contains(top_level(module));
+void Evaluator::note_content_read(const Value& value) {
+  const bool is_stale = value.is_sequence()
+                            ? value.list->stale && !value.is(Type::kTuple)
+                            : value.is(Type::kDict) && (value.dict->stale || value.dict->has_stale_entry);
+  if (is_stale && !frame_->source->is_model) heap_.hangs_on_stale() = true;
 }
 
-// A comparison of versions does not hang on what skipped code would have set, as a flag may.
-bool Evaluator::is_in_version_check() const {
-  if (condition_ == nullptr) return false;
-  if (!is_comparison(*condition_)) {
-    // A pattern that does not match the version's text.
-    return condition_->kind == Syntax::kNot && mentions_version(*condition_) &&
-           has_text((*condition_)[0].text, "match");
+// An unknown value is as unknown as it can be, and a model reads only what it was given or made.
+void Evaluator::note_read(const Dict& holder, std::string_view name, const Value& found) {
+  if (heap_.hangs_on_stale() || found.is(Type::kUnknown) || frame_->source->is_model) return;
+  heap_.hangs_on_stale() = (holder.stale && !is_fixture(found)) || holder.is_entry_stale(name);
+  note_content_read(found);
+}
+
+void Evaluator::note_read(const Value& holder, std::string_view name, const Value& found) {
+  if (!holder.is_object() || heap_.hangs_on_stale() || found.is(Type::kUnknown) || frame_->source->is_model)
+    return;
+  const Object& object = *holder.object;
+  note_read(*object.attributes, name, found);
+  const bool is_instance = holder.is(Type::kInstance);
+  const bool is_own = object.attributes->get(name).is_set();
+  if (!is_own) {
+    for (const Object* ancestor : is_instance ? object.type->ancestors : object.ancestors)
+      note_read(*ancestor->attributes, name, found);
   }
-  return mentions_version(*condition_) ||
-         (frame_->function != nullptr && has_text(frame_->function->definition->text, "ersion"));
+  // The methods of a base that is not modelled may have changed an instance.
+  heap_.hangs_on_stale() |= is_instance
+                                ? is_own && object.type->has_unseen_base
+                                : !is_fixture(found) && !object.is_standard && writes_.may_have_set(name);
+}
+
+void Evaluator::note_global_read(std::string_view name, const Value& found) {
+  if (!found.is_unknown() && !is_fixture(found) && !frame_->source->is_model && writes_.may_have_set(name))
+    heap_.hangs_on_stale() = true;
 }
 
 void Evaluator::note_raise(const Value& exception) {
   if (!is_certain_here() || exception.object->foreign) return;
-  const Frame* frame = user_frame();
   // A model marks the few classes that it raises for sure.
   const bool is_sure = !frame_->source->is_model || exception.object->type->inherited("_is_certain").is_set();
   // An error that is raised in answer to one of the model's own is no surer than that.
   const bool answers_guess =
       handling_.is_set() && !(handling_.is(Type::kInstance) && certain_raises_.contains(handling_.object));
-  if (is_sure && !answers_guess && frame != nullptr &&
-      (is_followed_whole(frame->source->module) || is_in_version_check() || frame_->source->is_model))
+  if (is_sure && !answers_guess && user_frame() != nullptr && !heap_.hangs_on_stale())
     certain_raises_.emplace(exception.object, place());
 }
 
@@ -78,10 +80,10 @@ Value Evaluator::raise_for(Lack lack, std::string_view type, std::string_view me
   if (lack == Lack::kUnclear || !is_certain_here() || speculating()) return raise_if_awaited(type, message);
   const Value error = exception(type, message);
   if (would_be_caught(error, true) || may_be_caught(error)) return raise_if_awaited(type, message);
-  if (lack == Lack::kProbable) {
+  if (lack == Lack::kProbable || heap_.hangs_on_stale()) {
     if (uncertain_ == 0 && user_frame() == frame_ && !would_be_caught(error))
       doubt(Doubt::Kind::kRaise,
-            fmt::format("unless code that was not followed adds the name, it raises {}: {}", type, message));
+            fmt::format("unless code that was not followed prevents it, it raises {}: {}", type, message));
     return kUnknown;
   }
   certain_raises_.emplace(error.object, place());
@@ -101,7 +103,7 @@ bool Evaluator::may_be_caught(const Value& exception) {
       continue;
     }
     for (const Node* handler : catcher.statement->parts.subspan(3)) {
-      if (handler->parts[0] != nullptr && !is_known_class(evaluate((*handler)[0]))) return true;
+      if (handler->parts[0] != nullptr && !is_known_class(class_caught_by(*handler))) return true;
     }
   }
   return false;
@@ -127,11 +129,9 @@ bool Evaluator::ignore_unexplained_raise(const Value& exception) {
   const Value text = to_text(exception);
   const std::string_view message = text.is_text() ? cut(trim(text.text()), "\n").first : "";
   if (!is_certain) {
-    const bool may_name_version =
-        !text.is_text() || has_text(lower_case(message), "version") || std::ranges::any_of(message, is_digit);
-    if (!is_loading_error(exception) && !may_name_version) return true;
     doubt(is_loading_error(exception) ? Doubt::Kind::kRaise : Doubt::Kind::kVersionCheck,
-          fmt::format("it raises {}: {}", exception.object->type->name, text.is_text() ? message : "..."));
+          fmt::format("it raises {}: {}", exception.object->type->name, text.is_text() ? message : "..."),
+          top_level(frame_->source->module));
     return true;
   }
   const bool exits = exception.object->type->derives_from("SystemExit");
@@ -143,16 +143,14 @@ bool Evaluator::ignore_unexplained_raise(const Value& exception) {
 }
 
 // For an `if` whose condition is not known.
-void Evaluator::note_version_check(const Node& statement) {
-  const auto raises = [](const Node* block) {
-    return block != nullptr && std::ranges::any_of(block->parts, [](const Node* each) {
-             return each != nullptr && each->kind == Syntax::kRaise;
-           });
-  };
-  if (uncertain_ != 0 || !catchers_.empty() || frame_->source->is_model) return;
-  if ((raises(statement.parts[1]) || raises(statement.parts[2])) && mentions_version(statement[0]))
-    doubt(Doubt::Kind::kVersionCheck,
-          "it raises an error for some versions, and the version could not be read");
+void Evaluator::note_undecided_guard(const Node& statement) {
+  // A function with parameters more likely checks those than what is installed.
+  const bool has_parameters = frame_->function != nullptr && !frame_->function->definition->parts.empty();
+  if (uncertain_ != 0 || !catchers_.empty() || frame_->source->is_model || has_parameters ||
+      !raises_by_comparison(statement))
+    return;
+  doubt(Doubt::Kind::kVersionCheck, "it raises an error or not by a comparison that could not be evaluated",
+        top_level(frame_->source->module));
 }
 
 }  // namespace hostfit::python

@@ -25,8 +25,18 @@ Value member_of(const Value& object, std::string_view name) {
   return own.is_set() || object.is(Type::kModule) ? own : object.object->type->inherited(name);
 }
 
-// Runs no code, so it is unset wherever a property or a hook would answer.
-Value value_named(const Node& name, const Frame& scope, const Object* owner, int depth = 0) {
+bool swallows_errors(const Node& statement) {
+  constexpr size_t kFirstHandler = 3;
+  if (statement.kind != Syntax::kTry || statement.parts.size() <= kFirstHandler) return false;
+  const auto is_raise = [](const Node* each) { return each != nullptr && each->kind == Syntax::kRaise; };
+  return std::ranges::any_of(statement.parts.subspan(kFirstHandler), [&](const Node* handler) {
+    return std::ranges::none_of((*handler)[1].parts, is_raise);
+  });
+}
+
+}  // namespace
+
+Value value_named(const Node& name, const Frame& scope, const Object* owner, int depth) {
   if (name.kind == Syntax::kAttribute && depth < kLongestDottedName) {
     const bool is_own = name[0].kind == Syntax::kName && (name[0].text == "self" || name[0].text == "cls");
     if (is_own && owner != nullptr) return owner->inherited(name.text);
@@ -44,17 +54,6 @@ Value value_named(const Node& name, const Frame& scope, const Object* owner, int
   return scope.globals->get(name.text);
 }
 
-bool swallows_errors(const Node& statement) {
-  constexpr size_t kFirstHandler = 3;
-  if (statement.kind != Syntax::kTry || statement.parts.size() <= kFirstHandler) return false;
-  const auto is_raise = [](const Node* each) { return each != nullptr && each->kind == Syntax::kRaise; };
-  return std::ranges::any_of(statement.parts.subspan(kFirstHandler), [&](const Node* handler) {
-    return std::ranges::none_of((*handler)[1].parts, is_raise);
-  });
-}
-
-}  // namespace
-
 std::vector<Function*> Reach::functions_of(const Value& callee) {
   std::vector<Value> starts = {callee};
   if (callee.is(Type::kMethod)) starts = {callee.method->callee};
@@ -69,7 +68,6 @@ std::vector<Function*> Reach::functions_of(const Value& callee) {
   return functions;
 }
 
-// Null when it cannot be parsed.
 const Node* Reach::syntax_of(Code& code) {
   try {
     if (code.body == nullptr) parse_body(code, arena_, limits_);

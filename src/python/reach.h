@@ -32,6 +32,10 @@ struct Reachable {
   std::vector<std::string_view> methods;  // that the function itself calls, on whatever object
 };
 
+// What a name, or attributes of one, stands for in a scope. It runs no code, so it is unset wherever a
+// property or a hook would answer. `owner` is the class of `self`.
+Value value_named(const Node& name, const Frame& scope, const Object* owner, int depth = 0);
+
 class Reach {
  public:
   Reach(Arena& arena, const Limits& limits) : arena_(arena), limits_(limits) {}
@@ -42,6 +46,8 @@ class Reach {
 
   // The functions that calling or resuming a value starts with, such as a class's __new__ and __init__.
   static std::vector<Function*> functions_of(const Value& callee);
+  // Null when it cannot be parsed.
+  const Node* syntax_of(Code& code);
 
  private:
   // What one body does by itself.
@@ -55,7 +61,6 @@ class Reach {
   };
 
   Body scan(const Node& statements, const Frame& scope, const Object* owner);
-  const Node* syntax_of(Code& code);
   const Body& body_of(Function& function);
   void gather(std::vector<Function*> functions, Reachable& reachable);
 

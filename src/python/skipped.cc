@@ -14,7 +14,6 @@ void Evaluator::note_skipped(const Value& callee) {
   for (Function* function : Reach::functions_of(callee)) {
     const Source& source = *function->enclosing->source;
     if (source.is_model || speculating()) continue;
-    packages_with_gaps_.insert(top_level(source.module));
     if (reach_.of(*function).computes_names)
       packages_that_compute_names_.insert({top_level(source.module), top_level(frame_->source->module)});
     note_reachable(*function);
@@ -23,6 +22,7 @@ void Evaluator::note_skipped(const Value& callee) {
 
 void Evaluator::note_reachable(Function& function) {
   if (function.enclosing->source->is_model || speculating() || noted_functions_.contains(&function)) return;
+  writes_.note(function);
   const Reachable& reachable = reach_.of(function);
   const bool is_harmless = reachable.openers.empty() && reachable.imports.empty();
   if (!is_harmless && !catchers_.empty() &&
@@ -69,7 +69,18 @@ bool Evaluator::may_load(const Reachable& reachable) const {
 
 void Evaluator::call_if_it_may_load(const Value& callee, Arguments arguments) {
   const auto loads = [&](Function* function) { return may_load(reach_.of(*function)); };
-  if (std::ranges::any_of(Reach::functions_of(callee), loads)) call(callee, arguments);
+  const std::vector<Function*> functions = Reach::functions_of(callee);
+  if (std::ranges::any_of(functions, loads)) {
+    call(callee, arguments);
+    return;
+  }
+  for (Function* function : functions) {
+    writes_.note(*function);
+    if (!writes_.may_change_arguments(*function)) continue;
+    for (const Value& argument : arguments.positional) Heap::make_stale(argument);
+    // A hook of a class fills the tables that its bases hold.
+    if (function->owner != nullptr) Heap::make_stale(value_of(function->owner, Type::kClass));
+  }
 }
 
 // Following an import is slow, so it is done only when a file near the module does not load.

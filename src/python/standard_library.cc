@@ -1,34 +1,17 @@
-// The standard library is not read. Its names come from a table, and the few modules that decide what gets
-// loaded have models under data/stdlib. Anything else in it is Unknown.
+// The standard library is not run. Its modules and names come from tables, held against the target's files
+// where those are in view. The few modules that decide what gets loaded have models under data/stdlib.
+// Anything else in it is Unknown.
 #include "base/data.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "base/search.h"
+#include "python/module_name.h"
 #include "python/modules.h"
 #include "python/natives.h"
+#include "python/standard_tables.h"
 
 namespace hostfit::python {
 namespace {
-
-struct StandardModule {
-  uint64_t first_minor;
-  uint64_t last_minor;
-  std::string_view extensions;
-  std::string_view required;
-};
-
-const StandardModule* standard_module(std::string_view name) {
-  static const auto modules = [] {
-    std::unordered_map<std::string_view, StandardModule> table;
-    for (const Table::Row& row : Table(data_file("stdlib-modules.tsv"))) {
-      table[row["module"]] = {parse_number(cut(row["first"], ".").second).value_or(0),
-                              parse_number(cut(row["last"], ".").second).value_or(UINT64_MAX),
-                              row["extensions"], row["required"]};
-    }
-    return table;
-  }();
-  const auto found = modules.find(name);
-  return found != modules.end() ? &found->second : nullptr;
-}
 
 const DataFile* model_of(std::string_view name) {
   for (const DataFile& file : data_files()) {
@@ -39,15 +22,63 @@ const DataFile* model_of(std::string_view name) {
 
 }  // namespace
 
-// False for a module of other versions of Python, and nothing for one that never was standard.
+// False for a module of other versions of Python. Nothing for one that never was standard, or is hidden.
 Truth Modules::is_standard(std::string_view name) const {
-  const StandardModule* top = standard_module(cut(name, ".").first);
+  const StandardModule* top = standard_module(top_level(name));
   if (top == nullptr) return name.starts_with("_sysconfigdata") ? Truth(true) : std::nullopt;
-  const auto exists = [minor = static_cast<uint64_t>(minor_)](const StandardModule* module) {
-    return module == nullptr || (module->first_minor <= minor && minor <= module->last_minor);
-  };
-  if (!exists(top)) return has_text(name, ".") ? std::nullopt : Truth(false);
-  return exists(standard_module(name));
+  if (hidden_.contains(top_level(name))) return std::nullopt;
+  if (!top->minors.holds(minor_)) return has_text(name, ".") ? std::nullopt : Truth(false);
+  const StandardModule* own = standard_module(name);
+  return own == nullptr || own->minors.holds(minor_);
+}
+
+// The file of a standard module: `unsure` when the library is not in view, or the module need have none.
+Modules::Found Modules::find_standard(std::string_view name) {
+  const std::string& library = evaluator_.machine().platform().standard_library;
+  const StandardModule* listed = standard_module(name);
+  if (library.empty() || listed == nullptr || !listed->is_source) return {.unsure = true};
+  const std::string stem = join_path(library, replace_all(name, ".", "/"));
+  for (const char* suffix : {".py", "/__init__.py", ".pyc", "/__init__.pyc", ""}) {
+    const PathKind kind = evaluator_.machine().kind_of(stem + suffix);
+    if (kind == PathKind::kFile) return {stem + suffix};
+    if (kind != PathKind::kAbsent) return {.unsure = true};
+  }
+  return {};
+}
+
+// Distributions package parts of the library apart, as Debian does with distutils.
+bool Modules::is_left_out(std::string_view name) {
+  const Found found = find_standard(name);
+  if (found.exists() || found.unsure) return false;
+  // A finder may put a copy of its own in the place of the whole package.
+  const Found copy = ask_finders(top_level(name), sys_->get("path"));
+  return !copy.exists() && !copy.unsure && !find(top_level(name), sys_->get("path")).exists();
+}
+
+bool Modules::lacks_standard_name(const Value& module, std::string_view name) {
+  const Object& object = *module.object;
+  if (!object.is_standard || minors_with_name(object.name, name).holds(minor_)) return false;
+  // A distribution may have brought the name to an older Python.
+  const Found found = find_standard(object.name);
+  const auto bytes = found.exists() ? evaluator_.machine().read_file(found.file) : std::nullopt;
+  return !bytes || std::ranges::none_of(std::array{"\ndef {}(", "\nclass {}(", "\nclass {}:", "\n{} = "},
+                                        [&](const char* form) {
+                                          return has_bytes(bytes->view(), replace_all(form, "{}", name));
+                                        });
+}
+
+// Folders ahead of the library hide its modules, except those that the interpreter has before it looks there.
+void Modules::note_hidden_modules() {
+  for (const std::string& folder : evaluator_.machine().platform().before_standard_library) {
+    const Value entry = heap().text(folder);
+    for (const std::string& file : listing(folder)) {
+      const std::string_view name = top_level(file);
+      const StandardModule* listed = standard_module(name);
+      if (listed != nullptr && listed->is_source &&
+          !find_along(name, heap().sequence(Type::kList, {&entry, 1})).file.empty())
+        hidden_.emplace(name);
+    }
+  }
 }
 
 void Modules::run_model(const Value& module, std::string_view file, std::string_view text) {
@@ -82,9 +113,15 @@ void Modules::import_standard_extensions(std::string_view name) {
 Value Modules::import_standard(std::string_view name) {
   if (const Value known = loaded_->get(name); known.is_set()) return known;
   import_standard_extensions(name);
+  if (!evaluator_.speculating() && is_left_out(name)) {
+    const std::string message = fmt::format("No module named '{}'", name);
+    const int failure = evaluator_.note_failure(
+        {.kind = Failure::Kind::kStandardModule, .name = std::string(name), .message = message});
+    throw Raised{evaluator_.exception("ModuleNotFoundError", message, failure)};
+  }
   const Value module = create(name, "");
   const std::string_view own_name = module.object->name;
-  module.object->foreign = true;
+  module.object->foreign = module.object->is_standard = true;
   const size_t dot = own_name.rfind('.');
   const DataFile* model = model_of(name);
   loaded_->put(own_name, module);
@@ -134,6 +171,7 @@ void Modules::start() {
   import_standard("site");
   import_standard("__main__");
   const Platform& platform = evaluator_.machine().platform();
+  note_hidden_modules();
   for (const std::string& folder : platform.python_path) add_to_path(folder);
   for (const std::string& folder : platform.site_packages) {
     add_to_path(folder);

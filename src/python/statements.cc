@@ -1,3 +1,4 @@
+#include "python/decisive.h"
 #include "python/evaluator.h"
 #include "python/lexer.h"
 #include "python/modules.h"
@@ -8,6 +9,9 @@ namespace {
 constexpr int kWhileRounds = 200;
 // For a module's loop, after which its statements get no new shares of work.
 constexpr uint64_t kLoopSteps = 200'000;
+// A comparison that takes so many steps counts as progress, so many times.
+constexpr uint64_t kCostlyCheck = 100;
+constexpr int kUsefulChecks = 32;
 
 }  // namespace
 
@@ -22,9 +26,39 @@ Evaluator::Flow Evaluator::run(const Node* statement) {
   }
   if (flow != kRaise || frame_->function != nullptr || heap_.in_branch()) return flow;
   const Value exception = raised_;
-  if (ignore_unexplained_raise(exception)) return kNext;
+  if (ignore_unexplained_raise(exception)) {
+    writes_.note(*statement, *frame_);
+    return kNext;
+  }
   raised_ = exception;
   return kRaise;
+}
+
+const Node* Evaluator::decisive_for(const Node& statement) const {
+  return decisive_ == nullptr && statement.is_decisive && !frame_->source->is_model ? &statement : decisive_;
+}
+
+// A branch, or more rounds of a loop, that a stale value has ruled out is skipped code.
+void Evaluator::note_ruled_out(const Node* statement) {
+  if (!heap_.hangs_on_stale() || speculating()) return;
+  if (frame_->function != nullptr) {
+    writes_.note(*frame_->function);
+  } else if (statement != nullptr) {
+    writes_.note(*statement, *frame_);
+  }
+}
+
+// The condition of an `if` or `assert`.
+Truth Evaluator::decide(const Node& statement) {
+  const Scoped decisive(decisive_, decisive_for(statement));
+  const uint64_t first_step = steps_;
+  const Truth holds = test(statement[0]);
+  // The functions that led here are worth calling again: they check one requirement after another.
+  if (holds && steps_ - first_step > kCostlyCheck && is_certain_here() && raises_by_comparison(statement) &&
+      demanded_calls_[statement.parts[0]]++ < kUsefulChecks)
+    note_progress();
+  if (holds && statement.kind == Syntax::kIf) note_ruled_out(statement.parts[*holds ? 2 : 1]);
+  return holds;
 }
 
 Evaluator::Flow Evaluator::dispatch(const Node& statement) {
@@ -46,17 +80,13 @@ Evaluator::Flow Evaluator::dispatch(const Node& statement) {
     case Syntax::kWith: return run_with(statement);
     case Syntax::kRaise: return run_raise(statement);
     case Syntax::kIf: {
-      if (const Truth holds = test(statement[0])) {
-        const Scoped condition(condition_, statement.parts[0]);
-        return run(statement.parts[*holds ? 1 : 2]);
-      }
-      note_version_check(statement);
+      if (const Truth holds = decide(statement)) return run(statement.parts[*holds ? 1 : 2]);
+      note_undecided_guard(statement);
       return fork([&] { return run(statement.parts[1]); }, [&] { return run(statement.parts[2]); });
     }
     case Syntax::kAssert: {
-      const Truth holds = test(statement[0]);
+      const Truth holds = decide(statement);
       if (!holds) guess();
-      const Scoped condition(condition_, statement.parts[0]);
       return holds == false ? raise(call(builtins_->get("AssertionError"), {kUnknown}), {}) : kNext;
     }
     case Syntax::kReturn: {
@@ -64,7 +94,11 @@ Evaluator::Flow Evaluator::dispatch(const Node& statement) {
       frame_->result = either(frame_->result, result);
       return kReturn;
     }
+    case Syntax::kAnnotation:
+      if (machine_.platform().minor < 10) evaluate(statement[0]);
+      break;
     case Syntax::kAssign: {
+      const Scoped decisive(decisive_, decisive_for(statement));
       const Value value = evaluate(statement[0]);
       for (const Node* target : statement.parts.subspan(1)) assign(*target, value);
       break;
@@ -83,7 +117,10 @@ Evaluator::Flow Evaluator::dispatch(const Node& statement) {
 Evaluator::Flow Evaluator::run_block(Nodes statements) {
   const bool at_top = frame_->is_module;
   for (size_t index = 0; index < statements.size(); ++index) {
+    const bool was_stale = heap_.hangs_on_stale();
     const Flow flow = at_top ? run_at_top(statements[index]) : run(statements[index]);
+    // With no `return` or `break` to pass by, the next statement runs whatever this one has read.
+    if (flow == kNext && frame_->function == nullptr && !loop_start_) heap_.hangs_on_stale() = was_stale;
     if (flow == kNext) continue;
     if ((flow & kNext) == 0 || index + 1 == statements.size()) return flow;
     // Some paths have left, so that the rest is not certain to run.
@@ -121,7 +158,10 @@ Evaluator::Flow Evaluator::run_while(const Node& loop) {
   Flow left = 0;
   for (int round = 0;; ++round) {
     const Truth holds = test(loop[0]);
-    if (holds == false) break;
+    if (holds == false) {
+      note_ruled_out(&loop);
+      break;
+    }
     if (!holds || left != 0 || round == kWhileRounds || exhausted()) {
       left |= maybe([&] { return run(&loop[1]); }) & (kBreak | kReturn);
       break;
@@ -134,7 +174,9 @@ Evaluator::Flow Evaluator::run_while(const Node& loop) {
 }
 
 Evaluator::Flow Evaluator::run_for(const Node& loop) {
-  return after_loop(for_each(loop[0], evaluate(loop[1]), [&] { return run(&loop[2]); }), loop.parts[3]);
+  const Value iterable = evaluate(loop[1]);
+  note_ruled_out(&loop);
+  return after_loop(for_each(loop[0], iterable, [&] { return run(&loop[2]); }), loop.parts[3]);
 }
 
 Evaluator::Flow Evaluator::for_each(const Node& target, const Value& iterable, const Path& body) {
@@ -215,7 +257,8 @@ void Evaluator::assign(const Node& target, const Value& value) {
   }
   const Value content = heap_.sequence(Type::kList);
   if (value.is_set()) heap_.extend(content, *items(value));
-  if (prepends) heap_.extend(content, *object.list);
+  // A branch cannot give a list its items back, so it keeps them as possible ones.
+  if (prepends || heap_.is_older_than_branch(*object.list)) heap_.extend(content, *object.list);
   object.list->items = content.list->items;
   object.list->sure = content.list->sure;
   heap_.will_change(*object.list, 0);
@@ -257,8 +300,15 @@ Evaluator::Flow Evaluator::run_import(const Node& statement) {
   return lazy.is_sequence() && lazy.list->holds(text_view(statement.text)) == true ? maybe(import) : import();
 }
 
+Value Evaluator::import_module(std::string_view name) {
+  const Value module = modules_.import(name);
+  if (module.is_unknown() && is_guarded() && !may_have_left_)
+    may_have_left_ = would_be_caught(exception("ModuleNotFoundError", ""));
+  return module;
+}
+
 void Evaluator::import_name(const Node& statement) {
-  const Value module = modules_.import(statement.text);
+  const Value module = import_module(statement.text);
   if (statement.parts[0] != nullptr) return bind(statement[0].text, module);
   const std::string_view top = cut(statement.text, ".").first;
   bind(top, top == statement.text ? module : modules_.import(top));
@@ -266,11 +316,13 @@ void Evaluator::import_name(const Node& statement) {
 
 void Evaluator::import_from(const Node& statement) {
   const auto name = modules_.absolute_name(statement.text, statement.number, *frame_->globals);
-  const Value module = name ? modules_.import(*name) : guess_import();
+  const Value module = name ? import_module(*name) : guess_import();
   if (statement.parts.empty()) return modules_.import_all(module, *frame_->locals);
   for (const Node* imported : statement.parts) {
-    bind(imported->parts[0] != nullptr ? (*imported)[0].text : imported->text,
-         modules_.import_member(module, imported->text));
+    const Value member = modules_.import_member(module, imported->text);
+    const Scoped stale(heap_.hangs_on_stale(), heap_.hangs_on_stale());
+    note_read(module, imported->text, member);
+    bind(imported->parts[0] != nullptr ? (*imported)[0].text : imported->text, member);
   }
 }
 

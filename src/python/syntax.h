@@ -1,4 +1,4 @@
-// The syntax tree of Python 3.6 to 3.14, less what cannot change what an import loads: annotations, type
+// The syntax tree of Python 3.6 to 3.14, less what cannot change how an import ends: most annotations, type
 // parameters and the patterns of `match`.
 #pragma once
 
@@ -50,13 +50,14 @@ enum class Syntax : uint8_t {
   kClass,          // text; body, bases and keywords...
   kDecorated,      // decorator, definition
 
-  kBlock,      // statements...
-  kAssign,     // value, targets...
-  kAugmented,  // number is the operator's spelling; target, value
-  kDelete,     // target
-  kReturn,     // value
-  kRaise,      // exception?, cause?
-  kAssert,     // condition
+  kBlock,       // statements...
+  kAssign,      // value, targets...
+  kAugmented,   // number is the operator's spelling; target, value
+  kDelete,      // target
+  kReturn,      // value
+  kRaise,       // exception?, cause?
+  kAssert,      // condition
+  kAnnotation,  // value; only one that an older Python may refuse
   kBreak,
   kContinue,
   kGlobal,      // names...
@@ -77,6 +78,7 @@ struct Code;
 
 struct Node {
   Syntax kind = Syntax::kOpaque;
+  mutable bool is_decisive = false;  // see decisive.h
   uint32_t line = 0;
   std::string_view text;
   std::span<const Node*> parts;
@@ -102,6 +104,8 @@ struct Code {
 // These throw Error on bad syntax. Nodes point into the text, which must outlive them.
 const Node& parse_module(std::string_view text, Arena& arena, const Limits& limits);
 void parse_body(Code& code, Arena& arena, const Limits& limits);
+// How often the name stands in code, outside strings and comments.
+size_t count_name(std::string_view text, std::string_view name);
 // Parses the bodies of functions too, as Python 3.`minor` would, and keeps nothing.
 void check_syntax(std::string_view text, int minor, const Limits& limits);
 

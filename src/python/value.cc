@@ -95,6 +95,13 @@ bool Dict::can_be_key(const Value& key, int depth) {
          std::ranges::all_of(key.list->items, [&](const Value& item) { return can_be_key(item, depth + 1); });
 }
 
+bool Dict::is_entry_stale(std::string_view name) const {
+  if (!has_stale_entry) return false;
+  const Value key = text_view(name);
+  const auto at = search(key, hash_of(key));
+  return at && entries[*at].stale;
+}
+
 std::optional<uint32_t> Dict::search(const Value& key, uint32_t hash) const {
   const auto matches = [&](uint32_t at) {
     return entries[at].hash == hash &&

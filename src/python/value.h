@@ -120,6 +120,7 @@ struct List {
   uint32_t born = 0;       // see Heap
   size_t sure = kAll;      // when less, only so many items are certain, and there may be more than are listed
   Dict* fields = nullptr;  // of a named tuple
+  bool stale = false;      // see Heap
 
   bool exact() const { return sure == kAll; }
   void doubt_from(size_t index) { sure = std::min(sure, index); }
@@ -133,12 +134,16 @@ struct Dict {
     Value value;  // unset once deleted, so that an entry never moves
     uint32_t hash = 0;
     bool doubtful = false;  // it may be absent
+    bool stale = false;     // see Heap
   };
 
   std::pmr::vector<Entry> entries;
   std::pmr::vector<uint32_t> index;  // open addressing, once there are many entries
   uint32_t born = 0;
-  bool open = false;  // it may have keys that are not listed
+  bool open = false;             // it may have keys that are not listed
+  bool is_open_by_star = false;  // and only those that `import *` brought
+  bool stale = false;            // as a whole
+  bool has_stale_entry = false;
 
   static bool can_be_key(const Value& key, int depth = 0);
   const Entry* find(const Value& key) const;
@@ -147,6 +152,12 @@ struct Dict {
     return entry != nullptr ? entry->value : Value();
   }
   Truth holds(const Value& key) const;
+  // Whether it is set or not.
+  bool is_entry_stale(std::string_view name) const;
+  void make_open() {
+    open = true;
+    is_open_by_star = false;
+  }
   // The place of the entry, which is added unset if need be.
   uint32_t place(const Value& key);
   void put(std::string_view name, const Value& value) { entries[place(text_view(name))].value = value; }
@@ -162,7 +173,8 @@ struct Object {
   std::span<Object*> ancestors;  // of a class: itself first
   std::string_view name;
   bool is_dataclass = false;  // and foreign for that alone
-  bool foreign = false;  // compiled or built in, or a class with such a base: it can do more than is seen
+  bool foreign = false;      // compiled or built in, or a class with such a base: it can do more than is seen
+  bool is_standard = false;  // a module of the standard library
   bool has_unseen_base = false;  // whose methods may call any of its own
   int failure = -1;              // of an exception: the Failure that it tells of
 

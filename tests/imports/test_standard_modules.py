@@ -97,3 +97,78 @@ def test_one_that_is_imported_under_an_unknown_condition(shop, package, python):
     remove(module_file(python, "_bz2"))
     assert shop.really("import pkg", python=python) is not None
     assert shop.check(wheel, "--python", python)["verdict"] == "unknown"
+
+
+@pytest.mark.parametrize("source", ["import json", "import xml.dom.minidom", "from xml.dom import minidom"])
+def test_a_source_that_is_packaged_apart(shop, package, python, source):
+    wheel = package(source, ())
+    assert shop.check(wheel, "--python", python)["findings"] == []
+    library = python.parent.parent / f"lib/python3.{MINOR}"
+    original = (library / "xml").resolve()
+    for name in ("json", "xml"):
+        (library / name).unlink()
+    shutil.copytree(original, library / "xml", ignore=shutil.ignore_patterns("minidom*"))
+    line = shop.really("import pkg", python=python)
+    assert line is not None
+    assert shop.check(wheel, "--python", python)["loader_message"] == line
+
+
+@pytest.mark.parametrize("source", ["from collections import Mapping", "import inspect\ninspect.getargspec"])
+def test_a_name_that_was_removed(shop, package, python, source):
+    wheel = package(source, ())
+    line = shop.really("import pkg", python=python).partition(". Did you mean")[0]
+    assert shop.check(wheel, "--python", python)["loader_message"] == line
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "try: from collections import Mapping\nexcept ImportError: from collections.abc import Mapping",
+        "import inspect\nif hasattr(inspect, 'getargspec'): inspect.getargspec",
+        "import collections, collections.abc as abc\ncollections.Mapping = abc.Mapping\ncollections.Mapping",
+    ],
+)
+def test_a_removed_name_that_is_allowed_for(shop, package, source):
+    wheel = package(source, ())
+    assert shop.really("import pkg") is None
+    assert shop.check(wheel)["findings"] == []
+
+
+@pytest.mark.parametrize(
+    ("source", "lacks", "has"),
+    [
+        ("from typing import Self", "3.10", "3.11"),
+        ("import datetime\ndatetime.UTC", "3.10", "3.11"),
+        ("from collections import Mapping", "3.10", "3.9"),
+        ("from importlib import metadata", "3.7", "3.8"),
+        ("def f(x: int | None): pass", "3.9", "3.10"),
+        ("class A:\n x: list[int]", "3.8", "3.9"),
+    ],
+)
+def test_what_only_some_versions_have(shop, package, source, lacks, has):
+    wheel = package(source, (), tag="py3-none-any")
+    assert shop.check(wheel, "-t", "debian:12", "--python", lacks)["verdict"] == "fails"
+    assert shop.check(wheel, "-t", "debian:12", "--python", has)["findings"] == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from __future__ import annotations\nx: int | None",
+        "def f():\n x: list[int] = []\nf()",
+        "x: 'list[int]'",
+    ],
+)
+def test_an_annotation_that_is_not_evaluated(shop, package, source):
+    wheel = package(source, (), tag="py3-none-any")
+    assert shop.check(wheel, "-t", "debian:12", "--python", "3.8")["findings"] == []
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("random", "fails"), ("time", "loads")])
+def test_a_file_ahead_of_the_library_hides_its_module(shop, package, name, verdict):
+    wheel = package(f"import {name}", ())
+    (shop.folder / "ahead").mkdir()
+    (shop.folder / f"ahead/{name}.py").write_text("raise KeyError('hidden')")
+    path = f"{shop.folder}/ahead:{shop.folder}/site"
+    assert (shop.really("import pkg", env={"PYTHONPATH": path}) is None) == (verdict == "loads")
+    assert shop.check(wheel, "--env", f"PYTHONPATH={shop.folder}/ahead")["verdict"] == verdict

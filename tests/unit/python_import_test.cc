@@ -40,7 +40,7 @@ TEST_CASE("a failure on both sides of an unknown condition is certain") {
 }
 
 TEST_CASE("the model's own errors do not end an import") {
-  const Outcome outcome = outcome_of("undefined.x\n{}['k']\n[][1]\nNone.y\n1 + 'a'\nimport broken");
+  const Outcome outcome = outcome_of("{}['k']\n[][1]\nNone.y\n1 + 'a'\nimport broken");
   REQUIRE(outcome.failure.has_value());
   CHECK(outcome.failure->message == "it is broken");
 }
