@@ -38,6 +38,30 @@ ImportRun import_package(const PythonStart& start, const Package& package, const
   return run;
 }
 
+// A dependency is there for whoever requires it, and they may use only a part that needs nothing optional. If
+// they do import it, that fails for them.
+void excuse_optional_modules(const Deployment& deployment, const Package& package,
+                             std::vector<ObservedLoad>& loads) {
+  const auto needs_it = [&](const Distribution* other) {
+    return !is_required_by(*other, *package.owner) &&
+           std::ranges::any_of(other->requirements, [&](const Requirement& each) {
+             return each.name == package.owner->key() && !has_text(each.marker, "extra");
+           });
+  };
+  const auto lacks_declared = [&](const UnmetRequirement& unmet) { return unmet.wanted_by == package.owner; };
+  if (package.owner == nullptr || std::ranges::any_of(deployment.unmet_requirements(), lacks_declared))
+    return;
+  for (ObservedLoad& load : loads) {
+    const Fault* failure = load.result.failure();
+    // A module of a package that is there is no optional dependency.
+    if (failure == nullptr || failure->kind != Fault::Kind::kModuleMissing || has_text(failure->name, ".") ||
+        !deployment.lost_extensions().empty() || std::ranges::none_of(deployment.distributions(), needs_it))
+      continue;
+    load.reach = Reach::kUnused;
+    load.lost = Loss{Loss::Kind::kModule, package.module};
+  }
+}
+
 // Imports one package, and looks for what would reach the native files that this left alone.
 class PackageSurvey {
  public:
@@ -250,6 +274,7 @@ void import_pure_packages(const PythonStart& start, const std::vector<const Pack
         std::ranges::none_of(outcome.loads, is_obstructed))
       continue;
     ImportRun run = opener ? ImportRun(start, {*opener}) : import_package(start, *package, all);
+    excuse_optional_modules(start.deployment, *package, run.attempts());
     std::ranges::move(run.attempts(), std::back_inserter(observed.loads));
   }
 }

@@ -67,6 +67,14 @@ def test_it_does_not_matter_whether_the_files_lie_inside_the_target(shop, packag
         assert shop.check(shop.unpack(wheel, site=site), "-t", root)["verdict"] == verdict
 
 
+@pytest.mark.parametrize("source", ["", "import helper"])
+def test_a_dependency_may_lack_an_optional_module_unless_it_is_imported(shop, source):
+    helper = shop.wheel({"helper/__init__.py": "import absent"}, "helper-1.0")
+    app = shop.wheel({"app/__init__.py": source}, "app-1.0", metadata=["Requires-Dist: helper"])
+    assert shop.check(app, helper)["loader_message"] == shop.really("import app", shop.unpack(app, helper))
+    assert shop.check(helper)["verdict"] == "fails"
+
+
 def test_library_that_the_package_has_loaded_is_not_missing(shop, package):
     base = shop.library("libbase.so")
     user = shop.module("user", "", "-lbase")
