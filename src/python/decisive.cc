@@ -12,14 +12,14 @@ namespace {
 
 using Names = std::vector<std::string_view>;
 
-constexpr int kDeepest = 6;
+constexpr int kDeepestCall = 6;
 constexpr size_t kMostNames = 64;
 
 // In the statement's blocks and branches, not too far down.
 bool holds(const Node* statement, Syntax kind, int depth = 0) {
   if (statement == nullptr) return false;
   if (statement->kind != Syntax::kBlock && statement->kind != Syntax::kIf) return statement->kind == kind;
-  return depth < kDeepest &&
+  return depth < kDeepestCall &&
          std::ranges::any_of(
              statement->parts, [&](const Node* each) { return holds(each, kind, depth + 1); });
 }
@@ -37,7 +37,7 @@ bool is_comparison(const Node& condition) {
 
 void add_names(const Node& expression, Names& names, int depth = 0) {
   if (expression.kind == Syntax::kName && names.size() < kMostNames) add_once(names, expression.text);
-  if (depth == kDeepest || expression.kind == Syntax::kClass) return;
+  if (depth == kDeepestCall || expression.kind == Syntax::kClass) return;
   for (const Node* part : expression.parts) {
     if (part != nullptr) add_names(*part, names, depth + 1);
   }
