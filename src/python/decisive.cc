@@ -59,6 +59,10 @@ bool is_definition(const Node& value) {
 
 }  // namespace
 
+bool may_raise(const Node& statement) {
+  return statement.kind == Syntax::kAssert || guards(statement, Syntax::kRaise);
+}
+
 bool raises_by_comparison(const Node& statement) {
   if (!statement.is_decisive || !guards(statement, Syntax::kRaise)) return false;
   const Node& condition = statement[0].kind == Syntax::kNot ? statement[0][0] : statement[0];
@@ -76,8 +80,8 @@ void mark_decisive(const Node& block, bool is_at_top) {
       statement.is_decisive = !is_definition(statement[0]) &&
                               ((is_at_top && is_comparison(statement[0])) || assigns_any(statement, wanted));
     } else {
-      statement.is_decisive = statement.kind == Syntax::kAssert || guards(statement, Syntax::kRaise) ||
-                              guards(statement, Syntax::kImport) || guards(statement, Syntax::kImportFrom);
+      statement.is_decisive = may_raise(statement) || guards(statement, Syntax::kImport) ||
+                              guards(statement, Syntax::kImportFrom);
     }
     if (statement.is_decisive && index > 0) add_names(statement[0], wanted);
   }

@@ -5,6 +5,8 @@
 
 namespace hostfit::python {
 
+// An `assert`, or an `if` that raises in a branch.
+bool may_raise(const Node& statement);
 // An `if` that compares two values, and raises in a branch.
 bool raises_by_comparison(const Node& statement);
 // Marks the block's guards of raises and imports, and the assignments in it that they read. At the top of a

@@ -58,7 +58,8 @@ struct Frame {
   bool is_module = false;
   bool is_comprehension = false;
   uint32_t line = 0;
-  Dict* declared = nullptr;  // global and nonlocal names, each with the dict that holds it
+  uint32_t withheld_reads = 0;  // grows when an expression hangs on a withheld variable
+  Dict* declared = nullptr;     // global and nonlocal names, each with the dict that holds it
   Value self;
   Value result;
   const std::function<void(const Value&)>* on_yield = nullptr;
@@ -273,6 +274,8 @@ class Evaluator {
   std::string class_name_of(const Value& exception) const;
   bool ignore_unexplained_raise(const Value& exception);
   void note_undecided_guard(const Node& statement);
+  void note_withheld_guard(const Node& statement);
+  Value note_withheld(const Value& value);
 
   // callbacks.cc
   enum class Methods { kHooks, kSpecial, kAll };

@@ -16,11 +16,23 @@ Value Evaluator::evaluate(const Node& expression) {
     case Syntax::kInt: return integer(static_cast<int64_t>(expression.number));
     case Syntax::kStr: return text_view(expression.text);
     case Syntax::kBytes: return text_view(expression.text, Type::kBytes);
-    case Syntax::kName: return look_up(expression.text);
+    case Syntax::kName: return note_withheld(look_up(expression.text));
     default: step();
   }
-  const Value value = evaluate_compound(expression);
+  const uint32_t reads = frame_->withheld_reads;
+  Value value = evaluate_compound(expression);
   note_content_read(value);
+  if (value.withheld != Withheld::kNo) return note_withheld(value);
+  if (!value.is(Type::kUnknown)) {
+    frame_->withheld_reads = reads;  // the result does not hang on them
+  } else if (frame_->withheld_reads != reads) {
+    value.withheld = Withheld::kDerived;
+  }
+  return value;
+}
+
+Value Evaluator::note_withheld(const Value& value) {
+  if (value.withheld != Withheld::kNo) ++frame_->withheld_reads;
   return value;
 }
 
@@ -135,7 +147,12 @@ Value Evaluator::either_of(const std::function<Value()>& first, const std::funct
 // Unlike a value, a condition is decided by `unknown and False`.
 Truth Evaluator::test(const Node& condition) {
   if (condition.text == "TYPE_CHECKING" && condition.kind == Syntax::kName) return false;
-  if (condition.kind != Syntax::kAnd && condition.kind != Syntax::kOr) return truth(evaluate(condition));
+  if (condition.kind != Syntax::kAnd && condition.kind != Syntax::kOr) {
+    const uint32_t reads = frame_->withheld_reads;
+    const Truth holds = truth(evaluate(condition));
+    if (holds) frame_->withheld_reads = reads;
+    return holds;
+  }
   step();
   const bool deciding = condition.kind == Syntax::kOr;
   const Truth left = test(condition[0]);
@@ -156,6 +173,7 @@ Value Evaluator::short_circuit(const Node& expression) {
 }
 
 Truth Evaluator::truth(const Value& value) {
+  if (value.withheld == Withheld::kText) return true;
   if (value.is_unknown()) return std::nullopt;
   if (value.is(Type::kNone)) return false;
   if (value.is_number()) return value.number != 0;

@@ -326,7 +326,7 @@ void define_host_module(Evaluator& evaluator, Dict& attributes) {
   const auto if_known = [&](const std::string& text) { return text.empty() ? kUnknown : heap.text(text); };
   Dict* environment = heap.dict();
   for (const auto& [name, value] : platform.environment)
-    heap.store(*environment, heap.text(name), value ? heap.text(*value) : kUnknown);
+    heap.store(*environment, heap.text(name), value ? heap.text(*value) : kWithheldText);
 
   for (const Native& native : kHostFunctions)
     attributes.put(native.name, {.type = Type::kNative, .native = &native});

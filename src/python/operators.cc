@@ -115,6 +115,9 @@ Truth Evaluator::holds(const Value& container, const Value& item) {
 
 Value Evaluator::compare(uint64_t operation, const Value& left, const Value& right) {
   if (operation == "in"_s) return boolean(holds(right, left));
+  if (left.withheld == Withheld::kText && (right.is(Type::kNone) || identical(right, text_view(""))) &&
+      (operation == "is"_s || operation == "=="_s || operation == "!="_s))
+    return boolean(operation == "!="_s);
   if (left.is_unknown() || right.is_unknown()) return kUnknown;
   if (operation == "is"_s) return boolean(identical(left, right));
   if (operation == "!="_s) {

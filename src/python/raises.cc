@@ -142,6 +142,13 @@ bool Evaluator::ignore_unexplained_raise(const Value& exception) {
   return false;
 }
 
+// For an `if` or `assert` that the text of a withheld variable would have decided.
+void Evaluator::note_withheld_guard(const Node& statement) {
+  if (uncertain_ == 0 && catchers_.empty() && !frame_->source->is_model && may_raise(statement))
+    doubt(Doubt::Kind::kRaise,
+          "it raises an error or not by an environment variable whose value is withheld");
+}
+
 // For an `if` whose condition is not known.
 void Evaluator::note_undecided_guard(const Node& statement) {
   // A function with parameters more likely checks those than what is installed.

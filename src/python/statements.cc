@@ -52,7 +52,9 @@ void Evaluator::note_ruled_out(const Node* statement) {
 Truth Evaluator::decide(const Node& statement) {
   const Scoped decisive(decisive_, decisive_for(statement));
   const uint64_t first_step = steps_;
+  const uint32_t reads = frame_->withheld_reads;
   const Truth holds = test(statement[0]);
+  if (!holds && frame_->withheld_reads != reads) note_withheld_guard(statement);
   // The functions that led here are worth calling again: they check one requirement after another.
   if (holds && steps_ - first_step > kCostlyCheck && is_certain_here() && raises_by_comparison(statement) &&
       demanded_calls_[statement.parts[0]]++ < kUsefulChecks)

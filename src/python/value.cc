@@ -46,7 +46,7 @@ Truth equal_sequences(const Value& left, const Value& right, int depth) {
 }  // namespace
 
 bool identical(const Value& left, const Value& right) {
-  if (left.type != right.type) return false;
+  if (left.type != right.type || left.withheld != right.withheld) return false;
   return left.is_text() ? left.text() == right.text() : left.number == right.number;
 }
 

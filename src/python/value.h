@@ -48,8 +48,12 @@ enum class Type : uint8_t {
   kModule,
 };
 
+// What an unknown value has to do with an environment variable whose text is kept from the code.
+enum class Withheld : uint8_t { kNo, kText, kDerived };
+
 struct Value {
   Type type = Type::kUnset;
+  Withheld withheld = Withheld::kNo;
   uint32_t size = 0;  // of text; or, if not known, not zero when it was taken from an extension module
   union {
     int64_t number = 0;
@@ -86,6 +90,7 @@ struct Value {
 };
 
 constexpr Value kUnknown{.type = Type::kUnknown};
+constexpr Value kWithheldText{.type = Type::kUnknown, .withheld = Withheld::kText};  // never empty
 constexpr Value kNone{.type = Type::kNone};
 
 // True, false, or not known.

@@ -96,6 +96,25 @@ def test_package_cannot_copy_a_private_file_or_variable_into_the_report(shop, pa
         assert "hunter2" not in shop.run("check", wheel, env={"TOKEN": "hunter2"}).stdout
 
 
+@pytest.mark.parametrize(
+    ("guard", "verdict"),
+    [
+        ("if not URL.startswith('postgresql://'): raise ValueError(URL)", "unknown"),
+        ("scheme = URL.split(':')[0]\nassert scheme == 'postgresql'", "unknown"),
+        ("if not URL: raise ValueError", "loads"),
+        ("if URL is None or URL == '': raise ValueError", "loads"),
+        ("if URL.startswith('postgres:'): SCHEME = 'old'", "loads"),
+        ("try:\n assert URL.startswith('postgresql://')\nexcept AssertionError: pass", "loads"),
+    ],
+)
+def test_a_raise_that_hangs_on_a_withheld_variable_is_unknown(shop, package, guard, verdict):
+    env = {"URL": "postgres://app:hunter2@db"}
+    wheel = package(f"import os\nURL = os.environ.get('URL')\n{guard}", ())
+    assert (shop.really("import pkg", env=env) is None) == (verdict == "loads")
+    report = shop.check(wheel, "--import", "pkg", env=env)
+    assert (report["verdict"], "hunter2" in str(report)) == (verdict, False)
+
+
 def test_import_takes_a_dotted_name(shop, package):
     assert shop.run("check", package(""), "--import", "pkg/").returncode == 2
 
