@@ -1,4 +1,4 @@
-# The built-in names that src/python/builtins.cc does not define. `_host` is src/python/host.cc.
+# The built-in names that src/python/models/builtins.cc does not define. `_host` is src/python/models/host.cc.
 abs = aiter = anext = ascii = bin = breakpoint = bytearray = chr = complex = copyright = _host.unknown
 divmod = float = format = hash = help = hex = id = input = memoryview = oct = _host.unknown
 ord = pow = round = slice = sum = Ellipsis = NotImplemented = dir = _host.unknown

@@ -3,7 +3,7 @@
 #include "artifact/readers.h"
 #include "base/error.h"
 #include "base/path.h"
-#include "python/syntax.h"
+#include "python/syntax/syntax.h"
 #include "tree/file_system.h"
 
 namespace hostfit {

@@ -3,7 +3,7 @@
 
 #include "cpu/needs.h"
 #include "gpu/cuda/first_use.h"
-#include "imports/side_effects.h"
+#include "imports/compiled/side_effects.h"
 #include "imports/simulation.h"
 #include "model/assessment.h"
 

@@ -5,10 +5,10 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "cpu/scanned_needs.h"
-#include "isa/census.h"
-#include "isa/listing.h"
-#include "isa/process_walk.h"
-#include "isa/source_lookup.h"
+#include "isa/image/source_lookup.h"
+#include "isa/scanning/census.h"
+#include "isa/scanning/listing.h"
+#include "isa/walking/process_walk.h"
 
 namespace hostfit {
 namespace {

@@ -1,7 +1,7 @@
 #include "cpu/scanned_needs.h"
 
-#include "isa/listing.h"
-#include "isa/source_lookup.h"
+#include "isa/image/source_lookup.h"
+#include "isa/scanning/listing.h"
 
 namespace hostfit {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "imports/import_run.h"
-#include "imports/packages.h"
+#include "imports/survey/packages.h"
 
 namespace hostfit {
 namespace {

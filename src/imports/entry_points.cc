@@ -5,10 +5,10 @@
 #include "artifact/conda_standing.h"
 #include "base/error.h"
 #include "base/path.h"
-#include "imports/covered_libraries.h"
 #include "imports/frozen_program.h"
 #include "imports/package_dependencies.h"
-#include "imports/package_survey.h"
+#include "imports/survey/covered_libraries.h"
+#include "imports/survey/package_survey.h"
 
 namespace hostfit {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "deploy/deployment.h"
 #include "imports/observed_load.h"
-#include "python/package_notes.h"
+#include "python/importing/package_notes.h"
 
 namespace hostfit {
 

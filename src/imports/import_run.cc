@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "imports/back_ends.h"
-#include "imports/packages.h"
-#include "imports/plug_ins.h"
+#include "imports/compiled/plug_ins.h"
+#include "imports/survey/packages.h"
 #include "target/library_packages.h"
 
 namespace hostfit {

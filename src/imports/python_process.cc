@@ -6,9 +6,9 @@
 
 #include "base/path.h"
 #include "gpu_facts/cuda/cuda_library.h"
-#include "imports/numpy_mismatch.h"
+#include "imports/compiled/numpy_mismatch.h"
 #include "imports/package_dependencies.h"
-#include "imports/packages.h"
+#include "imports/survey/packages.h"
 #include "target/library_folders.h"
 #include "target/library_packages.h"
 #include "target/releases.h"

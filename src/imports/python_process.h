@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "imports/compiled_startup.h"
+#include "imports/compiled/compiled_startup.h"
 #include "imports/entry_points.h"
 #include "imports/process.h"
 #include "python/import_memo.h"

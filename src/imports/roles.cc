@@ -1,8 +1,8 @@
 #include "imports/roles.h"
 
 #include "base/path.h"
-#include "imports/packages.h"
-#include "imports/source_index.h"
+#include "imports/survey/packages.h"
+#include "imports/survey/source_index.h"
 
 namespace hostfit {
 namespace {

@@ -8,8 +8,8 @@
 // among builds for several CPUs.
 #pragma once
 
+#include "imports/compiled/startup.h"
 #include "imports/entry_points.h"
-#include "imports/startup.h"
 
 namespace hostfit {
 

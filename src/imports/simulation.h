@@ -1,9 +1,9 @@
 // What happens when the files of a deployment are imported, opened or started.
 #pragma once
 
+#include "imports/compiled/startup.h"
 #include "imports/entry_points.h"
 #include "imports/roles.h"
-#include "imports/startup.h"
 
 namespace hostfit {
 

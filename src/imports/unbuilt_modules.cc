@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/path.h"
-#include "imports/source_summary.h"
+#include "imports/survey/source_summary.h"
 #include "python/module_name.h"
 
 namespace hostfit {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "isa/value.h"
+#include "isa/walking/value.h"
 #include "model/cpu.h"
 
 namespace hostfit::isa {

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <variant>
 
-#include "python/modules.h"
+#include "python/importing/modules.h"
 
 namespace hostfit::python {
 

@@ -1,4 +1,4 @@
-#include "isa/function_table.h"
+#include "isa/image/function_table.h"
 
 #include <random>
 

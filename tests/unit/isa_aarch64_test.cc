@@ -6,7 +6,7 @@
 #include <set>
 
 #include "catch.h"
-#include "isa/aarch64.h"
+#include "isa/decoding/aarch64.h"
 
 using namespace hostfit;
 using namespace hostfit::isa;

@@ -4,7 +4,7 @@
 
 #include "catch.h"
 #include "dice.h"
-#include "isa/simplify.h"
+#include "isa/decoding/simplify.h"
 
 using namespace hostfit::isa;
 

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "catch.h"
-#include "isa/value.h"
+#include "isa/walking/value.h"
 
 using namespace hostfit::isa;
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "catch.h"
-#include "python/syntax.h"
+#include "python/syntax/syntax.h"
 
 using namespace hostfit;
 using namespace hostfit::python;

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/path.h"
-#include "python/modules.h"
+#include "python/importing/modules.h"
 
 namespace hostfit::python {
 

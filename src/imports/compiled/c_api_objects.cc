@@ -1,0 +1,168 @@
+#include "imports/compiled/c_api_objects.h"
+
+#include <bzlib.h>
+#include <libdeflate.h>
+#include <zstd.h>
+
+namespace hostfit {
+namespace {
+
+constexpr uint64_t kLongestApiText = 200;
+constexpr uint64_t kMostApiItems = 64;
+// The walk's heap gives no larger block.
+constexpr uint64_t kLargestApiBytes = (uint64_t{1} << 20) - 256;
+
+// Cython packs its strings with zlib, bzip2 or zstd. Gives the size, which is zero for anything else.
+size_t unpack_table(std::string packed, std::span<char> room) {
+  if (packed.starts_with("BZh")) {
+    auto size = static_cast<unsigned>(room.size());
+    return BZ2_bzBuffToBuffDecompress(room.data(), &size, packed.data(), packed.size(), 0, 0) == BZ_OK ? size
+                                                                                                       : 0;
+  }
+  if (packed.starts_with("\x28\xb5\x2f\xfd")) {
+    const size_t size = ZSTD_decompress(room.data(), room.size(), packed.data(), packed.size());
+    return ZSTD_isError(size) == 0 ? size : 0;
+  }
+  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  size_t size = 0;
+  return inflater && libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), room.data(),
+                                                room.size(), &size) == LIBDEFLATE_SUCCESS
+             ? size
+             : 0;
+}
+
+}  // namespace
+
+isa::Value ApiObjects::plain(uint64_t size) {
+  constexpr uint64_t kRoomForFields = 128;
+  const isa::Value object = memory_.allocate(isa::Value::of(size + kRoomForFields));
+  memory_.store(object, 8, kImmortal, true);
+  return object;
+}
+
+std::optional<std::string> ApiObjects::read(uint64_t start, uint64_t size, bool ends_at_nul) const {
+  std::string data;
+  isa::Value word;
+  for (; data.size() < size; word = isa::shift_right(word, 8)) {
+    if (data.size() % 8 == 0) word = memory_.load(isa::Value::of(start + data.size()), 8);
+    const isa::Value byte = isa::truncate(word, 1);
+    if (!byte.is_known()) return std::nullopt;
+    if (ends_at_nul && byte.bits == 0) return data;
+    data += static_cast<char>(byte.bits);
+  }
+  return ends_at_nul ? std::nullopt : std::optional(data);
+}
+
+std::optional<std::string> ApiObjects::c_string(const isa::Value& characters) const {
+  return characters.is_known() ? read(characters.bits, kLongestApiText, true) : std::nullopt;
+}
+
+isa::Value ApiObjects::text(const isa::Value& characters, std::optional<isa::Value> size) {
+  if (!characters.is_known() || (size && (!size->is_known() || size->bits > kLongestApiText))) return kObject;
+  auto contents = size ? read(characters.bits, size->bits, false) : c_string(characters);
+  if (!contents) return kObject;
+  const isa::Value object = plain();
+  texts_.emplace(object.bits, std::move(*contents));
+  return object;
+}
+
+std::optional<std::string> ApiObjects::str_of(const isa::Value& object) const {
+  const auto found = object.is_known() ? texts_.find(object.bits) : texts_.end();
+  return found != texts_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::optional<std::string> ApiObjects::text_of(const isa::Value& object) const {
+  if (auto str = str_of(object)) return str;
+  // Any other object starts with a count, which is no name.
+  auto characters = c_string(object);
+  return characters && characters->starts_with('\xff') ? std::nullopt : characters;
+}
+
+isa::Value ApiObjects::data_of(const isa::Value& bytes) const {
+  // After the size and the hash.
+  return bytes.is_known() ? isa::Value::of(bytes.bits + build_.header_size() + 16) : kPointer;
+}
+
+isa::Value ApiObjects::bytes_holding(std::string_view data, uint64_t size) {
+  const isa::Value object = plain(size);
+  memory_.store(isa::Value::of(object.bits + build_.header_size()), 8, isa::Value::of(size), true);
+  for (size_t at = 0; at < data.size(); at += 8) {
+    uint64_t word = 0;
+    for (size_t index = std::min<size_t>(8, data.size() - at); index-- > 0;)
+      word = word << 8 | static_cast<uint8_t>(data[at + index]);
+    memory_.store(isa::Value::of(data_of(object).bits + at), 8, isa::Value::of(word), true);
+  }
+  return object;
+}
+
+// Cython unpacks its strings into one, and keeps the names of the C functions that it imports in others.
+isa::Value ApiObjects::bytes(const isa::Value& data, const isa::Value& size) {
+  if (!data.is_known() || !size.is_known() || size.bits > std::min(kLargestApiBytes, bytes_left_))
+    return kObject;
+  if (data.bits == 0) return bytes_holding("", size.bits);
+  bytes_left_ -= size.bits;
+  const auto contents = read(data.bits, size.bits, false);
+  return contents ? bytes_holding(*contents + '\0', size.bits) : kObject;
+}
+
+isa::Value ApiObjects::view(const isa::Value& data, const isa::Value& size) {
+  if (!data.is_known() || !size.is_known()) return kObject;
+  const isa::Value object = plain();
+  views_.emplace(object.bits, Span{data.bits, size.bits});
+  return object;
+}
+
+std::optional<isa::Value> ApiObjects::inflated(const isa::Value& view) {
+  const auto found = view.is_known() ? views_.find(view.bits) : views_.end();
+  if (found == views_.end() || found->second.size > kLargestApiBytes || bytes_left_ < kLargestApiBytes)
+    return std::nullopt;
+  bytes_left_ -= kLargestApiBytes;
+  const auto packed = read(found->second.start, found->second.size, false);
+  if (!packed) return std::nullopt;
+  size_t size = 0;
+  const Bytes data =
+      Bytes::filled(kLargestApiBytes, [&](std::span<char> room) { size = unpack_table(*packed, room); });
+  return size != 0 ? std::optional(bytes_holding(data.view().substr(0, size), size)) : std::nullopt;
+}
+
+isa::Value ApiObjects::sequence(const isa::Value& size, bool is_list) {
+  if (!size.is_known() || size.bits > kMostApiItems) return kObject;
+  const isa::Value object = plain(8 * size.bits);
+  // After the size, a list points to its items. A tuple holds them, from 3.14 after its hash.
+  const uint64_t field = object.bits + build_.header_size() + 8;
+  const uint64_t first = is_list ? field + 16 : build_.minor >= 14 ? field + 8 : field;
+  memory_.store(isa::Value::of(field - 8), 8, size, true);
+  if (is_list) memory_.store(isa::Value::of(field), 8, isa::Value::of(first), true);
+  items_.emplace(object.bits, Span{first, size.bits});
+  return object;
+}
+
+void ApiObjects::set_item(const isa::Value& sequence, const isa::Value& index, const isa::Value& item) {
+  const auto found = sequence.is_known() ? items_.find(sequence.bits) : items_.end();
+  if (found != items_.end() && index.is_known() && index.bits < found->second.size)
+    memory_.store(isa::Value::of(found->second.start + 8 * index.bits), 8, item, false);
+}
+
+Strings ApiObjects::texts_in(const isa::Value& sequence) const {
+  const auto found = sequence.is_known() ? items_.find(sequence.bits) : items_.end();
+  return found != items_.end()
+             ? texts_at(isa::Value::of(found->second.start), isa::Value::of(found->second.size))
+             : Strings();
+}
+
+Strings ApiObjects::texts_at(const isa::Value& array, const isa::Value& count) const {
+  Strings texts;
+  if (!array.is_known() || !count.is_known()) return texts;
+  for (uint64_t index = 0; index < std::min(count.bits, kMostApiItems); ++index) {
+    if (auto item = str_of(memory_.load(isa::Value::of(array.bits + 8 * index), 8)))
+      texts.push_back(std::move(*item));
+  }
+  return texts;
+}
+
+void ApiObjects::add_texts_to(python::NameSet& all) const {
+  for (const auto& [object, text] : texts_) all.insert(text);
+}
+
+}  // namespace hostfit

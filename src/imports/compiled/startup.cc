@@ -1,0 +1,211 @@
+#include "imports/compiled/startup.h"
+
+#include "imports/compiled/code_images.h"
+#include "isa/scanning/census.h"
+
+namespace hostfit {
+namespace {
+
+// It has what ordinary builds may ask for: x86-64-v3, or ARMv8.1.
+bool is_current(const isa::Processor& processor) {
+  for (const size_t index : isa::members(isa::all_features(processor.family) & ~processor.has)) {
+    const isa::Feature& feature = isa::features()[index];
+    if (feature.level == "x86-64-v2" || feature.level == "x86-64-v3" || feature.level == "ARMv8.1")
+      return false;
+  }
+  return true;
+}
+
+// All that a walk depends on. It holds the files' facts, so that their addresses stay theirs.
+struct WalkKey {
+  struct Load {
+    size_t attempt;
+    isa::CodeLoad::Kind kind;
+    std::vector<FactsPointer> scope;
+    std::vector<FactsPointer> init_order;
+
+    bool operator==(const Load&) const = default;
+  };
+
+  isa::Processor processor;
+  bool is_deep = false;
+  bool has_cpu = false;
+  std::optional<uint64_t> page_size;
+  PythonBuild build;
+  std::set<std::string> variables;  // that are set
+  std::vector<LoadedFile> files;
+  Strings unread_files;
+  std::vector<Load> loads;
+
+  bool operator==(const WalkKey&) const = default;
+};
+
+struct StartupMemo {
+  std::mutex lock;
+  std::vector<std::pair<WalkKey, std::shared_ptr<const Startup>>> known;
+};
+
+std::vector<FactsPointer> facts_of(const std::vector<const isa::CodeImage*>& images) {
+  std::vector<FactsPointer> facts;
+  facts.reserve(images.size());
+  for (const isa::CodeImage* image : images) facts.push_back(image->file().facts);
+  return facts;
+}
+
+WalkKey key_of(const Startup& startup, const Environment& environment) {
+  WalkKey key{.processor = startup.processor,
+              .is_deep = startup.is_deep,
+              .page_size = startup.page_size,
+              .unread_files = startup.code.unread_files()};
+  for (const auto& [name, value] : environment) key.variables.insert(name);
+  for (const isa::CodeImage* image : startup.code.images()) key.files.push_back(image->file());
+  for (const isa::CodeLoad& load : startup.code.loads())
+    key.loads.push_back({load.attempt, load.kind, facts_of(load.scope), facts_of(load.init_order)});
+  return key;
+}
+
+// The target's own libraries are left out.
+isa::CodeLoads code_of(const Deployment& deployment, const std::vector<ObservedLoad>& loads,
+                       isa::Family family) {
+  const isa::CodeLoads::Source source{[&](const std::string& path) { return deployment.is_under_test(path); },
+                                      [&](const LoadedFile& file) { return shared_image(deployment, file); }};
+  isa::CodeLoads code(family);
+  for (size_t index = 0; index < loads.size(); ++index) {
+    const ObservedLoad& load = loads[index];
+    if (!load.result.failure() && !load.result.unknown())
+      code.add_load(load.result, load.exception == PythonError::kImportError, index, source);
+  }
+  return code;
+}
+
+isa::ProcessWalk walk_of(const isa::CodeLoads& code, const WalkKey& key, const Session& session) {
+  const isa::WalkBudget quick = isa::quick_walk(code.images().size());
+  const isa::LoadWalk::Setting setting{key.processor, key.is_deep ? isa::kDeepWalk : quick,
+                                       [&](const std::string& name) { return key.variables.contains(name); }};
+  return isa::walk_process(code, setting, isa::WalkExtent::kLoadingAndUse, session);
+}
+
+// On a current CPU: the files that it costs little to count, or whose sample says that it is worth it.
+void count_images(Startup& startup, bool has_cpu, Session& session) {
+  constexpr uint64_t kCheapCode = 16384;
+  std::vector<const isa::CodeImage*> images = startup.code.images();
+  std::erase_if(images, [&](const isa::CodeImage* image) {
+    return !startup.is_deep && image->code_size() > kCheapCode &&
+           !isa::looks_like_avx_throughout(*image, session);
+  });
+  const isa::Processor& processor = startup.processor;
+  const auto censuses =
+      startup.is_deep ? isa::take_census(images, session)
+                      : isa::sample_census(
+                            images, has_cpu ? processor.has : isa::all_features(processor.family), session);
+  for (size_t index = 0; index < images.size(); ++index) startup.censuses[images[index]] = censuses[index];
+}
+
+bool asks_for_page_size(const isa::CodeImage& image) {
+  return std::ranges::any_of(image.file().facts->references, [](const Reference& reference) {
+    return reference.name == "sysconf" || reference.name == "getpagesize" || reference.name == "getauxval";
+  });
+}
+
+// The loads that bring a file which could stop them, and that the walk has not already seen stopped.
+std::vector<bool> loads_in_doubt(const Startup& startup, bool has_cpu) {
+  std::set<const isa::CodeImage*> suspects;
+  for (const auto& [image, counted] : startup.censuses) {
+    const isa::Census& census = *counted;
+    const auto is_lacking = [&](const auto& use) { return !startup.processor.has[use.first]; };
+    if (has_cpu && std::ranges::any_of(census.first_use, is_lacking) &&
+        (startup.is_deep || !census.tests_cpu || census.is_avx_throughout()))
+      suspects.insert(image);
+  }
+  for (const isa::CodeImage* image : startup.code.images()) {
+    if (startup.page_size && asks_for_page_size(*image)) suspects.insert(image);
+  }
+  std::vector<bool> wanted;
+  for (const isa::CodeLoad& load : startup.code.loads()) {
+    const bool has_sighting = has_cpu && !startup.walk.loads[wanted.size()].sightings.empty();
+    const auto is_suspect = [&](const isa::CodeImage* image) { return suspects.contains(image); };
+    wanted.push_back((has_sighting || std::ranges::any_of(load.scope, is_suspect)) &&
+                     !(has_cpu && startup.stops(load.attempt)));
+  }
+  return wanted;
+}
+
+// Scanning decodes all of the code, and says nothing unless there is a CPU to compare with.
+std::shared_ptr<const Startup> scan_startup(const Deployment& deployment,
+                                            const std::vector<ObservedLoad>& loads) {
+  const std::optional<Cpu>& cpu = deployment.target().cpu;
+  constexpr isa::Family kFamily = isa::Family::kArm32;
+  if (!cpu || isa::scanned_family_of(cpu->architecture) != kFamily) return nullptr;
+  const auto startup =
+      std::make_shared<Startup>(Startup{isa::CodeLoads(kFamily), {kFamily, isa::features_of(*cpu)}});
+  std::vector<isa::FileToScan> files;
+  std::set<std::string> seen;
+  for (size_t index = 0; index < loads.size(); ++index) {
+    const LoadResult& result = loads[index].result;
+    if (result.failure() || result.unknown()) continue;
+    for (const LoadedFile& file : result.added) {
+      if (!deployment.is_under_test(file.path) || !isa::is_scanned(*file.facts, kFamily) ||
+          !seen.insert(file.path).second)
+        continue;
+      startup->scanned.push_back({index, file.path});
+      files.push_back({file.facts, [&] { return deployment.files().read(file.path).value_or(Bytes()); }});
+    }
+  }
+  auto scanned = isa::scan_files(files, deployment.session());
+  for (size_t index = 0; index < scanned.size(); ++index)
+    startup->scanned[index].file = std::move(scanned[index]);
+  return startup;
+}
+
+}  // namespace
+
+bool Startup::stops(size_t load) const {
+  const auto is_fatal = [&](const isa::ScannedUse& use) {
+    return use.is_at_load() && !processor.has[use.feature];
+  };
+  for (const ScannedLoad& each : scanned) {
+    if (each.attempt == load && std::ranges::any_of(each.file->uses, is_fatal)) return true;
+  }
+  const auto found = std::ranges::lower_bound(code.loads(), load, {}, &isa::CodeLoad::attempt);
+  if (found == code.loads().end() || found->attempt != load) return false;
+  if (!survivals.empty() && survivals[found - code.loads().begin()].kind == Survival::Kind::kDies)
+    return true;
+  return walk.loads[found - code.loads().begin()].is_stopped();
+}
+
+std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
+                                            const std::vector<ObservedLoad>& loads) {
+  const Target& target = deployment.target();
+  const auto family =
+      deployment.has_loader() ? isa::family_of(deployment.loader().architecture->name) : std::nullopt;
+  if (!family) return scan_startup(deployment, loads);
+  if (target.cpu && isa::family_of(target.cpu->architecture) != family) return nullptr;
+  isa::Processor processor{*family};
+  if (target.cpu) processor = {*family, isa::features_of(*target.cpu), target.cpu->vendor};
+  const auto startup = std::make_shared<Startup>(
+      Startup{code_of(deployment, loads, *family), processor, target.cpu && !is_current(processor)});
+
+  constexpr uint64_t kUsualPage = 4096;
+  if (target.page_size > kUsualPage) startup->page_size = target.page_size;
+  WalkKey key = key_of(*startup, target.environment);
+  key.has_cpu = target.cpu.has_value();
+  if (const auto& python = deployment.python())
+    key.build = {python->interpreter.version.minor, python->interpreter.version.free_threaded};
+  auto& memo = memo_of<StartupMemo>(deployment.session());
+  const std::scoped_lock lock(memo.lock);
+  for (const auto& [other, known] : memo.known) {
+    if (other == key) return known;
+  }
+  startup->walk = walk_of(startup->code, key, deployment.session());
+  count_images(*startup, key.has_cpu, deployment.session());
+  // Without a CPU, only the page size is on trial.
+  SurvivalSetting setting{processor, startup->page_size,
+                          [&](const std::string& name) { return key.variables.contains(name); }, key.build};
+  if (!target.cpu) setting.processor.has = isa::all_features(processor.family);
+  startup->survivals =
+      try_to_survive(startup->code, loads_in_doubt(*startup, key.has_cpu), setting, deployment.session());
+  memo.known.emplace_back(std::move(key), startup);
+  return startup;
+}
+
+}  // namespace hostfit

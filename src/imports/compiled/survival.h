@@ -1,0 +1,38 @@
+// Whether start-up code can come through on a CPU that lacks something it contains, or with larger pages.
+//
+// The ordinary walk takes both ways at every call that may fail, and after a few of them nothing is certain.
+// This one takes calls to succeed, and ends each path at an instruction that the CPU lacks. If no path is
+// left that loads the file, it dies, whichever it really takes.
+#pragma once
+
+#include "imports/compiled/c_api_objects.h"
+#include "isa/walking/process_walk.h"
+
+namespace hostfit {
+
+struct Survival {
+  enum class Kind {
+    kNotTried,
+    kShown,      // all of its start-up was followed
+    kUndecided,  // some path dies, or was not followed
+    kDies,
+  };
+
+  Kind kind = Kind::kNotTried;
+  std::optional<isa::Sighting> death;
+  // It refuses the page size. With `kUndecided` it has only complained.
+  std::optional<isa::Outcome> refusal;
+};
+
+struct SurvivalSetting {
+  isa::Processor processor;
+  std::optional<uint64_t> page_size;  // only one that is not the usual
+  std::function<bool(const std::string&)> is_set;
+  PythonBuild build;
+};
+
+// One for each load. Only those that are `wanted` are tried.
+std::vector<Survival> try_to_survive(const isa::CodeLoads& code, const std::vector<bool>& wanted,
+                                     const SurvivalSetting& setting, Session& session);
+
+}  // namespace hostfit

@@ -1,0 +1,90 @@
+#include "imports/survey/source_summary.h"
+
+#include "base/error.h"
+#include "python/module_name.h"
+#include "python/syntax/syntax.h"
+
+namespace hostfit {
+namespace {
+
+using python::Node;
+using python::Syntax;
+
+class Summariser {
+ public:
+  Summariser(std::string_view package, const Limits& limits) : package_(package), limits_(limits) {}
+
+  SourceSummary of(std::string_view text) {
+    // A chain such as a + b + c nests without bound, so this does not recurse.
+    for (pending_ = {&python::parse_module(text, arena_, limits_)}; !pending_.empty();) {
+      const Node* node = pending_.back();
+      pending_.pop_back();
+      if (node != nullptr) visit(*node);
+    }
+    return std::move(summary_);
+  }
+
+ private:
+  void add_import(const std::string& module) {
+    summary_.imported.insert(module);
+    for (const std::string_view part : words(module, ".")) summary_.used.emplace(part);
+  }
+
+  void visit_import_from(const Node& node) {
+    std::string_view base = node.number == 0 ? "" : package_;
+    for (uint64_t up = 1; up < node.number; ++up) base = python::parent_module(base);
+    const std::string module(trim(std::string(base).append(".").append(node.text), "."));
+    add_import(module);
+    for (const Node* name : node.parts) add_import(std::string(module).append(".").append(name->text));
+  }
+
+  void visit(const Node& node) {
+    switch (node.kind) {
+      case Syntax::kImport: return add_import(std::string(node.text));
+      case Syntax::kImportFrom: return visit_import_from(node);
+      case Syntax::kName:
+      case Syntax::kAttribute: summary_.used.emplace(node.text); break;
+      case Syntax::kCall: summary_.called.emplace(node[0].text); break;
+      case Syntax::kStr:
+      case Syntax::kBytes:
+        summary_.texts.emplace(node.text);
+        if (const size_t field = node.text.find_first_of("{%"); field != std::string_view::npos)
+          summary_.starts.emplace(node.text.substr(0, field));
+        break;
+      case Syntax::kBinary:
+      case Syntax::kFormat:
+        for (size_t index = 0; index + 1 < node.parts.size(); ++index) {
+          if (node[index].kind == Syntax::kStr) summary_.starts.emplace(node[index].text);
+        }
+        break;
+      case Syntax::kFunction:
+        python::parse_body(*node.code, arena_, limits_);
+        pending_.push_back(node.code->body);
+        break;
+      default: break;
+    }
+    for (const Node* part : node.parts) {
+      const bool is_docstring = node.kind == Syntax::kBlock && part != nullptr && part->kind == Syntax::kStr;
+      if (!is_docstring) pending_.push_back(part);
+    }
+  }
+
+  std::string_view package_;
+  const Limits& limits_;
+  python::Arena arena_;
+  std::vector<const Node*> pending_;
+  SourceSummary summary_;
+};
+
+}  // namespace
+
+std::optional<SourceSummary> summarise_source(std::string_view text, std::string_view package,
+                                              const Limits& limits) {
+  try {
+    return Summariser(package, limits).of(text);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace hostfit

@@ -1,0 +1,130 @@
+#include "isa/walking/block_order.h"
+
+#include <array>
+#include <numeric>
+
+#include "isa/scanning/descent.h"
+
+namespace hostfit::isa {
+namespace {
+
+constexpr uint32_t kNoBlock = UINT32_MAX;
+
+struct Node {
+  std::array<uint32_t, 2> successors = {kNoBlock, kNoBlock};
+  bool can_return = false;
+  uint32_t component = kNoBlock;  // numbered from the last to the first
+  uint32_t finished = 0;
+  uint32_t entered = kNoBlock;
+  uint32_t lowest = 0;
+};
+
+// Tarjan's algorithm without recursion. It also spreads `can_return` backwards.
+void find_components(std::vector<Node>& nodes, uint32_t root) {
+  std::vector<std::pair<uint32_t, size_t>> path = {{root, 0}};
+  std::vector<uint32_t> unassigned;
+  uint32_t clock = 0;
+  uint32_t components = 0;
+  while (!path.empty()) {
+    const uint32_t index = path.back().first;
+    const size_t edge = path.back().second++;
+    Node& node = nodes[index];
+    if (edge == 0) {
+      node.entered = node.lowest = clock++;
+      unassigned.push_back(index);
+    }
+    if (edge < node.successors.size()) {
+      const uint32_t next = node.successors[edge];
+      if (next != kNoBlock && nodes[next].entered == kNoBlock) path.emplace_back(next, 0);
+      continue;
+    }
+    for (const uint32_t next : node.successors) {
+      if (next == kNoBlock) continue;
+      node.can_return |= nodes[next].can_return;
+      if (nodes[next].component == kNoBlock) node.lowest = std::min(node.lowest, nodes[next].lowest);
+    }
+    node.finished = clock++;
+    path.pop_back();
+    if (node.lowest != node.entered) continue;
+    for (; node.component == kNoBlock; unassigned.pop_back()) {
+      nodes[unassigned.back()].component = components;
+      nodes[unassigned.back()].can_return = node.can_return;
+    }
+    ++components;
+  }
+}
+
+// An instruction that ends a block.
+struct Ending {
+  uint64_t address;
+  uint64_t next;
+  uint64_t target;
+  Flow flow;
+  bool is_direct;
+};
+
+}  // namespace
+
+BlockOrder::BlockOrder(const CodeImage& image, uint64_t start) : bounds_(function_bounds(image, start)) {
+  std::vector<Ending> endings;
+  std::vector<uint64_t> starts = {start};
+  Descent descent(image);
+  descent.begin(bounds_);
+  descent.follow(start, [&](uint64_t address, const Instruction& instruction) {
+    ++instruction_count_;
+    const Form& form = *instruction.form;
+    if (form.flow == Flow::kNext || form.flow == Flow::kCall) return;
+    endings.push_back({address, address + form.length, instruction.target, form.flow, form.has_target});
+    if (form.has_target && bounds_.holds(instruction.target)) starts.push_back(instruction.target);
+    if (form.flow == Flow::kBranch) starts.push_back(address + form.length);
+  });
+  std::ranges::sort(endings, {}, &Ending::address);
+  std::ranges::sort(starts);
+  for (const uint64_t address : starts) {
+    if (blocks_.empty() || blocks_.back().start != address) blocks_.push_back({address});
+  }
+
+  const auto index_of = [&](uint64_t address) {
+    const Block* block = find(address);
+    return block != nullptr ? static_cast<uint32_t>(block - blocks_.data()) : kNoBlock;
+  };
+  std::vector<Node> nodes(blocks_.size());
+  auto ending = endings.begin();
+  for (uint32_t index = 0; index < nodes.size(); ++index) {
+    while (ending != endings.end() && ending->address < blocks_[index].start) ++ending;
+    Node& node = nodes[index];
+    if (ending == endings.end() || ending->address >= end_of(blocks_[index])) {
+      if (index + 1 < nodes.size()) node.successors[0] = index + 1;
+      continue;
+    }
+    if (ending->is_direct) node.successors[0] = index_of(ending->target);
+    if (ending->flow == Flow::kBranch) node.successors[1] = index + 1;
+    node.can_return =
+        ending->flow == Flow::kReturn || (ending->flow == Flow::kJump && node.successors[0] == kNoBlock);
+  }
+  find_components(nodes, index_of(start));
+
+  std::vector<uint32_t> ranked(nodes.size());
+  std::iota(ranked.begin(), ranked.end(), 0);
+  std::ranges::sort(ranked, {}, [&](uint32_t index) {
+    return std::tuple(nodes[index].can_return, ~nodes[index].component, ~nodes[index].finished, index);
+  });
+  for (uint32_t rank = 0; rank < ranked.size(); ++rank) {
+    blocks_[ranked[rank]].rank = rank;
+    blocks_[ranked[rank]].loop = nodes[ranked[rank]].component;
+  }
+}
+
+const BlockOrder::Block* BlockOrder::find(uint64_t address) const {
+  if (address < blocks_.front().start || address > blocks_.back().start) return nullptr;
+  uint32_t& index = recent_[(address ^ address >> 5) % recent_.size()];
+  if (blocks_[index].start != address)
+    index = std::ranges::lower_bound(blocks_, address, {}, &Block::start) - blocks_.begin();
+  return blocks_[index].start == address ? &blocks_[index] : nullptr;
+}
+
+uint64_t BlockOrder::end_of(const Block& block) const {
+  return &block == &blocks_.back() ? bounds_.end : (&block + 1)->start;
+}
+
+}  // namespace hostfit::isa

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "isa/image/code_image.h"
+
+namespace hostfit::isa {
+
+// The basic blocks of a function, ranked so that paths which part meet again as early as they can: a block
+// comes before all that it leads to, a loop before its exits, and blocks that never return before the rest.
+class BlockOrder {
+ public:
+  struct Block {
+    uint64_t start;  // as in the file
+    uint32_t rank = 0;
+    uint32_t loop = 0;  // equal for blocks that can reach each other
+  };
+
+  // The blocks that can be reached from `start` within its function.
+  BlockOrder(const CodeImage& image, uint64_t start);
+
+  // Null unless a block starts there.
+  const Block* find(uint64_t address) const;
+  uint64_t end_of(const Block& block) const;
+  size_t instruction_count() const { return instruction_count_; }
+
+ private:
+  std::vector<Block> blocks_;  // by address
+  // A loop asks for the same few again and again.
+  mutable std::array<uint32_t, 32> recent_{};
+  Range bounds_;
+  size_t instruction_count_ = 0;
+};
+
+}  // namespace hostfit::isa

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "isa/image/code_loads.h"
+#include "isa/walking/walker.h"
+
+namespace hostfit::isa {
+
+// How many instructions a walk may follow for one file.
+struct WalkBudget {
+  uint64_t least = 0;
+  uint64_t bytes_per_instruction = 1;  // a larger file gets more
+  uint64_t most = 0;
+
+  uint64_t of(const CodeImage& image) const {
+    return std::min(most, least + image.bytes().size() / bytes_per_instruction);
+  }
+};
+
+// One process on one CPU, through which loads are followed in turn: IFUNC resolvers, constructors, and then
+// a module's initialisation or a program's entry.
+class LoadWalk {
+ public:
+  struct Setting {
+    Processor processor;
+    WalkBudget budget;
+    std::function<bool(const std::string&)> is_set;  // in the environment
+  };
+  struct Loaded {
+    std::vector<Sighting> sightings;
+    // The load does not come through. Whether the CPU is the reason, this does not tell.
+    std::optional<Outcome> refusal;
+  };
+  // What is reached from a function that a user can call.
+  struct Used {
+    Sighting sighting;
+    std::optional<uint64_t> export_address;  // unless that function is in a method table
+    std::string_view export_name;
+  };
+
+  explicit LoadWalk(const Setting& setting)
+      : budget_(setting.budget), walker_(setting.processor, setting.is_set) {}
+
+  Loaded load(const CodeLoad& load);
+  // Follows the methods and exports of a file that has been loaded.
+  std::vector<Used> use(const CodeLoad& load);
+
+  const Walker& walker() const { return walker_; }
+  Walker& walker() { return walker_; }
+  // Files whose tables proved damaged on the way.
+  const Strings& unread_files() const { return unread_files_; }
+
+ private:
+  std::optional<Outcome> initialise(Module& module, const CodeLoad& load);
+  void choose_indirect_functions(Module& module);
+  std::optional<Outcome> import_module(const Module& module, uint64_t budget);
+
+  WalkBudget budget_;
+  Walker walker_;
+  std::map<const CodeImage*, Module*> modules_;
+  std::map<const CodeImage*, std::vector<uint64_t>> methods_;
+  Strings unread_files_;
+};
+
+// A static program's C library fills the slots of its IFUNCs itself, in start-up code that is passed over.
+void forget_static_slots(Module& module, AddressSpace& memory);
+// DT_INIT and the entries of the init array.
+std::vector<Value> constructors_of(const Module& module, AddressSpace& memory);
+
+// The features, of those that the CPU lacks, without which a load refuses. None when it refuses with them
+// too.
+FeatureSet features_demanded(const CodeLoad& load, LoadWalk::Setting setting);
+
+}  // namespace hostfit::isa

@@ -1,0 +1,48 @@
+// What a walk can be told about the functions that it does not enter, when it is to learn more than what the
+// CPU must have.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "isa/walking/system_functions.h"
+#include "isa/walking/value.h"
+
+namespace hostfit::isa {
+
+struct SystemCall {
+  std::string_view name;  // empty for a call through a pointer that is not known
+  Behaviour behaviour = Behaviour::kUnknown;
+  std::array<Value, 6> arguments;
+  bool is_certain = false;
+  bool is_repeated = false;  // a call through a pointer that a loop has already made twice
+};
+
+class SystemModel {
+ public:
+  // What a call says about the path that makes it.
+  enum class Sign {
+    kWork,
+    kUnclear,  // of a function of the file
+    kTidying,  // paths that fail make it too
+    kError,    // the path fails, so it is dropped where there is another
+    kReport,   // the same; and a small function that makes it does nothing but report errors
+  };
+
+  virtual ~SystemModel() = default;
+
+  // The result; or nothing, to leave the call to its Behaviour.
+  virtual std::optional<Value> call(const SystemCall& call) = 0;
+  virtual Sign sign_of_call(std::string_view name, Behaviour behaviour) = 0;
+  // Of the function that was entered from outside.
+  virtual bool is_failure(const Value& result) const = 0;
+  // How many calls have told it something.
+  virtual size_t news() const = 0;
+  // Whether a function may be passed over because it has brought no news before.
+  virtual bool allows_shortcuts() const = 0;
+  // What lies at a pointer that is known only in part.
+  virtual Value first_word(const Value& pointer) const = 0;
+};
+
+}  // namespace hostfit::isa

@@ -1,0 +1,259 @@
+// Follows code as a given CPU would run it, with whatever cannot be known left unknown.
+//
+// Nothing here recognises a CPU test. CPUID and the auxiliary vector answer as that CPU would, the answers
+// flow through flags, tables and pointers like any other value, and so the walk takes the branch that the CPU
+// would take: past a sound guard it meets only what the CPU has. A branch on an unknown value is taken both
+// ways, and what lies between it and the place where the ways meet is not certain.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <unordered_set>
+
+#include <atomic>
+#include "isa/image/address_space.h"
+#include "isa/walking/frame.h"
+#include "isa/walking/straight_runs.h"
+#include "isa/walking/system_model.h"
+
+namespace hostfit::isa {
+
+// Not null as a pointer, and not negative as an int or a long: whichever a function returns, it succeeded.
+constexpr Value kSuccess{uint64_t{1} << 55, (uint64_t{1} << 63) | (uint64_t{1} << 55) | (uint64_t{1} << 31)};
+
+struct Location {
+  const CodeImage* image = nullptr;
+  uint64_t address = 0;  // as in the file
+};
+
+// The first instruction met that needs a feature.
+struct Sighting {
+  size_t feature = 0;
+  bool is_certain = false;      // otherwise it may run, and no CPU test stands in its way
+  std::vector<Location> trail;  // the calls that lead there, then the instruction
+};
+
+// How a function that was entered from outside ends.
+struct Outcome {
+  enum class Kind { kReturns, kAborts, kExits, kUnknown };
+  Kind kind = Kind::kUnknown;
+  Value result;                 // or the exit status
+  std::vector<Location> trail;  // to where it gave up, or raised its exception
+  std::string exception;        // that was certainly raised in Python: "RuntimeError"
+  std::string message;          // of the exception, when it is a plain string
+};
+
+struct WalkCounts {
+  uint64_t instructions = 0;
+  size_t unknown_destinations = 0;  // of calls and jumps
+  size_t undecodable = 0;
+  size_t cut_short = 0;  // functions left at the limit of work
+  size_t skipped_calls = 0;
+};
+
+// A walk that asks whether any way through start-up survives: a path ends at an instruction that the CPU
+// lacks, and so the others become certain. It runs under a model, which keeps to the ways that succeed.
+struct Trial {
+  bool ends_paths = true;
+  std::optional<uint64_t> page_size;
+
+  // What came of the last entry.
+  std::optional<Sighting> death;  // the most certain one
+  bool has_guessed = false;       // a way was dropped as failing, where a CPU test may have chosen it
+  bool has_fallback = false;
+  std::optional<Outcome> complaint;  // of the page size
+};
+
+class Walker {
+ public:
+  // `is_set` tells whether an environment variable exists.
+  Walker(Processor processor, std::function<bool(const std::string&)> is_set);
+
+  AddressSpace& memory() { return memory_; }
+  // Calls a function, spending at most `budget` instructions. What it writes stays for later calls.
+  Outcome enter(const Value& function, const std::vector<Value>& arguments, uint64_t budget);
+  // Runs the resolver of an address that has AddressSpace::kIndirectTag, once.
+  void choose_indirect(uint64_t tagged, uint64_t budget);
+
+  // What was met since the last call of these: features that the CPU lacks, and what was handed to CPython.
+  std::vector<Sighting> take_sightings();
+  std::vector<uint64_t> take_methods() { return std::exchange(methods_, {}); }
+  std::vector<uint64_t> take_module_executors() { return std::exchange(executors_, {}); }
+
+  // It must outlive the walk.
+  void set_model(SystemModel& model) { model_ = &model; }
+  // Likewise.
+  void set_trial(Trial& trial) { trial_ = &trial; }
+  // Makes the first function that is given one stand for __libc_start_main.
+  void expect_main() { expects_main_ = true; }
+  // A walk under a model then throws Cancelled.
+  void stop_when(const std::atomic<bool>& is_unwanted) { is_unwanted_ = &is_unwanted; }
+  void set_in_module_init(bool is_in) { is_in_module_init_ = is_in; }
+  void note_skipped(size_t entries) { counts_.cut_short += entries; }
+  // The features of all instructions that were met, and the functions whose addresses were stored or chosen.
+  const FeatureSet& features_met() const { return features_met_; }
+  const std::set<std::pair<const CodeImage*, uint64_t>>& chosen_functions() const {
+    return chosen_functions_;
+  }
+  void note_chosen_functions() { notes_chosen_ = true; }
+  bool has_asked_the_cpu() const { return has_asked_the_cpu_; }
+  // On the last entry, under a model: it went too long without certainty or news.
+  bool has_given_up() const { return has_given_up_; }
+  const WalkCounts& counts() const { return counts_; }
+
+ private:
+  // What the callers of a function allow it.
+  struct Context {
+    bool is_certain = true;
+    bool is_guarded = false;
+    uint64_t private_below = kAllBits;  // no other path can see the stack under this address
+    uint64_t deadline = 0;              // in `counts_.instructions`
+  };
+  struct History {
+    size_t uncertain_calls = 0;
+    uint64_t cost = 0;
+    // Calls in a row that used the system, gave this result, and left nothing else behind. Only under a
+    // model.
+    size_t dull_calls = 0;
+    Value result;
+  };
+  // What calls leave behind.
+  struct Traces {
+    size_t news = 0;
+    size_t system_calls = 0;
+    uint64_t highest_store = 0;  // on the stack; all bits for a store anywhere else that matters
+    uint64_t heap_start = 0;     // of the blocks that the running function has made
+  };
+  // kReturned: the path was the only one, and so is the result.
+  enum class Step { kMoved, kForked, kEnded, kReturned };
+  // A path that looks ahead, and changes nothing.
+  struct Scout {
+    struct Store {
+      uint64_t address;
+      unsigned size;
+      Value value;
+    };
+    Path path;
+    std::vector<Store> stores;
+    size_t own_calls = 0;
+
+    // Equal for scouts that will fare alike.
+    uint64_t hash(const Convention& convention) const;
+  };
+  struct Thrown {
+    Value object;
+    Value type;
+  };
+
+  // walker.cc: control. `call` and `run` return false when the function never returns.
+  bool call(Path& path, Value function, const Context& context);
+  bool run(Path& path, const Context& context);
+  Step run_block(Path& path, uint64_t end, Frame& frame, const Context& outer,
+                 std::vector<uint64_t>& other_targets);
+  const std::vector<bool>& instruction_starts(const CodeImage& image, Range function);
+  std::vector<uint64_t> switch_cases(const Path& path, uint64_t address);
+  Step jump(Path& path, const Value& destination, Frame& frame, const Context& context);
+  static Step leave(const Path& path, Frame& frame);
+  static Context context_within(const Context& outer, const Frame& frame, const Path& path);
+  Frame::Place place_in(Frame& frame, uint64_t address, uint64_t deadline);
+  const BlockOrder& order_from(const Module& module, uint64_t address);
+  Value chosen_function(uint64_t tagged, const Context& context);
+  void skip_call(Path& path, uint64_t function);
+  void abandon(Path& path, Frame& frame, size_t& reason);
+  void mark_stale(uint64_t address);
+  // Gives whether the path goes on.
+  bool note_needs(const FeatureSet& needs, uint64_t address, const Context& context);
+  void note_chosen(const Value& pointer);
+  bool is_start_of_main(const Path& path);
+  std::vector<Location> trail_to(uint64_t address);
+  void end_process(Outcome::Kind kind, const Value& status, uint64_t address, const Context& context);
+
+  // walker_effects.cc: data.
+  void apply(std::span<const Effect> effects, Path& path, const Context& context);
+  void answer_cpuid(Path& path);
+  void store(const Value& address, unsigned size, const Value& value, const Context& context);
+  void fill(const Value& address, const Value& value, unsigned size, const Value& length,
+            const Context& context);
+  void copy(const Value& to, const Value& from, const Value& length, const Context& context);
+  void forget_pointees(const Path& path, uint64_t size, const Value& unknown);
+
+  // walker_system.cc: the target's own functions. They give the result, or nothing when they never return.
+  std::optional<Value> call_system(Behaviour behaviour, Path& path, const Context& context);
+  Value call_python(Behaviour behaviour, const Path& path, const Context& context);
+  std::optional<Value> call_back(const Value& function, const Path& path, const Context& context);
+  void note_exception(const Context& context);
+  Value page_size();
+  Value compare_bytes(const Value& left, const Value& right, const Value& length);
+  Value make_old_string(const Value& string, const Value& characters, const Context& context);
+  void note_methods(const Value& table, size_t most);
+  void note_module_slots(const Value& slots);
+  Value argument(const Path& path, size_t index) const { return path.slots[convention_.arguments[index]]; }
+
+  // walker_model.cc: under a model. A null `system` is a call through a pointer that is not known.
+  std::optional<Value> call_model(const SystemSymbol* system, Path& path, const Context& context);
+  void note_progress(const Context& context);
+  void note_complaint(const Path& path);
+  Traces begin_traces();
+  void trace_store(uint64_t address);
+  void end_traces(const Traces& outer, History& history, const Value& result, uint64_t frame_top);
+  bool is_thrown_type(const Value& wanted);
+  bool land(Path& path, uint64_t site);
+  bool step_scout(Scout& scout, uint64_t most, StraightRun& taken);
+  const SystemSymbol* system_callee(const Value& destination, bool may_nest = true);
+  SystemModel::Sign sign_of_callee(const Value& destination);
+  bool is_doomed(const Path& path, uint64_t start);
+  // Whether an undecided branch is taken, when one of its ways fails and the other may not.
+  std::optional<bool> succeeding_way(const Path& path, uint64_t target);
+
+  Processor processor_;
+  std::function<bool(const std::string&)> is_set_;
+  Decoder& decoder_;
+  const Convention& convention_;
+  AddressSpace memory_;
+  StraightRuns runs_{decoder_, memory_};
+  WalkCounts counts_;
+  bool has_asked_the_cpu_ = false;
+  bool has_set_variables_ = false;
+  bool is_in_module_init_ = false;
+  bool expects_main_ = false;
+  bool has_asked_for_pages_ = false;
+  bool notes_chosen_ = false;
+  FeatureSet features_met_;
+  std::set<std::pair<const CodeImage*, uint64_t>> chosen_functions_;
+  Trial* trial_ = nullptr;
+  const std::atomic<bool>* is_unwanted_ = nullptr;
+
+  std::map<std::pair<const CodeImage*, uint64_t>, BlockOrder> orders_;
+  std::map<std::pair<const CodeImage*, uint64_t>, std::vector<bool>> instruction_starts_;
+  std::unordered_map<uint64_t, History> histories_;
+  std::unordered_map<uint64_t, Value> chosen_;
+  std::map<std::pair<uint64_t, uint64_t>, std::array<Value, 4>> cpuid_answers_;
+  std::set<uint64_t> done_once_;
+  std::vector<uint64_t> methods_;
+  std::vector<uint64_t> executors_;
+  std::vector<Sighting> sightings_;
+  FeatureSet seen_certainly_;
+  FeatureSet seen_possibly_;
+
+  SystemModel* model_ = nullptr;
+  std::unordered_map<uint64_t, size_t> pointer_calls_;  // by a hash of the calls that lead there
+  std::unordered_map<uint64_t, uint64_t> stub_targets_;
+  std::unordered_map<uint64_t, SystemModel::Sign> signs_;  // of the functions of the files
+  std::unordered_set<uint64_t> hopeful_;                   // places that are not doomed
+  Traces traces_;
+  Thrown thrown_;
+  uint64_t last_progress_ = 0;  // in `counts_.instructions`: when it was last certain, or had news
+  bool has_given_up_ = false;
+  bool is_unwinding_ = false;
+
+  // The state of the entry in progress.
+  std::vector<uint64_t> call_sites_;
+  Outcome outcome_;
+  bool has_thrown_ = false;
+  // Behind what may be a CPU test, a path has ended well. What the others meet is behind that test too.
+  bool has_fallback_ = false;
+  bool catches_illegal_instructions_ = false;
+};
+
+}  // namespace hostfit::isa

@@ -1,0 +1,229 @@
+#include <fmt/format.h>
+
+#include "python/evaluation/evaluator.h"
+#include "python/importing/modules.h"
+#include "python/models/natives.h"
+#include "python/module_name.h"
+
+namespace hostfit::python {
+namespace {
+
+bool may_have_more(const Object& type) {
+  return type.foreign || std::ranges::any_of(type.ancestors, [](const Object* ancestor) {
+           return ancestor->attributes->open;
+         });
+}
+
+}  // namespace
+
+Value Evaluator::attribute(const Value& object, std::string_view name) {
+  refusal_ = {};
+  const Value found = find_attribute(object, name);
+  if (found.is_set() && !(found.is_unknown() && object.is(Type::kModule) && modules_.is_extension(object)))
+    return found;
+  if (!object.is(Type::kModule)) return raise_if_awaited("AttributeError");
+  const bool was_refused = !found.is_set() && refusal_.is_set();
+  const Value words = was_refused ? to_text(Value(refusal_)) : kUnknown;
+  const std::string message =
+      words.is_text() ? std::string(words.text()) : modules_.no_attribute(*object.object, name);
+  return found.is_set() ? compiled_attribute(object, name, "AttributeError", message)
+                        : raise_for(modules_.lack_of(object, name), "AttributeError", message);
+}
+
+Value Evaluator::compiled_attribute(const Value& module, std::string_view name, std::string_view type,
+                                    std::string_view message) {
+  if (const Lack lack = modules_.lack_of(module, name); lack != Lack::kUnclear)
+    raise_for(lack, type, message);
+  const std::string_view package = top_level(module.object->name);
+  add_once(compiled_packages_, package);
+  return {.type = Type::kUnknown,
+          .size = static_cast<uint32_t>(std::ranges::find(compiled_packages_, package) -
+                                        compiled_packages_.begin() + 1)};
+}
+
+Value Evaluator::find_attribute(const Value& object, std::string_view name) {
+  const Value found = member_of(object, name);
+  note_read(object, name, found);
+  return found;
+}
+
+Value Evaluator::member_of(const Value& object, std::string_view name) {
+  switch (object.type) {
+    case Type::kModule: return module_attribute(object, name);
+    case Type::kInstance: return instance_attribute(object, name);
+    case Type::kClass: {
+      if (name == "__name__") return text_view(object.object->name);
+      const Value member = object.object->inherited(name);
+      if (member.is_set()) return bound(member, {}, *object.object);
+      call_hook(object, "__getattr__", {text_view(name)});
+      return may_have_more(*object.object) || name.starts_with("__") ? guess() : Value();
+    }
+    case Type::kSuper: {
+      const Value self = object.method->self;
+      if (!self.is_object()) return guess();
+      Object& type = self.is(Type::kInstance) ? *self.object->type : *self.object;
+      const Value member = type.inherited(name, object.method->callee.object);
+      if (member.is_set()) return bound(member, self.is(Type::kInstance) ? self : Value(), type);
+      if (type.foreign || name != "__init__") Heap::expose(self);
+      if (name == "__setattr__") Heap::make_stale(self);
+      return kUnknown;
+    }
+    case Type::kFunction: {
+      const Function& function = *object.function;
+      const Dict::Entry* own =
+          function.attributes != nullptr ? function.attributes->find(text_view(name)) : nullptr;
+      // Its attributes are not traced through skipped code.
+      if (own != nullptr && (function.is_open || writes_.may_have_set(name))) heap_.hangs_on_stale() = true;
+      if (own != nullptr) return own->doubtful ? guess() : own->value;
+      if (name == "__name__") return text_view(function.definition->text);
+      return function.is_open || function.enclosing->source->is_model || name.starts_with("__") ||
+                     name.starts_with("cache_")
+                 ? guess()
+                 : Value();
+    }
+    case Type::kNone: return name.starts_with("__") ? guess() : Value();
+    default: break;
+  }
+  if (object.is(Type::kTuple) && object.list->fields != nullptr) {
+    if (const Value field = object.list->fields->get(name); field.is_set()) return field;
+  }
+  return has_method(object.type, name) ? heap_.method(text_view(name), object) : guess();
+}
+
+// A member of a class, as an instance sees it, or the class itself when `self` is unset.
+Value Evaluator::bound(const Value& member, const Value& self, Object& type) {
+  switch (member.type) {
+    case Type::kFunction:
+    case Type::kContextFunction: return self.is_set() ? heap_.method(member, self) : member;
+    case Type::kStaticMethod: return member.as(Type::kFunction);
+    case Type::kClassMethod: return heap_.method(member.as(Type::kFunction), value_of(&type, Type::kClass));
+    case Type::kProperty: return self.is_set() ? call(member.as(Type::kFunction), {self}) : kUnknown;
+    default:
+      if (const Value getter = special_method(member, "__get__"); getter.is_set()) {
+        if (self.is_set()) return call(getter, {self, value_of(&type, Type::kClass)});
+        call_hook(member, "__get__", {kNone, value_of(&type, Type::kClass)});
+        return kUnknown;
+      }
+      // An enum or a dataclass gives something other than what was assigned.
+      return type.foreign ? kUnknown : member;
+  }
+}
+
+Value Evaluator::special_method(const Value& object, std::string_view name) {
+  if (!object.is(Type::kInstance)) return {};
+  const Value member = object.object->type->inherited(name);
+  if (!member.is_set()) return {};
+  return member.is(Type::kFunction) ? heap_.method(member, object) : kUnknown;
+}
+
+// `open` says that the object may have the attribute without asking the hook.
+Value Evaluator::ask_getattr(const Value& hook, std::string_view name, bool open) {
+  const Value error = builtins_->get("AttributeError");
+  catchers_.push_back({nullptr, frame_, error});
+  Value result;
+  const Flow flow = guarded([&] {
+    result = call(hook, {heap_.text(name)});
+    return kNext;
+  });
+  catchers_.pop_back();
+  if (flow != kRaise) return result;
+  const Object& exception = *raised_.object;
+  if (exception.failure >= 0) throw Raised{raised_};
+  if (open) return guess();
+  if (!contains(exception.type->ancestors, error.object)) throw Raised{raised_};
+  refusal_ = raised_;
+  return {};
+}
+
+Value Evaluator::module_attribute(const Value& module, std::string_view name) {
+  Dict& attributes = *module.object->attributes;
+  if (const Dict::Entry* entry = attributes.find(text_view(name))) {
+    if (entry->doubtful) guess();
+    return entry->value;
+  }
+  if (name == "__dict__") return value_of(&attributes);
+  if (name == "__spec__") return modules_.spec_of(attributes);
+  if (name == "__loader__") return attribute(modules_.spec_of(attributes), "loader");
+  if (const Value hook = attributes.get("__getattr__"); hook.is_set()) {
+    return ask_getattr(hook, name, modules_.may_hold_unlisted(attributes, name));
+  }
+  // A model lists what other platforms and other Pythons have.
+  if (const Value absent = attributes.get("_absent");
+      module.object->foreign && absent.is(Type::kTuple) && absent.list->holds(text_view(name)) == true) {
+    return {};
+  }
+  if (const Value model = modules_.modelled_submodule(module, name); model.is_set()) return model;
+  if (modules_.lacks_standard_name(module, name)) return {};
+  return modules_.may_hold_unlisted(attributes, name) || name == "__class__" ? guess() : Value();
+}
+
+Value Evaluator::instance_attribute(const Value& instance, std::string_view name) {
+  Object& object = *instance.object;
+  const Value member = object.type->inherited(name);
+  const Value own = object.attributes->get(name);
+  if (own.is_set()) return own;
+  if (member.is_set()) {
+    return member.is_function() || !object.attributes->open ? bound(member, instance, *object.type)
+                                                            : kUnknown;
+  }
+  if (name == "__dict__") return value_of(object.attributes);
+  if (name == "__class__") return value_of(object.type, Type::kClass);
+  if (name == "__setattr__") {
+    Heap::expose(instance);
+    Heap::make_stale(instance);
+  }
+  const bool open = object.attributes->open || may_have_more(*object.type);
+  if (const Value hook = special_method(instance, "__getattr__"); hook.is_set()) {
+    return ask_getattr(hook, name, open);
+  }
+  if (object.type->has_unseen_base) note_methods(*object.type, Methods::kAll);
+  return open || name.starts_with("__") ? guess() : Value();
+}
+
+void Evaluator::set_attribute(const Value& object, std::string_view name, const Value& value) {
+  if (object.is(Type::kFunction)) {
+    Dict*& attributes = object.function->attributes;
+    if (attributes == nullptr) attributes = heap_.dict();
+    heap_.store(*attributes, text_view(name), value, heap_.in_branch());
+  }
+  if (object.is_unknown()) writes_.note_attribute(name);
+  if (!object.is_object()) return;
+  if (object.is(Type::kModule) && name == "__class__") {
+    const Value hook = value.is(Type::kClass) ? value.object->inherited("__getattr__") : Value();
+    if (hook.is(Type::kFunction) && !object.object->attributes->get("__getattr__").is_set())
+      heap_.store(*object.object->attributes, "__getattr__", heap_.method(hook, object));
+    return Heap::expose(object);
+  }
+  // A setter is followed only for what it loads.
+  const Value member = object.is(Type::kInstance) ? object.object->type->inherited(name) : Value();
+  if (member.is(Type::kInstance)) call_hook(member, "__set__", {object, value});
+  const bool is_property = member.is(Type::kProperty);
+  if (is_property && member.function->setter != nullptr)
+    call_if_it_may_load({.type = Type::kFunction, .function = member.function->setter},
+                        {.positional = {object, value}});
+  heap_.store(*object.object->attributes, name, is_property ? kUnknown : value);
+}
+
+void Evaluator::set_item(const Value& object, const Value& key, const Value& value) {
+  if (object.is(Type::kDict)) {
+    if (object.dict == modules_.loaded()) modules_.note_entry(key);
+    heap_.store(*object.dict, key, value);
+  } else if (object.is(Type::kList)) {
+    List& list = *object.list;
+    if (!key.is_number() || key.number < 0 || static_cast<size_t>(key.number) >= list.items.size()) {
+      return list.doubt_from(0);
+    }
+    heap_.will_change(list, key.number);
+    if (value.is_set()) {
+      list.items[key.number] = value;
+    } else {
+      call(attribute(object, "pop"), {key});
+    }
+  } else if (const Value method = special_method(object, "__setitem__"); method.is_set() && value.is_set()) {
+    call(method, {key, value});
+  } else {
+    operate_unseen(object);
+  }
+}
+
+}  // namespace hostfit::python

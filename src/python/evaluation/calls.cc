@@ -1,0 +1,368 @@
+// Functions and classes: defining them and calling them.
+#include "base/error.h"
+#include "python/evaluation/evaluator.h"
+#include "python/models/natives.h"
+#include "python/module_name.h"
+
+namespace hostfit::python {
+namespace {
+
+// The steps that a function may waste, over all its calls, before it is passed over.
+constexpr uint64_t kAllowance = 300;
+constexpr uint64_t kLoaderAllowance = 3000;
+// The calls past that which are made for one decisive statement.
+constexpr int kDemandedCalls = 300;
+constexpr int kUncertainCallDepth = 4;
+constexpr int kCallDepth = 40;
+constexpr int kLoaderCallDepth = 100;
+constexpr size_t kAncestors = 64;
+
+}  // namespace
+
+Value Evaluator::evaluate_call(const Node& expression) {
+  const Value callee = evaluate(expression[0]);
+  Arguments arguments;
+  arguments.positional.reserve(expression.parts.size());
+  for (const Node* part : expression.parts.subspan(1)) {
+    if (part->kind == Syntax::kKeyword) {
+      arguments.keywords.emplace_back(part->text, evaluate((*part)[0]));
+    } else if (part->kind == Syntax::kStar) {
+      const List& list = *items(evaluate((*part)[0]));
+      const auto sure = std::span(list.items).first(std::min(list.sure, list.items.size()));
+      if (!arguments.open) arguments.positional.insert(arguments.positional.end(), sure.begin(), sure.end());
+      arguments.open = arguments.open || !list.exact() || arguments.positional.size() > Heap::kListItems;
+    } else if (part->kind == Syntax::kDoubleStar) {
+      const Value more = evaluate((*part)[0]);
+      arguments.open = arguments.open || !more.is(Type::kDict) || more.dict->open;
+      if (!more.is(Type::kDict)) continue;
+      charge(more.dict->entries.size());
+      for (const Dict::Entry& entry : more.dict->entries) {
+        if (!entry.key.is_text() || !entry.value.is_set()) continue;
+        arguments.open |= entry.doubtful;
+        arguments.keywords.emplace_back(entry.key.text(), entry.doubtful ? kUnknown : entry.value);
+      }
+    } else if (const Value value = evaluate(*part); !arguments.open) {
+      arguments.positional.push_back(value);
+    }
+  }
+  return call_with_each_text(callee, arguments);
+}
+
+// A name that an unknown condition chose is tried in each of its forms, if the callee may load it.
+Value Evaluator::call_with_each_text(const Value& callee, Arguments& arguments) {
+  const auto is_one_of_texts = [](const Value& value) {
+    const List* choices = value.choices();
+    return choices != nullptr && choices->exact() &&
+           std::ranges::all_of(choices->items, [](const Value& each) { return each.is(Type::kStr); });
+  };
+  const auto name = std::ranges::find_if(arguments.positional, is_one_of_texts);
+  if (name == arguments.positional.end() || speculating()) return call(callee, arguments);
+  const auto loads = [&](Function* function) { return reach_.of(*function).opens_library; };
+  if (!(callee.is(Type::kNative) && has_text(callee.native->name, "import")) &&
+      std::ranges::none_of(Reach::functions_of(callee), loads))
+    return call(callee, arguments);
+  for (const Value& text : snapshot(name->list->items)) {
+    *name = text;
+    Arguments copy = arguments;
+    perhaps([&] { call(callee, copy); });
+  }
+  return guess();
+}
+
+Value Evaluator::call(const Value& callee, std::initializer_list<Value> positional) {
+  Arguments arguments{.positional = positional};
+  return call(callee, arguments);
+}
+
+Value Evaluator::call(const Value& callee, Arguments& arguments) {
+  step();
+  switch (callee.type) {
+    case Type::kFunction:
+    case Type::kStaticMethod:
+    case Type::kContextFunction: return call_function(callee, arguments);
+    case Type::kClass: return instantiate(*callee.object, arguments);
+    case Type::kNative: return callee.native->call(*this, arguments);
+    case Type::kMethod: {
+      const Method& method = *callee.method;
+      if (method.callee.is_text()) return call_method(*this, method.self, method.callee.text(), arguments);
+      arguments.positional.insert(arguments.positional.begin(), method.self);
+      return call(method.callee, arguments);
+    }
+    default: {
+      if (const List* choices = callee.choices()) {
+        for (const Value& choice : snapshot(choices->items)) {
+          note_members(choice);
+          if (choice.is_function()) perhaps([&] { call_if_it_may_load(choice, arguments); });
+        }
+      }
+      if (callee.is(Type::kUnknown) && callee.size != 0) note_compiled_call(callee);
+      if (callee.is(Type::kContext)) note_skipped(callee);
+      const Value method = special_method(callee, "__call__");
+      return method.is_set() ? call(method, arguments) : call_unseen(arguments);
+    }
+  }
+}
+
+void Evaluator::note_compiled_call(const Value& callee) {
+  if (uncertain_ != 0 || !catchers_.empty()) return;
+  const auto is_its_package = [&](const std::string& module) {
+    return top_level(module) == compiled_packages_[callee.size - 1];
+  };
+  for (const size_t index : failed_loads_) {
+    Load& load = outcome_.loads[index];
+    load.precedes_compiled_call |= !load.place.through.empty() && is_its_package(load.place.through.back());
+  }
+}
+
+// A raise or an import hangs on the call.
+bool Evaluator::is_demanded() {
+  return decisive_ != nullptr && !speculating() && is_certain_here() &&
+         demanded_calls_[decisive_]++ < kDemandedCalls;
+}
+
+bool Evaluator::worth_calling(Function& function) {
+  int depth = 0;
+  for (const Frame* frame = frame_; frame->locals != frame->globals; frame = frame->caller) {
+    if (++depth > kLoaderCallDepth) return false;
+  }
+  if (function.enclosing->source->is_model) return true;
+  const Code& code = *function.definition->code;
+
+  const bool is_over_budget = depth > kCallDepth || exhausted();
+  if (!is_over_budget) {
+    if (shortfall_.thorough) return true;
+    if (code.mentions_loading) return code.wasted_steps < kLoaderAllowance || is_demanded();
+    if (code.wasted_steps < kAllowance && uncertain_calls_ < kUncertainCallDepth && !speculating())
+      return true;
+    if (is_demanded()) return true;
+  }
+  // Only its own allowance stops a function that may load something.
+  if (speculating() || code.wasted_steps >= kLoaderAllowance) return false;
+  const Reachable& reachable = reach_.of(function);
+  return reachable.opens_library || (is_over_budget && code.wasted_steps < kAllowance && may_load(reachable));
+}
+
+Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
+  Function& function = *callee.function;
+  Code& code = *function.definition->code;
+  if (code.body == nullptr) {
+    try {
+      parse_body(code, heap_.arena(), limits());
+    } catch (const Error& error) {
+      doubt(Doubt::Kind::kSource, fmt::format("{}: {}", function.enclosing->source->file, error.what()));
+      return call_unseen(arguments);
+    }
+  }
+  if (!arguments.keywords.empty()) check_keywords(function, arguments);
+  // A coroutine runs only once it is handed to an event loop.
+  if (code.is_async) {
+    writes_.note(function);
+    return heap_.one_of(callee);
+  }
+  if (!worth_calling(function)) {
+    shortfall_.call_passed_over = true;
+    note_skipped(callee);
+    note_methods_called_by(function, arguments);
+    return call_unseen(arguments, writes_.may_change_arguments(function));
+  }
+  Frame& frame = *new_frame(function.enclosing);
+  frame.function = &function;
+  frame.self = arguments[0];
+  // A call that lacks arguments is meant for the wrapper of a decorator that was not followed.
+  if (!bind_parameters(frame, arguments) && function.is_wrapped) {
+    writes_.note(function);
+    return guess();
+  }
+  if (!code.is_generator) return run_function(frame);
+  return {.type = callee.is(Type::kContextFunction) ? Type::kContext : Type::kGenerator, .frame = &frame};
+}
+
+// Another release of a package may lack a parameter that its caller names.
+void Evaluator::check_keywords(const Function& function, const Arguments& arguments) {
+  const Source& source = *function.enclosing->source;
+  const Value self = arguments[0];
+  const bool may_be_replaced =
+      function.is_wrapped ||
+      (function.owner != nullptr &&
+       (function.owner->foreign || (self.is(Type::kInstance) && self.object->type->foreign)));
+  if (may_be_replaced || source.is_model || frame_->source->is_model ||
+      top_level(source.module) == top_level(frame_->source->module))
+    return;
+  for (const auto& [name, value] : arguments.keywords) {
+    const auto takes_it = [&keyword = name](const Node* parameter) {
+      return parameter->text == keyword ||
+             static_cast<ParameterKind>(parameter->number) == ParameterKind::kKeywords;
+    };
+    if (value.is_unknown() && arguments.open) continue;
+    if (std::ranges::any_of(function.definition->parts, takes_it)) continue;
+    const bool names_class = function.owner != nullptr && machine_.platform().minor >= 10;
+    raise_for(Lack::kCertain, "TypeError",
+              fmt::format("{}{}() got an unexpected keyword argument '{}'",
+                          names_class ? std::string(function.owner->name) + "." : "",
+                          function.definition->text, name));
+    return;
+  }
+}
+
+// Gives whether there were enough arguments.
+bool Evaluator::bind_parameters(Frame& frame, const Arguments& arguments) {
+  const Function& function = *frame.function;
+  const auto parameters = function.definition->parts;
+  charge(parameters.size() * (arguments.keywords.size() + 1) / 8);
+  size_t next = 0;
+  bool has_all = true;
+  for (size_t index = 0; index < parameters.size(); ++index) {
+    const Node& parameter = *parameters[index];
+    Value value;
+    switch (static_cast<ParameterKind>(parameter.number)) {
+      case ParameterKind::kPlain: value = arguments.at(next++, parameter.text); break;
+      case ParameterKind::kKeywordOnly: value = arguments.at(SIZE_MAX, parameter.text); break;
+      case ParameterKind::kRest:
+        value = heap_.sequence(
+            Type::kTuple,
+            std::span(arguments.positional).subspan(std::min(next, arguments.positional.size())));
+        if (arguments.open) value.list->doubt_from(value.list->items.size());
+        break;
+      case ParameterKind::kKeywords:
+        value = value_of(heap_.dict());
+        value.dict->open = arguments.open;
+        for (const auto& [name, given] : arguments.keywords) {
+          if (!frame.locals->get(name).is_set()) value.dict->put(name, given);
+        }
+        break;
+    }
+    has_all &= value.is_set() || parameter.parts[0] != nullptr || arguments.open;
+    frame.locals->put(parameter.text, value.is_set() ? value : function.defaults[index]);
+  }
+  return has_all;
+}
+
+Value Evaluator::run_function(Frame& frame) {
+  Code& code = *frame.function->definition->code;
+  const bool counts = heap_.in_branch() && !frame.source->is_model;
+  const Scoped calls(uncertain_calls_, uncertain_calls_ + (counts ? 1 : 0));
+  const uint64_t first_step = steps_;
+  const uint64_t progress = progress_;
+  const Flow flow = run_in(frame, *code.body);
+  code.wasted_steps = progress == progress_ ? code.wasted_steps + (steps_ - first_step) : 0;
+  if (flow == kRaise) throw Raised{raised_};
+  const Value result = (flow & kNext) != 0 ? either(frame.result, kNone) : frame.result;
+  return result.is_set() ? result : kUnknown;
+}
+
+Value Evaluator::instantiate(Object& type, Arguments& arguments) {
+  Value instance = value_of(heap_.object(), Type::kInstance);
+  instance.object->type = &type;
+  call_hook(value_of(&type, Type::kClass), "__call__", {});
+  note_methods(type, Methods::kHooks);
+  if (const Value creator = type.inherited("__new__"); creator.is_set()) {
+    Arguments with_class = arguments;
+    with_class.positional.insert(with_class.positional.begin(), value_of(&type, Type::kClass));
+    const Value created = call(creator, with_class);
+    if (created.is(Type::kInstance)) instance = created;
+    Heap::expose(instance);
+  }
+  if (type.derives_from("BaseException")) {
+    instance.object->attributes->put("args", heap_.sequence(Type::kTuple, arguments.positional));
+  }
+  const Value initializer = special_method(instance, "__init__");
+  if (initializer.is_set()) {
+    call(initializer, arguments);
+  } else if (type.foreign) {
+    call_unseen(arguments);
+    for (const auto& [name, value] : arguments.keywords) {
+      if (type.is_dataclass) instance.object->attributes->put(name, value);
+    }
+    call_hook(instance, "_missing_", {});  // of an enum
+    if (const Value hook = special_method(instance, "__post_init__"); hook.is_set()) call(hook, {});
+  }
+  return instance;
+}
+
+Value Evaluator::super_object() {
+  const Function* function = frame_->function;
+  if (function == nullptr || function->owner == nullptr) return kUnknown;
+  return heap_.method(value_of(function->owner, Type::kClass), frame_->self).as(Type::kSuper);
+}
+
+Value Evaluator::define_function(const Node& definition) {
+  std::vector<Value> defaults;
+  defaults.reserve(definition.parts.size());
+  for (const Node* parameter : definition.parts) {
+    defaults.push_back(parameter->parts[0] != nullptr ? evaluate((*parameter)[0]) : kUnknown);
+  }
+  Arena& arena = heap_.arena();
+  return {
+      .type = Type::kFunction,
+      .function = arena.make<Function>(&definition, frame_, frame_->defines, arena.copy<Value>(defaults))};
+}
+
+Value Evaluator::define_class(const Node& definition) {
+  Object* type = heap_.object(definition.text);
+  std::vector<Object*> ancestors = {type};
+  Value metaclass;
+  bool is_enum = false;
+  for (const Node* part : definition.parts.subspan(1)) {
+    const Value base = evaluate(part->kind == Syntax::kKeyword ? (*part)[0] : *part);
+    if (part->kind == Syntax::kKeyword && part->text == "metaclass") metaclass = base;
+    if (part->kind == Syntax::kKeyword || !base.is(Type::kClass) || ancestors.size() > kAncestors) {
+      const bool harmless = base.is(Type::kNative) ? base.native->name == "object"
+                                                   : base.is(Type::kClass) && base.object->name == "ABCMeta";
+      type->foreign = type->foreign || !harmless;
+      type->has_unseen_base |= part->kind != Syntax::kKeyword && base.is_unknown();
+      is_enum |= base.is_unknown() && (part->text.ends_with("Enum") || part->text.ends_with("Flag"));
+      continue;
+    }
+    type->foreign = type->foreign || base.object->foreign;
+    type->has_unseen_base |= base.object->has_unseen_base;
+    // A shared ancestor goes last, which is Python's order in all but contrived cases.
+    for (Object* ancestor : base.object->ancestors) {
+      std::erase(ancestors, ancestor);
+      ancestors.push_back(ancestor);
+    }
+  }
+  type->ancestors = heap_.arena().copy<Object*>(ancestors);
+  Frame& frame = *new_frame(frame_);
+  frame.locals = type->attributes;
+  type->attributes->put("__module__", text_view(frame.source->module));
+  frame.defines = type;
+  if (run_in(frame, definition[0]) == kRaise) throw Raised{raised_};
+  run_class_hooks(*type, metaclass);
+  // Its members are made now.
+  if (is_enum) note_skipped(value_of(type, Type::kClass));
+  return value_of(type, Type::kClass);
+}
+
+// A decorator that is not followed is taken to leave the function as it is. That is a guess, so it is stale.
+Value Evaluator::decorate(const Node& expression) {
+  const Node& decorator_syntax = expression[0];
+  if (decorator_syntax.kind == Syntax::kAttribute &&
+      (decorator_syntax.text == "setter" || decorator_syntax.text == "deleter")) {
+    const Value property = evaluate(decorator_syntax[0]);
+    if (property.is(Type::kProperty) && decorator_syntax.text == "setter" &&
+        expression[1].kind == Syntax::kFunction)
+      property.function->setter = define_function(expression[1]).function;
+    return property;
+  }
+  const Value decorator = evaluate(decorator_syntax);
+  const Value defined = evaluate(expression[1]);
+  const Scoped decorating(decorating_, true);
+  const Value result = call(decorator, {defined});
+  if (result.is_function()) result.function->is_open = true;
+  if (!result.is_unknown()) return result;
+  if (defined.is_function()) {
+    defined.function->is_wrapped = defined.function->is_open = true;
+    heap_.hangs_on_stale() = true;
+    // It may have become a property.
+    if (frame_->defines != nullptr && defined.function->definition->parts.size() == 1)
+      return heap_.one_of(defined.as_plain_function());
+  }
+  if (defined.is(Type::kClass)) {
+    const Node& named = decorator_syntax.kind == Syntax::kCall ? decorator_syntax[0] : decorator_syntax;
+    defined.object->is_dataclass = !defined.object->foreign && named.text == "dataclass";
+    defined.object->foreign = true;
+  }
+  return defined;
+}
+
+}  // namespace hostfit::python

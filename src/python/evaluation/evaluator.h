@@ -1,0 +1,411 @@
+// An abstract interpreter for Python. It evaluates what it can, and the rest is Unknown.
+//
+// Three rules keep its gaps from becoming verdicts:
+// - Under a condition that is not known, both branches are followed and merged. A raise in only one of them
+//   is not certain, so the code goes on.
+// - Its own errors (a missing attribute, key or name) are raised only when a handler is waiting for them.
+//   Otherwise the value is Unknown.
+// - An exception ends an import only when it tells of a Failure: a load, an absent module, or a raise that is
+// certain (raises.cc).
+//
+// Work is bounded by usefulness: a function that has used up its allowance without leading to an import or a
+// load is no longer called. What it could have loaded is tried afterwards (skipped.cc), and what it
+// could have written is stale (writes.h).
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include <deque>
+#include "base/session.h"
+#include "python/evaluation/heap.h"
+#include "python/evaluation/value.h"
+#include "python/machine.h"
+#include "python/outcome.h"
+#include "python/summary/reach.h"
+#include "python/summary/writes.h"
+
+namespace hostfit::python {
+
+class Evaluator;
+class Modules;
+
+struct Native {
+  std::string_view name;
+  Value (*call)(Evaluator&, Arguments&);
+};
+
+struct Source {
+  std::string_view file;
+  std::string_view module;
+  bool is_model = false;  // of the standard library, or a package note
+  std::string_view text;
+};
+
+struct Frame {
+  const Source* source = nullptr;
+  Dict* globals = nullptr;
+  Dict* locals = nullptr;
+  Frame* enclosing = nullptr;
+  Frame* caller = nullptr;
+  Function* function = nullptr;
+  Object* defines = nullptr;  // the class whose body this is
+  bool is_module = false;
+  bool is_comprehension = false;
+  uint32_t line = 0;
+  uint32_t withheld_reads = 0;  // grows when an expression hangs on a withheld variable
+  Dict* declared = nullptr;     // global and nonlocal names, each with the dict that holds it
+  Value self;
+  Value result;
+  const std::function<void(const Value&)>* on_yield = nullptr;
+  List* yielded = nullptr;
+};
+
+// A Python exception on its way out of an expression.
+struct Raised {
+  Value exception;
+};
+
+// Ends the import at once: the process has died, or a limit was reached.
+struct Stopped {
+  std::optional<Failure> failure;
+  std::string reason;
+};
+
+// How sure the model is that a module does not have a name.
+enum class Lack { kUnclear, kProbable, kCertain };
+
+class Evaluator {
+ public:
+  Evaluator(Machine& machine, Modules& modules, const Session& session)
+      : machine_(machine), modules_(modules), session_(session) {}
+
+  const Limits& limits() const { return session_.limits(); }
+
+  Machine& machine() { return machine_; }
+  Modules& modules() { return modules_; }
+  Heap& heap() { return heap_; }
+  // The innermost frame that is not in a model.
+  Frame* user_frame() const;
+
+  // evaluator.cc
+  // Follows `work` as a program of its own.
+  Outcome follow(const std::function<void()>& work);
+  void run_module(const Node& body, const Source& source, Dict& globals);
+  // As exec; or as eval, which gives the value.
+  enum class TextKind { kStatements, kExpression };
+  Value run_text(std::string_view text, Dict& globals, Dict& locals, TextKind kind = TextKind::kStatements);
+  void set_builtins(Dict* builtins) { builtins_ = builtins; }
+  Place place() const;
+  void doubt(Doubt::Kind kind, std::string reason, std::string_view name = "");
+  void note_load(const Opened& opened, std::string_view error_type);
+  void note_failed_module(std::string_view name) { add_once(outcome_.failed_modules, name); }
+  int note_failure(Failure failure);
+  // Something happened that the work was worth doing for.
+  void note_progress();
+  void charge(size_t steps);
+  // In a handler that is followed only for the variables that it sets.
+  bool speculating() const { return speculating_ > 0; }
+  // A skipped function, or one that it could call, is being tried with unknown arguments (skipped.cc).
+  enum class Probe { kOff, kNear, kDistant };
+  Probe probe() const { return probe_; }
+
+  // exceptions.cc
+  Value exception(std::string_view type, std::string_view message, int failure = -1);
+  // The exception of a load that failed.
+  Value load_error(std::string_view type, const Opened& opened);
+  // Raises if a handler in this module waits for it. Otherwise returns Unknown.
+  Value raise_if_awaited(std::string_view type, std::string_view message = "");
+  bool would_be_caught(const Value& exception, bool in_this_module = false);
+  bool is_guarded() const { return !catchers_.empty(); }
+  // A search came up empty: a raise that soon follows tells of `failure`.
+  void suspect(int failure);
+  // What this package has just given to find_library in vain.
+  std::optional<std::string> library_not_found() const;
+  // Follows `work` under a condition that is not known.
+  void perhaps(const std::function<void()>& work);
+  // The result of something that might have raised instead.
+  Value guess();
+  Value guess_import();
+
+  // raises.cc
+  // Whether code that was not followed may have set this attribute of a module, by its name.
+  bool may_have_set(const Dict& attributes, std::string_view name) const {
+    return attributes.is_entry_stale(name) || writes_.may_have_set(name);
+  }
+  // The running statement hangs on what the holder has, or lacks, under this name.
+  void note_read(const Value& holder, std::string_view name, const Value& found);
+  // Whether skipped code may have imported modules in another order.
+  bool has_skipped_imports() const { return !skipped_.empty(); }
+  // Whether code of the package that was skipped may make variables of names that its sources do not have.
+  bool may_compute_names(std::string_view package) const {
+    return packages_that_compute_names_.contains(package);
+  }
+  // For a missing name. One that is certainly missing ends the import if nothing catches the error, and one
+  // that probably is leaves a doubt. Gives Unknown if it raises nothing.
+  Value raise_for(Lack lack, std::string_view type, std::string_view message);
+  // A search for entry points has found none, so what indexes the result really fails.
+  void note_empty_search() { empty_search_ = user_frame(); }
+
+  // callbacks.cc
+  // Gives the arguments to code that is not followed.
+  Value call_unseen(const Arguments& arguments, bool may_change_them = true);
+  // The result of an operation that is not modelled, and that may call special methods of its operands.
+  Value operate_unseen(const Value& operand, const Value& other = {});
+  // An item or attribute whose key is not known.
+  Value any_member_of(const Value& container);
+
+  // expressions.cc
+  Truth truth(const Value& value);
+  // What iterating gives. Never null.
+  List* items(const Value& value);
+
+  // operators.cc
+  Value subscript(const Value& object, const Value& index);
+  Value binary(uint64_t operation, const Value& left, const Value& right);
+  Value to_text(const Value& value);
+  Value to_repr(const Value& value);
+
+  // attributes.cc
+  // Unset when it is certainly absent.
+  Value find_attribute(const Value& object, std::string_view name);
+  Value attribute(const Value& object, std::string_view name);
+  // One that the walk of an extension module did not show. The error is for when it is missing.
+  Value compiled_attribute(const Value& module, std::string_view name, std::string_view type,
+                           std::string_view message);
+  void set_attribute(const Value& object, std::string_view name, const Value& value);
+  void set_item(const Value& object, const Value& key, const Value& value);
+
+  // calls.cc
+  Value call(const Value& callee, Arguments& arguments);
+  Value call(const Value& callee, std::initializer_list<Value> positional);
+  // Of the class of an instance, bound. Unset when there is none.
+  Value special_method(const Value& object, std::string_view name);
+  Value super_object();
+
+ private:
+  // The ways in which control may leave a statement. kRaise stands alone, with the exception in `raised_`.
+  using Flow = unsigned;
+  static constexpr Flow kNext = 1, kBreak = 2, kContinue = 4, kReturn = 8, kRaise = 16;
+  using Path = std::function<Flow()>;
+  using Nodes = std::span<const Node* const>;
+
+  // A `try` or `with` whose body is running.
+  struct Catcher {
+    const Node* statement;
+    Frame* frame;
+    Value manager;
+  };
+  struct Suspect {
+    int failure;
+    const Source* source;
+  };
+  struct Shortfall {
+    bool name_needed = false;
+    bool call_passed_over = false;
+    bool thorough = false;
+  };
+  struct Skipped {
+    const Reachable* reachable;
+    Strings chain;
+  };
+  struct Guesses {
+    bool import_error = false;
+    bool other_error = false;
+  };
+
+  // evaluator.cc
+  Frame* new_frame(Frame* enclosing);
+  Flow run_in(Frame& frame, const Node& body);
+  void step();
+  bool exhausted() const;
+
+  // statements.cc
+  Flow run(const Node* statement);
+  const Node* decisive_for(const Node& statement) const;
+  void note_ruled_out(const Node* statement);
+  Truth decide(const Node& statement);
+  Flow dispatch(const Node& statement);
+  Flow run_block(Nodes statements);
+  Flow run_at_top(const Node* statement);
+  Flow run_while(const Node& loop);
+  Flow run_for(const Node& loop);
+  Flow for_each(const Node& target, const Value& iterable, const Path& body);
+  Flow after_loop(Flow flow, const Node* otherwise);
+  void declare(const Node& statement);
+  void augment(const Node& statement);
+  void assign(const Node& target, const Value& value);
+  void unpack(const Node& targets, const Value& value);
+  void bind(std::string_view name, const Value& value);
+  Flow run_import(const Node& statement);
+  Value import_module(std::string_view name);
+  void import_name(const Node& statement);
+  void import_from(const Node& statement);
+
+  // exceptions.cc
+  Flow fork(const Path& first, const Path& second);
+  Flow maybe(const Path& path);
+  Flow guarded(const Path& path);
+  void note_conditional_raise(const Value& exception);
+
+  Flow run_raise(const Node& statement);
+  Flow raise(const Value& exception, const Value& cause);
+  static bool is_of_package(const Suspect& suspect, const Frame& frame);
+  int blame(const Value& exception);
+  Flow run_try(const Node& statement);
+  Flow run_handlers(const Node& statement, Flow flow, Guesses guessed, size_t first_conditional);
+  Value class_caught_by(const Node& handler);
+  const Node* handler_for(const Node& statement, const Value& exception);
+  Flow run_handler(const Node& handler, const Value& exception);
+  Flow run_with(const Node& statement);
+  Flow run_with_generator(const Node& statement, Frame& generator);
+
+  // raises.cc
+  void note_raise(const Value& exception);
+  void note_read(const Dict& holder, std::string_view name, const Value& found);
+  void note_content_read(const Value& value);
+  bool is_certain_here() const { return uncertain_ == inherited_uncertainty_ && !may_have_left_; }
+  bool may_be_caught(const Value& exception);
+  std::string class_name_of(const Value& exception) const;
+  bool ignore_unexplained_raise(const Value& exception);
+  void note_undecided_guard(const Node& statement);
+  void note_withheld_guard(const Node& statement);
+  Value note_withheld(const Value& value);
+
+  // callbacks.cc
+  enum class Methods { kHooks, kSpecial, kAll };
+  void note_methods(const Object& type, Methods which);
+  void note_members(const Value& container);
+  void note_methods_called_by(Function& function, const Arguments& arguments);
+  void run_class_hooks(Object& type, const Value& metaclass);
+  void call_hook(const Value& object, std::string_view name, std::initializer_list<Value> arguments);
+
+  // skipped.cc
+  void note_skipped(const Value& callee);
+  void note_reachable(Function& function);
+  void note_fallback(const Node& handler);
+  Strings modules_named(const ImportSite& site) const;
+  bool is_pending(const ImportSite& site) const;
+  bool may_load(const Reachable& reachable) const;
+  void call_if_it_may_load(const Value& callee, Arguments arguments);
+  void probe_import(const ImportSite& site);
+  void probe_call(const Opener& opener);
+  void probe_skipped_code();
+
+  // expressions.cc
+  Value evaluate(const Node& expression);
+  Value evaluate_compound(const Node& expression);
+  Value look_up(std::string_view name);
+  void note_global_read(std::string_view name, const Value& found);
+  Value undefined(std::string_view name);
+  Value either_of(const std::function<Value()>& first, const std::function<Value()>& second);
+  Truth test(const Node& condition);
+  Value short_circuit(const Node& expression);
+  Value format(const Node& expression);
+  void add_to(const Value& container, const Node& display);
+  Value empty_like(const Node& display);
+  Value comprehension(const Node& expression);
+  Flow run_clauses(const Value& container, const Node& display, Nodes clauses);
+  void yield(const Value& value);
+
+  // operators.cc
+  void check_union(const Value& left, const Value& right);
+  Value compare(uint64_t operation, const Value& left, const Value& right);
+  Truth holds(const Value& container, const Value& item);
+  Value slice(const Value& object, const Node& bounds);
+
+  // attributes.cc
+  Value member_of(const Value& object, std::string_view name);
+  Value bound(const Value& member, const Value& self, Object& type);
+  Value module_attribute(const Value& module, std::string_view name);
+  Value instance_attribute(const Value& instance, std::string_view name);
+  Value ask_getattr(const Value& hook, std::string_view name, bool open);
+
+  // calls.cc
+  Value evaluate_call(const Node& expression);
+  void note_compiled_call(const Value& callee);
+  Value call_with_each_text(const Value& callee, Arguments& arguments);
+  void check_keywords(const Function& function, const Arguments& arguments);
+  Value call_function(const Value& callee, Arguments& arguments);
+  bool worth_calling(Function& function);
+  bool is_demanded();
+  bool bind_parameters(Frame& frame, const Arguments& arguments);
+  Value run_function(Frame& frame);
+  Value instantiate(Object& type, Arguments& arguments);
+  Value define_function(const Node& definition);
+  Value define_class(const Node& definition);
+  Value decorate(const Node& expression);
+
+  Machine& machine_;
+  Modules& modules_;
+  const Session& session_;
+  Heap heap_;
+  Reach reach_{heap_.arena(), session_.limits()};
+  Writes writes_{reach_};
+  Dict* builtins_ = nullptr;
+  Frame* frame_ = nullptr;
+
+  Value raised_;
+  Value handling_;
+  Value refusal_;  // what the last __getattr__ raised
+  std::vector<Catcher> catchers_;
+  size_t module_catchers_ = 0;  // how many of them belong to importing modules
+  // Load failures under unknown conditions, which no handler has taken yet.
+  std::vector<Value> conditional_failures_;
+  std::vector<Suspect> suspects_;  // failures that were caught
+  Guesses guesses_;
+  Shortfall shortfall_;
+  int uncertain_ = 0;              // unknown conditions that lead here
+  int inherited_uncertainty_ = 0;  // those of them that led to the import of this module
+  int uncertain_calls_ = 0;        // calls made under them in this module
+  int speculating_ = 0;
+  bool may_have_left_ = false;  // for a handler, at an import that was not followed
+
+  int unknown_managers_ = 0;              // of the `with` statements that lead here
+  const Frame* managed_frame_ = nullptr;  // of the innermost `with`
+  bool decorating_ = false;
+  const Node* decisive_ = nullptr;  // the outermost such statement that is being evaluated
+  std::unordered_map<const Node*, int> demanded_calls_;
+  const Frame* empty_search_ = nullptr;
+  std::vector<std::string_view> compiled_packages_;  // see Value::size
+  std::vector<size_t> failed_loads_;                 // in `outcome_.loads`
+
+  Probe probe_ = Probe::kOff;
+  std::vector<Skipped> skipped_;
+  std::unordered_set<const Function*> noted_functions_;
+  std::unordered_set<const Node*> probed_;
+  std::set<std::pair<const void*, Methods>> noted_holders_;
+  std::set<std::pair<const Function*, const Object*>> noted_receivers_;
+  std::deque<Reachable> fallbacks_;
+  std::set<std::string_view> packages_that_compute_names_;
+  std::unordered_map<const Object*, Place> certain_raises_;
+
+  std::vector<Failure> failures_;
+  Outcome outcome_;
+  uint64_t steps_ = 0;
+  uint64_t useful_step_ = 0;
+  uint64_t progress_ = 0;
+  std::optional<uint64_t> loop_start_;  // in a loop: its first step, or the last useful one
+  uintptr_t stack_start_ = 0;
+};
+
+// Gives a variable a value until the end of the scope.
+template <typename Item>
+class Scoped {
+ public:
+  Scoped(Item& variable, Item value) : variable_(variable), old_(std::exchange(variable, std::move(value))) {}
+  ~Scoped() { variable_ = std::move(old_); }
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+
+ private:
+  Item& variable_;
+  Item old_;
+};
+
+}  // namespace hostfit::python

@@ -1,0 +1,183 @@
+#include "python/evaluation/heap.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace hostfit::python {
+namespace {
+
+// Sets are searched from end to end.
+constexpr size_t kSetItems = 48;
+
+auto slot_of(const Heap::Change& change) { return std::pair(change.dict, change.place); }
+
+Heap::Change as_it_is(const Heap::Change& change) {
+  const Dict::Entry& entry = change.dict->entries[change.place];
+  return {change.dict, change.place, entry.doubtful, entry.value};
+}
+
+}  // namespace
+
+Value Heap::text(std::string_view characters, Type type) {
+  return characters.size() > kTextBytes ? kUnknown : text_view(arena_.copy(characters), type);
+}
+
+Value Heap::sequence(Type type, std::span<const Value> items) {
+  List* list = arena_.make<List>(std::pmr::vector<Value>(&arena_), clock_);
+  const Value made = value_of(list, type);
+  list->items.reserve(std::min(items.size(), kListItems));
+  for (const Value& item : items) append(made, item);
+  return made;
+}
+
+Dict* Heap::dict() {
+  return arena_.make<Dict>(std::pmr::vector<Dict::Entry>(&arena_), std::pmr::vector<uint32_t>(&arena_),
+                           clock_);
+}
+
+Object* Heap::object(std::string_view name) {
+  Object* made = arena_.make<Object>(dict());
+  made->name = name;
+  return made;
+}
+
+Value Heap::method(const Value& callee, const Value& self) {
+  return {.type = Type::kMethod, .method = arena_.make<Method>(callee, self)};
+}
+
+Value Heap::choice(const Value& left, const Value& right) {
+  constexpr size_t kMostChoices = 8;
+  const Value merged = either(left, right);
+  const auto is_choice = [](const Value& value) {
+    return value.is(Type::kFunction) || value.is(Type::kStr) || value.choices() != nullptr;
+  };
+  if (!merged.is(Type::kUnknown) || merged.choices() != nullptr || !(is_choice(left) || is_choice(right)))
+    return merged;
+  const Value choices = sequence(Type::kTuple);
+  for (const Value& value : {left, right}) {
+    // Its texts are then not all that it may be.
+    if (value.is_set() && !value.is(Type::kNone) &&
+        (!is_choice(value) || (value.choices() != nullptr && value.list->items.size() >= kMostChoices)))
+      choices.list->doubt_from(0);
+    if (value.is(Type::kFunction) || value.is(Type::kStr)) append(choices, value);
+    if (value.choices() != nullptr && value.list->items.size() < kMostChoices) extend(choices, *value.list);
+  }
+  return choices.as(Type::kUnknown);
+}
+
+Value Heap::one_of(const Value& source) { return sequence(Type::kTuple, {&source, 1}).as(Type::kUnknown); }
+
+void Heap::store(Dict& dict, const Value& key, const Value& value, bool doubtful) {
+  if (!Dict::can_be_key(key) || dict.entries.size() >= kListItems) {
+    dict.make_open();
+    dict.stale = true;
+  } else {
+    store_at(dict, dict.place(key), value, doubtful);
+  }
+}
+
+void Heap::store_at(Dict& dict, uint32_t place, const Value& value, bool doubtful) {
+  Dict::Entry& entry = dict.entries[place];
+  if (dict.born < branch_start_) trail_.push_back({&dict, place, entry.doubtful, entry.value});
+  entry.value = value;
+  entry.doubtful = doubtful;
+  if (hangs_on_stale_) entry.stale = dict.has_stale_entry = true;
+}
+
+void Heap::will_change(List& list, size_t index) const {
+  if (is_older_than_branch(list)) list.doubt_from(index);
+  list.stale |= hangs_on_stale_;
+}
+
+void Heap::append(const Value& sequence, const Value& item) {
+  List& list = *sequence.list;
+  const bool is_set = sequence.is(Type::kSet);
+  if (list.items.size() >= (is_set ? kSetItems : kListItems) || (is_set && item.is_unknown())) {
+    return list.doubt_from(list.items.size());
+  }
+  if (is_set && list.holds(item) == true) return;
+  will_change(list, list.items.size());
+  list.items.push_back(item.is_set() ? item : kUnknown);
+}
+
+void Heap::extend(const Value& sequence, const List& more) {
+  List& list = *sequence.list;
+  const size_t count = more.items.size();
+  const size_t sure = more.sure;
+  for (size_t index = 0; index <= count; ++index) {
+    if (index == sure || (index == count && sure != List::kAll)) list.doubt_from(list.items.size());
+    if (index < count) append(sequence, Value(more.items[index]));
+  }
+}
+
+void Heap::expose(const Value& value) {
+  if (value.is(Type::kList) || value.is(Type::kSet)) value.list->doubt_from(value.list->items.size());
+  if (value.is(Type::kDict)) value.dict->make_open();
+  if (value.is_function()) value.function->is_open = true;
+  if (value.is_object()) value.object->attributes->make_open();
+}
+
+void Heap::make_stale(const Value& value, int depth) {
+  constexpr int kDeepest = 3;
+  constexpr size_t kMostTupleItems = 16;
+  // What is only held by the value is written through its own name.
+  if (depth > kDeepest || (depth > 0 && (value.is(Type::kModule) || value.is(Type::kClass)))) return;
+  if (value.is(Type::kMethod)) return make_stale(value.method->self, depth);
+  if (value.is_sequence()) {
+    List& list = *value.list;
+    if (value.is(Type::kTuple) ? list.items.size() > kMostTupleItems : std::exchange(list.stale, true))
+      return;
+    for (const Value& item : list.items) make_stale(item, depth + 1);
+    return;
+  }
+  Dict* dict = value.is(Type::kDict) ? value.dict : value.is_object() ? value.object->attributes : nullptr;
+  if (dict == nullptr || std::exchange(dict->stale, true) || value.is(Type::kModule)) return;
+  for (const Dict::Entry& entry : dict->entries) make_stale(entry.value, depth + 1);
+}
+
+void Heap::make_stale(Dict& dict, std::string_view name) {
+  dict.entries[dict.place(text_view(name))].stale = dict.has_stale_entry = true;
+}
+
+Heap::Branch Heap::begin_branch() { return {std::exchange(branch_start_, ++clock_), trail_.size()}; }
+
+Heap::Branch Heap::leave_branches() { return {std::exchange(branch_start_, 0), trail_.size()}; }
+
+Heap::Changes Heap::end_branch(const Branch& branch) {
+  Changes changes;
+  changes.reserve(trail_.size() - branch.trail_size);
+  for (size_t at = branch.trail_size; at < trail_.size(); ++at) changes.push_back(as_it_is(trail_[at]));
+  for (; trail_.size() > branch.trail_size; trail_.pop_back()) {
+    const Change& old = trail_.back();
+    Dict::Entry& entry = old.dict->entries[old.place];
+    entry.value = old.value;
+    entry.doubtful = old.doubtful;
+  }
+  branch_start_ = branch.outer_start;
+  std::ranges::sort(changes, {}, slot_of);
+  changes.erase(std::ranges::unique(changes, {}, slot_of).begin(), changes.end());
+  return changes;
+}
+
+void Heap::apply(const Changes& changes) {
+  for (const Change& change : changes) store_at(*change.dict, change.place, change.value, change.doubtful);
+}
+
+void Heap::merge(const Changes& first, const Changes& second, const Dict* first_left,
+                 const Dict* second_left) {
+  for (auto one = first.begin(), other = second.begin(); one != first.end() || other != second.end();) {
+    const bool from_first = other == second.end() || (one != first.end() && slot_of(*one) <= slot_of(*other));
+    const bool from_second =
+        one == first.end() || (other != second.end() && slot_of(*other) <= slot_of(*one));
+    Change left = from_first ? *one : as_it_is(*other);
+    Change right = from_second ? *other : as_it_is(*one);
+    if (from_first) ++one;
+    if (from_second) ++other;
+    if (left.dict == first_left && left.dict != second_left) left = right;
+    if (left.dict == second_left && left.dict != first_left) right = left;
+    store_at(*left.dict, left.place, choice(left.value, right.value),
+             left.doubtful || right.doubtful || left.value.is_set() != right.value.is_set());
+  }
+}
+
+}  // namespace hostfit::python

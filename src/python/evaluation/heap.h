@@ -1,0 +1,82 @@
+// Makes values, and changes them in a way that a branch can take back.
+//
+// Under a condition that is not known, the evaluator follows one branch, takes back what it stored, follows
+// the other, and merges the two. Only things older than the branch need that, so each dict and list notes
+// when it was born. A list is not taken back: it remembers how many of its items are certain.
+//
+// A variable, attribute or container is stale when code that was not followed may have written it. It keeps
+// its value, which is the best guess at what gets loaded, but no raise that hangs on it is certain.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "python/evaluation/value.h"
+
+namespace hostfit::python {
+
+class Heap {
+ public:
+  static constexpr size_t kTextBytes = size_t{1} << 20;
+  static constexpr size_t kListItems = 20'000;
+
+  struct Change {
+    Dict* dict;
+    uint32_t place;
+    bool doubtful;
+    Value value;
+  };
+  using Changes = std::vector<Change>;
+  struct Branch {
+    uint32_t outer_start;
+    size_t trail_size;
+  };
+
+  Arena& arena() { return arena_; }
+  Value text(std::string_view characters, Type type = Type::kStr);
+  Value sequence(Type type, std::span<const Value> items = {});
+  Dict* dict();
+  Object* object(std::string_view name = "");
+  Value method(const Value& callee, const Value& self);
+
+  // As `either`, but an unknown result remembers the functions and texts that it may be.
+  Value choice(const Value& left, const Value& right);
+  // An unknown value that was taken out of a container or module, or that a function makes.
+  Value one_of(const Value& source);
+
+  void store(Dict& dict, const Value& key, const Value& value, bool doubtful = false);
+  void store(Dict& dict, std::string_view name, const Value& value) { store(dict, text_view(name), value); }
+  void append(const Value& sequence, const Value& item);
+  void extend(const Value& sequence, const List& more);
+  // Call before changing a list at or after `index`.
+  void will_change(List& list, size_t index) const;
+  // For a value that was handed to code which is not followed.
+  static void expose(const Value& value);
+  // The value, and the containers and instances that it holds.
+  static void make_stale(const Value& value, int depth = 0);
+  static void make_stale(Dict& dict, std::string_view name);
+  // Set while the running statement has read something stale. What it stores is then stale too.
+  bool& hangs_on_stale() { return hangs_on_stale_; }
+
+  bool in_branch() const { return branch_start_ != 0; }
+  bool is_older_than_branch(const List& list) const { return list.born < branch_start_; }
+  Branch begin_branch();
+  // A module's body runs once and for all, whichever branch imports it.
+  Branch leave_branches();
+  // Takes back what was stored since, and returns it.
+  Changes end_branch(const Branch& branch);
+  void apply(const Changes& changes);
+  // A branch that has returned from its function has no say in `locals`.
+  void merge(const Changes& first, const Changes& second, const Dict* first_left, const Dict* second_left);
+
+ private:
+  void store_at(Dict& dict, uint32_t place, const Value& value, bool doubtful);
+
+  Arena arena_;
+  Changes trail_;  // old values
+  uint32_t clock_ = 0;
+  uint32_t branch_start_ = 0;
+  bool hangs_on_stale_ = false;
+};
+
+}  // namespace hostfit::python

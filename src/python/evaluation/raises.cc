@@ -1,0 +1,163 @@
+// When an exception that tells of no failed load ends an import.
+//
+// It may come of a gap in the model, and a false alarm is costly. So it is certain only when the code itself
+// raises it, no unknown condition leads there, nothing that it hangs on is stale (heap.h), and nothing could
+// catch it. Any other is dropped at the top of its module. It leaves a doubt if it is an ImportError or
+// OSError, or if the package's requirements are not met.
+#include <fmt/format.h>
+
+#include "python/evaluation/evaluator.h"
+#include "python/evaluation/exception_classes.h"
+#include "python/importing/modules.h"
+#include "python/module_name.h"
+#include "python/summary/decisive.h"
+
+namespace hostfit::python {
+namespace {
+
+bool is_known_class(const Value& type) {
+  if (!type.is(Type::kTuple)) return type.is(Type::kClass);
+  return type.list->exact() &&
+         std::ranges::all_of(type.list->items, [](const Value& each) { return each.is(Type::kClass); });
+}
+
+// Unseen code that writes all over an object still leaves its functions, classes and modules in place.
+bool is_fixture(const Value& value) {
+  return value.is_function() || value.is(Type::kMethod) || value.is(Type::kClass) ||
+         value.is(Type::kModule) || value.is(Type::kNative);
+}
+
+}  // namespace
+
+void Evaluator::note_content_read(const Value& value) {
+  const bool is_stale = value.is_sequence()
+                            ? value.list->stale && !value.is(Type::kTuple)
+                            : value.is(Type::kDict) && (value.dict->stale || value.dict->has_stale_entry);
+  if (is_stale && !frame_->source->is_model) heap_.hangs_on_stale() = true;
+}
+
+// An unknown value is as unknown as it can be, and a model reads only what it was given or made.
+void Evaluator::note_read(const Dict& holder, std::string_view name, const Value& found) {
+  if (heap_.hangs_on_stale() || found.is(Type::kUnknown) || frame_->source->is_model) return;
+  heap_.hangs_on_stale() = (holder.stale && !is_fixture(found)) || holder.is_entry_stale(name);
+  note_content_read(found);
+}
+
+void Evaluator::note_read(const Value& holder, std::string_view name, const Value& found) {
+  if (!holder.is_object() || heap_.hangs_on_stale() || found.is(Type::kUnknown) || frame_->source->is_model)
+    return;
+  const Object& object = *holder.object;
+  note_read(*object.attributes, name, found);
+  const bool is_instance = holder.is(Type::kInstance);
+  const bool is_own = object.attributes->get(name).is_set();
+  if (!is_own) {
+    for (const Object* ancestor : is_instance ? object.type->ancestors : object.ancestors)
+      note_read(*ancestor->attributes, name, found);
+  }
+  // The methods of a base that is not modelled may have changed an instance.
+  heap_.hangs_on_stale() |= is_instance
+                                ? is_own && object.type->has_unseen_base
+                                : !is_fixture(found) && !object.is_standard && writes_.may_have_set(name);
+}
+
+void Evaluator::note_global_read(std::string_view name, const Value& found) {
+  if (!found.is_unknown() && !is_fixture(found) && !frame_->source->is_model && writes_.may_have_set(name))
+    heap_.hangs_on_stale() = true;
+}
+
+void Evaluator::note_raise(const Value& exception) {
+  if (!is_certain_here() || exception.object->foreign) return;
+  // A model marks the few classes that it raises for sure.
+  const bool is_sure = !frame_->source->is_model || exception.object->type->inherited("_is_certain").is_set();
+  // An error that is raised in answer to one of the model's own is no surer than that.
+  const bool answers_guess =
+      handling_.is_set() && !(handling_.is(Type::kInstance) && certain_raises_.contains(handling_.object));
+  if (is_sure && !answers_guess && user_frame() != nullptr && !heap_.hangs_on_stale())
+    certain_raises_.emplace(exception.object, place());
+}
+
+Value Evaluator::raise_for(Lack lack, std::string_view type, std::string_view message) {
+  if (lack == Lack::kUnclear || !is_certain_here() || speculating()) return raise_if_awaited(type, message);
+  const Value error = exception(type, message);
+  if (would_be_caught(error, true) || may_be_caught(error)) return raise_if_awaited(type, message);
+  if (lack == Lack::kProbable || heap_.hangs_on_stale()) {
+    if (uncertain_ == 0 && user_frame() == frame_ && !would_be_caught(error))
+      doubt(Doubt::Kind::kRaise,
+            fmt::format("unless code that was not followed prevents it, it raises {}: {}", type, message));
+    return kUnknown;
+  }
+  certain_raises_.emplace(error.object, place());
+  throw Raised{error};
+}
+
+// By a handler or a context manager that is not understood.
+bool Evaluator::may_be_caught(const Value& exception) {
+  if (unknown_managers_ > 0) return true;
+  const std::vector<Catcher> catchers = catchers_;
+  const Scoped none(catchers_, {});
+  for (const Catcher& catcher : catchers) {
+    if (exception.object->type->foreign) return true;
+    const Scoped frame(frame_, catcher.frame);
+    if (catcher.statement == nullptr) {
+      if (!is_known_class(catcher.manager)) return true;
+      continue;
+    }
+    for (const Node* handler : catcher.statement->parts.subspan(3)) {
+      if (handler->parts[0] != nullptr && !is_known_class(class_caught_by(*handler))) return true;
+    }
+  }
+  return false;
+}
+
+// As a traceback names it.
+std::string Evaluator::class_name_of(const Value& exception) const {
+  const Object& type = *exception.object->type;
+  const Value module = type.attributes->get("__module__");
+  const bool is_qualified = module.is(Type::kStr) && module.text() != "builtins";
+  return is_qualified ? fmt::format("{}.{}", module.text(), type.name) : std::string(type.name);
+}
+
+// Decides on an exception that has reached the top of a module. Gives whether the module goes on without it.
+bool Evaluator::ignore_unexplained_raise(const Value& exception) {
+  if (exception.object->failure >= 0 || would_be_caught(exception)) return false;
+  if (!is_certain_here()) return true;
+  const auto certain = certain_raises_.find(exception.object);
+  const bool is_certain = certain != certain_raises_.end() && !may_be_caught(exception);
+  if (!is_certain && uncertain_ != 0) return true;
+
+  const Place origin = is_certain ? certain->second : Place();
+  const Value text = to_text(exception);
+  const std::string_view message = text.is_text() ? cut(trim(text.text()), "\n").first : "";
+  if (!is_certain) {
+    doubt(is_loading_error(exception) ? Doubt::Kind::kRaise : Doubt::Kind::kVersionCheck,
+          fmt::format("it raises {}: {}", exception.object->type->name, text.is_text() ? message : "..."),
+          top_level(frame_->source->module));
+    return true;
+  }
+  const bool exits = exception.object->type->derives_from("SystemExit");
+  exception.object->failure = note_failure({.kind = exits ? Failure::Kind::kExit : Failure::Kind::kRaise,
+                                            .name = class_name_of(exception),
+                                            .message = std::string(message)});
+  failures_.back().place = origin;
+  return false;
+}
+
+// For an `if` or `assert` that the text of a withheld variable would have decided.
+void Evaluator::note_withheld_guard(const Node& statement) {
+  if (uncertain_ == 0 && catchers_.empty() && !frame_->source->is_model && may_raise(statement))
+    doubt(Doubt::Kind::kRaise,
+          "it raises an error or not by an environment variable whose value is withheld");
+}
+
+// For an `if` whose condition is not known.
+void Evaluator::note_undecided_guard(const Node& statement) {
+  // A function with parameters more likely checks those than what is installed.
+  const bool has_parameters = frame_->function != nullptr && !frame_->function->definition->parts.empty();
+  if (uncertain_ != 0 || !catchers_.empty() || frame_->source->is_model || has_parameters ||
+      !raises_by_comparison(statement))
+    return;
+  doubt(Doubt::Kind::kVersionCheck, "it raises an error or not by a comparison that could not be evaluated",
+        top_level(frame_->source->module));
+}
+
+}  // namespace hostfit::python

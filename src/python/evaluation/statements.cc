@@ -1,0 +1,331 @@
+#include "python/evaluation/evaluator.h"
+#include "python/importing/modules.h"
+#include "python/summary/decisive.h"
+#include "python/syntax/lexer.h"
+
+namespace hostfit::python {
+namespace {
+
+constexpr int kWhileRounds = 200;
+// For a module's loop, after which its statements get no new shares of work.
+constexpr uint64_t kLoopSteps = 200'000;
+// A comparison that takes so many steps counts as progress, so many times.
+constexpr uint64_t kCostlyCheck = 100;
+constexpr int kUsefulChecks = 32;
+
+}  // namespace
+
+Evaluator::Flow Evaluator::run(const Node* statement) {
+  if (statement == nullptr) return kNext;
+  Flow flow = kRaise;
+  step();
+  try {
+    flow = dispatch(*statement);
+  } catch (const Raised& raised) {
+    raised_ = raised.exception;
+  }
+  if (flow != kRaise || frame_->function != nullptr || heap_.in_branch()) return flow;
+  const Value exception = raised_;
+  if (ignore_unexplained_raise(exception)) {
+    writes_.note(*statement, *frame_);
+    return kNext;
+  }
+  raised_ = exception;
+  return kRaise;
+}
+
+const Node* Evaluator::decisive_for(const Node& statement) const {
+  return decisive_ == nullptr && statement.is_decisive && !frame_->source->is_model ? &statement : decisive_;
+}
+
+// A branch, or more rounds of a loop, that a stale value has ruled out is skipped code.
+void Evaluator::note_ruled_out(const Node* statement) {
+  if (!heap_.hangs_on_stale() || speculating()) return;
+  if (frame_->function != nullptr) {
+    writes_.note(*frame_->function);
+  } else if (statement != nullptr) {
+    writes_.note(*statement, *frame_);
+  }
+}
+
+// The condition of an `if` or `assert`.
+Truth Evaluator::decide(const Node& statement) {
+  const Scoped decisive(decisive_, decisive_for(statement));
+  const uint64_t first_step = steps_;
+  const uint32_t reads = frame_->withheld_reads;
+  const Truth holds = test(statement[0]);
+  if (!holds && frame_->withheld_reads != reads) note_withheld_guard(statement);
+  // The functions that led here are worth calling again: they check one requirement after another.
+  if (holds && steps_ - first_step > kCostlyCheck && is_certain_here() && raises_by_comparison(statement) &&
+      demanded_calls_[statement.parts[0]]++ < kUsefulChecks)
+    note_progress();
+  if (holds && statement.kind == Syntax::kIf) note_ruled_out(statement.parts[*holds ? 2 : 1]);
+  return holds;
+}
+
+Evaluator::Flow Evaluator::dispatch(const Node& statement) {
+  if (statement.kind != Syntax::kBlock) frame_->line = statement.line;
+  switch (statement.kind) {
+    case Syntax::kBlock: return run_block(statement.parts);
+    case Syntax::kBreak: return kBreak;
+    case Syntax::kContinue: return kContinue;
+    case Syntax::kWhile:
+    case Syntax::kFor: {
+      const bool is_outermost = !loop_start_;
+      if (is_outermost) loop_start_ = steps_;
+      const Flow flow =
+          guarded([&] { return statement.kind == Syntax::kFor ? run_for(statement) : run_while(statement); });
+      if (is_outermost) loop_start_.reset();
+      return flow;
+    }
+    case Syntax::kTry: return run_try(statement);
+    case Syntax::kWith: return run_with(statement);
+    case Syntax::kRaise: return run_raise(statement);
+    case Syntax::kIf: {
+      if (const Truth holds = decide(statement)) return run(statement.parts[*holds ? 1 : 2]);
+      note_undecided_guard(statement);
+      return fork([&] { return run(statement.parts[1]); }, [&] { return run(statement.parts[2]); });
+    }
+    case Syntax::kAssert: {
+      const Truth holds = decide(statement);
+      if (!holds) guess();
+      return holds == false ? raise(call(builtins_->get("AssertionError"), {kUnknown}), {}) : kNext;
+    }
+    case Syntax::kReturn: {
+      const Value result = evaluate(statement[0]);
+      frame_->result = either(frame_->result, result);
+      return kReturn;
+    }
+    case Syntax::kAnnotation:
+      if (machine_.platform().minor < 10) evaluate(statement[0]);
+      break;
+    case Syntax::kAssign: {
+      const Scoped decisive(decisive_, decisive_for(statement));
+      const Value value = evaluate(statement[0]);
+      for (const Node* target : statement.parts.subspan(1)) assign(*target, value);
+      break;
+    }
+    case Syntax::kAugmented: augment(statement); break;
+    case Syntax::kDelete: assign(statement[0], {}); break;
+    case Syntax::kGlobal:
+    case Syntax::kNonlocal: declare(statement); break;
+    case Syntax::kImport:
+    case Syntax::kImportFrom: return run_import(statement);
+    default: evaluate(statement);
+  }
+  return kNext;
+}
+
+Evaluator::Flow Evaluator::run_block(Nodes statements) {
+  const bool at_top = frame_->is_module;
+  for (size_t index = 0; index < statements.size(); ++index) {
+    const bool was_stale = heap_.hangs_on_stale();
+    const Flow flow = at_top ? run_at_top(statements[index]) : run(statements[index]);
+    // With no `return` or `break` to pass by, the next statement runs whatever this one has read.
+    if (flow == kNext && frame_->function == nullptr && !loop_start_) heap_.hangs_on_stale() = was_stale;
+    if (flow == kNext) continue;
+    if ((flow & kNext) == 0 || index + 1 == statements.size()) return flow;
+    // Some paths have left, so that the rest is not certain to run.
+    return fork([&] { return run_block(statements.subspan(index + 1)); }, [&] { return flow & ~kNext; });
+  }
+  return kNext;
+}
+
+// Each statement of a module gets a new share of work. One that needed a name from a call that was passed
+// over is followed again, with no function's allowance counted.
+Evaluator::Flow Evaluator::run_at_top(const Node* statement) {
+  if (!loop_start_ || steps_ - *loop_start_ < kLoopSteps) useful_step_ = steps_;
+  const size_t doubts = outcome_.doubts.size();
+  const Scoped shortfall(shortfall_, {});
+  const Flow flow = run(statement);
+  if (flow != kNext || !shortfall_.name_needed || !shortfall_.call_passed_over) return flow;
+  auto& all = outcome_.doubts;
+  all.erase(std::remove_if(all.begin() + static_cast<ptrdiff_t>(doubts), all.end(),
+                           std::mem_fn(&Doubt::is_about_name)),
+            all.end());
+  useful_step_ = steps_;
+  shortfall_.thorough = true;
+  return run(statement);
+}
+
+// Turns the flow of a loop's rounds, in which kNext means that they ran out, into that of the whole.
+Evaluator::Flow Evaluator::after_loop(Flow flow, const Node* otherwise) {
+  const Flow left = (flow & (kReturn | kRaise)) | ((flow & kBreak) != 0 ? kNext : 0);
+  if ((flow & kNext) == 0) return left;
+  if (left == 0) return run(otherwise);
+  return fork([&] { return run(otherwise); }, [&] { return left; });
+}
+
+Evaluator::Flow Evaluator::run_while(const Node& loop) {
+  Flow left = 0;
+  for (int round = 0;; ++round) {
+    const Truth holds = test(loop[0]);
+    if (holds == false) {
+      note_ruled_out(&loop);
+      break;
+    }
+    if (!holds || left != 0 || round == kWhileRounds || exhausted()) {
+      left |= maybe([&] { return run(&loop[1]); }) & (kBreak | kReturn);
+      break;
+    }
+    const Flow flow = run(&loop[1]);
+    left |= flow & ~(kNext | kContinue);
+    if ((flow & (kNext | kContinue)) == 0) return after_loop(left, nullptr);
+  }
+  return after_loop(left | kNext, loop.parts[2]);
+}
+
+Evaluator::Flow Evaluator::run_for(const Node& loop) {
+  const Value iterable = evaluate(loop[1]);
+  note_ruled_out(&loop);
+  return after_loop(for_each(loop[0], iterable, [&] { return run(&loop[2]); }), loop.parts[3]);
+}
+
+Evaluator::Flow Evaluator::for_each(const Node& target, const Value& iterable, const Path& body) {
+  const List& list = *items(iterable);
+  Flow left = 0;
+  Flow last = kNext;
+  const auto round = [&](const Value& item) {
+    last = kNext;
+    assign(target, item);
+    return last = body();
+  };
+  size_t index = 0;
+  for (; index < list.items.size() && !exhausted(); ++index) {
+    const Value item = list.items[index];
+    const bool listed = index < list.sure;
+    const Flow flow = listed && left == 0 ? round(item) : maybe([&] { return round(item); });
+    left |= flow & ~(kNext | kContinue);
+    if (listed && (last & (kNext | kContinue)) == 0) return left;
+  }
+  if (index < list.items.size() || (!list.exact() && list.sure >= list.items.size())) {
+    left |= maybe([&] { return round(kUnknown); }) & (kBreak | kReturn);
+  }
+  return left | kNext;
+}
+
+void Evaluator::declare(const Node& statement) {
+  if (frame_->declared == nullptr) frame_->declared = heap_.dict();
+  for (const Node* name : statement.parts) {
+    Dict* home = frame_->globals;
+    for (const Frame* outer = frame_->enclosing; outer != nullptr && statement.kind == Syntax::kNonlocal;
+         outer = outer->enclosing) {
+      if (outer->function == nullptr) continue;
+      home = outer->locals;
+      if (home->get(name->text).is_set()) break;
+    }
+    frame_->declared->put(name->text, value_of(home));
+  }
+}
+
+void Evaluator::bind(std::string_view name, const Value& value) {
+  const Value home = frame_->declared != nullptr ? frame_->declared->get(name) : Value();
+  heap_.store(home.is_set() ? *home.dict : *frame_->locals, name, value);
+}
+
+void Evaluator::augment(const Node& statement) {
+  const Value old = evaluate(statement[0]);
+  const Value change = evaluate(statement[1]);
+  if ((old.is(Type::kList) && statement.number == "+"_s) ||
+      (old.is(Type::kSet) && statement.number == "|"_s)) {
+    heap_.extend(old, *items(change));
+  } else {
+    assign(statement[0], binary(statement.number, old, change));
+  }
+}
+
+// An unset value deletes.
+void Evaluator::assign(const Node& target, const Value& value) {
+  switch (target.kind) {
+    case Syntax::kName: return bind(target.text, value);
+    case Syntax::kAttribute: return set_attribute(evaluate(target[0]), target.text, value);
+    case Syntax::kTuple:
+    case Syntax::kList: return unpack(target, value);
+    case Syntax::kStar: return assign(target[0], value);
+    case Syntax::kSubscript: break;
+    default: return;
+  }
+  const Value object = evaluate(target[0]);
+  const Node& index = target[1];
+  if (index.kind != Syntax::kSlice || !object.is(Type::kList))
+    return set_item(object, evaluate(index), value);
+
+  // Only `list[:] = ...` and `list[:0] = ...` are followed.
+  const Value start = index.parts[0] != nullptr ? evaluate(index[0]) : integer(0);
+  const Value stop = index.parts[1] != nullptr ? evaluate(index[1]) : kNone;
+  const bool prepends = identical(stop, integer(0));
+  if (!identical(start, integer(0)) || index.parts[2] != nullptr || !(prepends || stop.is(Type::kNone))) {
+    return object.list->doubt_from(0);
+  }
+  const Value content = heap_.sequence(Type::kList);
+  if (value.is_set()) heap_.extend(content, *items(value));
+  // A branch cannot give a list its items back, so it keeps them as possible ones.
+  if (prepends || heap_.is_older_than_branch(*object.list)) heap_.extend(content, *object.list);
+  object.list->items = content.list->items;
+  object.list->sure = content.list->sure;
+  heap_.will_change(*object.list, 0);
+}
+
+void Evaluator::unpack(const Node& targets, const Value& value) {
+  const size_t count = targets.parts.size();
+  const auto is_star = [](const Node* target) { return target->kind == Syntax::kStar; };
+  const size_t star = std::ranges::find_if(targets.parts, is_star) - targets.parts.begin();
+  const List* list = value.is_unknown() ? nullptr : items(value);
+  if (list == nullptr || !list->exact() ||
+      (star == count ? list->items.size() != count : list->items.size() + 1 < count)) {
+    if (list != nullptr && list->exact() && list->items.empty() && star == count)
+      raise_if_awaited("ValueError", fmt::format("not enough values to unpack (expected {}, got 0)", count));
+    if (value.is_set()) guess();
+    for (const Node* target : targets.parts) assign(*target, value.is_set() ? kUnknown : value);
+    return;
+  }
+  const std::vector<Value> values = snapshot(list->items);
+  for (size_t index = 0; index < count; ++index) {
+    if (index == star) {
+      assign(targets[index],
+             heap_.sequence(Type::kList, std::span(values).subspan(star, values.size() + 1 - count)));
+    } else {
+      assign(targets[index], values[index < star ? index : values.size() - (count - index)]);
+    }
+  }
+}
+
+// A module in __lazy_modules__ is imported on first use: by Python 3.15, or by a context manager that
+// stands in for it.
+Evaluator::Flow Evaluator::run_import(const Node& statement) {
+  const Path import = [&] {
+    statement.kind == Syntax::kImport ? import_name(statement) : import_from(statement);
+    return kNext;
+  };
+  const bool may_be_lazy = frame_->is_module && (managed_frame_ == frame_ || machine_.platform().minor >= 15);
+  const Value lazy = may_be_lazy ? frame_->globals->get("__lazy_modules__") : Value();
+  return lazy.is_sequence() && lazy.list->holds(text_view(statement.text)) == true ? maybe(import) : import();
+}
+
+Value Evaluator::import_module(std::string_view name) {
+  const Value module = modules_.import(name);
+  if (module.is_unknown() && is_guarded() && !may_have_left_)
+    may_have_left_ = would_be_caught(exception("ModuleNotFoundError", ""));
+  return module;
+}
+
+void Evaluator::import_name(const Node& statement) {
+  const Value module = import_module(statement.text);
+  if (statement.parts[0] != nullptr) return bind(statement[0].text, module);
+  const std::string_view top = cut(statement.text, ".").first;
+  bind(top, top == statement.text ? module : modules_.import(top));
+}
+
+void Evaluator::import_from(const Node& statement) {
+  const auto name = modules_.absolute_name(statement.text, statement.number, *frame_->globals);
+  const Value module = name ? import_module(*name) : guess_import();
+  if (statement.parts.empty()) return modules_.import_all(module, *frame_->locals);
+  for (const Node* imported : statement.parts) {
+    const Value member = modules_.import_member(module, imported->text);
+    const Scoped stale(heap_.hangs_on_stale(), heap_.hangs_on_stale());
+    note_read(module, imported->text, member);
+    bind(imported->parts[0] != nullptr ? (*imported)[0].text : imported->text, member);
+  }
+}
+
+}  // namespace hostfit::python

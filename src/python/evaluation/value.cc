@@ -1,0 +1,180 @@
+#include "python/evaluation/value.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace hostfit::python {
+namespace {
+
+// Lists can hold themselves, and share parts so that they are vast when written out.
+constexpr int kCompareDepth = 3;
+constexpr size_t kInnerItems = 16;
+constexpr size_t kUnindexedEntries = 8;
+
+bool too_deep(const Value& sequence, int depth) {
+  return depth >= kCompareDepth || (depth > 0 && sequence.list->items.size() > kInnerItems);
+}
+
+uint32_t hash_of(const Value& key) {
+  if (key.is_text()) return static_cast<uint32_t>(std::hash<std::string_view>{}(key.text()));
+  if (!key.is(Type::kTuple)) return (static_cast<uint64_t>(key.number) * 0x9E3779B97F4A7C15U) >> 32;
+  uint32_t hash = 0;
+  for (const Value& item : key.list->items) hash = hash * 31 + hash_of(item);
+  return hash;
+}
+
+bool compares_by_identity(const Value& value) {
+  if (!value.is(Type::kInstance)) return !value.is(Type::kDict) && !value.is(Type::kMethod);
+  return !value.object->type->foreign && !value.object->type->inherited("__eq__").is_set();
+}
+
+Truth equal_sequences(const Value& left, const Value& right, int depth) {
+  const List& first = *left.list;
+  const List& second = *right.list;
+  if (!first.exact() || !second.exact() || too_deep(left, depth)) return std::nullopt;
+  if (left.is(Type::kSet)) return std::nullopt;
+  if (first.items.size() != second.items.size()) return false;
+  Truth all = true;
+  for (size_t index = 0; index < first.items.size(); ++index) {
+    const Truth same = equal(first.items[index], second.items[index], depth + 1);
+    if (same == false) return false;
+    if (!same) all.reset();
+  }
+  return all;
+}
+
+}  // namespace
+
+bool identical(const Value& left, const Value& right) {
+  if (left.type != right.type || left.withheld != right.withheld) return false;
+  return left.is_text() ? left.text() == right.text() : left.number == right.number;
+}
+
+Truth equal(const Value& left, const Value& right, int depth) {
+  if (left.is_unknown() || right.is_unknown()) return std::nullopt;
+  if (left.is_number() && right.is_number()) return left.number == right.number;
+  if (identical(left, right)) return true;
+  if (left.type == right.type && left.is_sequence()) return equal_sequences(left, right, depth);
+  return compares_by_identity(left) && compares_by_identity(right) ? Truth(false) : std::nullopt;
+}
+
+std::optional<int> order(const Value& left, const Value& right, int depth) {
+  const auto sign = [](auto first, auto second) { return first < second ? -1 : first > second ? 1 : 0; };
+  if (left.is_number() && right.is_number()) return sign(left.number, right.number);
+  if (left.type != right.type) return std::nullopt;
+  if (left.is_text()) return sign(left.text(), right.text());
+  if (!left.is_sequence() || left.is(Type::kSet) || too_deep(left, depth)) return std::nullopt;
+  if (!left.list->exact() || !right.list->exact()) return std::nullopt;
+  const auto& first = left.list->items;
+  const auto& second = right.list->items;
+  for (size_t index = 0; index < std::min(first.size(), second.size()); ++index) {
+    if (const auto found = order(first[index], second[index], depth + 1); found != 0) return found;
+  }
+  return sign(first.size(), second.size());
+}
+
+Value either(const Value& left, const Value& right) {
+  if (!left.is_set()) return right;
+  return !right.is_set() || identical(left, right) ? left : kUnknown;
+}
+
+Truth List::holds(const Value& item) const {
+  Truth found = exact() ? Truth(false) : std::nullopt;
+  for (size_t index = 0; index < std::min(sure, items.size()); ++index) {
+    const Truth same = equal(items[index], item, 1);
+    if (same == true) return true;
+    if (!same) found.reset();
+  }
+  return found;
+}
+
+bool Dict::can_be_key(const Value& key, int depth) {
+  if (key.is_unknown() || !compares_by_identity(key)) return false;
+  if (!key.is_sequence()) return true;
+  return key.is(Type::kTuple) && key.list->exact() && !too_deep(key, depth + 1) &&
+         std::ranges::all_of(key.list->items, [&](const Value& item) { return can_be_key(item, depth + 1); });
+}
+
+bool Dict::is_entry_stale(std::string_view name) const {
+  if (!has_stale_entry) return false;
+  const Value key = text_view(name);
+  const auto at = search(key, hash_of(key));
+  return at && entries[*at].stale;
+}
+
+std::optional<uint32_t> Dict::search(const Value& key, uint32_t hash) const {
+  const auto matches = [&](uint32_t at) {
+    return entries[at].hash == hash &&
+           (identical(entries[at].key, key) || equal(entries[at].key, key) == true);
+  };
+  if (index.empty()) {
+    for (uint32_t at = 0; at < entries.size(); ++at) {
+      if (matches(at)) return at;
+    }
+    return std::nullopt;
+  }
+  for (size_t slot = hash;; ++slot) {
+    const uint32_t listed = index[slot & (index.size() - 1)];
+    if (listed == 0) return std::nullopt;
+    if (matches(listed - 1)) return listed - 1;
+  }
+}
+
+const Dict::Entry* Dict::find(const Value& key) const {
+  if (entries.empty()) return nullptr;
+  const auto at = search(key, hash_of(key));
+  return at && entries[*at].value.is_set() ? &entries[*at] : nullptr;
+}
+
+Truth Dict::holds(const Value& key) const {
+  if (!can_be_key(key)) return entries.empty() && !open ? Truth(false) : std::nullopt;
+  const Entry* entry = find(key);
+  if (entry != nullptr ? entry->doubtful : open) return std::nullopt;
+  return entry != nullptr;
+}
+
+uint32_t Dict::place(const Value& key) {
+  const uint32_t hash = hash_of(key);
+  if (const auto at = search(key, hash)) return *at;
+  if (entries.empty()) entries.reserve(kUnindexedEntries / 2);
+  entries.push_back({.key = key, .hash = hash});
+  const auto count = static_cast<uint32_t>(entries.size());
+  if (count <= kUnindexedEntries) return count - 1;
+
+  uint32_t first_new = count - 1;
+  if (index.size() < entries.size() * 2) {
+    index.assign(std::bit_ceil(entries.size() * 4), 0);
+    first_new = 0;
+  }
+  for (uint32_t at = first_new; at < count; ++at) {
+    size_t slot = entries[at].hash;
+    while (index[slot & (index.size() - 1)] != 0) ++slot;
+    index[slot & (index.size() - 1)] = at + 1;
+  }
+  return count - 1;
+}
+
+Value Object::inherited(std::string_view attribute, const Object* after) const {
+  for (const Object* ancestor : ancestors) {
+    if (after != nullptr) {
+      if (ancestor == after) after = nullptr;
+    } else if (const Value found = ancestor->attributes->get(attribute); found.is_set()) {
+      return found;
+    }
+  }
+  return {};
+}
+
+bool Object::derives_from(std::string_view class_name) const {
+  return std::ranges::any_of(ancestors, [&](const Object* ancestor) { return ancestor->name == class_name; });
+}
+
+Value Arguments::at(size_t index, std::string_view keyword) const {
+  if (index < positional.size()) return positional[index];
+  for (const auto& [name, value] : keywords) {
+    if (name == keyword) return value;
+  }
+  return open ? kUnknown : Value();
+}
+
+}  // namespace hostfit::python

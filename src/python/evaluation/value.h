@@ -1,0 +1,222 @@
+// The values of simulated Python code. Whatever is not modelled, or not certain, is Unknown.
+#pragma once
+
+#include <cstdint>
+#include <memory_resource>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "python/syntax/syntax.h"
+
+namespace hostfit::python {
+
+struct Dict;
+struct List;
+struct Object;
+struct Function;
+struct Method;
+struct Native;
+struct Frame;
+struct Source;
+
+enum class Type : uint8_t {
+  kUnset,  // no value: a name that is not bound, an argument that was not given
+  kUnknown,
+  kNone,
+  kBool,
+  kInt,
+  kStr,
+  kBytes,
+  kTuple,  // List
+  kList,
+  kSet,
+  kDict,
+  kFunction,
+  kProperty,  // Function
+  kClassMethod,
+  kStaticMethod,
+  kContextFunction,
+  kMethod,
+  kSuper,  // Method: the class to start after, and self
+  kNative,
+  kGenerator,  // Frame, which has not run yet
+  kContext,    // the same, under contextlib.contextmanager
+  kClass,      // Object
+  kInstance,
+  kModule,
+};
+
+// What an unknown value has to do with an environment variable whose text is kept from the code.
+enum class Withheld : uint8_t { kNo, kText, kDerived };
+
+struct Value {
+  Type type = Type::kUnset;
+  Withheld withheld = Withheld::kNo;
+  uint32_t size = 0;  // of text; or, if not known, not zero when it was taken from an extension module
+  union {
+    int64_t number = 0;
+    const char* characters;
+    List* list;
+    Dict* dict;
+    Object* object;
+    Function* function;
+    Method* method;
+    const Native* native;
+    Frame* frame;
+  };
+
+  bool is(Type wanted) const { return type == wanted; }
+  bool is_set() const { return type != Type::kUnset; }
+  bool is_unknown() const { return type <= Type::kUnknown; }
+  bool is_number() const { return type == Type::kBool || type == Type::kInt; }
+  bool is_text() const { return type == Type::kStr || type == Type::kBytes; }
+  bool is_sequence() const { return type >= Type::kTuple && type <= Type::kSet; }
+  bool is_function() const { return type >= Type::kFunction && type <= Type::kContextFunction; }
+  bool is_object() const { return type >= Type::kClass; }
+  // Of an unknown value: the few functions or texts that it may be, or what it was taken out of. Inexact if
+  // it
+  // may be a text that is not listed.
+  const List* choices() const { return type == Type::kUnknown ? list : nullptr; }
+  std::string_view text() const { return {characters, size}; }
+  // Without classmethod and the like.
+  Value as_plain_function() const { return is_function() ? as(Type::kFunction) : *this; }
+  Value as(Type other) const {
+    Value changed = *this;
+    changed.type = other;
+    return changed;
+  }
+};
+
+constexpr Value kUnknown{.type = Type::kUnknown};
+constexpr Value kWithheldText{.type = Type::kUnknown, .withheld = Withheld::kText};  // never empty
+constexpr Value kNone{.type = Type::kNone};
+
+// True, false, or not known.
+using Truth = std::optional<bool>;
+
+inline Value integer(int64_t number) { return {.type = Type::kInt, .number = number}; }
+inline Value boolean(Truth truth) { return truth ? integer(*truth ? 1 : 0).as(Type::kBool) : kUnknown; }
+// The text is not copied.
+inline Value text_view(std::string_view text, Type type = Type::kStr) {
+  return {.type = type, .size = static_cast<uint32_t>(text.size()), .characters = text.begin()};
+}
+
+// The same object, or the same constant.
+bool identical(const Value& left, const Value& right);
+Truth equal(const Value& left, const Value& right, int depth = 0);
+// Negative, zero or positive.
+std::optional<int> order(const Value& left, const Value& right, int depth = 0);
+// What a variable holds after either of two paths.
+Value either(const Value& left, const Value& right);
+
+// For a loop that runs Python code, which may change what is being walked.
+template <typename Item>
+std::vector<Item> snapshot(const std::pmr::vector<Item>& items) {
+  return {items.begin(), items.end()};
+}
+
+// A tuple, list or set.
+struct List {
+  static constexpr size_t kAll = SIZE_MAX;
+
+  std::pmr::vector<Value> items;
+  uint32_t born = 0;       // see Heap
+  size_t sure = kAll;      // when less, only so many items are certain, and there may be more than are listed
+  Dict* fields = nullptr;  // of a named tuple
+  bool stale = false;      // see Heap
+
+  bool exact() const { return sure == kAll; }
+  void doubt_from(size_t index) { sure = std::min(sure, index); }
+  Truth holds(const Value& item) const;
+};
+
+// A dict, and also the variables of a scope and the attributes of an object.
+struct Dict {
+  struct Entry {
+    Value key;
+    Value value;  // unset once deleted, so that an entry never moves
+    uint32_t hash = 0;
+    bool doubtful = false;  // it may be absent
+    bool stale = false;     // see Heap
+  };
+
+  std::pmr::vector<Entry> entries;
+  std::pmr::vector<uint32_t> index;  // open addressing, once there are many entries
+  uint32_t born = 0;
+  bool open = false;             // it may have keys that are not listed
+  bool is_open_by_star = false;  // and only those that `import *` brought
+  bool stale = false;            // as a whole
+  bool has_stale_entry = false;
+
+  static bool can_be_key(const Value& key, int depth = 0);
+  const Entry* find(const Value& key) const;
+  Value get(std::string_view name) const {
+    const Entry* entry = find(text_view(name));
+    return entry != nullptr ? entry->value : Value();
+  }
+  Truth holds(const Value& key) const;
+  // Whether it is set or not.
+  bool is_entry_stale(std::string_view name) const;
+  void make_open() {
+    open = true;
+    is_open_by_star = false;
+  }
+  // The place of the entry, which is added unset if need be.
+  uint32_t place(const Value& key);
+  void put(std::string_view name, const Value& value) { entries[place(text_view(name))].value = value; }
+
+ private:
+  std::optional<uint32_t> search(const Value& key, uint32_t hash) const;
+};
+
+// A class, an instance or a module.
+struct Object {
+  Dict* attributes = nullptr;
+  Object* type = nullptr;        // of an instance; or the metaclass of a class, if it has one
+  std::span<Object*> ancestors;  // of a class: itself first
+  std::string_view name;
+  bool is_dataclass = false;  // and foreign for that alone
+  bool foreign = false;      // compiled or built in, or a class with such a base: it can do more than is seen
+  bool is_standard = false;  // a module of the standard library
+  bool has_unseen_base = false;  // whose methods may call any of its own
+  int failure = -1;              // of an exception: the Failure that it tells of
+
+  // Along the ancestors of a class, after `after` if that is given.
+  Value inherited(std::string_view attribute, const Object* after = nullptr) const;
+  bool derives_from(std::string_view class_name) const;
+};
+
+inline Value value_of(Object* object, Type type) { return {.type = type, .object = object}; }
+inline Value value_of(List* list, Type type) { return {.type = type, .list = list}; }
+inline Value value_of(Dict* dict) { return {.type = Type::kDict, .dict = dict}; }
+
+struct Function {
+  const Node* definition = nullptr;
+  Frame* enclosing = nullptr;
+  Object* owner = nullptr;    // the class in whose body it stands
+  std::span<Value> defaults;  // one for each parameter
+  bool is_wrapped = false;    // by a decorator that was not followed
+  bool is_open = false;       // it may have attributes that are not listed
+  Dict* attributes = nullptr;
+  Function* setter = nullptr;  // of a property
+};
+
+// For a method of a built-in type, `callee` is its name.
+struct Method {
+  Value callee;
+  Value self;
+};
+
+struct Arguments {
+  std::vector<Value> positional;
+  std::vector<std::pair<std::string_view, Value>> keywords;
+  bool open = false;  // there may be more
+
+  // Unset when it was not given.
+  Value at(size_t index, std::string_view keyword = "") const;
+  Value operator[](size_t index) const { return at(index); }
+};
+
+}  // namespace hostfit::python

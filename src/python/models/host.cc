@@ -1,0 +1,352 @@
+// The module `_host`: files, the loader and the import system, for the models under data/stdlib.
+#include "base/path.h"
+#include "python/importing/modules.h"
+#include "python/models/natives.h"
+
+namespace hostfit::python {
+namespace {
+
+constexpr int64_t kRtldLazy = 1, kRtldNoLoad = 4, kRtldDeepBind = 8, kRtldGlobal = 0x100;
+
+Value fspath(Evaluator& evaluator, const Value& value) {
+  const Value method = evaluator.special_method(value, "__fspath__");
+  const Value path = method.is_set() ? evaluator.call(method, {}) : value;
+  return path.is_text() ? path.as(Type::kStr) : kUnknown;
+}
+
+// Makes a native of a function of one path.
+template <Value (*Work)(Evaluator&, std::string_view)>
+Value on_path(Evaluator& evaluator, Arguments& arguments) {
+  const Value path = fspath(evaluator, arguments[0]);
+  return path.is_text() ? Work(evaluator, path.text()) : kUnknown;
+}
+
+// The working folder is not known, and is taken to hold nothing.
+PathKind kind_at(Evaluator& evaluator, std::string_view path) {
+  evaluator.charge(20);
+  if (is_within(path, kTemporaryFolder)) return PathKind::kUnseen;
+  evaluator.modules().note_look_at(path);
+  return path.starts_with('/') ? evaluator.machine().kind_of(path) : PathKind::kAbsent;
+}
+
+template <PathKind... Wanted>
+Value is_kind(Evaluator& evaluator, std::string_view path) {
+  const PathKind kind = kind_at(evaluator, path);
+  return kind == PathKind::kUnseen ? kUnknown : boolean(((kind == Wanted) || ...));
+}
+
+// None when it is not a folder.
+Value list_folder(Evaluator& evaluator, std::string_view path) {
+  const PathKind kind = kind_at(evaluator, path);
+  if (kind != PathKind::kFolder) return kind == PathKind::kUnseen ? evaluator.guess_import() : kNone;
+  if (!evaluator.modules().visibility().may_list(path)) return kUnknown;
+  Heap& heap = evaluator.heap();
+  const Value names = heap.sequence(Type::kList);
+  for (const std::string& name : evaluator.modules().listing(path)) heap.append(names, heap.text(name));
+  return names;
+}
+
+bool is_os_release(std::string_view path) {
+  return path == "/etc/os-release" || path == "/usr/lib/os-release";
+}
+
+// None when it is not a file.
+Value read_text(Evaluator& evaluator, std::string_view path) {
+  const PathKind kind = kind_at(evaluator, path);
+  if (kind != PathKind::kFile) return kind == PathKind::kUnseen ? kUnknown : kNone;
+  if (!evaluator.modules().visibility().may_read(path) && !is_os_release(path)) return kUnknown;
+  const auto bytes = evaluator.machine().read_file(path);
+  return bytes ? evaluator.heap().text(bytes->view()) : kUnknown;
+}
+
+void expand_pattern(Evaluator& evaluator, const std::string& folder, std::span<const std::string_view> parts,
+                    const Value& found, int depth) {
+  constexpr int kDeepest = 16;
+  const PathKind kind = evaluator.machine().kind_of(folder);
+  evaluator.charge(20);
+  if (kind == PathKind::kUnseen || depth > kDeepest) return found.list->doubt_from(found.list->items.size());
+  if (kind == PathKind::kAbsent) return;
+  if (parts.empty()) return evaluator.heap().append(found, evaluator.heap().text(folder));
+  if (parts[0].find_first_of("*?[") == std::string_view::npos) {
+    return expand_pattern(evaluator, join_path(folder, parts[0]), parts.subspan(1), found, depth);
+  }
+  if (kind != PathKind::kFolder) return;
+  if (!evaluator.modules().visibility().may_list(folder))
+    return found.list->doubt_from(found.list->items.size());
+  const bool recurses = parts[0] == "**";
+  if (recurses) expand_pattern(evaluator, folder, parts.subspan(1), found, depth + 1);
+  for (const std::string& name : evaluator.modules().listing(folder)) {
+    if (name.starts_with('.') || !matches_pattern(parts[0], name)) continue;
+    expand_pattern(evaluator, join_path(folder, name), parts.subspan(recurses ? 0 : 1), found, depth + 1);
+  }
+}
+
+Value glob(Evaluator& evaluator, std::string_view pattern) {
+  const Value found = evaluator.heap().sequence(Type::kList);
+  const auto parts = words(pattern, "/");
+  if (parts.size() > 100) return kUnknown;
+  evaluator.modules().note_look_at(pattern);
+  if (pattern.starts_with('/')) expand_pattern(evaluator, "/", parts, found, 0);
+  return found;
+}
+
+Value join_paths(Evaluator& evaluator, Arguments& arguments) {
+  std::string joined;
+  for (const Value& argument : arguments.positional) {
+    const Value part = fspath(evaluator, argument);
+    if (!part.is_text() || joined.size() > Heap::kTextBytes) return kUnknown;
+    if (part.text().starts_with('/')) joined.clear();
+    if (!joined.empty() && !joined.ends_with('/')) joined += '/';
+    joined += part.text();
+  }
+  return arguments.open ? kUnknown : evaluator.heap().text(joined);
+}
+
+Value normalised(Evaluator& evaluator, std::string_view path) {
+  const std::string normal = normal_path(path);
+  return evaluator.heap().text(normal.empty() ? "." : normal);
+}
+
+Value resolved(Evaluator& evaluator, std::string_view path) {
+  if (!path.starts_with('/')) return kUnknown;
+  const std::string real = evaluator.machine().real_path(path);
+  // Where a link leads is data too.
+  return real == normal_path(path) || evaluator.modules().visibility().may_list(path) ||
+                 evaluator.modules().visibility().may_list(real)
+             ? evaluator.heap().text(real)
+             : kUnknown;
+}
+
+Value matches(Evaluator&, Arguments& arguments) {
+  if (!arguments[0].is_text() || !arguments[1].is_text()) return kUnknown;
+  return boolean(matches_pattern(arguments[1].text(), arguments[0].text()));
+}
+
+// Gives the handle: one more than the attempt, and so zero for the program itself.
+Value dlopen(Evaluator& evaluator, Arguments& arguments) {
+  if (arguments[0].is(Type::kNone)) return integer(0);
+  if (evaluator.speculating()) return kUnknown;
+  const Value name = fspath(evaluator, arguments[0]);
+  // Many packages have functions for the host's optional libraries, which an import never comes near.
+  if (evaluator.probe() == Evaluator::Probe::kDistant && !(name.is_text() && has_text(name.text(), "/")))
+    return kUnknown;
+  if (!name.is_text()) {
+    evaluator.doubt(Doubt::Kind::kLibraryName, "it opens a library whose name could not be worked out");
+    return evaluator.guess_import();
+  }
+  const Opened opened = evaluator.machine().open_library(name.text(), mode_of(arguments[1]));
+  evaluator.note_load(opened, "OSError");
+  if (opened.status != Opened::Status::kFailed) return integer(static_cast<int64_t>(opened.attempt) + 1);
+  throw Raised{evaluator.load_error("OSError", opened)};
+}
+
+// True, or Unknown when that cannot be seen.
+Value dlsym(Evaluator& evaluator, Arguments& arguments) {
+  if (!arguments[0].is(Type::kInt) || !arguments[1].is_text()) return evaluator.guess();
+  const size_t attempt = arguments[0].number - 1;
+  const auto error = evaluator.machine().symbol_error(attempt, arguments[1].text());
+  if (!error || error->empty()) return error ? boolean(true) : evaluator.guess();
+  if (attempt == kGlobalScope) {
+    // CDLL(find_library(name)) opens the program itself when the library is absent.
+    const auto library = evaluator.library_not_found();
+    if (!library) return evaluator.raise_if_awaited("AttributeError", *error);
+    const int failure =
+        evaluator.note_failure({.kind = Failure::Kind::kLibrary, .name = *library, .message = *error});
+    throw Raised{evaluator.exception("AttributeError", *error, failure)};
+  }
+  const int failure = evaluator.note_failure({.kind = Failure::Kind::kSymbol,
+                                              .attempt = attempt,
+                                              .name = std::string(arguments[1].text()),
+                                              .message = *error});
+  throw Raised{evaluator.exception("AttributeError", *error, failure)};
+}
+
+Value find_library(Evaluator& evaluator, std::string_view name) {
+  const auto soname = evaluator.machine().find_library(name);
+  if (!soname) return kUnknown;
+  if (!soname->empty()) return evaluator.heap().text(*soname);
+  evaluator.suspect(evaluator.note_failure({.kind = Failure::Kind::kLibrary, .name = std::string(name)}));
+  return kNone;
+}
+
+Value import_module(Evaluator& evaluator, Arguments& arguments) {
+  Modules& modules = evaluator.modules();
+  if (!arguments[0].is(Type::kStr)) return modules.import_unknown();
+  const std::string_view name = arguments[0].text();
+  const size_t dots = std::min(name.find_first_not_of('.'), name.size());
+  Dict& scope = *evaluator.heap().dict();
+  scope.put("__package__", arguments.at(1, "package"));
+  const auto absolute = modules.absolute_name(name.substr(dots), dots, scope);
+  return absolute ? modules.import(*absolute) : modules.import_unknown();
+}
+
+Value new_module(Evaluator& evaluator, Arguments& arguments) {
+  const Value file = fspath(evaluator, arguments[1]);
+  return evaluator.modules().create(arguments[0].is(Type::kStr) ? arguments[0].text() : "",
+                                    file.is_text() ? file.text() : "");
+}
+
+Value execute_module(Evaluator& evaluator, Arguments& arguments) {
+  const Value module = arguments[0];
+  const Value file = fspath(evaluator, arguments[1]);
+  if (!module.is(Type::kModule) || !file.is_text() ||
+      !(file.text().ends_with(".so") || evaluator.modules().visibility().may_read(file.text()))) {
+    Heap::expose(module);
+    return evaluator.modules().import_unknown();
+  }
+  if (kind_at(evaluator, file.text()) == PathKind::kAbsent && file.text().ends_with(".py")) {
+    throw Raised{evaluator.exception("FileNotFoundError", file.text())};
+  }
+  evaluator.modules().execute(module, file.text());
+  return kNone;
+}
+
+Value note_written(Evaluator& evaluator, std::string_view path) {
+  if (parent_path(path) == kTemporaryFolder && path.ends_with(".py"))
+    evaluator.modules().note_generated(cut(base_name(path), ".").first);
+  return kUnknown;
+}
+
+// The list is open while a dependency may bring more.
+Value distributions(Evaluator& evaluator, Arguments&) {
+  const Value folders = evaluator.heap().sequence(Type::kList);
+  for (const std::string& folder : evaluator.modules().distributions())
+    evaluator.heap().append(folders, evaluator.heap().text(folder));
+  if (evaluator.machine().supply_of("") >= Supply::kPossible) Heap::expose(folders);
+  return folders;
+}
+
+Value named_tuple(Evaluator& evaluator, Arguments& arguments) {
+  const Value tuple = evaluator.heap().sequence(Type::kTuple);
+  tuple.list->fields = evaluator.heap().dict();
+  for (const auto& [name, value] : arguments.keywords) {
+    evaluator.heap().append(tuple, value);
+    tuple.list->fields->put(name, value);
+  }
+  return tuple;
+}
+
+// The globals of the function that is so many calls above the caller of a model.
+Value frame_globals(Evaluator& evaluator, Arguments& arguments) {
+  const Frame* frame = arguments[0].is_number() ? evaluator.user_frame() : nullptr;
+  for (int64_t depth = arguments[0].number; frame != nullptr && depth > 0; --depth) {
+    frame = frame->function != nullptr ? frame->caller : nullptr;
+  }
+  return frame != nullptr ? value_of(frame->globals) : kUnknown;
+}
+
+// For a model's class that does more than the model says.
+Value foreign(Evaluator&, Arguments& arguments) {
+  if (arguments[0].is(Type::kClass)) arguments[0].object->foreign = true;
+  return arguments[0].is_set() ? arguments[0] : kUnknown;
+}
+
+constexpr Native kHostFunctions[] = {
+    {"distributions", distributions},
+    {"dlopen", dlopen},
+    {"found_nothing",
+     [](Evaluator& evaluator, Arguments&) {
+       evaluator.note_empty_search();
+       return kNone;
+     }},
+    {"raise_if_awaited",
+     [](Evaluator& evaluator, Arguments& arguments) {
+       return arguments[0].is_text()
+                  ? evaluator.raise_if_awaited(arguments[0].text(),
+                                               arguments[1].is_text() ? arguments[1].text() : "")
+                  : kUnknown;
+     }},
+    {"search", search_pattern},
+    {"dlsym", dlsym},
+    {"execute_module", execute_module},
+    {"libc_version",
+     [](Evaluator& evaluator, Arguments&) {
+       const std::string version = evaluator.machine().libc_version();
+       return version.empty() ? kUnknown : evaluator.heap().text(version);
+     }},
+    {"exists", on_path<is_kind<PathKind::kFile, PathKind::kFolder>>},
+    {"find_distribution",
+     [](Evaluator& evaluator, Arguments& arguments) {
+       return arguments[0].is_text() ? evaluator.modules().find_distribution(arguments[0].text()) : kUnknown;
+     }},
+    {"find_library", on_path<find_library>},
+    {"find_module",
+     [](Evaluator& evaluator, Arguments& arguments) {
+       return arguments[0].is_text() ? evaluator.modules().describe(arguments[0].text()) : kUnknown;
+     }},
+    {"fnmatch", matches},
+    {"foreign", foreign},
+    {"frame_globals", frame_globals},
+    {"fspath", [](Evaluator& evaluator, Arguments& arguments) { return fspath(evaluator, arguments[0]); }},
+    {"glob", on_path<glob>},
+    {"import_module", import_module},
+    // Unlike a plain test, it does not branch on what is not known.
+    {"is_true", [](Evaluator& evaluator,
+                   Arguments& arguments) { return boolean(evaluator.truth(arguments[0]) == true); }},
+    {"isdir", on_path<is_kind<PathKind::kFolder>>},
+    {"isfile", on_path<is_kind<PathKind::kFile>>},
+    {"join", join_paths},
+    {"library_version",
+     [](Evaluator& evaluator, Arguments& arguments) {
+       const std::string version =
+           arguments[0].is_text() ? evaluator.machine().library_version(arguments[0].text()) : "";
+       return version.empty() ? kUnknown : evaluator.heap().text(version);
+     }},
+    {"listdir", on_path<list_folder>},
+    {"named_tuple", named_tuple},
+    {"new_module", new_module},
+    {"normpath", on_path<normalised>},
+    {"read", on_path<read_text>},
+    {"realpath", on_path<resolved>},
+    {"written", on_path<note_written>},
+    {"yielded",
+     [](Evaluator& evaluator, Arguments& arguments) {
+       return arguments[0].is(Type::kGenerator) ? value_of(evaluator.items(arguments[0]), Type::kList)
+                                                : kUnknown;
+     }},
+};
+
+}  // namespace
+
+OpenMode mode_of(const Value& flags) {
+  // When in doubt, the mode under which the least fails.
+  if (!flags.is_number()) return {.global = true};
+  const auto has = [&](int64_t flag) { return (flags.number & flag) != 0; };
+  return {has(kRtldGlobal), has(kRtldLazy), has(kRtldDeepBind), has(kRtldNoLoad)};
+}
+
+void define_host_module(Evaluator& evaluator, Dict& attributes) {
+  Heap& heap = evaluator.heap();
+  const Platform& platform = evaluator.machine().platform();
+  const auto texts = [&](const Strings& strings) {
+    const Value list = heap.sequence(Type::kList);
+    for (const std::string& text : strings) heap.append(list, heap.text(text));
+    return list;
+  };
+  const auto if_known = [&](const std::string& text) { return text.empty() ? kUnknown : heap.text(text); };
+  Dict* environment = heap.dict();
+  for (const auto& [name, value] : platform.environment)
+    heap.store(*environment, heap.text(name), value ? heap.text(*value) : kWithheldText);
+
+  for (const Native& native : kHostFunctions)
+    attributes.put(native.name, {.type = Type::kNative, .native = &native});
+  attributes.put("unknown", kUnknown);
+  attributes.put("temporary_folder", text_view(kTemporaryFolder));
+  attributes.put("minor", integer(platform.minor));
+  attributes.put("free_threaded", boolean(platform.free_threaded));
+  attributes.put("machine", if_known(platform.machine));
+  attributes.put("libc", if_known(platform.libc));
+  attributes.put("executable", if_known(platform.executable));
+  attributes.put("prefix", if_known(platform.prefix));
+  attributes.put("site_packages", texts(platform.site_packages));
+  attributes.put("extension_suffixes", texts(platform.extension_suffixes));
+  const Value capabilities = heap.sequence(Type::kList);
+  for (const int sm : platform.cuda_gpus.value_or(std::vector<int>()))
+    heap.append(capabilities, sm != 0 ? integer(sm) : kUnknown);
+  attributes.put("cuda_gpus", platform.cuda_gpus ? capabilities : kNone);
+  attributes.put("amd_gpus", integer(static_cast<int64_t>(platform.amd_gpus)));
+  attributes.put("environ", value_of(environment));
+  attributes.put("modules", value_of(evaluator.modules().loaded()));
+}
+
+}  // namespace hostfit::python

@@ -1,0 +1,73 @@
+// What a function could load if it were called, told from its syntax without evaluating it.
+//
+// A call is traced when its callee is a name, or attributes of one, that the function's scope already holds;
+// or a method of its own class. Conditions are ignored, so the answer is what could happen, not what will.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "hostfit/limits.h"
+#include "python/evaluation/value.h"
+
+namespace hostfit::python {
+
+// An import statement whose error no handler of its own function swallows.
+struct ImportSite {
+  const Node* statement;
+  Frame* scope;  // in which its function was defined
+};
+
+// A function that opens a library, or imports a module by a computed name.
+struct Opener {
+  Function* function;
+  bool is_distant;  // more than one call away, so that many conditions may lie between
+};
+
+struct Reachable {
+  std::vector<Opener> openers;
+  std::vector<ImportSite> imports;
+  bool opens_library = false;
+  bool computes_names = false;            // of another module's variables
+  std::vector<std::string_view> methods;  // that the function itself calls, on whatever object
+};
+
+// What a name, or attributes of one, stands for in a scope. It runs no code, so it is unset wherever a
+// property or a hook would answer. `owner` is the class of `self`.
+Value value_named(const Node& name, const Frame& scope, const Object* owner, int depth = 0);
+
+class Reach {
+ public:
+  Reach(Arena& arena, const Limits& limits) : arena_(arena), limits_(limits) {}
+
+  const Reachable& of(Function& function);
+  // Of statements that would run in `frame`.
+  Reachable of(const Node& statements, Frame& frame);
+
+  // The functions that calling or resuming a value starts with, such as a class's __new__ and __init__.
+  static std::vector<Function*> functions_of(const Value& callee);
+  // Null when it cannot be parsed.
+  const Node* syntax_of(Code& code);
+
+ private:
+  // What one body does by itself.
+  struct Body {
+    std::vector<Function*> callees;
+    std::vector<const Node*> imports;
+    std::vector<std::string_view> methods;
+    bool opens_library = false;
+    bool imports_by_name = false;
+    bool computes_names = false;
+  };
+
+  Body scan(const Node& statements, const Frame& scope, const Object* owner);
+  const Body& body_of(Function& function);
+  void gather(std::vector<Function*> functions, Reachable& reachable);
+
+  Arena& arena_;
+  const Limits& limits_;
+  std::unordered_map<const Function*, Body> bodies_;
+  std::unordered_map<const Function*, Reachable> reachable_;
+};
+
+}  // namespace hostfit::python
