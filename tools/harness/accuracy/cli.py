@@ -3,7 +3,7 @@
 import argparse
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from differential import cli as differential
@@ -14,6 +14,7 @@ from harness.accuracy import (
     cuda_cases,
     damaged_tables,
     gpu_stacks,
+    misses,
     old_cpus,
     other_targets,
     reference_cases,
@@ -24,12 +25,12 @@ from harness.accuracy import (
     scoreboard,
     search_paths,
     shipped,
-    skew,
     sound,
+    versions,
 )
 from harness.accuracy.locks import comparison as locks
 from harness.accuracy.unchanged import comparison, suites
-from harness.userlands import catalog, lock, pythons, real_import, wheels
+from harness.userlands import aged, catalog, lock, pairs, pythons, real_import, wheels
 
 
 def main(argv: Sequence[str]) -> int:
@@ -52,16 +53,8 @@ def main(argv: Sequence[str]) -> int:
             return rocm_cases.run(options.hostfit)
         case "stacks":
             return gpu_stacks.run(options.hostfit)
-        case "imports":
-            return scoreboard.run(_selection(options), options.hostfit, options.jobs)
-        case "sound":
-            return sound.run(_packages(options), options.hostfit, options.jobs)
-        case "sabotage":
-            return sabotage.run(
-                _packages(options), options.seed, options.trials, options.hostfit, options.jobs
-            )
-        case "skew":
-            return skew.run(options.package, options.hostfit, options.jobs)
+        case "imports" | "sound" | "sabotage" | "skew" | "aged":
+            return _run_import_suite(options)
         case "packages":
             return shipped.run(options.suite or shipped.SUITES, options.hostfit, options.jobs)
         case "conda":
@@ -74,18 +67,20 @@ def main(argv: Sequence[str]) -> int:
             return locks.run(options.hostfit, options.seeds, options.case, options.serve)
         case "fix":
             userlands = options.userland or ["debian-12"]
-            return remedies.run_fix(_packages(options), userlands, options.hostfit, options.jobs)
+            return remedies.run_fix(
+                _packages(options, catalog.NATIVE), userlands, options.hostfit, options.jobs
+            )
         case "why":
             userlands = options.userland or scoreboard.USERLANDS
-            return remedies.run_why(_packages(options), userlands, options.hostfit, options.jobs)
+            return remedies.run_why(
+                _packages(options, catalog.NATIVE), userlands, options.hostfit, options.jobs
+            )
         case "targets":
             names = options.package or sorted(set(catalog.SETS["first"]) - catalog.held_out())
             return other_targets.run(options.hostfit, names)
         case "cpu":
             # Emulation is slow, so it takes the first hundred.
-            packages = [
-                name for name in _packages(options) if options.package or name in catalog.SETS["first"]
-            ]
+            packages = _packages(options, catalog.NATIVE if options.package else catalog.SETS["first"])
             return old_cpus.run(options.suite or old_cpus.SUITES, packages, options.hostfit, options.jobs)
         case "unchanged":
             return _run_unchanged(options)
@@ -116,8 +111,17 @@ def _parser() -> argparse.ArgumentParser:
     intact = commands.add_parser("sound", help="intact environments: files seen, false fails and unknowns")
     broken = commands.add_parser("sabotage", help="environments with a file broken or a distribution removed")
     broken.add_argument("--seed", type=int, default=1)
-    broken.add_argument("--trials", type=int, default=3, help="for each package, at most")
-    pairs = commands.add_parser("skew", help="pairs of packages at matched and mismatched versions")
+    broken.add_argument(
+        "--trials", type=int, default=3, help="for each package, at most; popular ones get one"
+    )
+    skew = commands.add_parser("skew", help="pairs of packages at matched and mismatched versions")
+    old = commands.add_parser("aged", help="releases of three years ago, with today's dependencies")
+    for command in (imports, intact, broken, skew, old):
+        command.add_argument(
+            "--write-misses", action="store_true", help=f"put this run's misses in {misses.LIST.name}"
+        )
+    for command in (intact, broken):
+        command.add_argument("--set", action="append", choices=catalog.SETS, help="only this one")
     kinds = commands.add_parser("packages", help=".deb and conda packages, PyInstaller programs and a SIF")
     kinds.add_argument("--suite", action="append", choices=shipped.SUITES, help="only this one")
     kinds.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
@@ -143,13 +147,13 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--userland", action="append", choices=scoreboard.USERLANDS, help="only this one"
         )
-    for command in (imports, cpu, intact, broken, fix, why):
+    for command in (imports, cpu, intact, broken, old, fix, why):
         which = command.add_mutually_exclusive_group()
         which.add_argument(
             "--held-out", action="store_true", help="only the quarter that is otherwise left out"
         )
         which.add_argument("--all", action="store_true", help="include the held-out quarter")
-    for command in (imports, cpu, intact, broken, pairs, fix, why):
+    for command in (imports, cpu, intact, broken, skew, old, fix, why):
         command.add_argument("--package", action="append", default=[], help="only this one (repeatable)")
         command.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
     cpu.add_argument("--suite", action="append", choices=old_cpus.SUITES, help="only this one")
@@ -183,12 +187,45 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _packages(options: argparse.Namespace) -> list[str]:
-    held_out = catalog.held_out()
-    allowed = held_out if options.held_out else set(catalog.IMPORTS) - (set() if options.all else held_out)
+def _run_import_suite(options: argparse.Namespace) -> int:
+    ledger = misses.Ledger(options.command)
+    common = (options.hostfit, options.jobs, ledger)
+    match options.command:
+        case "imports":
+            scoreboard.run(_selection(options), *common)
+        case "sound":
+            sound.run(_packages(options, _members(options.set)), *common)
+        case "sabotage":
+            sabotage.run(_packages(options, _members(options.set)), options.seed, options.trials, *common)
+        case "skew":
+            installs = pairs.installs()
+            names = _chosen(options, {each.package_name for each in installs})
+            versions.run("Version skew", [each for each in installs if each.package_name in names], *common)
+        case _:
+            names = _chosen(options, aged.IMPORTS, aged.held_out())
+            versions.run("Aged", [each for each in aged.installs() if each.name in names], *common)
+    status = ledger.settle()
+    if options.write_misses:
+        ledger.write()
+        return 0
+    return status
+
+
+def _members(sets: Sequence[str] | None) -> set[str]:
+    return {name for each in sets or catalog.SETS for name in catalog.SETS[each]}
+
+
+def _packages(options: argparse.Namespace, among: Collection[str] = catalog.IMPORTS) -> list[str]:
+    return _chosen(options, among, catalog.held_out())
+
+
+def _chosen(options: argparse.Namespace, among: Collection[str], held_out: Collection[str] = ()) -> list[str]:
+    allowed = {
+        name for name in among if not held_out or options.all or (name in held_out) == options.held_out
+    }
     for name in options.package:
-        if name not in catalog.IMPORTS:
-            raise cache.HarnessError(f"{name} is not in packages.toml")
+        if name not in among:
+            raise cache.HarnessError(f"{name} is not among the packages of `{options.command}`")
         if name not in allowed:
             raise cache.HarnessError(f"{name} is {'not ' if options.held_out else ''}held out: see --all")
     return list(options.package) or sorted(allowed)
@@ -196,7 +233,7 @@ def _packages(options: argparse.Namespace) -> list[str]:
 
 def _selection(options: argparse.Namespace) -> scoreboard.Selection:
     return scoreboard.Selection(
-        packages=_packages(options),
+        packages=_packages(options, catalog.NATIVE),
         userlands=options.userland or scoreboard.USERLANDS,
         judges=options.judge or list(scoreboard.JUDGES),
     )

@@ -2,22 +2,23 @@
 
 import random
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import cache, markdown
-from harness.accuracy import damage, environments, prediction
+from harness.accuracy import damage, environments, prediction, scoring
+from harness.accuracy.misses import Ledger
 from harness.accuracy.prediction import Prediction
-from harness.accuracy.scoring import Share
-from harness.userlands import pythons, real_import, wheels
+from harness.userlands import catalog, pythons, real_import, wheels
 from harness.userlands.catalog import Package
 from harness.userlands.real_import import Truth
 
-_FAILS_GOAL = 0.95
 _REMOVAL = "uninstall"
 _SHARE_OF_REMOVALS = 1 / 3
+_OUTSIDE = "without --import"
+_INSIDE = "without --import, in an image"
 
 
 @dataclass(frozen=True)
@@ -29,48 +30,54 @@ class _Trial:
     def __str__(self) -> str:
         return f"{self.package.name}: {self.harm} {self.victim}"
 
+    @property
+    def harms_a_public_module(self) -> bool:
+        parts = [part for module in self.package.modules for part in module.split(".")]
+        return self.harm != _REMOVAL and not any(part.startswith("_") for part in parts)
+
 
 @dataclass(frozen=True)
 class _Result:
     trial: _Trial
     truth: Truth
-    predicted: Prediction
-
-    @property
-    def really_fails(self) -> bool:
-        return self.truth.outcome != "loads"
-
-    @property
-    def is_right(self) -> bool:
-        return self.predicted.verdict == ("fails" if self.really_fails else "loads")
+    with_import: Prediction
+    # Asked only if a public module fails. Otherwise the one real import does not tell the right answer.
+    without_import: Mapping[str, Prediction]
 
 
-def run(names: Sequence[str], seed: int, trials_each: int, hostfit: Path, jobs: int) -> int:
-    """Prints the disagreements and the table. Returns 1 if a goal is missed."""
+def run(names: Sequence[str], seed: int, trials_each: int, hostfit: Path, jobs: int, ledger: Ledger) -> None:
+    """Prints the disagreements and the table."""
+    results = []
     with ThreadPoolExecutor(jobs) as pool:
-        packages = environments.sound_packages(names, pool)
-        trials = [trial for package in packages for trial in _choose(package, seed, trials_each)]
-        results = []
+        trials = [
+            trial
+            for package in environments.sound_packages(names, pool)
+            for trial in _choose(package, seed, trials_each if package.name in catalog.NATIVE else 1)
+        ]
         for result in pool.map(lambda trial: _try(trial, hostfit), trials):
             results.append(result)
-            if not result.is_right:
-                title = str(result.trial)
-                print(prediction.disagreement(title, str(result.truth), result.predicted), end="", flush=True)
+            _record(result, ledger)
 
-    def share(really_fails: bool, *verdicts: str) -> Share:
-        group = [result for result in results if result.really_fails == really_fails]
-        return Share(sum(result.predicted.verdict in verdicts for result in group), len(group))
-
-    passed, caught, false_fails = share(True, "loads"), share(True, "fails"), share(False, "fails", "error")
+    answers = [(result.truth, result.with_import) for result in results]
     rows = [
-        ["The import fails, and hostfit says so", caught],
-        ["The import fails, and hostfit says unknown", share(True, "unknown", "error")],
-        ["The import fails, and hostfit passes it", passed],
-        ["The import survives, and hostfit says it fails", false_fails],
-        ["The import survives, and hostfit says unknown", share(False, "unknown")],
+        ["The import fails, and hostfit says so", scoring.failing(answers, "fails")],
+        ["The import fails, and hostfit says unknown", scoring.failing(answers, "unknown", "error")],
+        ["The import fails, and hostfit passes it", scoring.failing(answers, "loads")],
+        ["The import survives, and hostfit says it fails", scoring.working(answers, "fails", "error")],
+        ["The import survives, and hostfit says unknown", scoring.working(answers, "unknown")],
     ]
+    for way, where in ((_OUTSIDE, "outside"), (_INSIDE, "inside")):
+        answers = [(each.truth, each.without_import[way]) for each in results if each.without_import]
+        title = f"Without `--import`: a public module's broken file fails, {where} an image"
+        rows.append([title, scoring.failing(answers, "fails")])
     print(markdown.table([f"Sabotage, {len(results)} trials", "hostfit"], rows), end="")
-    return 0 if passed.part == false_fails.part == 0 and caught.part >= _FAILS_GOAL * caught.whole else 1
+
+
+def _record(result: _Result, ledger: Ledger) -> None:
+    cases = {str(result.trial): result.with_import}
+    cases |= {f"{result.trial}, {way}": predicted for way, predicted in result.without_import.items()}
+    for case, predicted in cases.items():
+        ledger.record(case, scoring.wrong_verdict(result.truth, predicted), str(result.truth), predicted)
 
 
 def _choose(package: Package, seed: int, count: int) -> list[_Trial]:
@@ -102,8 +109,25 @@ def _try(trial: _Trial, hostfit: Path) -> _Result:
     venv = cache.entry(f"sabotaged/{key}", make)
     modules = trial.package.modules
     truth = real_import.of_modules(modules, key, lambda: venv, environments.userland())
-    result = _Result(trial, truth, environments.ask(hostfit, venv, modules))
+    with_import = environments.ask(hostfit, venv, modules)
+    without_import = {}
+    if trial.harms_a_public_module and truth.outcome != "loads":
+        without_import = {_OUTSIDE: environments.ask(hostfit, venv, []), _INSIDE: _ask_inside(hostfit, venv)}
     # One that hostfit gets wrong is kept, so that the printed command can be run.
-    if result.is_right:
+    if not any(scoring.wrong_verdict(truth, each) for each in (with_import, *without_import.values())):
         shutil.rmtree(venv)
-    return result
+    return _Result(trial, truth, with_import, without_import)
+
+
+def _ask_inside(hostfit: Path, venv: Path) -> Prediction:
+    """A root folder that is given alone is judged as an image is."""
+
+    def make(root: Path) -> None:
+        cache.link_tree(environments.userland().root, root)
+        cache.link_tree(venv, root / real_import.VENV.lstrip("/"))
+
+    root = cache.entry(f"sabotaged/{venv.name}+root", make)
+    predicted = prediction.ask_hostfit(hostfit, [root, "--ignore-tags"])
+    if predicted.verdict == "fails":
+        shutil.rmtree(root)
+    return predicted

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness import cache, markdown, programs
 from harness.accuracy import prediction, rivals, scoring
+from harness.accuracy.misses import Ledger
 from harness.accuracy.prediction import Prediction
 from harness.accuracy.scoring import Case, Score
 from harness.userlands import catalog, pythons, real_import, roots, wheels
@@ -35,6 +36,7 @@ JUDGES = {
 _RIVALS = {"tag": rivals.tag, "ldd": rivals.ldd, "auditwheel": rivals.auditwheel}
 _ROWS = {
     "false_fails": "False fails",
+    "false_passes": "False passes",
     "caught": "Loader failures caught",
     "caught_by_tag_too": "... of those that the tag predicts",
     "caught_beyond_tag": "... of the rest",
@@ -52,8 +54,8 @@ class Selection:
     judges: Sequence[str]
 
 
-def run(selection: Selection, hostfit: Path, jobs: int) -> int:
-    """Prints the disagreements and the tables. Returns 1 if hostfit with --import misses its goal."""
+def run(selection: Selection, hostfit: Path, jobs: int, ledger: Ledger) -> None:
+    """Prints the disagreements and the tables. Only hostfit with --import is held to the known misses."""
     if any(judge not in _RIVALS for judge in selection.judges):
         programs.require(hostfit)
     scores = {}
@@ -63,14 +65,12 @@ def run(selection: Selection, hostfit: Path, jobs: int) -> int:
             cache.progress(f"asking {JUDGES[judge]} about {len(cases)} cases")
             answers = list(zip(cases, pool.map(_asker(judge, hostfit), cases), strict=True))
             scores[judge] = Score.of(answers)
-            if judge not in _RIVALS:
-                _print_disagreements(judge, answers)
-
-    for case in cases:
-        if case.truth.outcome == "python":
-            print(f"not the loader's failure: {case}\n  {case.truth.summary[:300]}\n")
+            if judge == "hostfit":
+                for case, predicted in answers:
+                    ledger.record(str(case), scoring.miss(case.truth, predicted), str(case.truth), predicted)
+            elif judge == "hostfit-whole":
+                _print_wrong_verdicts(judge, answers)
     print(_truth_table(cases), _score_table(scores), sep="\n", end="")
-    return 1 if "hostfit" in scores and not scores["hostfit"].meets_goal else 0
 
 
 def _pairs(selection: Selection) -> list[tuple[Package, Userland]]:
@@ -105,12 +105,11 @@ def _ask_hostfit(hostfit: Path, case: Case, with_import: bool) -> Prediction:
     return prediction.ask_hostfit(hostfit, [*arguments, *pythons.target_options(case.userland)])
 
 
-def _print_disagreements(judge: str, answers: Sequence[tuple[Case, Prediction]]) -> None:
+def _print_wrong_verdicts(judge: str, answers: Sequence[tuple[Case, Prediction]]) -> None:
+    # Without --import, any module of the environment may rightly supply the first error.
     for case, predicted in answers:
-        fault = scoring.fault(case, predicted)
-        # Without --import, any module of the environment may rightly supply the first error.
-        if fault and (judge == "hostfit" or fault != "other line"):
-            title = f"{fault} ({JUDGES[judge]}): {case}"
+        if kind := scoring.wrong_verdict(case.truth, predicted):
+            title = f"{kind} ({JUDGES[judge]}): {case}"
             print(prediction.disagreement(title, str(case.truth), predicted), end="", flush=True)
 
 

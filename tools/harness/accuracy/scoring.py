@@ -9,8 +9,7 @@ from harness.userlands.catalog import Package
 from harness.userlands.real_import import Truth
 from harness.userlands.roots import Userland
 
-_CAUGHT_GOAL = 0.98
-_UNKNOWN_GOAL = 0.03
+Answer = tuple[Truth, Prediction]
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,7 @@ class Score:
     caught_by_tag_too: Share
     caught_beyond_tag: Share
     same_line: Share
+    false_passes: Share
     unknown: Share
     errors: Share
     python_errors_called_fails: Share
@@ -50,39 +50,50 @@ class Score:
             verdicts: list[str] = [predicted.verdict for case, predicted in answers if among(case)]
             return Share(verdicts.count(verdict), len(verdicts))
 
-        failures = [(case, predicted) for case, predicted in answers if _loader_fails(case)]
+        failures = [(case.truth, predicted) for case, predicted in answers if _loader_fails(case)]
         return cls(
             false_fails=share(lambda case: case.truth.outcome == "loads", "fails"),
             caught=share(_loader_fails, "fails"),
             caught_by_tag_too=share(lambda case: _loader_fails(case) and case.tag_refuses, "fails"),
             caught_beyond_tag=share(lambda case: _loader_fails(case) and not case.tag_refuses, "fails"),
-            same_line=Share(sum(fault(*answer) is None for answer in failures), len(failures)),
+            same_line=Share(sum(miss(*answer) is None for answer in failures), len(failures)),
+            false_passes=share(lambda case: case.truth.outcome != "loads", "loads"),
             unknown=share(lambda _: True, "unknown"),
             errors=share(lambda _: True, "error"),
             python_errors_called_fails=share(lambda case: case.truth.outcome == "python", "fails"),
         )
 
-    @property
-    def meets_goal(self) -> bool:
-        return (
-            self.false_fails.part == 0
-            and self.errors.part == 0
-            and self.same_line.part >= _CAUGHT_GOAL * self.same_line.whole
-            and self.unknown.part <= _UNKNOWN_GOAL * self.unknown.whole
-        )
 
-
-def fault(case: Case, predicted: Prediction) -> str | None:
-    """The kind of disagreement, if there is one."""
+def wrong_verdict(truth: Truth, predicted: Prediction) -> str | None:
+    """The kind of miss, if there is one, whatever the error line."""
     if predicted.verdict in ("error", "unknown"):
         return predicted.verdict
-    if case.truth.outcome == "loads":
+    if truth.outcome == "loads":
         return "false fail" if predicted.verdict == "fails" else None
-    if case.truth.outcome == "python":
-        return None  # not the loader's doing, so neither answer is wrong
-    if predicted.verdict == "loads":
-        return "missed"
-    return None if predicted.has_line(case.truth.loader_lines) else "other line"
+    return "false pass" if predicted.verdict == "loads" else None
+
+
+def miss(truth: Truth, predicted: Prediction) -> str | None:
+    """The kind of miss, if there is one."""
+    if kind := wrong_verdict(truth, predicted):
+        return kind
+    if truth.outcome == "loads" or predicted.has_line(truth.loader_lines or truth.messages):
+        return None
+    return "other line"
+
+
+def failing(answers: Sequence[Answer], *verdicts: str) -> Share:
+    """Of the imports that really fail, those with one of the verdicts."""
+    return _given([predicted for truth, predicted in answers if truth.outcome != "loads"], verdicts)
+
+
+def working(answers: Sequence[Answer], *verdicts: str) -> Share:
+    """Of the imports that really work, those with one of the verdicts."""
+    return _given([predicted for truth, predicted in answers if truth.outcome == "loads"], verdicts)
+
+
+def _given(predictions: Sequence[Prediction], verdicts: Sequence[str]) -> Share:
+    return Share(sum(each.verdict in verdicts for each in predictions), len(predictions))
 
 
 def _loader_fails(case: Case) -> bool:

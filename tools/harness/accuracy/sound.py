@@ -1,19 +1,20 @@
 """`tools/accuracy sound`: intact environments on a host that has all that they need."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from harness import markdown
-from harness.accuracy import environments, prediction
+from harness.accuracy import environments, plug_ins, scoring
+from harness.accuracy.misses import Ledger
 from harness.accuracy.prediction import Prediction
 from harness.accuracy.scoring import Share
 from harness.userlands import pythons, real_import, wheels
 from harness.userlands.catalog import Package
+from harness.userlands.real_import import Truth
 
-_SEEN_GOAL = 0.99
-_UNKNOWN_GOAL = 0.02
+_IMPORTS = Truth("loads")
 
 
 @dataclass(frozen=True)
@@ -23,37 +24,51 @@ class _Answer:
     without_import: Prediction
     loaded: set[Path]
     unseen: set[Path]
-    # Of the modules that are said to fail without --import: whether the real import does.
-    confirmed: dict[str, bool]
+    plug_ins: set[Path]
+    # The real imports of the modules that are said to fail without --import.
+    accused: Mapping[str, Truth]
+
+    @property
+    def miss_without_import(self) -> str | None:
+        """A sound environment may fail only for a native file that really does not load."""
+        outcomes = {truth.outcome for truth in self.accused.values()}
+        if self.without_import.verdict != "fails" or not outcomes or "loads" in outcomes:
+            return scoring.wrong_verdict(_IMPORTS, self.without_import)
+        return "not a native failure" if "python" in outcomes else None
 
 
-def run(names: Sequence[str], hostfit: Path, jobs: int) -> int:
-    """Prints the disagreements and the table. Returns 1 if a goal is missed."""
+def run(names: Sequence[str], hostfit: Path, jobs: int, ledger: Ledger) -> None:
+    """Prints the disagreements and the table."""
+    answers = []
     with ThreadPoolExecutor(jobs) as pool:
-        answers = list(pool.map(lambda each: _ask(hostfit, each), environments.sound_packages(names, pool)))
-    for answer in answers:
-        _print_disagreements(answer)
+        for answer in pool.map(lambda each: _ask(hostfit, each), environments.sound_packages(names, pool)):
+            answers.append(answer)
+            _record(answer, ledger)
 
-    verdicts = [answer.with_import.verdict for answer in answers]
-    loaded = sum(len(answer.loaded) for answer in answers)
-    seen = Share(loaded - sum(len(answer.unseen) for answer in answers), loaded)
-    false_fails = Share(verdicts.count("fails") + verdicts.count("error"), len(answers))
-    unknown = Share(verdicts.count("unknown"), len(answers))
-    confirmations = [is_real for answer in answers for is_real in answer.confirmed.values()]
-    doubted = sum(answer.without_import.verdict == "unknown" for answer in answers)
+    def seen(files: Callable[[_Answer], set[Path]]) -> Share:
+        counts = [(len(files(answer) - answer.unseen), len(files(answer))) for answer in answers]
+        return Share(sum(part for part, _ in counts), sum(whole for _, whole in counts))
+
+    def share(holds: Callable[[_Answer], bool]) -> Share:
+        return Share(sum(map(holds, answers)), len(answers))
+
+    accused = [truth.outcome for answer in answers for truth in answer.accused.values()]
     rows = [
-        ["Native files really loaded that are in `--tree`", seen],
-        ["False fails", false_fails],
-        ["Unknown", unknown],
+        ["Native files really loaded that are in `--tree`", seen(lambda each: each.loaded)],
+        ["... with the plug-in tables' files set aside", seen(lambda each: each.loaded - each.plug_ins)],
+        ["False fails", share(lambda each: each.with_import.verdict in ("fails", "error"))],
+        ["Unknown", share(lambda each: each.with_import.verdict == "unknown")],
         [
-            "Without `--import`: modules said to fail that really do",
-            Share(sum(confirmations), len(confirmations)),
+            "Without `--import`: false fails",
+            share(lambda each: each.miss_without_import not in (None, "unknown")),
         ],
-        ["Without `--import`: unknown", Share(doubted, len(answers))],
+        ["Without `--import`: unknown", share(lambda each: each.miss_without_import == "unknown")],
+        [
+            "Without `--import`: modules said to fail that really do not load",
+            Share(accused.count("loader"), len(accused)),
+        ],
     ]
-    print(markdown.table(["Sound environments", "hostfit"], rows), end="")
-    is_met = seen.part >= _SEEN_GOAL * seen.whole and unknown.part <= _UNKNOWN_GOAL * unknown.whole
-    return 0 if is_met and false_fails.part == 0 and all(confirmations) else 1
+    print(markdown.table([f"Sound, {len(answers)} environments", "hostfit"], rows), end="")
 
 
 def _ask(hostfit: Path, package: Package) -> _Answer:
@@ -73,28 +88,19 @@ def _ask(hostfit: Path, package: Package) -> _Answer:
     loaded = on_this_machine(
         [path for path in really if not PurePosixPath(path).is_relative_to(pythons.PREFIX)]
     )
-    confirmed = {
-        module: real_import.of_modules(
-            [module], package.key, lambda: wheels.environment(package), userland
-        ).outcome
-        != "loads"
+    unseen = loaded - on_this_machine(with_import.tree)
+    accused = {
+        module: real_import.of_modules([module], package.key, lambda: wheels.environment(package), userland)
         for module in without_import.failing_modules
     }
-    if without_import.verdict in ("fails", "error") and not confirmed:
-        confirmed["no module"] = False
-    return _Answer(
-        package, with_import, without_import, loaded, loaded - on_this_machine(with_import.tree), confirmed
-    )
+    return _Answer(package, with_import, without_import, loaded, unseen, plug_ins.among(loaded), accused)
 
 
-def _print_disagreements(answer: _Answer) -> None:
+def _record(answer: _Answer, ledger: Ledger) -> None:
     name = answer.package.name
-    if answer.with_import.verdict != "loads":
-        print(prediction.disagreement(f"{name}, with --import", "imports", answer.with_import), end="")
+    ledger.record(name, scoring.wrong_verdict(_IMPORTS, answer.with_import), "imports", answer.with_import)
     if answer.unseen:
-        print(f"{name}: not in the tree: {' '.join(sorted(path.name for path in answer.unseen))}\n")
-    for module in (module for module, is_real in answer.confirmed.items() if not is_real):
-        title = f"{name}, without --import"
-        print(prediction.disagreement(title, f"{module} imports", answer.without_import), end="")
-    if answer.without_import.verdict == "unknown":
-        print(prediction.disagreement(f"{name}, without --import", "imports", answer.without_import), end="")
+        real = f"also loads {' '.join(sorted(path.name for path in answer.unseen))}"
+        ledger.record(name, "unseen files", real, answer.with_import)
+    real = "; ".join(f"{module}: {truth}" for module, truth in answer.accused.items()) or "imports"
+    ledger.record(f"{name}, without --import", answer.miss_without_import, real, answer.without_import)

@@ -13,7 +13,7 @@ NAMES = (
     "onnxruntime", "opencv-python-headless", "pandas", "polars", "pyarrow", "scikit-learn", "scipy", "spacy",
     "tensorflow", "torch", "xgboost",
 )  # fmt: skip
-_MEAN_GOAL = 1 / 3
+_MEAN_GOAL = 0.25
 
 
 def run(hostfit: Path, runs: int, names: Sequence[str]) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import tomllib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,8 @@ LOCK = Path(__file__).with_name("wheels.tsv")
 _SETTINGS = tomllib.loads(Path(__file__).with_name("packages.toml").read_text())
 SETS: Mapping[str, Mapping[str, list[str]]] = _SETTINGS["imports"]
 IMPORTS = {name: modules for members in SETS.values() for name, modules in members.items()}
+# These load native code, and are judged on every userland.
+NATIVE = frozenset({*SETS["first"], *SETS["second"]})
 EXTRA_REQUIREMENTS: Mapping[str, list[str]] = _SETTINGS["extra-requirements"]
 
 # The wheels that `tools/accuracy wheels` checks and `tools/bench` times.
@@ -69,10 +71,11 @@ def build(name: str, libc: str = "glibc") -> Package:
 
 
 def held_out() -> set[str]:
-    """The quarter of each set whose names hash lowest, of those that nothing else has used."""
-    chosen: set[str] = set()
-    for members in SETS.values():
-        candidates = set(members) - {*REFERENCE, "torch", *_SETTINGS["familiar"]}
-        ranked = sorted(candidates, key=lambda name: hashlib.sha256(name.encode()).digest())
-        chosen.update(ranked[: len(members) // 4])
-    return chosen
+    return {name for members in SETS.values() for name in quarter_of(members)}
+
+
+def quarter_of(members: Collection[str], used: Iterable[str] = ()) -> set[str]:
+    """The quarter whose names hash lowest, of those that nothing else has used."""
+    candidates = set(members) - {*REFERENCE, "torch", *_SETTINGS["familiar"], *used}
+    ranked = sorted(candidates, key=lambda name: hashlib.sha256(name.encode()).digest())
+    return set(ranked[: len(members) // 4])

@@ -11,18 +11,13 @@ from packaging import tags
 from packaging.utils import parse_wheel_filename
 
 from harness import cache
-from harness.userlands import catalog, pairs, platforms, pythons
+from harness.userlands import aged, catalog, pairs, platforms, pythons
 
 _RESOLVER_PLATFORMS = {"glibc": "x86_64-manylinux_2_39", "musl": "x86_64-unknown-linux-musl"}
 _PREAMBLE = """\
 # Each wheel, and the packages of packages.toml whose glibc and musl builds install it.
 # Made by `tools/accuracy lock`.
 wheel\tglibc\tmusl
-"""
-_PAIRS_PREAMBLE = """\
-# Each wheel, and the environments of pairs.tsv that install it.
-# Made by `tools/accuracy lock`.
-wheel\tenvironments
 """
 
 
@@ -37,24 +32,34 @@ def regenerate(upgrade: bool) -> None:
                 users[wheel][package.libc].append(name)
     rows = ("\t".join([wheel, *map(" ".join, users[wheel].values())]) + "\n" for wheel in sorted(users))
     catalog.LOCK.write_text(_PREAMBLE + "".join(rows))
-    _regenerate_pairs({} if upgrade else pairs.locked())
+    pairs.LOCK.write(_pairs({} if upgrade else pairs.LOCK.read()))
+    old = {} if upgrade else aged.LOCK.read()
+    aged.LOCK.write({name: old.get(name) or _aged(name) for name in aged.IMPORTS})
 
 
-def _regenerate_pairs(kept: Mapping[str, Sequence[str]]) -> None:
-    users = defaultdict(list)
+def _pairs(kept: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
+    environments = {}
     for pair in pairs.listed():
         for partner in (pair.matched, pair.mismatched):
             name = pair.name_with(partner)
             cache.progress(name)
-            for wheel in kept.get(name) or _pinned([*pair.package.split(), partner], "glibc", partner):
-                users[wheel].append(name)
-    rows = (f"{wheel}\t{' '.join(users[wheel])}\n" for wheel in sorted(users))
-    pairs.LOCK.write_text(_PAIRS_PREAMBLE + "".join(rows))
+            environments[name] = kept.get(name) or _pinned([*pair.package.split(), partner], "glibc", partner)
+    return environments
+
+
+def _aged(name: str) -> tuple[str, ...]:
+    [wheel] = _pinned([name], "glibc", extra_options=["--no-deps", f"--exclude-newer={aged.AS_OF}"])
+    cache.progress(wheel)
+    return _pinned(
+        [f"{name}=={parse_wheel_filename(wheel)[1]}", *aged.EXTRA_REQUIREMENTS.get(name, [])], "glibc"
+    )
 
 
 def _builds(name: str) -> list[catalog.Package]:
     """The glibc build, and the musl build if the same release and its dependencies have one."""
     glibc = _resolve(name, name, "glibc")
+    if name not in catalog.NATIVE:
+        return [glibc]
     version = parse_wheel_filename(glibc.own_wheel)[1]
     try:
         musl = _resolve(name, f"{name}=={version}", "musl")
@@ -72,10 +77,12 @@ def _resolve(name: str, requirement: str, libc: str) -> catalog.Package:
     )
 
 
-def _pinned(wanted: Sequence[str], libc: str, override: str = "") -> tuple[str, ...]:
+def _pinned(
+    wanted: Sequence[str], libc: str, override: str = "", extra_options: Sequence[str] = ()
+) -> tuple[str, ...]:
     """The wheels that meet the requirements, with their dependencies. `override` overrules them."""
     options = ["--python-version=3.11", f"--python-platform={_RESOLVER_PLATFORMS[libc]}"]
-    options += ["--only-binary=:all:", "--format=pylock.toml", "--system-certs"]
+    options += ["--only-binary=:all:", "--format=pylock.toml", "--system-certs", *extra_options]
     with tempfile.TemporaryDirectory() as scratch:
         requirements = Path(scratch, "requirements.in")
         requirements.write_text("\n".join(wanted))

@@ -1,14 +1,13 @@
 """The pairs of `tools/accuracy skew` (pairs.tsv), and the wheels of their environments (pair-wheels.tsv)."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from harness import cache
+from harness.userlands.installs import Install, Lock, rows
 
-LOCK = Path(__file__).with_name("pair-wheels.tsv")
+LOCK = Lock(Path(__file__).with_name("pair-wheels.tsv"), "pairs.tsv")
 
 
 @dataclass(frozen=True)
@@ -26,37 +25,11 @@ class Pair:
         return f"{self.package.split()[0]},{partner}"
 
 
-@dataclass(frozen=True)
-class Install:
-    pair: Pair
-    name: str
-    wheels: tuple[str, ...]
-
-    @property
-    def key(self) -> str:
-        return f"{self.pair.package_name}-pair-{cache.digest(self.wheels)}"
-
-
-def _rows(path: Path) -> list[list[str]]:
-    return [line.split("\t") for line in path.read_text().splitlines() if not line.startswith("#")][1:]
-
-
 def listed() -> list[Pair]:
-    return [Pair(*row) for row in _rows(Path(__file__).with_name("pairs.tsv"))]
-
-
-def locked() -> dict[str, list[str]]:
-    """The wheels of each environment, which may be out of date."""
-    wheels = defaultdict(list)
-    for wheel, names in _rows(LOCK):
-        for name in names.split():
-            wheels[name].append(wheel)
-    return dict(wheels)
+    return [Pair(*row) for row in rows(Path(__file__).with_name("pairs.tsv"))]
 
 
 def installs() -> list[Install]:
-    wheels = locked()
     names = [(pair, pair.name_with(each)) for pair in listed() for each in (pair.matched, pair.mismatched)]
-    if stale := [name for _, name in names if name not in wheels]:
-        raise cache.HarnessError(f"run `tools/accuracy lock`: {' '.join(stale)} changed")
-    return [Install(pair, name, tuple(wheels[name])) for pair, name in names]
+    wheels = LOCK.require(name for _, name in names)
+    return [Install(pair.package_name, name, (pair.module,), wheels[name]) for pair, name in names]

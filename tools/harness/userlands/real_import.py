@@ -37,6 +37,8 @@ class Truth:
     summary: str = "imports"
     # The native files that a successful import added to the process, by their real paths.
     loaded: tuple[str, ...] = ()
+    # Of the exception that escaped, and of its causes.
+    messages: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return ", then ".join(self.loader_lines) or self.summary
@@ -63,7 +65,7 @@ def python_command(
 def in_userland(package: catalog.Package, userland: Userland, qemu_cpu: str = "") -> Truth:
     truth = of_modules(package.modules, package.key, lambda: wheels.environment(package), userland, qemu_cpu)
     # qemu shows the program a map of its own making.
-    if truth.outcome == "loads" and not truth.loaded and not qemu_cpu:
+    if package.name in catalog.NATIVE and truth.outcome == "loads" and not truth.loaded and not qemu_cpu:
         raise cache.HarnessError(f"importing {' '.join(package.modules)} loads no native code")
     return truth
 
@@ -133,7 +135,9 @@ def _interpret(record: Mapping[str, Any], site_packages: str) -> Truth:
     else:
         return Truth("loads", loaded=tuple(path.removeprefix(site_packages) for path in record["mapped"]))
     relative = tuple(dict.fromkeys(line.replace(site_packages, "") for line in lines))
-    return Truth("loader" if lines else "python", relative, summary.replace(site_packages, ""))
+    messages = tuple(link["message"].replace(site_packages, "") for link in record.get("exceptions", []))
+    outcome: Literal["loader", "python"] = "loader" if lines else "python"
+    return Truth(outcome, relative, summary.replace(site_packages, ""), messages=messages)
 
 
 def _escaped_loader_lines(record: Mapping[str, Any]) -> list[str]:

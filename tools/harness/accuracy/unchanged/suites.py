@@ -60,7 +60,7 @@ class Selection:
         return (not self.names or name in self.names) and (is_quick or not self.quick)
 
     def packages(
-        self, among: Collection[str] = catalog.IMPORTS, quick: Collection[str] = _QUICK
+        self, among: Collection[str] = catalog.NATIVE, quick: Collection[str] = _QUICK
     ) -> list[Package]:
         return [
             package
@@ -279,7 +279,7 @@ SUITES: dict[str, Callable[[Selection], Iterator[Case]]] = {
 
 def select(names: Collection[str], selection: Selection) -> dict[str, list[Case]]:
     """The cases of these suites. Fetches what they need."""
-    if unknown := set(selection.names) - set(catalog.IMPORTS):
+    if unknown := set(selection.names) - catalog.NATIVE:
         raise cache.HarnessError(f"not in packages.toml: {', '.join(sorted(unknown))}")
     suites = {name: cases for name in names if (cases := list(SUITES[name](selection)))}
     if not suites:
