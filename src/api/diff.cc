@@ -59,7 +59,7 @@ DiffReport diff_wheels(const DiffRequest& request, Session& session) {
   for (auto* inputs : {&before, &after}) {
     std::erase_if(*inputs, [](const InputPointer& input) { return is_wheel_folder(input->given); });
     for (const InputPointer& input : *inputs) {
-      if (!is_pair && !input->wheel)
+      if (!is_pair && !input->awaits_installer)
         report.errors.push_back({input->given, "this is no wheel, so it can only be compared by itself"});
     }
   }

@@ -84,8 +84,8 @@ std::vector<InputPointer> with_dependencies(const std::vector<InputPointer>& rel
   for (InputPointer& dependency : read_inputs(policy.dependencies, session, errors)) {
     // `pip download` puts the wheel itself among its dependencies.
     const auto is_same_project = [&](const InputPointer& input) {
-      return input->wheel && dependency->wheel &&
-             input->distributions[0].key() == dependency->distributions[0].key();
+      return input->awaits_installer && dependency->awaits_installer &&
+             input->to_install()->key() == dependency->to_install()->key();
     };
     if (std::ranges::none_of(released, is_same_project)) inputs.push_back(std::move(dependency));
   }

@@ -11,25 +11,23 @@
 namespace hostfit {
 namespace {
 
-const Distribution& project_of(const Input& wheel) { return wheel.distributions.front(); }
-
 // Equal for inputs of which only one can be installed. Empty for those that are no package.
 std::string project_key(const Input& input) {
-  return input.wheel ? project_of(input).key() : input.package ? "package " + input.package->name : "";
+  if (const Distribution* own = input.to_install()) return own->key();
+  return input.declared.are_made ? "package " + input.declared.name : "";
 }
 
 bool is_environment(const InputPointer& input) { return input->environment.has_value(); }
 
 // How well two wheels suit one machine: higher is better.
 int affinity(const Input& chosen, const Input& other) {
-  if (chosen.package || other.package)
-    return (chosen.package && other.package && chosen.package->architecture == other.package->architecture
-                ? 2
-                : 0) +
+  const Declarations &own = chosen.declared, &others = other.declared;
+  if (own.are_made || others.are_made)
+    return (own.are_made && others.are_made && own.architecture == others.architecture ? 2 : 0) +
            (chosen.sites == other.sites ? 1 : 0);
   int best = 0;
-  for (const WheelTag& mine : project_of(chosen).tags) {
-    for (const WheelTag& theirs : project_of(other).tags) {
+  for (const WheelTag& mine : chosen.tags()) {
+    for (const WheelTag& theirs : other.tags()) {
       const auto platform = mine.linux_platform().value_or(PlatformTag());
       const auto their_platform = theirs.linux_platform().value_or(PlatformTag());
       const auto python = mine.named_python();
@@ -48,12 +46,11 @@ int affinity(const Input& chosen, const Input& other) {
 std::string subject_of(const std::vector<InputPointer>& inputs) {
   std::set<std::string> depended_on;
   for (const InputPointer& input : inputs) {
-    for (const Strings& alternatives :
-         input->package ? input->package->dependencies : std::vector<Strings>()) {
+    for (const Strings& alternatives : input->declared.dependencies) {
       for (const std::string& name : alternatives) depended_on.insert("package " + name);
     }
-    if (!input->wheel) continue;
-    for (const Requirement& requirement : project_of(*input).requirements) {
+    if (!input->awaits_installer) continue;
+    for (const Requirement& requirement : input->to_install()->requirements) {
       if (!has_text(requirement.marker, "extra")) depended_on.insert(requirement.name);
     }
   }
@@ -80,7 +77,7 @@ std::vector<const Distribution*> Artifact::distributions() const {
 std::vector<const Distribution*> Artifact::wheels() const {
   std::vector<const Distribution*> all;
   for (const InputPointer& input : inputs) {
-    if (input->wheel) all.push_back(&project_of(*input));
+    if (const Distribution* own = input->to_install()) all.push_back(own);
   }
   return all;
 }
@@ -108,7 +105,7 @@ std::vector<Artifact> group_inputs(const std::vector<InputPointer>& inputs) {
   }
   std::map<std::string, std::vector<InputPointer>> builds;
   for (const InputPointer& input : inputs) {
-    if (input->wheel || input->package) builds[project_key(*input)].push_back(input);
+    if (const std::string key = project_key(*input); !key.empty()) builds[key].push_back(input);
   }
   const auto alternatives_of = [&](const Input& input) {
     auto& same = builds[project_key(input)];

@@ -18,6 +18,10 @@ struct Artifact {
   // Those that an installer has yet to accept.
   std::vector<const Distribution*> wheels() const;
   const Input* environment() const;
+  // Whether a solver took the input, with all that it needs.
+  bool is_solved(const Input& input) const {
+    return input.needs_conda_prefix && installation.is_conda_environment;
+  }
   // Whether a Python process is what loads it.
   bool needs_python() const;
 };

@@ -31,8 +31,8 @@ TreePointer tree_of_conda_part(const CondaParts& members, std::string_view patte
   return tree_of_archive(member->read(), session.limits(), room);
 }
 
-Input::Package describe_conda(const TreePointer& info) {
-  Input::Package package{Input::Package::Format::kConda};
+Declarations describe_conda(const TreePointer& info) {
+  Declarations package{.implied_glibc = "2.17", .glibc_relation = "__glibc >={}"};
   try {
     const auto index = nlohmann::json::parse(FileSystem(info).read_text("/info/index.json"));
     package.name = index.at("name");
@@ -73,9 +73,10 @@ Input conda_layout(const std::string& given, const TreePointer& info, const File
   const bool is_noarch = tree->entry("site-packages").kind == Entry::Kind::kFolder;
   Input input = is_noarch ? noarch_layout(given, *tree, session)
                           : programs_layout(given, {tree, Mount::Place::kPrefix}, session);
-  input.package = describe_conda(info);
-  input.package->has_scripts =
-      tree->entry(fmt::format("bin/.{}-post-link.sh", input.package->name)).kind != Entry::Kind::kAbsent;
+  declare(describe_conda(info), input);
+  input.needs_conda_prefix = true;
+  input.declared.has_scripts =
+      tree->entry(fmt::format("bin/.{}-post-link.sh", input.declared.name)).kind != Entry::Kind::kAbsent;
   return input;
 }
 

@@ -13,7 +13,7 @@ CondaNames with_conda_dependencies(const CondaGraph& graph, CondaNames names) {
     const auto found = graph.find(pending.back());
     pending.pop_back();
     if (found == graph.end()) continue;
-    for (const Strings& alternatives : found->second->package->dependencies) {
+    for (const Strings& alternatives : found->second->declared.dependencies) {
       if (names.insert(alternatives.front()).second) pending.push_back(alternatives.front());
     }
   }
@@ -27,9 +27,9 @@ std::map<const Input*, CondaStanding> conda_standings(const Artifact& artifact) 
   CondaGraph graph;
   CondaNames required;
   for (const InputPointer& input : artifact.inputs) {
-    if (!input->is_conda_package()) continue;
-    graph[input->package->name] = input.get();
-    for (const Strings& alternatives : input->package->dependencies) required.insert(alternatives.front());
+    if (!input->needs_conda_prefix) continue;
+    graph[input->declared.name] = input.get();
+    for (const Strings& alternatives : input->declared.dependencies) required.insert(alternatives.front());
   }
   const Strings& named = artifact.installation.conda_names;
   CondaNames asked_for;

@@ -122,8 +122,8 @@ std::optional<Input> read_frozen_program(const std::string& given, const TreePoi
   Input input{.given = given,
               .mounts = {made_up_place(given, files)},
               .entry_points = EntryPoints::kLauncher,
-              .needs_python = false,
-              .frozen = Input::Frozen{name, contents, join_path(contents, archive.libpython)}};
+              .launcher = {name, contents, join_path(contents, archive.libpython)},
+              .needs_python = false};
   input.contents = contents_of(input, session);
   return input;
 }

@@ -14,7 +14,7 @@ std::span<const NativeFile> Input::main_native_files() const {
 
 std::string Input::name_of(const NativeFile& file) const {
   const Mount& mount = mounts[file.mount];
-  return fmt::format("{}{}", mount.place == Mount::Place::kPrefix && wheel ? "<prefix>/" : "",
+  return fmt::format("{}{}", mount.place == Mount::Place::kPrefix && awaits_installer ? "<prefix>/" : "",
                      path_below(file.path, mount.top));
 }
 

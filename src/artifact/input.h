@@ -63,14 +63,29 @@ struct InputContents {
   std::vector<InputError> unread;
 };
 
+// What an input tells a package manager. All empty for one that none installs.
+struct Declarations {
+  std::string name;
+  std::string version;
+  std::string architecture;
+  std::string least_glibc;            // empty when it names none
+  std::vector<Strings> dependencies;  // each with its alternatives; without the C library
+  Strings libraries;                  // that it depends on by soname
+  Strings provides;
+  bool has_scripts = false;  // which may make links
+  // These are meant to name all that it needs from outside, and others may depend on its libraries.
+  bool are_made = false;
+
+  // The customs of its package manager.
+  std::string implied_glibc;   // that needs no declaring
+  std::string glibc_relation;  // the form of a dependency on glibc: "libc6 (>= {})"
+  std::string status_file;     // in which a target lists what is installed, if hostfit can read that
+};
+
 // One PATH of the command line, or one wheel of a folder, as a layout: where its files go, which folders
 // Python searches, and what is loaded first. Only its reader knows what kind of file it came from. It is read
 // once, whatever the number of targets.
 struct Input {
-  // What an installer judges before it lays out anything.
-  struct Wheel {
-    std::vector<std::shared_ptr<ZipMember>> members;  // under the names that they have in the archive
-  };
   // A venv or conda prefix, which has a sys.path and an interpreter of its own.
   struct PythonEnvironment {
     std::string prefix;
@@ -83,25 +98,11 @@ struct Input {
     std::string assumption;
   };
 
-  // What a .deb, an .rpm or a conda package says of itself.
-  struct Package {
-    enum class Format { kDeb, kRpm, kConda };
-
-    Format format = Format::kDeb;
-    std::string name;
-    std::string version;
-    std::string architecture;
-    std::string least_glibc;            // empty when it names none
-    std::vector<Strings> dependencies;  // each with its alternatives; without the C library
-    Strings libraries;                  // that it depends on by soname
-    Strings provides;
-    bool has_scripts = false;  // which may make links
-  };
-  // A PyInstaller program. Paths are in the main mount's tree.
-  struct Frozen {
-    std::string launcher;
-    std::string contents;  // the folder that it puts on LD_LIBRARY_PATH
-    std::string libpython;
+  // Of EntryPoints::kLauncher. Paths are in the main mount's tree.
+  struct Launcher {
+    std::string program;
+    std::string library_folder;  // that it puts on LD_LIBRARY_PATH
+    std::string runtime;         // the library that it then opens
   };
   // An editable install whose finder maps modules to files.
   struct EditableFinder {
@@ -109,24 +110,31 @@ struct Input {
     std::map<std::string, std::string> places;  // in the main mount's tree, without a suffix
   };
   // How its sites come to be on sys.path.
-  enum class SiteKind { kSite, kPathFile, kFinder, kPerPython, kProject };
+  enum class SiteRoute { kSearched, kPathFile, kFinder };
 
   std::string given;          // as typed
+  std::string title;          // "numpy 2.1", if it has a name of its own
   std::vector<Mount> mounts;  // the main one first
   Strings sites;              // the folders of the main mount that go on sys.path
   EntryPoints entry_points = EntryPoints::kPackages;
+  Launcher launcher;
   bool needs_python = true;
   bool shows_paths_from_sites = false;  // reports leave the site out of a path, since it tells nothing
 
   std::vector<Distribution> distributions;
-  std::optional<Wheel> wheel;
+  bool awaits_installer = false;  // which judges its one distribution, and replaces any other release
+  std::vector<std::shared_ptr<ZipMember>> archived;  // what that installer reads, under the archive's names
+  bool may_hold_links = true;
   std::optional<PythonEnvironment> environment;
   std::optional<LibraryPath> library_path;
-  std::optional<Package> package;
-  std::optional<Frozen> frozen;
+  Declarations declared;
+  bool needs_conda_prefix = false;  // which brings Python, and every library but the C library
   std::vector<EditableFinder> finders;
   std::vector<std::shared_ptr<const Input>> linked;  // the folders that its .pth files and finders name
-  SiteKind site_kind = SiteKind::kSite;
+  SiteRoute site_route = SiteRoute::kSearched;
+  bool sites_name_python = false;       // their paths tell which Python it is for
+  bool has_site_per_python = false;     // and only that of the Python that runs is searched
+  bool is_own_code = false;             // of the project under test, which Python searches first
   Strings entry_modules;                // that its commands start, and so must import too
   bool may_lack_built_modules = false;  // it is a source tree, whose build may write more
   // What a project says of its Python: "3.12" or "3.12.3", and specifiers that must all hold.
@@ -142,9 +150,15 @@ struct Input {
   const Mount& main_mount() const { return mounts.front(); }
   bool lies_in_place() const { return main_mount().place == Mount::Place::kWhereItLies; }
   bool goes_into_site() const { return main_mount().place == Mount::Place::kSitePackages; }
-  bool is_conda_package() const { return package && package->format == Package::Format::kConda; }
-  std::string label() const {
-    return wheel ? distributions.front().label() : package ? package->name + " " + package->version : given;
+
+  bool has_launcher() const { return entry_points == EntryPoints::kLauncher; }
+  bool leads_with_programs() const { return entry_points == EntryPoints::kPrograms || has_launcher(); }
+  const std::string& label() const { return title.empty() ? given : title; }
+  // The distribution that an installer has yet to accept, or null.
+  const Distribution* to_install() const { return awaits_installer ? &distributions.front() : nullptr; }
+  // Where it may be installed. Empty for anywhere.
+  std::span<const WheelTag> tags() const {
+    return awaits_installer ? distributions.front().tags : std::span<const WheelTag>();
   }
 
   const std::vector<NativeFile>& native_files() const { return contents().native_files; }

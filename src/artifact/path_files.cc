@@ -108,7 +108,7 @@ class PathFiles {
     for (auto& [name, place] : finder.places) {
       place = path_below(normal_path(join_path("/", place)), "");
       if (!has_text(name, ".") && base_name(place) == name)
-        add_package(std::string(parent_path(place)), name, Input::SiteKind::kFinder);
+        add_package(std::string(parent_path(place)), name, Input::SiteRoute::kFinder);
     }
     environment_.finders.push_back(std::move(finder));
   }
@@ -120,26 +120,26 @@ class PathFiles {
     if (contains(environment_.sites, site)) return;
     auto distributions = read_distributions(*environment_.main_mount().tree, site);
     if (std::ranges::any_of(distributions, [](const Distribution& each) { return each.record != nullptr; })) {
-      add_input(site, site, Input::SiteKind::kPathFile).distributions = std::move(distributions);
+      add_input(site, site, Input::SiteRoute::kPathFile).distributions = std::move(distributions);
       return;
     }
     // The site's own packages are walked with it.
     if (is_within(site, environment_.main_mount().scope)) return;
     for (const std::string& name : files_.list(root.path))
-      add_package(site, name, Input::SiteKind::kPathFile);
+      add_package(site, name, Input::SiteRoute::kPathFile);
   }
 
-  void add_package(const std::string& site, const std::string& name, Input::SiteKind kind) {
+  void add_package(const std::string& site, const std::string& name, Input::SiteRoute route) {
     const std::string path = join_path(site, name);
-    if (files_.resolve("/" + path + "/__init__.py").is_file()) add_input(site, path, kind);
+    if (files_.resolve("/" + path + "/__init__.py").is_file()) add_input(site, path, route);
   }
 
-  Input& add_input(const std::string& site, const std::string& scope, Input::SiteKind kind) {
+  Input& add_input(const std::string& site, const std::string& scope, Input::SiteRoute route) {
     Input& input = inputs_.emplace_back(
         Input{.given = environment_.given,
               .mounts = {{.tree = environment_.main_mount().tree, .scope = scope, .top = site}},
               .sites = {site},
-              .site_kind = kind});
+              .site_route = route});
     input.contents = contents_of(input, session_);
     return input;
   }

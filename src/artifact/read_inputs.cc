@@ -232,7 +232,7 @@ class InputReader {
         if (!input->unread_members.empty())
           errors_.push_back({archive.given, describe(input->unread_members)});
 
-        const bool is_wheel = input->wheel.has_value();
+        const bool is_wheel = input->awaits_installer;
         const size_t wheels =
             open_inner_wheels && !is_wheel ? add_inner_wheels(archive, *input->main_mount().tree) : 0;
         if (is_wheel || !input->native_files().empty() || (wheels == 0 && input->has_python_sources())) {

@@ -55,6 +55,8 @@ Input read_zip(const std::string& given, const std::vector<std::shared_ptr<ZipMe
 Lazy<InputContents> contents_of(const Input& input, Session& session, bool is_from_zip = false);
 // Programs and libraries, and the Python packages in the usual folders beside them.
 Input programs_layout(const std::string& given, Mount mount, Session& session);
+// Makes it a package that says this of itself.
+void declare(Declarations declared, Input& input);
 // Where the files of an archive, a pipe or a frozen program are put, since they lie nowhere.
 Mount made_up_place(const std::string& given, TreePointer tree, const std::string& scope = "");
 // The site-packages folders of a prefix: lib/python3.X/site-packages and the like.

@@ -12,17 +12,20 @@ namespace {
 constexpr std::string_view kDebMagic = "!<arch>\ndebian-binary";
 constexpr std::string_view kRpmMagic = "\xed\xab\xee\xdb";
 
-void raise_glibc(Input::Package& package, std::string_view version) {
+void raise_glibc(Declarations& package, std::string_view version) {
   // Without the epoch and the packager's revision.
   version = cut(trim(version.substr(version.find(':') + 1), " ()"), "-").first;
   if (!version.empty() && is_digit(version[0]) && compare_versions(version, package.least_glibc) > 0)
     package.least_glibc = version;
 }
 
-Input::Package describe_deb(const TreePointer& control) {
+Declarations describe_deb(const TreePointer& control) {
   const std::string text = FileSystem(control).read_text("/control");
-  Input::Package package{Input::Package::Format::kDeb, control_field(text, "package"),
-                         control_field(text, "version"), control_field(text, "architecture")};
+  Declarations package{.name = control_field(text, "package"),
+                       .version = control_field(text, "version"),
+                       .architecture = control_field(text, "architecture"),
+                       .glibc_relation = "libc6 (>= {})",
+                       .status_file = "/var/lib/dpkg/status"};
   if (package.name.empty()) fail("its control file names no package");
   package.has_scripts = control->entry("postinst").file || control->entry("preinst").file;
   const std::string needed = control_field(text, "pre-depends") + "," + control_field(text, "depends");
@@ -42,7 +45,7 @@ Input::Package describe_deb(const TreePointer& control) {
   return package;
 }
 
-std::pair<Input::Package, TreePointer> unpack_deb(const Bytes& bytes, const Limits& limits, uint64_t& room) {
+std::pair<Declarations, TreePointer> unpack_deb(const Bytes& bytes, const Limits& limits, uint64_t& room) {
   const std::vector<ArchiveMember> members = read_archive(bytes, limits, room);
   const auto tree_of = [&](std::string_view name) {
     for (const ArchiveMember& member : members) {
@@ -54,14 +57,15 @@ std::pair<Input::Package, TreePointer> unpack_deb(const Bytes& bytes, const Limi
   return {describe_deb(tree_of("control.tar")), tree_of("data.tar")};
 }
 
-Input::Package describe_rpm(const RpmHeader& header) {
-  Input::Package package{
-      .format = Input::Package::Format::kRpm,
+Declarations describe_rpm(const RpmHeader& header) {
+  Declarations package{
+
       .name = header.text(RpmHeader::kName),
       .version = header.text(RpmHeader::kVersion) + "-" + header.text(RpmHeader::kRelease),
       .architecture = header.text(RpmHeader::kArchitecture),
       .provides = header.texts(RpmHeader::kProvides),
-      .has_scripts = !(header.text(RpmHeader::kPreInstall) + header.text(RpmHeader::kPostInstall)).empty()};
+      .has_scripts = !(header.text(RpmHeader::kPreInstall) + header.text(RpmHeader::kPostInstall)).empty(),
+      .glibc_relation = "glibc >= {}"};
   const Strings versions = header.texts(RpmHeader::kRequiredVersions);
   size_t index = 0;
   for (const std::string& required : header.texts(RpmHeader::kRequires)) {
@@ -78,7 +82,7 @@ Input::Package describe_rpm(const RpmHeader& header) {
   return package;
 }
 
-std::pair<Input::Package, TreePointer> unpack_rpm(const Bytes& bytes, const Limits& limits, uint64_t& room) {
+std::pair<Declarations, TreePointer> unpack_rpm(const Bytes& bytes, const Limits& limits, uint64_t& room) {
   constexpr uint64_t kLead = 96;
   const uint64_t start = round_up(kLead + RpmHeader(bytes.view(), kLead).size(), 8);
   const RpmHeader header(bytes.view(), start);
@@ -94,6 +98,13 @@ std::pair<Input::Package, TreePointer> unpack_rpm(const Bytes& bytes, const Limi
 
 }  // namespace
 
+void declare(Declarations declared, Input& input) {
+  input.title = declared.name + " " + declared.version;
+  input.sites_name_python = true;
+  input.declared = std::move(declared);
+  input.declared.are_made = true;
+}
+
 bool is_system_package(std::string_view bytes) {
   return bytes.starts_with(kDebMagic) || bytes.starts_with(kRpmMagic);
 }
@@ -102,7 +113,7 @@ Input read_system_package(const std::string& given, const Bytes& bytes, uint64_t
   auto [package, tree] =
       (bytes.view().starts_with(kDebMagic) ? unpack_deb : unpack_rpm)(bytes, session.limits(), room);
   Input input = programs_layout(given, {tree, Mount::Place::kRoot}, session);
-  input.package = std::move(package);
+  declare(std::move(package), input);
   return input;
 }
 

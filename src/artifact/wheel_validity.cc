@@ -12,7 +12,7 @@ namespace {
 
 std::string fault_in_layout(const Input& wheel) {
   Strings infos;
-  for (const auto& member : wheel.wheel->members) {
+  for (const auto& member : wheel.archived) {
     const auto [top, below] = cut(member->record().name, "/");
     if (top.ends_with(".dist-info")) add_once(infos, top);
     const auto [scheme, path] = cut(below, "/");

@@ -72,7 +72,9 @@ Input wheel_layout(const std::string& given, const Members& members, const Limit
               .sites = {""},
               .shows_paths_from_sites = true,
               .distributions = read_distributions(*site, ""),
-              .wheel = Input::Wheel{members}};
+              .awaits_installer = true,
+              .archived = members,
+              .may_hold_links = false};
   if (!prefix->list("").empty()) input.mounts.push_back({prefix, Mount::Place::kPrefix});
   // Some wheels carry a stray .egg-info or a vendored project's metadata. The wheel's own comes first.
   const std::string own = normal_project_name(cut(base_name(given), "-").first);
@@ -81,6 +83,7 @@ Input wheel_layout(const std::string& given, const Members& members, const Limit
   });
   if (input.distributions.empty()) fail("not a wheel: it has no .dist-info folder");
   input.distributions.resize(1);
+  input.title = input.distributions[0].label();
   // Installers go by the file's name.
   if (auto tags = tags_in_file_name(base_name(given)); !tags.empty())
     input.distributions[0].tags = std::move(tags);
@@ -116,7 +119,8 @@ Input layer_layout(const std::string& given, const TreePointer& tree) {
           .sites = sites,
           .distributions = distributions_in(*tree, sites),
           .library_path = lambda_library_path(),
-          .site_kind = Input::SiteKind::kPerPython};
+          .sites_name_python = true,
+          .has_site_per_python = true};
 }
 
 // A Lambda function, and so any other zip. Whether it needs Python, only its contents tell.

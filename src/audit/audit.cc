@@ -15,13 +15,13 @@ Assessment audit_input(const InputPointer& pointer, const Strings& excluded, Ses
                     .inputs = {input.given},
                     .action = Action::kAudit,
                     .files_loaded = subject.files.size()};
-  if (input.wheel) {
-    subject.tags = input.distributions.front().tags;
+  if (const Distribution* own = input.to_install()) {
+    subject.tags = own->tags;
     for (const auto audit : {audit_platform_tags, audit_cpu_baseline, audit_metadata, audit_record,
                              audit_suffixes, audit_stable_abi})
       audit(subject, result);
   }
-  if (input.package) audit_declared_glibc(subject, result);
+  if (input.declared.are_made) audit_declared_glibc(subject, result);
   for (const auto audit : {audit_linking, audit_headers}) audit(subject, result);
   if (auto unread = unread_files_of(input, true)) result.diagnostics.push_back(std::move(*unread));
   return result;

@@ -6,13 +6,13 @@
 namespace hostfit {
 
 void audit_declared_glibc(const AuditSubject& subject, Assessment& result) {
-  const Input::Package& package = *subject.input->package;
-  // conda's own baseline needs no declaring. Nor does glibc depend on itself.
-  const std::string declared =
-      package.least_glibc.empty() && subject.input->is_conda_package() ? "2.17" : package.least_glibc;
+  const Declarations& package = subject.input->declared;
+
+  const std::string declared = package.least_glibc.empty() ? package.implied_glibc : package.least_glibc;
   Diagnostic finding{.rule = "declared-glibc", .stage = Stage::kInstall};
   std::string needed = declared;
   for (const NativeFile& file : subject.files) {
+    // glibc does not depend on itself.
     if (file.facts->soname == "libc.so.6") return;
     for (const SymbolVersion& need : file.facts->version_needs) {
       const auto [family, number] = split_version_name(need.name);
@@ -24,11 +24,7 @@ void audit_declared_glibc(const AuditSubject& subject, Assessment& result) {
   if (finding.files.empty()) return;
   finding.message = fmt::format("needs glibc {}, and declares {}", needed,
                                 package.least_glibc.empty() ? "none" : package.least_glibc);
-  using enum Input::Package::Format;
-  const char* form = package.format == kDeb   ? "libc6 (>= {})"
-                     : package.format == kRpm ? "glibc >= {}"
-                                              : "__glibc >={}";
-  finding.fixes = {fix::rebuild("depend on " + fmt::format(fmt::runtime(form), needed)),
+  finding.fixes = {fix::rebuild("depend on " + fmt::format(fmt::runtime(package.glibc_relation), needed)),
                    fix::rebuild("build it on an older system")};
   result.diagnostics.push_back(std::move(finding));
 }

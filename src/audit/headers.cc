@@ -87,7 +87,7 @@ void audit_headers(const AuditSubject& subject, Assessment& result) {
   std::vector<std::pair<std::string, FilePointer>> headers;
   std::set<std::string, std::less<>> endings;
   // A package's headers may include those of its dependencies.
-  if (subject.input->entry_points == EntryPoints::kNamedFile || subject.input->package) return;
+  if (subject.input->entry_points == EntryPoints::kNamedFile || subject.input->declared.are_made) return;
   for (const Mount& mount : subject.input->mounts) {
     walk_tree(*mount.tree, mount.scope,
               [&, from = parent_path(mount.scope)](const std::string& path, const Entry& entry) {

@@ -76,7 +76,7 @@ void audit_metadata(const AuditSubject& subject, Assessment& result) {
 }
 
 void audit_record(const AuditSubject& subject, Assessment& result) {
-  const auto& members = subject.input->wheel->members;
+  const auto& members = subject.input->archived;
   StringMap<std::string> hashes;
   for (RecordedFile& file : recorded_files(subject.input->distributions.front(), subject.session.limits()))
     hashes[normal_path(file.path)] = std::move(file.hash);

@@ -12,19 +12,18 @@ Diagnostics check_declared_glibc(const Evidence& evidence) {
   const Input* most = nullptr;
   Strings refused;
   for (const InputPointer& input : deployment.artifact().inputs) {
-    if (deployment.ignores_tags() || !input->package || input->package->least_glibc.empty()) continue;
-    if (deployment.loader().libc == Libc::kGlibc && deployment.loader().at_least(input->package->least_glibc))
+    if (deployment.ignores_tags() || input->declared.least_glibc.empty()) continue;
+    if (deployment.loader().libc == Libc::kGlibc && deployment.loader().at_least(input->declared.least_glibc))
       continue;
     refused.emplace_back(deployment.artifact().installation.is_conda_environment ? base_name(input->given)
                                                                                  : input->given);
-    if (most == nullptr || VersionLess()(most->package->least_glibc, input->package->least_glibc))
+    if (most == nullptr || VersionLess()(most->declared.least_glibc, input->declared.least_glibc))
       most = input.get();
   }
   if (most == nullptr) return {};
-  const std::string& least = most->package->least_glibc;
+  const std::string& least = most->declared.least_glibc;
   // conda installs a lock unchecked, and solves by the channel's index, which may have been corrected.
-  const bool is_accepted =
-      most->is_conda_package() && deployment.artifact().installation.is_conda_environment;
+  const bool is_accepted = deployment.artifact().is_solved(*most);
   return {{.rule = "package-refused",
            .severity = is_accepted ? Severity::kWarning : Severity::kError,
            .stage = is_accepted ? Stage::kRisk : Stage::kInstall,

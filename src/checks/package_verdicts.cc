@@ -13,9 +13,7 @@ std::set<std::string> dependencies_in(const Artifact& artifact) {
   for (const PackageVerdict& package : artifact.installation.lacking) names.insert(package.name);
   for (const InputPointer& input : artifact.inputs) {
     for (const Distribution& distribution : input->distributions) {
-      if (distribution.is_from_index ||
-          (input->is_conda_package() && artifact.installation.is_conda_environment))
-        names.insert(distribution.key());
+      if (distribution.is_from_index || artifact.is_solved(*input)) names.insert(distribution.key());
       for (const Requirement& requirement : distribution.requirements) {
         if (!has_text(requirement.marker, "extra")) names.insert(requirement.name);
       }
@@ -26,7 +24,7 @@ std::set<std::string> dependencies_in(const Artifact& artifact) {
 
 const Distribution* distribution_with(const Deployment& deployment, const std::string& file) {
   for (const InputPointer& input : deployment.artifact().inputs) {
-    if (input->wheel && input->given == file) return &input->distributions.front();
+    if (input->awaits_installer && input->given == file) return input->to_install();
   }
   return deployment.owner_of(file);
 }
@@ -111,10 +109,10 @@ void judge_packages(const Deployment& deployment, Assessment& result) {
   for (const InputPointer& input : deployment.artifact().inputs) {
     for (const Distribution& distribution : input->distributions) {
       // A wheel has replaced it.
-      if (input->is_conda_package() && !contains(deployment.distributions(), &distribution)) continue;
+      if (input->needs_conda_prefix && !contains(deployment.distributions(), &distribution)) continue;
       PackageVerdict& package =
           result.packages.emplace_back(PackageVerdict{distribution.name, distribution.version});
-      if (input->wheel) package.file = base_name(input->given);
+      if (input->awaits_installer) package.file = base_name(input->given);
       if (const Diagnostic* diagnostic = gravest[distribution.key()]) {
         package.verdict = diagnostic->severity == Severity::kError ? Verdict::kFails : Verdict::kUnknown;
         package.rule = diagnostic->rule;

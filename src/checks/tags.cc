@@ -111,7 +111,8 @@ Diagnostics check_tags(const Evidence& evidence) {
   if (deployment.ignores_tags() || !deployment.python()) return findings;
 
   for (const InputPointer& input : deployment.artifact().inputs) {
-    if (!input->wheel) continue;
+    const Distribution* wheel = input->to_install();
+    if (wheel == nullptr) continue;
     if (auto fault = layout_fault(*input)) findings.push_back(std::move(*fault));
     const Diagnostic blank{
         .rule = "tag-unsupported",
@@ -119,10 +120,9 @@ Diagnostics check_tags(const Evidence& evidence) {
         .loader_message =
             fmt::format("ERROR: {} is not a supported wheel on this platform.", base_name(input->given)),
         .files = {input->given}};
-    auto platform = judge_platform(input->distributions.front(), evidence, blank);
-    auto python = judge_python(input->distributions.front(), *deployment.python(), blank);
-    if (python && python->rule == "python-unsupported" &&
-        is_only_capped(input->distributions.front(), deployment)) {
+    auto platform = judge_platform(*wheel, evidence, blank);
+    auto python = judge_python(*wheel, *deployment.python(), blank);
+    if (python && python->rule == "python-unsupported" && is_only_capped(*wheel, deployment)) {
       python->severity = Severity::kWarning;
       python->stage = Stage::kRisk;
     }

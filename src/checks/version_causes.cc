@@ -23,14 +23,14 @@ void explain_old_glibc(const FaultGroup& group, const std::string& needed, Diagn
   const LoaderConfig& config = group.loader();
   const std::string_view release = split_version_name(needed).second;
   finding.message = fmt::format("needs {}, and this target has {}", needed, config.libc_name());
-  const bool is_conda_package =
-      std::ranges::any_of(group.deployment().artifact().inputs, &Input::is_conda_package);
+  const bool is_for_conda =
+      std::ranges::any_of(group.deployment().artifact().inputs, &Input::needs_conda_prefix);
   std::string image;
   for (const auto& [glibc, name] :
        {std::pair("2.17", "manylinux2014"), {"2.28", "manylinux_2_28"}, {"2.34", "manylinux_2_34"}}) {
     if (config.at_least(glibc))
-      image = is_conda_package ? fmt::format(" (conda's sysroot {})", glibc)
-                               : fmt::format(" (the {} image)", name);
+      image =
+          is_for_conda ? fmt::format(" (conda's sysroot {})", glibc) : fmt::format(" (the {} image)", name);
   }
   finding.fixes = {fix::rebuild(fmt::format("rebuild on {} or older{}", config.libc_name(), image)),
                    release.empty() ? Fix(fix::on_target("deploy on a glibc that defines " + needed))

@@ -82,8 +82,8 @@ void Deployment::mount_inputs() {
   if (const Input* input = artifact_.environment())
     prefix_ = path_of(input->main_mount(), input->environment->prefix);
   for (const InputPointer& input : artifact_.inputs) {
-    if (input->is_conda_package() && prefix_.empty()) prefix_ = kImaginaryPrefix;
-    if (input->is_conda_package()) conda_prefix_ = prefix_;
+    if (input->needs_conda_prefix && prefix_.empty()) prefix_ = kImaginaryPrefix;
+    if (input->needs_conda_prefix) conda_prefix_ = prefix_;
   }
   const auto over_root = std::make_shared<MemoryTree>(session_.limits());
   // A conda package goes on top of its environment.
@@ -117,7 +117,7 @@ void Deployment::mount_inputs() {
 
 bool Deployment::is_on_path(const Input& input, const std::string& site) const {
   const auto version = python_of_site(site);
-  return input.site_kind != Input::SiteKind::kPerPython || !version || !python_ ||
+  return !input.has_site_per_python || !version || !python_ ||
          version->minor == python_->interpreter.version.minor;
 }
 
@@ -125,7 +125,7 @@ bool Deployment::is_on_path(const Input& input, const std::string& site) const {
 void Deployment::add_sites(bool of_projects) {
   std::ptrdiff_t place = 0;
   for (const InputPointer& input : artifact_.inputs) {
-    if ((input->site_kind == Input::SiteKind::kProject) != of_projects) continue;
+    if (input->is_own_code != of_projects) continue;
     for (const std::string& site : input->goes_into_site() ? Strings() : input->sites) {
       const std::string folder = path_of(input->main_mount(), site);
       if (!is_on_path(*input, site) || contains(site_packages_, folder)) continue;
@@ -134,8 +134,8 @@ void Deployment::add_sites(bool of_projects) {
       if (input->shows_paths_from_sites)
         path_display_.hidden_folders.insert(path_display_.hidden_folders.begin(), folder);
       // A .pth file names a folder of the target, so one that travels with the environment is added directly.
-      if (input->site_kind == Input::SiteKind::kFinder ||
-          (input->site_kind == Input::SiteKind::kPathFile && !is_within(folder, kLocalMount)))
+      if (input->site_route == Input::SiteRoute::kFinder ||
+          (input->site_route == Input::SiteRoute::kPathFile && !is_within(folder, kLocalMount)))
         linked_folders_.push_back(folder);
     }
   }
@@ -203,7 +203,7 @@ void Deployment::mount_into_site(bool of_conda) {
   for (const auto place : {Mount::Place::kPrefix, Mount::Place::kSitePackages}) {
     std::vector<TreePointer> trees;
     for (const InputPointer& input : artifact_.inputs) {
-      if (!input->goes_into_site() || input->is_conda_package() != of_conda) continue;
+      if (!input->goes_into_site() || input->needs_conda_prefix != of_conda) continue;
       for (const Mount& mount : input->mounts) {
         if (mount.place == place) trees.push_back(mount.tree);
       }
@@ -230,9 +230,7 @@ void Deployment::find_unmet_requirements() {
             0;
   }
   for (const InputPointer& input : artifact_.inputs) {
-    const bool is_closed = input->environment
-                               ? input->environment->is_closed
-                               : input->is_conda_package() && artifact_.installation.is_conda_environment;
+    const bool is_closed = input->environment ? input->environment->is_closed : artifact_.is_solved(*input);
     if (!is_closed) continue;
     for (UnmetRequirement& unmet : unmet_) {
       const auto wants_it = [&](const Distribution& each) { return &each == unmet.wanted_by; };
@@ -305,8 +303,7 @@ const std::vector<InstalledFile>& Deployment::native_files() const {
           input->sites, [&](const std::string& folder) { return is_within(file.path, folder); });
       if (site != input->sites.end() && !is_on_path(*input, *site)) continue;
       // Some program embeds the Python that it is for.
-      const bool is_embedded =
-          site == input->sites.end() && (input->entry_points == EntryPoints::kPrograms || input->frozen);
+      const bool is_embedded = site == input->sites.end() && input->leads_with_programs();
       if (is_embedded && file.is_extension()) {
         each.kind = NativeFile::Kind::kLibrary;
       } else if (file.kind == NativeFile::Kind::kExtension) {
@@ -337,7 +334,7 @@ void Deployment::note_what_is_under_test() {
     for (const Input::EditableFinder& finder : input->finders) {
       for (const auto& [module, stem] : finder.places) tested_stems_.insert(path_of(mount, stem));
     }
-    for (const std::string& name : input->wheel ? mount.tree->list("") : Strings())
+    for (const std::string& name : input->awaits_installer ? mount.tree->list("") : Strings())
       wheels_by_name_.emplace(name, input.get());
   }
 }
@@ -351,7 +348,7 @@ const Distribution* Deployment::owner_of(const std::string& path) const {
   const std::string_view installed =
       !wheel_site_.empty() && is_within(normal, wheel_site_) ? path_below(normal, wheel_site_) : "";
   for (auto [wheel, end] = wheels_by_name_.equal_range(cut(installed, "/").first); wheel != end; ++wheel) {
-    if (wheel->second->main_mount().tree->entry(installed).file) return &wheel->second->distributions.front();
+    if (wheel->second->main_mount().tree->entry(installed).file) return wheel->second->to_install();
   }
   if (!owners_) {
     owners_.emplace();

@@ -19,8 +19,7 @@ class PythonWishes {
     for (const InputPointer& input : artifact.inputs) {
       append_to(required_, input->required_pythons);
       for (const std::string& site : input->sites) {
-        if (const auto version = python_of_site(site);
-            version && (input->package || input->site_kind == Input::SiteKind::kPerPython))
+        if (const auto version = python_of_site(site); version && input->sites_name_python)
           add_once(by_suffix_, *version);
       }
       if (!input->distributions.empty()) continue;
@@ -173,7 +172,7 @@ PythonChoice choose_version(const Artifact& artifact, const Target& target, cons
     return of_version(*version, target, files);
 
   const PythonWishes wishes(artifact);
-  if (std::ranges::any_of(artifact.inputs, &Input::is_conda_package)) {
+  if (std::ranges::any_of(artifact.inputs, &Input::needs_conda_prefix)) {
     if (const auto given = probe_interpreter(files, environment_prefix + "/bin/python3")) return {*given};
     const PythonVersion version = wishes.own_version();
     return {.interpreter = {version},

@@ -68,25 +68,24 @@ void run_ldconfig(const Artifact& artifact, const FileSystem& files, LoaderConfi
 
 Strings find_unsupplied_packages(const Artifact& artifact, const FileSystem& files) {
   std::set<std::string> present;
-  bool has_debs = false;
+  std::set<std::string> status_files;
   for (const InputPointer& input : artifact.inputs) {
-    if (!input->package) continue;
-    present.insert(input->package->name);
-    present.insert(input->package->provides.begin(), input->package->provides.end());
-    has_debs |= input->package->format == Input::Package::Format::kDeb;
+    if (!input->declared.are_made) continue;
+    present.insert(input->declared.name);
+    present.insert(input->declared.provides.begin(), input->declared.provides.end());
+    if (!input->declared.status_file.empty()) status_files.insert(input->declared.status_file);
   }
   if (present.empty()) return {};
-  if (has_debs)
-    std::ranges::move(installed_debian_packages(files.read_text("/var/lib/dpkg/status")),
+  for (const std::string& path : status_files)
+    std::ranges::move(installed_debian_packages(files.read_text(path)),
                       std::inserter(present, present.end()));
   if (const Input* environment = artifact.environment()) add_conda_records(*environment, present);
   // One is assumed where there is none.
   present.insert({"python", "python3", "python(abi)"});
   std::set<std::string> absent;
   for (const InputPointer& input : artifact.inputs) {
-    if (input->is_conda_package() && artifact.installation.is_conda_environment) continue;
-    for (const Strings& alternatives :
-         input->package ? input->package->dependencies : std::vector<Strings>()) {
+    if (artifact.is_solved(*input)) continue;
+    for (const Strings& alternatives : input->declared.dependencies) {
       if (std::ranges::none_of(alternatives, [&](const std::string& name) { return present.contains(name); }))
         absent.insert(alternatives.front());
     }

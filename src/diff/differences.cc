@@ -104,7 +104,7 @@ Sections wheel_sections(const InputPointer& pointer, Session& session) {
     if (!cpu.in_use.name.empty()) levels[cpu.architecture] = cpu.in_use.name;
   }
   const Inspection inspection = inspect_input(input);
-  const Distribution wheel = input.wheel ? input.distributions.front() : Distribution();
+  const Distribution wheel = input.awaits_installer ? *input.to_install() : Distribution();
   Section versions;
   for (const VersionFamily& family : inspection.version_families)
     versions[family.name] = split_version_name(family.versions.front().name).second;
@@ -114,11 +114,9 @@ Sections wheel_sections(const InputPointer& pointer, Session& session) {
   for (const Requirement& requirement : wheel.requirements) {
     if (!has_text(requirement.marker, "extra")) dependencies[requirement.name] = requirement.specifier;
   }
-  for (const Strings& alternatives : input.package ? input.package->dependencies : std::vector<Strings>())
-    dependencies[join(alternatives, " | ")];
+  for (const Strings& alternatives : input.declared.dependencies) dependencies[join(alternatives, " | ")];
   Section platform = platform_of(wheel, inspection);
-  if (input.package && !input.package->least_glibc.empty())
-    platform["declared glibc"] = input.package->least_glibc;
+  if (!input.declared.least_glibc.empty()) platform["declared glibc"] = input.declared.least_glibc;
   Section bundled;
   for (const NativeFile& file : input.main_native_files()) {
     if (file.kind != NativeFile::Kind::kLibrary) continue;

@@ -13,15 +13,11 @@
 namespace hostfit {
 namespace {
 
-bool leads_with_programs(const Input& input) {
-  return input.entry_points == EntryPoints::kPrograms || input.frozen;
-}
-
 // In a folder where the loader or a linker would look for it.
 bool is_public_library(const InstalledFile& file) {
   const std::string_view folder = parent_path(file.path);
   const std::string_view place = has_text(base_name(folder), "-linux-") ? parent_path(folder) : folder;
-  return file.input->package && !file.facts->soname.empty() && file.facts->python_modules.empty() &&
+  return file.input->declared.are_made && !file.facts->soname.empty() && file.facts->python_modules.empty() &&
          (base_name(place) == "lib" || base_name(place) == "lib64") &&
          contains(Strings{"/", "/usr", "/usr/local", std::string(kImaginaryPrefix)}, parent_path(place));
 }
@@ -34,7 +30,7 @@ class EntryPointLoader {
   Observations run() {
     using enum NativeFile::Kind;
     const auto starts = [&](const InputPointer& input) {
-      return leads_with_programs(*input) && has(input.get(), kProgram);
+      return input->leads_with_programs() && has(input.get(), kProgram);
     };
     const bool is_start =
         !deployment_.python() && (std::ranges::any_of(deployment_.artifact().inputs, starts) ||
@@ -61,11 +57,11 @@ class EntryPointLoader {
     }
     start_leading_programs();
     std::erase_if(loose, [&](const InstalledFile* file) {
-      return file->kind != kLibrary || file->input->frozen || is_part_of_python(*file);
+      return file->kind != kLibrary || file->input->has_launcher() || is_part_of_python(*file);
     });
     open_libraries(loose);
     for (const InstalledFile& file : deployment_.native_files()) {
-      if (file.kind == kProgram && !leads_with_programs(*file.input))
+      if (file.kind == kProgram && !file.input->leads_with_programs())
         start_program(file,
                       !has(file.input, kExtension) && (file.input->entry_points == EntryPoints::kNamedFile ||
                                                        !file.input->has_python_sources()));
@@ -125,7 +121,7 @@ class EntryPointLoader {
 
   void start_leading_programs() {
     for (const InputPointer& input : deployment_.artifact().inputs) {
-      if (input->frozen) start_frozen_program(deployment_, *input, observed_);
+      if (input->has_launcher()) start_frozen_program(deployment_, *input, observed_);
     }
     for (const InstalledFile& file : deployment_.native_files()) {
       if (file.kind != NativeFile::Kind::kProgram || file.input->entry_points != EntryPoints::kPrograms ||

@@ -20,7 +20,7 @@ void try_frozen_files(const Deployment& deployment, const Input& input, const Lo
   }
   for (const NativeFile& file : input.native_files()) {
     const bool is_module = !file.facts->python_modules.empty() || file.is_extension();
-    if (file.kind == NativeFile::Kind::kProgram || file.path == input.frozen->libpython ||
+    if (file.kind == NativeFile::Kind::kProgram || file.path == input.launcher.runtime ||
         (!is_module &&
          (linked.contains(std::string(base_name(file.path))) || linked.contains(file.facts->soname))))
       continue;
@@ -46,7 +46,7 @@ void start_frozen_program(const Deployment& deployment, const Input& input, Obse
     return observed.loads.emplace_back(ObservedLoad{.path = path, .result = std::move(result)})
                .result.failure() == nullptr;
   };
-  const std::string path = path_of(input.frozen->launcher);
+  const std::string path = path_of(input.launcher.program);
   const LoadedFile launcher{path, deployment.files().object(path)};
   if (!goes_on(path, Process::start_program(deployment, launcher))) return;
 
@@ -54,11 +54,11 @@ void start_frozen_program(const Deployment& deployment, const Input& input, Obse
   const LoaderConfig* own = deployment.loader_at(launcher.facts->interpreter);
   LoaderConfig config = own != nullptr ? *own : deployment.loader();
   std::string& search_path = config.environment["LD_LIBRARY_PATH"];
-  search_path = path_of(input.frozen->contents) + (search_path.empty() ? "" : ":") + search_path;
+  search_path = path_of(input.launcher.library_folder) + (search_path.empty() ? "" : ":") + search_path;
   const auto loader = Loader::create(config, deployment.files());
   if (LoadResult again = loader->start(launcher); !again.faults.empty() && !goes_on(path, std::move(again)))
     return;
-  const std::string libpython = path_of(input.frozen->libpython);
+  const std::string libpython = path_of(input.launcher.runtime);
   if (goes_on(libpython, loader->open(libpython, {.global = true})))
     try_frozen_files(deployment, input, *loader, observed);
 }

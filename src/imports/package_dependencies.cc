@@ -10,12 +10,11 @@ std::string own_source_of(const Deployment& deployment, const std::string& sonam
   const auto is_shipped = [&](const InstalledFile& file) { return file.facts->soname == soname; };
   const auto shipped = std::ranges::find_if(deployment.native_files(), is_shipped);
   if (shipped != deployment.native_files().end()) {
-    const auto& package = shipped->input->package;
-    return package && package->has_scripts ? "a link that the scripts of " + package->name + " may make" : "";
+    const Declarations& declared = shipped->input->declared;
+    return declared.has_scripts ? "a link that the scripts of " + declared.name + " may make" : "";
   }
   for (const InputPointer& input : deployment.artifact().inputs) {
-    if (input->package && contains(input->package->libraries, soname))
-      return "the package that has " + soname;
+    if (contains(input->declared.libraries, soname)) return "the package that has " + soname;
   }
   return "";
 }
@@ -32,7 +31,7 @@ bool is_condas_to_bring(const Deployment& deployment, const Fault& fault) {
 
 void allow_for_packages(const Deployment& deployment, LoadResult& result) {
   using enum Fault::Kind;
-  const auto has_package = [](const InputPointer& input) { return input->package.has_value(); };
+  const auto has_package = [](const InputPointer& input) { return input->declared.are_made; };
   if (result.faults.empty() || std::ranges::none_of(deployment.artifact().inputs, has_package)) return;
   const Strings& absent = deployment.unsupplied_packages();
   for (Fault& fault : result.faults) {

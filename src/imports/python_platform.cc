@@ -103,8 +103,7 @@ void set_visible_folders(const Deployment& deployment, python::Platform& platfor
   for (const InputPointer& input : deployment.artifact().inputs) {
     if (input->lies_in_place()) continue;
     const Mount& mount = input->main_mount();
-    // An installer makes no links, but unzip does.
-    platform.links_are_trusted &= input->wheel.has_value();
+    platform.links_are_trusted &= !input->may_hold_links;
     if (mount.place == Mount::Place::kPrefix) platform.readable_folders.push_back(deployment.prefix());
     if (mount.place == Mount::Place::kFolder) platform.readable_folders.push_back(mount.folder);
     for (const std::string& site : input->sites) {

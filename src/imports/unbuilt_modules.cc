@@ -15,8 +15,8 @@ std::string possible_source_of(const Deployment& deployment, std::string_view mo
   for (const InputPointer& input : deployment.artifact().inputs) {
     const Mount& mount = input->main_mount();
     const std::string package = join_path(mount.scope, top);
-    if (input->site_kind != Input::SiteKind::kProject ||
-        mount.tree->entry(package).kind != Entry::Kind::kFolder || contains(mount.left_out, package))
+    if (!input->is_own_code || mount.tree->entry(package).kind != Entry::Kind::kFolder ||
+        contains(mount.left_out, package))
       continue;
     return input->may_lack_built_modules ? "it is not among the sources, and the project's build may write it"
                                          : "";
@@ -35,7 +35,7 @@ std::string possible_source_of(const Deployment& deployment, std::string_view mo
 // A service gets its variables and arguments when it is deployed, and no target shows those.
 bool may_hang_on_settings(const Deployment& deployment, const std::string& file) {
   const auto holds_it = [&](const InputPointer& input) {
-    return input->site_kind == Input::SiteKind::kProject &&
+    return input->is_own_code &&
            is_within(file, deployment.path_of(input->main_mount(), input->main_mount().scope));
   };
   if (std::ranges::none_of(deployment.artifact().inputs, holds_it)) return false;

@@ -41,9 +41,7 @@ int family_rank(std::string_view family) {
 class Inspector {
  public:
   explicit Inspector(const Input& input) : inspection_{.subject = input.label(), .input = input.given} {
-    if (input.wheel) {
-      for (const WheelTag& tag : input.distributions.front().tags) inspection_.tags.push_back(tag.text());
-    }
+    for (const WheelTag& tag : input.tags()) inspection_.tags.push_back(tag.text());
     for (const NativeFile& file : input.native_files()) files_.emplace_back(input.name_of(file), &file);
     for (const auto& [path, file] : files_) {
       bundled_.emplace(base_name(path), path);

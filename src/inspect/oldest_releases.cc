@@ -7,14 +7,16 @@ namespace hostfit {
 Strings oldest_release_names(const Inspection& inspection, const Input& input) {
   if (inspection.architectures.size() != 1 || inspection.libcs.size() > 1) return {};
   RuntimeNeeds needs{find_architecture(inspection.architectures.front())};
-  if (!inspection.libcs.empty()) needs.libc = inspection.libcs.front() == "musl" ? Libc::kMusl : Libc::kGlibc;
+  for (const NativeFile& file : input.native_files()) {
+    if (const auto libc = file.facts->libc()) needs.libc = libc;
+  }
   for (const VersionFamily& family : inspection.version_families) {
     for (const VersionNeed& need : family.versions) needs.versions.push_back(need.name);
   }
   // An installer takes a wheel when any one of its tags fits.
   std::optional<PlatformTag> least;
-  for (const std::string& tag : inspection.tags) {
-    const auto platform = WheelTag{.platform = tag.substr(tag.rfind('-') + 1)}.linux_platform();
+  for (const WheelTag& tag : input.tags()) {
+    const auto platform = tag.linux_platform();
     if (platform && (!least || VersionLess()(platform->least_version, least->least_version)))
       least = platform;
   }

@@ -79,8 +79,8 @@ class Installer::Run {
   Run(Installer& installer, const Question& question, const Target& target)
       : installer_(installer), question_(question), target_(target), platform_(question.target) {
     for (const InputPointer& input : question.inputs) {
-      if (input->wheel && !question.pins.contains(input->distributions[0].key()))
-        given_.push_back(&input->distributions[0]);
+      const Distribution* own = input->to_install();
+      if (own != nullptr && !question.pins.contains(own->key())) given_.push_back(own);
     }
   }
 
@@ -269,8 +269,8 @@ class Installer::Run {
     for (size_t index = 0; index < paths.size(); ++index)
       verify_one_of(wanted[index].file.name, paths[index], chosen_[index]->one_of_hashes);
     for (const InputPointer& input : installer_.read_fetched(paths)) {
-      if (!input->wheel) fail("{} is not a wheel", base_name(input->given));
-      installation().locked.push_back(input->distributions[0].key());
+      if (!input->awaits_installer) fail("{} is not a wheel", base_name(input->given));
+      installation().locked.push_back(input->to_install()->key());
       outcome_.inputs.push_back(input);
     }
   }
@@ -402,7 +402,7 @@ Artifact Installer::install(const Artifact& artifact, const Target& target, cons
   lock.unlock();
   Artifact installed{artifact.subject, artifact.inputs, outcome.installation};
   std::erase_if(installed.inputs, [&](const InputPointer& input) {
-    return input->wheel && pins.contains(input->distributions[0].key());
+    return input->awaits_installer && pins.contains(input->to_install()->key());
   });
   append_to(installed.inputs, outcome.inputs);
   if (projects_.empty()) return installed;

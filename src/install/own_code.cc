@@ -175,7 +175,7 @@ OwnCode read_own_code(const std::string& folder, const PyProject* metadata, bool
                 .mounts = {{.tree = tree, .scope = site, .top = site}},
                 .sites = {site},
                 .shows_paths_from_sites = true,
-                .site_kind = Input::SiteKind::kProject,
+                .is_own_code = true,
                 .may_lack_built_modules = has_build_steps};
     std::string record;
     for (const std::string& name : tree->list(site)) {

@@ -12,9 +12,9 @@ bool is_meant_for_elsewhere(const Assessment& result, const std::vector<InputPoi
   if (!result.platform) return false;
   const Assessment::Platform& platform = *result.platform;
   const auto is_too_new = [&](const InputPointer& input) {
-    if (!input->wheel || !contains(result.inputs, input->given)) return false;
+    if (!contains(result.inputs, input->given)) return false;
     const auto fits = [&](std::string_view release) {
-      return std::ranges::any_of(input->distributions[0].tags, [&](const WheelTag& tag) {
+      return std::ranges::any_of(input->tags(), [&](const WheelTag& tag) {
         return tag.fits(*platform.architecture, platform.libc, release);
       });
     };
@@ -41,8 +41,8 @@ Assessments match_alternatives(const std::vector<InputPointer>& inputs, const As
     if (std::ranges::count(kept, result.inputs, &Assessment::inputs) != 0) continue;
     const auto is_for_linux = [&](const InputPointer& input) {
       const auto suits = [](const WheelTag& tag) { return tag.platform == "any" || tag.linux_platform(); };
-      return !input->wheel || !contains(result.inputs, input->given) ||
-             std::ranges::any_of(input->distributions[0].tags, suits);
+      return !input->awaits_installer || !contains(result.inputs, input->given) ||
+             std::ranges::any_of(input->tags(), suits);
     };
     kept.push_back(
         {.subject = result.subject,

@@ -52,7 +52,7 @@ std::vector<Package> all_packages(const Deployment& deployment) {
       });
       const size_t first = found.size();
       find_in_folder(files, names, folder, "", scope, 0, found);
-      if (input->site_kind != Input::SiteKind::kProject) continue;
+      if (!input->is_own_code) continue;
       // Of a folder without an __init__.py, only the modules that are started count.
       const auto is_loose = [](const Package& each) {
         return has_text(each.module, ".") && each.path.ends_with(".py");
