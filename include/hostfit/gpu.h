@@ -8,14 +8,19 @@
 
 namespace hostfit {
 
+// From best to worst.
+enum class GpuSupport { kNative, kJit, kUnknown, kNone };
+
 // How code runs on the GPUs of one compute capability or gfx target.
 struct GpuCoverage {
   std::string target;  // "sm_90"
   std::vector<std::string> gpus;
-  std::string support;  // "native", "jit", "none" or "unknown"
-  size_t covered = 0;   // containers that have code for it
+  GpuSupport support = GpuSupport::kNone;
+  size_t covered = 0;  // containers that have code for it
   size_t containers = 0;
   std::string minimum_driver;  // empty without support, or when it cannot be told
+
+  bool runs() const { return support <= GpuSupport::kJit; }
 };
 
 // The entries of one target in one section.

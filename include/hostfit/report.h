@@ -35,15 +35,13 @@ struct SearchedPlace {
   std::string outcome;
 };
 
-// One cause, however many files it breaks.
 // A library that a finding says is absent, or cannot be seen.
 struct MissingLibrary {
   std::string name;
-  std::string needed_for;  // the file that was being loaded
-  std::string installer;   // "apt-get install"; empty when no package is known
-  std::string package;
+  std::string package;  // empty when none is known
 };
 
+// One cause, however many files it breaks.
 struct Finding {
   std::string rule;
   Severity severity = Severity::kError;
@@ -138,9 +136,13 @@ struct Result {
 
 // How an input fares on one kind of CPU or GPU.
 struct HardwareSupport {
+  enum class Level { kNative, kPartial, kUnknown, kNone };
+
   std::string name;
-  std::string support;  // "native", "partial", "unknown" or "none"
-  std::string note;     // "JIT"
+  Level support = Level::kUnknown;
+  std::string note;  // "JIT"
+
+  bool operator==(const HardwareSupport&) const = default;
 };
 
 struct HardwareCoverage {

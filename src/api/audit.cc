@@ -39,7 +39,7 @@ CheckReport audit(const AuditRequest& request) {
   const auto inputs = read_inputs(request.paths, call.session(), report.errors);
   Assessments results = audit_inputs(inputs, request.excluded, call.session(), report.errors);
   name_alternatives_by_file(results);
-  report.results = publish(results);
+  report.results = publish(std::move(results));
   return report;
 }
 

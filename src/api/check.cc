@@ -9,7 +9,6 @@
 #include "hostfit/hostfit.h"
 #include "inspect/hardware_coverage.h"
 #include "install/project_files.h"
-#include "render/joined_findings.h"
 #include "render/publish.h"
 
 namespace hostfit {
@@ -33,13 +32,15 @@ Assessment check_on_target(const Artifact& artifact, const Target& target, const
       find_cpu_needs(simulation, session),
   };
   // Say what it all means.
-  Assessment result = assess(evidence, request.tree);
-  if (!request.script.empty()) {
-    if (result.subject != request.script) result.subject = request.script + " with " + result.subject;
-  } else if (!request.imports.empty() && artifact.wheels().empty()) {
-    result.subject = list_in_words(request.imports) + " in " + result.subject;
-  }
-  return result;
+  return assess(evidence, request.tree);
+}
+
+// With what was asked of it.
+std::string subject_asked_about(const Artifact& artifact, const CheckRequest& request) {
+  if (!request.script.empty())
+    return artifact.subject == request.script ? request.script : request.script + " with " + artifact.subject;
+  if (request.imports.empty() || !artifact.wheels().empty()) return artifact.subject;
+  return list_in_words(request.imports) + " in " + artifact.subject;
 }
 
 }  // namespace
@@ -51,6 +52,7 @@ TargetCheck target_check(const CheckRequest& request, Session& session, const st
   return [own, script, &session, notes = python::read_package_notes(request.package_notes, session.limits())](
              const Artifact& artifact, const Target& target) {
     Artifact whole = artifact;
+    whole.subject = subject_asked_about(artifact, own);
     whole.inputs.insert(whole.inputs.end(), script.begin(), script.end());
     return check_on_target(whole, target, own, notes, session);
   };
@@ -94,7 +96,7 @@ Assessments check_paths(const CheckRequest& request, Session& session, CheckRepo
 CheckReport check(const CheckRequest& request) {
   const SessionCall call(request.session);
   CheckReport report;
-  report.results = join_missing_libraries(publish(check_paths(request, call.session(), report)));
+  report.results = publish(check_paths(request, call.session(), report));
   return report;
 }
 

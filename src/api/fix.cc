@@ -3,8 +3,6 @@
 #include "api/pipeline.h"
 #include "base/error.h"
 #include "remedy/planner.h"
-#include "render/fix_text.h"
-#include "render/joined_findings.h"
 #include "render/publish.h"
 
 namespace hostfit {
@@ -73,9 +71,8 @@ FixPlan plan_fix(const CheckRequest& request) {
     Assessments tried = check_with(changes, errors);
     return errors.empty() && !tried.empty() ? std::optional(std::move(tried)) : std::nullopt;
   };
-  if (plan.errors.empty())
-    plan.steps = plan_steps(results, request.imports, trial, [](const Fix& each) { return text_of(each); });
-  plan.results = join_missing_libraries(publish(results));
+  if (plan.errors.empty()) plan.steps = publish_steps(plan_steps(results, request.imports, trial));
+  plan.results = publish(std::move(results));
   return plan;
 }
 

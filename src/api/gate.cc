@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "inspect/hardware_coverage.h"
 #include "policy/judgement.h"
-#include "render/joined_findings.h"
 #include "render/publish.h"
 
 namespace hostfit {
@@ -149,7 +148,7 @@ CheckReport gate(const GateRequest& request) {
 
   const std::string today = fmt::format("{:%Y-%m-%d}", fmt::gmtime(std::time(nullptr)));
   const Judged judged{.files = !request.paths.empty() && report.errors.empty(), .host = host_was_judged};
-  report.results = join_missing_libraries(apply_policy(policy, today, judged, publish(results)));
+  report.results = publish(apply_policy(policy, today, judged, std::move(results)));
   return report;
 }
 

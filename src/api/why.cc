@@ -29,10 +29,30 @@ std::string without_folders(std::string_view line) {
   return join(parts, " ");
 }
 
-bool predicts(const Finding& finding, const KnownError& error) {
-  if (finding.loader_message.empty())
-    return finding.severity == Severity::kError && finding.rule == error.rule->id;
-  return has_text(without_folders(error.line), without_folders(finding.loader_message));
+// By the line that the real loader prints. A package's own error is known only from its source.
+bool predicts(const Diagnostic& finding, const std::string& line, const std::optional<KnownError>& error,
+              std::string_view log) {
+  if (!error) return !line.empty() && has_text(log, line);
+  if (line.empty()) return finding.severity == Severity::kError && finding.rule == error->rule->id;
+  return has_text(without_folders(error->line), without_folders(line));
+}
+
+// Those that predict the log, each with that finding alone.
+Assessments predictions_in(Assessments results, const std::optional<KnownError>& error,
+                           std::string_view log) {
+  Assessments kept;
+  for (Assessment& result : results) {
+    put_gravest_first(result.diagnostics);
+    const auto found = std::ranges::find_if(result.diagnostics, [&](const Diagnostic& each) {
+      return predicts(each, result.show(each.loader_message), error, log);
+    });
+    if (found == result.diagnostics.end()) continue;
+    result.diagnostics = {Diagnostic(*found)};
+    result.diagnostics.front().severity = Severity::kError;
+    result.packages.clear();
+    kept.push_back(std::move(result));
+  }
+  return kept;
 }
 
 }  // namespace
@@ -42,23 +62,10 @@ CheckReport why(const std::string& log, const CheckRequest& request) {
   CheckReport report{.command = "why"};
   const std::string text = without_byte_order_mark(log);
   const auto error = find_known_error(text);
-  Assessment answer{.subject = "the log", .inputs = {"-"}, .action = Action::kWhy};
-  for (Result& result : request.paths.empty() ? std::vector<Result>()
-                                              : publish(check_paths(request, call.session(), report))) {
-    // A package's own error is known only from its source.
-    const auto is_in_log = [&](const Finding& finding) {
-      return error ? predicts(finding, *error)
-                   : !finding.loader_message.empty() && has_text(text, finding.loader_message);
-    };
-    const auto found = std::ranges::find_if(result.findings, is_in_log);
-    if (found == result.findings.end()) continue;
-    result.findings = {Finding(*found)};
-    result.findings.front().severity = Severity::kError;
-    result.packages.clear();
-    result.settle();
-    report.results.push_back(std::move(result));
-  }
+  if (!request.paths.empty())
+    report.results = publish(predictions_in(check_paths(request, call.session(), report), error, text));
   if (!report.results.empty()) return report;
+  Assessment answer{.subject = "the log", .inputs = {"-"}, .action = Action::kWhy};
   if (!request.paths.empty())
     answer.assumptions = {
         "it happened elsewhere, since the files given are not predicted to fail in this way"};

@@ -257,6 +257,15 @@ std::set<HostPart> concerns_of(const Fault& fault) {
   return parts;
 }
 
+// Another release of a file may well stop at another line, for another reason.
+Strings cause_in(const FaultGroup& group) {
+  const Fault& first = group.first();
+  Strings subject = {cause_key(first, group.deployment())};
+  if (first.kind == Fault::Kind::kRaises || first.kind == Fault::Kind::kExits)
+    append_to(subject, Strings{group.attempt.source_line, first.name});
+  return subject;
+}
+
 Diagnostic finding_of(const FaultGroup& group) {
   const Fault& first = group.first();
   const FaultRule& rule = *std::ranges::find(kFaultRules, first.kind, &FaultRule::kind);
@@ -270,7 +279,8 @@ Diagnostic finding_of(const FaultGroup& group) {
                      .lost = group.lost,
                      .through = group.attempt.through,
                      .searched = first.searched,
-                     .concerns = concerns_of(first)};
+                     .concerns = concerns_of(first),
+                     .about = cause_in(group)};
   for (const std::string& path : first.chain) finding.through.push_back(ChainStep::file(normal_path(path)));
   const std::string last(first.name.empty() ? base_name(first.provider.path) : first.name);
   const bool is_named = !finding.through.empty() && finding.through.back().kind != ChainStep::Kind::kImport &&

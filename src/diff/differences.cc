@@ -89,10 +89,10 @@ Section gpu_demands_of(const Input& input, Session& session) {
   Section demands;
   if (!needs.minimum_driver.empty()) demands["minimum driver"] = needs.minimum_driver;
   for (const GpuCoverage& gpu : needs.coverage) {
-    if (gpu.support == "none") demands["no kernel for " + gpu.target];
+    if (gpu.support == GpuSupport::kNone) demands["no kernel for " + gpu.target];
   }
   for (const GpuCoverage& gpu : rocm_needs_of(input, session).coverage) {
-    if (gpu.support == "none") demands["no kernel for " + gpu.target];
+    if (gpu.support == GpuSupport::kNone) demands["no kernel for " + gpu.target];
   }
   return demands;
 }

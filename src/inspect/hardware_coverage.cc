@@ -1,5 +1,7 @@
 #include "inspect/hardware_coverage.h"
 
+#include <array>
+
 #include "base/error.h"
 #include "cpu/requirements.h"
 #include "gpu/cuda/needs.h"
@@ -7,6 +9,8 @@
 
 namespace hostfit {
 namespace {
+
+using Level = HardwareSupport::Level;
 
 // One CPU stands for each level in wide use.
 std::vector<HardwareSupport> cpu_support(const std::vector<CpuRequirements>& requirements) {
@@ -17,10 +21,10 @@ std::vector<HardwareSupport> cpu_support(const std::vector<CpuRequirements>& req
       const Cpu& cpu = find_cpu(name);
       const auto has = [&](const std::string& feature) { return cpu.features.contains(feature); };
       if (cpu.architecture != needs.architecture) continue;
-      kinds.push_back(!std::ranges::all_of(needs.at_load.features, has) ? HardwareSupport{name, "none"}
+      kinds.push_back(!std::ranges::all_of(needs.at_load.features, has) ? HardwareSupport{name, Level::kNone}
                       : std::ranges::all_of(needs.in_use.features, has)
-                          ? HardwareSupport{name, "native"}
-                          : HardwareSupport{name, "partial", "loads only"});
+                          ? HardwareSupport{name, Level::kNative}
+                          : HardwareSupport{name, Level::kPartial, "loads only"});
     }
   }
   return kinds;
@@ -34,17 +38,11 @@ std::vector<HardwareSupport> gpu_support(const std::vector<GpuCoverage>& coverag
     const auto found =
         std::ranges::find_if(coverage, [&](const GpuCoverage& each) { return contains(each.gpus, name); });
     if (found == coverage.end()) continue;
-    const bool by_jit = found->support == "jit";
-    kinds.push_back({name, by_jit ? "partial" : found->support, by_jit ? "JIT" : ""});
+    constexpr std::array kLevels = {Level::kNative, Level::kPartial, Level::kUnknown, Level::kNone};
+    kinds.push_back({name, kLevels.at(static_cast<size_t>(found->support)),
+                     found->support == GpuSupport::kJit ? "JIT" : ""});
   }
   return kinds;
-}
-
-bool fare_alike(const HardwareCoverage& left, const HardwareCoverage& right) {
-  const auto same = [](const HardwareSupport& one, const HardwareSupport& other) {
-    return one.name == other.name && one.support == other.support;
-  };
-  return std::ranges::equal(left.cpus, right.cpus, same) && std::ranges::equal(left.gpus, right.gpus, same);
 }
 
 }  // namespace
@@ -59,12 +57,14 @@ std::vector<HardwareCoverage> hardware_coverage(const std::vector<InputPointer>&
       own.gpus = gpu_support(gpu_needs_of(*input, session).coverage);
       std::ranges::move(gpu_support(rocm_needs_of(*input, session).coverage), std::back_inserter(own.gpus));
     } catch (const Error&) {
-      own.cpus = {{"not all of it could be read", "unknown"}};
+      own.cpus = {{"not all of it could be read", Level::kUnknown}};
     }
     if (own.cpus.empty() && own.gpus.empty()) continue;
-    const size_t group =
-        std::ranges::find_if(groups, [&](const HardwareCoverage& each) { return fare_alike(each, own); }) -
-        groups.begin();
+    const size_t group = std::ranges::find_if(groups,
+                                              [&](const HardwareCoverage& each) {
+                                                return each.cpus == own.cpus && each.gpus == own.gpus;
+                                              }) -
+                         groups.begin();
     if (group == groups.size()) {
       groups.push_back(std::move(own));
       members.emplace_back();

@@ -16,13 +16,18 @@
 namespace hostfit {
 namespace {
 
-const LockedFile* preferred_wheel(const LockedPackage& package, const InstallPlatform& platform) {
-  const auto preference = [&](const LockedFile& wheel) {
-    return platform.preference_for(wheel.name, package.order);
-  };
-  const auto best = std::ranges::max_element(package.wheels, {}, preference);
-  return best != package.wheels.end() && preference(*best) ? &*best : nullptr;
+// Gives each of its wheels a rank: the higher the better, and nothing for one that does not fit.
+auto ranking_for(const LockedPackage& package, const InstallPlatform& platform) {
+  return [&](const LockedFile& wheel) { return platform.preference_for(wheel.name, package.order); };
 }
+
+const LockedFile* preferred_wheel(const LockedPackage& package, const InstallPlatform& platform) {
+  const auto rank = ranking_for(package, platform);
+  const auto best = std::ranges::max_element(package.wheels, {}, rank);
+  return best != package.wheels.end() && rank(*best) ? &*best : nullptr;
+}
+
+bool is_for_conda(const Project& project) { return project.conda.has_value(); }
 
 InstallChoices choices_in(const InstallOptions& options) {
   InstallChoices choices;
@@ -228,9 +233,7 @@ class Installer::Run {
   // Of wheels that rank alike, PDM takes the first that their index lists.
   void order_as_listed(LockedPackage& package) const {
     const LockedFile* best = preferred_wheel(package, platform_);
-    const auto rank = [&](const LockedFile& wheel) {
-      return platform_.preference_for(wheel.name, package.order);
-    };
+    const auto rank = ranking_for(package, platform_);
     if (package.order != WheelOrder::kPdm || best == nullptr || !best->url.empty() ||
         installer_.fetcher_.offline || std::ranges::count(package.wheels, rank(*best), rank) == 1)
       return;
@@ -328,7 +331,7 @@ Installer::Installer(const Strings& paths, const InstallOptions& options, Sessio
     if (project.conda) stand_in.locked_architecture = project.conda->only_architecture();
   }
   // Its packages tell whether there is a Python.
-  if (std::ranges::all_of(projects_, [](const Project& each) { return each.conda.has_value(); })) {
+  if (std::ranges::all_of(projects_, is_for_conda)) {
     stand_in.needs_python = false;
     stand_in.mounts[0].place = Mount::Place::kPrefix;
   }
@@ -385,8 +388,7 @@ Artifact Installer::install(const Artifact& artifact, const Target& target, cons
   const Input* environment = artifact.environment();
   const PythonChoice python = choose_python(
       artifact, target, files, environment != nullptr ? "/" + environment->environment->prefix : "", true);
-  const bool has_conda =
-      std::ranges::any_of(projects_, [](const Project& each) { return each.conda.has_value(); });
+  const bool has_conda = std::ranges::any_of(projects_, is_for_conda);
   Question question{
       artifact.inputs,
       {{loader->architecture, loader->libc, loader->version, python.interpreter.version, target.kernel,

@@ -16,7 +16,7 @@ struct TagAssessment {
   Diagnostics blockers;
 };
 
-// The typed form of the public Result, which render/publish.h makes from it. Fields mean the same.
+// One set of files on one target. render/publish.h words it as a Result, whose fields mean the same.
 struct Assessment {
   // Of a target that has a loader.
   struct Platform {
@@ -45,6 +45,9 @@ struct Assessment {
   std::optional<InstallSummary> install;
   std::map<std::string, std::string> indexes;  // of pinned projects, where that is not the user's own
   std::string library_path;                    // LD_LIBRARY_PATH there
+
+  // A path, or a sentence with paths in it, as a report has it.
+  std::string show(const std::string& text) const { return paths ? paths->show(text) : text; }
 };
 
 using Assessments = std::vector<Assessment>;

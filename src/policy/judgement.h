@@ -26,9 +26,8 @@ struct Judged {
   bool host = false;
 };
 
-// Applies severities and waivers. It takes published results, since a waiver names what a report showed.
-std::vector<Result> apply_policy(const Policy& policy, const std::string& today, Judged judged,
-                                 std::vector<Result> results);
+// Applies severities and waivers.
+Assessments apply_policy(const Policy& policy, const std::string& today, Judged judged, Assessments results);
 // A policy that these inputs meet.
 std::string policy_text_for(const std::vector<Inspection>& inspections);
 

@@ -86,10 +86,10 @@ void judge_gpus(const Strings& wanted, const Inspection& inspection, Assessment&
     const auto coverage = std::ranges::find(all, amd ? amd->target.processor : fmt::format("sm_{}", gpu.sm),
                                             &GpuCoverage::target);
     // The coverage is for the usual setting of xnack.
-    const bool known =
-        coverage != all.end() && coverage->support != "unknown" && !(amd && amd->target.xnack == true);
+    const bool known = coverage != all.end() && coverage->support != GpuSupport::kUnknown &&
+                       !(amd && amd->target.xnack == true);
     // An input without device code, such as a pure helper in the same folder, has nothing to cover.
-    if (all.empty() || (known && coverage->support != "none")) continue;
+    if (all.empty() || (known && coverage->runs())) continue;
     result.diagnostics.push_back(
         {.rule = "gpu-not-covered",
          .severity = known ? Severity::kError : Severity::kUnknown,

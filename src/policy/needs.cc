@@ -5,11 +5,26 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "gpu_facts/support_names.h"
 #include "isa/features.h"
 #include "model/object_facts.h"
 #include "packaging/requirement.h"
 
 namespace hostfit {
+namespace {
+
+std::vector<GpuCoverage> coverage_in(const nlohmann::json& needs) {
+  std::vector<GpuCoverage> all;
+  for (const auto& each : needs.at("coverage")) {
+    all.push_back({.target = each.at("target")});
+    const auto* name = std::ranges::find(kGpuSupportNames, each.at("support").get<std::string>());
+    if (name != kGpuSupportNames.end())
+      all.back().support = static_cast<GpuSupport>(name - kGpuSupportNames.begin());
+  }
+  return all;
+}
+
+}  // namespace
 
 Needs needs_of(const Inspection& inspection) {
   Needs needs{
@@ -27,7 +42,7 @@ Needs needs_of(const Inspection& inspection) {
   for (const LibraryNeed& library : inspection.outside_libraries) needs.libraries.insert(library.name);
   for (const auto* vendor : {&inspection.cuda.coverage, &inspection.rocm.coverage}) {
     for (const GpuCoverage& coverage : *vendor) {
-      if (coverage.support == "native" || coverage.support == "jit") needs.gpus.insert(coverage.target);
+      if (coverage.runs()) needs.gpus.insert(coverage.target);
     }
   }
   return needs;
@@ -58,17 +73,10 @@ std::vector<Needs> needs_in_json(std::string_view text) {
       }
       if (const auto& cuda = each.at("cuda"); cuda.is_object()) {
         if (cuda.at("minimum_driver").is_string()) inspection.cuda.minimum_driver = cuda.at("minimum_driver");
-        for (const auto& coverage : cuda.at("coverage")) {
-          inspection.cuda.coverage.push_back(
-              {.target = coverage.at("target"), .support = coverage.at("support")});
-        }
+        inspection.cuda.coverage = coverage_in(cuda);
       }
-      if (const auto rocm = each.value("rocm", nlohmann::json()); rocm.is_object()) {
-        for (const auto& coverage : rocm.at("coverage")) {
-          inspection.rocm.coverage.push_back(
-              {.target = coverage.at("target"), .support = coverage.at("support")});
-        }
-      }
+      if (const auto rocm = each.value("rocm", nlohmann::json()); rocm.is_object())
+        inspection.rocm.coverage = coverage_in(rocm);
       all.push_back(needs_of(inspection));
     }
     return all;

@@ -6,8 +6,6 @@
 
 #include "base/path.h"
 #include "packaging/requirement.h"
-#include "remedy/commands.h"
-#include "target/library_packages.h"
 
 namespace hostfit {
 namespace {
@@ -23,9 +21,8 @@ struct Problem {
   std::string library_path;
   PathDisplay paths;
 
-  std::tuple<std::string, std::string, std::string> key() const {
-    return {target, diagnostic.rule, diagnostic.message};
-  }
+  using Key = std::pair<std::string, Diagnostic::Identity>;
+  Key key() const { return {target, diagnostic.identity()}; }
 };
 
 std::vector<Problem> problems_in(const Assessments& results) {
@@ -74,14 +71,31 @@ std::string older_series(const ProjectVersion& version) {
   return fmt::format("<{}.{}", version.release[0], version.release.size() > 1 ? version.release[1] : 0);
 }
 
+// For what no step has ended.
+PlannedStep advice_for(const Problem& problem) {
+  for (const Fix& each : problem.diagnostic.fixes) {
+    const auto* runtime = std::get_if<fix::UpgradeCppRuntime>(&each);
+    if (runtime != nullptr && runtime->is_from_conda)
+      return {StepKind::kSystemPackages, each, problem.paths, false};
+  }
+  const Fix& first = problem.diagnostic.fixes.front();
+  const auto* advice = std::get_if<fix::Advice>(&first);
+  const StepKind kind = std::holds_alternative<fix::InstallLibrary>(first)       ? StepKind::kSystemPackages
+                        : std::holds_alternative<fix::InstallRequirement>(first) ? StepKind::kPin
+                        : advice == nullptr                                      ? StepKind::kTarget
+                        : advice->kind == fix::Advice::Kind::kRebuild            ? StepKind::kRebuild
+                        : advice->kind == fix::Advice::Kind::kOtherBuild         ? StepKind::kPin
+                                                                                 : StepKind::kTarget;
+  return {kind, first, problem.paths, false};
+}
+
 class Planner {
  public:
-  Planner(Assessments& results, const Strings& imports, const PlanTrial& trial,
-          const std::function<std::string(const Fix&)>& words_for)
-      : results_(results), trial_(trial), words_for_(words_for), changes_{.imports = imports} {}
+  Planner(Assessments& results, const Strings& imports, const PlanTrial& trial)
+      : results_(results), trial_(trial), changes_{.imports = imports} {}
 
-  std::vector<FixStep> plan() {
-    std::set<std::tuple<std::string, std::string, std::string>> met;
+  std::vector<PlannedStep> plan() {
+    std::set<Problem::Key> met;
     for (int round = 0; round < kMostProblems; ++round) {
       const std::vector<Problem> problems = problems_in(results_);
       const auto next =
@@ -104,45 +118,27 @@ class Planner {
         if (!library.companion.empty()) add_once(packages_by_manager[*library.manager], library.companion);
       }
     }
-    std::vector<FixStep> steps;
+    std::vector<PlannedStep> steps;
     steps.reserve(packages_by_manager.size() + changes_.pins.size() + steps_.size());
     for (const auto& [manager, packages] : packages_by_manager)
-      steps.push_back({StepKind::kSystemPackages, "install the system's libraries", packages,
-                       install_command(manager, packages), true});
-    for (const auto& [project, specifier] : changes_.pins) {
-      const std::string pin = project + specifier;
-      const auto replaced = replaced_by_.find(project);
-      if (replaced == replaced_by_.end()) {
-        steps.push_back({StepKind::kPin,
-                         fmt::format("pin {} in the requirements, or install it", pin),
-                         {pin},
-                         pip_install(project, pin),
-                         true});
-      } else {
-        steps.push_back({StepKind::kPin,
-                         fmt::format("use {} in place of {}", pin, replaced->second),
-                         {pin},
-                         fmt::format("pip uninstall -y {} && {}", shell_word(replaced->second),
-                                     pip_install(project, pin)),
-                         true});
-      }
-    }
+      steps.push_back({StepKind::kSystemPackages, PlannedStep::Packages{manager, packages}});
+    for (const auto& [project, specifier] : changes_.pins)
+      steps.push_back(
+          {StepKind::kPin, PlannedStep::Pin{project, specifier, replaced_by_[project], index_of(project)}});
     std::ranges::move(steps_, std::back_inserter(steps));
-    for (const Problem& problem : problems_in(results_)) add_advice(problem, steps);
+    for (const Problem& problem : problems_in(results_)) {
+      if (!problem.diagnostic.fixes.empty()) steps.push_back(advice_for(problem));
+    }
     return steps;
   }
 
  private:
-  // From the index where it was found, since the user's own may have a stranger's package of that name.
-  std::string pip_install(const std::string& project, const std::string& pin) const {
+  std::string index_of(const std::string& project) const {
     for (const Assessment& result : results_) {
-      const auto index = result.indexes.find(project);
-      if (index == result.indexes.end()) continue;
-      const char* option = index->second.starts_with('/') ? "--no-index --find-links" : "--index-url";
-      return fmt::format("pip install --no-deps {} {} {}", option, shell_word(index->second),
-                         shell_word(pin));
+      if (const auto index = result.indexes.find(project); index != result.indexes.end())
+        return index->second;
     }
-    return "pip install " + shell_word(pin);
+    return "";
   }
 
   // Keeps the changes if they end the problem.
@@ -189,12 +185,7 @@ class Planner {
     PlannedChanges changes = changes_;
     changes.variables[name] = value;
     if (!adopt(changes, problem)) return false;
-    const std::string shown = problem.paths.show(value);
-    steps_.push_back({StepKind::kEnvironment,
-                      problem.paths.show(words_for_(reason)),
-                      {},
-                      value.empty() ? "unset " + name : fmt::format("export {}={}", name, shell_word(shown)),
-                      true});
+    steps_.push_back({StepKind::kEnvironment, PlannedStep::Setting{name, value, reason}, problem.paths});
     return true;
   }
 
@@ -222,7 +213,7 @@ class Planner {
     std::erase(changes.imports, order->first);
     changes.imports.insert(std::ranges::find(changes.imports, order->second), order->first);
     if (!adopt(changes, problem)) return false;
-    steps_.push_back({StepKind::kImportOrder, words_for_(wanted), {}, "", true});
+    steps_.push_back({StepKind::kImportOrder, wanted});
     return true;
   }
 
@@ -234,8 +225,7 @@ class Planner {
     if (release != nullptr) changes.releases[problem.target] = release->name;
     if ((release == nullptr && (driver == nullptr || driver->version.empty())) || !adopt(changes, problem))
       return false;
-    steps_.push_back(
-        {driver != nullptr ? StepKind::kDriver : StepKind::kTarget, words_for_(wanted), {}, "", true});
+    steps_.push_back({driver != nullptr ? StepKind::kDriver : StepKind::kTarget, wanted});
     return true;
   }
 
@@ -312,45 +302,19 @@ class Planner {
     return has_pinned;
   }
 
-  void add_advice(const Problem& problem, std::vector<FixStep>& steps) const {
-    if (problem.diagnostic.fixes.empty()) return;
-    for (const Fix& each : problem.diagnostic.fixes) {
-      const auto* runtime = std::get_if<fix::UpgradeCppRuntime>(&each);
-      if (runtime == nullptr || !runtime->is_from_conda) continue;
-      const Strings packages = {conda_cpp_runtime(*runtime)};
-      if (std::ranges::count(steps, packages, &FixStep::packages) == 0)
-        steps.push_back({StepKind::kSystemPackages, "update conda's C++ runtime", packages,
-                         install_command(fix::PackageManager::kConda, packages)});
-      return;
-    }
-    const Fix& first = problem.diagnostic.fixes.front();
-    const auto* advice = std::get_if<fix::Advice>(&first);
-    const StepKind kind = std::holds_alternative<fix::InstallLibrary>(first)       ? StepKind::kSystemPackages
-                          : std::holds_alternative<fix::InstallRequirement>(first) ? StepKind::kPin
-                          : advice == nullptr                                      ? StepKind::kTarget
-                          : advice->kind == fix::Advice::Kind::kRebuild            ? StepKind::kRebuild
-                          : advice->kind == fix::Advice::Kind::kOtherBuild         ? StepKind::kPin
-                                                                                   : StepKind::kTarget;
-    const std::string description = problem.paths.show(words_for_(first));
-    if (std::ranges::count(steps, description, &FixStep::description) == 0)
-      steps.push_back({kind, description});
-  }
-
   Assessments& results_;
   const PlanTrial& trial_;
-  const std::function<std::string(const Fix&)>& words_for_;
   PlannedChanges changes_;
   std::vector<fix::InstallLibrary> libraries_;
-  std::vector<FixStep> steps_;
+  std::vector<PlannedStep> steps_;
   std::set<std::string> searched_;
   std::map<std::string, std::string> replaced_by_;  // the project that each sibling stands in for
 };
 
 }  // namespace
 
-std::vector<FixStep> plan_steps(Assessments& results, const Strings& imports, const PlanTrial& trial,
-                                const std::function<std::string(const Fix&)>& words_for) {
-  return Planner(results, imports, trial, words_for).plan();
+std::vector<PlannedStep> plan_steps(Assessments& results, const Strings& imports, const PlanTrial& trial) {
+  return Planner(results, imports, trial).plan();
 }
 
 }  // namespace hostfit

@@ -3,18 +3,27 @@
 #include <fmt/format.h>
 
 #include "base/path.h"
-#include "remedy/commands.h"
+#include "render/commands.h"
 #include "target/library_packages.h"
 
 namespace hostfit {
 namespace {
 
+const char* installer_for(const fix::InstallLibrary& library) {
+  using enum fix::PackageManager;
+  return library.manager == kConda ? "conda install -c conda-forge"
+         : library.manager == kApt ? "apt-get install"
+         : library.manager == kDnf ? "dnf install"
+         : library.manager == kApk ? "apk add"
+                                   : "zypper install";
+}
+
 std::string wording(const fix::Advice& advice) { return advice.text; }
 
 std::string wording(const fix::InstallLibrary& library) {
   if (!library.manager) return "install " + library.soname;
-  if (const MissingLibrary known = missing_library(library); !known.package.empty())
-    return fmt::format("install it: {} {}", known.installer, known.package);
+  if (!library.package.empty())
+    return fmt::format("install it: {} {}", installer_for(library), package_for(library));
   const auto packages = packages_with(library.soname);
   if (!packages) return "install the package that provides " + library.soname;
   return fmt::format("install it: {} on Debian and Ubuntu, {} on RHEL and Fedora", packages->debian,
@@ -130,22 +139,33 @@ std::string text_of(const Fix& fix) {
   return std::visit([](const auto& each) { return wording(each); }, fix);
 }
 
-MissingLibrary missing_library(const fix::InstallLibrary& library) {
+std::string text_of(const std::vector<fix::InstallLibrary>& libraries) {
+  Strings packages;
+  Strings others;
+  std::string installer;
+  for (const fix::InstallLibrary& library : libraries) {
+    if (library.package.empty()) {
+      add_once(others, library.soname);
+    } else {
+      add_once(packages, package_for(library));
+      installer = installer_for(library);
+    }
+  }
+  const std::string rest = "the packages that provide " + list_in_words(others, others.size());
+  if (packages.empty()) return "install " + rest;
+  return fmt::format("install them: {} {}{}", installer, join(packages, " "),
+                     others.empty() ? "" : ", and " + rest);
+}
+
+std::string package_for(const fix::InstallLibrary& library) {
   using enum fix::PackageManager;
-  const std::string& name = library.soname;
-  if (library.package.empty()) return {name};
-  if (library.manager == kConda) return {name, "", "conda install -c conda-forge", library.package};
-  if (library.manager == kApt) return {name, "", "apt-get install", library.package};
-  const auto listed = packages_with(name);
+  if (library.package.empty() || library.manager == kConda || library.manager == kApt) return library.package;
+  const auto listed = packages_with(library.soname);
   const std::string_view known = !listed                   ? ""
                                  : library.manager == kDnf ? listed->rpm
                                  : library.manager == kApk ? listed->alpine
                                                            : "";
-  return {name, "",
-          library.manager == kDnf   ? "dnf install"
-          : library.manager == kApk ? "apk add"
-                                    : "zypper install",
-          shell_word(known.empty() ? library.package : known)};
+  return shell_word(known.empty() ? library.package : known);
 }
 
 }  // namespace hostfit

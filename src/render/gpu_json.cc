@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "gpu_facts/support_names.h"
+
 namespace hostfit {
 namespace {
 
@@ -22,7 +24,7 @@ Json with_nulls(Json object) {
 void to_json(Json& json, const GpuCoverage& gpu) {
   json = with_nulls({{"target", gpu.target},
                      {"gpus", gpu.gpus},
-                     {"support", gpu.support},
+                     {"support", kGpuSupportNames.at(static_cast<size_t>(gpu.support))},
                      {"covered", gpu.covered},
                      {"containers", gpu.containers},
                      {"minimum_driver", gpu.minimum_driver}});

@@ -9,10 +9,10 @@ namespace hostfit {
 namespace {
 
 void write_coverage(const GpuNeeds& needs, Page& page) {
-  for (const auto& [support, label] : {std::pair("native", "runs natively"),
-                                       {"jit", "runs by JIT"},
-                                       {"unknown", "unknown"},
-                                       {"none", "does not run"}}) {
+  for (const auto& [support, label] : {std::pair(GpuSupport::kNative, "runs natively"),
+                                       {GpuSupport::kJit, "runs by JIT"},
+                                       {GpuSupport::kUnknown, "unknown"},
+                                       {GpuSupport::kNone, "does not run"}}) {
     Strings names;
     Strings drivers;
     for (const GpuCoverage& gpu : needs.coverage) {

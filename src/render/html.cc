@@ -111,13 +111,12 @@ std::string html_result(const Result& result, bool verbose) {
 }
 
 std::string html_chips(std::string_view label, const std::vector<HardwareSupport>& kinds) {
+  constexpr auto kLooks = std::to_array<std::pair<const char*, const char*>>(
+      {{"native", "✓"}, {"partial", "~"}, {"unknown", "?"}, {"none", "✗"}});
   std::string chips;
   for (const HardwareSupport& kind : kinds) {
-    const char* mark = kind.support == "native"    ? "✓"
-                       : kind.support == "none"    ? "✗"
-                       : kind.support == "partial" ? "~"
-                                                   : "?";
-    chips += fmt::format("<li class=\"{}\">{} {}{}</li>", kind.support, mark, as_xml(kind.name),
+    const auto [style, mark] = kLooks.at(static_cast<size_t>(kind.support));
+    chips += fmt::format("<li class=\"{}\">{} {}{}</li>", style, mark, as_xml(kind.name),
                          kind.note.empty() ? "" : " (" + kind.note + ")");
   }
   return chips.empty() ? "" : fmt::format("<dt>{}</dt><dd><ul class=\"chips\">{}</ul></dd>\n", label, chips);

@@ -2,68 +2,55 @@
 
 #include <fmt/format.h>
 
-#include <map>
-
-#include "base/text.h"
+#include "render/fix_text.h"
 
 namespace hostfit {
 namespace {
 
-std::string installation_of_all(const std::vector<MissingLibrary>& libraries) {
-  Strings packages;
-  Strings others;
-  std::string installer;
-  for (const MissingLibrary& library : libraries) {
-    add_once(library.package.empty() ? others : packages,
-             library.package.empty() ? library.name : library.package);
-    if (!library.package.empty()) installer = library.installer;
-  }
-  const std::string rest = "the packages that provide " + list_in_words(others, others.size());
-  if (packages.empty()) return "install " + rest;
-  return fmt::format("install them: {} {}{}", installer, join(packages, " "),
-                     others.empty() ? "" : ", and " + rest);
+// The file that was being loaded when a library was missed; empty for any other finding.
+std::string file_in_need(const Diagnostic& finding) {
+  if (!finding.installable || finding.fixes.empty()) return "";
+  const auto file = std::ranges::find_if(
+      finding.through, [](const ChainStep& step) { return step.kind != ChainStep::Kind::kImport; });
+  return finding.through.end() - file > 1 ? file->name : "";
+}
+
+// A finding has room for one cause and one waiver.
+bool go_together(const Diagnostic& first, const Diagnostic& other) {
+  return first.rule == other.rule && first.severity == other.severity && first.excuse == other.excuse &&
+         first.cause == other.cause && file_in_need(first) == file_in_need(other);
 }
 
 // The first keeps its error line, chain and search, since the loader stops there.
-void absorb(Finding& first, const Finding& other) {
-  first.libraries.push_back(other.libraries.front());
+void absorb(JoinedFinding& joined, const Diagnostic& other) {
+  Diagnostic& first = joined.diagnostic;
+  joined.libraries.push_back(other.installable.value());
   for (const std::string& file : other.files) add_once(first.files, file);
-  for (const std::string& package : other.packages) add_once(first.packages, package);
-}
-
-void reword(Finding& finding) {
+  for (const std::string& owner : other.owners) add_once(first.owners, owner);
   Strings names;
-  for (const MissingLibrary& library : finding.libraries) names.push_back(library.name);
-  const bool is_missing = finding.rule == "library-missing";
-  finding.message = fmt::format(
+  for (const fix::InstallLibrary& library : joined.libraries) names.push_back(library.soname);
+  const bool is_missing = first.rule == "library-missing";
+  first.message = fmt::format(
       "needs {}, {}", list_in_words(names, names.size()),
       is_missing ? "which the loader does not find" : "and hostfit cannot see whether this target has them");
-  if (is_missing) finding.fixes.front() = installation_of_all(finding.libraries);
+  if (is_missing) first.fixes.front() = fix::on_target(text_of(joined.libraries));
 }
 
 }  // namespace
 
-std::vector<Result> join_missing_libraries(std::vector<Result> results) {
-  for (Result& result : results) {
-    std::map<std::tuple<std::string, Severity, std::string, std::string, std::string>, size_t> positions;
-    std::vector<Finding> joined;
-    for (Finding& finding : result.findings) {
-      const std::string file =
-          finding.libraries.empty() || finding.fixes.empty() ? "" : finding.libraries.front().needed_for;
-      const auto [known, is_new] = positions.try_emplace(
-          {finding.rule, finding.severity, file, finding.waiver, finding.cause}, joined.size());
-      if (is_new || file.empty()) {
-        joined.push_back(std::move(finding));
-      } else {
-        absorb(joined[known->second], finding);
-      }
+std::vector<JoinedFinding> join_missing_libraries(const Diagnostics& diagnostics) {
+  std::vector<JoinedFinding> all;
+  for (const Diagnostic& finding : diagnostics) {
+    const auto takes_it = [&](const JoinedFinding& each) { return go_together(each.diagnostic, finding); };
+    const auto first = file_in_need(finding).empty() ? all.end() : std::ranges::find_if(all, takes_it);
+    if (first != all.end()) {
+      absorb(*first, finding);
+      continue;
     }
-    for (Finding& finding : joined) {
-      if (finding.libraries.size() > 1) reword(finding);
-    }
-    result.findings = std::move(joined);
+    all.push_back({finding});
+    if (finding.installable) all.back().libraries = {*finding.installable};
   }
-  return results;
+  return all;
 }
 
 }  // namespace hostfit

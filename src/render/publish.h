@@ -1,11 +1,13 @@
-// The boundary between the typed values and the released structs, whose fields are text.
+// The last step of every command: from typed values to the public structs, whose fields are text.
 #pragma once
 
 #include "hostfit/report.h"
 #include "model/assessment.h"
+#include "remedy/planner.h"
 
 namespace hostfit {
 
-std::vector<Result> publish(const Assessments& assessments);
+std::vector<Result> publish(Assessments assessments);
+std::vector<FixStep> publish_steps(const std::vector<PlannedStep>& plan);
 
 }  // namespace hostfit

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "cpu/requirements.h"
+#include "model/search.h"
 #include "render/names.h"
 #include "render/page.h"
 
@@ -73,11 +74,12 @@ std::string chain_text(Strings steps, bool verbose) {
 Strings search_lines(const Finding& finding, bool verbose) {
   std::vector<std::pair<std::string, Strings>> rules;
   for (const SearchedPlace& place : finding.searched) {
-    if (place.rule == "its path") continue;
+    if (place.rule == SearchRule{SearchRule::Kind::kOwnPath}.text()) continue;
     if (rules.empty() || rules.back().first != place.rule) rules.emplace_back(place.rule, Strings());
     if (place.path == "/etc/ld.so.cache") continue;
     const std::string folder = normal_path(parent_path(place.path));
-    const bool plain = place.outcome == "absent" || place.outcome == "unseen";
+    const bool plain =
+        place.outcome == name_of(SearchOutcome::kAbsent) || place.outcome == name_of(SearchOutcome::kUnseen);
     add_once(rules.back().second,
              (folder.empty() ? "." : folder) + (plain ? "" : " (" + place.outcome + ")"));
   }

@@ -16,7 +16,8 @@ Diagnostics check_container_start(const Deployment& deployment) {
     if (!name.starts_with("NVIDIA_REQUIRE_") || name.starts_with("NVIDIA_REQUIRE_JETPACK")) continue;
     const RequirementCheck check = check_requirement(value, target.gpu);
     if (check.holds == true) continue;
-    Diagnostic finding{.rule = "container-requirement", .concerns = {HostPart::kGpu}, .is_met_first = true};
+    Diagnostic finding{
+        .rule = "container-requirement", .concerns = {HostPart::kGpu}, .is_met_first = true, .about = {name}};
     if (!check.holds) {
       finding.severity = Severity::kUnknown;
       finding.message =

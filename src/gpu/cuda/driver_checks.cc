@@ -159,6 +159,7 @@ void check_releases(const GpuCase& evidence, const Driver& driver, DriverCheck& 
     Diagnostic finding = runs ? gpu_failure("driver-too-old", *file->attempt, file->path, kInsufficientDriver)
                               : gpu_unknown("driver-unseen", *file->attempt, file->path);
     const std::string built = release->major < 11 ? release->text() : std::to_string(release->major);
+    finding.about = {built};
     finding.message =
         runs ? fmt::format("is built with CUDA {}, and the driver is {}", built, driver.text())
              : fmt::format("is built with CUDA {}, and hostfit cannot tell whether the driver {} runs it",

@@ -8,8 +8,6 @@
 namespace hostfit {
 namespace {
 
-using Support = KernelFit::Support;
-
 constexpr GpuError kInvalidImage{"cudaErrorInvalidKernelImage", "device kernel image is invalid"};
 constexpr GpuError kNoKernelImage{"cudaErrorNoKernelImageForDevice",
                                   "no kernel image is available for execution on the device"};
@@ -102,7 +100,7 @@ class KernelCheck {
     };
     const Gpu& best = *std::ranges::min_element(known_gpus(), {}, rank);
     const KernelFit fit = fit_kernels(*file.object, *file.facts, best.sm);
-    if (fit.support <= Support::kJit) driver_takes(file, fit, "any GPU", fix::rebuild("ship cubins"));
+    if (fit.support <= GpuSupport::kJit) driver_takes(file, fit, "any GPU", fix::rebuild("ship cubins"));
   }
 
   void check(const LoadedCudaFile& file, const Gpu& gpu) {
@@ -110,8 +108,8 @@ class KernelCheck {
     const KernelFit fit =
         fit_kernels(*file.object, *file.facts, gpu.sm, forced ? CubinUse::kIgnored : CubinUse::kAllowed);
     const Fix way_out = forced ? fix::SetVariable{"CUDA_FORCE_PTX_JIT"} : rebuild_for(file, gpu);
-    if (fit.support >= Support::kUnknown) {
-      if (fit.support == Support::kNone || file.facts->unread.empty())
+    if (fit.support >= GpuSupport::kUnknown) {
+      if (fit.support == GpuSupport::kNone || file.facts->unread.empty())
         report_no_code(file, gpu, fit, way_out);
       return;
     }
@@ -122,7 +120,7 @@ class KernelCheck {
     if (fit.desktop_cubin) {
       risk.rule = "kernel-doubtful";
       risk.message = fmt::format("has no cubin for {}, where those of desktop GPUs may not run", gpu.text());
-    } else if (fit.support == Support::kJit) {
+    } else if (fit.support == GpuSupport::kJit) {
       risk.rule = "ptx-jit";
       risk.message =
           fmt::format("has no cubin for {}, so the driver compiles its PTX at first use", gpu.text());
@@ -140,7 +138,7 @@ class KernelCheck {
   }
 
   void report_no_code(const LoadedCudaFile& file, const Gpu& gpu, const KernelFit& fit, const Fix& way_out) {
-    const bool certain = fit.support == Support::kNone;
+    const bool certain = fit.support == GpuSupport::kNone;
     Diagnostic finding = certain ? gpu_failure("kernel-missing", *file.attempt, file.path, kNoKernelImage)
                                  : gpu_unknown("kernel-unseen", *file.attempt, file.path);
     finding.message =
@@ -150,6 +148,7 @@ class KernelCheck {
     if (fit.covered != 0)
       finding.cause += fmt::format("; only {} of its {} containers fit", fit.covered, fit.total);
     finding.fixes = {way_out};
+    finding.about = {gpu.text()};
     if (const LoadedCudaFile* other = back_end_instead_of(file, gpu)) {
       soften(finding, file.attempt->lost.value_or(
                           Loss{Loss::Kind::kUsersOfLibrary, std::string(base_name(file.path))}));
@@ -172,7 +171,7 @@ class KernelCheck {
       return nullptr;
     const auto fits = std::ranges::find_if(files_, [&](const LoadedCudaFile* other) {
       return !other->library && other->facts->has_code() && deployment_.owner_of(other->path) == owner &&
-             fit_kernels(*other->object, *other->facts, gpu.sm).support <= Support::kJit;
+             fit_kernels(*other->object, *other->facts, gpu.sm).support <= GpuSupport::kJit;
     });
     return fits != files_.end() ? *fits : nullptr;
   }
@@ -183,6 +182,7 @@ class KernelCheck {
     const auto refuses = [&](Diagnostic finding, std::string message, Fixes fixes) {
       finding.message = std::move(message);
       finding.fixes = std::move(fixes);
+      finding.about = {gpu, file.path};
       add(file, std::move(finding));
       return false;
     };

@@ -55,6 +55,7 @@ void report_missing_part(const GpuUse& use, const LateOpen& late, Diagnostics& f
                                              : "it does not load");
   if (!unseen) finding.loader_message = cudnn_complaint(late);
   if (!unseen) finding.cause = is_absent ? "it tries " + list_in_words(late.names) : late.fault->line;
+  finding.about = {name};
   finding.searched = late.fault->searched;
   const bool lacks_library = !is_absent && late.fault->kind == Fault::Kind::kLibraryMissing;
   finding.fixes = {lacks_library ? fix::InstallLibrary{late.fault->name} : reinstall_cudnn(late.opener, use)};
@@ -80,6 +81,7 @@ void report_unopened_library(const GpuCase& evidence, const LateOpen& late, Diag
                                 : is_absent ? "the loader does not find it"
                                             : "it does not load");
   if (!unseen) finding.loader_message = replace_all(late.fault->line, late.names.back(), late.names.front());
+  finding.about = {late.names.front()};
   finding.searched = late.fault->searched;
   const std::string& lacking = is_absent ? late.names.front() : late.fault->name;
   finding.fixes = ways_to_install(

@@ -14,7 +14,6 @@ namespace hostfit {
 namespace {
 
 // In the order of their enumerations.
-constexpr std::array<std::string_view, 4> kSupports = {"native", "jit", "unknown", "none"};
 constexpr std::array<std::string_view, 4> kRoles = {"registered", "embedded", "empty", "relocatable"};
 constexpr std::array<std::string_view, 4> kKinds = {"cubin", "ptx", "lto", "other"};
 
@@ -45,14 +44,14 @@ std::vector<GpuCoverage> coverage_of(const CudaFile& file) {
   for (const Gpu& gpu : known_gpus()) {
     if (std::exchange(last_sm, gpu.sm) != gpu.sm) {
       KernelFit fit = fit_kernels(*file.object, *file.facts, gpu.sm);
-      if (!file.facts->unread.empty() || fit.desktop_cubin) fit.support = KernelFit::Support::kUnknown;
+      if (!file.facts->unread.empty() || fit.desktop_cubin) fit.support = GpuSupport::kUnknown;
       coverage.push_back(
           {fmt::format("sm_{}", gpu.sm),
            {},
-           spelled(kSupports, fit.support),
+           fit.support,
            fit.covered,
            fit.total,
-           fit.support <= KernelFit::Support::kJit ? least_driver(*file.object, *file.facts, fit) : ""});
+           fit.support <= GpuSupport::kJit ? least_driver(*file.object, *file.facts, fit) : ""});
     }
     coverage.back().gpus.push_back(gpu.name);
   }
@@ -113,17 +112,14 @@ void sum_up(GpuNeeds& needs) {
       const GpuCoverage& own = file.coverage[index];
       if (index == needs.coverage.size()) needs.coverage.push_back({own.target, own.gpus, own.support});
       GpuCoverage& all = needs.coverage[index];
-      if (std::ranges::find(kSupports, own.support) > std::ranges::find(kSupports, all.support))
-        all.support = own.support;
+      all.support = std::max(all.support, own.support);
       all.covered += own.covered;
       all.containers += own.containers;
       all.minimum_driver = std::max(all.minimum_driver, own.minimum_driver, VersionLess());
     }
   }
-  for (GpuCoverage& gpu : needs.coverage) {
-    const bool runs = gpu.support == "native" || gpu.support == "jit";
-    gpu.minimum_driver = runs ? std::max(gpu.minimum_driver, needs.minimum_driver, VersionLess()) : "";
-  }
+  for (GpuCoverage& gpu : needs.coverage)
+    gpu.minimum_driver = gpu.runs() ? std::max(gpu.minimum_driver, needs.minimum_driver, VersionLess()) : "";
   // "12" says nothing beside "12.4".
   std::erase_if(needs.toolkits, [exact = needs.toolkits](const std::string& major) {
     return std::ranges::any_of(exact, [&](const std::string& each) { return each.starts_with(major + "."); });

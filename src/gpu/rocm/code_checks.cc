@@ -50,8 +50,6 @@ class HipCodeCheck {
   }
 
  private:
-  using Support = CodeFit::Support;
-
   std::shared_ptr<const HipFacts> facts_of(const BroughtFile& file) const {
     const Resolved found = deployment_.files().resolve(file.path);
     const auto& saved = deployment_.target().gpu.saved_hip_libraries;
@@ -126,11 +124,11 @@ class HipCodeCheck {
 
   void check(const BroughtFile& file, const std::vector<BundleGroup>& groups, const VisibleGpu& gpu) {
     const CodeFit fit = fit_code(groups, gpu.target);
-    if (fit.support >= Support::kUnknown) return report_no_code(file, groups, gpu, fit);
+    if (fit.support >= GpuSupport::kUnknown) return report_no_code(file, groups, gpu, fit);
     if (!runtime_takes(file, groups, fit)) return;
     Diagnostic risk = gpu_risk("spirv-jit", file.path);
     risk.fixes = {rebuild_for(gpu)};
-    if (fit.support == Support::kJit) {
+    if (fit.support == GpuSupport::kJit) {
       risk.message =
           fmt::format("has no code object for {}, so ROCm compiles its SPIR-V at first use", gpu.text());
       add(file, risk);
@@ -151,15 +149,16 @@ class HipCodeCheck {
 
   void report_no_code(const BroughtFile& file, const std::vector<BundleGroup>& groups, const VisibleGpu& gpu,
                       const CodeFit& fit) {
-    const bool certain = fit.support == Support::kNone;
+    const bool certain = fit.support == GpuSupport::kNone;
     Diagnostic finding = certain ? gpu_failure("kernel-missing", *file.attempt, file.path, kNoBinary)
                                  : gpu_unknown("kernel-unseen", *file.attempt, file.path);
     finding.message = certain ? "has no kernel for " + gpu.text()
                               : "hostfit cannot tell whether any of its code fits " + gpu.text();
     finding.cause =
         fmt::format("{} has code for {}", base_name(file.path), join(gfx_targets_of(groups), " "));
+    finding.about = {gpu.text()};
     const auto fits = [&](const GfxTarget& target) {
-      return fit_code(groups, target).support <= Support::kJit;
+      return fit_code(groups, target).support <= GpuSupport::kJit;
     };
     const bool xnack = gpu.target.xnack.value_or(false);
     if (fits({gpu.target.processor, gpu.target.sramecc, !xnack}))
@@ -180,7 +179,7 @@ class HipCodeCheck {
   }
 
   bool runtime_takes(const BroughtFile& file, const std::vector<BundleGroup>& groups, const CodeFit& fit) {
-    const auto [least, what] = fit.support == Support::kJit ? std::pair("6.4", "only SPIR-V")
+    const auto [least, what] = fit.support == GpuSupport::kJit ? std::pair("6.4", "only SPIR-V")
                                : std::ranges::any_of(groups, &BundleGroup::is_compressed)
                                    ? std::pair("6.2", "compressed bundles")
                                : fit.newest_version >= 6 ? std::pair("6.2", "code objects of version 6")

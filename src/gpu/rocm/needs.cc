@@ -31,16 +31,14 @@ std::vector<GpuCoverage> gfx_coverage_of(const std::vector<const HipFacts*>& fil
   if (files.empty()) return coverage;
   for (const AmdGpu& gpu : known_amd_gpus()) {
     if (coverage.empty() || coverage.back().target != gpu.target.processor) {
-      GpuCoverage& all = coverage.emplace_back(GpuCoverage{gpu.target.processor});
-      auto worst = CodeFit::Support::kNative;
+      GpuCoverage& all = coverage.emplace_back(GpuCoverage{gpu.target.processor, {}, GpuSupport::kNative});
       for (const HipFacts* file : files) {
         const CodeFit fit = fit_code(file->groups, gpu.target);
         const bool is_whole = file->unread.empty() && file->kpack_paths.empty();
-        worst = std::max(worst, is_whole ? fit.support : CodeFit::Support::kUnknown);
+        all.support = std::max(all.support, is_whole ? fit.support : GpuSupport::kUnknown);
         all.covered += fit.covered;
         all.containers += fit.total;
       }
-      all.support = std::array{"native", "jit", "unknown", "none"}.at(static_cast<size_t>(worst));
     }
     coverage.back().gpus.push_back(gpu.name);
   }

@@ -15,7 +15,6 @@ namespace hostfit {
 namespace {
 
 using Kind = DeviceCode::Kind;
-using Support = KernelFit::Support;
 
 // CUDA 13 renamed Thor.
 int current_number(int sm) { return sm == 101 ? 110 : sm; }
@@ -30,16 +29,16 @@ KernelFit fit_container(const ContainerGroup& group, int sm, CubinUse cubins) {
   };
   const auto runs = [&](const DeviceCode& code) { return runs_on(code, sm); };
   if (const DeviceCode* cubin = best(Kind::kCubin, runs))
-    return {.support = Support::kNative, .zstd = cubin->zstd};
+    return {.support = GpuSupport::kNative, .zstd = cubin->zstd};
   // The sources disagree about these on Orin.
   const auto is_desktop_twin = [&](const DeviceCode& code) { return sm == 87 && runs_on(code, 86); };
   if (const DeviceCode* cubin = best(Kind::kCubin, is_desktop_twin))
-    return {.support = Support::kNative, .zstd = cubin->zstd, .desktop_cubin = true};
+    return {.support = GpuSupport::kNative, .zstd = cubin->zstd, .desktop_cubin = true};
   if (const DeviceCode* ptx = best(Kind::kPtx, runs))
-    return {.support = Support::kJit, .isa = ptx->isa, .ptx_sm = ptx->sm, .zstd = ptx->zstd};
+    return {.support = GpuSupport::kJit, .isa = ptx->isa, .ptx_sm = ptx->sm, .zstd = ptx->zstd};
   return {.support = std::ranges::count(group.entries, Kind::kOther, &DeviceCode::kind) != 0
-                         ? Support::kUnknown
-                         : Support::kNone};
+                         ? GpuSupport::kUnknown
+                         : GpuSupport::kNone};
 }
 
 // The registered containers that were built for one list of several GPUs, if they are most of the file.
@@ -125,16 +124,16 @@ KernelFit fit_kernels(const ObjectFacts& object, const CudaFacts& facts, int sm,
     take_better(main.contains(&group) ? of_main : of_rest, fit);
     if (has_registered && group.role != kRegistered) continue;
     total += group.containers;
-    covered += fit.support <= Support::kJit ? group.containers : 0;
+    covered += fit.support <= GpuSupport::kJit ? group.containers : 0;
   }
   // Beside a main build that does not fit, a cubin for this very GPU shows intent; stray PTX does not.
   const bool rest_decides =
-      main.empty() || (of_main.support == Support::kNone && of_rest.support == Support::kNative);
+      main.empty() || (of_main.support == GpuSupport::kNone && of_rest.support == GpuSupport::kNative);
   KernelFit fit = rest_decides ? of_rest : of_main;
   const bool may_make_more =
-      fit.support == Support::kNone && main.empty() && compiles_at_run_time(object, facts);
-  if (may_make_more || (!facts.unread.empty() && fit.support == Support::kNone))
-    fit.support = Support::kUnknown;
+      fit.support == GpuSupport::kNone && main.empty() && compiles_at_run_time(object, facts);
+  if (may_make_more || (!facts.unread.empty() && fit.support == GpuSupport::kNone))
+    fit.support = GpuSupport::kUnknown;
   fit.desktop_cubin &= facts.toolkit < CudaVersion{13, 2};
   fit.covered = covered;
   fit.total = total;

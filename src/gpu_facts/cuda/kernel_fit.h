@@ -5,6 +5,7 @@
 #include <string>
 
 #include "gpu_facts/cuda/cuda_facts.h"
+#include "hostfit/gpu.h"
 #include "model/object_facts.h"
 
 namespace hostfit {
@@ -13,9 +14,7 @@ namespace hostfit {
 enum class CubinUse { kAllowed, kIgnored };
 
 struct KernelFit {
-  // From best to worst.
-  enum class Support { kNative, kJit, kUnknown, kNone };
-  Support support = Support::kNone;
+  GpuSupport support = GpuSupport::kNone;
   size_t covered = 0;  // containers, of `total`: the registered ones, or else the embedded ones
   size_t total = 0;
 

@@ -30,7 +30,7 @@ CodeFit fit_with(const std::vector<BundleGroup>& groups, const GfxTarget& gpu, b
     fit.newest_version = std::max(fit.newest_version, taken->version);
     needs_jit |= taken->target.is_spirv();
   }
-  using enum CodeFit::Support;
+  using enum GpuSupport;
   // As with CUDA, one stray object does not make a library run.
   fit.support = fit.covered * 2 < fit.total || fit.covered == 0 ? (may_be_generic ? kUnknown : kNone)
                 : needs_jit                                     ? kJit
@@ -42,8 +42,7 @@ CodeFit fit_with(const std::vector<BundleGroup>& groups, const GfxTarget& gpu, b
 
 CodeFit fit_code(const std::vector<BundleGroup>& groups, const GfxTarget& gpu) {
   CodeFit fit = fit_with(groups, gpu, gpu.sramecc.value_or(true));
-  if (!gpu.sramecc && fit_with(groups, gpu, false).support != fit.support)
-    fit.support = CodeFit::Support::kUnknown;
+  if (!gpu.sramecc && fit_with(groups, gpu, false).support != fit.support) fit.support = GpuSupport::kUnknown;
   return fit;
 }
 

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "gpu_facts/rocm/hip_facts.h"
+#include "hostfit/gpu.h"
 
 namespace hostfit {
 
 struct CodeFit {
-  enum class Support { kNative, kJit, kUnknown, kNone };
-
-  Support support = Support::kNone;
+  GpuSupport support = GpuSupport::kNone;
   size_t covered = 0;  // bundles
   size_t total = 0;
   int newest_version = 0;  // of the code objects that are taken

@@ -1,4 +1,4 @@
-#include "remedy/commands.h"
+#include "render/commands.h"
 
 namespace hostfit {
 
@@ -17,6 +17,12 @@ std::string install_command(fix::PackageManager manager, const Strings& packages
                                              : "apk add";
   for (const std::string& package : packages) command += " " + shell_word(package);
   return command;
+}
+
+std::string pip_command(const std::string& requirement, const std::string& index) {
+  if (index.empty()) return "pip install " + shell_word(requirement);
+  const std::string option = index.starts_with('/') ? "--no-index --find-links" : "--index-url";
+  return "pip install --no-deps " + option + " " + shell_word(index) + " " + shell_word(requirement);
 }
 
 }  // namespace hostfit
