@@ -1,7 +1,10 @@
-"""An index on loopback, and the real installers."""
+"""An index and a conda channel on loopback, and the real installers."""
+
+import shutil
 
 import pytest
 
+from install.channel import served_channel
 from install.index import Index
 from workshop import TOP
 
@@ -40,3 +43,16 @@ def with_uv(env, index):
 def installer(request):
     """Its name, and the variables with which it is found."""
     return request.param, request.getfixturevalue("with_uv" if request.param == "uv" else "env")
+
+
+@pytest.fixture
+def channel(shop):
+    with served_channel(shop) as served:
+        yield served
+
+
+@pytest.fixture(params=["micromamba", "conda"])
+def solver(request, channel):
+    if not shutil.which(request.param):
+        pytest.skip(f"{request.param} is not installed")
+    channel.use(request.param)
