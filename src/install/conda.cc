@@ -120,8 +120,7 @@ std::vector<CondaPackage> install_lock(const CondaEnvironment& lock, const Strin
   if (!is_locked) result.diagnostics.push_back(platform_not_locked(lock, groups, target.machine.subdir));
   if (lock.kind == CondaKind::kPixiLock)
     std::ranges::move(refusals_by_pixi(packages, target), std::back_inserter(result.diagnostics));
-  if (std::ranges::count(result.diagnostics, Severity::kError, &Diagnostic::severity) == 0)
-    result.packages = fetch_conda_packages(packages, nullptr, fetcher);
+  if (!has_error(result.diagnostics)) result.packages = fetch_conda_packages(packages, nullptr, fetcher);
   return packages;
 }
 

@@ -112,9 +112,7 @@ class Installer::Run {
     }
     const std::vector<WantedWheel> wanted = choose_wheels();
     // What an installer refuses needs no download.
-    installation().is_refused =
-        selection().is_stuck ||
-        std::ranges::count(installation().diagnostics, Severity::kError, &Diagnostic::severity) != 0;
+    installation().is_refused = selection().is_stuck || has_error(installation().diagnostics);
     if (installation().is_refused) {
       outcome_.inputs.clear();
     } else {

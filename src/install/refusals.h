@@ -26,4 +26,8 @@ Diagnostic install_refused(const std::string& message, const std::string& cause,
 Diagnostic unresolved_requirements(const std::string& complaint, const InstallPlatform& platform);
 Diagnostic outdated_lock(const Requirement& unmet, const std::string& tool);
 
+inline bool has_error(const Diagnostics& findings) {
+  return std::ranges::count(findings, Severity::kError, &Diagnostic::severity) != 0;
+}
+
 }  // namespace hostfit
