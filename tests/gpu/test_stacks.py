@@ -28,6 +28,16 @@ def test_cublas_that_is_opened_at_first_use(lab, shop):
     assert lab.check(only_names_it, *_A100)["findings"] == []
 
 
+def test_fix_tells_apart_two_libraries_that_one_file_opens(lab, shop):
+    names = strings("libcublas.so.12", "cublasCreate_v2", "libcudnn.so.9", "cudnnCreate")
+    opener = lab.kernels(container(cubin("80")), source=names)
+    lab.install("usr/local/cuda/lib64/libcublas.so.12")
+    plan, status = shop.report("fix", opener, *_A100, "--target", lab.root)
+    mended, advised = plan["steps"]
+    assert (mended["command"], mended["verified"]) == ("export LD_LIBRARY_PATH=/usr/local/cuda/lib64", True)
+    assert (status, advised["verified"]) == (1, False) and "nvidia-cudnn" in advised["description"]
+
+
 def test_a_plug_in_of_a_namespace_package_falls_back_to_the_cpu(lab, shop):
     rpath = "-Wl,-rpath,$ORIGIN/../../nvidia/cublas/lib"
     plug_in = shop.library("plugin.so", _code("80") + strings("cublasCreate_v2"), rpath)
