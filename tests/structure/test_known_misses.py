@@ -71,6 +71,8 @@ CANNOT_LOAD = Truth("loader", ("libx.so: file too short",), messages=("x is brok
         (RAISES, Prediction("loads"), "false pass"),
         (RAISES, Prediction("fails", "No module named 'x'"), None),
         (RAISES, Prediction("fails", "No module named 'y'"), "other line"),
+        (Truth("python", messages=("Too old.\nUpgrade.",)), Prediction("fails", "Too old."), None),
+        (Truth("python", messages=("Too old.\nUpgrade.",)), Prediction("fails", "Upgrade."), "other line"),
         (CANNOT_LOAD, Prediction("loads"), "false pass"),
         (CANNOT_LOAD, Prediction("fails", "libx.so: file too short"), None),
         (CANNOT_LOAD, Prediction("fails", "x is broken"), "other line"),

@@ -77,7 +77,8 @@ def miss(truth: Truth, predicted: Prediction) -> str | None:
     """The kind of miss, if there is one."""
     if kind := wrong_verdict(truth, predicted):
         return kind
-    if truth.outcome == "loads" or predicted.has_line(truth.loader_lines or truth.messages):
+    first_lines = [message.strip().partition("\n")[0] for message in truth.messages]
+    if truth.outcome == "loads" or predicted.has_line(truth.loader_lines or [*truth.messages, *first_lines]):
         return None
     return "other line"
 
