@@ -67,7 +67,7 @@ def run(selection: Selection, hostfit: Path, jobs: int, ledger: Ledger) -> None:
             scores[judge] = Score.of(answers)
             if judge == "hostfit":
                 for case, predicted in answers:
-                    ledger.record(str(case), scoring.miss(case.truth, predicted), str(case.truth), predicted)
+                    ledger.record(str(case), _miss(case, predicted), str(case.truth), predicted)
             elif judge == "hostfit-whole":
                 _print_wrong_verdicts(judge, answers)
     print(_truth_table(cases), _score_table(scores), sep="\n", end="")
@@ -103,6 +103,12 @@ def _ask_hostfit(hostfit: Path, case: Case, with_import: bool) -> Prediction:
     if with_import:
         arguments += [word for module in case.package.modules for word in ("--import", module)]
     return prediction.ask_hostfit(hostfit, [*arguments, *pythons.target_options(case.userland)])
+
+
+def _miss(case: Case, predicted: Prediction) -> str | None:
+    # Where a package words its own error for an absent library, hostfit names the library instead.
+    judge = scoring.wrong_verdict if case.truth.outcome == "python" else scoring.miss
+    return judge(case.truth, predicted)
 
 
 def _print_wrong_verdicts(judge: str, answers: Sequence[tuple[Case, Prediction]]) -> None:
