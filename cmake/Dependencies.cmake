@@ -14,4 +14,10 @@ string(REGEX MATCH "^[0-9]+" HOSTFIT_LLVM_MAJOR ${llvm_version})
 add_library(hostfit_internals INTERFACE)
 target_include_directories(hostfit_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(hostfit_internals SYSTEM INTERFACE ${llvm_includes})
-target_link_libraries(hostfit_internals INTERFACE nlohmann_json::nlohmann_json CLI11::CLI11 fmt::fmt)
+# Debian's fmt is a shared library, which brings the shared libstdc++ and so doubles the time to start. Its headers alone
+# take longer to compile.
+set(fmt_form fmt::fmt)
+if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT HOSTFIT_QUICK_UNITS)
+  set(fmt_form fmt::fmt-header-only)
+endif()
+target_link_libraries(hostfit_internals INTERFACE nlohmann_json::nlohmann_json CLI11::CLI11 ${fmt_form})

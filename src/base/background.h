@@ -4,8 +4,8 @@
 #include <deque>
 #include <functional>
 #include <mutex>
-#include <thread>
-#include <vector>
+
+#include "base/threads.h"
 
 namespace hostfit {
 
@@ -20,14 +20,17 @@ class Background {
   // With no `most_threads`, or none to be had, it is never done. What it throws is dropped.
   void add(std::function<void()> work, unsigned most_threads);
 
+  // Does one piece on this thread, which would otherwise wait. False when there is none.
+  bool help();
+
  private:
   void drain();
 
   std::mutex lock_;
   std::condition_variable has_news_;
   std::deque<std::function<void()>> waiting_;
-  std::vector<std::thread> threads_;
   bool is_ending_ = false;
+  Threads threads_;
 };
 
 }  // namespace hostfit

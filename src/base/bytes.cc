@@ -74,6 +74,7 @@ Bytes Bytes::of_file(const std::string& path) {
   while (const ssize_t count = read(file.number, block.data(), block.size())) {
     if (count < 0) fail("{}", std::strerror(errno));
     text.append(block.data(), count);
+    if (std::ssize(text) == status.st_size) break;
   }
   return Bytes(std::move(text));
 }

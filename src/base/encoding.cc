@@ -13,16 +13,16 @@
 namespace hostfit {
 
 bool is_utf8(std::string_view text) {
-  // Nearly all text is ASCII, which can be passed over eight bytes at a time at either end.
-  const auto is_ascii_at = [&](size_t at) {
-    uint64_t word = 0;
-    std::memcpy(&word, text.data() + at, sizeof word);
-    return (word & 0x8080808080808080) == 0;
-  };
-  while (text.size() >= 8 && is_ascii_at(0)) text.remove_prefix(8);
-  while (text.size() >= 8 && is_ascii_at(text.size() - 8)) text.remove_suffix(8);
-  const auto* start = reinterpret_cast<const llvm::UTF8*>(text.data());
-  return llvm::isLegalUTF8String(&start, start + text.size()) != 0;
+  const auto* at = reinterpret_cast<const llvm::UTF8*>(text.data());
+  for (const auto* const end = at + text.size(); at != end; at += llvm::getNumBytesForUTF8(*at)) {
+    // Nearly all text is ASCII, which can be passed over eight bytes at a time.
+    for (uint64_t word = 0; end - at > 8; at += 8) {
+      std::memcpy(&word, at, sizeof word);
+      if ((word & 0x8080808080808080) != 0) break;
+    }
+    if (llvm::isLegalUTF8Sequence(at, end) == 0) return false;
+  }
+  return true;
 }
 
 std::optional<std::string> to_utf8(std::string_view text, const std::string& encoding) {

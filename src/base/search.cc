@@ -46,18 +46,4 @@ size_t find_bytes(std::string_view bytes, std::string_view part, size_t start) {
   return bytes.find(part, start);
 }
 
-size_t find_inner_dot(std::string_view bytes, size_t start) {
-  const auto is_inner = [&](size_t at) { return static_cast<int8_t>(bytes[at]) >= '0'; };
-  for (size_t at = std::max<size_t>(start, 1); at + 1 < bytes.size();) {
-    while (at + 1 + sizeof(ByteBlock) <= bytes.size() &&
-           !is_any_set((block_at(bytes, at) == '.') & (block_at(bytes, at - 1) >= '0') &
-                       (block_at(bytes, at + 1) >= '0')))
-      at += sizeof(ByteBlock);
-    for (const size_t end = std::min(at + sizeof(ByteBlock), bytes.size() - 1); at < end; ++at) {
-      if (bytes[at] == '.' && is_inner(at - 1) && is_inner(at + 1)) return at;
-    }
-  }
-  return std::string_view::npos;
-}
-
 }  // namespace hostfit

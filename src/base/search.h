@@ -9,9 +9,6 @@ namespace hostfit {
 // On long input it is much faster than string_view::find, which stops wherever the first byte occurs.
 size_t find_bytes(std::string_view bytes, std::string_view part, size_t start = 0);
 
-// Likewise, of a dot between two bytes from "0" up that are ASCII, as the dots of a dotted name are.
-size_t find_inner_dot(std::string_view bytes, size_t start);
-
 inline bool has_bytes(std::string_view bytes, std::string_view part) {
   return find_bytes(bytes, part) != std::string_view::npos;
 }

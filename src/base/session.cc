@@ -52,6 +52,9 @@ SessionCall::SessionCall(Session* given) : session_(given != nullptr ? given : &
 }
 
 SessionCall::~SessionCall() {
+  if (auto& spent = session_->state().spent_memos) {
+    for (const auto& [type, memo] : session_->state().memos) spent->push_back(memo);
+  }
   session_->state().memos.clear();
   session_->state().is_in_call = false;
 }

@@ -17,6 +17,8 @@ class Progress;
 struct Session::State {
   std::atomic<bool> is_cancelled = false;
   std::atomic<bool> is_in_call = false;
+  // A program that is about to end has no time to free memos. Those of its calls then stay here.
+  std::optional<std::vector<std::shared_ptr<void>>> spent_memos;
 
   std::mutex lock;                       // for the rest
   std::vector<const Progress*> running;  // the innermost last

@@ -1,4 +1,4 @@
-// Modules that load, and were built for another NumPy or another kind of Python.
+// Modules that load, and were built for another NumPy or another kind of Python, or not for FIPS mode.
 #include <fmt/format.h>
 
 #include "base/path.h"
@@ -12,7 +12,12 @@ const Attempt* fail_if_mandatory(const Simulation& simulation, Stage stage, Diag
   finding.severity = Severity::kWarning;
   finding.stage = Stage::kFeatureUnavailable;
   for (const Attempt& attempt : simulation.attempts) {
-    if (!attempt.is_mandatory() || !contains(finding.files, attempt.path)) continue;
+    const auto is_its = [&](const LoadedFile& file) {
+      return contains(finding.files, normal_path(file.path));
+    };
+    if (!attempt.is_mandatory() ||
+        !(contains(finding.files, attempt.path) || std::ranges::any_of(attempt.result.added, is_its)))
+      continue;
     finding.severity = Severity::kError;
     finding.stage = stage;
     finding.through = attempt.through;
@@ -67,6 +72,24 @@ Diagnostics check_free_threading(const Evidence& evidence) {
                 fix::on_target("deploy with a Python that has the GIL")},
       .concerns = {HostPart::kPython}};
   fail_if_mandatory(evidence.simulation, Stage::kCrashAtImport, finding);
+  return {finding};
+}
+
+Diagnostics check_fips(const Evidence& evidence) {
+  const Strings& files = evidence.side_effects.fips_self_tests;
+  if (files.empty()) return {};
+  Diagnostic finding{
+      .rule = "fips-self-test",
+      .message = fmt::format("loading {} aborts the process, since this target is in FIPS mode",
+                             base_name(files.front())),
+      .cause =
+          "it is a copy of OpenSSL that tests its own checksum as it starts, and the checksum did "
+          "not come with it; it then prints \"FATAL FIPS SELFTEST FAILURE\"",
+      .files = files,
+      .fixes = {fix::other_build("use a release that does not bundle this OpenSSL"),
+                fix::rebuild("build it against the target's own OpenSSL")}};
+  if (fail_if_mandatory(evidence.simulation, Stage::kCrashAtImport, finding) != nullptr)
+    finding.loader_message = "Aborted";
   return {finding};
 }
 

@@ -92,7 +92,11 @@ void explain_raise(const FaultGroup& group, Diagnostic& finding) {
   const Fault& fault = group.first();
   const std::string& line = group.attempt.source_line;
   finding.through = group.attempt.through;
-  if (fault.kind == Fault::Kind::kExits) {
+  if (fault.effect == Fault::Effect::kDeath) {
+    finding.message =
+        fmt::format("the start-up code of {} ends the process", base_name(fault.requester.path));
+    finding.through.push_back(ChainStep::file(normal_path(fault.requester.path)));
+  } else if (fault.kind == Fault::Kind::kExits) {
     finding.message = fmt::format("{} exits the process", line);
   } else {
     finding.message = fmt::format("{} raises {}", line, fault.name);

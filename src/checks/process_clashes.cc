@@ -43,19 +43,4 @@ Diagnostics check_fast_math(const Evidence& evidence) {
            .fixes = {fix::rebuild("link it without -ffast-math, -Ofast and -funsafe-math-optimizations")}}};
 }
 
-Diagnostics check_fips(const Evidence& evidence) {
-  const Strings& files = evidence.side_effects.fips_self_tests;
-  if (files.empty()) return {};
-  return {{.rule = "fips-self-test",
-           .severity = Severity::kWarning,
-           .stage = Stage::kRisk,
-           .message = fmt::format("loading {} may abort the process, since this target is in FIPS mode",
-                                  base_name(files.front())),
-           .cause = "it is a copy of OpenSSL that tests its own checksum as it starts, and the checksum did "
-                    "not come with it; it then prints \"FATAL FIPS SELFTEST FAILURE\"",
-           .files = files,
-           .fixes = {fix::other_build("use a release that does not bundle this OpenSSL"),
-                     fix::rebuild("build it against the target's own OpenSSL")}}};
-}
-
 }  // namespace hostfit

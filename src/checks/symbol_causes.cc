@@ -72,8 +72,7 @@ bool explain_cpp_mismatch(const FaultGroup& group, Diagnostic& finding) {
   for (const LoadedFile& library : group.attempt.result.scope) {
     if (library.facts == group.first().requester.facts) continue;
     size_t relatives = 0;
-    for (const Export& each : library.facts->exports.all()) {
-      const std::string_view name = library.facts->exports.name(each);
+    for (const std::string_view name : library.facts->exports.names()) {
       if (outer_name(name) != outer) continue;
       ++relatives;
       if (!has_text(name, inner)) continue;

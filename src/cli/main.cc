@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/session.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/manual.h"
@@ -161,7 +162,9 @@ int main(int count, char** words) {
   try {
     Arguments arguments;
     if (const auto status = parse_arguments(count, words, arguments)) return *status;
-    Session session(arguments.limits, arguments.jobs);
+    // It is never freed, since ending the process does that faster.
+    static Session& session = *new Session(arguments.limits, arguments.jobs);
+    session.state().spent_memos.emplace();
     arguments.request.session = &session;
     const OutputFiles files(arguments);
     try {

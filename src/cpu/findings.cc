@@ -255,12 +255,9 @@ Diagnostics check_cpu_vendor(const CpuCase& evidence) {
     Strings files;
     for (const Attempt& attempt : evidence.simulation.attempts) {
       for (const LoadedFile& file : attempt.result.added) {
-        const ExportTable& exports = file.facts->exports;
-        const auto is_mark = [&](const Export& each) {
-          return exports.name(each).starts_with(row["export"]);
-        };
+        const auto is_mark = [&](std::string_view name) { return name.starts_with(row["export"]); };
         if (base_name(file.path).starts_with(row["file"]) &&
-            (row["export"].empty() || std::ranges::any_of(exports.all(), is_mark))) {
+            (row["export"].empty() || std::ranges::any_of(file.facts->exports.names(), is_mark))) {
           add_once(files, normal_path(file.path));
         }
       }

@@ -283,14 +283,15 @@ CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, Session& sessi
   finder.count(code.images());
   finder.add_notes();
   LoadWalk::Setting setting{{family}, isa::kDeepWalk, [](const std::string&) { return false; }};
-  const isa::ProcessWalk first = isa::walk_process(code, setting, isa::WalkExtent::kSurvey, session);
+  const isa::ProcessWalk first = isa::ProcessWalker(setting, isa::WalkExtent::kSurvey).finish(code, session);
   finder.add_walk(first);
   const std::vector<Survival> survivals = survey_survivals(code, first, session);
   finder.add_deaths(survivals);
   LoadWalk::Setting able = setting;
   able.processor = {family, isa::all_features(family), "Intel"};
   const isa::ProcessWalk newest =
-      first.has_asked_the_cpu ? isa::walk_process(code, able, isa::WalkExtent::kSurvey, session) : first;
+      first.has_asked_the_cpu ? isa::ProcessWalker(able, isa::WalkExtent::kSurvey).finish(code, session)
+                              : first;
   if (first.has_asked_the_cpu) {
     // What follows a guard is met only on a CPU that passes it, and may need more than the guard tests.
     const std::vector<FeatureSet> steps =
@@ -299,10 +300,10 @@ CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, Session& sessi
     const FeatureSet required = finder.features_where(&CpuNeed::is_at_load);
     // Compilers' own tests know no CPU without a maker.
     setting.processor.vendor = "Intel";
-    setting.budget = isa::quick_walk(code.images().size());
+    setting.budget = isa::kQuickWalk;
     for (const FeatureSet& step : steps) {
       setting.processor.has = required | step;
-      finder.add_walk(isa::walk_process(code, setting, isa::WalkExtent::kLoading, session));
+      finder.add_walk(isa::ProcessWalker(setting, isa::WalkExtent::kLoading).finish(code, session));
     }
   }
   finder.add_compiled({});

@@ -14,15 +14,12 @@
 #include "tree/stacked_trees.h"
 
 namespace hostfit {
-namespace {
 
 std::string dotted_name(std::string_view path_in_site) {
   const std::string stem(cut(base_name(path_in_site), ".").first);
   const std::string_view package = parent_path(path_in_site);
   return replace_all(stem == "__init__" ? std::string(package) : join_path(package, stem), "/", ".");
 }
-
-}  // namespace
 
 Deployment::Deployment(const Artifact& artifact, const Target& target, bool ignore_tags, Session& session)
     : session_(session),
@@ -350,32 +347,25 @@ const Distribution* Deployment::owner_of(const std::string& path) const {
   for (auto [wheel, end] = wheels_by_name_.equal_range(cut(installed, "/").first); wheel != end; ++wheel) {
     if (wheel->second->main_mount().tree->entry(installed).file) return wheel->second->to_install();
   }
-  if (!owners_) {
-    owners_.emplace();
-    for (const Distribution* distribution : distributions_) {
-      for (RecordedFile& file : recorded_files(*distribution, session_.limits()))
-        owners_->emplace(std::move(file.path), distribution);
-    }
-  }
   for (const std::string& site : site_packages_) {
-    const auto found = is_within(normal, site) ? owners_->find(path_below(normal, site)) : owners_->end();
-    if (found != owners_->end()) return found->second;
+    if (!is_within(normal, site)) continue;
+    if (const Distribution* owner = records().owner_of(path_below(normal, site))) return owner;
   }
   return nullptr;
+}
+
+const RecordIndex& Deployment::records() const {
+  return records_ ? *records_ : records_.emplace(distributions_, session_.limits());
 }
 
 const Strings& Deployment::lost_extensions() const {
   if (lost_extensions_) return *lost_extensions_;
   lost_extensions_.emplace();
-  for (const Distribution* distribution : distributions_) {
-    for (const std::string& path : recorded_shared_objects(*distribution)) {
-      const auto name = parse_extension_name(base_name(path));
-      const auto is_in = [&](const std::string& site) {
-        return files_.resolve(join_path(site, path)).entry.kind != Entry::Kind::kAbsent;
-      };
-      if (name && !has_text(parent_path(path), ".") && std::ranges::none_of(site_packages_, is_in))
-        lost_extensions_->push_back(path);
-    }
+  for (const std::string& path : records().extensions()) {
+    const auto is_in = [&](const std::string& site) {
+      return files_.resolve(join_path(site, path)).entry.kind != Entry::Kind::kAbsent;
+    };
+    if (std::ranges::none_of(site_packages_, is_in)) lost_extensions_->push_back(path);
   }
   return *lost_extensions_;
 }

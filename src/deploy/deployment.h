@@ -11,6 +11,7 @@
 #include "model/path_display.h"
 #include "packaging/dependencies.h"
 #include "packaging/path_conflicts.h"
+#include "packaging/record_index.h"
 #include "target/target.h"
 
 namespace hostfit {
@@ -24,6 +25,9 @@ struct InstalledFile {
 
   bool is_extension() const { return kind == NativeFile::Kind::kExtension; }
 };
+
+// "pkg.core" for "pkg/core.abi3.so".
+std::string dotted_name(std::string_view path_in_site);
 
 // An artifact put onto a target: one simulated machine.
 //
@@ -88,6 +92,7 @@ class Deployment {
   // site.
   const Strings& lost_extensions() const;
   const PathDisplay& path_display() const { return path_display_; }
+  const RecordIndex& records() const;
 
  private:
   void mount_inputs();
@@ -129,7 +134,7 @@ class Deployment {
   mutable const LoaderConfig* main_loader_ = nullptr;
   mutable std::optional<std::vector<InstalledFile>> native_files_;
   mutable std::optional<Strings> lost_extensions_;
-  mutable std::optional<StringMap<const Distribution*>> owners_;
+  mutable std::optional<RecordIndex> records_;
 };
 
 }  // namespace hostfit

@@ -87,11 +87,11 @@ std::string_view DynamicSection::string(uint64_t offset) {
   return text;
 }
 
-void read_dynamic_tables(const ElfImage& image, ObjectFacts& facts) {
+void read_dynamic_tables(const ElfImage& image, const Bytes& file, ObjectFacts& facts) {
   DynamicSection section(image, facts.dynamic->address);
   read_names_and_flags(section, facts);
   read_versions(section, facts);
-  read_symbols(section, facts);
+  read_symbols(section, file, facts);
   find_table_damage(section, facts);
 }
 

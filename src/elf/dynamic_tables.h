@@ -33,7 +33,8 @@ class DynamicSection {
   uint64_t string_budget_ = 0;
 };
 
-// Reads the dynamic section and all that it points to. Throws Error.
-void read_dynamic_tables(const ElfImage& image, ObjectFacts& facts);
+// Reads the dynamic section and all that it points to. Throws Error. `file` is empty, or else the image's
+// bytes, which the facts may then keep.
+void read_dynamic_tables(const ElfImage& image, const Bytes& file, ObjectFacts& facts);
 
 }  // namespace hostfit

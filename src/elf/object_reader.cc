@@ -3,14 +3,14 @@
 #include <llvm/Demangle/Demangle.h>
 
 #include "base/error.h"
-#include "elf/dotted_names.h"
 #include "elf/dynamic_tables.h"
 #include "elf/header_facts.h"
 #include "elf/runtime_strings.h"
 
 namespace hostfit {
+namespace {
 
-ObjectFacts read_object(std::string_view bytes) {
+ObjectFacts read_facts_of(std::string_view bytes, const Bytes& kept) {
   ObjectFacts facts;
   facts.format = detect_format(bytes);
   facts.size = bytes.size();
@@ -20,17 +20,22 @@ ObjectFacts read_object(std::string_view bytes) {
     const ElfImage image = read_header_facts(bytes, facts);
     // A file of debug information keeps an empty PT_DYNAMIC with nothing at its address.
     if (facts.dynamic && (facts.dynamic->file_size != 0 || image.holds(facts.dynamic->address))) {
-      read_dynamic_tables(image, facts);
+      read_dynamic_tables(image, kept, facts);
     } else {
       facts.lacks_hash_table = true;
     }
-    if (!facts.python_modules.empty()) facts.dotted_names = read_dotted_names(image, facts.python_modules);
     facts.runtime = read_runtime_strings(image, facts.exports);
   } catch (const Error& error) {
     facts.damage = error.what();
   }
   return facts;
 }
+
+}  // namespace
+
+ObjectFacts read_object(std::string_view bytes) { return read_facts_of(bytes, {}); }
+
+ObjectFacts read_mapped_object(const Bytes& bytes) { return read_facts_of(bytes.view(), bytes); }
 
 FileFormat detect_format(std::string_view bytes) {
   if (bytes.empty()) return FileFormat::kEmpty;

@@ -95,6 +95,18 @@ std::optional<ElfRelocation> RelocationTable::find_sorted(uint64_t address, size
   });
 }
 
+uint64_t RelocationTable::last_like(uint64_t index, uint64_t span) const {
+  return with_records([&](auto records) {
+    const ElfRelocation first = widen_relocation(records[index]);
+    const auto is_like = [&](const ElfRelocation& other) {
+      return other.type == first.type && other.address - first.address < span;
+    };
+    uint64_t last = index;
+    while (last + 1 < records.size() && is_like(widen_relocation(records[last + 1]))) ++last;
+    return last;
+  });
+}
+
 bool RelocationTable::has_addend(uint64_t addend) const {
   if (kind_ == Kind::kRel) return false;
   return with_elf_type(format_, [&]<typename ElfType>(ElfType) {

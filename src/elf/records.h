@@ -78,6 +78,8 @@ class RelocationTable {
   ElfRelocation operator[](uint64_t index) const;
   // Among the first `count`, which should be sorted by address.
   std::optional<ElfRelocation> find_sorted(uint64_t address, size_t count) const;
+  // The end of the run from `index` on that has its type, and whose addresses lie within `span` from its own.
+  uint64_t last_like(uint64_t index, uint64_t span) const;
   bool has_addend(uint64_t addend) const;
 
  private:

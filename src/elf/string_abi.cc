@@ -30,7 +30,7 @@ std::string string_abi_of(const ObjectFacts& facts) {
     old_abi = old_abi || (has_text(name, "Ss") && has_text(demangle(std::string(name)), "std::string"));
   };
   for (const Reference& reference : facts.references) consider(reference.name);
-  for (const Export& symbol : facts.exports.all()) consider(facts.exports.name(symbol));
+  for (const std::string_view name : facts.exports.names()) consider(name);
   return new_abi && old_abi ? "both" : new_abi ? "cxx11" : old_abi ? "pre-cxx11" : "";
 }
 

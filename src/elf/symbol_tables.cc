@@ -1,8 +1,10 @@
 #include "elf/symbol_tables.h"
 
+#include <map>
 #include <unordered_set>
 
 #include "base/error.h"
+#include "base/search.h"
 #include "elf/llvm_records.h"
 
 namespace hostfit {
@@ -72,13 +74,20 @@ class SymbolReader {
         versions_(section.table(elf::DT_VERSYM, "the symbol versions")),
         names_(section.strings()) {}
 
-  void read_exports() {
+  void read_exports(const Bytes& file) {
     if (const auto gnu = section_.table(elf::DT_GNU_HASH, "the GNU hash table")) {
       walk_gnu_hash(*gnu);
     } else if (const auto sysv = section_.table(elf::DT_HASH, "the hash table")) {
       walk_sysv_hash(*sysv);
     }
-    facts_.exports.index();
+    if (facts_.exports.all().empty()) return facts_.exports.index();
+    // If the last name ends, all do.
+    const std::string_view names = names_.substr(0, last_name_ + section_.string(last_name_).size() + 1);
+    constexpr size_t kLargestCopy = 256 << 10;
+    facts_.exports.index(file.size() != 0 && names.size() > kLargestCopy
+                             ? file.slice(names.data() - file.view().data(), names.size())
+                             : Bytes(std::string(names)));
+    find_python_modules(names);
   }
 
   void read_references() {
@@ -107,49 +116,52 @@ class SymbolReader {
     return symbol;
   }
 
-  // Symbols lie in the order of their hashes and names in another, so each name is a miss of the cache.
-  void prefetch_name(uint64_t index) const {
-    constexpr uint64_t kAhead = 12;
-    if (index + kAhead >= symbols_.size()) return;
-    const std::string_view name =
-        names_.substr(std::min<size_t>(symbols_.for_lookup(index + kAhead).name, names_.size()));
-    __builtin_prefetch(name.data());
-    __builtin_prefetch(name.data() + std::min<size_t>(name.size(), 64));
+  void find_python_modules(std::string_view names) {
+    constexpr size_t kLongestName = 1024;
+    const auto is_defined = [](const Export& symbol) { return symbol.kind != Export::Kind::kPltStub; };
+    std::map<uint32_t, std::string_view> modules;
+    for (size_t at = 0; (at = find_bytes(names, "Py", at)) != std::string_view::npos; ++at) {
+      for (const std::string_view prefix : {"PyInit_", "PyInitU_", "PyModExport_"}) {
+        if (!names.substr(at).starts_with(prefix)) continue;
+        const std::string_view name = cut(names.substr(at, kLongestName), {"\0", 1}).first;
+        if (const Export* found = facts_.exports.find(name, symbol_hash(name), is_defined))
+          modules.emplace(found->index, name.substr(prefix.size()));
+      }
+    }
+    for (const auto& [index, module] : modules) facts_.python_modules.emplace_back(module);
   }
 
-  // Adds the symbol if a lookup of its name would arrive at it, which `reachable` tells.
-  template <typename Reachable>
-  void consider_export(uint64_t index, const Reachable& reachable) {
+  // Adds the symbol if a lookup can arrive at it. `hash_of` gives the hash that would, from its name's
+  // offset.
+  template <typename HashOf>
+  void consider_export(uint64_t index, const HashOf& hash_of) {
     const VersionedSymbol symbol = symbol_at(index);
     if (index >= visited_.size()) visited_.resize(2 * index + 1, kUnvisited);
     if (visited_[index] != kUnvisited) fail("its hash chains meet at symbol {}", index);
     visited_[index] = kVisited;
     const auto kind = export_kind(symbol);
-    if (!kind) return;
-    const std::string_view name = section_.string(symbol.name);
-    const uint32_t hash = symbol_hash(name);
-    if (!reachable(name, hash)) return;
+    const std::optional<uint32_t> hash = kind ? hash_of(symbol.name) : std::nullopt;
+    if (!kind || !hash) return;
 
     const bool hidden = (symbol.version & elf::VERSYM_HIDDEN) != 0;
-    facts_.exports.add(name, {.kind = *kind,
-                              .hidden_version = hidden,
-                              .version = static_cast<uint16_t>(symbol.version & elf::VERSYM_VERSION),
-                              .hash = hash,
-                              .index = static_cast<uint32_t>(index)});
+    last_name_ = std::max<uint64_t>(last_name_, symbol.name);
+    facts_.exports.add({.kind = *kind,
+                        .hidden_version = hidden,
+                        .version = static_cast<uint16_t>(symbol.version & elf::VERSYM_VERSION),
+                        .hash = *hash,
+                        .name_offset = static_cast<uint32_t>(symbol.name),
+                        .index = static_cast<uint32_t>(index)});
     if (kind == Export::Kind::kOrdinary && !hidden) visited_[index] = kPlainExport;
-    if (!name.starts_with("Py") || kind == Export::Kind::kPltStub) return;
-    for (const std::string_view prefix : {"PyInit_", "PyInitU_", "PyModExport_"}) {
-      if (name.starts_with(prefix)) facts_.python_modules.emplace_back(name.substr(prefix.size()));
-    }
   }
 
-  void walk_gnu_hash(const ByteReader& table) {
+  [[gnu::flatten]] void walk_gnu_hash(const ByteReader& table) {
     const GnuHashHeader header = read_gnu_hash_header(table, format_);
     if (header.buckets == 0) return;
     if (!std::has_single_bit(header.bloom_words)) fail("its Bloom filter has {} words", header.bloom_words);
     const uint64_t word = format_.word_size();
     const uint64_t buckets_at = header.size + header.bloom_words * word;
     const uint64_t chains_at = buckets_at + header.buckets * 4;
+    const auto buckets = static_cast<uint32_t>(header.buckets);
     const uint32_t bits = format_.is_64_bit ? 64 : 32;
     const unsigned word_shift = std::countr_zero(bits);
     // Linkers put the chains in order, so one of the last tells nearly how many symbols there are.
@@ -157,7 +169,7 @@ class SymbolReader {
     for (uint64_t bucket = header.buckets; last == 0 && bucket-- > 0;)
       last = table.u32(buckets_at + bucket * 4);
     constexpr uint64_t kUsualLongestChain = 32;
-    facts_.exports.reserve(std::min<uint64_t>(last + kUsualLongestChain, symbols_.size()), names_.size());
+    facts_.exports.reserve(std::min<uint64_t>(last + kUsualLongestChain, symbols_.size()));
 
     for (uint64_t bucket = 0; bucket < header.buckets; ++bucket) {
       uint64_t index = table.u32(buckets_at + bucket * 4);
@@ -165,13 +177,20 @@ class SymbolReader {
       if (index < header.first_symbol) fail("hash bucket {} points before the hashed symbols", bucket);
       for (uint32_t stored = 0; (stored & 1) == 0; ++index) {
         stored = table.u32(chains_at + (index - header.first_symbol) * 4);
-        prefetch_name(index);
-        consider_export(index, [&](std::string_view, uint32_t hash) {
+        consider_export(index, [&](uint64_t name) {
+          // The chain holds all of the hash but its last bit, which the bucket tells. So most names of a
+          // large file stay unread, and one of those that is damaged is missed by other files' lookups alone.
+          constexpr size_t kNamesRead = 256;
+          const uint32_t even = stored & ~1U;
+          const uint32_t hash = facts_.exports.all().size() < kNamesRead || buckets == 1
+                                    ? symbol_hash(section_.string(name))
+                                    : even + (even % buckets == bucket ? 0 : 1);
           const uint64_t filter =
               format_.word(table, header.size + ((hash >> word_shift) & (header.bloom_words - 1)) * word);
-          return hash % static_cast<uint32_t>(header.buckets) == bucket && (hash | 1) == (stored | 1) &&
-                 ((filter >> (hash & (bits - 1))) & (filter >> ((hash >> header.bloom_shift) & (bits - 1))) &
-                  1) != 0;
+          const bool passes_filter = ((filter >> (hash & (bits - 1))) &
+                                      (filter >> ((hash >> header.bloom_shift) & (bits - 1))) & 1) != 0;
+          const bool is_reached = hash % buckets == bucket && (hash | 1) == (stored | 1) && passes_filter;
+          return is_reached ? std::optional(hash) : std::nullopt;
         });
       }
     }
@@ -185,8 +204,10 @@ class SymbolReader {
     for (uint64_t bucket = 0; bucket < buckets; ++bucket) {
       for (uint64_t index = entry(2 + bucket); index != 0; index = entry(2 + buckets + index)) {
         if (index > UINT32_MAX) fail("its hash table names symbol {}", index);
-        consider_export(index,
-                        [&](std::string_view name, uint32_t) { return sysv_hash(name) % buckets == bucket; });
+        consider_export(index, [&](uint64_t offset) {
+          const std::string_view name = section_.string(offset);
+          return sysv_hash(name) % buckets == bucket ? std::optional(symbol_hash(name)) : std::nullopt;
+        });
       }
     }
   }
@@ -237,14 +258,15 @@ class SymbolReader {
   SymbolTable symbols_;
   std::optional<ByteReader> versions_;
   std::string_view names_;
+  uint64_t last_name_ = 0;      // the greatest offset of an export's
   std::vector<Visit> visited_;  // by symbol index
 };
 
 }  // namespace
 
-void read_symbols(DynamicSection& section, ObjectFacts& facts) {
+void read_symbols(DynamicSection& section, const Bytes& file, ObjectFacts& facts) {
   SymbolReader reader(section, facts);
-  reader.read_exports();
+  reader.read_exports(file);
   reader.read_references();
 }
 

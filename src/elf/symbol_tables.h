@@ -9,6 +9,6 @@ namespace hostfit {
 //
 // Nothing in the dynamic section gives the length of the symbol table, and a loader never needs it: it
 // reaches definitions through the hash table and references through the relocations. So does this.
-void read_symbols(DynamicSection& section, ObjectFacts& facts);
+void read_symbols(DynamicSection& section, const Bytes& file, ObjectFacts& facts);
 
 }  // namespace hostfit

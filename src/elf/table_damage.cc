@@ -19,11 +19,15 @@ class MappedMemory {
     std::ranges::stable_sort(ranges_, {}, &Range::start);
   }
 
-  bool allows(uint64_t address, uint32_t flag) const {
+  bool allows(uint64_t address, uint32_t flag) const { return allowed_from(address, flag) != 0; }
+  // How many bytes from there on are surely allowed.
+  uint64_t allowed_from(uint64_t address, uint32_t flag) const {
     const auto after = std::ranges::upper_bound(ranges_, address, {}, &Range::start);
-    if (after == ranges_.begin()) return false;
+    if (after == ranges_.begin()) return 0;
     const Range& range = after[-1];
-    return address - range.start < range.size && (flag == 0 || (range.flags & flag) != 0);
+    if (address - range.start >= range.size || (flag != 0 && (range.flags & flag) == 0)) return 0;
+    const uint64_t rest = range.size - (address - range.start);
+    return after == ranges_.end() ? rest : std::min(rest, after->start - address);
   }
   uint64_t end() const { return ranges_.empty() ? 0 : ranges_.back().start + ranges_.back().size; }
 
@@ -106,6 +110,10 @@ class DamageSearch {
         for_glibc("a relocation that it counts as relative is not");
       if (relocation.type != 0 && !memory_.allows(relocation.address, writes_text ? 0 : uint32_t{elf::PF_W}))
         fail("a relocation writes to {:#x}, which is not its writable memory", relocation.address);
+      // A large library has millions, in long runs that are alike.
+      if (relocation.type != 0)
+        index = table.last_like(
+            index, memory_.allowed_from(relocation.address, writes_text ? 0 : uint32_t{elf::PF_W}));
     }
   }
 

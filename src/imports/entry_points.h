@@ -9,7 +9,6 @@ namespace hostfit {
 struct ImportOptions {
   Strings modules;  // to import in one process; none means every package
   const python::PackageNotes& notes;
-  bool guesses_native_imports = true;  // what an extension module imports
 };
 
 // Loads the deployment's files as their users would, and records what it sees.

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "imports/back_ends.h"
 #include "imports/compiled/plug_ins.h"
+#include "imports/summaries.h"
 #include "imports/survey/packages.h"
 #include "target/library_packages.h"
 
@@ -190,6 +191,7 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
     for (size_t index = 0; index < modules.size() && !all.failure; ++index) {
       python::Outcome outcome = python_process_->import(modules[index]);
       all.failure = std::move(outcome.failure);
+      all.guessed_packages = std::move(outcome.guessed_packages);
       std::ranges::move(outcome.loads, std::back_inserter(all.loads));
       std::ranges::move(outcome.doubts, std::back_inserter(all.doubts));
       guarded_modules_.insert(outcome.failed_modules.begin(), outcome.failed_modules.end());
@@ -198,6 +200,10 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
     if (stuck_) break;
   }
   add_loads(all.loads);
+  for (ObservedLoad& attempt : attempts_) {
+    attempt.is_guessed = std::ranges::any_of(
+        attempt.through, [&](const ChainStep& step) { return contains(all.guessed_packages, step.name); });
+  }
   for (const python::Doubt& doubt : all.doubts) {
     if (!is_tolerated(*python_process_, doubt, all.loads)) add_doubt(doubt);
   }
@@ -210,9 +216,9 @@ bool ImportRun::pass_over(const python::Failure& failure, const std::vector<pyth
     attempts_.push_back(load_attempt(record, place));
     return assumed_.causes.insert(cause_of(*obstacle(record.result))).second;
   };
-  // It escapes, so the next round makes the load a certain one, which the check of NumPy's ABI reports.
+  // It escapes, so the next round makes the load a certain one, which the check of binary interfaces reports.
   if (failure.kind == FailureKind::kRefusal) {
-    assumed_.numpy_user = python_process_->record(failure.attempt).name;
+    assumed_.refuser = python_process_->record(failure.attempt).name;
     return true;
   }
   // The failure may only be the consequence of taking an unseen load to fail.
@@ -261,7 +267,7 @@ void ImportRun::add_loads(const std::vector<python::Load>& loads) {
     const PythonProcess::Record& record = python_process_->record(load.attempt);
     ObservedLoad attempt = load_attempt(record, load.place);
     // A handler does not help a file that loads and then crashes, or has no code for the GPU.
-    bool is_certain = load.certain && !record.refuses_numpy;
+    bool is_certain = load.certain && !record.has_refused;
     attempt.is_guarded = load.guarded;
     if (obstacle(record.result)) {
       // A retry that worked, or a search along a list of places, loses nothing.
@@ -381,6 +387,7 @@ void simulate_imports(const PythonStart& start, Observations& observed) {
       fail("--import takes a module's dotted name, not '{}'", module);
     }
   }
+  observed.early_walk = start.process.summaries().begin_early_walk();
   ImportRun run(start, modules);
   std::vector<ObservedLoad>& attempts = run.attempts();
   if (!attempts.empty() && attempts[0].reach == Reach::kCertain && attempts[0].result.failure() &&

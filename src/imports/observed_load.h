@@ -39,6 +39,7 @@ struct ObservedLoad {
   PythonError exception = PythonError::kNone;
   Reach reach = Reach::kCertain;
   bool is_guarded = false;   // a handler waits for an exception from it
+  bool is_guessed = false;   // only the strings of compiled code tell of the import that leads to it
   std::optional<Loss> lost;  // if it is optional, and fails
   std::string source_line;   // "pkg/__init__.py:12", where Python code makes it
   std::optional<LoadDoubt> doubt;
@@ -49,10 +50,13 @@ struct ObservedLoad {
 // Of a library that nothing was seen to need.
 ObservedLoad later_load(std::string path, LoadResult result);
 
+class EarlyWalk;
+
 struct Observations {
   Action action = Action::kImport;
-  std::vector<ObservedLoad> loads;   // in the order in which a user would meet them
-  std::vector<LoadedFile> together;  // what shares one process once everything is imported
+  std::vector<ObservedLoad> loads;        // in the order in which a user would meet them
+  std::shared_ptr<EarlyWalk> early_walk;  // may be null
+  std::vector<LoadedFile> together;       // what shares one process once everything is imported
 };
 
 }  // namespace hostfit

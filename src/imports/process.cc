@@ -4,6 +4,7 @@
 
 #include "base/session.h"
 #include "imports/python_platform.h"
+#include "imports/summaries.h"
 #include "loader/binding_memo.h"
 
 namespace hostfit {
@@ -96,7 +97,8 @@ Process::Process(const Process& other)
       startup_(other.startup_),
       python_(other.python_),
       suffixes_(other.suffixes_),
-      platform_(other.platform_) {}
+      platform_(other.platform_),
+      summaries_(other.summaries_) {}
 
 void Process::start(const Deployment& deployment, const LoadedFile& program) {
   loader_ =
@@ -136,6 +138,7 @@ Process Process::start_python(const Deployment& deployment) {
   process.suffixes_ =
       hostfit::extension_suffixes(interpreter.version, *config.architecture, config.libc, own_suffix);
   process.platform_ = std::make_shared<const python::Platform>(platform_of(deployment, process));
+  process.summaries_ = std::make_shared<Summaries>(deployment, process.platform_);
   return process;
 }
 

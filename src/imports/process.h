@@ -9,6 +9,8 @@
 
 namespace hostfit {
 
+class Summaries;
+
 // A running process of the simulated machine, which loads files. Copying it forks it.
 class Process {
  public:
@@ -26,6 +28,7 @@ class Process {
   const LoadResult& startup() const { return *startup_; }
   const Strings& extension_suffixes() const { return suffixes_; }
   const python::Platform& platform() const { return *platform_; }
+  Summaries& summaries() const { return *summaries_; }
   const Loader& loader() const { return *loader_; }
 
   LoadResult open(const std::string& name, DlopenMode mode = {}, size_t caller = 0) {
@@ -45,6 +48,7 @@ class Process {
   PythonVersion python_;
   Strings suffixes_;
   std::shared_ptr<const python::Platform> platform_;
+  std::shared_ptr<Summaries> summaries_;
 };
 
 // Takes out the faults that the target's supposed libraries would end. Gives whether there were any.

@@ -6,8 +6,9 @@
 
 #include "base/path.h"
 #include "gpu_facts/cuda/cuda_library.h"
-#include "imports/compiled/numpy_mismatch.h"
 #include "imports/package_dependencies.h"
+#include "imports/projects/numpy.h"
+#include "imports/summaries.h"
 #include "imports/survey/packages.h"
 #include "target/library_folders.h"
 #include "target/library_packages.h"
@@ -63,10 +64,17 @@ PythonProcess::PythonProcess(const Deployment& deployment, const Process& starte
       process_(started),
       assumed_(std::move(assumed)),
       platform_(started.platform()),
-      compiled_startup_(deployment, platform_, !options.modules.empty()),
       importer_(*this, identity_of(deployment.artifact(), deployment.session()), options.notes,
-                deployment.session()),
-      guesses_native_imports_(options.guesses_native_imports) {}
+                deployment.session()) {}
+
+python::Outcome PythonProcess::import(std::string_view module) {
+  process_.summaries().expect(module);
+  return importer_.follow_import(module);
+}
+
+std::shared_ptr<const python::ParsedSource> PythonProcess::read_source(std::string_view path) {
+  return process_.summaries().source(path);
+}
 
 std::set<const ObjectFacts*> PythonProcess::loaded_facts() const {
   std::set<const ObjectFacts*> loaded;
@@ -135,7 +143,10 @@ python::Opened PythonProcess::attempt(std::string_view name, std::string_view mo
   allow_for_dependencies(record.result);
   const Fault* fault = obstacle(record.result);
   python::Opened opened{.attempt = records_.size() - 1};
-  if (fault == nullptr) return opened;
+  if (fault == nullptr) {
+    process_.summaries().note_load(record.result, record.is_extension);
+    return opened;
+  }
 
   record.is_assumed_fixed = assumed_.causes.contains(cause_of(*fault)) ||
                             (assumed_.all_unseen && fault->effect == Fault::Effect::kUnknown);
@@ -159,19 +170,18 @@ python::Opened PythonProcess::import_extension(std::string_view path, std::strin
                                                python::OpenMode mode) {
   python::Opened opened = attempt(path, module, mode);
   if (opened.status != python::Opened::Status::kLoaded) return opened;
-  is_numpy_assumed_fixed_ |= path == assumed_.numpy_user;
+  is_past_refuser_ |= path == assumed_.refuser;
   for (const LoadedFile& file : records_.back().result.added) {
     const auto mismatch =
-        mode.is_guarded && !is_numpy_assumed_fixed_ ? find_numpy_mismatch(deployment_, file) : std::nullopt;
-    if (mismatch) refusals_.emplace(path, mismatch->exception.empty() ? "ImportError" : mismatch->exception);
+        mode.is_guarded && !is_past_refuser_ ? find_numpy_mismatch(deployment_, file) : std::nullopt;
+    if (mismatch) refusals_.emplace(path, mismatch->error());
   }
   if (const auto refusal = refusals_.find(path); refusal != refusals_.end()) {
-    records_.back().refuses_numpy = true;
+    records_.back().has_refused = true;
     opened.startup.refusal = refusal->second;
     return opened;
   }
-  if (guesses_native_imports_)
-    opened.startup = compiled_startup_.follow(std::string(path), module, records_.back().result);
+  opened.startup = process_.summaries().startup(std::string(path), module, records_.back().result);
   return opened;
 }
 

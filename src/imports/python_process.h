@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "imports/compiled/compiled_startup.h"
 #include "imports/entry_points.h"
 #include "imports/process.h"
 #include "python/import_memo.h"
@@ -24,7 +23,7 @@ struct AssumedFixed {
   std::set<FailureCause> causes;
   std::set<std::string, std::less<>> modules;
   bool all_unseen = false;
-  std::string numpy_user;  // NumPy suits this extension module, and all that follow it
+  std::string refuser;  // the installed packages suit this extension module, and all that follow it
 };
 
 // What stops a load, or may: its first error, else its first unknown. Null when it loads.
@@ -39,7 +38,7 @@ class PythonProcess : private python::Machine {
     bool is_extension = false;
     bool is_assumed_fixed = false;
     LoadResult result;
-    bool refuses_numpy = false;
+    bool has_refused = false;
     bool is_supposed = false;  // it loads only with a library whose symbols are not known
   };
 
@@ -47,7 +46,7 @@ class PythonProcess : private python::Machine {
   PythonProcess(const Deployment& deployment, const Process& started, const ImportOptions& options,
                 AssumedFixed assumed = {});
 
-  python::Outcome import(std::string_view module) { return importer_.follow_import(module); }
+  python::Outcome import(std::string_view module);
   // By the `attempt` of a load or a failure.
   const Record& record(size_t attempt) const { return records_[attempt]; }
   const Process& process() const { return process_; }
@@ -66,6 +65,7 @@ class PythonProcess : private python::Machine {
     return files_.shared_list(path);
   }
   std::optional<Bytes> read_file(std::string_view path) override { return files_.read(path); }
+  std::shared_ptr<const python::ParsedSource> read_source(std::string_view path) override;
   python::Opened import_extension(std::string_view path, std::string_view module,
                                   python::OpenMode mode) override;
   python::Opened import_standard_extension(std::string_view module, bool is_required) override;
@@ -85,15 +85,13 @@ class PythonProcess : private python::Machine {
   const FileSystem& files_;
   Process process_;
   AssumedFixed assumed_;
-  python::Platform platform_;
+  const python::Platform& platform_;
   std::vector<Record> records_;
   std::set<std::string, std::less<>> standard_extensions_;
   size_t ctypes_handle_ = 0;
-  bool is_numpy_assumed_fixed_ = false;
-  StringMap<std::string> refusals_;  // by extension module, which stays loaded
-  CompiledStartupFollower compiled_startup_;
+  bool is_past_refuser_ = false;
+  StringMap<python::InitError> refusals_;  // by extension module, which stays loaded
   python::Importer importer_;
-  bool guesses_native_imports_;
 };
 
 }  // namespace hostfit

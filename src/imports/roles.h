@@ -4,12 +4,11 @@
 // one that is merely possible, or that nothing needs, is optional. Two kinds of evidence are weaker: an
 // extension module that no import reached, and a load that follows from a guess at what compiled code
 // imports. While such a file loads, calling it mandatory costs nothing. When its start-up code stops on this
-// CPU, a wrong guess would be a false alarm, so more imports are followed to find out: a package may choose
-// among builds for several CPUs.
+// CPU, a wrong guess would be a false alarm, since a package may choose among builds for several CPUs. So the
+// first then needs a public module that imports it under no condition, and the second is optional.
 #pragma once
 
 #include "imports/compiled/startup.h"
-#include "imports/entry_points.h"
 
 namespace hostfit {
 
@@ -19,7 +18,7 @@ enum class Role {
 };
 
 // One for each load. `startup` may be null.
-std::vector<Role> decide_roles(const Deployment& deployment, const ImportOptions& options,
-                               const std::vector<ObservedLoad>& loads, const Startup* startup);
+std::vector<Role> decide_roles(const Deployment& deployment, const std::vector<ObservedLoad>& loads,
+                               const Startup* startup);
 
 }  // namespace hostfit

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/path.h"
+#include "imports/parsed_sources.h"
 #include "imports/survey/source_summary.h"
 #include "python/module_name.h"
 
@@ -39,8 +40,8 @@ bool may_hang_on_settings(const Deployment& deployment, const std::string& file)
            is_within(file, deployment.path_of(input->main_mount(), input->main_mount().scope));
   };
   if (std::ranges::none_of(deployment.artifact().inputs, holds_it)) return false;
-  const auto summary =
-      summarise_source(deployment.files().read_text(file), "", deployment.session().limits());
+  const auto source = parsed_source(deployment.files().resolve(file).entry.file, deployment.session());
+  const auto summary = source ? summarise_source(*source, "", deployment.session().limits()) : std::nullopt;
   return summary && std::ranges::any_of(words("environ getenv argv"),
                                         [&](std::string_view name) { return summary->used.contains(name); });
 }

@@ -3,15 +3,30 @@
 #include <bit>
 
 #include "base/error.h"
+#include "base/limits.h"
 
 namespace hostfit {
 
 void ExportTable::add(std::string_view name, Export symbol) {
-  if (names_.size() + name.size() >= kEnd) fail("the symbol names exceed 4 GiB");
-  symbol.name_offset = static_cast<uint32_t>(names_.size());
-  symbol.name_size = static_cast<uint32_t>(name.size());
-  names_ += name;
+  if (own_names_.size() + name.size() >= kEnd) fail("the symbol names exceed 4 GiB");
+  symbol.name_offset = static_cast<uint32_t>(own_names_.size());
+  own_names_.append(name) += '\0';
   symbols_.push_back(symbol);
+}
+
+std::vector<std::string_view> ExportTable::names() const {
+  std::vector<std::string_view> found(symbols_.size());
+  const uint64_t most = limits::kStringReuse * text().size() + limits::kStringAllowance;
+  for (size_t index = 0, total = 0; index < found.size() && total <= most; total += found[index++].size()) {
+    const std::string_view rest = text().substr(symbols_[index].name_offset);
+    found[index] = rest.substr(0, rest.find('\0'));
+  }
+  return found;
+}
+
+void ExportTable::index(Bytes string_table) {
+  file_names_ = std::move(string_table);
+  index();
 }
 
 void ExportTable::index() {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/bytes.h"
+
 namespace hostfit {
 
 // The hash of DT_GNU_HASH.
@@ -41,25 +43,24 @@ struct Export {
   uint16_t version = 1;         // 0 and 1 mean none
   uint32_t hash = 0;
   uint32_t name_offset = 0;
-  uint32_t name_size = 0;
   uint32_t index = 0;  // in the dynamic symbol table; 0 for a file that is known only by its facts
 };
 
 // A file's exports, hashed by name.
 class ExportTable {
  public:
-  void reserve(size_t count, size_t name_bytes) {
-    symbols_.reserve(count);
-    names_.reserve(name_bytes);
-  }
+  void reserve(size_t count) { symbols_.reserve(count); }
   // `symbol.hash` must be set. Call `index` after the last one.
   void add(std::string_view name, Export symbol);
   void index();
+  // The same for names that lie in a file's own string table, in which each must end.
+  void add(const Export& symbol) { symbols_.push_back(symbol); }
+  void index(Bytes string_table);
 
   const std::vector<Export>& all() const { return symbols_; }
-  std::string_view name(const Export& symbol) const {
-    return std::string_view(names_).substr(symbol.name_offset, symbol.name_size);
-  }
+  // One for each of `all`. Once they far exceed the table, as when all are one long string, the rest are
+  // empty.
+  std::vector<std::string_view> names() const;
 
   // False for most names that it lacks. A binding asks every file in its scope, so this is kept small.
   bool may_have(uint32_t hash) const {
@@ -71,7 +72,7 @@ class ExportTable {
     if (!may_have(hash)) return nullptr;
     for (uint32_t at = buckets_[bucket_of(hash)]; at != kEnd; at = next_[at]) {
       const Export& symbol = symbols_[at];
-      if (symbol.hash == hash && name(symbol) == wanted && accept(symbol)) return &symbol;
+      if (symbol.hash == hash && is_named(symbol, wanted) && accept(symbol)) return &symbol;
     }
     return nullptr;
   }
@@ -81,6 +82,11 @@ class ExportTable {
 
  private:
   static constexpr uint32_t kEnd = UINT32_MAX;
+  std::string_view text() const { return own_names_.empty() ? file_names_.view() : own_names_; }
+  bool is_named(const Export& symbol, std::string_view name) const {
+    const std::string_view rest = text().substr(symbol.name_offset);
+    return rest.size() > name.size() && rest.starts_with(name) && rest[name.size()] == '\0';
+  }
   size_t bucket_of(uint32_t hash) const { return (hash ^ (hash >> 15)) & (buckets_.size() - 1); }
   // A Bloom filter with two bits for a name, as in DT_GNU_HASH.
   size_t word_of(uint32_t hash) const { return (hash >> 6) & (filter_.size() - 1); }
@@ -88,7 +94,8 @@ class ExportTable {
     return uint64_t{1} << (hash & 63) | uint64_t{1} << (hash * 0x9e3779b1 >> 26);
   }
 
-  std::string names_;
+  std::string own_names_;
+  Bytes file_names_;
   std::vector<uint64_t> filter_;
   std::vector<Export> symbols_;
   std::vector<uint32_t> buckets_;

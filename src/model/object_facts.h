@@ -1,4 +1,4 @@
-// What a loader would learn from one file. All values are owned, so the bytes can be dropped.
+// What a loader would learn from one file. It keeps alive whatever bytes it needs.
 #pragma once
 
 #include <array>
@@ -122,7 +122,6 @@ struct ObjectFacts {
 
   Strings compilers;       // from .comment
   Strings python_modules;  // the names after PyInit_, PyInitU_ or PyModExport_ in its exports
-  Strings dotted_names;    // of an extension module: its strings that could name a module
   RuntimeFacts runtime;
 
   bool is_elf() const { return format == FileFormat::kElf; }

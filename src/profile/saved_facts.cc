@@ -62,7 +62,6 @@ void fields(auto& visit, RuntimeFacts& runtime) {
   visit(5, runtime.library_version);
 }
 
-// What matters only for the files under test, such as `dotted_names`, is left out.
 void fields(auto& visit, ConvertedFacts& converted) {
   ObjectFacts& facts = converted.facts;
   visit(1, facts.format);
@@ -110,8 +109,8 @@ std::string encode_facts(const ObjectFacts& facts) {
   ConvertedFacts converted{const_cast<ObjectFacts&>(facts),
                            facts.architecture ? facts.architecture->name : ""};
   if (facts.abi_tag) converted.abi_tag.assign(facts.abi_tag->begin(), facts.abi_tag->end());
+  for (const std::string_view name : facts.exports.names()) converted.export_names.append(name) += '\0';
   for (const Export& symbol : facts.exports.all()) {
-    converted.export_names.append(facts.exports.name(symbol)) += '\0';
     append_varint(converted.export_traits,
                   static_cast<uint64_t>(symbol.kind) * 2 + (symbol.hidden_version ? 1 : 0));
     append_varint(converted.export_traits, symbol.version);

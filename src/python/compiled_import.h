@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <variant>
 #include <vector>
+
+#include "base/search.h"
+#include "base/text.h"
 
 namespace hostfit::python {
 
@@ -30,7 +32,24 @@ struct FailedImport {
   auto operator<=>(const FailedImport&) const = default;
 };
 
-using NameSet = std::set<std::string, std::less<>>;
+// A module makes thousands of names, and is asked about a few.
+class NameSet {
+ public:
+  void insert(std::string_view name) { joined_.append(name) += '\n'; }
+  bool contains(std::string_view name) const { return has_bytes(joined_, '\n' + std::string(name) + '\n'); }
+  std::vector<std::string_view> all() const { return words(joined_, "\n"); }
+
+ private:
+  std::string joined_ = "\n";
+};
+
+// An exception that start-up code certainly raises.
+struct InitError {
+  std::string type;
+  std::string message;
+
+  auto operator<=>(const InitError&) const = default;
+};
 
 // One way through the init function and the exec slots: that in which given imports fail, and no others.
 struct InitWalk {
@@ -60,6 +79,7 @@ struct InitWalk {
   // Of an exception that it raises in place of the import's own.
   std::string exception;
   std::string message;
+  std::optional<InitError> error;         // with no failure to cause it
   std::vector<std::string> made_modules;  // that it puts into sys.modules itself
   std::map<std::string, std::variant<std::string, int64_t>> constants;
   NameSet names;  // every string that it makes or gives as a key
@@ -71,6 +91,9 @@ struct InitWalk {
 class InitCode {
  public:
   virtual ~InitCode() = default;
+  // The imports of modules that seem not to be installed, if the code does without them all. The walk with
+  // these failures is made first, and is most often the only one.
+  virtual const std::vector<FailedImport>& likely_failures() const = 0;
   // The result lasts as long as this.
   virtual const InitWalk& walk(const std::vector<FailedImport>& failures) const = 0;
 };
@@ -78,13 +101,14 @@ class InitCode {
 // A module that the strings of the file name, and that it may import where no walk sees it.
 struct CompiledImport {
   enum class Kind {
-    kIfInstalled,  // one that is neither installed nor declared is evidently wanted only later
+    kIfMarked,  // surely, if it is installed or declared, and the file has `mark`
     kPossible,
     kIfNamed,  // a dependency, which is tried only if it could fail and the file has its name
   };
 
   Kind kind = Kind::kPossible;
   std::string module;
+  std::string mark;
 
   auto operator<=>(const CompiledImport&) const = default;
 };
@@ -93,7 +117,7 @@ struct CompiledStartup {
   const InitCode* code = nullptr;  // the session's; null when there is nothing to walk
   std::string source;              // the file that it was compiled from, when that is a true model of it
   std::vector<CompiledImport> imports;
-  std::string refusal;  // the exception that it raises for the installed NumPy, when it is guarded
+  std::optional<InitError> refusal;  // of an installed package that it was not built for, when it is guarded
 
   auto operator<=>(const CompiledStartup&) const = default;
 };

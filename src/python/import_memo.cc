@@ -18,6 +18,9 @@ ImportMemo::AnswerKey Importer::key_of(const Answer& answer) {
     if constexpr (std::same_as<Value, std::optional<Bytes>>) {
       return value ? std::optional(ImportMemo::Digest{value->size(), StringHash()(value->view())})
                    : std::nullopt;
+    } else if constexpr (std::same_as<Value, std::shared_ptr<const ParsedSource>>) {
+      return value ? std::optional(ImportMemo::Digest{value->text().size(), StringHash()(value->text())})
+                   : std::nullopt;
     } else {
       return value;
     }
@@ -89,6 +92,10 @@ std::shared_ptr<const Strings> Importer::shared_listing(std::string_view path) {
 }
 std::optional<Bytes> Importer::read_file(std::string_view path) {
   return ask_about(path, &Machine::read_file);
+}
+
+std::shared_ptr<const ParsedSource> Importer::read_source(std::string_view path) {
+  return ask_about(path, &Machine::read_source);
 }
 
 std::string Importer::libc_version() {

@@ -17,7 +17,7 @@ namespace hostfit::python {
 class ImportMemo {
   friend class Importer;
   using Answer = std::variant<bool, PathKind, Supply, std::string, Strings, std::optional<std::string>,
-                              std::optional<Bytes>, Opened>;
+                              std::optional<Bytes>, std::shared_ptr<const ParsedSource>, Opened>;
   using Question = std::function<Answer(Machine&)>;
 
   // Of a file's contents, which are not kept.
@@ -73,6 +73,7 @@ class Importer : private Machine {
   Strings list_folder(std::string_view path) override;
   std::shared_ptr<const Strings> shared_listing(std::string_view path) override;
   std::optional<Bytes> read_file(std::string_view path) override;
+  std::shared_ptr<const ParsedSource> read_source(std::string_view path) override;
   Opened import_extension(std::string_view path, std::string_view module, OpenMode mode) override;
   Opened import_standard_extension(std::string_view module, bool is_required) override;
   std::string library_version(std::string_view module) override;

@@ -11,6 +11,7 @@
 #include "base/bytes.h"
 #include "base/text.h"
 #include "python/compiled_import.h"
+#include "python/summary/parsed_source.h"
 
 namespace hostfit::python {
 
@@ -101,6 +102,8 @@ class Machine {
     return std::make_shared<const Strings>(list_folder(path));
   }
   virtual std::optional<Bytes> read_file(std::string_view path) = 0;
+  // Null when it cannot be read.
+  virtual std::shared_ptr<const ParsedSource> read_source(std::string_view path) = 0;
 
   // dlopen, then the lookup of the module's init function.
   virtual Opened import_extension(std::string_view path, std::string_view module, OpenMode mode) = 0;

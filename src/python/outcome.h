@@ -26,7 +26,7 @@ struct Failure {
     kOtherPython,  // the same, but `file` is that module built for another Python
     kRaise,        // an exception of the class `name`
     kExit,
-    kRefusal,         // the extension module of `attempt` loads, and refuses the installed NumPy
+    kRefusal,         // the extension module of `attempt` loads, and refuses an installed package
     kStandardModule,  // the interpreter was built or installed without `name`
   };
   Kind kind = Kind::kLoad;
@@ -74,7 +74,8 @@ struct Outcome {
   std::optional<Failure> failure;  // it certainly ends the import
   std::vector<Doubt> doubts;
   std::vector<Load> loads;
-  Strings failed_modules;  // their import raised, whether or not that was caught
+  Strings guessed_packages;  // that nothing but compiled code is taken to import, by its strings
+  Strings failed_modules;    // their import raised, whether or not that was caught
 };
 
 }  // namespace hostfit::python

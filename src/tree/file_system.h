@@ -33,6 +33,13 @@ class FileSystem {
   // Takes a file, by its real path, out of all that is mounted so far.
   void remove(std::string real_path);
 
+  // For another thread. It only reads the mounts.
+  FileSystem with_same_mounts() const {
+    FileSystem other(nullptr);
+    other.mounts_ = mounts_;
+    return other;
+  }
+
   // A relative path is taken from /.
   Resolved resolve(std::string_view path) const;
   // What a link holds; empty when the path is not a link.

@@ -13,6 +13,7 @@
 #include "base/limits.h"
 #include "base/path.h"
 #include "base/session.h"
+#include "elf/headers.h"
 #include "elf/object_reader.h"
 #include "tree/file_tree.h"
 
@@ -21,9 +22,20 @@ namespace {
 
 class DiskFile : public File {
  public:
-  explicit DiskFile(std::string path) : path_(std::move(path)) {}
+  DiskFile(std::string path, std::shared_ptr<std::atomic<size_t>> kept)
+      : path_(std::move(path)), kept_(std::move(kept)) {}
 
-  Bytes read() const override { return Bytes::of_file(path_); }
+  // Several stages read a native file. Mapping it again, and unmapping it from every thread, takes longer
+  // than most.
+  Bytes read() const override {
+    constexpr size_t kMostKept = 1024, kLargestKept = size_t{2} << 30;
+    const std::scoped_lock lock(bytes_lock_);
+    if (bytes_) return *bytes_;
+    Bytes bytes = Bytes::of_file(path_);
+    if (bytes.view().starts_with(kElfMagic) && bytes.size() < kLargestKept && (*kept_)++ < kMostKept)
+      bytes_ = bytes;
+    return bytes;
+  }
 
   FileFormat format() const override {
     const int descriptor = open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -37,7 +49,12 @@ class DiskFile : public File {
   }
 
  private:
+  ObjectFacts read_facts() const override { return read_mapped_object(read()); }
+
   std::string path_;
+  std::shared_ptr<std::atomic<size_t>> kept_;  // by all the files of its tree
+  mutable std::mutex bytes_lock_;
+  mutable std::optional<Bytes> bytes_;
 };
 
 class FolderTree : public FileTree {
@@ -45,6 +62,11 @@ class FolderTree : public FileTree {
   explicit FolderTree(std::string top) : top_(std::move(top)) {}
 
   Entry entry(std::string_view path) const override {
+    {
+      const std::scoped_lock lock(lock_);
+      if (const auto known = by_path_.find(path); known != by_path_.end())
+        return {Entry::Kind::kFile, known->second};
+    }
     const std::string local = join_path(top_, path);
     struct stat status{};
     if (lstat(local.c_str(), &status) != 0) {
@@ -62,7 +84,8 @@ class FolderTree : public FileTree {
 
     const std::scoped_lock lock(lock_);
     FilePointer& file = files_[{status.st_dev, status.st_ino}];
-    if (!file) file = std::make_shared<DiskFile>(local);
+    if (!file) file = std::make_shared<DiskFile>(local, kept_);
+    by_path_.emplace(path, file);
     return {Entry::Kind::kFile, file};
   }
 
@@ -83,6 +106,8 @@ class FolderTree : public FileTree {
   std::string top_;
   mutable std::mutex lock_;
   mutable std::map<std::pair<dev_t, ino_t>, FilePointer> files_;
+  mutable StringMap<FilePointer> by_path_;  // what one thread has found, the next need not look for
+  std::shared_ptr<std::atomic<size_t>> kept_ = std::make_shared<std::atomic<size_t>>();
 };
 
 }  // namespace

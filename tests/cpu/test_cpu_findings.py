@@ -116,7 +116,8 @@ def test_refusal_names_what_the_guard_asks_for(shop):
 
 def test_abort_on_every_cpu_is_not_blamed_on_this_one(shop):
     path = library(shop, X86, "#include <stdlib.h>\n" + AT_LOAD % "__builtin_cpu_init(); abort();")
-    assert shop.check(path, "--cpu", "core2")["findings"] == []
+    assert really(X86, "Haswell", [X86.opener(shop.folder), path], shop.folder) == Behaviour("Aborted")
+    assert not any(each["rule"].startswith("cpu") for each in shop.check(path, "--cpu", "core2")["findings"])
 
 
 @pytest.mark.parametrize(

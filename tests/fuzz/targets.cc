@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "elf/dlopen_notes.h"
 #include "elf/extension_abi.h"
+#include "elf/numpy_marks.h"
 #include "elf/object_reader.h"
 #include "elf/startup_traits.h"
 #include "fetch/resolver.h"

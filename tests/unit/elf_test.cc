@@ -7,6 +7,7 @@
 #include "elf/headers.h"
 #include "elf/memory_image.h"
 #include "elf/notes.h"
+#include "elf/numpy_marks.h"
 #include "elf/object_reader.h"
 #include "elf/relocation_index.h"
 #include "elf/sections.h"
@@ -114,8 +115,8 @@ TEST_CASE("dependencies, versions and symbols are read back in every format and 
 
     std::map<std::string, uint16_t> written, found;
     for (const ElfSpec::Symbol& symbol : spec.exports) written[symbol.name] = symbol.version;
-    for (const Export& symbol : facts.exports.all())
-      found[std::string(facts.exports.name(symbol))] = symbol.version;
+    for (size_t index = 0; const std::string_view name : facts.exports.names())
+      found[std::string(name)] = facts.exports.all()[index++].version;
     CHECK(found == written);
     REQUIRE(column(facts.references, &Reference::name) == column(spec.imports, &ElfSpec::Symbol::name));
     for (size_t index = 0; index < spec.imports.size(); ++index) {

@@ -171,8 +171,9 @@ Strings lines_of(const ObjectFacts& facts) {
   for (const auto& [name, hash, type, version, weak, here, local, hidden, is_protected, in_plt] :
        facts.references)
     add("uses", name, hash, type, version, weak, here, local, hidden, is_protected, in_plt);
-  for (const Export& symbol : facts.exports.all()) {
-    const std::string_view name = facts.exports.name(symbol);
+  const std::vector<std::string_view> names = facts.exports.names();
+  for (size_t index = 0; const Export& symbol : facts.exports.all()) {
+    const std::string_view name = names[index++];
     add("exports", name, static_cast<int>(symbol.kind), symbol.hidden_version, symbol.version,
         facts.exports.has(name));
   }

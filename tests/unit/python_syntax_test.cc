@@ -51,7 +51,7 @@ TEST_CASE("a function's body ends where its indentation does, whatever its strin
   CHECK(module[1].line == 10);
   Code& code = *module[0][0].code;
   CHECK(code.body == nullptr);
-  parse_body(code, arena, {});
+  parse_body(code, {});
   CHECK(code.is_generator);
   CHECK((*code.body)[1].line == 8);
 }

@@ -23,12 +23,3 @@ TEST_CASE("find_bytes finds no empty part, and nothing past the end") {
   CHECK(find_bytes("abc", "c", 9) == std::string_view::npos);
   CHECK_FALSE(has_bytes({}, "a part longer than one block"));
 }
-
-TEST_CASE("find_inner_dot finds the first dot between two letters, at every place") {
-  for (size_t at = 0; at < 50; ++at) {
-    const std::string text = ".a. .\xff.b" + std::string(at, ' ') + "c.d" + std::string(at % 3 * 10, '.');
-    CHECK(find_inner_dot(text, 0) == text.find("c.d") + 1);
-    CHECK(find_inner_dot(text, text.find("c.d") + 2) == std::string_view::npos);
-  }
-  CHECK(find_inner_dot("a.", 0) == std::string_view::npos);
-}

@@ -21,6 +21,9 @@ class SmallMachine : public Machine {
   std::string real_path(std::string_view path) override { return normal_path(path); }
   Strings list_folder(std::string_view) override { return {"broken.so", "good.so", "main.py"}; }
   std::optional<Bytes> read_file(std::string_view path) override { return Bytes(files_.find(path)->second); }
+  std::shared_ptr<const ParsedSource> read_source(std::string_view path) override {
+    return std::make_shared<const ParsedSource>(Bytes(files_.find(path)->second), Limits());
+  }
   Opened import_extension(std::string_view path, std::string_view, OpenMode mode) override {
     return open_library(path, mode);
   }

@@ -48,8 +48,7 @@ std::string cudnn_version(const ElfSections& sections, uint32_t major) {
 std::string nvjitlink_version(const ExportTable& exports) {
   constexpr std::string_view kPrefix = "__nvJitLinkCreate_";
   std::optional<CudaVersion> newest;
-  for (const Export& symbol : exports.all()) {
-    const std::string_view name = exports.name(symbol);
+  for (const std::string_view name : exports.names()) {
     if (name.starts_with(kPrefix))
       newest = std::max(newest, CudaVersion::parse(replace_all(name.substr(kPrefix.size()), "_", ".")));
   }

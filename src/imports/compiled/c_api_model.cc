@@ -1,5 +1,7 @@
 #include "imports/compiled/c_api_model.h"
 
+#include "imports/projects/cython.h"
+#include "python/importing/standard_tables.h"
 #include "python/module_name.h"
 
 namespace hostfit {
@@ -10,18 +12,16 @@ constexpr isa::Value kZeroOrOne{0, ~uint64_t{1}};
 constexpr isa::Value kNotNegative{0, (uint64_t{1} << 63) | (uint64_t{1} << 31)};
 constexpr uint64_t kGetrandomOnX86 = 318, kGetrandomOnAarch64 = 278;
 constexpr uint64_t kBaseSlot = 48;  // Py_tp_base
-// Cython can keep its helpers in one module of the package, which hands them out in capsules.
-constexpr std::string_view kSharedImportName = "__Pyx__Import";
 constexpr size_t kMostInitNames = 1024;
 
 bool is_api_function(std::string_view name) { return name.starts_with("Py") || name.starts_with("_Py"); }
 
 std::optional<isa::Value> unlisted_result(const isa::SystemCall& call) {
   using enum isa::Behaviour;
-  if (!is_api_function(call.name)) return std::nullopt;
-  if (call.behaviour == kObject || call.behaviour == kMethod) return ApiObjects::kObject;
-  if (call.behaviour == kNumber || call.behaviour == kUnknown) return isa::Value();
-  return call.behaviour == kOne ? std::optional(isa::Value::of(1)) : std::nullopt;
+  if (!is_api_function(call.function.name)) return std::nullopt;
+  if (call.function.behaviour == kObject || call.function.behaviour == kMethod) return ApiObjects::kObject;
+  if (call.function.behaviour == kNumber || call.function.behaviour == kUnknown) return isa::Value();
+  return call.function.behaviour == kOne ? std::optional(isa::Value::of(1)) : std::nullopt;
 }
 
 bool is_module_name(std::string_view name) {
@@ -38,26 +38,13 @@ bool is_search_attribute(std::string_view name) {
 
 }  // namespace
 
-ApiEffect ApiModel::effect_of(std::string_view name) {
-  const auto [entry, is_new] = effects_.try_emplace(name.data());
-  if (is_new) entry->second = name.empty() ? ApiEffect::kCall : api_effect_of(name);
-  return entry->second;
-}
-
-isa::SystemModel::Sign ApiModel::sign_of_call(std::string_view name, isa::Behaviour behaviour) {
+isa::SystemModel::Sign ApiModel::sign_of_call(const isa::CFunction& function) {
   using enum isa::Behaviour;
-  if (effect_of(name) == ApiEffect::kRaise) return is_doubting() ? Sign::kTidying : Sign::kError;
+  const isa::Behaviour behaviour = function.behaviour;
+  if (function.effect == ApiEffect::kRaise) return is_doubting() ? Sign::kTidying : Sign::kError;
   if (behaviour == kAbort || behaviour == kCxxThrow || behaviour == kUnrelatedThrow) return Sign::kError;
-  if (effect_of(name) == ApiEffect::kTraceback) return is_doubting() ? Sign::kWork : Sign::kReport;
-  const bool tidies = effect_of(name) == ApiEffect::kTidy || name == "__cxa_allocate_exception" ||
-                      name.ends_with("_GetName") || (has_text(name, "State") && has_text(name, "Get")) ||
-                      effect_of(name) == ApiEffect::kOccurred;
-  return tidies ? Sign::kTidying : Sign::kWork;
-}
-
-bool ApiModel::is_failure(const isa::Value& result) const {
-  return entry_ == Entry::kInit ? result.is(0)
-                                : entry_ == Entry::kExecutor && isa::truncate(result, 4).bits != 0;
+  if (function.effect == ApiEffect::kTraceback) return is_doubting() ? Sign::kWork : Sign::kReport;
+  return function.is_tidying ? Sign::kTidying : Sign::kWork;
 }
 
 isa::Value ApiModel::new_module() {
@@ -73,7 +60,7 @@ void ApiModel::note_state_size(const isa::Value& definition) {
     state_size_ = memory_.peek(definition.bits + scenario_.build.header_size() + kSizeAfterHeader);
 }
 
-// Cython may keep its strings there.
+// A module may keep its strings there.
 isa::Value ApiModel::state() {
   constexpr uint64_t kLargest = uint64_t{1} << 19;
   if (!state_size_.is_known() || state_size_.bits > kLargest) return ApiObjects::kPointer;
@@ -89,18 +76,34 @@ isa::Value ApiModel::first_word(const isa::Value& pointer) const {
   return is_object ? ApiObjects::kImmortal : isa::Value();
 }
 
+void ApiModel::note_call(const isa::SystemCall& call) {
+  using enum isa::ApiEffect;
+  const ApiEffect effect = call.function.effect;
+  if (is_api_function(call.function.name)) {
+    memory_.set_veil({});
+    if (occurred_.bits != 0 && effect != kOccurred) occurred_ = {};
+  }
+  if (aftermath_ && (call.is_certain || !aftermath_->has_caught)) {
+    using enum isa::Behaviour;
+    aftermath_->has_loose_exception |=
+        contains(std::array{kCxxThrow, kRethrow, kThrow}, call.function.behaviour);
+  }
+  has_run_unseen_code_ |= effect == kCall || effect == kRunCode;
+  // These can only fail, and then the import does too.
+  constexpr std::array kPlain = {kUnlisted, kImport,    kModule,       kDefinition, kText,  kSizedText,
+                                 kAddText,  kAddNumber, kSetAttribute, kList,       kTuple, kPack,
+                                 kSetItem,  kRaise,     kOccurred,     kZero};
+  has_guessed_ = has_guessed_ || !contains(kPlain, effect) || call.function.behaviour == isa::Behaviour::kOne;
+}
+
 std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
-  using enum ApiEffect;
+  using enum isa::ApiEffect;
   const isa::Value& first = call.arguments[0];
   const isa::Value& second = call.arguments[1];
   const isa::Value& third = call.arguments[2];
-  const ApiEffect effect = effect_of(call.name);
+  const ApiEffect effect = call.function.effect;
   const bool has_error = occurred_.bits != 0;
-  if (has_error && effect != kOccurred && is_api_function(call.name)) occurred_ = {};
-  const bool throws = call.behaviour == isa::Behaviour::kCxxThrow || call.behaviour == isa::Behaviour::kThrow;
-  if (aftermath_ && throws && (call.is_certain || !aftermath_->has_caught))
-    aftermath_->has_loose_exception = true;
-  has_run_unseen_code_ |= effect == kCall || effect == kRunCode;
+  note_call(call);
   switch (effect) {
     case kImport:
     case kImportLevel:
@@ -118,7 +121,9 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
     case kRunCode: may_have_changed_search_ = true; return isa::Value();
     case kText: return objects_.text(first, std::nullopt);
     case kSizedText: return objects_.text(first, second);
-    case kBytes: return objects_.bytes(first, second);
+    case kBytes:
+      return scenario_.is_cython && first.is(0) ? objects_.room_for_strings(second)
+                                                : objects_.bytes(first, second);
     case kBytesData: return objects_.data_of(first);
     case kView: return objects_.view(first, second);
     case kList:
@@ -137,10 +142,7 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
     case kModule: note_state_size(first); return new_module();
     case kOwnModule: return own_module_.is_known() ? own_module_ : isa::Value();
     case kState: return state();
-    case kDefinition:
-      note_state_size(first);
-      note_executors(first);
-      return ApiObjects::kObject;
+    case kDefinition: note_state_size(first); return ApiObjects::kObject;
     case kAddText:
     case kAddNumber:
     case kSetAttribute: note_attribute(call, effect); return kZeroValue;
@@ -172,12 +174,15 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
     case kCall:
       if (const auto bytes = objects_.inflated(second)) return bytes;
       [[fallthrough]];
+    case kGetAttribute:
+    case kDictLookup:
     case kLookup: return look_up(call);
+    case kDictContains:
     case kTruth: return kZeroOrOne;
     case kCount: return kNotNegative;
+    case kTypeFlags:
     case kUnknown: return isa::Value();
     case kNull:
-    case kTidy:
     case kTraceback:
     case kZero: return kZeroValue;
     case kThreadData: return thread_data(first);
@@ -193,13 +198,17 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
     // A loop along the bases of a type must end.
     case kTypeSlot: return isa::truncate(second, 4).is(kBaseSlot) ? kZeroValue : ApiObjects::kPointer;
     case kCapsulePointer:
-      return first.is(shared_import_.bits) ? memory_.system_address(kSharedImportName) : ApiObjects::kPointer;
+      return first.is(shared_import_.bits) ? memory_.system_address(cython::kSharedImport)
+                                           : ApiObjects::kPointer;
     case kMerge: has_unknown_names_ = true; return kZeroValue;
+    case kModuleName:
+    case kInterpreterDict:
     case kPointer: return ApiObjects::kPointer;
     case kObject: return ApiObjects::kObject;
+    case kTextData:
     case kWrites:
       forget_pointees(call, call.arguments.size());
-      return call.behaviour == isa::Behaviour::kOne ? isa::Value::of(1) : isa::Value();
+      return call.function.behaviour == isa::Behaviour::kOne ? isa::Value::of(1) : isa::Value();
     case kUnlisted: break;
   }
   return unlisted_result(call);
@@ -255,6 +264,23 @@ bool ApiModel::is_doomed_first_try(const isa::SystemCall& call) {
   return true;
 }
 
+const python::FailedImport* ApiModel::failure_of(const python::InitImport& wanted) {
+  constexpr size_t kMostAbsent = 16;
+  if (scenario_.installed == nullptr) {
+    const auto given = std::ranges::find(scenario_.failures, wanted, &python::FailedImport::import);
+    return given != scenario_.failures.end() ? &*given : nullptr;
+  }
+  const auto known = std::ranges::find(absent_, wanted, &python::FailedImport::import);
+  if (known != absent_.end()) return &*known;
+  const std::string_view top = python::top_level(wanted.module);
+  if (wanted.dlopen_flags || absent_.size() == kMostAbsent || python::standard_module(top) != nullptr ||
+      std::ranges::binary_search(*scenario_.installed, top, std::less<>()))
+    return nullptr;
+  has_handled_earlier_ &= !aftermath_ || (aftermath_->is_handled && !aftermath_->has_loose_exception);
+  aftermath_.reset();
+  return &absent_.emplace_back(python::FailedImport{wanted, python::FailedImport::Error::kNotFound});
+}
+
 isa::Value ApiModel::import(const isa::SystemCall& call, ApiEffect effect) {
   const auto wanted = wanted_by(call, effect);
   const isa::Value success = effect == ApiEffect::kImportCapsule || effect == ApiEffect::kOpen
@@ -275,11 +301,11 @@ isa::Value ApiModel::import(const isa::SystemCall& call, ApiEffect effect) {
   may_have_changed_search_ |= wanted->module == "site";
   if (walk_.steps.size() < kMostInitNames) walk_.steps.push_back({*wanted, call.is_certain});
 
-  const auto failure = std::ranges::find(scenario_.failures, *wanted, &python::FailedImport::import);
-  if (failure == scenario_.failures.end()) return success;
-  failure_ = &*failure;
+  const python::FailedImport* failure = failure_of(*wanted);
+  if (failure == nullptr) return success;
+  failure_ = failure;
   if (effect != ApiEffect::kOpen) occurred_ = call.is_certain ? ApiObjects::kObject : isa::Value();
-  if (failure_ == &scenario_.failures.back() && !aftermath_) {
+  if (!aftermath_ && (scenario_.failures.empty() || failure == &scenario_.failures.back())) {
     const bool is_absent = failure->error == python::FailedImport::Error::kNotFound;
     aftermath_ = {.lookups_before = lookups_,
                   .may_have_been_prevented = is_absent && may_have_changed_search_};
@@ -291,11 +317,10 @@ isa::Value ApiModel::import(const isa::SystemCall& call, ApiEffect effect) {
 
 isa::Value ApiModel::look_up(const isa::SystemCall& call) {
   // Code that finds a module missing from sys.modules goes on to import it.
-  if (call.arguments[0].is(module_table_.bits) && !call.name.empty()) return kZeroValue;
-  if (call.name == "PyDict_GetItemString" || call.name == "PyDict_GetItemStringRef" ||
-      call.name == "PyMapping_GetItemString") {
-    if (objects_.c_string(call.arguments[1]) == kSharedImportName) return shared_import_;
-  }
+  if (call.arguments[0].is(module_table_.bits) && !call.function.name.empty()) return kZeroValue;
+  if (scenario_.is_cython && has_text(call.function.name, "_GetItemString") &&
+      objects_.c_string(call.arguments[1]) == cython::kSharedImport)
+    return shared_import_;
   if (has_imported_sys_ && !may_have_changed_search_)
     may_have_changed_search_ = is_search_attribute(objects_.text_of(call.arguments[1]).value_or(""));
   const bool may_fail = call.is_repeated || (is_doubting() && !aftermath_);
@@ -305,7 +330,7 @@ isa::Value ApiModel::look_up(const isa::SystemCall& call) {
 }
 
 std::string_view ApiModel::symbol_named(const isa::Value& address) const {
-  const isa::SystemSymbol* symbol = address.is_known() ? memory_.system_symbol_at(address.bits) : nullptr;
+  const isa::CFunction* symbol = address.is_known() ? memory_.system_symbol_at(address.bits) : nullptr;
   return symbol != nullptr ? symbol->name : "";
 }
 
@@ -333,10 +358,12 @@ void ApiModel::note_raise(const isa::SystemCall& call) {
   failure_ = nullptr;
   // Only these are sure to be built in, and they are what handlers tell apart.
   const std::string_view name = exception_named(call.arguments[0]);
+  const std::string message = objects_.text_of(call.arguments[1]).value_or("");
+  raised_ = {std::string(name.empty() ? "Exception" : name), has_text(message, "%") ? "" : message};
   const bool is_usual = name == "ImportError" || name == "RuntimeError" || name == "ModuleNotFoundError";
   if (!aftermath_ || !is_usual) return;
   walk_.exception = name;
-  walk_.message = objects_.text_of(call.arguments[1]).value_or("");
+  walk_.message = message;
 }
 
 void ApiModel::note_made_module(const isa::Value& name) {
@@ -350,7 +377,7 @@ void ApiModel::note_made_module(const isa::Value& name) {
 void ApiModel::note_name(const isa::Value& name) {
   const auto text = objects_.text_of(name);
   has_unknown_names_ |= !text;
-  if (text) names_.insert(*text);
+  if (text && !isa::AddressSpace::is_token(name.bits)) names_.insert(*text);
 }
 
 void ApiModel::note_attribute(const isa::SystemCall& call, ApiEffect effect) {
@@ -389,19 +416,6 @@ isa::Value ApiModel::thread_data(const isa::Value& index) {
     }
   }
   return isa::Value::of(entry->second + offset.bits);
-}
-
-void ApiModel::note_executors(const isa::Value& definition) {
-  // From CPython's moduleobject.h.
-  constexpr uint64_t kSlotsAfterHeader = 56, kSlotSize = 16, kExecSlot = 2, kMostSlots = 64;
-  if (!definition.is_known()) return;
-  executors_.clear();
-  const isa::Value slots = memory_.peek(definition.bits + scenario_.build.header_size() + kSlotsAfterHeader);
-  for (uint64_t index = 0; slots.is_known() && index < kMostSlots; ++index) {
-    const isa::Value kind = isa::truncate(memory_.peek(slots.bits + index * kSlotSize), 4);
-    if (!kind.is_known() || kind.bits == 0) return;
-    if (kind.bits == kExecSlot) executors_.push_back(memory_.peek(slots.bits + index * kSlotSize + 8));
-  }
 }
 
 python::InitWalk ApiModel::take_walk(const isa::Value& module) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "imports/compiled/c_api_effects.h"
 #include "imports/compiled/c_api_objects.h"
 #include "isa/walking/system_model.h"
 #include "python/compiled_import.h"
@@ -16,7 +15,10 @@ class ApiModel final : public isa::SystemModel {
     std::vector<python::FailedImport> failures;
     // From this lookup until the last failure, any may fail too; and no raise is taken to be final.
     size_t first_doubted_lookup = SIZE_MAX;
-    Strings neighbours;        // the modules of the package
+    Strings neighbours;  // the modules of the package
+    // Sorted. When given, an import from any other top-level package fails too.
+    const Strings* installed = nullptr;
+    bool is_cython = false;
     bool tries_twice = false;  // an import of any other from the package is taken to be a first try
   };
   // What followed the last of the failures.
@@ -27,7 +29,6 @@ class ApiModel final : public isa::SystemModel {
     bool has_caught = false;               // a C++ exception
     bool has_loose_exception = false;      // of C++ or Rust, that was not followed to its handler
   };
-  enum class Entry { kConstructor, kInit, kExecutor };
 
   // Both must outlive it.
   ApiModel(isa::AddressSpace& memory, const Scenario& scenario)
@@ -39,19 +40,26 @@ class ApiModel final : public isa::SystemModel {
         shared_import_(objects_.plain()) {}
 
   std::optional<isa::Value> call(const isa::SystemCall& call) override;
-  Sign sign_of_call(std::string_view name, isa::Behaviour behaviour) override;
-  bool is_failure(const isa::Value& result) const override;
+  Sign sign_of_call(const isa::CFunction& function) override;
+  isa::Value new_module() override;
   isa::Value first_word(const isa::Value& pointer) const override;
+  bool has_failed() const override { return aftermath_.has_value(); }
   size_t news() const override { return news_; }
-  bool allows_shortcuts() const override { return scenario_.failures.empty(); }
+  bool allows_shortcuts() const override {
+    return scenario_.failures.empty() && (!aftermath_ || aftermath_->is_handled);
+  }
 
-  void set_entry(Entry entry) { entry_ = entry; }
-  isa::Value new_module();
   bool is_own_module(const isa::Value& object) const {
     return own_module_.is_known() && object.is(own_module_.bits);
   }
   const ApiObjects& objects() const { return objects_; }
-  const std::vector<isa::Value>& executors() const { return executors_; }
+  // The imports that failed as not installed, and whether the code looked into each error but the last.
+  std::vector<python::FailedImport> absent() const { return {absent_.begin(), absent_.end()}; }
+  bool has_handled_earlier() const { return has_handled_earlier_; }
+  // The exception that is set, unless the way there rests on what some function is only taken to answer.
+  std::optional<python::InitError> sure_error() const {
+    return has_guessed_ ? std::nullopt : std::optional(raised_);
+  }
   bool has_run_unseen_code() const { return has_run_unseen_code_; }
   // It has set an attribute or a key whose name is not known.
   bool has_unknown_names() const { return has_unknown_names_; }
@@ -63,7 +71,10 @@ class ApiModel final : public isa::SystemModel {
   python::InitWalk take_walk(const isa::Value& module);
 
  private:
-  ApiEffect effect_of(std::string_view name);
+  using ApiEffect = isa::ApiEffect;
+
+  void note_call(const isa::SystemCall& call);
+  const python::FailedImport* failure_of(const python::InitImport& wanted);
   isa::Value import(const isa::SystemCall& call, ApiEffect effect);
   std::optional<python::InitImport> wanted_by(const isa::SystemCall& call, ApiEffect effect) const;
   bool is_neighbour(std::string_view module) const;
@@ -77,7 +88,6 @@ class ApiModel final : public isa::SystemModel {
   isa::Value thread_data(const isa::Value& index);
   void note_state_size(const isa::Value& definition);
   isa::Value state();
-  void note_executors(const isa::Value& definition);
   void forget_pointees(const isa::SystemCall& call, size_t count);
   std::string_view symbol_named(const isa::Value& address) const;
   std::string_view exception_named(const isa::Value& type) const;
@@ -93,14 +103,15 @@ class ApiModel final : public isa::SystemModel {
   isa::Value state_size_;
   isa::Value state_;
   Strings first_tries_;
-  Entry entry_ = Entry::kConstructor;
-  std::unordered_map<const char*, ApiEffect> effects_;  // by where the name lies
-  std::vector<isa::Value> executors_;
   python::InitWalk walk_;
   std::map<uint64_t, decltype(python::InitWalk::constants)> constants_;  // by object
 
   std::map<const isa::Module*, uint64_t> thread_data_;
 
+  std::deque<python::FailedImport> absent_;
+  bool has_handled_earlier_ = true;
+  python::InitError raised_;
+  bool has_guessed_ = false;
   size_t news_ = 0;
   size_t lookups_ = 0;
   bool has_run_unseen_code_ = false;

@@ -1,8 +1,6 @@
 #include "imports/compiled/c_api_objects.h"
 
-#include <bzlib.h>
-#include <libdeflate.h>
-#include <zstd.h>
+#include "imports/projects/cython.h"
 
 namespace hostfit {
 namespace {
@@ -11,26 +9,6 @@ constexpr uint64_t kLongestApiText = 200;
 constexpr uint64_t kMostApiItems = 64;
 // The walk's heap gives no larger block.
 constexpr uint64_t kLargestApiBytes = (uint64_t{1} << 20) - 256;
-
-// Cython packs its strings with zlib, bzip2 or zstd. Gives the size, which is zero for anything else.
-size_t unpack_table(std::string packed, std::span<char> room) {
-  if (packed.starts_with("BZh")) {
-    auto size = static_cast<unsigned>(room.size());
-    return BZ2_bzBuffToBuffDecompress(room.data(), &size, packed.data(), packed.size(), 0, 0) == BZ_OK ? size
-                                                                                                       : 0;
-  }
-  if (packed.starts_with("\x28\xb5\x2f\xfd")) {
-    const size_t size = ZSTD_decompress(room.data(), room.size(), packed.data(), packed.size());
-    return ZSTD_isError(size) == 0 ? size : 0;
-  }
-  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  size_t size = 0;
-  return inflater && libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), room.data(),
-                                                room.size(), &size) == LIBDEFLATE_SUCCESS
-             ? size
-             : 0;
-}
 
 }  // namespace
 
@@ -41,7 +19,19 @@ isa::Value ApiObjects::plain(uint64_t size) {
   return object;
 }
 
+std::string_view ApiObjects::fixed_bytes_at(uint64_t start) const {
+  if (auto table = tables_.upper_bound(start); table != tables_.begin()) {
+    if (--table; start - table->first < table->second.size())
+      return std::string_view(table->second).substr(start - table->first);
+  }
+  return memory_.constants_at(start);
+}
+
 std::optional<std::string> ApiObjects::read(uint64_t start, uint64_t size, bool ends_at_nul) const {
+  if (const std::string_view fixed = fixed_bytes_at(start).substr(0, size); !fixed.empty()) {
+    const size_t end = ends_at_nul ? fixed.find('\0') : size;
+    return end <= fixed.size() ? std::optional(std::string(fixed.substr(0, end))) : std::nullopt;
+  }
   std::string data;
   isa::Value word;
   for (; data.size() < size; word = isa::shift_right(word, 8)) {
@@ -60,16 +50,19 @@ std::optional<std::string> ApiObjects::c_string(const isa::Value& characters) co
 
 isa::Value ApiObjects::text(const isa::Value& characters, std::optional<isa::Value> size) {
   if (!characters.is_known() || (size && (!size->is_known() || size->bits > kLongestApiText))) return kObject;
-  auto contents = size ? read(characters.bits, size->bits, false) : c_string(characters);
-  if (!contents) return kObject;
-  const isa::Value object = plain();
-  texts_.emplace(object.bits, std::move(*contents));
-  return object;
+  if (const std::string_view fixed = fixed_bytes_at(characters.bits); size && size->bits <= fixed.size()) {
+    texts_.push_back(fixed.substr(0, size->bits));
+  } else if (auto contents = size ? read(characters.bits, size->bits, false) : c_string(characters)) {
+    texts_.emplace_back(copied_texts_.emplace_back(std::move(*contents)));
+  } else {
+    return kObject;
+  }
+  return isa::AddressSpace::token(texts_.size() - 1);
 }
 
 std::optional<std::string> ApiObjects::str_of(const isa::Value& object) const {
-  const auto found = object.is_known() ? texts_.find(object.bits) : texts_.end();
-  return found != texts_.end() ? std::optional(found->second) : std::nullopt;
+  const size_t number = isa::AddressSpace::token_number(object);
+  return number < texts_.size() ? std::optional(std::string(texts_[number])) : std::nullopt;
 }
 
 std::optional<std::string> ApiObjects::text_of(const isa::Value& object) const {
@@ -96,7 +89,6 @@ isa::Value ApiObjects::bytes_holding(std::string_view data, uint64_t size) {
   return object;
 }
 
-// Cython unpacks its strings into one, and keeps the names of the C functions that it imports in others.
 isa::Value ApiObjects::bytes(const isa::Value& data, const isa::Value& size) {
   if (!data.is_known() || !size.is_known() || size.bits > std::min(kLargestApiBytes, bytes_left_))
     return kObject;
@@ -104,6 +96,26 @@ isa::Value ApiObjects::bytes(const isa::Value& data, const isa::Value& size) {
   bytes_left_ -= size.bits;
   const auto contents = read(data.bits, size.bits, false);
   return contents ? bytes_holding(*contents + '\0', size.bits) : kObject;
+}
+
+// The first constants that the code reads next are the packed table. From then on they are veiled, so that
+// its loop is left after a few rounds.
+isa::Value ApiObjects::room_for_strings(const isa::Value& size) {
+  const isa::Value object = bytes(isa::Value::of(0), size);
+  if (!object.is_known()) return object;
+  memory_.set_veil(
+      [this, size = size.bits, start = data_of(object).bits, tries = 0](uint64_t address) mutable {
+        constexpr int kMostTries = 3;
+        if (memory_.constants_at(address).empty()) return false;
+        // The compiler may have read the first bytes itself.
+        for (; tries < kMostTries && size <= bytes_left_ && !tables_.contains(start); ++tries) {
+          bytes_left_ -= size;
+          if (auto table = cython::unpack_lzss(memory_.constants_at(address - tries), size))
+            tables_.emplace(start, std::move(*table));
+        }
+        return tables_.contains(start);
+      });
+  return object;
 }
 
 isa::Value ApiObjects::view(const isa::Value& data, const isa::Value& size) {
@@ -119,11 +131,11 @@ std::optional<isa::Value> ApiObjects::inflated(const isa::Value& view) {
     return std::nullopt;
   bytes_left_ -= kLargestApiBytes;
   const auto packed = read(found->second.start, found->second.size, false);
-  if (!packed) return std::nullopt;
-  size_t size = 0;
-  const Bytes data =
-      Bytes::filled(kLargestApiBytes, [&](std::span<char> room) { size = unpack_table(*packed, room); });
-  return size != 0 ? std::optional(bytes_holding(data.view().substr(0, size), size)) : std::nullopt;
+  auto table = packed ? cython::unpack_by_library(*packed, kLargestApiBytes) : std::nullopt;
+  if (!table) return std::nullopt;
+  const isa::Value object = bytes_holding("", table->size());
+  tables_.emplace(data_of(object).bits, std::move(*table));
+  return object;
 }
 
 isa::Value ApiObjects::sequence(const isa::Value& size, bool is_list) {
@@ -162,7 +174,7 @@ Strings ApiObjects::texts_at(const isa::Value& array, const isa::Value& count) c
 }
 
 void ApiObjects::add_texts_to(python::NameSet& all) const {
-  for (const auto& [object, text] : texts_) all.insert(text);
+  for (const std::string_view text : texts_) all.insert(text);
 }
 
 }  // namespace hostfit

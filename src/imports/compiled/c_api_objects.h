@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -29,7 +31,7 @@ class ApiObjects {
                                        (uint64_t{1} << 63) | (uint64_t{1} << 50) | (uint64_t{1} << 31)};
   static constexpr isa::Value kObject{kPointer.bits | uint64_t{1} << 49, kPointer.known | uint64_t{1} << 49};
   // No count of references drops to zero, which spares a fork at every Py_DECREF.
-  static constexpr isa::Value kImmortal = isa::Value::of(0xffffffff);
+  static constexpr isa::Value kImmortal = isa::AddressSpace::kTokenWord;
 
   ApiObjects(isa::AddressSpace& memory, PythonBuild build) : memory_(memory), build_(build) {}
 
@@ -38,6 +40,8 @@ class ApiObjects {
   // Without a size, the characters end at a NUL.
   isa::Value text(const isa::Value& characters, std::optional<isa::Value> size);
   isa::Value bytes(const isa::Value& data, const isa::Value& size);
+  // Bytes that the code is about to fill. If it unpacks a table of strings into them, that is done for it.
+  isa::Value room_for_strings(const isa::Value& size);
   isa::Value view(const isa::Value& data, const isa::Value& size);
   isa::Value sequence(const isa::Value& size, bool is_list);
   // The bytes that zlib makes of a view; nothing for any other object.
@@ -61,12 +65,17 @@ class ApiObjects {
   };
 
   std::optional<std::string> read(uint64_t start, uint64_t size, bool ends_at_nul) const;
+  // Where nothing can have changed them: to the end of a file's constants, or of an unpacked table.
+  std::string_view fixed_bytes_at(uint64_t start) const;
   isa::Value bytes_holding(std::string_view data, uint64_t size);
 
   isa::AddressSpace& memory_;
   PythonBuild build_;
   uint64_t bytes_left_ = uint64_t{4} << 20;  // that may yet be copied or inflated
-  std::unordered_map<uint64_t, std::string> texts_;
+  std::vector<std::string_view> texts_;      // by token
+  std::deque<std::string> copied_texts_;
+  std::map<uint64_t, std::string>
+      tables_;  // unpacked, by their addresses. The walk's memory does not hold them
   std::unordered_map<uint64_t, Span> views_;
   std::unordered_map<uint64_t, Span> items_;  // counted in items
 };

@@ -12,13 +12,12 @@ struct ImageMemo {
 
 }  // namespace
 
-std::shared_ptr<const isa::CodeImage> shared_image(const Deployment& deployment, const LoadedFile& file) {
-  auto& memo = memo_of<ImageMemo>(deployment.session());
+std::shared_ptr<const isa::CodeImage> shared_image(const FileSystem& files, const LoadedFile& file,
+                                                   Session& session) {
+  auto& memo = memo_of<ImageMemo>(session);
   const std::scoped_lock lock(memo.lock);
   auto& image = memo.known[{file.facts, file.path}];
-  if (!image)
-    image =
-        std::make_shared<const isa::CodeImage>(file, deployment.files().read(file.path).value_or(Bytes()));
+  if (!image) image = std::make_shared<const isa::CodeImage>(file, files.read(file.path).value_or(Bytes()));
   return image;
 }
 

@@ -1,37 +1,34 @@
 #pragma once
 
-#include "deploy/deployment.h"
+#include "imports/compiled/init_codes.h"
 #include "model/load_result.h"
-#include "python/machine.h"
 
 namespace hostfit {
 
-class WalkedInitCode;
-
-// Works out what the extension modules of one process import as they start.
-class CompiledStartupFollower {
+// Works out what the extension modules of one deployment import as they start: by their summaries, and where
+// those leave a gap, by their strings. For one thread.
+class CompiledStartups {
  public:
-  // Both must outlive it.
-  CompiledStartupFollower(const Deployment& deployment, const python::Platform& platform,
-                          bool walks_large_files)
-      : deployment_(deployment), platform_(platform), walks_large_files_(walks_large_files) {}
+  // All must outlive it.
+  CompiledStartups(const Deployment& deployment, const python::Platform& platform, const InitCodes& codes)
+      : deployment_(deployment), platform_(platform), codes_(codes) {}
 
-  // For a module that has just been loaded, with the result of that load.
-  python::CompiledStartup follow(const std::string& path, std::string_view module, const LoadResult& load);
+  // For a module that has just been loaded, with the result of that load. Null when there is nothing to walk.
+  const WalkedInitCode* code_of(const std::string& path, std::string_view module,
+                                const LoadResult& load) const;
+  python::CompiledStartup of(const std::string& path, std::string_view module, const WalkedInitCode* code);
 
  private:
-  const WalkedInitCode* init_code(const LoadedFile& file, std::string_view module,
-                                  const LoadResult& load) const;
-  void walk_neighbours_ahead(const std::string& path, std::string_view module, const LoadResult& load);
-  std::string mypyc_source(const std::string& path, const python::InitCode& code) const;
-  std::vector<python::CompiledImport> guess_imports(const std::string& path, const Strings& names,
-                                                    std::string_view module) const;
+  Strings own_modules_named(const LoadedFile& file, std::string_view module, const WalkedInitCode* code);
+  std::vector<python::CompiledImport> guess_imports(const LoadedFile& file, std::string_view module,
+                                                    const WalkedInitCode* code);
+  bool has_other_extensions(std::string_view package);
   bool is_extension_module(const std::string& name) const;
 
   const Deployment& deployment_;
   const python::Platform& platform_;
-  bool walks_large_files_;
-  std::set<std::string> seen_folders_;
+  const InitCodes& codes_;
+  StringMap<size_t> recorded_extensions_;  // by top-level package
 };
 
 }  // namespace hostfit

@@ -1,125 +1,151 @@
 #include "imports/compiled/init_code.h"
 
 #include "base/error.h"
-#include "isa/walking/walker.h"
+#include "imports/projects/cython.h"
+#include "isa/walking/startup_driver.h"
 #include "python/module_name.h"
 
 namespace hostfit {
 namespace {
 
-// In instructions, for one walk.
-constexpr uint64_t kInitBudget = 400'000, kCythonInitBudget = 2'500'000, kConstructorsBudget = 40'000;
 constexpr size_t kMostFailedImports = 24;
 constexpr size_t kDoubtedLookups = 8;
 
-// It shows by the tracebacks that it builds.
-bool is_cython(const ObjectFacts& facts) {
-  return facts.refers_to("PyTraceBack_Here") &&
-         (facts.refers_to("PyImport_AddModule") || facts.refers_to("PyImport_AddModuleRef"));
+// In instructions, for one walk.
+struct InitBudget {
+  uint64_t constructors = 40'000;
+  uint64_t init = 400'000;
+  uint64_t patience = isa::kAllBits;  // with no import
+};
+
+// A large module spends most of its start-up on types and functions, and imports early. Cython's imports
+// stand wherever its source has them, so it is followed to the last.
+InitBudget init_budget(const WalkedInitCode::Images& images, const ApiModel::Scenario& scenario,
+                       bool is_thorough) {
+  constexpr uint64_t kSmallModule = 256 << 10;
+  if (scenario.is_cython) return {.init = 2'500'000};
+  if (is_thorough || !scenario.failures.empty()) return {};
+  const ObjectFacts& own = *images.front()->file().facts;
+  // Otherwise all that it can tell is that it fails at once.
+  const bool may_tell = images.size() > 1 || own.size <= kSmallModule || may_tell_of_imports(own);
+  return {.constructors = 3000, .patience = may_tell ? 16'000U : 1500U};
 }
 
-// Cython unpacks its strings byte by byte.
-uint64_t init_budget(const ObjectFacts& facts) { return is_cython(facts) ? kCythonInitBudget : kInitBudget; }
+bool imports_through_plt(const ObjectFacts& facts) {
+  return std::ranges::all_of(facts.references, [](const Reference& reference) {
+    return reference.in_plt || !isa::c_function(reference.name).imports();
+  });
+}
 
-void run_constructors(isa::Walker& walker, isa::Module& module) {
-  const isa::Range array = module.image->init_array();
-  const uint64_t deadline = walker.counts().instructions + kConstructorsBudget;
-  constexpr uint64_t kMostConstructors = 4096;
-  for (uint64_t at = array.start; at < array.end; at += 8) {
-    const uint64_t now = walker.counts().instructions;
-    if (now >= deadline || at - array.start > 8 * kMostConstructors) {
-      module.is_stale = true;
-      return;
-    }
-    walker.enter(walker.memory().peek(module.base + at), {}, deadline - now);
-  }
+python::InitError error_of(python::InitError raised, const std::string& module, bool is_from_slot) {
+  if (!raised.type.empty()) return raised;
+  return {"SystemError",
+          is_from_slot ? fmt::format("execution of module {} failed without setting an exception", module)
+                       : fmt::format("initialization of {} failed without raising an exception",
+                                     python::last_component(module))};
 }
 
 }  // namespace
 
+bool may_tell_of_imports(const ObjectFacts& facts) {
+  return std::ranges::any_of(facts.references, [&](const Reference& reference) {
+    const std::string_view name = reference.name;
+    return !reference.defined_here &&
+           (name.starts_with("PyImport_Import") || name == "PyCapsule_Import" ||
+            (name == "dlopen" && !facts.python_modules.empty()) || name == "PyModule_AddStringConstant");
+  });
+}
+
+ApiModel::Scenario WalkedInitCode::scenario_for(const std::vector<python::FailedImport>& failures) const {
+  return {.package = key_.package,
+          .build = key_.build,
+          .failures = failures,
+          .neighbours = key_.neighbours,
+          .is_cython = cython::has_generated(*key_.files.front()),
+          .tries_twice = tries_twice_};
+}
+
 WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) const {
-  const isa::CodeImage& own = *images_.front();
   // Any variable may be set, and the CPU is not this walk's concern.
-  isa::Walker walker({own.family()}, [](const std::string&) { return true; });
+  isa::Walker walker({images_.front()->family()}, [](const std::string&) { return true; });
   ApiModel model(walker.memory(), scenario);
   walker.set_model(model);
-  walker.stop_when(is_unwanted_);
-  std::vector<isa::Module*> modules;
-  modules.reserve(images_.size());
-  for (const auto& image : images_) modules.push_back(&walker.memory().map(*image));
-  for (isa::Module* module : modules) {
-    module->scope = std::make_shared<const std::vector<isa::Module*>>(modules);
-    // Its constructors are not followed.
-    module->is_stale = module != modules.front();
-  }
+  walker.set_object_header(key_.build.header_size());
+  isa::StartupDriver driver(walker);
+  isa::CodeLoad load;
+  for (const auto& image : images_) load.scope.push_back(image.get());
+  load.init_order = load.scope;
+  const std::vector<isa::Module*> modules = driver.map(load);
+  isa::Module& own = *modules.front();
+  // Their constructors are not followed.
+  for (isa::Module* module : modules) module->is_stale = module != &own;
 
-  Result result = Result::kUnknown;
-  isa::Value module;
+  const InitBudget budget = init_budget(images_, scenario, key_.is_thorough);
+  isa::Outcome outcome;
   bool are_constructors_seen = false;
+  bool is_followed = false;
   try {
-    const auto init = own.find_export("PyInit_" + std::string(python::last_component(key_.module)));
-    if (!init) return {};
-    run_constructors(walker, *modules.front());
+    constexpr uint64_t kOverdraft = 4096;
+    driver.run_constructors(own, budget.constructors, kOverdraft);
     // Constructors seldom set what the init function tests. Only the walk that proves a failure allows for
     // it.
-    are_constructors_seen = !modules.front()->is_stale;
-    modules.front()->is_stale &= scenario.first_doubted_lookup != SIZE_MAX;
-    const uint64_t deadline = walker.counts().instructions + init_budget(*own.file().facts);
-    const auto enter = [&](ApiModel::Entry entry, const isa::Value& function) {
-      model.set_entry(entry);
-      const uint64_t left = deadline - std::min(deadline, walker.counts().instructions);
-      const isa::Outcome outcome = walker.enter(function, {module}, left);
-      const bool is_init = entry == ApiModel::Entry::kInit;
-      const bool succeeds = is_init ? outcome.result.bits != 0 : isa::truncate(outcome.result, 4).is(0);
-      result = outcome.kind != isa::Outcome::Kind::kReturns ? Result::kUnknown
-               : model.is_failure(outcome.result)           ? Result::kFailure
-               : succeeds                                   ? Result::kSuccess
-                                                            : Result::kUnknown;
-      return outcome.result;
-    };
-    module = enter(ApiModel::Entry::kInit, isa::Value::of(modules.front()->base + init->address));
-    if (!model.executors().empty()) module = model.new_module();
-    for (const isa::Value& executor : std::vector(model.executors())) {
-      if (result != Result::kFailure) enter(ApiModel::Entry::kExecutor, executor);
-    }
-    // What was not followed may have changed the module.
-    if (walker.counts().instructions >= deadline || walker.has_given_up() || !are_constructors_seen)
-      module = {};
+    are_constructors_seen = !own.is_stale;
+    own.is_stale &= scenario.first_doubted_lookup != SIZE_MAX;
+    walker.set_patience(budget.patience);
+    if (scenario.is_cython && scenario.failures.empty() && images_.size() == 1 &&
+        imports_through_plt(*key_.files.front()))
+      walker.end_after_imports();
+    const isa::Allowance allowance(walker, budget.init);
+    outcome =
+        driver.run_root(own, isa::CodeLoad::Kind::kModule, python::last_component(key_.module), budget.init);
+    is_followed = allowance.left() != 0 && !walker.has_given_up();
   } catch (const Error&) {
-    result = Result::kUnknown;
-    module = {};
+    outcome = {};
   }
-  Run made{model.take_walk(module), result, model.aftermath()};
+  // What was not followed may have changed the module.
+  const isa::Value module = is_followed && are_constructors_seen ? driver.module_object() : isa::Value();
+  const bool returns_failure = outcome.fails && outcome.kind == isa::Outcome::Kind::kReturns;
+  Run made{model.take_walk(module),
+           returns_failure    ? Result::kFailure
+           : outcome.succeeds ? Result::kSuccess
+                              : Result::kUnknown,
+           model.aftermath(), model.absent()};
+  made.does_without_absent =
+      outcome.succeeds || (!returns_failure && model.has_handled_earlier() && made.aftermath &&
+                           made.aftermath->is_handled && !made.aftermath->has_loose_exception);
   made.has_missed_second_try = model.has_missed_second_try();
-  made.is_whole = result == Result::kSuccess && are_constructors_seen && !modules.front()->is_stale &&
-                  !model.has_run_unseen_code();
-  using enum python::InitWalk::Naming;
-  const python::NameSet& names = made.walk.names;
+  made.is_whole = outcome.succeeds && are_constructors_seen && !own.is_stale &&
+                  !model.has_run_unseen_code() && !walker.has_ended_early();
+  if (const auto raised = model.sure_error();
+      raised && returns_failure && outcome.is_proved && are_constructors_seen && !made.aftermath)
+    made.walk.error = error_of(*raised, key_.module, !module.is(0));
 
-  if (module.is_known() && result != Result::kFailure && !names.contains("__getattr__")) {
-    if (is_cython(*own.file().facts)) {
-      // These two are in every table that was read.
-      if (!names.contains("*") && names.contains("__main__") && names.contains("__test__"))
-        made.walk.naming = kMostlyListed;
-    } else if (made.is_whole && !model.has_unknown_names() && images_.size() == 1) {
-      made.walk.naming = kListedOrInFile;
-    }
+  using enum python::InitWalk::Naming;
+  if (!module.is_known() || returns_failure || made.walk.names.contains("__getattr__")) return made;
+  if (scenario.is_cython) {
+    if (cython::lists_all_names(made.walk.names)) made.walk.naming = kMostlyListed;
+  } else if (made.is_whole && !model.has_unknown_names() && images_.size() == 1) {
+    made.walk.naming = kListedOrInFile;
   }
   return made;
 }
 
+WalkedInitCode::Run WalkedInitCode::first_run(const Strings* installed) const {
+  ApiModel::Scenario scenario = scenario_for({});
+  scenario.installed = installed;
+  Run made = run(scenario);
+  if (!made.has_missed_second_try || (!made.absent.empty() && !made.does_without_absent)) return made;
+  scenario.tries_twice = tries_twice_ = false;
+  return run(scenario);
+}
+
 WalkedInitCode::Run WalkedInitCode::judge(const std::vector<python::FailedImport>& failures) const {
   using enum python::InitWalk::Ending;
+  if (failures.empty()) return first_run(nullptr);
   if (failures.size() > kMostFailedImports) return {.walk = {.ending = kUndecided}};
-  ApiModel::Scenario scenario{key_.package, key_.build, failures};
-  scenario.neighbours = key_.neighbours;
-  scenario.tries_twice = tries_twice_;
+  ApiModel::Scenario scenario = scenario_for(failures);
   Run usual = run(scenario);
-  if (usual.has_missed_second_try && failures.empty()) {
-    tries_twice_ = false;
-    return judge(failures);
-  }
-  if (failures.empty() || usual.result == Result::kSuccess) return usual;
+  if (usual.result == Result::kSuccess) return usual;
   auto& ending = usual.walk.ending = kUndecided;
   if (!usual.aftermath || usual.aftermath->has_loose_exception) return usual;
   if (usual.result == Result::kUnknown && usual.aftermath->is_handled) {
@@ -146,17 +172,22 @@ const WalkedInitCode::Run& WalkedInitCode::judged(const std::vector<python::Fail
   return known != runs_.end() ? known->second : runs_.emplace(failures, judge(failures)).first->second;
 }
 
-bool WalkedInitCode::is_seen_whole() const {
+const WalkedInitCode::Run& WalkedInitCode::likely_run() const {
   const std::scoped_lock lock(lock_);
-  return judged({}).is_whole;
+  if (likely_ != nullptr) return *likely_;
+  Run first = first_run(key_.installed.get());
+  const bool is_kept = first.absent.empty() || first.does_without_absent;
+  const std::vector<python::FailedImport> failures = first.absent;
+  likely_ = is_kept ? &runs_.emplace(failures, std::move(first)).first->second : &judged({});
+  return *likely_;
 }
 
-bool WalkedInitCode::is_walked_to_the_end() const {
-  const std::scoped_lock lock(lock_);
-  return judged({}).result == Result::kSuccess;
+const std::vector<python::FailedImport>& WalkedInitCode::likely_failures() const {
+  return likely_run().absent;
 }
 
 const python::InitWalk& WalkedInitCode::walk(const std::vector<python::FailedImport>& failures) const {
+  likely_run();
   const std::scoped_lock lock(lock_);
   return judged(failures).walk;
 }

@@ -26,13 +26,21 @@ const Table::Row* plug_in_kind(const InstalledFile& file) {
 }
 
 // Reading the RECORDs is much faster than looking at every file of an environment.
-bool may_have_plug_ins(const Deployment& deployment) {
-  const auto lists_one = [](const Distribution* distribution) {
-    return !distribution->record ||
-           std::ranges::any_of(recorded_shared_objects(*distribution), plug_in_kind_at);
-  };
-  return deployment.has_walked_inputs() || deployment.distributions().empty() ||
-         std::ranges::any_of(deployment.distributions(), lists_one);
+bool may_have_plug_ins(const Deployment& deployment, const PythonProcess& python) {
+  const auto lacks_record = [](const Distribution* distribution) { return !distribution->record; };
+  if (deployment.has_walked_inputs() || deployment.distributions().empty() ||
+      std::ranges::any_of(deployment.distributions(), lacks_record))
+    return true;
+  std::set<std::string, std::less<>> in_use;  // the folders of the sites from which something is loaded
+  for (const LoadedFile& file : python.process().loader().loaded_files()) {
+    for (const std::string& site : deployment.site_packages()) {
+      if (is_within(normal_path(file.path), site))
+        in_use.emplace(cut(path_below(normal_path(file.path), site), "/").first);
+    }
+  }
+  return std::ranges::any_of(deployment.records().shared_objects(), [&](const std::string& path) {
+    return in_use.contains(cut(path, "/").first) && plug_in_kind_at(path) != nullptr;
+  });
 }
 
 void add_later_load(std::string path, LoadResult result, std::vector<ObservedLoad>& loads) {
@@ -55,7 +63,8 @@ std::vector<DlopenNote> notes_of(const Deployment& deployment, const LoadedFile&
 
 void add_failing_plug_ins(const Deployment& deployment, const PythonProcess& python,
                           std::vector<ObservedLoad>& loads) {
-  if (!may_have_plug_ins(deployment) || std::ranges::none_of(deployment.native_files(), plug_in_kind)) return;
+  if (!may_have_plug_ins(deployment, python) || std::ranges::none_of(deployment.native_files(), plug_in_kind))
+    return;
   const auto loaded = python.loaded_facts();
   for (const Package& package : find_packages(deployment).importable) {
     for (const InstalledFile* file : package.native_files) {

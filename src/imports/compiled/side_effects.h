@@ -1,6 +1,6 @@
 #pragma once
 
-#include "imports/compiled/numpy_mismatch.h"
+#include "imports/projects/numpy.h"
 #include "imports/simulation.h"
 
 namespace hostfit {

@@ -1,20 +1,11 @@
 #include "imports/compiled/startup.h"
 
-#include "imports/compiled/code_images.h"
+#include <csignal>
+
 #include "isa/scanning/census.h"
 
 namespace hostfit {
 namespace {
-
-// It has what ordinary builds may ask for: x86-64-v3, or ARMv8.1.
-bool is_current(const isa::Processor& processor) {
-  for (const size_t index : isa::members(isa::all_features(processor.family) & ~processor.has)) {
-    const isa::Feature& feature = isa::features()[index];
-    if (feature.level == "x86-64-v2" || feature.level == "x86-64-v3" || feature.level == "ARMv8.1")
-      return false;
-  }
-  return true;
-}
 
 // All that a walk depends on. It holds the files' facts, so that their addresses stay theirs.
 struct WalkKey {
@@ -64,11 +55,9 @@ WalkKey key_of(const Startup& startup, const Environment& environment) {
   return key;
 }
 
-// The target's own libraries are left out.
 isa::CodeLoads code_of(const Deployment& deployment, const std::vector<ObservedLoad>& loads,
                        isa::Family family) {
-  const isa::CodeLoads::Source source{[&](const std::string& path) { return deployment.is_under_test(path); },
-                                      [&](const LoadedFile& file) { return shared_image(deployment, file); }};
+  const isa::CodeLoads::Source source = code_source(deployment);
   isa::CodeLoads code(family);
   for (size_t index = 0; index < loads.size(); ++index) {
     const ObservedLoad& load = loads[index];
@@ -78,27 +67,11 @@ isa::CodeLoads code_of(const Deployment& deployment, const std::vector<ObservedL
   return code;
 }
 
-isa::ProcessWalk walk_of(const isa::CodeLoads& code, const WalkKey& key, const Session& session) {
-  const isa::WalkBudget quick = isa::quick_walk(code.images().size());
-  const isa::LoadWalk::Setting setting{key.processor, key.is_deep ? isa::kDeepWalk : quick,
-                                       [&](const std::string& name) { return key.variables.contains(name); }};
-  return isa::walk_process(code, setting, isa::WalkExtent::kLoadingAndUse, session);
-}
-
-// On a current CPU: the files that it costs little to count, or whose sample says that it is worth it.
-void count_images(Startup& startup, bool has_cpu, Session& session) {
-  constexpr uint64_t kCheapCode = 16384;
-  std::vector<const isa::CodeImage*> images = startup.code.images();
-  std::erase_if(images, [&](const isa::CodeImage* image) {
-    return !startup.is_deep && image->code_size() > kCheapCode &&
-           !isa::looks_like_avx_throughout(*image, session);
-  });
-  const isa::Processor& processor = startup.processor;
-  const auto censuses =
-      startup.is_deep ? isa::take_census(images, session)
-                      : isa::sample_census(
-                            images, has_cpu ? processor.has : isa::all_features(processor.family), session);
-  for (size_t index = 0; index < images.size(); ++index) startup.censuses[images[index]] = censuses[index];
+isa::ProcessWalk walk_of(const isa::CodeLoads& code, const CpuWalkSetting& setting, EarlyWalk* early,
+                         const Session& session) {
+  auto walker = early != nullptr ? early->take_for(code) : nullptr;
+  if (!walker) walker = std::make_unique<isa::ProcessWalker>(setting.walk, isa::WalkExtent::kLoadingAndUse);
+  return walker->finish(code, session);
 }
 
 bool asks_for_page_size(const isa::CodeImage& image) {
@@ -135,7 +108,9 @@ std::shared_ptr<const Startup> scan_startup(const Deployment& deployment,
                                             const std::vector<ObservedLoad>& loads) {
   const std::optional<Cpu>& cpu = deployment.target().cpu;
   constexpr isa::Family kFamily = isa::Family::kArm32;
-  if (!cpu || isa::scanned_family_of(cpu->architecture) != kFamily) return nullptr;
+  if (!cpu || isa::scanned_family_of(cpu->architecture) != kFamily ||
+      (deployment.has_loader() && isa::family_of(deployment.loader().architecture->name)))
+    return nullptr;
   const auto startup =
       std::make_shared<Startup>(Startup{isa::CodeLoads(kFamily), {kFamily, isa::features_of(*cpu)}});
   std::vector<isa::FileToScan> files;
@@ -173,17 +148,28 @@ bool Startup::stops(size_t load) const {
   return walk.loads[found - code.loads().begin()].is_stopped();
 }
 
+void add_deaths(const Startup& startup, std::vector<ObservedLoad>& loads) {
+  for (size_t index = 0; index < startup.walk.loads.size(); ++index) {
+    const std::optional<isa::Outcome>& death = startup.walk.loads[index].death;
+    if (!death || death->trail.empty()) continue;
+    ObservedLoad& load = loads[startup.code.loads()[index].attempt];
+    const LoadedFile& file = death->trail.front().image->file();
+    load.result.faults.push_back({.kind = Fault::Kind::kExits,
+                                  .effect = Fault::Effect::kDeath,
+                                  .line = death->signal == SIGABRT ? "Aborted" : "",
+                                  .requester = file,
+                                  .chain = {file.path}});
+  }
+}
+
 std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
-                                            const std::vector<ObservedLoad>& loads) {
+                                            const std::vector<ObservedLoad>& loads, EarlyWalk* early) {
   const Target& target = deployment.target();
-  const auto family =
-      deployment.has_loader() ? isa::family_of(deployment.loader().architecture->name) : std::nullopt;
-  if (!family) return scan_startup(deployment, loads);
-  if (target.cpu && isa::family_of(target.cpu->architecture) != family) return nullptr;
-  isa::Processor processor{*family};
-  if (target.cpu) processor = {*family, isa::features_of(*target.cpu), target.cpu->vendor};
+  const auto cpu_setting = cpu_walk_setting(deployment);
+  if (!cpu_setting) return scan_startup(deployment, loads);
+  const isa::Processor& processor = cpu_setting->walk.processor;
   const auto startup = std::make_shared<Startup>(
-      Startup{code_of(deployment, loads, *family), processor, target.cpu && !is_current(processor)});
+      Startup{code_of(deployment, loads, processor.family), processor, cpu_setting->is_deep});
 
   constexpr uint64_t kUsualPage = 4096;
   if (target.page_size > kUsualPage) startup->page_size = target.page_size;
@@ -196,11 +182,10 @@ std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
   for (const auto& [other, known] : memo.known) {
     if (other == key) return known;
   }
-  startup->walk = walk_of(startup->code, key, deployment.session());
-  count_images(*startup, key.has_cpu, deployment.session());
+  startup->walk = walk_of(startup->code, *cpu_setting, early, deployment.session());
+  startup->censuses = censuses_of(startup->code.images(), *cpu_setting, deployment.session());
   // Without a CPU, only the page size is on trial.
-  SurvivalSetting setting{processor, startup->page_size,
-                          [&](const std::string& name) { return key.variables.contains(name); }, key.build};
+  SurvivalSetting setting{processor, startup->page_size, cpu_setting->walk.is_set, key.build};
   if (!target.cpu) setting.processor.has = isa::all_features(processor.family);
   startup->survivals =
       try_to_survive(startup->code, loads_in_doubt(*startup, key.has_cpu), setting, deployment.session());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "deploy/deployment.h"
+#include "imports/compiled/early_walk.h"
 #include "imports/compiled/survival.h"
 #include "imports/observed_load.h"
 #include "isa/scanning/census.h"
@@ -31,8 +32,12 @@ struct Startup {
   bool stops(size_t load) const;
 };
 
+// Gives a fault to each load whose start-up code ends the process whatever the CPU.
+void add_deaths(const Startup& startup, std::vector<ObservedLoad>& loads);
+
 // Null for an architecture whose code is not followed. Targets with the same code and CPU share one.
+// `early` may be null.
 std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
-                                            const std::vector<ObservedLoad>& loads);
+                                            const std::vector<ObservedLoad>& loads, EarlyWalk* early);
 
 }  // namespace hostfit

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/search.h"
+#include "imports/parsed_sources.h"
 #include "python/module_name.h"
 
 namespace hostfit {
@@ -18,10 +19,9 @@ struct SourceMemo {
 };
 
 // A submodule's import is that of its packages too.
-bool has_import_of(const SourceSummary& summary, std::string_view module) {
-  const auto next = summary.imported.lower_bound(std::string(module) + ".");
-  return summary.imported.contains(module) ||
-         (next != summary.imported.end() && next->starts_with(std::string(module) + "."));
+bool has_import_of(const SourceSummary::Names& imports, std::string_view module) {
+  const auto next = imports.lower_bound(std::string(module) + ".");
+  return imports.contains(module) || (next != imports.end() && next->starts_with(std::string(module) + "."));
 }
 
 // Whole, or as the end that a relative import or a joined name would have.
@@ -55,7 +55,8 @@ void SourceIndex::read_folder(const std::string& folder, const std::string& modu
     if (!is_identifier(stem) || is_scaffolding(stem)) continue;
     const std::string inner = stem == "__init__" ? module : join(std::array{module, stem}, ".");
     if (name == stem + ".py") {
-      if (auto text = files.read(path)) sources.push_back({inner, module, std::move(*text)});
+      if (auto text = files.read(path))
+        sources.push_back({inner, module, files.resolve(path).entry.file, std::move(*text)});
     } else if (name == stem && depth < kPackageDepth && sources.size() < most_sources_ &&
                files.link_at(path).empty()) {
       read_folder(path, inner, depth + 1, sources);
@@ -69,8 +70,8 @@ Strings SourceIndex::modules_where(std::string_view word, std::string_view near,
   if (!known_->sources) {
     known_->sources.emplace();
     if (auto text = deployment_.files().read(package_.path))
-      known_->sources->push_back(
-          {package_.module, std::string(python::parent_module(package_.module)), std::move(*text)});
+      known_->sources->push_back({package_.module, std::string(python::parent_module(package_.module)),
+                                  deployment_.files().resolve(package_.path).entry.file, std::move(*text)});
     read_folder(package_.path, package_.module, 0, *known_->sources);
   }
   std::vector<PackageSources::Source>& sources = *known_->sources;
@@ -81,10 +82,11 @@ Strings SourceIndex::modules_where(std::string_view word, std::string_view near,
     }
     parallel_for(deployment_.session(), holders.size(), [&](size_t index) {
       PackageSources::Source& source = sources[holders[index]];
+      if (source.summary) return;
+      const auto parsed = parsed_source(source.file, deployment_.session());
+      if (parsed) source.summary = summarise_source(*parsed, source.package, deployment_.session().limits());
       // One that cannot be parsed cannot be imported either.
-      if (!source.summary)
-        source.summary = summarise_source(source.text.view(), source.package, deployment_.session().limits())
-                             .value_or(SourceSummary());
+      if (!source.summary) source.summary.emplace();
     });
     known_->by_word.emplace(word, std::move(holders));
   }
@@ -101,15 +103,20 @@ Strings SourceIndex::modules_where(std::string_view word, std::string_view near,
 
 Strings SourceIndex::importers_of(std::string_view module) {
   return modules_where(python::last_component(module), module, [&](const SourceSummary& summary) {
-    return has_import_of(summary, module) || has_name_of(summary, module);
+    return has_import_of(summary.imported, module) || has_name_of(summary, module);
   });
 }
 
 Strings SourceIndex::sure_importers_of(std::string_view module) {
   return modules_where(python::last_component(module), module, [&](const SourceSummary& summary) {
     const bool computes = summary.called.contains("import_module") || summary.called.contains("__import__");
-    return has_import_of(summary, module) || (computes && has_name_of(summary, module));
+    return has_import_of(summary.imported, module) || (computes && has_name_of(summary, module));
   });
+}
+
+Strings SourceIndex::dependents_of(std::string_view module) {
+  return modules_where(python::last_component(module), module,
+                       [&](const SourceSummary& summary) { return has_import_of(summary.required, module); });
 }
 
 Strings SourceIndex::users_of(std::string_view word) {

@@ -13,6 +13,7 @@ struct PackageSources {
   struct Source {
     std::string module;
     std::string package;
+    FilePointer file;
     Bytes text;
     std::optional<SourceSummary> summary;
   };
@@ -31,6 +32,8 @@ class SourceIndex {
   Strings importers_of(std::string_view module);
   // Those that have such a statement, or else have such a string and call the import system.
   Strings sure_importers_of(std::string_view module);
+  // Those whose own import fails if that one does.
+  Strings dependents_of(std::string_view module);
   // Those in which it is a name, or part of a string.
   Strings users_of(std::string_view word);
   Strings callers_of(std::string_view function, std::string_view near);

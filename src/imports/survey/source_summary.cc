@@ -14,9 +14,13 @@ class Summariser {
  public:
   Summariser(std::string_view package, const Limits& limits) : package_(package), limits_(limits) {}
 
-  SourceSummary of(std::string_view text) {
+  SourceSummary of(const python::ParsedSource& source) {
+    for (const auto& [statement, is_guarded] : source.imports()) {
+      if (!is_guarded) visit(*statement);
+    }
+    summary_.required = summary_.imported;
     // A chain such as a + b + c nests without bound, so this does not recurse.
-    for (pending_ = {&python::parse_module(text, arena_, limits_)}; !pending_.empty();) {
+    for (pending_ = {source.tree()}; !pending_.empty();) {
       const Node* node = pending_.back();
       pending_.pop_back();
       if (node != nullptr) visit(*node);
@@ -57,10 +61,7 @@ class Summariser {
           if (node[index].kind == Syntax::kStr) summary_.starts.emplace(node[index].text);
         }
         break;
-      case Syntax::kFunction:
-        python::parse_body(*node.code, arena_, limits_);
-        pending_.push_back(node.code->body);
-        break;
+      case Syntax::kFunction: pending_.push_back(&python::parse_body(*node.code, limits_)); break;
       default: break;
     }
     for (const Node* part : node.parts) {
@@ -71,17 +72,16 @@ class Summariser {
 
   std::string_view package_;
   const Limits& limits_;
-  python::Arena arena_;
   std::vector<const Node*> pending_;
   SourceSummary summary_;
 };
 
 }  // namespace
 
-std::optional<SourceSummary> summarise_source(std::string_view text, std::string_view package,
+std::optional<SourceSummary> summarise_source(const python::ParsedSource& source, std::string_view package,
                                               const Limits& limits) {
   try {
-    return Summariser(package, limits).of(text);
+    return Summariser(package, limits).of(source);
   } catch (const Error&) {
     return std::nullopt;
   }

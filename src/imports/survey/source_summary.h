@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "hostfit/limits.h"
+#include "python/summary/parsed_source.h"
 
 namespace hostfit {
 
@@ -12,6 +12,7 @@ struct SourceSummary {
   using Names = std::set<std::string, std::less<>>;
 
   Names imported;  // absolute; `from a import b` gives a and a.b
+  Names required;  // those of them that its import makes under no condition or handler
   Names used;      // variables, attributes and the parts of imported names
   Names called;    // the last name of each callee
   Names texts;     // string constants
@@ -19,7 +20,7 @@ struct SourceSummary {
 };
 
 // `package` is where its relative imports start. Nothing for a file that cannot be parsed.
-std::optional<SourceSummary> summarise_source(std::string_view text, std::string_view package,
+std::optional<SourceSummary> summarise_source(const python::ParsedSource& source, std::string_view package,
                                               const Limits& limits);
 
 }  // namespace hostfit

@@ -29,7 +29,7 @@ Module& AddressSpace::map(const CodeImage& image) {
   return module;
 }
 
-const SystemSymbol* AddressSpace::system_symbol_at(uint64_t address) const {
+const CFunction* AddressSpace::system_symbol_at(uint64_t address) const {
   const uint64_t index = (address - kSystem) / kSystemSpacing;
   return index < system_symbols_.size() ? &system_symbols_[index] : nullptr;
 }
@@ -37,7 +37,7 @@ const SystemSymbol* AddressSpace::system_symbol_at(uint64_t address) const {
 // Unknown when the symbol is not to be treated as the system's.
 Value AddressSpace::system_address(std::string_view name, bool is_weak, bool only_if_listed) {
   const auto [entry, is_new] = system_indexes_.try_emplace(name, system_symbols_.size());
-  if (is_new) system_symbols_.push_back({name, behaviour_of(name)});
+  if (is_new) system_symbols_.push_back(c_function(name));
   const bool is_listed = system_symbols_[entry->second].behaviour != Behaviour::kUnlisted;
   if (!is_listed && only_if_listed) return kTainted;
   // Weak references are to absent hooks, like __gmon_start__, unless they are to the threads library.
@@ -79,7 +79,7 @@ Value AddressSpace::initial_word(uint64_t address, bool trusts_stale) {
 
 [[gnu::noinline]] Value AddressSpace::read_initial_word(uint64_t address, bool trusts_stale) {
   if (address == kCanaryAddress) return kCanary;
-  if (const SystemSymbol* symbol = system_symbol_at(address)) {
+  if (const CFunction* symbol = system_symbol_at(address)) {
     if (symbol->name == "__stack_chk_guard") return kCanary;
     // An exception type stands for itself, so that a refusal can name it.
     return symbol->name.starts_with("PyExc_") ? Value::of(address) : kTainted;
@@ -153,6 +153,12 @@ Value AddressSpace::peek(uint64_t address) { return address % 8 == 0 ? load_word
 
 Value AddressSpace::load(const Value& address, unsigned size) {
   if (!address.is_known()) return truncate(kTainted, size);
+  if (size == 1 && veil_ && veil_(address.bits)) {
+    has_veiled_ = true;
+    return truncate(kTainted, size);
+  }
+  if (is_token(address.bits))
+    return truncate(address.bits % kTokenSpacing == 0 ? kTokenWord : kTainted, size);
   const unsigned offset = address.bits % 8;
   Value value = shift_right(load_word(address.bits - offset, false), 8 * offset);
   if (offset + size > 8)
@@ -172,7 +178,7 @@ void AddressSpace::store_word(uint64_t address, const Value& value, uint64_t mas
 }
 
 void AddressSpace::store(const Value& address, unsigned size, const Value& value, bool is_certain) {
-  if (!address.is_known()) return;
+  if (!address.is_known() || is_token(address.bits)) return;
   if (size > 8) return forget(address.bits, size);
   const unsigned offset = address.bits % 8;
   store_word(address.bits - offset, shift_left(value, 8 * offset), mask_of(size) << (8 * offset), is_certain);
@@ -197,6 +203,11 @@ std::optional<std::string> AddressSpace::string_at(const Value& address) {
     text += static_cast<char>(character.bits);
   }
   return std::nullopt;
+}
+
+std::string_view AddressSpace::constants_at(uint64_t address) const {
+  const Module* module = module_at(address);
+  return module != nullptr ? module->image->constants_at(address - module->base) : std::string_view();
 }
 
 Value AddressSpace::allocate(const Value& size) {

@@ -2,13 +2,14 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "isa/image/code_image.h"
-#include "isa/walking/system_functions.h"
+#include "isa/walking/c_functions.h"
 #include "isa/walking/value.h"
 
 namespace hostfit::isa {
@@ -24,12 +25,6 @@ struct Module {
   bool is_stale = false;
 };
 
-// A function or variable of the target's own libraries, which has an address here and no contents.
-struct SystemSymbol {
-  std::string_view name;
-  Behaviour behaviour;
-};
-
 // The memory of a simulated process. Files are relocated word by word, as they are read.
 class AddressSpace {
  public:
@@ -42,7 +37,7 @@ class AddressSpace {
   Module* module_at(uint64_t address) const {
     return address >> kModuleBits < by_base_.size() ? by_base_[address >> kModuleBits] : nullptr;
   }
-  const SystemSymbol* system_symbol_at(uint64_t address) const;
+  const CFunction* system_symbol_at(uint64_t address) const;
   // The name must outlive the address space.
   Value system_address(std::string_view name, bool is_weak = false, bool only_if_listed = false);
   // What a relocation of the module puts in its place.
@@ -56,6 +51,24 @@ class AddressSpace {
   Value peek(uint64_t address);
   // Nothing when a byte of it is not known.
   std::optional<std::string> string_at(const Value& address);
+  // From an address to the end of a file's segment that nothing can change. Empty anywhere else.
+  std::string_view constants_at(uint64_t address) const;
+  // While there is one, a byte that it covers is unknown to the code that loads it.
+  void set_veil(std::function<bool(uint64_t address)> covers) {
+    veil_ = std::move(covers);
+    has_veiled_ = false;
+  }
+  bool has_veiled() const { return has_veiled_; }
+
+  // A token stands for an object that costs no memory: its first word is `kTokenWord`, the rest is unknown,
+  // and writes are lost.
+  static constexpr Value kTokenWord = Value::of(0xffffffff);
+  static Value token(size_t number) { return Value::of(kTokens + number * kTokenSpacing); }
+  static bool is_token(uint64_t address) { return address >> kRegionBits == kTokens >> kRegionBits; }
+  static size_t token_number(const Value& value) {
+    return value.is_known() && value.bits % kTokenSpacing == 0 ? (value.bits - kTokens) / kTokenSpacing
+                                                               : SIZE_MAX;
+  }
 
   Value allocate(const Value& size);
   uint64_t heap_end() const { return heap_end_; }
@@ -68,7 +81,9 @@ class AddressSpace {
   static constexpr uint64_t kStackSize = uint64_t{1} << 20;
   static constexpr uint64_t kHeap = uint64_t{0x7e} << 44;
   static constexpr uint64_t kSystem = uint64_t{0x7d} << 44;
-  static constexpr uint64_t kSystemSpacing = 4096;
+  static constexpr uint64_t kTokens = uint64_t{0x7c} << 44;
+  static constexpr unsigned kRegionBits = 44;
+  static constexpr uint64_t kSystemSpacing = 4096, kTokenSpacing = 4096;
   static constexpr unsigned kModuleBits = 34;
 
   struct Cell {
@@ -98,7 +113,9 @@ class AddressSpace {
   std::unordered_map<uint64_t, Page> pages_;
   std::unordered_map<uint64_t, Value> table_slots_;
   uint64_t heap_end_ = kHeap;
-  std::vector<SystemSymbol> system_symbols_;
+  std::function<bool(uint64_t)> veil_;
+  bool has_veiled_ = false;
+  std::deque<CFunction> system_symbols_;
   std::unordered_map<std::string_view, size_t> system_indexes_;
 };
 

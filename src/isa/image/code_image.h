@@ -47,6 +47,11 @@ class CodeImage {
   std::string_view code_at(uint64_t address) const { return memory_.code_at(address); }
   uint64_t code_size() const;
   std::string_view data_at(uint64_t address) const { return memory_.data_at(address); }
+  // The same, but empty in a segment that is written to, if only by relocations.
+  std::string_view constants_at(uint64_t address) const {
+    const MemoryImage::Mapping* mapping = memory_.mapping_at(address);
+    return mapping != nullptr && !mapping->is_writable ? data_at(address) : std::string_view();
+  }
   // The aligned word as it is before relocation; nothing where no segment is.
   std::optional<uint64_t> word_at(uint64_t address) const { return memory_.word_at(address); }
   // Whether the program can still write there once it is relocated.

@@ -108,8 +108,11 @@ class CodeMapReader {
     // ARM keeps a relocation's addend in its place. Elsewhere the constructors are among the described.
     const Range constructors = map_.family == Family::kArm32 ? memory_.tables().init_array : Range();
     for (uint64_t at = constructors.start; at < constructors.end; at += 4) add(arm_word_at(at));
-    for (const Export& each : facts_.exports.all()) {
-      if (facts_.exports.name(each).starts_with("PyInit_")) add(dynamic_symbols()[each.index].value);
+    for (const std::string& module : facts_.python_modules) {
+      const std::string name = "PyInit_" + module;
+      if (const Export* init =
+              facts_.exports.find(name, symbol_hash(name), [](const Export&) { return true; }))
+        add(dynamic_symbols()[init->index].value);
     }
   }
 

@@ -75,6 +75,7 @@ BlockOrder::BlockOrder(const CodeImage& image, uint64_t start) : bounds_(functio
     const Form& form = *instruction.form;
     if (form.flow == Flow::kNext || form.flow == Flow::kCall) return;
     endings.push_back({address, address + form.length, instruction.target, form.flow, form.has_target});
+    has_computed_jump_ |= form.flow == Flow::kJump && !form.has_target;
     if (form.has_target && bounds_.holds(instruction.target)) starts.push_back(instruction.target);
     if (form.flow == Flow::kBranch) starts.push_back(address + form.length);
   });
@@ -121,6 +122,11 @@ const BlockOrder::Block* BlockOrder::find(uint64_t address) const {
   if (blocks_[index].start != address)
     index = std::ranges::lower_bound(blocks_, address, {}, &Block::start) - blocks_.begin();
   return blocks_[index].start == address ? &blocks_[index] : nullptr;
+}
+
+const BlockOrder::Block* BlockOrder::around(uint64_t address) const {
+  const auto after = std::ranges::upper_bound(blocks_, address, {}, &Block::start);
+  return after != blocks_.begin() ? &after[-1] : nullptr;
 }
 
 uint64_t BlockOrder::end_of(const Block& block) const {

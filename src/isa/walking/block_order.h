@@ -23,6 +23,11 @@ class BlockOrder {
 
   // Null unless a block starts there.
   const Block* find(uint64_t address) const;
+  // The last that starts at or before it; null if none does.
+  const Block* around(uint64_t address) const;
+  const Range& bounds() const { return bounds_; }
+  // Its blocks are not all known, since it jumps by a table.
+  bool has_computed_jump() const { return has_computed_jump_; }
   uint64_t end_of(const Block& block) const;
   size_t instruction_count() const { return instruction_count_; }
 
@@ -32,6 +37,7 @@ class BlockOrder {
   mutable std::array<uint32_t, 32> recent_{};
   Range bounds_;
   size_t instruction_count_ = 0;
+  bool has_computed_jump_ = false;
 };
 
 }  // namespace hostfit::isa

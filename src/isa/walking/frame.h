@@ -38,6 +38,7 @@ class Frame {
   // Counts a backward jump of a path without order. False when the loop has gone on for too long.
   bool allows_iteration(uint64_t address, size_t most);
   void add_region(const BlockOrder& order, uint64_t base) { regions_.push_back({&order, base}); }
+  const BlockOrder& own_order() const { return *regions_.front().order; }
   size_t region_count() const { return regions_.size(); }
   // The block that starts at the address; its `block` is null when no region has one.
   Place place_of(uint64_t address) const;

@@ -1,75 +1,17 @@
 #include "isa/walking/load_walk.h"
 
 #include "base/error.h"
-#include "elf/sections.h"
 
 namespace hostfit::isa {
-namespace {
-
-bool ends_badly(const Outcome& outcome) {
-  return outcome.kind == Outcome::Kind::kAborts ||
-         (outcome.kind == Outcome::Kind::kExits && outcome.result.bits != 0);
-}
-
-// Shares instructions among calls. Most need far less than their share, so each may overdraw.
-class Allowance {
- public:
-  Allowance(const Walker& walker, uint64_t total, size_t calls)
-      : walker_(walker), end_(walker.counts().instructions + total), calls_(calls) {}
-
-  uint64_t left() const { return end_ - std::min(end_, walker_.counts().instructions); }
-  uint64_t next() {
-    constexpr uint64_t kOverdraft = 4;
-    const size_t calls = std::max<size_t>(calls_--, 1);
-    return calls == 1 ? left() : std::min(left() / 2, kOverdraft * left() / calls);
-  }
-
- private:
-  const Walker& walker_;
-  uint64_t end_;
-  size_t calls_;
-};
-
-}  // namespace
-
-std::vector<Value> constructors_of(const Module& module, AddressSpace& memory) {
-  const CodeImage& image = *module.image;
-  std::vector<Value> constructors;
-  if (image.init_function() != 0) constructors.push_back(Value::of(module.base + image.init_function()));
-  Range array = image.init_array();
-  // Without a dynamic section, only the section table tells where it is.
-  if (array.size() == 0 && is_static_program(image)) {
-    const ElfSections sections(image.bytes().view(), image.format());
-    if (const ElfSection* section = sections.named(".init_array"))
-      array = {section->address, section->address + section->bytes.size()};
-  }
-  for (uint64_t at = array.start; at < array.end; at += 8)
-    constructors.push_back(memory.peek(module.base + at));
-  return constructors;
-}
-
-void forget_static_slots(Module& module, AddressSpace& memory) {
-  const CodeImage& image = *module.image;
-  if (!is_static_program(image) || !image.file().facts->is_fixed_executable) return;
-  const ElfSections sections(image.bytes().view(), image.format());
-  constexpr uint64_t kLargestTable = 1 << 16;
-  if (const ElfSection* table = sections.named(".got.plt"))
-    memory.forget(table->address, std::min<uint64_t>(table->bytes.size(), kLargestTable));
-  module.is_stale |= sections.all().empty();
-}
 
 LoadWalk::Loaded LoadWalk::load(const CodeLoad& load) {
-  std::vector<Module*> added;
-  for (const CodeImage* image : load.init_order) {
-    if (!modules_.contains(image)) added.push_back(modules_[image] = &walker_.memory().map(*image));
-  }
-  const auto scope = std::make_shared<std::vector<Module*>>();
-  for (const CodeImage* image : load.scope) scope->push_back(modules_[image]);
-  for (Module* module : added) module->scope = scope;
   Loaded loaded;
+  const std::vector<Module*> added = driver_.map(load);
+  file_count_ += added.size();
   for (Module* module : added) {
+    if (loaded.refusal) break;
     try {
-      if (!loaded.refusal) loaded.refusal = initialise(*module, load);
+      if (Outcome outcome = initialise(*module, load); outcome.fails) loaded.refusal = std::move(outcome);
     } catch (const Error&) {
       add_once(unread_files_, module->image->file().path);
     }
@@ -81,7 +23,7 @@ LoadWalk::Loaded LoadWalk::load(const CodeLoad& load) {
 
 void LoadWalk::choose_indirect_functions(Module& module) {
   constexpr uint64_t kResolverBudget = 20000;
-  Allowance allowance(walker_, budget_.of(*module.image), 1);
+  const Allowance allowance(walker_, budget_for(*module.image));
   const auto& exports = module.image->file().facts->exports.all();
   const bool exports_any = std::ranges::count(exports, Export::Kind::kIndirect, &Export::kind) != 0;
   for (const Relocation& relocation : module.image->symbolic_relocations()) {
@@ -96,52 +38,21 @@ void LoadWalk::choose_indirect_functions(Module& module) {
   }
 }
 
-std::optional<Outcome> LoadWalk::initialise(Module& module, const CodeLoad& load) {
+Outcome LoadWalk::initialise(Module& module, const CodeLoad& load) {
   const CodeImage& image = *module.image;
-  walker_.set_in_module_init(false);
   choose_indirect_functions(module);
-
-  const std::vector<Value> constructors = constructors_of(module, walker_.memory());
-  forget_static_slots(module, walker_.memory());
   const CodeLoad::Kind kind = &image == &load.root() ? load.kind : CodeLoad::Kind::kLibrary;
-  const uint64_t budget = budget_.of(image);
+  const uint64_t budget = budget_for(image);
   const uint64_t kept = kind == CodeLoad::Kind::kLibrary ? 0 : budget / 3;
-  Allowance allowance(walker_, budget - kept, constructors.size());
-  for (const Value& constructor : constructors) {
-    if (Outcome outcome = walker_.enter(constructor, {}, allowance.next()); ends_badly(outcome))
-      return outcome;
-  }
-
-  walker_.set_in_module_init(kind == CodeLoad::Kind::kModule);
-  if (kind == CodeLoad::Kind::kModule) return import_module(module, kept + allowance.left());
-  if (kind == CodeLoad::Kind::kProgram) {
-    if (is_static_program(image)) walker_.expect_main();
-    Outcome outcome =
-        walker_.enter(Value::of(module.base + image.entry_point()), {}, kept + allowance.left());
-    if (ends_badly(outcome)) return outcome;
-  }
-  return std::nullopt;
-}
-
-std::optional<Outcome> LoadWalk::import_module(const Module& module, uint64_t budget) {
-  const auto init = module.image->find_export("PyInit_" + std::string(module_name_of(*module.image)));
-  if (!init) return std::nullopt;
-  Allowance allowance(walker_, budget, 1);
-  walker_.take_module_executors();
-  Outcome outcome = walker_.enter(Value::of(module.base + init->address), {}, allowance.left());
-  if (ends_badly(outcome) || (outcome.kind == Outcome::Kind::kReturns && outcome.result.is(0)))
-    return outcome;
-  for (const uint64_t executor : walker_.take_module_executors()) {
-    outcome = walker_.enter(Value::of(executor), {kSuccess}, allowance.left());
-    const bool fails = outcome.kind == Outcome::Kind::kReturns && truncate(outcome.result, 4).bits != 0;
-    if (ends_badly(outcome) || fails) return outcome;
-  }
-  return std::nullopt;
+  const Allowance allowance(walker_, budget - kept);
+  Outcome outcome = driver_.run_constructors(module, allowance.left());
+  return outcome.fails ? outcome
+                       : driver_.run_root(module, kind, module_name_of(image), kept + allowance.left());
 }
 
 std::vector<LoadWalk::Used> LoadWalk::use(const CodeLoad& load) {
   const CodeImage& image = load.root();
-  const uint64_t base = modules_.at(&image)->base;
+  const uint64_t base = driver_.module_of(image).base;
   std::vector<Used> used;
   try {
     std::vector<uint64_t> entries = methods_[&image];
@@ -165,13 +76,14 @@ std::vector<LoadWalk::Used> LoadWalk::use(const CodeLoad& load) {
 
     // Better a fair look at some of them than a glance at all.
     constexpr uint64_t kLeastForEntry = 300;
-    Allowance allowance(walker_, budget_.of(image) / 3, entries.size());
+    Allowance allowance(walker_, budget_.of(image, file_count_) / 3, entries.size());
     for (size_t index = 0; index < entries.size(); ++index) {
       if (allowance.left() == 0) {
         walker_.note_skipped(entries.size() - index);
         break;
       }
-      walker_.enter(Value::of(entries[index]), {}, std::max(kLeastForEntry, allowance.next()));
+      walker_.enter(EntryKind::kPlain, Value::of(entries[index]), {},
+                    std::max(kLeastForEntry, allowance.next()));
       for (Sighting& sighting : walker_.take_sightings()) {
         used.push_back({std::move(sighting),
                         names[index].empty() ? std::nullopt : std::optional(entries[index] - base),

@@ -3,8 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "isa/image/code_loads.h"
-#include "isa/walking/walker.h"
+#include "isa/walking/startup_driver.h"
 
 namespace hostfit::isa {
 
@@ -13,9 +12,12 @@ struct WalkBudget {
   uint64_t least = 0;
   uint64_t bytes_per_instruction = 1;  // a larger file gets more
   uint64_t most = 0;
+  bool is_shared = false;  // `least` is for all the files of a process
 
-  uint64_t of(const CodeImage& image) const {
-    return std::min(most, least + image.bytes().size() / bytes_per_instruction);
+  uint64_t of(const CodeImage& image, uint64_t shares = 1) const {
+    constexpr uint64_t kLeastShare = 300;
+    const uint64_t own = is_shared ? std::max(kLeastShare, least / shares) : least;
+    return std::min(most, own + image.bytes().size() / bytes_per_instruction);
   }
 };
 
@@ -53,21 +55,20 @@ class LoadWalk {
   const Strings& unread_files() const { return unread_files_; }
 
  private:
-  std::optional<Outcome> initialise(Module& module, const CodeLoad& load);
+  // Each load gets less than the one before, since the walk cannot know how many follow.
+  uint64_t budget_for(const CodeImage& image) const {
+    return budget_.of(image, file_count_ * (methods_.size() + 1));
+  }
+  Outcome initialise(Module& module, const CodeLoad& load);
   void choose_indirect_functions(Module& module);
-  std::optional<Outcome> import_module(const Module& module, uint64_t budget);
 
   WalkBudget budget_;
   Walker walker_;
-  std::map<const CodeImage*, Module*> modules_;
+  StartupDriver driver_{walker_};
   std::map<const CodeImage*, std::vector<uint64_t>> methods_;
+  size_t file_count_ = 0;
   Strings unread_files_;
 };
-
-// A static program's C library fills the slots of its IFUNCs itself, in start-up code that is passed over.
-void forget_static_slots(Module& module, AddressSpace& memory);
-// DT_INIT and the entries of the init array.
-std::vector<Value> constructors_of(const Module& module, AddressSpace& memory);
 
 // The features, of those that the CPU lacks, without which a load refuses. None when it refuses with them
 // too.

@@ -2,49 +2,57 @@
 
 namespace hostfit::isa {
 
-// Code that was built for a newer CPU throughout shows it within a few instructions of an entry point, so on
-// a current CPU, where little else can go wrong, a walk that costs a fraction of reading the files will do.
-WalkBudget quick_walk(size_t file_count) {
-  constexpr uint64_t kForAllFiles = 30'000;
-  return {.least = kForAllFiles / std::max<size_t>(file_count, 1),
-          .bytes_per_instruction = 2000,
-          .most = 100'000};
-}
-
 bool crashes(const Sighting& sighting) {
   return sighting.is_certain && !features()[sighting.feature].silent && !sighting.trail.empty();
 }
 
-ProcessWalk walk_process(const CodeLoads& code, const LoadWalk::Setting& setting, WalkExtent extent,
-                         const Session& session) {
-  LoadWalk walk(setting);
-  if (extent == WalkExtent::kSurvey) walk.walker().note_chosen_functions();
-  // Most refusals have nothing to do with the CPU. One more process, on a CPU that has everything, shows that
-  // for all loads, and follows the libraries that they share once.
-  LoadWalk::Setting able = setting;
-  able.processor.has = all_features(setting.processor.family);
-  LoadWalk able_walk(able);
+ProcessWalker::ProcessWalker(const LoadWalk::Setting& setting, WalkExtent extent)
+    : setting_(setting), extent_(extent), walk_(setting) {
+  if (extent == WalkExtent::kSurvey) walk_.walker().note_chosen_functions();
+}
 
-  ProcessWalk process;
-  for (const CodeLoad& load : code.loads()) {
-    throw_if_cancelled(session);
-    LoadWalk::Loaded loaded = walk.load(load);
-    WalkedLoad& walked = process.loads.emplace_back(WalkedLoad{std::move(loaded.sightings)});
-    if (loaded.refusal && walk.walker().has_asked_the_cpu() && !able_walk.load(load).refusal) {
-      walked.refusal = std::move(loaded.refusal);
-      walked.demanded = features_demanded(load, setting);
-    }
+void ProcessWalker::add(const CodeLoad& load) {
+  const auto able_cpu_refuses = [&] {
+    LoadWalk::Setting able = setting_;
+    able.processor.has = all_features(able.processor.family);
+    return (able_walk_ ? *able_walk_ : able_walk_.emplace(able)).load(load).refusal.has_value();
+  };
+  loads_.push_back(load);
+  LoadWalk::Loaded loaded = walk_.load(load);
+  WalkedLoad& walked = process_.loads.emplace_back(WalkedLoad{std::move(loaded.sightings)});
+  if (!loaded.refusal) return;
+  if (walk_.walker().has_asked_the_cpu() && !able_cpu_refuses()) {
+    walked.refusal = std::move(loaded.refusal);
+    walked.demanded = features_demanded(load, setting_);
+  } else if (loaded.refusal->is_proved && loaded.refusal->kind != Outcome::Kind::kReturns &&
+             load.kind != CodeLoad::Kind::kProgram) {
+    walked.death = std::move(loaded.refusal);
   }
-  for (size_t index = 0; extent != WalkExtent::kLoading && index < code.loads().size(); ++index) {
+}
+
+bool ProcessWalker::has_begun(const CodeLoads& code) const {
+  const auto is_same = [](const CodeLoad& a, const CodeLoad& b) {
+    return a.kind == b.kind && a.scope == b.scope && a.init_order == b.init_order;
+  };
+  return process_.loads.size() == loads_.size() &&
+         std::ranges::mismatch(loads_, code.loads(), is_same).in1 == loads_.end();
+}
+
+ProcessWalk ProcessWalker::finish(const CodeLoads& code, const Session& session) {
+  while (loads_.size() < code.loads().size()) {
     throw_if_cancelled(session);
-    process.loads[index].used = walk.use(code.loads()[index]);
+    add(code.loads()[loads_.size()]);
   }
-  process.has_asked_the_cpu = walk.walker().has_asked_the_cpu();
-  process.counts = walk.walker().counts();
-  process.features_met = walk.walker().features_met();
-  process.chosen_functions = walk.walker().chosen_functions();
-  process.unread_files = walk.unread_files();
-  return process;
+  for (size_t index = 0; extent_ != WalkExtent::kLoading && index < code.loads().size(); ++index) {
+    throw_if_cancelled(session);
+    process_.loads[index].used = walk_.use(code.loads()[index]);
+  }
+  process_.has_asked_the_cpu = walk_.walker().has_asked_the_cpu();
+  process_.counts = walk_.walker().counts();
+  process_.features_met = walk_.walker().features_met();
+  process_.chosen_functions = walk_.walker().chosen_functions();
+  process_.unread_files = walk_.unread_files();
+  return std::move(process_);
 }
 
 }  // namespace hostfit::isa

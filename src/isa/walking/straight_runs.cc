@@ -19,13 +19,13 @@ bool StraightRuns::take(Path& path, uint64_t end, uint64_t most, StraightRun& ru
   }
   midway_ = kAllBits;
   Instruction instruction;
-  if (!decoder_.decode(code_, address, instruction)) return false;
+  if (!decoder_->decode(code_, address, instruction)) return false;
   const Form& form = *instruction.form;
   path.address += form.length;
   path.slots[kNextAddress] = Value::of(path.address);
   path.slots[kDisplacement] = Value::of(instruction.displacement);
   path.slots[kImmediate] = Value::of(instruction.immediate);
-  run = {decoder_.effects(code_), 1, path.address, address, &form, instruction.target};
+  run = {decoder_->effects(code_), 1, path.address, address, &form, instruction.target};
   code_.remove_prefix(form.length);
   if (form.flow == Flow::kNext && !form.has_needs && path.address < end) midway_ = path.address;
   return true;
@@ -65,9 +65,9 @@ inline const StraightRun* StraightRuns::joined_at(const Module& module, uint64_t
   StraightRun& run = joined.run;
   std::string_view code = module.image->code_at(address - module.base);
   for (Instruction instruction; run.count < kLongestRun && joined.form.flow == Flow::kNext &&
-                                decoder_.decode(code, address, instruction);) {
+                                decoder_->decode(code, address, instruction);) {
     const Form& form = *instruction.form;
-    const auto effects = decoder_.effects(code);
+    const auto effects = decoder_->effects(code);
     if (form.has_needs || address + form.length > end || !can_simplify(effects)) break;
     joined.form = form;
     run = {{}, run.count + 1, address + form.length, address, &joined.form, instruction.target};

@@ -23,8 +23,11 @@ struct StraightRun {
 
 class StraightRuns {
  public:
-  // Both must outlive it.
-  StraightRuns(Decoder& decoder, const AddressSpace& memory) : decoder_(decoder), memory_(memory) {}
+  // The memory must outlive it.
+  StraightRuns(Family family, const AddressSpace& memory) : family_(family), memory_(memory) {}
+
+  // Each thread has its own decoder, so this comes first.
+  void use_this_thread() { decoder_ = &Decoder::of(family_); }
 
   // Moves the path over its next instructions: at least one, and otherwise at most `most`, and none past
   // `end`. The caller applies their effects. The run lasts until the next use of this or of the decoder.
@@ -47,7 +50,8 @@ class StraightRuns {
   const StraightRun* joined_at(const Module& module, uint64_t address, uint64_t end);
   const Joined& join(const Module& module, uint64_t address, uint64_t end);
 
-  Decoder& decoder_;
+  Family family_;
+  Decoder* decoder_ = nullptr;
   const AddressSpace& memory_;
   std::array<Visits, 1024> visits_{};  // by a hash of the address
   std::deque<Joined> joined_;

@@ -6,14 +6,13 @@
 #include <optional>
 #include <string_view>
 
-#include "isa/walking/system_functions.h"
+#include "isa/walking/c_functions.h"
 #include "isa/walking/value.h"
 
 namespace hostfit::isa {
 
 struct SystemCall {
-  std::string_view name;  // empty for a call through a pointer that is not known
-  Behaviour behaviour = Behaviour::kUnknown;
+  const CFunction& function;
   std::array<Value, 6> arguments;
   bool is_certain = false;
   bool is_repeated = false;  // a call through a pointer that a loop has already made twice
@@ -34,13 +33,15 @@ class SystemModel {
 
   // The result; or nothing, to leave the call to its Behaviour.
   virtual std::optional<Value> call(const SystemCall& call) = 0;
-  virtual Sign sign_of_call(std::string_view name, Behaviour behaviour) = 0;
-  // Of the function that was entered from outside.
-  virtual bool is_failure(const Value& result) const = 0;
+  virtual Sign sign_of_call(const CFunction& function) = 0;
+  // What the exec slots of a module are given.
+  virtual Value new_module() = 0;
   // How many calls have told it something.
   virtual size_t news() const = 0;
   // Whether a function may be passed over because it has brought no news before.
   virtual bool allows_shortcuts() const = 0;
+  // Whether some import has failed, after which no result may be taken for granted.
+  virtual bool has_failed() const = 0;
   // What lies at a pointer that is known only in part.
   virtual Value first_word(const Value& pointer) const = 0;
 };

@@ -21,34 +21,59 @@ constexpr uint64_t kUnseenWrite = 256;
 Walker::Walker(Processor processor, std::function<bool(const std::string&)> is_set)
     : processor_(std::move(processor)),
       is_set_(std::move(is_set)),
-      decoder_(Decoder::of(processor_.family)),
       convention_(Convention::of(processor_.family)) {}
 
-Outcome Walker::enter(const Value& function, const std::vector<Value>& arguments, uint64_t budget) {
+bool Walker::is_failure(const Value& result) const {
+  return entry_ == EntryKind::kInit ? result.is(0)
+                                    : entry_ == EntryKind::kExecSlot && truncate(result, 4).bits != 0;
+}
+
+Outcome Walker::enter(EntryKind kind, const Value& function, const Value& first_argument, uint64_t budget) {
+  using enum Outcome::Kind;
   Path path;
   // Room above, for arguments that are passed on the stack.
   path.slots[convention_.stack] = Value::of(AddressSpace::kStackTop - 256);
-  for (size_t index = 0; index < arguments.size(); ++index)
-    path.slots[convention_.arguments[index]] = arguments[index];
+  path.slots[convention_.arguments.front()] = first_argument;
   memory_.release_stack(AddressSpace::kStackTop);
   call_sites_.clear();
-  is_unwinding_ = has_given_up_ = false;
+  runs_.use_this_thread();
+  entry_ = kind;
+  last_import_.reset();
   last_progress_ = counts_.instructions;
+  patient_until_ = patience_ == kAllBits ? kAllBits : counts_.instructions + patience_;
   outcome_ = {};
+  is_unwinding_ = has_given_up_ = has_guessed_ = false;
   has_thrown_ = has_fallback_ = catches_illegal_instructions_ = false;
+  if (trial_ != nullptr) {
+    if (!trial_->first_death) trial_->first_death = trial_->death;
+    trial_->death.reset();
+    trial_->has_guessed = false;
+  }
 
+  const size_t skipped = counts_.skipped_calls;
   if (call(path, function, {.deadline = counts_.instructions + budget})) {
-    outcome_.kind = Outcome::Kind::kReturns;
+    outcome_.kind = kReturns;
     outcome_.result = path.slots[convention_.result];
   } else if (has_thrown_) {
-    outcome_.kind = Outcome::Kind::kUnknown;
+    outcome_.kind = kUnknown;
   }
-  if (trial_ != nullptr) trial_->has_fallback |= has_fallback_ || has_thrown_;
+  const bool dies = trial_ != nullptr && trial_->death;
+  if (trial_ != nullptr) trial_->has_fallback = has_fallback_ || has_thrown_;
+  outcome_.fails = outcome_.kind == kReturns ? is_failure(outcome_.result)
+                   : outcome_.kind == kExits
+                       ? outcome_.result.bits != 0
+                       : (dies || outcome_.kind == kAborts) && !(trial_ && trial_->has_fallback);
+  outcome_.succeeds =
+      outcome_.kind == kReturns &&
+      (kind == EntryKind::kInit ? outcome_.result.bits != 0
+                                : kind == EntryKind::kPlain || truncate(outcome_.result, 4).is(0));
+  outcome_.is_proved = !has_guessed_ && counts_.skipped_calls == skipped;
   expects_main_ = false;
   return outcome_;
 }
 
 void Walker::choose_indirect(uint64_t tagged, uint64_t budget) {
+  runs_.use_this_thread();
   call_sites_.clear();
   has_fallback_ = false;
   chosen_function(tagged, {.deadline = counts_.instructions + budget});
@@ -99,7 +124,7 @@ void Walker::skip_call(Path& path, uint64_t function) {
 }
 
 bool Walker::call(Path& path, Value function, const Context& context) {
-  Value& stack = path.slots[convention_.stack];
+  const Value& stack = path.slots[convention_.stack];
   std::array<Value, 16> kept;
   for (size_t index = 0; index < convention_.preserved.size(); ++index)
     kept[index] = path.slots[convention_.preserved[index]];
@@ -108,7 +133,9 @@ bool Walker::call(Path& path, Value function, const Context& context) {
   const bool was_guarded = path.is_guarded;
 
   if (function.is_known() && function.bits >> 56 == 1) function = chosen_function(function.bits, context);
-  const SystemSymbol* system = function.is_known() ? memory_.system_symbol_at(function.bits) : nullptr;
+  if (model_ != nullptr && function.is_known() && memory_.module_at(function.bits) != nullptr)
+    function = past_stub(function.bits);
+  const CFunction* system = function.is_known() ? memory_.system_symbol_at(function.bits) : nullptr;
   if (is_start_of_main(path)) {
     expects_main_ = false;
     return call_system(Behaviour::kMain, path, context).has_value();
@@ -118,6 +145,9 @@ bool Walker::call(Path& path, Value function, const Context& context) {
     ++counts_.cut_short;
     skip_call(path, call_sites_.back());
   } else if (system != nullptr || (model_ != nullptr && !function.is_known())) {
+    if (system != nullptr && system->behaviour == Behaviour::kModuleDefinition &&
+        (context.is_certain || model_ != nullptr))
+      note_exec_slots(argument(path, 0));
     const auto result =
         model_ != nullptr ? call_model(system, path, context) : call_system(system->behaviour, path, context);
     if (!result) return false;
@@ -125,32 +155,8 @@ bool Walker::call(Path& path, Value function, const Context& context) {
   } else if (!function.is_known() || memory_.module_at(function.bits) == nullptr) {
     ++counts_.unknown_destinations;
     skip_call(path, call_sites_.empty() ? 0 : call_sites_.back());
-  } else if (History& history = histories_[function.bits]; history.dull_calls >= kMostDullCalls) {
-    path.slots[convention_.result] = history.result;
-  } else if (!context.is_certain && history.cost > (model_ != nullptr ? kCheapUnderModel : kCheapFunction) &&
-             ++history.uncertain_calls >= kMostUncertainCalls) {
-    // What it writes to its own variables has been seen.
-    skip_call(path, kAllBits);
-  } else {
-    Context inner = context;
-    inner.private_below = std::max(context.private_below, frame_top);
-    const uint64_t before = counts_.instructions;
-    // A call that may not happen must leave time for what certainly does.
-    if (!context.is_certain && context.deadline > before)
-      inner.deadline = model_ != nullptr && trial_ == nullptr
-                           ? std::min(context.deadline, before + kUncertainCallUnderModel)
-                           : before + (context.deadline - before) / 4;
-    stack = Value::of(frame_top - convention_.pushed_by_call);
-    path.address = function.bits;
-    path.is_guarded = false;
-    history.cost = kAllBits;  // so that recursion counts as costly
-    const Traces traces = model_ != nullptr ? begin_traces() : Traces();
-    const bool returns = run(path, inner);
-    history.cost = counts_.instructions - before;
-    if (model_ != nullptr)
-      end_traces(traces, history, returns ? path.slots[convention_.result] : Value(), frame_top);
-    memory_.release_stack(frame_top);
-    if (!returns && !is_unwinding_) return false;
+  } else if (!call_own(path, function.bits, frame_top, context) && !is_unwinding_) {
+    return false;
   }
 
   // A caller may rely on more registers than the convention preserves, but only if it can see the callee.
@@ -164,6 +170,39 @@ bool Walker::call(Path& path, Value function, const Context& context) {
   path.address = return_address;
   path.is_guarded = was_guarded;
   return !is_unwinding_;
+}
+
+bool Walker::call_own(Path& path, uint64_t function, uint64_t frame_top, const Context& context) {
+  History& history = histories_[function];
+  if (history.dull_calls >= kMostDullCalls && model_->allows_shortcuts()) {
+    path.slots[convention_.result] = history.result;
+    return true;
+  }
+  if (!context.is_certain && history.cost > (model_ != nullptr ? kCheapUnderModel : kCheapFunction) &&
+      ++history.uncertain_calls >= kMostUncertainCalls) {
+    // What it writes to its own variables has been seen.
+    skip_call(path, kAllBits);
+    return true;
+  }
+  Context inner = context;
+  inner.private_below = std::max(context.private_below, frame_top);
+  const uint64_t before = counts_.instructions;
+  // A call that may not happen must leave time for what certainly does.
+  if (!context.is_certain && context.deadline > before)
+    inner.deadline = model_ != nullptr && trial_ == nullptr
+                         ? std::min(context.deadline, before + kUncertainCallUnderModel)
+                         : before + (context.deadline - before) / 4;
+  path.slots[convention_.stack] = Value::of(frame_top - convention_.pushed_by_call);
+  path.address = function;
+  path.is_guarded = false;
+  history.cost = kAllBits;  // so that recursion counts as costly
+  const Traces traces = model_ != nullptr ? begin_traces() : Traces();
+  const bool returns = run(path, inner);
+  history.cost = counts_.instructions - before;
+  if (model_ != nullptr)
+    end_traces(traces, history, returns ? path.slots[convention_.result] : Value(), frame_top);
+  memory_.release_stack(frame_top);
+  return returns;
 }
 
 Walker::Step Walker::leave(const Path& path, Frame& frame) {
@@ -194,7 +233,7 @@ Frame::Place Walker::place_in(Frame& frame, uint64_t address, uint64_t deadline)
   const Range bounds = function_bounds(*module->image, local);
   // Ordering a function means decoding all of it, which the work that is left must cover.
   constexpr uint64_t kBytesPerInstruction = 5;
-  if (counts_.instructions + bounds.size() / kBytesPerInstruction > deadline &&
+  if (counts_.instructions + bounds.size() / kBytesPerInstruction > std::min(deadline, patient_until_) &&
       !orders_.contains({module->image, bounds.start}))
     return known;
   const BlockOrder& whole = order_from(*module, bounds.start);
@@ -231,6 +270,11 @@ bool Walker::run(Path& path, const Context& context) {
 
   for (std::vector<uint64_t> other_targets;;) {
     const uint64_t start = path.address;
+    if (ends_after_imports_ && call_sites_.empty() && is_past_imports(frame, place, start)) {
+      path.slots[convention_.result] = Value::of(0);
+      has_guessed_ = has_ended_early_ = true;
+      return true;
+    }
     other_targets.clear();
     const Step step =
         run_block(path, frame.is_ordered() ? frame.end_of(place) : kAllBits, frame, context, other_targets);
@@ -292,6 +336,8 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
       case Flow::kBranch: {
         auto taken = holds(form.condition, path.slots[form.tested]);
         const Slot tested = form.tested;  // looking ahead uses the decoder
+        has_guessed_ |= !taken.has_value();
+        if (memory_.has_veiled()) taken = way_out(path, straight.target, taken);
         if (!taken.has_value() && model_ != nullptr) {
           taken = succeeding_way(path, straight.target);
           if (taken.has_value() && trial_ != nullptr) trial_->has_guessed |= path.slots[tested].tainted;
@@ -303,6 +349,7 @@ Walker::Step Walker::run_block(Path& path, uint64_t end, Frame& frame, const Con
         return Step::kForked;
       }
       case Flow::kJump:
+        has_guessed_ |= !destination.is_known();
         if (!destination.is_known()) other_targets = switch_cases(path, address);
         if (other_targets.empty()) return jump(path, destination, frame, context);
         path.address = other_targets.back();
@@ -322,7 +369,9 @@ const std::vector<bool>& Walker::instruction_starts(const CodeImage& image, Rang
   starts.assign(function.size(), false);
   const std::string_view code = image.code_at(function.start).substr(0, function.size());
   Instruction instruction;
-  for (size_t at = 0; at < code.size() && decoder_.decode(code.substr(at), function.start + at, instruction);
+  for (size_t at = 0;
+       at < code.size() &&
+       Decoder::of(processor_.family).decode(code.substr(at), function.start + at, instruction);
        at += instruction.form->length) {
     starts[at] = true;
     ++counts_.instructions;

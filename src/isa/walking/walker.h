@@ -11,7 +11,6 @@
 #include <set>
 #include <unordered_set>
 
-#include <atomic>
 #include "isa/image/address_space.h"
 #include "isa/walking/frame.h"
 #include "isa/walking/straight_runs.h"
@@ -34,7 +33,10 @@ struct Sighting {
   std::vector<Location> trail;  // the calls that lead there, then the instruction
 };
 
-// How a function that was entered from outside ends.
+// Why a function is entered from outside, which tells what its result means.
+enum class EntryKind { kPlain, kInit, kExecSlot };
+
+// How it ends.
 struct Outcome {
   enum class Kind { kReturns, kAborts, kExits, kUnknown };
   Kind kind = Kind::kUnknown;
@@ -42,6 +44,10 @@ struct Outcome {
   std::vector<Location> trail;  // to where it gave up, or raised its exception
   std::string exception;        // that was certainly raised in Python: "RuntimeError"
   std::string message;          // of the exception, when it is a plain string
+  int signal = 0;               // of an abort, unless it is a trap
+  bool fails = false;           // on every path that was left, so that the load goes no further
+  bool succeeds = false;        // it returns what means that
+  bool is_proved = false;       // one path led there, and no code was passed over on the way
 };
 
 struct WalkCounts {
@@ -58,6 +64,10 @@ struct Trial {
   bool ends_paths = true;
   std::optional<uint64_t> page_size;
 
+  // Whether a text that is passed to a function, once the page size has been asked for, refuses that size.
+  std::function<bool(std::string_view)> is_complaint;
+
+  std::optional<Sighting> first_death;  // of the earlier entries
   // What came of the last entry.
   std::optional<Sighting> death;  // the most certain one
   bool has_guessed = false;       // a way was dropped as failing, where a CPU test may have chosen it
@@ -72,14 +82,15 @@ class Walker {
 
   AddressSpace& memory() { return memory_; }
   // Calls a function, spending at most `budget` instructions. What it writes stays for later calls.
-  Outcome enter(const Value& function, const std::vector<Value>& arguments, uint64_t budget);
+  Outcome enter(EntryKind kind, const Value& function, const Value& first_argument, uint64_t budget);
   // Runs the resolver of an address that has AddressSpace::kIndirectTag, once.
   void choose_indirect(uint64_t tagged, uint64_t budget);
 
   // What was met since the last call of these: features that the CPU lacks, and what was handed to CPython.
   std::vector<Sighting> take_sightings();
   std::vector<uint64_t> take_methods() { return std::exchange(methods_, {}); }
-  std::vector<uint64_t> take_module_executors() { return std::exchange(executors_, {}); }
+  std::vector<uint64_t> take_exec_slots() { return std::exchange(exec_slots_, {}); }
+  Value new_module() { return model_ != nullptr ? model_->new_module() : kSuccess; }
 
   // It must outlive the walk.
   void set_model(SystemModel& model) { model_ = &model; }
@@ -87,9 +98,14 @@ class Walker {
   void set_trial(Trial& trial) { trial_ = &trial; }
   // Makes the first function that is given one stand for __libc_start_main.
   void expect_main() { expects_main_ = true; }
-  // A walk under a model then throws Cancelled.
-  void stop_when(const std::atomic<bool>& is_unwanted) { is_unwanted_ = &is_unwanted; }
-  void set_in_module_init(bool is_in) { is_in_module_init_ = is_in; }
+  // In bytes. A free-threaded Python's objects have a longer one.
+  void set_object_header(uint64_t size) { object_header_ = size; }
+  // A walk under a model then gives up after so many instructions with no import.
+  void set_patience(uint64_t instructions) { patience_ = instructions; }
+  // An exec slot of an x86-64 file is then taken to succeed once no import can follow. The file must call the
+  // system through its PLT alone.
+  void end_after_imports() { ends_after_imports_ = true; }
+  bool has_ended_early() const { return has_ended_early_; }
   void note_skipped(size_t entries) { counts_.cut_short += entries; }
   // The features of all instructions that were met, and the functions whose addresses were stored or chosen.
   const FeatureSet& features_met() const { return features_met_; }
@@ -117,6 +133,7 @@ class Walker {
     // model.
     size_t dull_calls = 0;
     Value result;
+    std::optional<Value> leads_to;  // the function itself, unless it is an entry of the PLT
   };
   // What calls leave behind.
   struct Traces {
@@ -147,7 +164,9 @@ class Walker {
   };
 
   // walker.cc: control. `call` and `run` return false when the function never returns.
+  bool is_failure(const Value& result) const;
   bool call(Path& path, Value function, const Context& context);
+  bool call_own(Path& path, uint64_t function, uint64_t frame_top, const Context& context);
   bool run(Path& path, const Context& context);
   Step run_block(Path& path, uint64_t end, Frame& frame, const Context& outer,
                  std::vector<uint64_t>& other_targets);
@@ -187,11 +206,11 @@ class Walker {
   Value compare_bytes(const Value& left, const Value& right, const Value& length);
   Value make_old_string(const Value& string, const Value& characters, const Context& context);
   void note_methods(const Value& table, size_t most);
-  void note_module_slots(const Value& slots);
+  void note_exec_slots(const Value& definition);
   Value argument(const Path& path, size_t index) const { return path.slots[convention_.arguments[index]]; }
 
   // walker_model.cc: under a model. A null `system` is a call through a pointer that is not known.
-  std::optional<Value> call_model(const SystemSymbol* system, Path& path, const Context& context);
+  std::optional<Value> call_model(const CFunction* system, Path& path, const Context& context);
   void note_progress(const Context& context);
   void note_complaint(const Path& path);
   Traces begin_traces();
@@ -200,29 +219,30 @@ class Walker {
   bool is_thrown_type(const Value& wanted);
   bool land(Path& path, uint64_t site);
   bool step_scout(Scout& scout, uint64_t most, StraightRun& taken);
-  const SystemSymbol* system_callee(const Value& destination, bool may_nest = true);
+  Value past_stub(uint64_t function);
+  const CFunction* system_callee(const Value& destination, bool may_nest = true);
   SystemModel::Sign sign_of_callee(const Value& destination);
+  bool is_past_imports(const Frame& frame, const Frame::Place& place, uint64_t address);
   bool is_doomed(const Path& path, uint64_t start);
   // Whether an undecided branch is taken, when one of its ways fails and the other may not.
   std::optional<bool> succeeding_way(const Path& path, uint64_t target);
+  bool way_out(const Path& path, uint64_t target, std::optional<bool> decided);
 
   Processor processor_;
   std::function<bool(const std::string&)> is_set_;
-  Decoder& decoder_;
   const Convention& convention_;
   AddressSpace memory_;
-  StraightRuns runs_{decoder_, memory_};
+  StraightRuns runs_{processor_.family, memory_};
   WalkCounts counts_;
   bool has_asked_the_cpu_ = false;
   bool has_set_variables_ = false;
-  bool is_in_module_init_ = false;
   bool expects_main_ = false;
   bool has_asked_for_pages_ = false;
   bool notes_chosen_ = false;
   FeatureSet features_met_;
   std::set<std::pair<const CodeImage*, uint64_t>> chosen_functions_;
   Trial* trial_ = nullptr;
-  const std::atomic<bool>* is_unwanted_ = nullptr;
+  uint64_t object_header_ = 16;
 
   std::map<std::pair<const CodeImage*, uint64_t>, BlockOrder> orders_;
   std::map<std::pair<const CodeImage*, uint64_t>, std::vector<bool>> instruction_starts_;
@@ -231,7 +251,7 @@ class Walker {
   std::map<std::pair<uint64_t, uint64_t>, std::array<Value, 4>> cpuid_answers_;
   std::set<uint64_t> done_once_;
   std::vector<uint64_t> methods_;
-  std::vector<uint64_t> executors_;
+  std::vector<uint64_t> exec_slots_;
   std::vector<Sighting> sightings_;
   FeatureSet seen_certainly_;
   FeatureSet seen_possibly_;
@@ -241,13 +261,22 @@ class Walker {
   std::unordered_map<uint64_t, uint64_t> stub_targets_;
   std::unordered_map<uint64_t, SystemModel::Sign> signs_;  // of the functions of the files
   std::unordered_set<uint64_t> hopeful_;                   // places that are not doomed
+  std::unordered_map<uint64_t, size_t> veiled_visits_;
+  bool ends_after_imports_ = false;
+  bool has_ended_early_ = false;
+  std::set<uint64_t> import_slots_;  // the variables that point to a function which imports
+  std::optional<const BlockOrder::Block*> last_import_;  // of the entry in progress, by those
   Traces traces_;
   Thrown thrown_;
   uint64_t last_progress_ = 0;  // in `counts_.instructions`: when it was last certain, or had news
+  uint64_t patience_ = kAllBits;
+  uint64_t patient_until_ = kAllBits;
   bool has_given_up_ = false;
   bool is_unwinding_ = false;
 
   // The state of the entry in progress.
+  EntryKind entry_ = EntryKind::kPlain;
+  bool has_guessed_ = false;  // it has met a branch that it could not decide
   std::vector<uint64_t> call_sites_;
   Outcome outcome_;
   bool has_thrown_ = false;

@@ -91,6 +91,9 @@ Value shifted(Effect::Operation operation, const Value& a, const Value& count, u
 
 void Walker::store(const Value& address, unsigned size, const Value& value, const Context& context) {
   if (model_ != nullptr && address.is_known()) trace_store(address.bits);
+  if (const CFunction* stored = ends_after_imports_ ? memory_.system_symbol_at(value.bits) : nullptr;
+      stored != nullptr && stored->imports() && import_slots_.insert(address.bits).second)
+    last_import_.reset();
   if (notes_chosen_ && !AddressSpace::is_on_stack(address.bits)) note_chosen(value);
   const bool is_private = address.bits < context.private_below && AddressSpace::is_on_stack(address.bits);
   memory_.store(address, size, value, context.is_certain || is_private);

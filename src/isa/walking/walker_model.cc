@@ -1,8 +1,8 @@
 // What a walk does only under a SystemModel: it keeps to the paths that succeed, and catches C++ exceptions.
-#include "base/session.h"
 #include "isa/decoding/x86.h"
 #include "isa/image/catch_table.h"
 #include "isa/scanning/descent.h"
+#include "isa/walking/import_sites.h"
 #include "isa/walking/walker.h"
 
 namespace hostfit::isa {
@@ -14,8 +14,9 @@ constexpr size_t kLongestStub = 10;
 
 }  // namespace
 
-std::optional<Value> Walker::call_model(const SystemSymbol* system, Path& path, const Context& context) {
-  SystemCall call{.is_certain = context.is_certain};
+std::optional<Value> Walker::call_model(const CFunction* system, Path& path, const Context& context) {
+  static constexpr CFunction kUnnamed{.behaviour = Behaviour::kUnknown, .effect = ApiEffect::kCall};
+  SystemCall call{.function = system != nullptr ? *system : kUnnamed, .is_certain = context.is_certain};
   for (size_t index = 0; index < call.arguments.size(); ++index)
     call.arguments[index] = argument(path, index);
   ++traces_.system_calls;
@@ -25,22 +26,20 @@ std::optional<Value> Walker::call_model(const SystemSymbol* system, Path& path, 
     call.is_repeated = ++pointer_calls_[trail] > 2;
     return model_->call(call).value_or(Value());
   }
-  call.name = system->name;
-  call.behaviour = system->behaviour;
   const size_t news = model_->news();
   const auto result = model_->call(call);
   if (model_->news() != news) last_progress_ = counts_.instructions;
+  if (system->imports() && patience_ != kAllBits) patient_until_ = counts_.instructions + patience_;
   if (context.is_certain) {
-    if (call.behaviour == Behaviour::kCxxThrow) thrown_ = {call.arguments[0], call.arguments[1]};
-    is_unwinding_ = call.behaviour == Behaviour::kCxxThrow || call.name == "__cxa_rethrow";
-  } else if (model_->sign_of_call(call.name, call.behaviour) == SystemModel::Sign::kError) {
+    if (system->behaviour == Behaviour::kCxxThrow) thrown_ = {call.arguments[0], call.arguments[1]};
+    is_unwinding_ = system->behaviour == Behaviour::kCxxThrow || system->behaviour == Behaviour::kRethrow;
+  } else if (model_->sign_of_call(*system) == SystemModel::Sign::kError) {
     if (trial_ != nullptr) trial_->has_guessed |= context.is_guarded;
     return std::nullopt;
   }
-  return result ? result : call_system(call.behaviour, path, context);
+  return result ? result : call_system(system->behaviour, path, context);
 }
 
-// An allocator that was built for smaller pages says so, and then only fails to allocate.
 void Walker::note_complaint(const Path& path) {
   for (size_t index = 0; index < 3 && !trial_->complaint; ++index) {
     const Value pointer = argument(path, index);
@@ -51,7 +50,7 @@ void Walker::note_complaint(const Path& path) {
         cut(module->image->data_at(pointer.bits - module->base).substr(0, kLongestComplaint),
             std::string_view("\0", 1))
             .first;
-    if (has_text(text, "page size") && has_text(lower_case(text), "unsupported"))
+    if (trial_->is_complaint(text))
       trial_->complaint = {.trail = trail_to(call_sites_.empty() ? path.address : call_sites_.back()),
                            .message = std::string(trim(text, " \n"))};
   }
@@ -59,9 +58,9 @@ void Walker::note_complaint(const Path& path) {
 
 void Walker::note_progress(const Context& context) {
   constexpr uint64_t kLongestWander = 40'000;
-  if (is_unwanted_ != nullptr && is_unwanted_->load(std::memory_order_relaxed)) throw Cancelled();
   if (context.is_certain) last_progress_ = counts_.instructions;
   has_given_up_ |= trial_ == nullptr && counts_.instructions - last_progress_ > kLongestWander;
+  has_given_up_ |= counts_.instructions > patient_until_;
 }
 
 Walker::Traces Walker::begin_traces() {
@@ -70,7 +69,8 @@ Walker::Traces Walker::begin_traces() {
 }
 
 void Walker::trace_store(uint64_t address) {
-  if (address >= traces_.heap_start && address < memory_.heap_end()) return;
+  if ((address >= traces_.heap_start && address < memory_.heap_end()) || AddressSpace::is_token(address))
+    return;
   traces_.highest_store =
       std::max(traces_.highest_store, AddressSpace::is_on_stack(address) ? address : kAllBits);
 }
@@ -94,7 +94,7 @@ void Walker::end_traces(const Traces& outer, History& history, const Value& resu
 bool Walker::is_thrown_type(const Value& wanted) {
   constexpr size_t kMostBases = 16;
   constexpr uint64_t kBaseInTypeInfo = 16;
-  const SystemSymbol* standard = memory_.system_symbol_at(wanted.bits);
+  const CFunction* standard = memory_.system_symbol_at(wanted.bits);
   Value type = thrown_.type;
   for (size_t depth = 0; depth < kMostBases && type.is_known() && wanted.is_known(); ++depth) {
     if (type.bits == wanted.bits) return true;
@@ -145,8 +145,30 @@ bool Walker::step_scout(Scout& scout, uint64_t most, StraightRun& taken) {
   return true;
 }
 
+// An entry of the PLT only jumps on, and most of an init function's calls go through one.
+Value Walker::past_stub(uint64_t function) {
+  constexpr size_t kLongestEntry = 4;
+  std::optional<Value>& known = histories_[function].leads_to;
+  if (known) return *known;
+  Scout scout;
+  scout.path.address = function;
+  for (const Slot slot : convention_.arguments) scout.path.slots[slot] = AddressSpace::token(slot);
+  StraightRun straight;
+  bool has_moved = true;
+  for (size_t left = kLongestEntry; has_moved && left != 0; left -= straight.count) {
+    has_moved = step_scout(scout, left, straight);
+    if (has_moved && straight.form->flow != Flow::kNext) break;
+  }
+  const Value& pointer = scout.path.slots[kDestination];
+  const auto is_kept = [&](Slot slot) { return AddressSpace::token_number(scout.path.slots[slot]) == slot; };
+  const bool is_entry = has_moved && straight.form->flow == Flow::kJump && !straight.form->has_target &&
+                        scout.stores.empty() && std::ranges::all_of(convention_.arguments, is_kept) &&
+                        pointer.is_known() && memory_.system_symbol_at(pointer.bits) != nullptr;
+  return known.emplace(is_entry ? pointer : Value::of(function));
+}
+
 // Looks through an entry of the PLT, or a function that only calls one which does not return.
-const SystemSymbol* Walker::system_callee(const Value& destination, bool may_nest) {
+const CFunction* Walker::system_callee(const Value& destination, bool may_nest) {
   if (!destination.is_known()) return nullptr;
   if (const auto known = stub_targets_.find(destination.bits); known != stub_targets_.end())
     return memory_.system_symbol_at(known->second);
@@ -160,7 +182,7 @@ const SystemSymbol* Walker::system_callee(const Value& destination, bool may_nes
     const Value& pointer = scout.path.slots[kDestination];
     if (form.flow == Flow::kJump && !form.has_target && pointer.is_known()) target = pointer.bits;
     if (form.flow == Flow::kCall && form.has_target && may_nest) {
-      const SystemSymbol* callee = system_callee(Value::of(straight.target), false);
+      const CFunction* callee = system_callee(Value::of(straight.target), false);
       if (callee != nullptr && callee->behaviour == Behaviour::kAbort)
         target = stub_targets_[straight.target];
     }
@@ -183,8 +205,7 @@ uint64_t Walker::Scout::hash(const Convention& convention) const {
 SystemModel::Sign Walker::sign_of_callee(const Value& destination) {
   using enum SystemModel::Sign;
   constexpr uint64_t kLargestHelper = 3000;
-  if (const SystemSymbol* system = system_callee(destination))
-    return model_->sign_of_call(system->name, system->behaviour);
+  if (const CFunction* system = system_callee(destination)) return model_->sign_of_call(*system);
   const Module* module = destination.is_known() ? memory_.module_at(destination.bits) : nullptr;
   if (module == nullptr) return kUnclear;
   if (const auto known = signs_.find(destination.bits); known != signs_.end()) return known->second;
@@ -203,12 +224,35 @@ SystemModel::Sign Walker::sign_of_callee(const Value& destination) {
   });
   SystemModel::Sign sign = callees.empty() ? kUnclear : kTidying;
   for (const Value& callee : callees) {
-    const SystemSymbol* system = system_callee(callee);
-    const auto own = system != nullptr ? model_->sign_of_call(system->name, system->behaviour) : kUnclear;
+    const CFunction* system = system_callee(callee);
+    const auto own = system != nullptr ? model_->sign_of_call(*system) : kUnclear;
     if (own == kReport) return signs_[destination.bits] = kReport;
     if (own != kTidying) sign = kUnclear;
   }
   return signs_[destination.bits] = sign;
+}
+
+// Blocks are ranked before all that they lead to, but for those of their own loop.
+bool Walker::is_past_imports(const Frame& frame, const Frame::Place& place, uint64_t address) {
+  if (entry_ != EntryKind::kExecSlot || place.block == nullptr || place.region != 0 ||
+      !frame.has_one_path() || processor_.family != Family::kX86 || model_->has_failed() ||
+      frame.own_order().has_computed_jump())
+    return false;
+  if (!last_import_) {
+    const Module& module = *memory_.module_at(address);
+    std::set<uint64_t> slots;
+    for (const uint64_t slot : import_slots_) slots.insert(slot - module.base);
+    // A capsule may bring another such function.
+    const auto is_importing_stub = [&](uint64_t target) {
+      const CFunction* function = memory_.system_symbol_at(past_stub(module.base + target).bits);
+      return function != nullptr
+                 ? std::optional(function->imports() || function->effect == ApiEffect::kCapsulePointer)
+                 : std::nullopt;
+    };
+    last_import_ = ImportSites(*module.image, std::move(slots), is_importing_stub).last_in(frame.own_order());
+  }
+  const BlockOrder::Block* last = *last_import_;
+  return last != nullptr && place.block->rank > last->rank && place.block->loop != last->loop;
 }
 
 // Whether every way on from `start` soon raises an error, or makes the entered function fail. Error handling
@@ -233,7 +277,7 @@ bool Walker::is_doomed(const Path& path, uint64_t start) {
       if (!form.has_target) break;
       scout.path.address = straight.target;
     } else if (form.flow == Flow::kBranch) {
-      const auto taken = holds(form.condition, slots[form.tested]);
+      const auto taken = memory_.has_veiled() ? std::nullopt : holds(form.condition, slots[form.tested]);
       if (!taken.has_value()) {
         const uint64_t hash = scout.hash(convention_);
         if (contains(forked, hash)) {
@@ -257,7 +301,7 @@ bool Walker::is_doomed(const Path& path, uint64_t start) {
       for (size_t index = 0; index < convention_.preserved.size(); ++index)
         slots[convention_.preserved[index]] = kept[index];
       if (sign == kError || sign == kReport) scouts.pop_back();
-    } else if (form.flow == Flow::kTrap || (is_outermost && model_->is_failure(slots[convention_.result]))) {
+    } else if (form.flow == Flow::kTrap || (is_outermost && is_failure(slots[convention_.result]))) {
       scouts.pop_back();
     } else {
       break;
@@ -271,6 +315,15 @@ std::optional<bool> Walker::succeeding_way(const Path& path, uint64_t target) {
   const bool is_taken_doomed = is_doomed(path, target);
   const bool is_next_doomed = is_doomed(path, path.address);
   return is_taken_doomed != is_next_doomed ? std::optional(is_next_doomed) : std::nullopt;
+}
+
+// A loop over veiled bytes is one whose work has been done for it. One path tries its ways in turn until it
+// is out, and passes whatever test follows of how much it has read.
+bool Walker::way_out(const Path& path, uint64_t target, std::optional<bool> decided) {
+  if (const auto succeeding = succeeding_way(path, target)) return *succeeding;
+  const bool is_taken = decided.value_or(veiled_visits_[target] < veiled_visits_[path.address]);
+  ++veiled_visits_[is_taken ? target : path.address];
+  return is_taken;
 }
 
 }  // namespace hostfit::isa

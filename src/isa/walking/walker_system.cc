@@ -1,4 +1,4 @@
-// The functions of the target's own libraries, which are not entered. data/system-functions.tsv names them.
+// The functions of the target's own libraries, which are not entered. data/c-functions.tsv names them.
 #include <csignal>
 
 #include "isa/walking/walker.h"
@@ -10,8 +10,8 @@ constexpr uint64_t kUnknownWrite = 64;
 constexpr uint64_t kOldStringHeader = 24;
 constexpr uint64_t kPageSizeSetting = 30;  // _SC_PAGESIZE
 
-// From CPython's headers. A free-threaded build has a longer object header, whose tables are not found.
-constexpr uint64_t kMethodsInModule = 64, kSlotsInModule = 72, kMethodsInType = 232;
+// From CPython's headers: offsets past the object's own header.
+constexpr uint64_t kMethodsInModule = 48, kSlotsInModule = 56, kMethodsInType = 216;
 constexpr uint64_t kMethodSize = 32, kSlotSize = 16, kExecSlot = 2;
 constexpr size_t kLongestTable = 4096;
 
@@ -36,7 +36,7 @@ void Walker::note_exception(const Context& context) {
   has_thrown_ = true;
   // A module's outermost handler only turns the exception into an ImportError.
   const bool has_fallback =
-      std::any_of(call_sites_.begin() + (is_in_module_init_ && !call_sites_.empty() ? 1 : 0),
+      std::any_of(call_sites_.begin() + (entry_ != EntryKind::kPlain && !call_sites_.empty() ? 1 : 0),
                   call_sites_.end(), may_catch);
   has_fallback_ |= has_fallback && context.is_guarded;
 }
@@ -79,6 +79,7 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
   switch (behaviour) {
     case Behaviour::kAbort:
       end_process(Outcome::Kind::kAborts, kUnknownValue, site, context);
+      outcome_.signal = SIGABRT;
       return std::nullopt;
     case Behaviour::kExit:
       end_process(Outcome::Kind::kExits, truncate(first, 1), site, context);
@@ -88,6 +89,7 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
       return std::nullopt;
     case Behaviour::kCxxThrow: note_exception(context); return std::nullopt;
     case Behaviour::kSetenv: has_set_variables_ = true; return Value::of(0);
+    case Behaviour::kRethrow:
     case Behaviour::kThrow: has_thrown_ = true; return std::nullopt;
     case Behaviour::kUnrelatedThrow: return std::nullopt;
     case Behaviour::kAllocate: return memory_.allocate(first);
@@ -175,12 +177,10 @@ std::optional<Value> Walker::call_system(Behaviour behaviour, Path& path, const 
 Value Walker::call_python(Behaviour behaviour, const Path& path, const Context& context) {
   const Value first = argument(path, 0);
   const auto field = [&](uint64_t offset) {
-    return first.is_known() ? memory_.peek(first.bits + offset) : kTainted;
+    return first.is_known() ? memory_.peek(first.bits + object_header_ + offset) : kTainted;
   };
   switch (behaviour) {
     case Behaviour::kModuleDefinition:
-      if (context.is_certain) note_module_slots(field(kSlotsInModule));
-      [[fallthrough]];
     case Behaviour::kModule:
       if (!context.is_guarded) note_methods(field(kMethodsInModule), kLongestTable);
       return kSuccess;
@@ -192,7 +192,7 @@ Value Walker::call_python(Behaviour behaviour, const Path& path, const Context& 
       return kSuccess;
     case Behaviour::kRaise:
       if (context.is_certain) {
-        const SystemSymbol* type = first.is_known() ? memory_.system_symbol_at(first.bits) : nullptr;
+        const CFunction* type = first.is_known() ? memory_.system_symbol_at(first.bits) : nullptr;
         outcome_.exception = type != nullptr ? cut(type->name, "_").second : "Exception";
         outcome_.message = memory_.string_at(argument(path, 1)).value_or("");
         if (has_text(outcome_.message, "%")) outcome_.message.clear();
@@ -213,13 +213,16 @@ void Walker::note_methods(const Value& table, size_t most) {
   }
 }
 
-void Walker::note_module_slots(const Value& slots) {
+void Walker::note_exec_slots(const Value& definition) {
   constexpr size_t kMostSlots = 64;
+  if (!definition.is_known()) return;
+  exec_slots_.clear();
+  const Value slots = memory_.peek(definition.bits + object_header_ + kSlotsInModule);
   for (size_t index = 0; slots.is_known() && index < kMostSlots; ++index) {
     const Value kind = truncate(memory_.peek(slots.bits + index * kSlotSize), 4);
     const Value function = memory_.peek(slots.bits + index * kSlotSize + 8);
     if (!kind.is_known() || kind.bits == 0) return;
-    if (kind.bits == kExecSlot && function.is_known()) executors_.push_back(function.bits);
+    if (kind.bits == kExecSlot && function.is_known()) exec_slots_.push_back(function.bits);
   }
 }
 

@@ -127,31 +127,28 @@ bool Evaluator::worth_calling(Function& function) {
   }
   if (function.enclosing->source->is_model) return true;
   const Code& code = *function.definition->code;
-
+  const uint64_t wasted = wasted_steps(code);
   const bool is_over_budget = depth > kCallDepth || exhausted();
   if (!is_over_budget) {
     if (shortfall_.thorough) return true;
-    if (code.mentions_loading) return code.wasted_steps < kLoaderAllowance || is_demanded();
-    if (code.wasted_steps < kAllowance && uncertain_calls_ < kUncertainCallDepth && !speculating())
-      return true;
+    if (code.mentions_loading) return wasted < kLoaderAllowance || is_demanded();
+    if (wasted < kAllowance && uncertain_calls_ < kUncertainCallDepth && !speculating()) return true;
     if (is_demanded()) return true;
   }
   // Only its own allowance stops a function that may load something.
-  if (speculating() || code.wasted_steps >= kLoaderAllowance) return false;
+  if (speculating() || wasted >= kLoaderAllowance) return false;
   const Reachable& reachable = reach_.of(function);
-  return reachable.opens_library || (is_over_budget && code.wasted_steps < kAllowance && may_load(reachable));
+  return reachable.opens_library || (is_over_budget && wasted < kAllowance && may_load(reachable));
 }
 
 Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
   Function& function = *callee.function;
   Code& code = *function.definition->code;
-  if (code.body == nullptr) {
-    try {
-      parse_body(code, heap_.arena(), limits());
-    } catch (const Error& error) {
-      doubt(Doubt::Kind::kSource, fmt::format("{}: {}", function.enclosing->source->file, error.what()));
-      return call_unseen(arguments);
-    }
+  try {
+    parse_body(code, limits());
+  } catch (const Error& error) {
+    doubt(Doubt::Kind::kSource, fmt::format("{}: {}", function.enclosing->source->file, error.what()));
+    return call_unseen(arguments);
   }
   if (!arguments.keywords.empty()) check_keywords(function, arguments);
   // A coroutine runs only once it is handed to an event loop.
@@ -244,7 +241,8 @@ Value Evaluator::run_function(Frame& frame) {
   const uint64_t first_step = steps_;
   const uint64_t progress = progress_;
   const Flow flow = run_in(frame, *code.body);
-  code.wasted_steps = progress == progress_ ? code.wasted_steps + (steps_ - first_step) : 0;
+  uint64_t& wasted = wasted_steps(code);
+  wasted = progress == progress_ ? wasted + (steps_ - first_step) : 0;
   if (flow == kRaise) throw Raised{raised_};
   const Value result = (flow & kNext) != 0 ? either(frame.result, kNone) : frame.result;
   return result.is_set() ? result : kUnknown;

@@ -121,7 +121,7 @@ void Evaluator::step() {
 void Evaluator::charge(size_t steps) {
   throw_if_cancelled(session_);
   steps_ += steps;
-  if (steps_ + heap_.arena().used() / kBytesPerStep > limits().work)
+  if (steps_ + (heap_.arena().used() + other_memory_) / kBytesPerStep > limits().work)
     throw Stopped{.reason = "the import takes too much work to follow (--limit work=N)"};
   if (failures_.size() > kRecords || outcome_.loads.size() > kRecords) {
     throw Stopped{.reason = "the import takes too much memory to follow"};

@@ -109,6 +109,8 @@ class Evaluator {
   // Something happened that the work was worth doing for.
   void note_progress();
   void charge(size_t steps);
+  // That the process uses outside its heap.
+  void note_memory(size_t bytes) { other_memory_ += bytes; }
   // In a handler that is followed only for the variables that it sets.
   bool speculating() const { return speculating_ > 0; }
   // A skipped function, or one that it could call, is being tried with unknown arguments (skipped.cc).
@@ -187,6 +189,8 @@ class Evaluator {
   // Of the class of an instance, bound. Unset when there is none.
   Value special_method(const Value& object, std::string_view name);
   Value super_object();
+  // Spent in calls of a function since the last one that led to an import or a load.
+  uint64_t& wasted_steps(const Code& code) { return wasted_steps_[&code]; }
 
  private:
   // The ways in which control may leave a statement. kRaise stands alone, with the exception in `raised_`.
@@ -345,7 +349,7 @@ class Evaluator {
   Modules& modules_;
   const Session& session_;
   Heap heap_;
-  Reach reach_{heap_.arena(), session_.limits()};
+  Reach reach_{session_.limits()};
   Writes writes_{reach_};
   Dict* builtins_ = nullptr;
   Frame* frame_ = nullptr;
@@ -371,6 +375,7 @@ class Evaluator {
   bool decorating_ = false;
   const Node* decisive_ = nullptr;  // the outermost such statement that is being evaluated
   std::unordered_map<const Node*, int> demanded_calls_;
+  std::unordered_map<const Code*, uint64_t> wasted_steps_;
   const Frame* empty_search_ = nullptr;
   std::vector<std::string_view> compiled_packages_;  // see Value::size
   std::vector<size_t> failed_loads_;                 // in `outcome_.loads`
@@ -388,6 +393,7 @@ class Evaluator {
   std::vector<Failure> failures_;
   Outcome outcome_;
   uint64_t steps_ = 0;
+  uint64_t other_memory_ = 0;
   uint64_t useful_step_ = 0;
   uint64_t progress_ = 0;
   std::optional<uint64_t> loop_start_;  // in a loop: its first step, or the last useful one

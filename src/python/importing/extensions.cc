@@ -1,7 +1,7 @@
 // Importing an extension module: its load, and what its start-up code does.
 #include <fmt/format.h>
 
-#include "elf/dotted_names.h"
+#include "elf/constant_strings.h"
 #include "python/importing/modules.h"
 #include "python/models/natives.h"
 #include "python/module_name.h"
@@ -87,16 +87,15 @@ void Modules::import_for_init(const InitCode& code, const InitWalk::Step& step,
   }
 }
 
-// A walk is slow, so all the modules that are not installed fail in one. None if the code does not go on
-// then.
+// Those that the summary took to fail, less any that the import system can make after all. None if the code
+// does not go on then.
 std::vector<FailedImport> Modules::optional_imports_of(const InitCode& code) {
-  std::vector<FailedImport> absent;
-  for (const InitWalk::Step& step : code.walk({}).steps) {
-    const std::string_view top = top_level(step.import.module);
-    if (!step.import.dlopen_flags && is_pending(top) && describe(top).is(Type::kNone) && !is_expected(top))
-      add_once(absent, FailedImport{step.import, FailedImport::Error::kNotFound});
-  }
-  if (absent.size() < 2 || code.walk(absent).ending != InitWalk::Ending::kGoesOn) absent.clear();
+  std::vector<FailedImport> absent = code.likely_failures();
+  std::erase_if(absent, [&](const FailedImport& failure) {
+    const std::string_view top = top_level(failure.import.module);
+    return !is_pending(top) || !describe(top).is(Type::kNone) || is_expected(top);
+  });
+  if (code.walk(absent).ending != InitWalk::Ending::kGoesOn) absent.clear();
   return absent;
 }
 
@@ -118,6 +117,34 @@ const InitWalk& Modules::run_init(const InitCode& code, std::string_view file, s
   }
 }
 
+// One that is neither installed nor declared is evidently wanted only later.
+void Modules::import_if_marked(const CompiledImport& guess, std::string_view file) {
+  if (is_imported(guess.module) || (describe(guess.module).is(Type::kNone) && !is_expected(guess.module)))
+    return;
+  const auto bytes = evaluator_.machine().read_file(file);
+  if (!bytes || !may_have_constant(bytes->view(), guess.mark + '\0')) return;
+  import(guess.module);
+  guessed_packages_.push_back(guess.module);
+}
+
+void Modules::take_summary(const Value& module, const InitWalk& walk) {
+  if (const std::optional<InitError>& error = walk.error) {
+    const int failure = evaluator_.note_failure(
+        {.kind = Failure::Kind::kRaise, .name = error->type, .message = error->message});
+    throw Raised{evaluator_.exception(error->type, error->message, failure)};
+  }
+  for (const std::string& made : walk.made_modules) {
+    if (!has_text(made, ".") && !is_imported(made) && describe(made).is(Type::kNone))
+      loaded_->put(heap().arena().copy(made), kUnknown);
+  }
+  for (const auto& [attribute, constant] : walk.constants) {
+    const auto* number = std::get_if<int64_t>(&constant);
+    module.object->attributes->put(
+        heap().arena().copy(attribute),
+        number != nullptr ? integer(*number) : heap().text(std::get<std::string>(constant)));
+  }
+}
+
 void Modules::run_extension(const Value& module, std::string_view file) {
   const std::string_view name = module.object->name;
   OpenMode mode = mode_of(sys_->get("_dlopenflags"));
@@ -129,11 +156,10 @@ void Modules::run_extension(const Value& module, std::string_view file) {
     error.object->attributes->put("name", text_view(last_component(name)));
     throw Raised{error};
   }
-  if (!opened.startup.refusal.empty()) {
+  if (const std::optional<InitError>& refusal = opened.startup.refusal) {
     const int failure = evaluator_.note_failure(
-        {.kind = Failure::Kind::kRefusal, .attempt = opened.attempt, .message = "failed to import"});
-    throw Raised{
-        evaluator_.exception(opened.startup.refusal, "numpy.core.multiarray failed to import", failure)};
+        {.kind = Failure::Kind::kRefusal, .attempt = opened.attempt, .message = refusal->message});
+    throw Raised{evaluator_.exception(refusal->type, refusal->message, failure)};
   }
   module.object->foreign = true;
   Heap::expose(module);
@@ -142,25 +168,14 @@ void Modules::run_extension(const Value& module, std::string_view file) {
   if (startup.source.empty()) compiled_[module.object] = nullptr;
   // These come first, or the walk might import them only perhaps.
   for (const CompiledImport& other : startup.imports) {
-    if (other.kind == CompiledImport::Kind::kIfInstalled &&
-        (!describe(other.module).is(Type::kNone) || is_expected(other.module)))
-      import(other.module);
+    if (other.kind == CompiledImport::Kind::kIfMarked) import_if_marked(other, file);
     if (other.kind == CompiledImport::Kind::kIfNamed)
       named_dependencies_.push_back({other.module, std::string(file), chain_});
   }
   if (startup.code != nullptr) {
     const InitWalk& walk = run_init(*startup.code, file, opened.attempt);
     if (startup.source.empty()) compiled_[module.object] = &walk;
-    for (const std::string& made : walk.made_modules) {
-      if (!has_text(made, ".") && !is_imported(made) && describe(made).is(Type::kNone))
-        loaded_->put(heap().arena().copy(made), kUnknown);
-    }
-    for (const auto& [attribute, constant] : walk.constants) {
-      const auto* number = std::get_if<int64_t>(&constant);
-      module.object->attributes->put(
-          heap().arena().copy(attribute),
-          number != nullptr ? integer(*number) : heap().text(std::get<std::string>(constant)));
-    }
+    take_summary(module, walk);
   }
   if (!startup.source.empty()) return run_source(module, startup.source);
   for (const CompiledImport& other : startup.imports) {

@@ -127,7 +127,7 @@ Modules::Found Modules::ask_finders(std::string_view name, const Value& folders)
     if (!method.is_set()) continue;
     // However often it has been asked, its answer matters.
     const Value function = method.is(Type::kMethod) ? method.method->callee : method;
-    if (function.is_function()) function.function->definition->code->wasted_steps = 0;
+    if (function.is_function()) evaluator_.wasted_steps(*function.function->definition->code) = 0;
     const bool is_top = !has_text(name, ".");
     const Value spec = evaluator_.call(method, {heap().text(name), is_top ? kNone : folders, kNone});
     if (spec.is(Type::kNone)) continue;

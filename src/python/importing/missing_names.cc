@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/search.h"
-#include "elf/dotted_names.h"
+#include "elf/constant_strings.h"
 #include "python/importing/modules.h"
 #include "python/module_name.h"
 

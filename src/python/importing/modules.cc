@@ -28,7 +28,7 @@ std::string Modules::cannot_import(const Value& module, std::string_view name) {
 }
 
 Outcome Modules::follow_import(std::string_view name) {
-  return evaluator_.follow([&] {
+  Outcome outcome = evaluator_.follow([&] {
     chain_.clear();
     if (loaded_ == nullptr) start();
     if (import(name).is_unknown() && !is_imported(name) &&
@@ -37,6 +37,8 @@ Outcome Modules::follow_import(std::string_view name) {
                        fmt::format("no file holds {}, but compiled code or a finder may make it", name));
     }
   });
+  outcome.guessed_packages = guessed_packages_;
+  return outcome;
 }
 
 std::optional<std::string> Modules::absolute_name(std::string_view name, size_t dots,
@@ -51,6 +53,8 @@ std::optional<std::string> Modules::absolute_name(std::string_view name, size_t 
 }
 
 Value Modules::import(std::string_view name) {
+  if (!guessed_packages_.empty() && top_level(importing()) != top_level(name))
+    std::erase(guessed_packages_, top_level(name));
   if (const Value known = loaded_->get(name); known.is_set()) {
     if (known.is(Type::kNone)) throw Raised{evaluator_.exception("ModuleNotFoundError", name)};
     if (known.is_unknown()) evaluator_.guess_import();
@@ -270,25 +274,24 @@ bool Modules::needs_syntax_check(std::string_view file, std::string_view text) {
 }
 
 void Modules::run_source(const Value& module, std::string_view file) {
-  const Node* body = nullptr;
+  const ParsedSource* parsed = nullptr;
   try {
     if (file.ends_with(".pyc")) fail("it is byte code, with no source");
     if (!visibility_.may_read(file))
       fail("it lies outside the environment, so it was not read; put its folder on PYTHONPATH");
-    auto bytes = evaluator_.machine().read_file(file);
-    if (!bytes) fail("it cannot be read");
-    evaluator_.charge(bytes->size() / 256);
-    body =
-        &parse_module(sources_.emplace_back(std::move(*bytes)).view(), heap().arena(), evaluator_.limits());
-    if (needs_syntax_check(file, sources_.back().view()))
-      check_syntax(sources_.back().view(), minor_, evaluator_.limits());
+    parsed = sources_.emplace_back(evaluator_.machine().read_source(file)).get();
+    if (parsed == nullptr) fail("it cannot be read");
+    evaluator_.charge(parsed->text().size() / 256);
+    evaluator_.note_memory(parsed->tree_bytes());
+    if (parsed->tree() == nullptr) fail("{}", parsed->problem());
+    if (needs_syntax_check(file, parsed->text())) check_syntax(parsed->text(), minor_, evaluator_.limits());
   } catch (const Error& error) {
     evaluator_.doubt(Doubt::Kind::kSource, fmt::format("{}: {}", file, error.what()));
     return Heap::expose(module);
   }
-  const Source* source = heap().arena().make<Source>(heap().arena().copy(file), module.object->name, false,
-                                                     sources_.back().view());
-  evaluator_.run_module(*body, *source, *module.object->attributes);
+  const Source* source =
+      heap().arena().make<Source>(heap().arena().copy(file), module.object->name, false, parsed->text());
+  evaluator_.run_module(*parsed->tree(), *source, *module.object->attributes);
 }
 
 Value Modules::import_submodule(const Value& package, std::string_view name) {

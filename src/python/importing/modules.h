@@ -127,6 +127,8 @@ class Modules {
 
   // extensions.cc
   void run_extension(const Value& module, std::string_view file);
+  void import_if_marked(const CompiledImport& guess, std::string_view file);
+  void take_summary(const Value& module, const InitWalk& walk);
   std::vector<FailedImport> optional_imports_of(const InitCode& code);
   const InitWalk& run_init(const InitCode& code, std::string_view file, size_t attempt);
   void open_for_init(const InitCode& code, const InitWalk::Step& step, size_t attempt,
@@ -163,10 +165,11 @@ class Modules {
   size_t checked_bytes_ = 0;
   Dict* sys_ = nullptr;
   Strings chain_;
-  std::vector<Bytes> sources_;
+  std::vector<std::shared_ptr<const ParsedSource>> sources_;
   std::unordered_map<const Dict*, std::vector<Value>> star_sources_;  // that may have given more names
   std::unordered_map<const Object*, const InitWalk*> compiled_;       // null where there was no walk
   std::vector<NamedDependency> named_dependencies_;
+  Strings guessed_packages_;
   StringMap<Value> replaced_packages_;  // that put another object into sys.modules
   StringMap<std::shared_ptr<const Strings>> listings_;
   StringMap<Strings> extensions_;    // the files loaded, by top-level package

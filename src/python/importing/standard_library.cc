@@ -192,7 +192,7 @@ void Modules::read_path_files(const std::string& folder) {
     if (!name.ends_with(".pth") || name.starts_with('.') || name.ends_with("-nspkg.pth")) continue;
     const auto bytes = evaluator_.machine().read_file(join_path(folder, name));
     if (!bytes) continue;
-    for (const std::string_view line : words(sources_.emplace_back(*bytes).view(), "\r\n")) {
+    for (const std::string_view line : words(heap().arena().copy(bytes->view()), "\r\n")) {
       if (line.starts_with("import ") || line.starts_with("import\t")) {
         if (contains(evaluator_.machine().platform().followed_finders, trim(cut(line.substr(7), ";").first)))
           continue;

@@ -28,18 +28,15 @@ const StandardModule* standard_module(std::string_view name) {
 
 Minors minors_with_name(std::string_view module, std::string_view name) {
   static const auto modules = [] {
-    std::unordered_map<std::string_view, std::unordered_map<std::string_view, Minors>> table;
-    for (const Table::Row& row : Table(data_file("stdlib-names.tsv"))) {
-      auto& names = table[row["module"]];
-      const Minors minors = minors_of(row);
-      for (const std::string_view each : words(row["names"])) names[each] = minors;
-    }
-    return table;
+    std::unordered_multimap<std::string_view, Table::Row> rows;
+    for (const Table::Row& row : Table(data_file("stdlib-names.tsv"))) rows.emplace(row["module"], row);
+    return rows;
   }();
-  const auto names = modules.find(module);
-  if (names == modules.end()) return {};
-  const auto found = names->second.find(name);
-  return found != names->second.end() ? found->second : Minors();
+  for (auto [row, end] = modules.equal_range(module); row != end; ++row) {
+    const std::string_view names = row->second["names"];
+    if (has_text(names, name) && contains(words(names), name)) return minors_of(row->second);
+  }
+  return {};
 }
 
 }  // namespace hostfit::python

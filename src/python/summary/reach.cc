@@ -70,8 +70,7 @@ std::vector<Function*> Reach::functions_of(const Value& callee) {
 
 const Node* Reach::syntax_of(Code& code) {
   try {
-    if (code.body == nullptr) parse_body(code, arena_, limits_);
-    return code.body;
+    return &parse_body(code, limits_);
   } catch (const Error&) {
     return nullptr;
   }

@@ -38,7 +38,7 @@ Value value_named(const Node& name, const Frame& scope, const Object* owner, int
 
 class Reach {
  public:
-  Reach(Arena& arena, const Limits& limits) : arena_(arena), limits_(limits) {}
+  explicit Reach(const Limits& limits) : limits_(limits) {}
 
   const Reachable& of(Function& function);
   // Of statements that would run in `frame`.
@@ -64,7 +64,6 @@ class Reach {
   const Body& body_of(Function& function);
   void gather(std::vector<Function*> functions, Reachable& reachable);
 
-  Arena& arena_;
   const Limits& limits_;
   std::unordered_map<const Function*, Body> bodies_;
   std::unordered_map<const Function*, Reachable> reachable_;

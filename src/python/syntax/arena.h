@@ -3,16 +3,19 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory_resource>
+#include <mutex>
 #include <span>
 #include <string_view>
 #include <utility>
 
 namespace hostfit::python {
 
-// Holds syntax and values until the simulated process ends. Destructors are not run, so what lives here must
+// Holds syntax or values for as long as it lasts itself. Destructors are not run, so what lives here must
 // own no other memory.
 class Arena : public std::pmr::memory_resource {
  public:
+  explicit Arena(size_t first_block = size_t{64} << 10) : blocks_(first_block) {}
+
   template <typename Item, typename... Args>
   Item* make(Args&&... args) {
     return new (take(sizeof(Item), alignof(Item))) Item{std::forward<Args>(args)...};
@@ -26,6 +29,8 @@ class Arena : public std::pmr::memory_resource {
   }
   std::string_view copy(std::string_view text) { return {copy<char>(text).data(), text.size()}; }
   size_t used() const { return used_; }
+  // For whoever adds to one that threads share.
+  std::mutex& lock() { return lock_; }
 
  private:
   void* take(size_t size, size_t alignment) {
@@ -36,7 +41,8 @@ class Arena : public std::pmr::memory_resource {
   void do_deallocate(void*, size_t, size_t) override {}
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
-  std::pmr::monotonic_buffer_resource blocks_{size_t{64} << 10};
+  std::pmr::monotonic_buffer_resource blocks_;
+  std::mutex lock_;
   size_t used_ = 0;
 };
 

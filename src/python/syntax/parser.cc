@@ -78,13 +78,18 @@ void check_syntax(std::string_view text, int minor, const Limits& limits) {
   parser.module();
 }
 
-void parse_body(Code& code, Arena& arena, const Limits& limits) {
+const Node& parse_body(Code& code, const Limits& limits) {
+  if (const Node* known = code.body) return *known;
+  const std::scoped_lock lock(code.arena->lock());
+  if (const Node* known = code.body) return *known;
   Lexer lexer(code.text, code.line);
   lexer.start_within_line(0);
-  Parser parser(lexer, arena, limits.nesting);
-  code.body = parser.function_body();
+  Parser parser(lexer, *code.arena, limits.nesting);
+  const Node* body = parser.function_body();
   code.is_generator = parser.saw_yield();
   code.mentions_loading = mentions_loading(code.text);
+  code.body = body;
+  return *body;
 }
 
 Parser::Nesting::Nesting(Parser& parser) : parser_(parser) {
@@ -371,8 +376,7 @@ const Node* Parser::definition(int indent) {
       suite(indent);
     } else {
       const std::string_view from_colon(token_.text.begin(), lexer_.skip_block(indent).end());
-      node->code = arena_.make<Code>(from_colon, token_.line);
-      node->code->is_async = is_async;
+      node->code = arena_.make<Code>(from_colon, token_.line, &arena_, is_async);
       advance();
     }
   }

@@ -2,6 +2,7 @@
 // parameters and the patterns of `match`.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -90,20 +91,21 @@ struct Node {
   const Node& operator[](size_t index) const { return *parts[index]; }
 };
 
-// A function's body, which is parsed when it is first called.
+// A function's body, which is parsed when it is first wanted, by whichever thread that is.
 struct Code {
   std::string_view text;
   uint32_t line = 0;
-  const Node* body = nullptr;
-  bool is_generator = false;
+  Arena* arena = nullptr;  // that holds its definition
   bool is_async = false;
+  std::atomic<const Node*> body = nullptr;
+  // Set with the body.
+  bool is_generator = false;
   bool mentions_loading = false;
-  uint64_t wasted_steps = 0;  // spent in calls since the last one that led to an import or a load
 };
 
 // These throw Error on bad syntax. Nodes point into the text, which must outlive them.
 const Node& parse_module(std::string_view text, Arena& arena, const Limits& limits);
-void parse_body(Code& code, Arena& arena, const Limits& limits);
+const Node& parse_body(Code& code, const Limits& limits);
 // How often the name stands in code, outside strings and comments.
 size_t count_name(std::string_view text, std::string_view name);
 // Parses the bodies of functions too, as Python 3.`minor` would, and keeps nothing.

@@ -2,8 +2,16 @@
 
 #include "deploy/deployment.h"
 #include "model/load_result.h"
+#include "python/compiled_import.h"
 
 namespace hostfit {
+
+// Null when there is none.
+const Distribution* installed_numpy(const Deployment& deployment);
+
+// Which NumPy's headers a file calls import_array() from. It is looked into once in a session, by any thread.
+enum class NumpyBuild { kNone, kOne, kTwo };
+NumpyBuild numpy_build_of(const FactsPointer& facts, const std::function<Bytes()>& read, Session& session);
 
 // A module that the installed NumPy refuses.
 struct NumpyMismatch {
@@ -11,6 +19,12 @@ struct NumpyMismatch {
   std::string least_release;  // that it needs; empty for one that was built for NumPy 1 and meets NumPy 2
   std::string exception;      // empty when its line is not known
   std::string line;
+
+  // As a handler sees it.
+  python::InitError error() const {
+    return {exception.empty() ? "ImportError" : exception,
+            line.empty() ? "numpy.core.multiarray failed to import" : line};
+  }
 };
 
 // For an extension module under test, or a library to which one leaves import_array().

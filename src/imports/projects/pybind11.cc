@@ -1,0 +1,56 @@
+#include "imports/projects/pybind11.h"
+
+namespace hostfit {
+
+bool shares_binding_state(const ObjectFacts& facts) { return facts.refers_to("PyInterpreterState_GetDict"); }
+
+BindingModel::BindingModel(isa::AddressSpace& memory, const ApiModel::Scenario& scenario,
+                           std::string_view module, bool is_first)
+    : api_(memory, scenario), name_(memory.allocate(isa::Value::of(module.size() + 1))), is_first_(is_first) {
+  // A dict, as macros see one: it has a type, with that flag.
+  constexpr uint64_t kFlagsInType = 152, kIsDict = uint64_t{1} << 29;
+  const uint64_t header = scenario.build.header_size();
+  const isa::Value type = memory.allocate(isa::Value::of(header + kFlagsInType + 8));
+  store_ = memory.allocate(isa::Value::of(header));
+  memory.store(store_, 8, ApiObjects::kImmortal, true);
+  memory.store(isa::Value::of(store_.bits + header - 8), 8, type, true);
+  memory.store(isa::Value::of(type.bits + header + kFlagsInType), 8, isa::Value::of(kIsDict), true);
+  for (size_t index = 0; index <= module.size(); ++index)
+    memory.store(isa::Value::of(name_.bits + index), 1,
+                 isa::Value::of(index < module.size() ? module[index] : 0), true);
+}
+
+std::optional<isa::Value> BindingModel::call(const isa::SystemCall& call) {
+  using enum isa::ApiEffect;
+  constexpr isa::Value kAbsent = isa::Value::of(0);
+  constexpr uint64_t kSubclassFlags = 0xff000000;
+  if (call.function.behaviour == isa::Behaviour::kGetauxval) return std::nullopt;
+  // They look there for what an earlier module has left, and else make it.
+  const bool is_in_store = call.arguments[0].is(store_.bits);
+  switch (call.function.effect) {
+    case kModuleName: return name_;
+    case kInterpreterDict: has_store_ = true; return store_;
+    case kGetAttribute: return asks_for_new_name(call) ? kAbsent : api_.call(call);
+    case kSetAttribute: asked_.insert(api_.objects().text_of(call.arguments[1]).value_or("")); break;
+    case kDictContains: return is_in_store && is_first_ ? kAbsent : api_.call(call);
+    case kDictLookup: {
+      if (is_in_store) return is_first_ ? kAbsent : isa::Value();
+      const auto found = api_.call(call);
+      return found && found->bits == ApiObjects::kObject.bits ? isa::Value() : found;
+    }
+    // Under the limited API, this is how an object is checked to be of the type that it must be.
+    case kTypeFlags: return isa::Value{kSubclassFlags, kSubclassFlags};
+    case kTextData: api_.call(call); return ApiObjects::kPointer;
+    default: break;
+  }
+  return api_.call(call);
+}
+
+// Before they add a function, they look for an earlier one of that name to overload.
+bool BindingModel::asks_for_new_name(const isa::SystemCall& call) {
+  if (!api_.is_own_module(call.arguments[0])) return false;
+  const auto name = api_.objects().text_of(call.arguments[1]);
+  return has_store_ && name && !name->starts_with("__") && asked_.insert(*name).second;
+}
+
+}  // namespace hostfit

@@ -1,0 +1,41 @@
+// The path that pybind11 takes as a module starts, and so do the binding libraries that follow it.
+#pragma once
+
+#include <set>
+
+#include "imports/compiled/c_api_model.h"
+
+namespace hostfit {
+
+// Whether the file uses the interpreter's dict, where those libraries leave their state for later modules.
+bool shares_binding_state(const ObjectFacts& facts);
+
+// The model of CPython, less the guesses that could choose a path which the real process does not take.
+class BindingModel final : public isa::SystemModel {
+ public:
+  // The first two must outlive it. `is_first` in its process to share that state.
+  BindingModel(isa::AddressSpace& memory, const ApiModel::Scenario& scenario, std::string_view module,
+               bool is_first);
+
+  std::optional<isa::Value> call(const isa::SystemCall& call) override;
+  Sign sign_of_call(const isa::CFunction& function) override { return api_.sign_of_call(function); }
+  isa::Value new_module() override { return api_.new_module(); }
+  bool has_failed() const override { return false; }
+  size_t news() const override { return api_.news(); }
+  bool allows_shortcuts() const override { return false; }
+  isa::Value first_word(const isa::Value& pointer) const override { return api_.first_word(pointer); }
+
+  bool has_run_unseen_code() const { return api_.has_run_unseen_code(); }
+
+ private:
+  bool asks_for_new_name(const isa::SystemCall& call);
+
+  ApiModel api_;
+  isa::Value name_;
+  isa::Value store_;
+  bool has_store_ = false;
+  bool is_first_;
+  std::set<std::string> asked_;
+};
+
+}  // namespace hostfit

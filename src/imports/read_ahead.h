@@ -1,0 +1,47 @@
+// The import simulation is one thread that takes files in turn. This makes their summaries on the other
+// cores, by following the import statements ahead of it. No answer depends on what it has done.
+#pragma once
+
+#include <unordered_set>
+
+#include "base/background.h"
+#include "imports/compiled/init_codes.h"
+
+namespace hostfit {
+
+class ReadAhead {
+ public:
+  // All must outlive it.
+  ReadAhead(const Deployment& deployment, const python::Platform& platform, const InitCodes& codes);
+
+  bool has_threads() const { return threads_ != 0; }
+  // The work is given the deployment's files, as its own thread may use them.
+  void add(std::function<void(const FileSystem&)> work);
+  bool help() { return background_.help(); }
+  void note_import(std::string_view module);
+  // Of a file that has been summarised.
+  void note_source(const std::string& path, const std::shared_ptr<const python::ParsedSource>& source);
+  void note_walk(const WalkedInitCode& code);
+
+ private:
+  bool is_new(const void* summary);
+  // Each gives the module's folder, if it is a package.
+  std::string find(const FileSystem& files, std::string_view module);
+  std::string find_below(const FileSystem& files, std::string folder, std::string_view dotted);
+  void follow(const FileSystem& files, const std::string& path, const python::Node& statement);
+  void want(const std::string& path);
+  void walk(const FileSystem& files, const std::string& path);
+
+  Session& session_;
+  const python::Platform& platform_;
+  const InitCodes& codes_;
+  const FileSystem& own_files_;
+  unsigned threads_;
+  std::mutex lock_;                                      // for the next three
+  std::vector<std::unique_ptr<FileSystem>> idle_files_;  // one serves one thread at a time
+  std::unordered_set<std::string> wanted_;
+  std::unordered_set<const void*> noted_;
+  Background background_;
+};
+
+}  // namespace hostfit

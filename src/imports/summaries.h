@@ -1,0 +1,36 @@
+#pragma once
+
+#include "imports/compiled/compiled_startup.h"
+#include "imports/compiled/early_walk.h"
+#include "imports/read_ahead.h"
+
+namespace hostfit {
+
+// The summaries of the files that the processes of one Python import. Each depends on its file alone, and is
+// the session's. For one thread.
+class Summaries {
+ public:
+  // The deployment must outlive it.
+  Summaries(const Deployment& deployment, std::shared_ptr<const python::Platform> platform)
+      : deployment_(deployment), platform_(std::move(platform)) {}
+
+  // It is about to be imported.
+  void expect(std::string_view module) { ahead_.note_import(module); }
+  // Of the loads that are noted from then on. Null when no core is free for it.
+  std::shared_ptr<EarlyWalk> begin_early_walk();
+  void note_load(const LoadResult& result, bool as_module);
+  // Null when it cannot be read.
+  std::shared_ptr<const python::ParsedSource> source(std::string_view path);
+  // For a module that has just been loaded, with the result of that load.
+  python::CompiledStartup startup(const std::string& path, std::string_view module, const LoadResult& load);
+
+ private:
+  const Deployment& deployment_;
+  std::shared_ptr<const python::Platform> platform_;
+  InitCodes codes_{deployment_, *platform_};
+  CompiledStartups startups_{deployment_, *platform_, codes_};
+  std::shared_ptr<EarlyWalk> early_walk_;
+  ReadAhead ahead_{deployment_, *platform_, codes_};
+};
+
+}  // namespace hostfit
