@@ -57,6 +57,10 @@ struct NativeFile {
   bool is_extension() const { return kind == Kind::kExtension; }
 };
 
+// By its contents and its name. Nothing for a file that nothing loads. Throws Error when it cannot be read.
+std::optional<NativeFile::Kind> native_kind_of(std::string_view path, const File& file,
+                                               bool given_directly = false);
+
 struct InputContents {
   std::vector<NativeFile> native_files;  // in the order of the mounts
   bool has_python_sources = false;

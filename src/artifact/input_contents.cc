@@ -47,7 +47,42 @@ NamedFiles files_below(const Mount& mount) {
 
 bool is_python_source(std::string_view path) { return path.ends_with(".py") || path.ends_with(".pyc"); }
 
-std::optional<NativeFile::Kind> kind_of(std::string_view path, const File& file, bool given_directly) {
+void add_mount(const std::vector<Mount>& mounts, size_t number, bool given_directly, bool is_from_zip,
+               Session& session, InputContents& contents) {
+  const Mount& mount = mounts[number];
+  const NamedFiles files =
+      given_directly ? NamedFiles{{mount.scope, FileSystem(mount.tree).resolve(mount.scope).entry.file}}
+                     : files_below(mount);
+  std::vector<NativeFile> found(files.size());
+  Strings problems(files.size());
+  const Progress progress(session, "reading", files.size());
+  const auto examine = [&](size_t index) {
+    const auto& [path, file] = files[index];
+    progress.advance(1);
+    if (file && !given_directly && is_python_source(path)) return;
+    try {
+      if (!file) fail("it cannot be looked at");
+      if (const auto kind = native_kind_of(path, *file, given_directly))
+        found[index] = {*kind, number, path, file->object()};
+    } catch (const Error& error) {
+      problems[index] = error.what();
+    }
+  };
+  // A zip's members are parsed already, so threads would only cost time, and its faults are known.
+
+  parallel_for(session, files.size(), examine, is_from_zip ? 1 : session.jobs());
+
+  for (size_t index = 0; index < files.size(); ++index) {
+    const std::string& path = files[index].first;
+    if (!is_from_zip && !problems[index].empty()) contents.unread.push_back({path, problems[index]});
+    if (found[index].facts) contents.native_files.push_back(std::move(found[index]));
+    contents.has_python_sources |= number == 0 && !given_directly && is_python_source(path);
+  }
+}
+
+}  // namespace
+
+std::optional<NativeFile::Kind> native_kind_of(std::string_view path, const File& file, bool given_directly) {
   const auto name = parse_extension_name(base_name(path));
   if (file.format() != FileFormat::kElf) {
     const bool named_as_module = name && (name->is_tagged() || !name->module.starts_with("lib"));
@@ -70,41 +105,6 @@ std::optional<NativeFile::Kind> kind_of(std::string_view path, const File& file,
   const bool is_library = given_directly || loadable || (named_as_library && !path.ends_with(".debug"));
   return is_library ? std::optional(NativeFile::Kind::kLibrary) : std::nullopt;
 }
-
-void add_mount(const std::vector<Mount>& mounts, size_t number, bool given_directly, bool is_from_zip,
-               Session& session, InputContents& contents) {
-  const Mount& mount = mounts[number];
-  const NamedFiles files =
-      given_directly ? NamedFiles{{mount.scope, FileSystem(mount.tree).resolve(mount.scope).entry.file}}
-                     : files_below(mount);
-  std::vector<NativeFile> found(files.size());
-  Strings problems(files.size());
-  const Progress progress(session, "reading", files.size());
-  const auto examine = [&](size_t index) {
-    const auto& [path, file] = files[index];
-    progress.advance(1);
-    if (file && !given_directly && is_python_source(path)) return;
-    try {
-      if (!file) fail("it cannot be looked at");
-      if (const auto kind = kind_of(path, *file, given_directly))
-        found[index] = {*kind, number, path, file->object()};
-    } catch (const Error& error) {
-      problems[index] = error.what();
-    }
-  };
-  // A zip's members are parsed already, so threads would only cost time, and its faults are known.
-
-  parallel_for(session, files.size(), examine, is_from_zip ? 1 : session.jobs());
-
-  for (size_t index = 0; index < files.size(); ++index) {
-    const std::string& path = files[index].first;
-    if (!is_from_zip && !problems[index].empty()) contents.unread.push_back({path, problems[index]});
-    if (found[index].facts) contents.native_files.push_back(std::move(found[index]));
-    contents.has_python_sources |= number == 0 && !given_directly && is_python_source(path);
-  }
-}
-
-}  // namespace
 
 Lazy<InputContents> contents_of(const Input& input, Session& session, bool is_from_zip) {
   const bool given_directly = input.entry_points == EntryPoints::kNamedFile;

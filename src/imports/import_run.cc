@@ -196,6 +196,13 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
       std::ranges::move(outcome.doubts, std::back_inserter(all.doubts));
       guarded_modules_.insert(outcome.failed_modules.begin(), outcome.failed_modules.end());
     }
+    if (const auto blamed = std::exchange(blamed_on_search_, {})) {
+      const bool recurs = all.failure && all.failure->kind == blamed->kind &&
+                          all.failure->message == blamed->message &&
+                          line_of(all.failure->place) == line_of(blamed->place);
+      if (recurs) attempts_.pop_back();
+      has_reported_search_ |= !recurs;
+    }
     stuck_ = all.failure && (!pass_over(*all.failure, all.loads) || round == kRounds);
     if (stuck_) break;
   }
@@ -207,6 +214,17 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
   for (const python::Doubt& doubt : all.doubts) {
     if (!is_tolerated(*python_process_, doubt, all.loads)) add_doubt(doubt);
   }
+}
+
+// Whether it was the cause shows in the next round.
+bool ImportRun::pass_over_search(const std::string& name, const python::Failure& failure) {
+  blamed_on_search_ = failure;
+  attempts_.push_back(problem(failure.place, PythonError::kNone,
+                              {.kind = Fault::Kind::kLibraryUnseen,
+                               .effect = Fault::Effect::kUnknown,
+                               .name = fmt::format("lib{}.so", name)}));
+  assumed_.searches.push_back(name);
+  return true;
 }
 
 // Records a failure. Gives whether the next round can get past it.
@@ -229,7 +247,10 @@ bool ImportRun::pass_over(const python::Failure& failure, const std::vector<pyth
   if (failure.kind != FailureKind::kLoad || !is_unseen(failure.attempt)) {
     const auto earlier = std::find_if(loads.rbegin(), loads.rend(),
                                       [&](const python::Load& load) { return is_unseen(load.attempt); });
-    if (earlier != loads.rend()) return pass_over_load(earlier->attempt, earlier->place);
+    const Strings& searches = python_process_->unseen_searches();
+    const bool is_its_search = failure.kind == FailureKind::kLibrary && contains(searches, failure.name);
+    if (earlier != loads.rend() && !is_its_search) return pass_over_load(earlier->attempt, earlier->place);
+    if (!searches.empty()) return pass_over_search(is_its_search ? failure.name : searches.back(), failure);
   }
   if (failure.kind == FailureKind::kLoad) {
     const python::Load* best = best_name_tried(deployment_, *python_process_, failure.attempt, loads);
@@ -321,11 +342,9 @@ bool ImportRun::name_could_matter(const python::Doubt& doubt) {
   const auto loaded = python_process_->loaded_facts();
 
   bool has_candidate = false;
-  for (const InstalledFile& file : deployment_.native_files()) {
+  for (const InstalledFile& file : loadable_files_of(deployment_, *site, package)) {
     // A module may open a library in its turn.
-    const bool fits =
-        file.kind == NativeFile::Kind::kLibrary || (is_module && file.kind == NativeFile::Kind::kExtension);
-    if (!fits || !(is_within(file.path, package) || is_within(file.path, package + ".libs"))) continue;
+    if (!is_module && file.is_extension()) continue;
     has_candidate = true;
     if (loaded.contains(file.facts.get())) continue;
     LoadResult result = python_process_->try_load(file);
@@ -371,7 +390,8 @@ void ImportRun::add_doubt(const python::Doubt& doubt) {
                                   {.kind = Fault::Kind::kUndecided, .effect = kUnknown, .detail = reason}));
       break;
     }
-  } else if (doubt.kind == DoubtKind::kLibraryName && doubt_loads_after_unknown_preload(doubt)) {
+  } else if (doubt.kind == DoubtKind::kLibraryName &&
+             (has_reported_search_ || doubt_loads_after_unknown_preload(doubt))) {
     return;
   } else if (!doubt.is_about_name() || name_could_matter(doubt)) {
     attempts_.push_back(

@@ -41,6 +41,7 @@ class ImportRun {
 
  private:
   bool pass_over(const python::Failure& failure, const std::vector<python::Load>& loads);
+  bool pass_over_search(const std::string& name, const python::Failure& failure);
   void add_loads(const std::vector<python::Load>& loads);
   void add_doubt(const python::Doubt& doubt);
   bool doubt_loads_after_unknown_preload(const python::Doubt& doubt);
@@ -53,6 +54,8 @@ class ImportRun {
   std::vector<ObservedLoad> attempts_;
   std::set<std::string> guarded_modules_;
   std::set<Need> unmet_needs_;
+  std::optional<python::Failure> blamed_on_search_;  // in the last round
+  bool has_reported_search_ = false;
   bool stuck_ = false;
 };
 

@@ -296,7 +296,9 @@ std::optional<std::string> PythonProcess::find_library(std::string_view name) {
       return source.empty() || has_tools ? std::nullopt : std::optional<std::string>("");
     }
   }
-  return unseen ? std::nullopt : std::optional<std::string>("");
+  if (unseen && (assumed_.all_unseen || contains(assumed_.searches, name))) return std::nullopt;
+  if (unseen) unseen_searches_.emplace_back(name);
+  return "";
 }
 
 python::Supply PythonProcess::supply_of(std::string_view top_level_module) {

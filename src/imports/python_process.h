@@ -22,6 +22,7 @@ struct FailureCause {
 struct AssumedFixed {
   std::set<FailureCause> causes;
   std::set<std::string, std::less<>> modules;
+  Strings searches;  // for a library, by find_library, where the target does not show what it has
   bool all_unseen = false;
   std::string refuser;  // the installed packages suit this extension module, and all that follow it
 };
@@ -49,6 +50,8 @@ class PythonProcess : private python::Machine {
   python::Outcome import(std::string_view module);
   // By the `attempt` of a load or a failure.
   const Record& record(size_t attempt) const { return records_[attempt]; }
+  // The names that find_library could not see, and was taken not to find.
+  const Strings& unseen_searches() const { return unseen_searches_; }
   const Process& process() const { return process_; }
   std::set<const ObjectFacts*> loaded_facts() const;
   // Loads the file in a copy of the process.
@@ -88,6 +91,7 @@ class PythonProcess : private python::Machine {
   const python::Platform& platform_;
   std::vector<Record> records_;
   std::set<std::string, std::less<>> standard_extensions_;
+  Strings unseen_searches_;
   size_t ctypes_handle_ = 0;
   bool is_past_refuser_ = false;
   StringMap<python::InitError> refusals_;  // by extension module, which stays loaded

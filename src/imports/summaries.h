@@ -21,6 +21,10 @@ class Summaries {
   void note_load(const LoadResult& result, bool as_module);
   // Null when it cannot be read.
   std::shared_ptr<const python::ParsedSource> source(std::string_view path);
+  // Of one that need not be loaded, without its libraries. Null when there is nothing to walk.
+  const WalkedInitCode* code_of(const InstalledFile& file) const {
+    return codes_.of(deployment_.files(), {file.path, file.facts}, file.module, {});
+  }
   // For a module that has just been loaded, with the result of that load.
   python::CompiledStartup startup(const std::string& path, std::string_view module, const LoadResult& load);
 

@@ -80,7 +80,7 @@ void ApiModel::note_call(const isa::SystemCall& call) {
   using enum isa::ApiEffect;
   const ApiEffect effect = call.function.effect;
   if (is_api_function(call.function.name)) {
-    memory_.set_veil({});
+    if (effect != kBytesData) memory_.set_veil({});
     if (occurred_.bits != 0 && effect != kOccurred) occurred_ = {};
   }
   if (aftermath_ && (call.is_certain || !aftermath_->has_caught)) {

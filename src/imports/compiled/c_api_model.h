@@ -44,6 +44,7 @@ class ApiModel final : public isa::SystemModel {
   isa::Value new_module() override;
   isa::Value first_word(const isa::Value& pointer) const override;
   bool has_failed() const override { return aftermath_.has_value(); }
+  bool is_reference_count(uint64_t address) const override { return objects_.is_plain(address); }
   size_t news() const override { return news_; }
   bool allows_shortcuts() const override {
     return scenario_.failures.empty() && (!aftermath_ || aftermath_->is_handled);

@@ -16,6 +16,7 @@ isa::Value ApiObjects::plain(uint64_t size) {
   constexpr uint64_t kRoomForFields = 128;
   const isa::Value object = memory_.allocate(isa::Value::of(size + kRoomForFields));
   memory_.store(object, 8, kImmortal, true);
+  plain_.push_back(object.bits);
   return object;
 }
 
@@ -32,16 +33,7 @@ std::optional<std::string> ApiObjects::read(uint64_t start, uint64_t size, bool 
     const size_t end = ends_at_nul ? fixed.find('\0') : size;
     return end <= fixed.size() ? std::optional(std::string(fixed.substr(0, end))) : std::nullopt;
   }
-  std::string data;
-  isa::Value word;
-  for (; data.size() < size; word = isa::shift_right(word, 8)) {
-    if (data.size() % 8 == 0) word = memory_.load(isa::Value::of(start + data.size()), 8);
-    const isa::Value byte = isa::truncate(word, 1);
-    if (!byte.is_known()) return std::nullopt;
-    if (ends_at_nul && byte.bits == 0) return data;
-    data += static_cast<char>(byte.bits);
-  }
-  return ends_at_nul ? std::nullopt : std::optional(data);
+  return memory_.bytes_at(start, size, ends_at_nul);
 }
 
 std::optional<std::string> ApiObjects::c_string(const isa::Value& characters) const {

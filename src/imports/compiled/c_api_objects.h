@@ -37,6 +37,7 @@ class ApiObjects {
 
   // An object that can be told from all others.
   isa::Value plain(uint64_t size = 0);
+  bool is_plain(uint64_t address) const { return std::ranges::binary_search(plain_, address); }
   // Without a size, the characters end at a NUL.
   isa::Value text(const isa::Value& characters, std::optional<isa::Value> size);
   isa::Value bytes(const isa::Value& data, const isa::Value& size);
@@ -72,6 +73,7 @@ class ApiObjects {
   isa::AddressSpace& memory_;
   PythonBuild build_;
   uint64_t bytes_left_ = uint64_t{4} << 20;  // that may yet be copied or inflated
+  std::vector<uint64_t> plain_;              // their addresses, which only grow
   std::vector<std::string_view> texts_;      // by token
   std::deque<std::string> copied_texts_;
   std::map<uint64_t, std::string>

@@ -21,6 +21,7 @@ class BindingModel final : public isa::SystemModel {
   Sign sign_of_call(const isa::CFunction& function) override { return api_.sign_of_call(function); }
   isa::Value new_module() override { return api_.new_module(); }
   bool has_failed() const override { return false; }
+  bool is_reference_count(uint64_t address) const override { return api_.is_reference_count(address); }
   size_t news() const override { return api_.news(); }
   bool allows_shortcuts() const override { return false; }
   isa::Value first_word(const isa::Value& pointer) const override { return api_.first_word(pointer); }

@@ -18,11 +18,14 @@ bool is_for_another_system(std::string_view module) {
                              [&](std::string_view word) { return contains(kSystems, word); });
 }
 
-bool is_about_host_library(const PythonProcess& python, const python::Failure& failure,
+bool is_about_host_library(const PythonProcess& python, const python::Outcome& outcome,
                            const Strings& openers) {
   using enum python::Failure::Kind;
+  const python::Failure& failure = *outcome.failure;
+  // One that raises before it has tried any library is for another system.
   if (failure.kind == kRaise || failure.kind == kSymbol)
-    return !failure.place.through.empty() && contains(openers, failure.place.through.back());
+    return (failure.kind == kSymbol || !outcome.loads.empty()) && !failure.place.through.empty() &&
+           contains(openers, failure.place.through.back());
   if (failure.kind != kLoad) return failure.kind == kLibrary;
   const PythonProcess::Record& record = python.record(failure.attempt);
   return !record.is_extension && has_text(record.name, ".so");
@@ -46,9 +49,10 @@ std::optional<std::string> find_failing_opener(const Deployment& deployment, con
     const std::string module = pending.front();
     pending.pop_front();
     if (is_for_another_system(module) || !tried.insert(module).second) continue;
-    const auto failure = python.import(module).failure;
+    const python::Outcome outcome = python.import(module);
+    const auto& failure = outcome.failure;
     if (!failure) working.push_back(module);
-    if (failure && is_public_module(module) && is_about_host_library(python, *failure, openers))
+    if (failure && is_public_module(module) && is_about_host_library(python, outcome, openers))
       failing.push_back(module);
     // The call may lie in a function, which another module calls as it is imported. A failure leads upwards
     // first.

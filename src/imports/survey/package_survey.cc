@@ -7,8 +7,8 @@
 #include "base/path.h"
 #include "imports/compiled/plug_ins.h"
 #include "imports/survey/library_openers.h"
-#include "imports/survey/packages.h"
-#include "imports/survey/source_index.h"
+#include "imports/survey/lost_modules.h"
+#include "imports/survey/package_importers.h"
 #include "python/module_name.h"
 
 namespace hostfit {
@@ -71,7 +71,7 @@ class PackageSurvey {
         package_(package),
         needed_names_(needed_names),
         run_(std::move(run)),
-        sources_(start.deployment, package),
+        importers_(start.deployment, start.process, package),
         attempts_(run_.attempts()),
         fatal_causes_(run_.fatal_causes()),
         guarded_(run_.guarded_modules()) {}
@@ -175,7 +175,7 @@ class PackageSurvey {
       auto failure = failure_in(module, file);
       if (loaded_later_.contains(&file)) return std::nullopt;
       if (!failure) continue;
-      auto outer = public_failure(sources_.importers_of(module), file, asked);
+      auto outer = public_failure(importers_.of(module), file, asked);
       if (is_public_module(module) && !guarded_.contains(module)) return failure;
       if (outer) return outer;
     }
@@ -190,6 +190,14 @@ class PackageSurvey {
       if (sources_.builds_on(name.substr(0, joint + 1))) return true;
     }
     return false;
+  }
+
+  // A public one that its package counts on; or one that nothing else would import.
+  bool is_imported_by_users(const InstalledFile& file, const Strings& referrers) {
+    const bool is_public = is_public_module(file.module);
+    if (!referrers.empty())
+      return is_public && !guarded_.contains(file.module) && sources_.is_needed(file.module);
+    return !has_computed_name(file) && (is_public || !importers_.is_named_by_compiled_code(file.module));
   }
 
   bool opens_libraries() {
@@ -227,10 +235,10 @@ class PackageSurvey {
     }
 
     const Strings referrers =
-        file.is_extension() ? sources_.importers_of(file.module) : sources_.users_of(library_word(file.path));
+        file.is_extension() ? importers_.of(file.module) : sources_.users_of(library_word(file.path));
     std::set<std::string> asked;
     auto failure = public_failure(referrers, file, asked);
-    if (!failure && file.is_extension() && referrers.empty() && !was_reached && !has_computed_name(file)) {
+    if (!failure && file.is_extension() && !was_reached && is_imported_by_users(file, referrers)) {
       // Its own packages may prepare the way for it.
       failure = failure_in(file.module, file).value_or(attempt);
     }
@@ -251,7 +259,8 @@ class PackageSurvey {
   const Package& package_;
   const std::set<std::string>& needed_names_;
   ImportRun run_;
-  SourceIndex sources_;
+  PackageImporters importers_;
+  SourceIndex& sources_ = importers_.sources();
   std::vector<ObservedLoad>& attempts_;
   std::set<FailureCause> fatal_causes_;
   std::set<std::string> guarded_;
@@ -333,6 +342,7 @@ std::vector<const InstalledFile*> simulate_packages(const PythonStart& start, Ob
     }
   }
   import_pure_packages(start, pure, packages, observed);
+  add_lost_modules(start, packages, observed.loads);
   return std::move(packages.loose_files);
 }
 

@@ -82,7 +82,8 @@ std::vector<Package> all_packages(const Deployment& deployment) {
 }
 
 bool is_named_for_owner(const Package& package) {
-  return package.owner && normal_project_name(package.module) == package.owner->key();
+  return package.owner && !has_text(package.module, "._") &&
+         normal_project_name(package.module) == package.owner->key();
 }
 
 }  // namespace
@@ -159,6 +160,22 @@ std::optional<Strings> shared_objects_below(const FileSystem& files, std::string
   }
   std::erase_if(places, [](const std::string& place) { return !is_library_name(base_name(place)); });
   return places;
+}
+
+std::vector<InstalledFile> loadable_files_of(const Deployment& deployment, std::string_view site,
+                                             const std::string& folder) {
+  std::vector<InstalledFile> found;
+  for (const std::string& place : {folder, folder + ".libs"}) {
+    for (std::string& path : shared_objects_below(deployment.files(), place).value_or(Strings())) {
+      const FilePointer file = deployment.files().resolve(path).entry.file;
+      FactsPointer facts = deployment.files().object(path);
+      const auto kind = facts ? native_kind_of(path, *file) : std::nullopt;
+      if (!kind || kind == NativeFile::Kind::kProgram) continue;
+      std::string module = kind == NativeFile::Kind::kExtension ? dotted_name(path_below(path, site)) : "";
+      found.push_back({*kind, std::move(path), std::move(facts), std::move(module), nullptr});
+    }
+  }
+  return found;
 }
 
 }  // namespace hostfit

@@ -38,4 +38,9 @@ bool is_public_module(std::string_view module);
 // as through a loop of links.
 std::optional<Strings> shared_objects_below(const FileSystem& files, std::string_view path);
 
+// The libraries and extension modules in a package's folder and in the one that auditwheel makes beside it.
+// It is much faster than looking at every file of an environment.
+std::vector<InstalledFile> loadable_files_of(const Deployment& deployment, std::string_view site,
+                                             const std::string& folder);
+
 }  // namespace hostfit

@@ -119,6 +119,15 @@ Strings SourceIndex::dependents_of(std::string_view module) {
                        [&](const SourceSummary& summary) { return has_import_of(summary.required, module); });
 }
 
+bool SourceIndex::is_needed(std::string_view module) {
+  const auto is_among = [&](SourceSummary::Names SourceSummary::* imports) {
+    return !modules_where(python::last_component(module), module, [&](const SourceSummary& summary) {
+              return has_import_of(summary.*imports, module);
+            }).empty();
+  };
+  return is_among(&SourceSummary::needed) && !is_among(&SourceSummary::tried);
+}
+
 Strings SourceIndex::users_of(std::string_view word) {
   return modules_where(word, "", [&](const SourceSummary& summary) {
     const auto has_it = [&](std::string_view text) { return has_text(text, word); };

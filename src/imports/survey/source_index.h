@@ -34,6 +34,8 @@ class SourceIndex {
   Strings sure_importers_of(std::string_view module);
   // Those whose own import fails if that one does.
   Strings dependents_of(std::string_view module);
+  // Whether some function imports it under no condition, and nothing tries it.
+  bool is_needed(std::string_view module);
   // Those in which it is a name, or part of a string.
   Strings users_of(std::string_view word);
   Strings callers_of(std::string_view function, std::string_view near);

@@ -20,8 +20,9 @@ class Summariser {
     }
     summary_.required = summary_.imported;
     // A chain such as a + b + c nests without bound, so this does not recurse.
-    for (pending_ = {source.tree()}; !pending_.empty();) {
-      const Node* node = pending_.back();
+    for (pending_ = {{source.tree(), Setting::kPlain}}; !pending_.empty();) {
+      const auto [node, setting] = pending_.back();
+      setting_ = setting;
       pending_.pop_back();
       if (node != nullptr) visit(*node);
     }
@@ -29,8 +30,13 @@ class Summariser {
   }
 
  private:
+  // What stands around a statement, within its function.
+  enum class Setting { kPlain, kConditional, kTried };
+
   void add_import(const std::string& module) {
     summary_.imported.insert(module);
+    if (setting_ == Setting::kPlain) summary_.needed.insert(module);
+    if (setting_ == Setting::kTried) summary_.tried.insert(module);
     for (const std::string_view part : words(module, ".")) summary_.used.emplace(part);
   }
 
@@ -61,18 +67,24 @@ class Summariser {
           if (node[index].kind == Syntax::kStr) summary_.starts.emplace(node[index].text);
         }
         break;
-      case Syntax::kFunction: pending_.push_back(&python::parse_body(*node.code, limits_)); break;
+      case Syntax::kFunction:
+        pending_.emplace_back(&python::parse_body(*node.code, limits_), Setting::kPlain);
+        break;
+      case Syntax::kIf: setting_ = std::max(setting_, Setting::kConditional); break;
+      case Syntax::kTry:
+      case Syntax::kWith: setting_ = Setting::kTried; break;
       default: break;
     }
     for (const Node* part : node.parts) {
       const bool is_docstring = node.kind == Syntax::kBlock && part != nullptr && part->kind == Syntax::kStr;
-      if (!is_docstring) pending_.push_back(part);
+      if (!is_docstring) pending_.emplace_back(part, setting_);
     }
   }
 
   std::string_view package_;
   const Limits& limits_;
-  std::vector<const Node*> pending_;
+  std::vector<std::pair<const Node*, Setting>> pending_;
+  Setting setting_ = Setting::kPlain;
   SourceSummary summary_;
 };
 

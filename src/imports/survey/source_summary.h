@@ -13,6 +13,8 @@ struct SourceSummary {
 
   Names imported;  // absolute; `from a import b` gives a and a.b
   Names required;  // those of them that its import makes under no condition or handler
+  Names needed;    // those that some function makes so, too
+  Names tried;     // those in a `try` or `with`
   Names used;      // variables, attributes and the parts of imported names
   Names called;    // the last name of each callee
   Names texts;     // string constants

@@ -193,16 +193,21 @@ void AddressSpace::store(const Value& address, unsigned size, const Value& value
     store(Value::of(address + done), std::min<uint64_t>(size - done, 8), unknown, true);
 }
 
+std::optional<std::string> AddressSpace::bytes_at(uint64_t start, uint64_t size, bool ends_at_nul) {
+  std::string data;
+  for (Value word; data.size() < size; word = shift_right(word, 8)) {
+    if (data.size() % 8 == 0) word = load(Value::of(start + data.size()), 8);
+    const Value byte = truncate(word, 1);
+    if (!byte.is_known()) return std::nullopt;
+    if (ends_at_nul && byte.bits == 0) return data;
+    data += static_cast<char>(byte.bits);
+  }
+  return ends_at_nul ? std::nullopt : std::optional(data);
+}
+
 std::optional<std::string> AddressSpace::string_at(const Value& address) {
   constexpr size_t kLongestString = 1024;
-  std::string text;
-  while (address.is_known() && text.size() < kLongestString) {
-    const Value character = load(Value::of(address.bits + text.size()), 1);
-    if (!character.is_known()) break;
-    if (character.bits == 0) return text;
-    text += static_cast<char>(character.bits);
-  }
-  return std::nullopt;
+  return address.is_known() ? bytes_at(address.bits, kLongestString, true) : std::nullopt;
 }
 
 std::string_view AddressSpace::constants_at(uint64_t address) const {

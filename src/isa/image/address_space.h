@@ -50,6 +50,7 @@ class AddressSpace {
   // The aligned word as it was last written or as the file has it, whatever may have run unseen.
   Value peek(uint64_t address);
   // Nothing when a byte of it is not known.
+  std::optional<std::string> bytes_at(uint64_t start, uint64_t size, bool ends_at_nul);
   std::optional<std::string> string_at(const Value& address);
   // From an address to the end of a file's segment that nothing can change. Empty anywhere else.
   std::string_view constants_at(uint64_t address) const;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <numeric>
+#include <ranges>
 
 #include "isa/scanning/descent.h"
 
@@ -73,7 +74,10 @@ BlockOrder::BlockOrder(const CodeImage& image, uint64_t start) : bounds_(functio
   descent.follow(start, [&](uint64_t address, const Instruction& instruction) {
     ++instruction_count_;
     const Form& form = *instruction.form;
-    if (form.flow == Flow::kNext || form.flow == Flow::kCall) return;
+    if (form.flow == Flow::kNext) return;
+    if (form.has_target && !bounds_.holds(instruction.target))
+      calls_.push_back({address, instruction.target});
+    if (form.flow == Flow::kCall) return;
     endings.push_back({address, address + form.length, instruction.target, form.flow, form.has_target});
     has_computed_jump_ |= form.flow == Flow::kJump && !form.has_target;
     if (form.has_target && bounds_.holds(instruction.target)) starts.push_back(instruction.target);
@@ -105,14 +109,25 @@ BlockOrder::BlockOrder(const CodeImage& image, uint64_t start) : bounds_(functio
   }
   find_components(nodes, index_of(start));
 
-  std::vector<uint32_t> ranked(nodes.size());
-  std::iota(ranked.begin(), ranked.end(), 0);
-  std::ranges::sort(ranked, {}, [&](uint32_t index) {
-    return std::tuple(nodes[index].can_return, ~nodes[index].component, ~nodes[index].finished, index);
-  });
-  for (uint32_t rank = 0; rank < ranked.size(); ++rank) {
-    blocks_[ranked[rank]].rank = rank;
-    blocks_[ranked[rank]].loop = nodes[ranked[rank]].component;
+  // By whether they can return, then by component, then the last to finish first. It is a counting sort.
+  std::vector<uint32_t> by_finish(2 * nodes.size(), kNoBlock);
+  std::vector<uint32_t> places(2 * nodes.size() + 3);
+  const auto group_of = [&](const Node& node) {
+    return node.component == kNoBlock
+               ? 0
+               : 1 + (node.can_return ? nodes.size() : 0) + (nodes.size() - 1 - node.component);
+  };
+  for (uint32_t index = 0; index < nodes.size(); ++index) {
+    if (nodes[index].component != kNoBlock) by_finish[nodes[index].finished] = index;
+    ++places[group_of(nodes[index]) + 1];
+    blocks_[index].loop = nodes[index].component;
+  }
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  for (uint32_t index = 0; index < nodes.size(); ++index) {
+    if (nodes[index].component == kNoBlock) blocks_[index].rank = places[0]++;
+  }
+  for (const uint32_t index : std::views::reverse(by_finish)) {
+    if (index != kNoBlock) blocks_[index].rank = places[group_of(nodes[index])]++;
   }
 }
 

@@ -18,6 +18,11 @@ class BlockOrder {
     uint32_t loop = 0;  // equal for blocks that can reach each other
   };
 
+  struct Call {
+    uint64_t address;
+    uint64_t target;
+  };
+
   // The blocks that can be reached from `start` within its function.
   BlockOrder(const CodeImage& image, uint64_t start);
 
@@ -26,6 +31,8 @@ class BlockOrder {
   // The last that starts at or before it; null if none does.
   const Block* around(uint64_t address) const;
   const Range& bounds() const { return bounds_; }
+  // The direct ones, and the jumps out of the function.
+  const std::vector<Call>& calls() const { return calls_; }
   // Its blocks are not all known, since it jumps by a table.
   bool has_computed_jump() const { return has_computed_jump_; }
   uint64_t end_of(const Block& block) const;
@@ -33,6 +40,7 @@ class BlockOrder {
 
  private:
   std::vector<Block> blocks_;  // by address
+  std::vector<Call> calls_;
   // A loop asks for the same few again and again.
   mutable std::array<uint32_t, 32> recent_{};
   Range bounds_;

@@ -1,51 +1,61 @@
 #include "isa/walking/import_sites.h"
 
-#include <cstring>
+#include "isa/scanning/descent.h"
 
 namespace hostfit::isa {
 
-void ImportSites::find_references(Range function,
-                                  const std::function<void(uint64_t, uint64_t)>& visit) const {
-  constexpr uint8_t kCall = 0xe8, kJump = 0xe9, kTwoBytes = 0x0f, kBranches = 0x80, kOperandMask = 0xc7,
-                    kRelative = 5;
-  const ByteReader code(image_.code_at(function.start).substr(0, function.size()), "the function");
-  for (uint64_t at = 1; at + 4 <= code.size(); ++at) {
-    const uint8_t before = code.u8(at - 1);
-    const bool is_transfer = before == kCall || before == kJump ||
-                             ((before & 0xf0) == kBranches && at > 1 && code.u8(at - 2) == kTwoBytes);
-    if (!is_transfer && (slots_.empty() || (before & kOperandMask) != kRelative)) continue;
-    const uint64_t target = function.start + at + 4 + static_cast<int32_t>(code.u32(at));
-    if (is_transfer ? !function.holds(target) : slots_.contains(target)) visit(function.start + at, target);
-  }
-}
-
 bool ImportSites::may_import(uint64_t target, int depth) {
   constexpr int kDeepest = 8;
-  constexpr uint64_t kMostBytes = 128 << 10;
-  if (slots_.contains(target)) return true;
-  if (image_.code_at(target).empty()) return false;
+  constexpr uint64_t kMostBytes = 64 << 10;
   // A circle of calls adds nothing.
   if (const auto [entry, is_new] = known_.try_emplace(target, false); !is_new) return entry->second;
   if (const auto imports = is_importing_stub_(target)) return known_[target] = *imports;
-  const auto function = image_.function_around(target);
-  if (!function) return false;
-  bool imports = depth == kDeepest || (bytes_read_ += function->size()) > kMostBytes;
-  if (!imports)
-    find_references(*function,
-                    [&](uint64_t, uint64_t callee) { imports = imports || may_import(callee, depth + 1); });
-  return known_[target] = imports;
+  const Range function = function_bounds(image_, target);
+  bool imports = depth == kDeepest || (bytes_read_ += function.size()) > kMostBytes;
+  std::vector<uint64_t> callees;
+  Descent descent(image_);
+  descent.begin(imports ? Range() : function);
+  descent.follow(target, [&](uint64_t, const Instruction& instruction) {
+    const Form& form = *instruction.form;
+    const bool is_direct = form.flow != Flow::kNext && form.has_target;
+    if (is_direct && !function.holds(instruction.target)) callees.push_back(instruction.target);
+    imports = imports || contains(slots_, instruction.target);
+  });
+  return known_[target] = imports || std::ranges::any_of(callees, [&](uint64_t callee) {
+                            return may_import(callee, depth + 1);
+                          });
 }
 
 const BlockOrder::Block* ImportSites::last_in(const BlockOrder& order) {
-  std::vector<std::pair<const BlockOrder::Block*, uint64_t>> references;
-  find_references(order.bounds(), [&](uint64_t place, uint64_t target) {
-    if (const BlockOrder::Block* block = order.around(place)) references.emplace_back(block, target);
-  });
-  std::ranges::sort(references, std::greater(),
-                    [](const auto& each) { return std::pair(each.first->rank, each.second); });
-  const auto last =
-      std::ranges::find_if(references, [&](const auto& each) { return may_import(each.second, 0); });
-  return last != references.end() ? last->first : nullptr;
+  const BlockOrder::Block* last = nullptr;
+  const auto is_later = [&](const BlockOrder::Block* block) {
+    return block != nullptr && (last == nullptr || block->rank > last->rank);
+  };
+  // Any four bytes could be the distance to a variable, which at worst finds a site too many.
+  const uint64_t start = order.bounds().start;
+  const ByteReader code(image_.code_at(start).substr(0, order.bounds().size()), "the function");
+  for (const uint64_t slot : slots_) {
+    const auto distance = static_cast<uint32_t>(slot - start - 4);
+    for (uint32_t at = 0; code.holds(at, 4); ++at) {
+      if (code.u32(at) == distance - at && is_later(order.around(start + at)))
+        last = order.around(start + at);
+    }
+  }
+  // From the last on, so that few callees need a look.
+  std::unordered_map<uint64_t, const BlockOrder::Block*> last_calls;
+  for (const BlockOrder::Call& call : order.calls()) {
+    const BlockOrder::Block* block = order.around(call.address);
+    if (!is_later(block)) continue;
+    const BlockOrder::Block*& known = last_calls[call.target];
+    if (known == nullptr || block->rank > known->rank) known = block;
+  }
+  std::vector<std::pair<uint32_t, uint64_t>> ranked;
+  ranked.reserve(last_calls.size());
+  for (const auto& [target, block] : last_calls) ranked.emplace_back(block->rank, target);
+  std::ranges::sort(ranked, std::greater());
+  const auto found =
+      std::ranges::find_if(ranked, [&](const auto& each) { return may_import(each.second, 0); });
+  return found != ranked.end() ? last_calls[found->second] : last;
 }
 
 }  // namespace hostfit::isa

@@ -10,7 +10,7 @@ constexpr WalkBudget kDeepWalk{.least = 1'000'000, .bytes_per_instruction = 50, 
 // Code that was built for a newer CPU throughout shows it within a few instructions of an entry point, so on
 // a current CPU, where little else can go wrong, a walk that costs a fraction of reading the files will do.
 constexpr WalkBudget kQuickWalk{
-    .least = 30'000, .bytes_per_instruction = 2000, .most = 100'000, .is_shared = true};
+    .least = 30'000, .bytes_per_instruction = 4000, .most = 40'000, .is_shared = true};
 
 // Whether the CPU stops at the instruction, as against perhaps reaching it, or computing something else.
 bool crashes(const Sighting& sighting);

@@ -42,6 +42,8 @@ class SystemModel {
   virtual bool allows_shortcuts() const = 0;
   // Whether some import has failed, after which no result may be taken for granted.
   virtual bool has_failed() const = 0;
+  // A write there leaves nothing behind that matters.
+  virtual bool is_reference_count(uint64_t address) const = 0;
   // What lies at a pointer that is known only in part.
   virtual Value first_word(const Value& pointer) const = 0;
 };

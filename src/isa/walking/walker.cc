@@ -15,6 +15,12 @@ constexpr uint64_t kCheapFunction = 150, kCheapUnderModel = 3000, kUncertainCall
 constexpr size_t kMostCertainIterations = 4096, kMostUncertainIterations = 64;
 // How far behind a pointer a function that is not followed is taken to write.
 constexpr uint64_t kUnseenWrite = 256;
+// Copying is several times as fast as filling.
+constexpr auto kTaintedRegisters = [] {
+  std::array<Value, kRegisterCount> registers;
+  registers.fill(kTainted);
+  return registers;
+}();
 
 }  // namespace
 
@@ -162,7 +168,7 @@ bool Walker::call(Path& path, Value function, const Context& context) {
   // A caller may rely on more registers than the convention preserves, but only if it can see the callee.
   if (system != nullptr || path.address == return_address) {
     const Value result = path.slots[convention_.result];
-    std::fill_n(path.slots.begin(), kRegisterCount, kTainted);
+    std::ranges::copy(kTaintedRegisters, path.slots.begin());
     path.slots[convention_.result] = result;
   }
   for (size_t index = 0; index < convention_.preserved.size(); ++index)

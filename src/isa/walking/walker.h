@@ -266,6 +266,7 @@ class Walker {
   bool has_ended_early_ = false;
   std::set<uint64_t> import_slots_;  // the variables that point to a function which imports
   std::optional<const BlockOrder::Block*> last_import_;  // of the entry in progress, by those
+  std::vector<Scout> scouts_;                            // kept for their room
   Traces traces_;
   Thrown thrown_;
   uint64_t last_progress_ = 0;  // in `counts_.instructions`: when it was last certain, or had news

@@ -1,4 +1,6 @@
 // What a walk does only under a SystemModel: it keeps to the paths that succeed, and catches C++ exceptions.
+#include <cstring>
+
 #include "isa/decoding/x86.h"
 #include "isa/image/catch_table.h"
 #include "isa/scanning/descent.h"
@@ -69,7 +71,8 @@ Walker::Traces Walker::begin_traces() {
 }
 
 void Walker::trace_store(uint64_t address) {
-  if ((address >= traces_.heap_start && address < memory_.heap_end()) || AddressSpace::is_token(address))
+  if ((address >= traces_.heap_start && address < memory_.heap_end()) || AddressSpace::is_token(address) ||
+      memory_.system_symbol_at(address) != nullptr || model_->is_reference_count(address))
     return;
   traces_.highest_store =
       std::max(traces_.highest_store, AddressSpace::is_on_stack(address) ? address : kAllBits);
@@ -234,14 +237,15 @@ SystemModel::Sign Walker::sign_of_callee(const Value& destination) {
 
 // Blocks are ranked before all that they lead to, but for those of their own loop.
 bool Walker::is_past_imports(const Frame& frame, const Frame::Place& place, uint64_t address) {
+  constexpr size_t kMostImportSlots = 4;
   if (entry_ != EntryKind::kExecSlot || place.block == nullptr || place.region != 0 ||
       !frame.has_one_path() || processor_.family != Family::kX86 || model_->has_failed() ||
-      frame.own_order().has_computed_jump())
+      import_slots_.size() > kMostImportSlots || frame.own_order().has_computed_jump())
     return false;
   if (!last_import_) {
     const Module& module = *memory_.module_at(address);
-    std::set<uint64_t> slots;
-    for (const uint64_t slot : import_slots_) slots.insert(slot - module.base);
+    std::vector<uint64_t> slots(import_slots_.begin(), import_slots_.end());
+    for (uint64_t& slot : slots) slot -= module.base;
     // A capsule may bring another such function.
     const auto is_importing_stub = [&](uint64_t target) {
       const CFunction* function = memory_.system_symbol_at(past_stub(module.base + target).bits);
@@ -259,17 +263,19 @@ bool Walker::is_past_imports(const Frame& frame, const Frame::Place& place, uint
 // tends to meet the other paths only at a function's end, and all between would be uncertain.
 bool Walker::is_doomed(const Path& path, uint64_t start) {
   constexpr uint64_t kLongestLook = 3000, kLongestInnerLook = 60;
-  constexpr size_t kMostOwnCalls = 3;
+  constexpr size_t kMostOwnCalls = 3, kMostScouts = 128;
   const bool is_outermost = call_sites_.empty();
   if (hopeful_.contains(start)) return false;
   uint64_t deadline = counts_.instructions + (is_outermost ? kLongestLook : kLongestInnerLook);
-  std::vector<Scout> scouts;
+  std::vector<Scout>& scouts = scouts_;
+  scouts.clear();
   scouts.emplace_back(Scout{path}).path.address = start;
   std::vector<uint64_t> forked;
   for (StraightRun straight; !scouts.empty();) {
     Scout& scout = scouts.back();
     auto& slots = scout.path.slots;
-    if (counts_.instructions > deadline || !step_scout(scout, deadline - counts_.instructions, straight))
+    if (counts_.instructions > deadline || scouts.size() > kMostScouts ||
+        !step_scout(scout, deadline - counts_.instructions, straight))
       break;
     const Form form = *straight.form;
     if (form.flow == Flow::kNext) continue;
@@ -297,7 +303,7 @@ bool Walker::is_doomed(const Path& path, uint64_t start) {
       std::array<Value, 16> kept;
       for (size_t index = 0; index < convention_.preserved.size(); ++index)
         kept[index] = slots[convention_.preserved[index]];
-      std::fill_n(slots.begin(), kRegisterCount, Value());
+      std::memset(static_cast<void*>(slots.data()), 0, kRegisterCount * sizeof(Value));
       for (size_t index = 0; index < convention_.preserved.size(); ++index)
         slots[convention_.preserved[index]] = kept[index];
       if (sign == kError || sign == kReport) scouts.pop_back();

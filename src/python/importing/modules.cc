@@ -207,6 +207,7 @@ Value Modules::load(std::string_view name, const Found& found, const Value& pare
     module.object->attributes->put("__path__", folders);
     module.object->attributes->put("__package__", text_view(own_name));
     module.object->attributes->put("__file__", kNone);
+    if (!found.other_file.empty()) misbuilt_.emplace(module.object, found.other_file);
   }
   loaded_->put(own_name, module);
   try {
@@ -340,6 +341,9 @@ Value Modules::import_member(const Value& module, std::string_view name) {
   if (module.object->is_standard)
     return attributes.get(name).is_set() ? evaluator_.guess_import() : import_standard_member(module, name);
   if (const Value submodule = import_submodule(module, name); submodule.is_set()) return submodule;
+  if (const auto meant = misbuilt_.find(module.object); meant != misbuilt_.end())
+    raise_absent(module.object->name, {.other_file = meant->second}, "ImportError",
+                 cannot_import(module, name));
   if (!attributes.get("__getattr__").is_set() && !attributes.get("__path__").is_set() &&
       may_hold_unlisted(attributes, name)) {
     if (attributes.get(name).is_set()) return attributes.get(name);

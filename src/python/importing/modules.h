@@ -170,6 +170,8 @@ class Modules {
   std::unordered_map<const Object*, const InitWalk*> compiled_;       // null where there was no walk
   std::vector<NamedDependency> named_dependencies_;
   Strings guessed_packages_;
+  // Folders that are imported only because the module of their name is for another Python, and that file.
+  std::unordered_map<const Object*, std::string> misbuilt_;
   StringMap<Value> replaced_packages_;  // that put another object into sys.modules
   StringMap<std::shared_ptr<const Strings>> listings_;
   StringMap<Strings> extensions_;    // the files loaded, by top-level package
