@@ -1,5 +1,6 @@
 #include "base/search.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -44,6 +45,17 @@ size_t find_bytes(std::string_view bytes, std::string_view part, size_t start) {
     if (found != std::string_view::npos) return start + found;
   }
   return bytes.find(part, start);
+}
+
+size_t count_bytes(std::string_view bytes, char wanted) {
+  size_t count = 0;
+  for (; bytes.size() >= sizeof(ByteBlock); bytes.remove_prefix(sizeof(ByteBlock))) {
+    const auto halves =
+        std::bit_cast<std::array<uint64_t, 2>>((block_at(bytes, 0) == static_cast<int8_t>(wanted)) & 1);
+    // The top byte of the product is the sum of all eight.
+    count += (halves[0] + halves[1]) * 0x0101010101010101 >> 56;
+  }
+  return count + std::ranges::count(bytes, wanted);
 }
 
 }  // namespace hostfit

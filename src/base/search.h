@@ -9,6 +9,8 @@ namespace hostfit {
 // On long input it is much faster than string_view::find, which stops wherever the first byte occurs.
 size_t find_bytes(std::string_view bytes, std::string_view part, size_t start = 0);
 
+size_t count_bytes(std::string_view bytes, char wanted);
+
 inline bool has_bytes(std::string_view bytes, std::string_view part) {
   return find_bytes(bytes, part) != std::string_view::npos;
 }

@@ -104,11 +104,11 @@ Verdict run_gate(const Arguments& arguments, const OutputFiles& files) {
 
 // The heap of a short process only grows, and should do so neither in small steps nor in small pages.
 void prepare_heap() {
-  constexpr int kStep = 16 << 20, kFirstStep = 64 << 20, kHugePage = 2 << 20;
+  constexpr int kStep = 64 << 20, kFirstStep = 256 << 20, kHugePage = 2 << 20;
   // Fast bins only put off the joining of free blocks, and make it slower.
   mallopt(M_MXFAST, 0);
   mallopt(M_TRIM_THRESHOLD, 2 * kFirstStep);
-  mallopt(M_MMAP_THRESHOLD, kStep / 4);
+  mallopt(M_MMAP_THRESHOLD, kStep / 16);
   mallopt(M_TOP_PAD, kFirstStep);
   char* const before = static_cast<char*>(sbrk(0));
   // Too large for what the heap has left.

@@ -41,11 +41,6 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
     install_wheels();
     add_sites(true);
     find_unmet_requirements();
-    path_conflicts_ = find_path_conflicts(distributions_, session.limits());
-    const auto own = artifact.distributions();
-    std::erase_if(path_conflicts_, [&](const PathConflict& conflict) {
-      return !contains(own, conflict.first) || conflict.first->key() == conflict.second->key();
-    });
     for (const Distribution* wheel : artifact.wheels()) {
       const PythonVersion version = python_->interpreter.version;
       if (!python_->is_patch_known && wheel->allows(version) &&
@@ -208,6 +203,16 @@ void Deployment::mount_into_site(bool of_conda) {
     if (!trees.empty())
       files_.mount(place == Mount::Place::kPrefix ? prefix_ : wheel_site_, stacked_trees(trees));
   }
+}
+
+std::vector<PathConflict> Deployment::find_own_conflicts() const {
+  if (!python_) return {};
+  std::vector<PathConflict> conflicts = find_path_conflicts(distributions_, session_.limits());
+  const auto own = artifact_.distributions();
+  std::erase_if(conflicts, [&](const PathConflict& conflict) {
+    return !contains(own, conflict.first) || conflict.first->key() == conflict.second->key();
+  });
+  return conflicts;
 }
 
 void Deployment::find_unmet_requirements() {

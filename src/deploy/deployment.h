@@ -7,6 +7,7 @@
 
 #include <set>
 #include "artifact/artifact.h"
+#include "base/lazy.h"
 #include "deploy/python_choice.h"
 #include "model/path_display.h"
 #include "packaging/dependencies.h"
@@ -66,7 +67,8 @@ class Deployment {
   // All that is installed: the artifact's distributions, then those of an interpreter named by its path.
   const std::vector<const Distribution*>& distributions() const { return distributions_; }
   const std::vector<UnmetRequirement>& unmet_requirements() const { return unmet_; }
-  const std::vector<PathConflict>& path_conflicts() const { return path_conflicts_; }
+  // Any thread may ask.
+  const std::vector<PathConflict>& path_conflicts() const { return path_conflicts_(); }
 
   // The loader of the interpreter, or else of the target's own programs. Throws Error when there is none.
   const LoaderConfig& loader() const;
@@ -101,6 +103,7 @@ class Deployment {
   void install_wheels();
   void mount_into_site(bool of_conda);
   void find_unmet_requirements();
+  std::vector<PathConflict> find_own_conflicts() const;
   void mount_driver_stand_ins();
   const LoaderConfig* find_main_loader() const;
 
@@ -128,7 +131,7 @@ class Deployment {
   std::vector<Distribution> preinstalled_;
   std::vector<const Distribution*> distributions_;
   std::vector<UnmetRequirement> unmet_;
-  std::vector<PathConflict> path_conflicts_;
+  Lazy<std::vector<PathConflict>> path_conflicts_{[this] { return find_own_conflicts(); }};
 
   mutable std::map<std::string, std::optional<LoaderConfig>> loaders_;
   mutable const LoaderConfig* main_loader_ = nullptr;

@@ -42,6 +42,9 @@ ReadAhead::ReadAhead(const Deployment& deployment, const python::Platform& platf
     std::atomic<size_t> made = 0;
   };
   if (memo_of<Readers>(session_).made++ != 0) threads_ = 0;
+  // The checks will want these, and there is nothing to read until the first import.
+  if (threads_ != 0 && deployment.distributions().size() > 1)
+    add([&](const FileSystem&) { deployment.path_conflicts(); });
 }
 
 bool ReadAhead::is_new(const void* summary) {

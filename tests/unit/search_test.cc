@@ -23,3 +23,10 @@ TEST_CASE("find_bytes finds no empty part, and nothing past the end") {
   CHECK(find_bytes("abc", "c", 9) == std::string_view::npos);
   CHECK_FALSE(has_bytes({}, "a part longer than one block"));
 }
+
+TEST_CASE("count_bytes agrees with counting one by one, at every length") {
+  std::string text;
+  for (size_t size = 0; size < 70; text += size++ % 3 == 0 ? '\n' : '\xff')
+    CHECK(count_bytes(text, '\n') == static_cast<size_t>(std::ranges::count(text, '\n')));
+  CHECK(count_bytes(std::string(64, 'a'), 'a') == 64);
+}

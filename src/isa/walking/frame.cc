@@ -1,6 +1,25 @@
 #include "isa/walking/frame.h"
 
 namespace hostfit::isa {
+namespace {
+
+thread_local std::vector<std::unique_ptr<Path>> spare_paths;
+
+KeptPath copy_of(const Path& path) {
+  if (spare_paths.empty()) return KeptPath(new Path(path));
+  KeptPath copy(spare_paths.back().release());
+  spare_paths.pop_back();
+  *copy = path;
+  return copy;
+}
+
+}  // namespace
+
+void PathRecycler::operator()(Path* path) const {
+  constexpr size_t kMostSpare = 64;
+  std::unique_ptr<Path> owned(path);
+  if (spare_paths.size() < kMostSpare) spare_paths.push_back(std::move(owned));
+}
 
 void Path::merge(const Path& other) {
   is_guarded &= other.is_guarded;
@@ -49,7 +68,7 @@ bool Frame::admits(Path& path, const Place& from, const Place& to) {
   if (has_forked && loop.iterations != 0) ++loop.forked_iterations;
   if (++loop.iterations <= kMostIterations && loop.forked_iterations < kMostForkedIterations) return true;
   if (!loop.previous) {
-    loop.previous = std::make_unique<Path>(path);
+    loop.previous = copy_of(path);
     return true;
   }
 
@@ -74,7 +93,7 @@ void Frame::wait(const Path& path, const Place& place) {
   if (position != waiting_.begin() && (position - 1)->place.block == place.block) {
     (position - 1)->path->merge(path);
   } else {
-    waiting_.insert(position, {place, std::make_unique<Path>(path)});
+    waiting_.insert(position, {place, copy_of(path)});
   }
 }
 

@@ -18,6 +18,12 @@ struct Path {
   void merge(const Path& other);
 };
 
+// A path is too large for the allocator's quick lists, and every fork needs one. So each thread keeps a few.
+struct PathRecycler {
+  void operator()(Path* path) const;
+};
+using KeptPath = std::unique_ptr<Path, PathRecycler>;
+
 // The paths of one running function. A branch that cannot be decided makes two; they advance in the order of
 // their blocks and merge where they meet. While there is only one, what it does is as certain as the call.
 class Frame {
@@ -68,7 +74,7 @@ class Frame {
   };
   struct Waiting {
     Place place;
-    std::unique_ptr<Path> path;
+    KeptPath path;
   };
   struct Loop {
     uint64_t address = 0;
@@ -76,7 +82,7 @@ class Frame {
     size_t forked_iterations = 0;  // those in which a branch could not be decided
     size_t forks = 0;
     size_t widened_iterations = 0;
-    std::unique_ptr<Path> previous;
+    KeptPath previous;
   };
 
   static bool precedes(const Place& a, const Place& b) {

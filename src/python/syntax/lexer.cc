@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 
 #include "base/error.h"
+#include "base/search.h"
 #include "base/text.h"
 
 namespace hostfit::python {
@@ -20,10 +23,25 @@ constexpr std::array<bool, 256> character_set(std::string_view members, bool wit
 
 constexpr auto kNameCharacters =
     character_set("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_", true);
-constexpr auto kShapesBlocks = character_set("\n#'\"\\()[]{}");
+constexpr auto kShapesBlocks = character_set("\n#'\"\\");
+// A table, since a branch at each bracket would mostly be mispredicted.
+constexpr auto kBracketChange = [] {
+  std::array<int8_t, 256> change{};
+  change['('] = change['['] = change['{'] = 1;
+  change[')'] = change[']'] = change['}'] = -1;
+  return change;
+}();
 
 bool in_name(char c) { return kNameCharacters[static_cast<uint8_t>(c)]; }
 bool is_quote(char c) { return c == '"' || c == '\''; }
+
+// Of text that starts with one. It counts up to eight at once.
+size_t leading_spaces(std::string_view text) {
+  uint64_t word = 0;
+  if (text.size() < sizeof word || std::endian::native != std::endian::little) return 1;
+  std::memcpy(&word, text.data(), sizeof word);
+  return std::countr_zero(word ^ 0x2020202020202020) / 8;
+}
 
 bool is_string_prefix(std::string_view word) {
   return word.size() <= 2 && word.find_first_not_of("rbfutRBFUT") == std::string_view::npos;
@@ -49,7 +67,12 @@ void Lexer::start_line() {
   at_line_start_ = false;
   for (indent_ = 0; at_ < text_.size(); ++at_) {
     switch (text_[at_]) {
-      case ' ': ++indent_; break;
+      case ' ': {
+        const size_t count = leading_spaces(text_.substr(at_));
+        indent_ += static_cast<int>(count);
+        at_ += count - 1;
+        break;
+      }
       case '\t': indent_ = (indent_ / 8 + 1) * 8; break;
       case '\f': indent_ = 0; break;
       case '#': at_ = line_end(at_) - 1; break;
@@ -128,7 +151,7 @@ size_t Lexer::string_end(size_t quote, int nesting) const {
 
 void Lexer::pass_string() {
   const std::string_view string = text_.substr(at_, string_end(at_, 0) - at_);
-  for (size_t at = 0; (at = string.find('\n', at)) != std::string_view::npos; ++at) ++line_;
+  line_ += count_bytes(string, '\n');
   at_ += string.size();
 }
 
@@ -215,7 +238,10 @@ Token Lexer::next() {
 std::string_view Lexer::skip_block(int indent) {
   const size_t start = at_;
   for (int depth = 0;;) {
-    while (at_ < text_.size() && !kShapesBlocks[static_cast<uint8_t>(text_[at_])]) ++at_;
+    size_t at = at_;
+    for (; at < text_.size() && !kShapesBlocks[static_cast<uint8_t>(text_[at])]; ++at)
+      depth += kBracketChange[static_cast<uint8_t>(text_[at])];
+    at_ = at;
     if (at_ >= text_.size()) {
       if (depth != 0) reject("a bracket is not closed");
       indent_ = -1;
@@ -230,7 +256,7 @@ std::string_view Lexer::skip_block(int indent) {
         ++at_;
         ++line_;
         break;
-      case '\n': {
+      default: {
         if (depth > 0) {
           ++line_;
           break;
@@ -240,10 +266,6 @@ std::string_view Lexer::skip_block(int indent) {
         if (indent_ <= indent) return text_.substr(start, end - start);
         continue;
       }
-      case '(':
-      case '[':
-      case '{': ++depth; break;
-      default: --depth;
     }
     ++at_;
   }
