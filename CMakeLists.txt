@@ -47,7 +47,7 @@ target_link_libraries(hostfit PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,hostfit_libr
 # CLI11 takes half a minute to optimise, and runs for microseconds.
 target_compile_options(hostfit_cli PRIVATE -O0)
 # A shared libstdc++ would double the start-up time.
-target_link_options(hostfit PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+target_link_options(hostfit PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections,--as-needed)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
 include(cmake/Install.cmake)
