@@ -1,4 +1,7 @@
 # after torch.cuda in torch 1 to 2
+# Compiled code adds these classes.
+BFloat16Tensor = BoolTensor = ByteTensor = CharTensor = DoubleTensor = FloatTensor = _host.unknown
+HalfTensor = IntTensor = LongTensor = ShortTensor = _host.unknown
 # Compiled code asks the driver for these, and packages choose their libraries by them.
 if _host.cuda_gpus is not None:
     from torch import version as _build

@@ -1,7 +1,8 @@
 class ABCMeta: ...
 
 
-class ABC: ...
+class ABC:
+    register = _host.unknown
 
 
 def abstractmethod(function):

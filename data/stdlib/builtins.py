@@ -3,7 +3,6 @@ abs = aiter = anext = ascii = bin = breakpoint = bytearray = chr = complex = cop
 divmod = float = format = hash = help = hex = id = input = memoryview = oct = _host.unknown
 ord = pow = round = slice = sum = Ellipsis = NotImplemented = dir = _host.unknown
 __loader__ = __builtins__ = __class__ = __qualname__ = __module__ = _host.unknown
-_missing = object()
 
 
 class BaseException:
@@ -196,17 +195,7 @@ def all(values):
 
 
 def iter(values, *end):
-    return _host.unknown(values) if end else list(values)
-
-
-def next(values, default=_missing):
-    if not isinstance(values, list):
-        values = _host.yielded(values)
-    if values:
-        return values.pop(0)
-    if default is _missing:
-        return _host.raise_if_awaited("StopIteration")
-    return default
+    return _host.unknown(values) if end else _host.iterator(values)
 
 
 def enumerate(values, start=0):
@@ -215,11 +204,11 @@ def enumerate(values, start=0):
 
 
 def map(function, values, *more):
-    return _host.unknown(function) if more else [function(value) for value in values]
+    return _host.unknown(function) if more else (function(value) for value in values)
 
 
 def filter(function, values):
-    return [value for value in values if (function(value) if function else value)]
+    return (value for value in values if (function(value) if function else value))
 
 
 def sorted(values, key=None, reverse=False):
@@ -231,7 +220,7 @@ def sorted(values, key=None, reverse=False):
 def reversed(values):
     values = list(values)
     values.reverse()
-    return values
+    return _host.iterator(values)
 
 
 def min(first, second=_host.unknown, *more, **options):

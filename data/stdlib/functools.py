@@ -1,11 +1,13 @@
 cached_property = property
 
 
-def _unchanged(function, *rest, **options):
-    return function
+def total_ordering(kind):
+    return kind
 
 
-cache = update_wrapper = total_ordering = _unchanged
+update_wrapper = _host.wrap
+if _host.minor >= 9:
+    cache = _host.cached
 
 
 def reduce(function, values, *initial):
@@ -17,11 +19,11 @@ def reduce(function, values, *initial):
 
 
 def wraps(wrapped, *rest, **options):
-    return _unchanged
+    return lambda wrapper: _host.wrap(wrapper, wrapped)
 
 
 def lru_cache(maxsize=128, typed=False):
-    return maxsize if callable(maxsize) else _unchanged
+    return _host.cached(maxsize) if callable(maxsize) else _host.cached
 
 
 @_host.foreign

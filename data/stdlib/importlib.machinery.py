@@ -1,5 +1,7 @@
 import os
+import sys
 
+BuiltinImporter, FrozenImporter, PathFinder = sys._standard_finders
 SOURCE_SUFFIXES = [".py"]
 BYTECODE_SUFFIXES = [".pyc"]
 EXTENSION_SUFFIXES = _host.extension_suffixes

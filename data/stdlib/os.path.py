@@ -10,7 +10,7 @@ def isabs(path):
 
 
 def abspath(path):
-    return normpath(join("/working-folder", path))
+    return normpath(path if isabs(path) else join(_host.assumed("/working-folder"), path))
 
 
 def expanduser(path):

@@ -64,7 +64,7 @@ class Path(os.PathLike):
         return self.with_name(self.stem + suffix)
 
     def absolute(self):
-        return Path("/working-folder", self._text)
+        return self if self.is_absolute() else Path(_host.assumed("/working-folder"), self._text)
 
     def resolve(self, strict=False):
         return Path(_host.realpath(self.absolute()))

@@ -9,7 +9,7 @@ def extend_path(path, name):
 
 def iter_modules(path=None, prefix=""):
     for folder in sys.path if path is None else path:
-        for entry in _host.listdir(folder) or ():
+        for entry in sorted(_host.listdir(folder) or ()):
             is_package = os.path.isfile(os.path.join(folder, entry, "__init__.py"))
             if is_package or (entry.endswith((".py", ".so")) and entry != "__init__.py"):
                 name = prefix + entry.partition(".")[0]

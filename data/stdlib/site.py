@@ -1,8 +1,8 @@
 import sys
 
-ENABLE_USER_SITE = False
-PREFIXES = [sys.prefix]
-USER_SITE = "/home/user/site-packages"
+ENABLE_USER_SITE = _host.assumed(False)
+PREFIXES = _host.assumed([sys.prefix])
+USER_SITE = _host.assumed("/home/user/site-packages")
 
 
 def getsitepackages(prefixes=None):
@@ -10,7 +10,7 @@ def getsitepackages(prefixes=None):
 
 
 def getusersitepackages():
-    return USER_SITE
+    return _host.assumed(USER_SITE)
 
 
 def addsitedir(folder, known_paths=None):

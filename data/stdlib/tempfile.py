@@ -1,5 +1,5 @@
 def mkdtemp(*rest, **options):
-    return _host.temporary_folder
+    return _host.assumed(_host.temporary_folder)
 
 
 @_host.foreign

@@ -66,7 +66,8 @@ std::vector<InputPointer> read_script(const std::string& script, Session& sessio
   auto neighbours = std::make_shared<Input>(
       Input{.given = script,
             .mounts = {{.tree = local_files(session), .scope = real, .top = folder, .left_out = {real}}},
-            .sites = {folder}});
+            .sites = {folder},
+            .site_route = Input::SiteRoute::kScript});
   for (Input* input : {imports.get(), neighbours.get()})
     input->contents = Lazy<InputContents>([] { return InputContents{.has_python_sources = true}; });
   imports->entry_modules = {module};

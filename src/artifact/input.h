@@ -114,7 +114,7 @@ struct Input {
     std::map<std::string, std::string> places;  // in the main mount's tree, without a suffix
   };
   // How its sites come to be on sys.path.
-  enum class SiteRoute { kSearched, kPathFile, kFinder };
+  enum class SiteRoute { kSearched, kPathFile, kFinder, kScript };
 
   std::string given;          // as typed
   std::string title;          // "numpy 2.1", if it has a name of its own

@@ -125,7 +125,8 @@ void explain_undecided(const FaultGroup& group, Diagnostic& finding) {
   const std::string& line = group.attempt.source_line;
   finding.message = "the import could not be followed to its end";
   finding.cause = line.empty() ? group.first().detail : fmt::format("{}: {}", line, group.first().detail);
-  finding.fixes = {fix::in_request("say what the module loads in a package note (--package-note)")};
+  if (group.attempt.fixes.empty())
+    finding.fixes = {fix::in_request("say what the module loads in a package note (--package-note)")};
 }
 
 }  // namespace hostfit

@@ -397,6 +397,8 @@ void ImportRun::add_doubt(const python::Doubt& doubt) {
     attempts_.push_back(
         problem(doubt.place, PythonError::kNone,
                 {.kind = Fault::Kind::kUndecided, .effect = kUnknown, .detail = doubt.reason}));
+    if (doubt.kind == DoubtKind::kWithheldVariable)
+      attempts_.back().fixes = {fix::in_request("pass the variable's value with --env NAME=VALUE")};
   }
 }
 

@@ -27,6 +27,11 @@ void set_search_path(const Deployment& deployment, python::Platform& platform) {
   }
   Strings& listed = platform.python_path;
   const std::string variable = value_in(deployment.target().environment, "PYTHONPATH");
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    if (input->site_route != Input::SiteRoute::kScript) continue;
+    listed.push_back(normal_path(deployment.path_of(input->main_mount(), input->sites.front())));
+    platform.before_standard_library.push_back(listed.back());
+  }
   // It must not hide a wheel or folder that is checked by itself.
   for (const InputPointer& input : deployment.artifact().inputs) {
     if (variable.empty() || deployment.artifact().environment() != nullptr) break;

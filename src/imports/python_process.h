@@ -48,6 +48,7 @@ class PythonProcess : private python::Machine {
                 AssumedFixed assumed = {});
 
   python::Outcome import(std::string_view module);
+  const python::Importer& importer() const { return importer_; }
   // By the `attempt` of a load or a failure.
   const Record& record(size_t attempt) const { return records_[attempt]; }
   // The names that find_library could not see, and was taken not to find.

@@ -1,5 +1,7 @@
 #include "python/import_memo.h"
 
+#include "python/importing/modules.h"
+
 namespace hostfit::python {
 
 Importer::Importer(Machine& machine, const void* subject, const PackageNotes& notes, Session& session)
@@ -12,6 +14,8 @@ Importer::Importer(Machine& machine, const void* subject, const PackageNotes& no
   courses_ = memo_.courses_;
   step_ = &courses_->starts[{subject, &notes, machine.platform()}];
 }
+
+Importer::~Importer() = default;
 
 ImportMemo::AnswerKey Importer::key_of(const Answer& answer) {
   const auto key = []<typename Value>(const Value& value) -> ImportMemo::AnswerKey {
@@ -53,7 +57,7 @@ Outcome Importer::follow_import(std::string_view name) {
       imported_.emplace_back(name);
       return *known;
     }
-    modules_.emplace(static_cast<Machine&>(*this), notes_, session_);
+    modules_ = std::make_unique<Modules>(static_cast<Machine&>(*this), notes_, session_);
     for (const std::string& earlier : imported_) modules_->follow_import(earlier);
   }
   Outcome outcome = modules_->follow_import(name);

@@ -10,9 +10,14 @@
 #include <mutex>
 #include <variant>
 
-#include "python/importing/modules.h"
+#include "base/session.h"
+#include "python/importing/package_notes.h"
+#include "python/machine.h"
+#include "python/outcome.h"
 
 namespace hostfit::python {
+
+class Modules;
 
 class ImportMemo {
   friend class Importer;
@@ -52,8 +57,11 @@ class Importer : private Machine {
  public:
   // All must outlive it. Machines with the same `subject` agree on every path that is `is_subject_file`.
   Importer(Machine& machine, const void* subject, const PackageNotes& notes, Session& session);
+  ~Importer() override;
 
   Outcome follow_import(std::string_view name);
+  // Null while all imports have taken known courses.
+  Modules* modules() const { return modules_.get(); }
 
  private:
   using Answer = ImportMemo::Answer;
@@ -92,7 +100,7 @@ class Importer : private Machine {
   // What happened on known courses. The evaluation, if it has to start, catches up on these.
   Strings imported_;
   std::deque<Answer> answers_;
-  std::optional<Modules> modules_;
+  std::unique_ptr<Modules> modules_;
 };
 
 }  // namespace hostfit::python

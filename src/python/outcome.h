@@ -45,10 +45,11 @@ struct Doubt {
     kSource,       // a source cannot be read or parsed, or takes too much work
     kLibraryName,  // the name of a library is computed in a way that was not followed
     kModuleName,
-    kDependency,    // the module `name` is absent, but may be installed by other means
-    kCondition,     // `failure` ends the import under a condition that is not known
-    kRaise,         // the package itself seems to refuse this host
-    kVersionCheck,  // the package `name` may raise, which matters if its requirements are not met
+    kDependency,        // the module `name` is absent, but may be installed by other means
+    kCondition,         // `failure` ends the import under a condition that is not known
+    kRaise,             // the package itself seems to refuse this host
+    kWithheldVariable,  // it raises or not by the value of one
+    kVersionCheck,      // the package `name` may raise, which matters if its requirements are not met
   };
   Kind kind = Kind::kSource;
   std::string name;

@@ -113,6 +113,10 @@ def test_a_raise_that_hangs_on_a_withheld_variable_is_unknown(shop, package, gua
     assert (shop.really("import pkg", env=env) is None) == (verdict == "loads")
     report = shop.check(wheel, "--import", "pkg", env=env)
     assert (report["verdict"], "hunter2" in str(report)) == (verdict, False)
+    assert ("--env NAME=VALUE" in str(report), "--package-note" in str(report)) == (
+        verdict == "unknown",
+        False,
+    )
 
 
 def test_import_takes_a_dotted_name(shop, package):

@@ -55,7 +55,7 @@ def test_writing_keeps_reasons_and_the_rows_of_cases_that_did_not_run(listed):
 
 
 def test_the_checked_in_list_names_only_the_import_suites():
-    assert {miss.suite for miss in misses.read()} <= {"imports", "sound", "sabotage", "skew", "aged"}
+    assert {miss.suite for miss in misses.read()} <= {"imports", "sound", "sabotage", "skew", "aged", "state"}
 
 
 RAISES = Truth("python", messages=("No module named 'x'",))

@@ -2,11 +2,15 @@
 
 #include "python/evaluation/evaluator.h"
 #include "python/importing/modules.h"
+#include "python/importing/standard_tables.h"
 #include "python/models/natives.h"
 #include "python/module_name.h"
 
 namespace hostfit::python {
 namespace {
+
+constexpr std::array kSetByPython = {"__class__", "__builtins__", "__cached__", "__annotations__",
+                                     "__warningregistry__"};
 
 bool may_have_more(const Object& type) {
   return type.foreign || std::ranges::any_of(type.ancestors, [](const Object* ancestor) {
@@ -21,18 +25,36 @@ Value Evaluator::attribute(const Value& object, std::string_view name) {
   const Value found = find_attribute(object, name);
   if (found.is_set() && !(found.is_unknown() && object.is(Type::kModule) && modules_.is_extension(object)))
     return found;
+  if (object.is(Type::kClass)) return missing_class_attribute(*object.object, name);
   if (!object.is(Type::kModule)) return raise_if_awaited("AttributeError");
   const bool was_refused = !found.is_set() && refusal_.is_set();
   const Value words = was_refused ? to_text(Value(refusal_)) : kUnknown;
   const std::string message =
       words.is_text() ? std::string(words.text()) : modules_.no_attribute(*object.object, name);
-  return found.is_set() ? compiled_attribute(object, name, "AttributeError", message)
-                        : raise_for(modules_.lack_of(object, name), "AttributeError", message);
+  if (found.is_set()) return compiled_attribute(object, name, "AttributeError", message);
+  const Certainty lack = modules_.lack_of(object, name);
+  if (lack != Certainty::kCertain && !modules_.is_complete(*object.object, name)) assume();
+  return raise_for(lack, "AttributeError", message);
+}
+
+// Another release of a package may have removed it. Within one package the fault is more likely the model's.
+Value Evaluator::missing_class_attribute(const Object& type, std::string_view name) {
+  const Value module = type.attributes->get("__module__");
+  const bool is_of_other_package = module.is(Type::kStr) && !frame_->source->is_model &&
+                                   top_level(module.text()) != top_level(frame_->source->module) &&
+                                   standard_module(top_level(module.text())) == nullptr;
+  if (!(type.is_enum || is_of_other_package) || type.inherited("__init_subclass__").is_set() ||
+      certainty_here() != Certainty::kCertain)
+    return raise_if_awaited("AttributeError");
+  return raise_for(Certainty::kCertain, "AttributeError",
+                   type.is_enum && machine_.platform().minor < 12
+                       ? std::string(name)
+                       : fmt::format("type object '{}' has no attribute '{}'", type.name, name));
 }
 
 Value Evaluator::compiled_attribute(const Value& module, std::string_view name, std::string_view type,
                                     std::string_view message) {
-  if (const Lack lack = modules_.lack_of(module, name); lack != Lack::kUnclear)
+  if (const Certainty lack = modules_.lack_of(module, name); lack != Certainty::kUnknown)
     raise_for(lack, type, message);
   const std::string_view package = top_level(module.object->name);
   add_once(compiled_packages_, package);
@@ -51,13 +73,7 @@ Value Evaluator::member_of(const Value& object, std::string_view name) {
   switch (object.type) {
     case Type::kModule: return module_attribute(object, name);
     case Type::kInstance: return instance_attribute(object, name);
-    case Type::kClass: {
-      if (name == "__name__") return text_view(object.object->name);
-      const Value member = object.object->inherited(name);
-      if (member.is_set()) return bound(member, {}, *object.object);
-      call_hook(object, "__getattr__", {text_view(name)});
-      return may_have_more(*object.object) || name.starts_with("__") ? guess() : Value();
-    }
+    case Type::kClass: return class_attribute(object, name);
     case Type::kSuper: {
       const Value self = object.method->self;
       if (!self.is_object()) return guess();
@@ -68,26 +84,52 @@ Value Evaluator::member_of(const Value& object, std::string_view name) {
       if (name == "__setattr__") Heap::make_stale(self);
       return kUnknown;
     }
-    case Type::kFunction: {
-      const Function& function = *object.function;
-      const Dict::Entry* own =
-          function.attributes != nullptr ? function.attributes->find(text_view(name)) : nullptr;
-      // Its attributes are not traced through skipped code.
-      if (own != nullptr && (function.is_open || writes_.may_have_set(name))) heap_.hangs_on_stale() = true;
-      if (own != nullptr) return own->doubtful ? guess() : own->value;
-      if (name == "__name__") return text_view(function.definition->text);
-      return function.is_open || function.enclosing->source->is_model || name.starts_with("__") ||
-                     name.starts_with("cache_")
-                 ? guess()
-                 : Value();
-    }
+    case Type::kFunction: return function_attribute(*object.function, name);
     case Type::kNone: return name.starts_with("__") ? guess() : Value();
     default: break;
   }
+  if (object.is_unknown() && contains(std::array{"__dict__", "__globals__", "f_globals", "f_locals"}, name))
+    return unknown_namespace();
   if (object.is(Type::kTuple) && object.list->fields != nullptr) {
     if (const Value field = object.list->fields->get(name); field.is_set()) return field;
   }
   return has_method(object.type, name) ? heap_.method(text_view(name), object) : guess();
+}
+
+Value Evaluator::unknown_namespace() {
+  guess();
+  Dict* variables = heap_.dict();
+  variables->open = true;
+  variables->role = Dict::Role::kOfUnknownObject;
+  return value_of(variables);
+}
+
+Value Evaluator::class_attribute(const Value& type, std::string_view name) {
+  Object& object = *type.object;
+  if (name == "__name__") return text_view(object.name);
+  if (const Value module = name == "__module__" ? object.attributes->get(name) : Value(); module.is_set())
+    return module;
+  if (const Value member = object.is_enum ? enum_member(object, name) : Value(); member.is_set())
+    return member;
+  if (const Value member = object.inherited(name); member.is_set()) return bound(member, {}, object);
+  call_hook(type, "__getattr__", {text_view(name)});
+  // A private name is spelled otherwise outside its class.
+  const bool may_be_there = may_have_more(object) || object.type != nullptr || name.starts_with('_') ||
+                            name == "mro" || object.inherited("__slots__").is_set();
+  return may_be_there ? guess() : Value();
+}
+
+Value Evaluator::function_attribute(const Function& function, std::string_view name) {
+  const Dict::Entry* own =
+      function.attributes != nullptr ? function.attributes->find(text_view(name)) : nullptr;
+  // Its attributes are not traced through skipped code.
+  if ((own != nullptr || name == "__name__") && (function.is_open || writes_.may_have_set(name))) assume();
+  if (own != nullptr) return own->doubtful ? guess() : own->value;
+  if (name == "__name__") return text_view(function.name);
+  if (name == "__globals__")
+    return function.is_open ? unknown_namespace() : value_of(function.enclosing->globals);
+  return function.is_open || function.enclosing->source->is_model || name.starts_with("__") ? guess()
+                                                                                            : Value();
 }
 
 // A member of a class, as an instance sees it, or the class itself when `self` is unset.
@@ -104,8 +146,9 @@ Value Evaluator::bound(const Value& member, const Value& self, Object& type) {
         call_hook(member, "__get__", {kNone, value_of(&type, Type::kClass)});
         return kUnknown;
       }
-      // An enum or a dataclass gives something other than what was assigned.
-      return type.foreign ? kUnknown : member;
+      // An enum, a dataclass or a metaclass may give something other than what was assigned.
+      if (type.type != nullptr && type.type->inherited("__new__").is_set()) assume();
+      return type.foreign || type.is_enum ? kUnknown : member;
   }
 }
 
@@ -144,8 +187,9 @@ Value Evaluator::module_attribute(const Value& module, std::string_view name) {
   if (name == "__dict__") return value_of(&attributes);
   if (name == "__spec__") return modules_.spec_of(attributes);
   if (name == "__loader__") return attribute(modules_.spec_of(attributes), "loader");
+  if (contains(kSetByPython, name)) return guess();
   if (const Value hook = attributes.get("__getattr__"); hook.is_set()) {
-    return ask_getattr(hook, name, modules_.may_hold_unlisted(attributes, name));
+    return ask_getattr(hook, name, modules_.may_have_unlisted(*module.object, name));
   }
   // A model lists what other platforms and other Pythons have.
   if (const Value absent = attributes.get("_absent");
@@ -154,7 +198,7 @@ Value Evaluator::module_attribute(const Value& module, std::string_view name) {
   }
   if (const Value model = modules_.modelled_submodule(module, name); model.is_set()) return model;
   if (modules_.lacks_standard_name(module, name)) return {};
-  return modules_.may_hold_unlisted(attributes, name) || name == "__class__" ? guess() : Value();
+  return modules_.may_have_unlisted(*module.object, name) ? guess() : Value();
 }
 
 Value Evaluator::instance_attribute(const Value& instance, std::string_view name) {
@@ -191,13 +235,16 @@ void Evaluator::set_attribute(const Value& object, std::string_view name, const 
   if (object.is(Type::kModule) && name == "__class__") {
     const Value hook = value.is(Type::kClass) ? value.object->inherited("__getattr__") : Value();
     if (hook.is(Type::kFunction) && !object.object->attributes->get("__getattr__").is_set())
-      heap_.store(*object.object->attributes, "__getattr__", heap_.method(hook, object));
+      heap_.store(*object.object->attributes, text_view("__getattr__"), heap_.method(hook, object), true);
     return Heap::expose(object);
   }
   // A setter is followed only for what it loads.
   const Value member = object.is(Type::kInstance) ? object.object->type->inherited(name) : Value();
   if (member.is(Type::kInstance)) call_hook(member, "__set__", {object, value});
   const bool is_property = member.is(Type::kProperty);
+  const bool is_intercepted =
+      special_method(member, "__set__").is_set() || special_method(object, "__setattr__").is_set();
+  if (is_intercepted) Heap::make_stale(*object.object->attributes, name);
   if (is_property && member.function->setter != nullptr)
     call_if_it_may_load({.type = Type::kFunction, .function = member.function->setter},
                         {.positional = {object, value}});
@@ -207,11 +254,17 @@ void Evaluator::set_attribute(const Value& object, std::string_view name, const 
 void Evaluator::set_item(const Value& object, const Value& key, const Value& value) {
   if (object.is(Type::kDict)) {
     if (object.dict == modules_.loaded()) modules_.note_entry(key);
+    if (!value.is_set() && object.dict->holds(key) != true) guess();
+    if (object.dict->role == Dict::Role::kOfUnknownObject) {
+      key.is(Type::kStr) ? writes_.note_attribute(key.text())
+                         : note_computed_names(Namespace::kCallers, *frame_);
+    }
     heap_.store(*object.dict, key, value);
   } else if (object.is(Type::kList)) {
     List& list = *object.list;
     if (!key.is_number() || key.number < 0 || static_cast<size_t>(key.number) >= list.items.size()) {
-      return list.doubt_from(0);
+      guess();
+      return heap_.forget_from(list, 0);
     }
     heap_.will_change(list, key.number);
     if (value.is_set()) {
@@ -223,6 +276,7 @@ void Evaluator::set_item(const Value& object, const Value& key, const Value& val
     call(method, {key, value});
   } else {
     operate_unseen(object);
+    if (object.is(Type::kInstance)) Heap::make_stale(object);
   }
 }
 

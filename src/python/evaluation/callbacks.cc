@@ -72,35 +72,56 @@ Value Evaluator::operate_unseen(const Value& operand, const Value& other) {
     if (value.is(Type::kClass) && value.object->type != nullptr)
       note_methods(*value.object->type, Methods::kSpecial);
   }
-  return kUnknown;
+  return guess();
 }
 
 Value Evaluator::any_member_of(const Value& container) {
   guess();
+  if (container.is_sequence()) {
+    charge(container.list->items.size() / 64);
+    Heap::make_items_stale(*container.list);
+  } else if (container.is(Type::kDict)) {
+    charge(container.dict->entries.size() / 64);
+    for (const Dict::Entry& entry : container.dict->entries) {
+      if (entry.value.is_changeable()) Heap::make_stale(entry.value);
+    }
+  }
   return container.is_sequence() || container.is(Type::kDict) || container.is(Type::kModule)
              ? heap_.one_of(container)
              : kUnknown;
 }
 
+// It runs for each class that is made from one whose making was not followed.
+void Evaluator::note_metaclass(const Object& metaclass) {
+  for (const char* name : {"__new__", "__init__"}) {
+    if (const Value hook = metaclass.inherited(name); hook.is_function()) writes_.note(*hook.function);
+  }
+}
+
+void Evaluator::hand_over(const Value& argument, bool may_be_changed) {
+  Heap::expose(argument);
+  if (may_be_changed) Heap::make_stale(argument);
+  if (argument.is(Type::kClass) && argument.object->is_metaclass) note_metaclass(*argument.object);
+  // The callee may be `exec`, and the text a definition.
+  if (argument.is(Type::kStr) && argument.text().starts_with("def ") && frame_->is_module)
+    Heap::make_stale(*frame_->globals, trim(cut(argument.text().substr(4), "(").first));
+  // A decorator rarely calls what it is given, and no callee is taken to call a class.
+  if (decorating_) return;
+  if (argument.is(Type::kInstance)) {
+    const Object& type = *argument.object->type;
+    note_methods(type, type.has_unseen_base ? Methods::kAll : Methods::kSpecial);
+  } else if (argument.is_sequence() || argument.is(Type::kDict)) {
+    if ((argument.is_sequence() ? argument.list->items.size() : argument.dict->entries.size()) <=
+        kMostHandedItems)
+      note_members(argument);
+  } else if (!argument.is(Type::kClass)) {
+    note_skipped(argument);
+  }
+}
+
 Value Evaluator::call_unseen(const Arguments& arguments, bool may_change_them) {
-  const auto hand_over = [&](const Value& argument) {
-    Heap::expose(argument);
-    if (may_change_them) Heap::make_stale(argument);
-    // A decorator rarely calls what it is given, and no callee is taken to call a class.
-    if (decorating_) return;
-    if (argument.is(Type::kInstance)) {
-      const Object& type = *argument.object->type;
-      note_methods(type, type.has_unseen_base ? Methods::kAll : Methods::kSpecial);
-    } else if (argument.is_sequence() || argument.is(Type::kDict)) {
-      if ((argument.is_sequence() ? argument.list->items.size() : argument.dict->entries.size()) <=
-          kMostHandedItems)
-        note_members(argument);
-    } else if (!argument.is(Type::kClass)) {
-      note_skipped(argument);
-    }
-  };
-  std::ranges::for_each(arguments.positional, hand_over);
-  for (const auto& keyword : arguments.keywords) hand_over(keyword.second);
+  for (const Value& argument : arguments.positional) hand_over(argument, may_change_them);
+  for (const auto& keyword : arguments.keywords) hand_over(keyword.second, may_change_them);
   if (is_library_class(arguments[0]) && !decorating_) perhaps([&] { call(arguments[0], {kUnknown}); });
   return guess();
 }

@@ -28,6 +28,7 @@ Value Evaluator::evaluate_call(const Node& expression) {
       arguments.keywords.emplace_back(part->text, evaluate((*part)[0]));
     } else if (part->kind == Syntax::kStar) {
       const List& list = *items(evaluate((*part)[0]));
+      note_order_read(list);
       const auto sure = std::span(list.items).first(std::min(list.sure, list.items.size()));
       if (!arguments.open) arguments.positional.insert(arguments.positional.end(), sure.begin(), sure.end());
       arguments.open = arguments.open || !list.exact() || arguments.positional.size() > Heap::kListItems;
@@ -104,7 +105,7 @@ Value Evaluator::call(const Value& callee, Arguments& arguments) {
 }
 
 void Evaluator::note_compiled_call(const Value& callee) {
-  if (uncertain_ != 0 || !catchers_.empty()) return;
+  if (!footing_.is_sure() || !catchers_.empty()) return;
   const auto is_its_package = [&](const std::string& module) {
     return top_level(module) == compiled_packages_[callee.size - 1];
   };
@@ -116,7 +117,7 @@ void Evaluator::note_compiled_call(const Value& callee) {
 
 // A raise or an import hangs on the call.
 bool Evaluator::is_demanded() {
-  return decisive_ != nullptr && !speculating() && is_certain_here() &&
+  return decisive_ != nullptr && !speculating() && footing_.is_sure_within_module() &&
          demanded_calls_[decisive_]++ < kDemandedCalls;
 }
 
@@ -132,13 +133,38 @@ bool Evaluator::worth_calling(Function& function) {
   if (!is_over_budget) {
     if (shortfall_.thorough) return true;
     if (code.mentions_loading) return wasted < kLoaderAllowance || is_demanded();
-    if (wasted < kAllowance && uncertain_calls_ < kUncertainCallDepth && !speculating()) return true;
+    if (wasted < kAllowance && footing_.calls < kUncertainCallDepth && !speculating()) return true;
     if (is_demanded()) return true;
   }
   // Only its own allowance stops a function that may load something.
   if (speculating() || wasted >= kLoaderAllowance) return false;
   const Reachable& reachable = reach_.of(function);
   return reachable.opens_library || (is_over_budget && wasted < kAllowance && may_load(reachable));
+}
+
+Value Evaluator::skip_call(const Value& callee, const Arguments& arguments) {
+  Function& function = *callee.function;
+  shortfall_.call_passed_over = function.was_called = true;
+  writes_.note(function);
+  note_skipped(callee);
+  note_methods_called_by(function, arguments);
+  const auto is_own_name = [&](const Value& argument) {
+    return identical(argument, text_view(frame_->source->module));
+  };
+  if (frame_->is_module && !speculating() && std::ranges::any_of(arguments.positional, is_own_name))
+    note_module_given_to(function);
+  return call_unseen(arguments, writes_.may_change_arguments(function));
+}
+
+// Its results are not kept here, so it runs each time.
+Value Evaluator::run_cached(Frame& frame) {
+  const Heap::Watch watch(heap_);
+  heap_.renew(*frame.locals);
+  const bool is_repeated = frame.function->was_called;
+  const Value result = run_function(frame);
+  if (is_repeated) watch.doubt();
+  if (result.is_changeable() && !result.is(Type::kInstance)) Heap::make_stale(result);
+  return result;
 }
 
 Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
@@ -156,12 +182,8 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
     writes_.note(function);
     return heap_.one_of(callee);
   }
-  if (!worth_calling(function)) {
-    shortfall_.call_passed_over = true;
-    note_skipped(callee);
-    note_methods_called_by(function, arguments);
-    return call_unseen(arguments, writes_.may_change_arguments(function));
-  }
+  if (!worth_calling(function)) return skip_call(callee, arguments);
+  if (function.is_wrapped) assume();
   Frame& frame = *new_frame(function.enclosing);
   frame.function = &function;
   frame.self = arguments[0];
@@ -170,7 +192,7 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
     writes_.note(function);
     return guess();
   }
-  if (!code.is_generator) return run_function(frame);
+  if (!code.is_generator) return function.is_cached ? run_cached(frame) : run_function(frame);
   return {.type = callee.is(Type::kContextFunction) ? Type::kContext : Type::kGenerator, .frame = &frame};
 }
 
@@ -193,7 +215,7 @@ void Evaluator::check_keywords(const Function& function, const Arguments& argume
     if (value.is_unknown() && arguments.open) continue;
     if (std::ranges::any_of(function.definition->parts, takes_it)) continue;
     const bool names_class = function.owner != nullptr && machine_.platform().minor >= 10;
-    raise_for(Lack::kCertain, "TypeError",
+    raise_for(Certainty::kCertain, "TypeError",
               fmt::format("{}{}() got an unexpected keyword argument '{}'",
                           names_class ? std::string(function.owner->name) + "." : "",
                           function.definition->text, name));
@@ -237,18 +259,24 @@ bool Evaluator::bind_parameters(Frame& frame, const Arguments& arguments) {
 Value Evaluator::run_function(Frame& frame) {
   Code& code = *frame.function->definition->code;
   const bool counts = heap_.in_branch() && !frame.source->is_model;
-  const Scoped calls(uncertain_calls_, uncertain_calls_ + (counts ? 1 : 0));
+  const Scoped calls(footing_.calls, footing_.calls + (counts ? 1 : 0));
+  frame.function->was_called = true;
   const uint64_t first_step = steps_;
   const uint64_t progress = progress_;
   const Flow flow = run_in(frame, *code.body);
   uint64_t& wasted = wasted_steps(code);
   wasted = progress == progress_ ? wasted + (steps_ - first_step) : 0;
   if (flow == kRaise) throw Raised{raised_};
-  const Value result = (flow & kNext) != 0 ? either(frame.result, kNone) : frame.result;
+  const Value result = (flow & kNext) != 0 ? Heap::either(frame.result, kNone) : frame.result;
   return result.is_set() ? result : kUnknown;
 }
 
 Value Evaluator::instantiate(Object& type, Arguments& arguments) {
+  if (type.is_enum) {
+    call_if_it_may_load(type.inherited("_missing_").as_plain_function(), {.open = true});
+    return call_unseen(arguments, false);
+  }
+  if (type.is_metaclass) note_metaclass(type);
   Value instance = value_of(heap_.object(), Type::kInstance);
   instance.object->type = &type;
   call_hook(value_of(&type, Type::kClass), "__call__", {});
@@ -257,6 +285,7 @@ Value Evaluator::instantiate(Object& type, Arguments& arguments) {
     Arguments with_class = arguments;
     with_class.positional.insert(with_class.positional.begin(), value_of(&type, Type::kClass));
     const Value created = call(creator, with_class);
+    if (!created.is_unknown() && !created.is(Type::kInstance)) return created;
     if (created.is(Type::kInstance)) instance = created;
     Heap::expose(instance);
   }
@@ -271,7 +300,6 @@ Value Evaluator::instantiate(Object& type, Arguments& arguments) {
     for (const auto& [name, value] : arguments.keywords) {
       if (type.is_dataclass) instance.object->attributes->put(name, value);
     }
-    call_hook(instance, "_missing_", {});  // of an enum
     if (const Value hook = special_method(instance, "__post_init__"); hook.is_set()) call(hook, {});
   }
   return instance;
@@ -295,24 +323,33 @@ Value Evaluator::define_function(const Node& definition) {
       .function = arena.make<Function>(&definition, frame_, frame_->defines, arena.copy<Value>(defaults))};
 }
 
+Value Evaluator::evaluate_base(const Node& base) {
+  const Value value = evaluate(base.kind == Syntax::kKeyword ? base[0] : base);
+  if (!value.is_unknown() || base.kind != Syntax::kSubscript) return value;
+  // Whatever `Base[T]` gives, it brings that class.
+  const Value generic = value_named(base[0], *frame_, nullptr);
+  return generic.is(Type::kClass) ? generic : value;
+}
+
 Value Evaluator::define_class(const Node& definition) {
   Object* type = heap_.object(definition.text);
   std::vector<Object*> ancestors = {type};
   Value metaclass;
-  bool is_enum = false;
   for (const Node* part : definition.parts.subspan(1)) {
-    const Value base = evaluate(part->kind == Syntax::kKeyword ? (*part)[0] : *part);
+    const Value base = evaluate_base(*part);
     if (part->kind == Syntax::kKeyword && part->text == "metaclass") metaclass = base;
     if (part->kind == Syntax::kKeyword || !base.is(Type::kClass) || ancestors.size() > kAncestors) {
       const bool harmless = base.is(Type::kNative) ? base.native->name == "object"
                                                    : base.is(Type::kClass) && base.object->name == "ABCMeta";
       type->foreign = type->foreign || !harmless;
+      type->is_metaclass |= base.is(Type::kNative) && base.native->name == "type";
       type->has_unseen_base |= part->kind != Syntax::kKeyword && base.is_unknown();
-      is_enum |= base.is_unknown() && (part->text.ends_with("Enum") || part->text.ends_with("Flag"));
       continue;
     }
     type->foreign = type->foreign || base.object->foreign;
     type->has_unseen_base |= base.object->has_unseen_base;
+    type->is_enum |= base.object->is_enum;
+    type->is_metaclass |= base.object->is_metaclass || base.object->name == "ABCMeta";
     // A shared ancestor goes last, which is Python's order in all but contrived cases.
     for (Object* ancestor : base.object->ancestors) {
       std::erase(ancestors, ancestor);
@@ -327,7 +364,7 @@ Value Evaluator::define_class(const Node& definition) {
   if (run_in(frame, definition[0]) == kRaise) throw Raised{raised_};
   run_class_hooks(*type, metaclass);
   // Its members are made now.
-  if (is_enum) note_skipped(value_of(type, Type::kClass));
+  if (type->is_enum) note_skipped(value_of(type, Type::kClass));
   return value_of(type, Type::kClass);
 }
 
@@ -356,8 +393,7 @@ Value Evaluator::decorate(const Node& expression) {
       return heap_.one_of(defined.as_plain_function());
   }
   if (defined.is(Type::kClass)) {
-    const Node& named = decorator_syntax.kind == Syntax::kCall ? decorator_syntax[0] : decorator_syntax;
-    defined.object->is_dataclass = !defined.object->foreign && named.text == "dataclass";
+    defined.object->is_dataclass = false;
     defined.object->foreign = true;
   }
   return defined;

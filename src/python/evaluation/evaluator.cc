@@ -19,10 +19,9 @@ uintptr_t stack_position() { return reinterpret_cast<uintptr_t>(__builtin_frame_
 
 }  // namespace
 
-Outcome Evaluator::follow(const std::function<void()>& work) {
-  static constexpr Source kProgram{.file = "<string>", .module = "__main__", .is_model = true};
+Outcome Evaluator::follow(const std::function<void()>& work, const Source& source) {
   Dict* globals = heap_.dict();
-  frame_ = heap_.arena().make<Frame>(&kProgram, globals, globals);
+  frame_ = heap_.arena().make<Frame>(&source, globals, globals);
   stack_start_ = stack_position();
   heap_.hangs_on_stale() = false;
   const Heap::Branch outside = heap_.leave_branches();
@@ -57,20 +56,34 @@ Outcome Evaluator::follow(const std::function<void()>& work) {
 }
 
 void Evaluator::run_module(const Node& body, const Source& source, Dict& globals) {
-  const Scoped guesses(guesses_, {});
+  const Guesses outer_guesses = std::exchange(guesses_, {});
+  const bool had_left = footing_.may_have_left;
   const Scoped catchers(module_catchers_, catchers_.size());
-  const Scoped calls(uncertain_calls_, 0);
-  const Scoped inherited(inherited_uncertainty_, uncertain_);
+  const Scoped calls(footing_.calls, 0);
+  const Scoped inherited(footing_.inherited_conditions, footing_.conditions);
   const Scoped<const Node*> decisive(decisive_, nullptr);
   const Scoped stale(heap_.hangs_on_stale(), false);
   const Scoped handling(handling_, {});
-  const Scoped left(may_have_left_, may_have_left_);
+  const Scoped left(footing_.may_have_left, footing_.may_have_left);
   const Scoped loop(loop_start_, {});
   const Heap::Branch outer = heap_.leave_branches();
   Frame& frame = *heap_.arena().make<Frame>(&source, &globals, &globals);
   frame.is_module = true;
+  // It may never have been imported, and then it has changed nothing outside itself.
+  std::optional<Heap::Watch> watch;
+  if (!footing_.is_sure() && !source.is_model) {
+    watch.emplace(heap_);
+    heap_.renew(globals);
+  }
   const Flow flow = run_in(frame, body);
+  if (watch) watch->doubt();
   heap_.end_branch(outer);
+  writes_.note_uncalled_writers(source, globals);
+  const bool may_have_failed = std::exchange(guesses_, outer_guesses).import_error;
+  if (footing_.may_have_left && (!had_left || may_have_failed)) {
+    note_guess(&Guesses::failed_import);
+    Heap::make_stale(*modules_.loaded(), source.module);
+  }
   if (flow == kRaise) throw Raised{raised_};
 }
 
@@ -160,7 +173,7 @@ void Evaluator::doubt(Doubt::Kind kind, std::string reason, std::string_view nam
 void Evaluator::note_load(const Opened& opened, std::string_view error_type) {
   note_progress();
   outcome_.loads.push_back(
-      {opened.attempt, uncertain_ == 0, would_be_caught(exception(error_type, "")), place()});
+      {opened.attempt, footing_.is_sure(), would_be_caught(exception(error_type, "")), place()});
   if (opened.status == Opened::Status::kLoaded && error_type == "OSError") {  // a search has ended well
     std::erase_if(suspects_, [&](const Suspect& suspect) {
       return failures_[suspect.failure].kind == Failure::Kind::kLibrary;
@@ -169,7 +182,7 @@ void Evaluator::note_load(const Opened& opened, std::string_view error_type) {
   if (opened.status == Opened::Status::kFailed) failed_loads_.push_back(outcome_.loads.size() - 1);
   if (opened.status != Opened::Status::kKilled) return;
   const Failure death{.attempt = opened.attempt, .message = opened.error, .place = place()};
-  if (uncertain_ == 0) throw Stopped{.failure = death};
+  if (footing_.is_sure()) throw Stopped{.failure = death};
   outcome_.doubts.push_back({.kind = Doubt::Kind::kCondition,
                              .reason = "it is loaded under a condition that cannot be decided",
                              .place = death.place,

@@ -6,13 +6,14 @@
 // - Its own errors (a missing attribute, key or name) are raised only when a handler is waiting for them.
 //   Otherwise the value is Unknown.
 // - An exception ends an import only when it tells of a Failure: a load, an absent module, or a raise that is
-// certain (raises.cc).
+//   certain (certainty.h, raises.cc).
 //
 // Work is bounded by usefulness: a function that has used up its allowance without leading to an import or a
 // load is no longer called. What it could have loaded is tried afterwards (skipped.cc), and what it
 // could have written is stale (writes.h).
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 #include <set>
@@ -21,8 +22,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include <deque>
 #include "base/session.h"
+#include "python/evaluation/certainty.h"
 #include "python/evaluation/heap.h"
 #include "python/evaluation/value.h"
 #include "python/machine.h"
@@ -77,9 +78,6 @@ struct Stopped {
   std::string reason;
 };
 
-// How sure the model is that a module does not have a name.
-enum class Lack { kUnclear, kProbable, kCertain };
-
 class Evaluator {
  public:
   Evaluator(Machine& machine, Modules& modules, const Session& session)
@@ -93,9 +91,11 @@ class Evaluator {
   // The innermost frame that is not in a model.
   Frame* user_frame() const;
 
+  static constexpr Source kProgram{.file = "<string>", .module = "__main__", .is_model = true};
+
   // evaluator.cc
   // Follows `work` as a program of its own.
-  Outcome follow(const std::function<void()>& work);
+  Outcome follow(const std::function<void()>& work, const Source& source = kProgram);
   void run_module(const Node& body, const Source& source, Dict& globals);
   // As exec; or as eval, which gives the value.
   enum class TextKind { kStatements, kExpression };
@@ -112,7 +112,11 @@ class Evaluator {
   // That the process uses outside its heap.
   void note_memory(size_t bytes) { other_memory_ += bytes; }
   // In a handler that is followed only for the variables that it sets.
-  bool speculating() const { return speculating_ > 0; }
+  bool speculating() const { return footing_.is_speculation; }
+  // Whether the running statement is surely reached, and is not one by which a model sets itself up.
+  bool is_surely_reached() const {
+    return footing_.is_beyond_doubt() && (!frame_->source->is_model || !frame_->is_module);
+  }
   // A skipped function, or one that it could call, is being tried with unknown arguments (skipped.cc).
   enum class Probe { kOff, kNear, kDistant };
   Probe probe() const { return probe_; }
@@ -134,6 +138,10 @@ class Evaluator {
   // The result of something that might have raised instead.
   Value guess();
   Value guess_import();
+  // What follows hangs on something that is only assumed.
+  void assume() { heap_.hangs_on_stale() = true; }
+  void note_order_read(const List& list) { heap_.hangs_on_stale() |= !list.has_known_order(); }
+  void note_key_read(const Dict& dict, const Value& key);
 
   // raises.cc
   // Whether code that was not followed may have set this attribute of a module, by its name.
@@ -144,15 +152,18 @@ class Evaluator {
   void note_read(const Value& holder, std::string_view name, const Value& found);
   // Whether skipped code may have imported modules in another order.
   bool has_skipped_imports() const { return !skipped_.empty(); }
-  // Whether code of the package that was skipped may make variables of names that its sources do not have.
-  bool may_compute_names(std::string_view package) const {
-    return packages_that_compute_names_.contains(package);
-  }
+  bool has_skipped_code() const { return !writes_.is_empty(); }
+  // Whether skipped code may have given the module variables whose names it computes.
+  bool may_gain_names(const Object& module) const;
   // For a missing name. One that is certainly missing ends the import if nothing catches the error, and one
   // that probably is leaves a doubt. Gives Unknown if it raises nothing.
-  Value raise_for(Lack lack, std::string_view type, std::string_view message);
+  Value raise_for(Certainty lack, std::string_view type, std::string_view message);
   // A search for entry points has found none, so what indexes the result really fails.
   void note_empty_search() { empty_search_ = user_frame(); }
+
+  // skipped.cc
+  // Code in this frame has set variables whose names are not known.
+  void note_computed_names(Namespace where, const Frame& writer);
 
   // callbacks.cc
   // Gives the arguments to code that is not followed.
@@ -166,10 +177,13 @@ class Evaluator {
   Truth truth(const Value& value);
   // What iterating gives. Never null.
   List* items(const Value& value);
+  // The same, but an iterator is not used up.
+  List* peek_items(const Value& value);
 
   // operators.cc
   Value subscript(const Value& object, const Value& index);
   Value binary(uint64_t operation, const Value& left, const Value& right);
+  Truth holds(const Value& container, const Value& item);
   Value to_text(const Value& value);
   Value to_repr(const Value& value);
 
@@ -180,6 +194,8 @@ class Evaluator {
   // One that the walk of an extension module did not show. The error is for when it is missing.
   Value compiled_attribute(const Value& module, std::string_view name, std::string_view type,
                            std::string_view message);
+  // The variables of an object that is not known, which may be a module.
+  Value unknown_namespace();
   void set_attribute(const Value& object, std::string_view name, const Value& value);
   void set_item(const Value& object, const Value& key, const Value& value);
 
@@ -221,6 +237,18 @@ class Evaluator {
   struct Guesses {
     bool import_error = false;
     bool other_error = false;
+    bool stale_read = false;
+    bool failed_import = false;     // of a module that may have raised the error of one of its own
+    size_t first_write = SIZE_MAX;  // among the watched ones, after the first of these
+
+    bool has_any() const { return import_error || other_error || stale_read || failed_import; }
+    void add(const Guesses& more);
+  };
+  // What the body of a `try` did, that its handlers may answer.
+  struct TryBody {
+    const Heap::Watch& watch;
+    Guesses guessed;
+    size_t first_conditional;
   };
 
   // evaluator.cc
@@ -233,14 +261,12 @@ class Evaluator {
   Flow run(const Node* statement);
   const Node* decisive_for(const Node& statement) const;
   void note_ruled_out(const Node* statement);
+  void note_unfollowed(const Node* statement);
   Truth decide(const Node& statement);
+  Flow run_if(const Node& statement);
   Flow dispatch(const Node& statement);
   Flow run_block(Nodes statements);
   Flow run_at_top(const Node* statement);
-  Flow run_while(const Node& loop);
-  Flow run_for(const Node& loop);
-  Flow for_each(const Node& target, const Value& iterable, const Path& body);
-  Flow after_loop(Flow flow, const Node* otherwise);
   void declare(const Node& statement);
   void augment(const Node& statement);
   void assign(const Node& target, const Value& value);
@@ -251,7 +277,17 @@ class Evaluator {
   void import_name(const Node& statement);
   void import_from(const Node& statement);
 
+  // loops.cc
+  Flow run_loop(const Node& loop);
+  Flow run_while(const Node& loop);
+  Flow run_for(const Node& loop);
+  Flow for_each(const Node& target, const Value& iterable, const Path& body);
+  Flow for_each_item(const Node& target, const List& list, bool is_lazy, const Path& body);
+  Flow run_unknown_rounds(std::string_view variable, const Path& round);
+  Flow after_loop(Flow flow, const Node* otherwise);
+
   // exceptions.cc
+  void note_guess(bool Guesses::* kind);
   Flow fork(const Path& first, const Path& second);
   Flow maybe(const Path& path);
   Flow guarded(const Path& path);
@@ -262,10 +298,15 @@ class Evaluator {
   static bool is_of_package(const Suspect& suspect, const Frame& frame);
   int blame(const Value& exception);
   Flow run_try(const Node& statement);
-  Flow run_handlers(const Node& statement, Flow flow, Guesses guessed, size_t first_conditional);
+  Flow run_handlers(const Node& statement, Flow flow, const TryBody& body);
+  Flow handle_raised(const Node& statement, const Value& raised, const TryBody& body);
+  Flow handle_guessed(const Node& statement, const Path& go_on, const TryBody& body);
+  void note_possible_handler(const Node& statement, const Node& handler, const TryBody& body);
+  Flow run_guessed_handler(const Node& handler, const TryBody& body);
   Value class_caught_by(const Node& handler);
   const Node* handler_for(const Node& statement, const Value& exception);
   Flow run_handler(const Node& handler, const Value& exception);
+  Flow run_suppressing(const Node& body, const Value& classes);
   Flow run_with(const Node& statement);
   Flow run_with_generator(const Node& statement, Frame& generator);
 
@@ -273,7 +314,7 @@ class Evaluator {
   void note_raise(const Value& exception);
   void note_read(const Dict& holder, std::string_view name, const Value& found);
   void note_content_read(const Value& value);
-  bool is_certain_here() const { return uncertain_ == inherited_uncertainty_ && !may_have_left_; }
+  Certainty certainty_here();
   bool may_be_caught(const Value& exception);
   std::string class_name_of(const Value& exception) const;
   bool ignore_unexplained_raise(const Value& exception);
@@ -285,12 +326,16 @@ class Evaluator {
   enum class Methods { kHooks, kSpecial, kAll };
   void note_methods(const Object& type, Methods which);
   void note_members(const Value& container);
+  void hand_over(const Value& argument, bool may_be_changed);
+  void note_metaclass(const Object& metaclass);
   void note_methods_called_by(Function& function, const Arguments& arguments);
   void run_class_hooks(Object& type, const Value& metaclass);
   void call_hook(const Value& object, std::string_view name, std::initializer_list<Value> arguments);
 
   // skipped.cc
   void note_skipped(const Value& callee);
+  void note_module_given_to(Function& function);
+  void note_name_writers(Function& function);
   void note_reachable(Function& function);
   void note_fallback(const Node& handler);
   Strings modules_named(const ImportSite& site) const;
@@ -314,21 +359,30 @@ class Evaluator {
   void add_to(const Value& container, const Node& display);
   Value empty_like(const Node& display);
   Value comprehension(const Node& expression);
-  Flow run_clauses(const Value& container, const Node& display, Nodes clauses);
+  Flow run_clauses(const Value& container, const Node& display, Nodes clauses, const Value& iterable = {});
   void yield(const Value& value);
+  List* run_generator(Frame& generator);
+  List* keys_of(const Dict& dict);
 
   // operators.cc
+  void note_patch_release(uint64_t operation, const Value& left, const Value& right);
   void check_union(const Value& left, const Value& right);
   Value compare(uint64_t operation, const Value& left, const Value& right);
-  Truth holds(const Value& container, const Value& item);
   Value slice(const Value& object, const Node& bounds);
 
   // attributes.cc
   Value member_of(const Value& object, std::string_view name);
   Value bound(const Value& member, const Value& self, Object& type);
+  Value class_attribute(const Value& type, std::string_view name);
+  Value missing_class_attribute(const Object& type, std::string_view name);
+  Value function_attribute(const Function& function, std::string_view name);
   Value module_attribute(const Value& module, std::string_view name);
   Value instance_attribute(const Value& instance, std::string_view name);
   Value ask_getattr(const Value& hook, std::string_view name, bool open);
+
+  // enums.cc
+  Value enum_member(Object& type, std::string_view name);
+  Value enum_item(Object& type, const Value& name);
 
   // calls.cc
   Value evaluate_call(const Node& expression);
@@ -340,8 +394,11 @@ class Evaluator {
   bool is_demanded();
   bool bind_parameters(Frame& frame, const Arguments& arguments);
   Value run_function(Frame& frame);
+  Value run_cached(Frame& frame);
+  Value skip_call(const Value& callee, const Arguments& arguments);
   Value instantiate(Object& type, Arguments& arguments);
   Value define_function(const Node& definition);
+  Value evaluate_base(const Node& base);
   Value define_class(const Node& definition);
   Value decorate(const Node& expression);
 
@@ -364,13 +421,8 @@ class Evaluator {
   std::vector<Suspect> suspects_;  // failures that were caught
   Guesses guesses_;
   Shortfall shortfall_;
-  int uncertain_ = 0;              // unknown conditions that lead here
-  int inherited_uncertainty_ = 0;  // those of them that led to the import of this module
-  int uncertain_calls_ = 0;        // calls made under them in this module
-  int speculating_ = 0;
-  bool may_have_left_ = false;  // for a handler, at an import that was not followed
+  Footing footing_;
 
-  int unknown_managers_ = 0;              // of the `with` statements that lead here
   const Frame* managed_frame_ = nullptr;  // of the innermost `with`
   bool decorating_ = false;
   const Node* decisive_ = nullptr;  // the outermost such statement that is being evaluated

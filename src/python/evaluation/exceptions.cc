@@ -19,15 +19,32 @@ bool matters_if_conditional(const Failure& failure) {
   return failure.is_expected || (failure.kind != Failure::Kind::kModule && !is_raise);
 }
 
+bool ends_in_raise(const Node& handler) {
+  return !handler[1].parts.empty() && handler[1].parts.back()->kind == Syntax::kRaise;
+}
+
 }  // namespace
 
+void Evaluator::Guesses::add(const Guesses& more) {
+  import_error |= more.import_error;
+  other_error |= more.other_error;
+  stale_read |= more.stale_read;
+  failed_import |= more.failed_import;
+  first_write = std::min(first_write, more.first_write);
+}
+
+void Evaluator::note_guess(bool Guesses::* kind) {
+  guesses_.*kind = true;
+  if (guesses_.first_write == SIZE_MAX) guesses_.first_write = heap_.watched_writes();
+}
+
 Value Evaluator::guess() {
-  guesses_.other_error = true;
+  note_guess(&Guesses::other_error);
   return kUnknown;
 }
 
 Value Evaluator::guess_import() {
-  guesses_.import_error = true;
+  note_guess(&Guesses::import_error);
   return kUnknown;
 }
 
@@ -51,7 +68,7 @@ Value Evaluator::raise_if_awaited(std::string_view type, std::string_view messag
   if (empty_search_ != nullptr && empty_search_ == user_frame() && type != "AttributeError" &&
       type != "NameError") {
     empty_search_ = nullptr;
-    return raise_for(Lack::kCertain, type, message);
+    return raise_for(Certainty::kCertain, type, message);
   }
   if (catchers_.size() <= module_catchers_) return kUnknown;
   const Value error = exception(type, message);
@@ -90,7 +107,7 @@ Evaluator::Flow Evaluator::fork(const Path& first, const Path& second) {
     Heap::Changes changes;
   };
   const auto follow_path = [&](const Path& path) {
-    const Scoped uncertain(uncertain_, uncertain_ + 1);
+    const Scoped uncertain(footing_.conditions, footing_.conditions + 1);
     const Heap::Branch branch = heap_.begin_branch();
     const Flow flow = guarded(path);
     return Followed{flow, raised_, heap_.end_branch(branch)};
@@ -109,6 +126,12 @@ Evaluator::Flow Evaluator::fork(const Path& first, const Path& second) {
   // Keep the path that goes on; when both raise, one that tells of a failure.
   if (other.flow != kRaise || (one.flow == kRaise && one.raised.object->failure < 0)) std::swap(one, other);
   if (one.flow != kRaise) note_conditional_raise(other.raised);
+  // A handler would see what the path that raised has stored.
+  if (catchers_.size() > module_catchers_) Heap::make_stale(other.changes);
+  if (one.flow == kRaise && catchers_.size() > module_catchers_) {
+    Heap::make_stale(one.changes);
+    if (one.raised.object->type != other.raised.object->type) guess();
+  }
   heap_.apply(one.changes);
   raised_ = one.raised;
   return one.flow;
@@ -226,7 +249,7 @@ int Evaluator::blame(const Value& exception) {
 
 // Python evaluates it only when there is an exception, so `except WindowsError` is no error by itself.
 Value Evaluator::class_caught_by(const Node& handler) {
-  const Scoped uncertain(uncertain_, uncertain_ + 1);
+  const Scoped uncertain(footing_.conditions, footing_.conditions + 1);
   const Scoped stale(heap_.hangs_on_stale(), heap_.hangs_on_stale());
   return handler.parts[0] != nullptr ? evaluate(handler[0]) : kUnknown;
 }
@@ -240,21 +263,25 @@ const Node* Evaluator::handler_for(const Node& statement, const Value& exception
 
 Evaluator::Flow Evaluator::run_handler(const Node& handler, const Value& exception) {
   const Scoped handling(handling_, exception);
-  if (!handler.text.empty()) bind(handler.text, exception);
-  return run(&handler[1]);
+  if (handler.text.empty()) return run(&handler[1]);
+  bind(handler.text, exception);
+  const Flow flow = run(&handler[1]);
+  bind(handler.text, {});
+  return flow;
 }
 
 Evaluator::Flow Evaluator::run_try(const Node& statement) {
   const Guesses outer = std::exchange(guesses_, {});
   const size_t first_conditional = conditional_failures_.size();
+  const Heap::Watch watch(heap_);
   catchers_.push_back({&statement, frame_});
-  const bool had_left = may_have_left_;
+  const bool had_left = footing_.may_have_left;
   Flow flow = run(&statement[0]);
-  may_have_left_ = had_left;
+  footing_.may_have_left = had_left;
   catchers_.pop_back();
-  const Guesses guessed = guesses_;
-  guesses_ = {outer.import_error || guessed.import_error, outer.other_error || guessed.other_error};
-  flow = guarded([&] { return run_handlers(statement, flow, guessed, first_conditional); });
+  const TryBody body{watch, guesses_, first_conditional};
+  guesses_.add(outer);
+  flow = guarded([&] { return run_handlers(statement, flow, body); });
 
   const Value passing = raised_;
   const Flow final_flow = run(statement.parts[2]);
@@ -263,8 +290,8 @@ Evaluator::Flow Evaluator::run_try(const Node& statement) {
   return flow == kRaise ? flow : flow | (final_flow & ~kNext);
 }
 
-Evaluator::Flow Evaluator::run_handlers(const Node& statement, Flow flow, Guesses guessed,
-                                        size_t first_conditional) {
+Evaluator::Flow Evaluator::run_handlers(const Node& statement, Flow flow, const TryBody& body) {
+  const size_t first_conditional = body.first_conditional;
   // A load that may have failed in the body goes to its handler, which may raise it again.
   const Value raised = raised_;
   Flow others = 0;
@@ -279,37 +306,88 @@ Evaluator::Flow Evaluator::run_handlers(const Node& statement, Flow flow, Guesse
     }
   }
 
-  if (flow == kRaise) {
-    const Node* handler = handler_for(statement, raised);
-    if (handler == nullptr) throw Raised{raised};
-    if (raised.object->failure >= 0) suspect(raised.object->failure);
-    return run_handler(*handler, raised);
-  }
+  if (flow == kRaise) return handle_raised(statement, raised, body);
   const Path go_on = [&]() -> Flow {
     const Flow left = (flow & ~kNext) | others;
     if ((flow & kNext) == 0 || statement.parts[1] == nullptr) return flow | others;
     if (left == 0) return run(statement.parts[1]);
     return fork([&] { return run(statement.parts[1]); }, [&] { return left; });
   };
-  if (!guessed.import_error && !guessed.other_error) return go_on();
-  // The body did something that is not modelled, so a handler might have run.
-  const Node* first = nullptr;
+  return body.guessed.has_any() ? handle_guessed(statement, go_on, body) : go_on();
+}
+
+Evaluator::Flow Evaluator::handle_raised(const Node& statement, const Value& raised, const TryBody& body) {
+  // The body may have gone on, or left earlier.
+  note_ruled_out(&statement);
+  const Node* handler = handler_for(statement, raised);
+  if (body.guessed.has_any() && handler != nullptr) body.watch.doubt(body.guessed.first_write);
+  for (const Node* other : statement.parts.subspan(3)) {
+    if (other == handler || ends_in_raise(*other) || !body.guessed.has_any()) continue;
+    note_possible_handler(statement, *other, body);
+    if (handler != nullptr) note_unfollowed(handler);
+  }
+  if (handler == nullptr) throw Raised{raised};
+  if (raised.object->failure >= 0) suspect(raised.object->failure);
+  return run_handler(*handler, raised);
+}
+
+// One that is not followed, and that runs if something which is not modelled raises its error.
+void Evaluator::note_possible_handler(const Node& statement, const Node& handler, const TryBody& body) {
+  if (ends_in_raise(handler) || frame_->source->is_model) return;
+  body.watch.doubt(body.guessed.first_write);
+  note_unfollowed(&handler);
+  note_unfollowed(statement.parts[1]);
+}
+
+Evaluator::Flow Evaluator::run_guessed_handler(const Node& handler, const TryBody& body) {
+  if (!ends_in_raise(handler)) body.watch.doubt(body.guessed.first_write);
+  return run_handler(handler, kUnknown);
+}
+
+// The body did something that is not modelled, so a handler might have run.
+Evaluator::Flow Evaluator::handle_guessed(const Node& statement, const Path& go_on, const TryBody& body) {
+  const Guesses& guessed = body.guessed;
+  const bool may_have_raised = guessed.import_error || guessed.other_error;
+  const Node* followed = nullptr;
+  bool is_speculation = true;
+  std::vector<const Node*> possible;
   for (const Node* handler : statement.parts.subspan(3)) {
     const Value type = class_caught_by(*handler);
+    const bool is_possible = guessed.import_error || guessed.failed_import || !type.is(Type::kClass) ||
+                             !type.object->derives_from("ImportError");
+    if (is_possible) possible.push_back(handler);
+    if (!may_have_raised || !is_speculation) continue;
     // A handler of an import that may have failed is a fallback, and is followed only for what it sets.
     const bool is_fallback = guessed.import_error || only_for_loading(type);
     if (!is_fallback && !speculating() && may_load(reach_.of((*handler)[1], *frame_))) {
-      return fork(go_on, [&] { return run_handler(*handler, kUnknown); });
+      followed = handler;
+      is_speculation = false;
+      continue;
     }
-    if (guessed.import_error || !type.is(Type::kClass) || !type.object->derives_from("ImportError"))
-      note_fallback(*handler);
-    if (first == nullptr && (guessed.import_error || !is_fallback)) first = handler;
+    if (is_possible) note_fallback(*handler);
+    if (followed == nullptr && (guessed.import_error || !is_fallback)) followed = handler;
   }
-  if (first == nullptr) return go_on();
+  for (const Node* handler : possible) {
+    if (handler != followed) note_possible_handler(statement, *handler, body);
+  }
+  if (followed == nullptr) return go_on();
   return fork(go_on, [&] {
-    const Scoped speculating(speculating_, speculating_ + 1);
-    return run_handler(*first, kUnknown);
+    const Scoped speculating(footing_.is_speculation, footing_.is_speculation || is_speculation);
+    return run_guessed_handler(*followed, body);
   });
+}
+
+Evaluator::Flow Evaluator::run_suppressing(const Node& body, const Value& classes) {
+  const Guesses outer = std::exchange(guesses_, {});
+  const Heap::Watch watch(heap_);
+  catchers_.push_back({nullptr, frame_, classes});
+  const Flow flow = run(&body);
+  catchers_.pop_back();
+  if (guesses_.import_error || guesses_.failed_import || (guesses_.has_any() && !only_for_loading(classes)))
+    watch.doubt(guesses_.first_write);
+  if (flow == kRaise) note_ruled_out(&body);
+  guesses_.add(outer);
+  return flow;
 }
 
 Evaluator::Flow Evaluator::run_with(const Node& statement) {
@@ -324,11 +402,9 @@ Evaluator::Flow Evaluator::run_with(const Node& statement) {
   const Value suppressed =
       manager.is(Type::kInstance) ? manager.object->attributes->get("_suppressed") : Value();
   const size_t first_conditional = conditional_failures_.size();
-  if (suppressed.is_set()) catchers_.push_back({nullptr, frame_, suppressed});
-  const Scoped managers(unknown_managers_,
-                        unknown_managers_ + (enter.is_set() || suppressed.is_set() ? 0 : 1));
-  const Flow flow = run(&statement[2]);
-  if (suppressed.is_set()) catchers_.pop_back();
+  const Scoped managers(footing_.managers,
+                        footing_.managers + (enter.is_set() || suppressed.is_set() ? 0 : 1));
+  const Flow flow = suppressed.is_set() ? run_suppressing(statement[2], suppressed) : run(&statement[2]);
   conditional_failures_.erase(
       std::remove_if(conditional_failures_.begin() + static_cast<ptrdiff_t>(first_conditional),
                      conditional_failures_.end(),
@@ -367,8 +443,8 @@ Evaluator::Flow Evaluator::run_with_generator(const Node& statement, Frame& gene
     }
   };
   // Under an unknown condition the body waits for the generator's end, so that it stays certain.
-  const std::function<void(const Value&)> on_yield = [&, depth = uncertain_](const Value& entered) {
-    if (!flow && uncertain_ == depth) run_body(entered);
+  const std::function<void(const Value&)> on_yield = [&, depth = footing_.conditions](const Value& entered) {
+    if (!flow && footing_.conditions == depth) run_body(entered);
   };
   if (generator.yielded == nullptr) {
     generator.yielded = items(kUnknown);

@@ -76,7 +76,10 @@ Value Evaluator::evaluate_compound(const Node& expression) {
                                                 : compare(expression.number, left, right);
     }
     case Syntax::kConditional:
-      if (const Truth holds = test(expression[0])) return evaluate(expression[*holds ? 1 : 2]);
+      if (const Truth holds = test(expression[0])) {
+        note_ruled_out(&expression);
+        return evaluate(expression[*holds ? 1 : 2]);
+      }
       return either_of([&] { return evaluate(expression[1]); }, [&] { return evaluate(expression[2]); });
     case Syntax::kWalrus: {
       const Value value = evaluate(expression[1]);
@@ -105,9 +108,14 @@ Value Evaluator::look_up(std::string_view name) {
   const Frame* first = frame_;
   Value found;
   const auto is_in = [&](const Dict& scope) {
-    found = scope.get(name);
-    if (found.is_set()) note_read(scope, name, found);
-    return found.is_set();
+    const Dict::Entry* entry = scope.find(text_view(name));
+    if (entry == nullptr) return false;
+    found = entry->value;
+    note_read(scope, name, found);
+    // If it is not there, the name fails or comes from an outer scope.
+    if (entry->doubtful) guess();
+    if (entry->doubtful && (first->defines != nullptr || builtins_->get(name).is_set())) assume();
+    return true;
   };
   if (first->declared != nullptr) {
     if (const Value home = first->declared->get(name); home.is_set() && is_in(*home.dict)) return found;
@@ -124,12 +132,12 @@ Value Evaluator::look_up(std::string_view name) {
 }
 
 Value Evaluator::undefined(std::string_view name) {
-  const bool is_lacking = is_certain_here() && !frame_->source->is_model && !builtins_->open &&
+  const bool is_lacking = footing_.is_sure_within_module() && !frame_->source->is_model && !builtins_->open &&
                           !builtins_->stale && !may_have_set(*builtins_, name) &&
                           modules_.lacks_variable(*frame_, name);
   // A handler that waits for the error takes a way that hangs on it.
   note_read(*frame_->globals, name, {});
-  return raise_for(is_lacking ? Lack::kCertain : Lack::kUnclear, "NameError",
+  return raise_for(is_lacking ? Certainty::kCertain : Certainty::kUnknown, "NameError",
                    fmt::format("name '{}' is not defined", name));
 }
 
@@ -146,16 +154,17 @@ Value Evaluator::either_of(const std::function<Value()>& first, const std::funct
 
 // Unlike a value, a condition is decided by `unknown and False`.
 Truth Evaluator::test(const Node& condition) {
-  if (condition.text == "TYPE_CHECKING" && condition.kind == Syntax::kName) return false;
   if (condition.kind != Syntax::kAnd && condition.kind != Syntax::kOr) {
     const uint32_t reads = frame_->withheld_reads;
     const Truth holds = truth(evaluate(condition));
     if (holds) frame_->withheld_reads = reads;
-    return holds;
+    // By PEP 484 only a type checker takes it for true, wherever it has come from.
+    return !holds && condition.text == "TYPE_CHECKING" && condition.kind == Syntax::kName ? false : holds;
   }
   step();
   const bool deciding = condition.kind == Syntax::kOr;
   const Truth left = test(condition[0]);
+  if (left == deciding) note_ruled_out(&condition[1]);
   if (left) return left == deciding ? left : test(condition[1]);
   Truth right;
   perhaps([&] { right = test(condition[1]); });
@@ -165,11 +174,16 @@ Truth Evaluator::test(const Node& condition) {
 Value Evaluator::short_circuit(const Node& expression) {
   const bool deciding = expression.kind == Syntax::kOr;
   const Value left = evaluate(expression[0]);
-  if (const Truth holds = truth(left)) return holds == deciding ? left : evaluate(expression[1]);
+  if (const Truth holds = truth(left)) {
+    note_ruled_out(&expression);
+    return holds == deciding ? left : evaluate(expression[1]);
+  }
   Value right;
   perhaps([&] { right = evaluate(expression[1]); });
   if (right.is(Type::kFunction)) return heap_.choice(kUnknown, right);
-  return identical(right, boolean(deciding)) ? right : kUnknown;
+  if (!identical(right, boolean(deciding))) return Heap::either(Heap::either(left, kUnknown), right);
+  assume();  // its truth is known, but it may be the left value
+  return right;
 }
 
 Truth Evaluator::truth(const Value& value) {
@@ -178,6 +192,7 @@ Truth Evaluator::truth(const Value& value) {
   if (value.is(Type::kNone)) return false;
   if (value.is_number()) return value.number != 0;
   if (value.is_text()) return value.size != 0;
+  if (value.is_sequence() && value.list->form >= List::Form::kIterator) return true;
   if (value.is_sequence() || value.is(Type::kDict)) {
     const List& list = *items(value);
     if (!list.items.empty() && list.sure > 0) return true;
@@ -194,35 +209,58 @@ Truth Evaluator::truth(const Value& value) {
 }
 
 List* Evaluator::items(const Value& value) {
+  List* list = peek_items(value);
+  if (list->form == List::Form::kSpentIterator) assume();
+  if (list->form == List::Form::kIterator) list->form = List::Form::kSpentIterator;
+  return list;
+}
+
+// It runs to its end at once, though its caller may stop asking.
+List* Evaluator::run_generator(Frame& generator) {
+  if (generator.yielded != nullptr) return generator.yielded;
+  const Heap::Watch watch(heap_);
+  heap_.renew(*generator.locals);
+  generator.yielded = in_form(heap_.sequence(Type::kList), List::Form::kIterator).list;
+  run_function(generator);
+  if (!generator.source->is_model) watch.doubt();
+  return generator.yielded;
+}
+
+List* Evaluator::keys_of(const Dict& dict) {
+  const Value list = heap_.sequence(Type::kList);
+  charge(dict.entries.size() / 16);
+  for (const bool doubtful : {false, true}) {
+    for (const Dict::Entry& entry : dict.entries) {
+      if (!entry.value.is_set() || entry.doubtful != doubtful) continue;
+      if (doubtful) list.list->doubt_from(list.list->items.size());
+      heap_.append(list, entry.key);
+    }
+  }
+  if (dict.open) list.list->doubt_from(list.list->items.size());
+  list.list->is_unordered = dict.is_unordered || !list.list->exact();
+  // A module also has what Python itself, and imports that were not followed, have put there.
+  if (&dict == modules_.loaded() || dict.role == Dict::Role::kOfModule) assume();
+  return list.list;
+}
+
+List* Evaluator::peek_items(const Value& value) {
   if (value.is_sequence()) {
     charge(value.list->items.size() / 64);
     return value.list;
   }
-  if (value.is(Type::kGenerator) && value.frame->yielded != nullptr) return value.frame->yielded;
   step();
+  if (value.is(Type::kGenerator)) return run_generator(*value.frame);
+  if (value.is(Type::kDict)) return keys_of(*value.dict);
   const Value list = heap_.sequence(Type::kList);
-  if (value.is(Type::kGenerator)) {  // it runs to its end at once
-    value.frame->yielded = list.list;
-    run_function(*value.frame);
-  } else if (value.is(Type::kDict)) {
-    charge(value.dict->entries.size() / 16);
-    for (const bool doubtful : {false, true}) {
-      for (const Dict::Entry& entry : value.dict->entries) {
-        if (!entry.value.is_set() || entry.doubtful != doubtful) continue;
-        if (doubtful) list.list->doubt_from(list.list->items.size());
-        heap_.append(list, entry.key);
-      }
-    }
-    if (value.dict->open) list.list->doubt_from(list.list->items.size());
-  } else if (value.is(Type::kStr) && value.size <= Heap::kListItems) {
+  if (value.is(Type::kStr) && value.size <= Heap::kListItems && value.counts_bytes()) {
     for (size_t at = 0; at < value.size; ++at) heap_.append(list, text_view(value.text().substr(at, 1)));
-  } else {
-    const Value method = special_method(value, "__iter__");
-    const Value iterator = method.is_set() ? call(method, {}) : kUnknown;
-    if (iterator.is_sequence() || iterator.is(Type::kGenerator)) return items(iterator);
-    operate_unseen(value, iterator);
-    list.list->doubt_from(0);
+    return list.list;
   }
+  const Value method = special_method(value, "__iter__");
+  const Value iterator = method.is_set() ? call(method, {}) : kUnknown;
+  if (iterator.is_sequence() || iterator.is(Type::kGenerator)) return peek_items(iterator);
+  operate_unseen(value, iterator);
+  list.list->doubt_from(0);
   return list.list;
 }
 
@@ -270,17 +308,23 @@ void Evaluator::add_to(const Value& container, const Node& display) {
 
 // A generator expression too is made at once, as a list.
 Value Evaluator::comprehension(const Node& expression) {
-  const Value container = empty_like(expression[0]);
+  const bool is_generator = expression[0].kind == Syntax::kTuple;
+  const Value container = is_generator ? heap_.sequence(Type::kList) : empty_like(expression[0]);
+  // Only this is evaluated in the scope outside.
+  const Value iterable = evaluate(expression[1][1]);
   Frame* frame = new_frame(frame_);
   frame->caller = frame_;
   frame->line = frame_->line;
   frame->is_comprehension = true;
   const Scoped current(frame_, frame);
-  if (run_clauses(container, expression[0], expression.parts.subspan(1)) == kRaise) throw Raised{raised_};
-  return container;
+  if (run_clauses(container, expression[0], expression.parts.subspan(1), iterable) == kRaise)
+    throw Raised{raised_};
+  note_ruled_out(&expression);
+  return is_generator ? in_form(container, List::Form::kIterator) : container;
 }
 
-Evaluator::Flow Evaluator::run_clauses(const Value& container, const Node& display, Nodes clauses) {
+Evaluator::Flow Evaluator::run_clauses(const Value& container, const Node& display, Nodes clauses,
+                                       const Value& iterable) {
   step();
   if (clauses.empty()) {
     add_to(container, display);
@@ -288,7 +332,8 @@ Evaluator::Flow Evaluator::run_clauses(const Value& container, const Node& displ
   }
   const Node& clause = *clauses[0];
   const auto rest = [&] { return run_clauses(container, display, clauses.subspan(1)); };
-  if (clause.kind == Syntax::kForClause) return for_each(clause[0], evaluate(clause[1]), rest);
+  if (clause.kind == Syntax::kForClause)
+    return for_each(clause[0], iterable.is_set() ? iterable : evaluate(clause[1]), rest);
   const Truth holds = test(clause);
   return !holds ? maybe(rest) : *holds ? rest() : kNext;
 }

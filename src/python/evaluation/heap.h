@@ -32,6 +32,28 @@ class Heap {
     size_t trail_size;
   };
 
+  // Records the writes to all that is older than itself, for code that may turn out not to have run just so.
+  class Watch {
+   public:
+    explicit Watch(Heap& heap);
+    Watch(const Watch&) = delete;
+    Watch& operator=(const Watch&) = delete;
+    ~Watch();
+
+    // Those from this count of writes on may not have happened.
+    void doubt(size_t first = 0) const;
+    // They may have come in another order.
+    void shuffle() const;
+    // Whether the branch that was just merged has made unknown what was known, but for one variable.
+    bool has_forgotten(const Dict* locals, std::string_view variable) const;
+
+   private:
+    Heap& heap_;
+    uint32_t outer_start_;
+    uint32_t start_;
+    size_t first_;
+  };
+
   Arena& arena() { return arena_; }
   Value text(std::string_view characters, Type type = Type::kStr);
   Value sequence(Type type, std::span<const Value> items = {});
@@ -39,7 +61,9 @@ class Heap {
   Object* object(std::string_view name = "");
   Value method(const Value& callee, const Value& self);
 
-  // As `either`, but an unknown result remembers the functions and texts that it may be.
+  // What a variable holds after either of two paths.
+  static Value either(const Value& left, const Value& right);
+  // The same, but an unknown result remembers the functions and texts that it may be.
   Value choice(const Value& left, const Value& right);
   // An unknown value that was taken out of a container or module, or that a function makes.
   Value one_of(const Value& source);
@@ -49,12 +73,23 @@ class Heap {
   void append(const Value& sequence, const Value& item);
   void extend(const Value& sequence, const List& more);
   // Call before changing a list at or after `index`.
-  void will_change(List& list, size_t index) const;
+  void will_change(List& list, size_t index);
+  // Call before a change that cannot be followed.
+  void forget_from(List& list, size_t index);
+  size_t watched_writes() const { return watched_.size(); }
+  // For a scope whose code starts to run only now.
+  void renew(Dict& scope) const { scope.born = clock_; }
   // For a value that was handed to code which is not followed.
   static void expose(const Value& value);
   // The value, and the containers and instances that it holds.
   static void make_stale(const Value& value, int depth = 0);
   static void make_stale(Dict& dict, std::string_view name);
+  // Those that can be changed, once they may be held as values that are not known.
+  static void make_items_stale(const List& list, size_t first = 0);
+  // Its functions and classes too, since any may have been deleted.
+  static void make_entries_stale(Dict& dict);
+  // What it holds now, and whatever it is given later.
+  static void make_content_stale(Dict& dict, std::string_view name);
   // Set while the running statement has read something stale. What it stores is then stale too.
   bool& hangs_on_stale() { return hangs_on_stale_; }
 
@@ -66,14 +101,29 @@ class Heap {
   // Takes back what was stored since, and returns it.
   Changes end_branch(const Branch& branch);
   void apply(const Changes& changes);
+  static void make_stale(const Changes& changes);
   // A branch that has returned from its function has no say in `locals`.
   void merge(const Changes& first, const Changes& second, const Dict* first_left, const Dict* second_left);
 
  private:
+  // To an entry of a dict, or else to a list.
+  struct Write {
+    Dict* dict = nullptr;
+    List* list = nullptr;
+    uint32_t place = 0;
+    bool was_exact = false;  // the list
+    Value old;               // in the entry
+
+    uint32_t born() const { return dict != nullptr ? dict->born : list->born; }
+  };
+
   void store_at(Dict& dict, uint32_t place, const Value& value, bool doubtful);
 
   Arena arena_;
   Changes trail_;  // old values
+  std::vector<Write> watched_;
+  size_t last_merge_ = 0;  // where its writes start among them
+  uint32_t watch_start_ = 0;
   uint32_t clock_ = 0;
   uint32_t branch_start_ = 0;
   bool hangs_on_stale_ = false;

@@ -44,6 +44,11 @@ std::optional<size_t> slice_bound(const Value& bound, size_t size, size_t otherw
   return position(bound.number, size).value_or(bound.number < 0 ? 0 : size);
 }
 
+bool needs_escapes(std::string_view text) {
+  return std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c > '~' || c == '\\'; }) ||
+         (has_text(text, "'") && has_text(text, "\""));
+}
+
 std::string_view comparison_method(uint64_t operation) {
   switch (operation) {
     case "<"_s: return "__lt__";
@@ -66,13 +71,18 @@ void Evaluator::check_union(const Value& left, const Value& right) {
   if (machine_.platform().minor >= 10 || type_of(left).empty() || type_of(right).empty() ||
       (left.is(Type::kNone) && right.is(Type::kNone)))
     return;
-  raise_for(Lack::kCertain, "TypeError",
+  raise_for(Certainty::kCertain, "TypeError",
             fmt::format("unsupported operand type(s) for |: '{}' and '{}'", type_of(left), type_of(right)));
 }
 
 Value Evaluator::binary(uint64_t operation, const Value& left, const Value& right) {
-  if (identical(right, integer(0)) && (operation == "/"_s || operation == "//"_s)) return guess();
-  if (left.is_number() && right.is_number()) return arithmetic(operation, left.number, right.number);
+  if (left.has_patch_release || right.has_patch_release) assume();
+  if (left.is_number() && right.is_number()) {
+    const Value result = arithmetic(operation, left.number, right.number);
+    const bool is_logic = left.is(Type::kBool) && right.is(Type::kBool) &&
+                          (operation == "|"_s || operation == "&"_s || operation == "^"_s);
+    return result.is_unknown() && right.number <= 0 ? guess() : is_logic ? result.as(Type::kBool) : result;
+  }
   if (left.is(Type::kStr) && operation == "%"_s) return percent_format(*this, left.text(), right);
   if (left.is_text() && left.type == right.type && operation == "+"_s) {
     return heap_.text(std::string(left.text()).append(right.text()), left.type);
@@ -100,8 +110,28 @@ Value Evaluator::binary(uint64_t operation, const Value& left, const Value& righ
   return method.is_set() && !left.is_unknown() ? call(method, {left}) : operate_unseen(left, right);
 }
 
+// Most comparisons of Python's version are decided before they come to the patch release.
+void Evaluator::note_patch_release(uint64_t operation, const Value& left, const Value& right) {
+  if (left.has_patch_release || right.has_patch_release) {
+    const bool is_other_minor =
+        left.is_number() && right.is_number() && left.number >> 16 != right.number >> 16;
+    const bool is_from_first = identical(right, integer(0)) && (operation == ">="_s || operation == "<"_s);
+    if (!is_other_minor && !is_from_first) assume();
+  }
+  if (!left.is(Type::kTuple) || !right.is(Type::kTuple)) return;
+  for (size_t index = 0; index < std::min(left.list->items.size(), right.list->items.size()); ++index) {
+    const Value& one = left.list->items[index];
+    const Value& other = right.list->items[index];
+    if (one.is_number() && other.is_number()) note_patch_release(operation, one, other);
+    if (!identical(one, other)) return;
+  }
+}
+
 Truth Evaluator::holds(const Value& container, const Value& item) {
-  if (container.is(Type::kDict)) return container.dict->holds(item);
+  if (container.is(Type::kDict)) {
+    note_key_read(*container.dict, item);
+    return container.dict->holds(item);
+  }
   if (container.is_text()) {
     charge(container.size / 64);
     return item.type == container.type ? Truth(item.size == 0 || has_bytes(container.text(), item.text()))
@@ -120,6 +150,9 @@ Value Evaluator::compare(uint64_t operation, const Value& left, const Value& rig
     return boolean(operation == "!="_s);
   if (left.is_unknown() || right.is_unknown()) return kUnknown;
   if (operation == "is"_s) return boolean(identical(left, right));
+  note_patch_release(operation, left, right);
+  if (const Value method = operation == "!="_s ? special_method(left, "__ne__") : Value(); method.is_set())
+    return call(method, {right});
   if (operation == "!="_s) {
     const Truth same = truth(compare("=="_s, left, right));
     return same ? boolean(!*same) : kUnknown;
@@ -142,6 +175,7 @@ Value Evaluator::compare(uint64_t operation, const Value& left, const Value& rig
 Value Evaluator::subscript(const Value& object, const Value& index) {
   if (object.is(Type::kDict)) {
     if (index.is_text()) charge(index.size / 64);
+    note_key_read(*object.dict, index);
     if (object.dict->holds(index) == false)
       return raise_if_awaited("KeyError", index.is(Type::kStr) ? fmt::format("'{}'", index.text()) : "");
     const Dict::Entry* entry = Dict::can_be_key(index) ? object.dict->find(index) : nullptr;
@@ -152,27 +186,28 @@ Value Evaluator::subscript(const Value& object, const Value& index) {
   if (object.is_sequence() && index.is_number()) {
     const List& list = *object.list;
     const auto at = position(index.number, list.items.size());
+    note_order_read(list);
     if (list.exact())
       return at ? list.items[*at]
                 : raise_if_awaited("IndexError", object.is(Type::kTuple) ? "tuple index out of range"
                                                                          : "list index out of range");
-    return at && index.number >= 0 && *at < list.sure ? list.items[*at] : guess();
+    return at && index.number >= 0 && *at < list.sure ? list.items[*at] : any_member_of(object);
   }
-  if (object.is(Type::kStr) && index.is_number()) {
+  if (object.is(Type::kStr) && index.is_number() && object.counts_bytes()) {
     const auto at = position(index.number, object.size);
     return at ? text_view(object.text().substr(*at, 1)) : raise_if_awaited("IndexError");
   }
   if (object.is_sequence() && index.is_unknown()) return any_member_of(object);
   if (is_built_in_type(object) && machine_.platform().minor < 9)
-    return raise_for(Lack::kCertain, "TypeError", "'type' object is not subscriptable");
+    return raise_for(Certainty::kCertain, "TypeError", "'type' object is not subscriptable");
+  if (object.is(Type::kClass) && object.object->is_enum) return enum_item(*object.object, index);
   if (object.is(Type::kClass))
     call_if_it_may_load(object.object->inherited("__class_getitem__").as_plain_function(),
                         {.positional = {object, index}});
-  if (object.is(Type::kClass) && !object.object->foreign) return object;  // Generic[T]
+  // Generic[T] serves as the class itself.
+  if (object.is(Type::kClass) && !object.object->foreign && object.object->type == nullptr) return object;
   const Value method = special_method(object, "__getitem__");
-  if (method.is_set()) return call(method, {index});
-  operate_unseen(object);
-  return guess();
+  return method.is_set() ? call(method, {index}) : operate_unseen(object);
 }
 
 Value Evaluator::slice(const Value& object, const Node& bounds) {
@@ -187,7 +222,8 @@ Value Evaluator::slice(const Value& object, const Node& bounds) {
   if (object.is_sequence() && whole && stride.is(Type::kNone)) {
     return binary("+"_s, object, heap_.sequence(object.type));
   }
-  if (object.is_sequence() && !object.list->exact()) return kUnknown;
+  if (object.is_sequence() ? !object.list->exact() : !object.counts_bytes()) return kUnknown;
+  if (object.is_sequence()) note_order_read(*object.list);
   if (object.is_sequence() && whole && identical(stride, integer(-1))) {
     const Value reversed = heap_.sequence(object.type, object.list->items);
     std::ranges::reverse(reversed.list->items);
@@ -214,13 +250,18 @@ Value Evaluator::to_repr(const Value& value) {
   switch (value.type) {
     case Type::kNone: return text_view("None");
     case Type::kBool: return text_view(value.number != 0 ? "True" : "False");
-    case Type::kInt: return heap_.text(std::to_string(value.number));
+    case Type::kInt:
+      if (value.has_patch_release) assume();
+      return heap_.text(std::to_string(value.number));
     case Type::kStr:
+      if (needs_escapes(value.text())) return kUnknown;
       return heap_.text(fmt::format("{1}{0}{1}", value.text(), has_text(value.text(), "'") ? '"' : '\''));
     case Type::kList: break;
     default: return operate_unseen(value);
   }
-  if (!value.list->exact() || value.list->items.size() > 100) return kUnknown;
+  if (!value.list->exact() || value.list->items.size() > 100 || stands_in(value)) return kUnknown;
+  note_order_read(*value.list);
+  note_content_read(value);
   Strings parts;
   for (const Value& item : value.list->items) {
     const Value part = item.is(Type::kList) ? kUnknown : to_repr(item);

@@ -23,24 +23,39 @@ bool is_known_class(const Value& type) {
 
 // Unseen code that writes all over an object still leaves its functions, classes and modules in place.
 bool is_fixture(const Value& value) {
-  return value.is_function() || value.is(Type::kMethod) || value.is(Type::kClass) ||
-         value.is(Type::kModule) || value.is(Type::kNative);
+  return value.is_function() || value.is(Type::kMethod) || value.is(Type::kClass) || value.is(Type::kModule);
 }
 
 }  // namespace
 
 void Evaluator::note_content_read(const Value& value) {
-  const bool is_stale = value.is_sequence()
-                            ? value.list->stale && !value.is(Type::kTuple)
-                            : value.is(Type::kDict) && (value.dict->stale || value.dict->has_stale_entry);
-  if (is_stale && !frame_->source->is_model) heap_.hangs_on_stale() = true;
+  const bool is_stale = value.is_sequence() ? value.list->stale && !value.is(Type::kTuple)
+                                            : value.is(Type::kDict) && value.dict != modules_.loaded() &&
+                                                  (value.dict->stale || value.dict->has_stale_entry);
+  if (!is_stale || frame_->source->is_model) return;
+  assume();
+  footing_.has_read_stale_table |= value.is(Type::kDict);
+}
+
+// sys.modules really holds more: what the standard library, compiled code and skipped code have imported.
+void Evaluator::note_key_read(const Dict& dict, const Value& key) {
+  if (!key.is(Type::kStr) || (&dict != modules_.loaded() && !dict.may_gain_names)) return;
+  const Dict::Entry* entry = dict.find(key);
+  if (entry != nullptr ? entry->stale : dict.may_gain_names || modules_.may_have_been_imported(key.text()))
+    assume();
+}
+
+Certainty Evaluator::certainty_here() {
+  if (!footing_.is_sure_within_module() || speculating()) return Certainty::kUnknown;
+  return heap_.hangs_on_stale() ? Certainty::kProbable : Certainty::kCertain;
 }
 
 // An unknown value is as unknown as it can be, and a model reads only what it was given or made.
 void Evaluator::note_read(const Dict& holder, std::string_view name, const Value& found) {
-  if (heap_.hangs_on_stale() || found.is(Type::kUnknown) || frame_->source->is_model) return;
-  heap_.hangs_on_stale() = (holder.stale && !is_fixture(found)) || holder.is_entry_stale(name);
   note_content_read(found);
+  if (heap_.hangs_on_stale() || found.is(Type::kUnknown) || frame_->source->is_model) return;
+  heap_.hangs_on_stale() =
+      (holder.stale && !is_fixture(found) && &holder != builtins_) || holder.is_entry_stale(name);
 }
 
 void Evaluator::note_read(const Value& holder, std::string_view name, const Value& found) {
@@ -48,40 +63,47 @@ void Evaluator::note_read(const Value& holder, std::string_view name, const Valu
     return;
   const Object& object = *holder.object;
   note_read(*object.attributes, name, found);
+  if (holder.is(Type::kModule) && name == "__all__" && may_gain_names(object)) assume();
   const bool is_instance = holder.is(Type::kInstance);
-  const bool is_own = object.attributes->get(name).is_set();
-  if (!is_own) {
-    for (const Object* ancestor : is_instance ? object.type->ancestors : object.ancestors)
-      note_read(*ancestor->attributes, name, found);
+  const Dict::Entry* entry = object.attributes->find(text_view(name));
+  const bool is_own = entry != nullptr;
+  for (const Object* ancestor : is_instance ? object.type->ancestors : object.ancestors) {
+    if (entry != nullptr) break;
+    note_read(*ancestor->attributes, name, found);
+    entry = ancestor->attributes->find(text_view(name));
   }
+  // If it is not there, a class may supply another.
+  if (entry != nullptr && entry->doubtful && !holder.is(Type::kModule)) assume();
   // The methods of a base that is not modelled may have changed an instance.
-  heap_.hangs_on_stale() |= is_instance
-                                ? is_own && object.type->has_unseen_base
-                                : !is_fixture(found) && !object.is_standard && writes_.may_have_set(name);
+  heap_.hangs_on_stale() |= is_instance ? is_own && object.type->has_unseen_base
+                                        : !is_fixture(found) && !found.is(Type::kNative) &&
+                                              !object.is_standard && writes_.may_have_set(name);
 }
 
 void Evaluator::note_global_read(std::string_view name, const Value& found) {
-  if (!found.is_unknown() && !is_fixture(found) && !frame_->source->is_model && writes_.may_have_set(name))
+  if (!found.is_unknown() && !is_fixture(found) && !found.is(Type::kNative) && !frame_->source->is_model &&
+      writes_.may_have_set(name))
     heap_.hangs_on_stale() = true;
 }
 
 void Evaluator::note_raise(const Value& exception) {
-  if (!is_certain_here() || exception.object->foreign) return;
+  if (certainty_here() != Certainty::kCertain || exception.object->foreign) return;
   // A model marks the few classes that it raises for sure.
   const bool is_sure = !frame_->source->is_model || exception.object->type->inherited("_is_certain").is_set();
   // An error that is raised in answer to one of the model's own is no surer than that.
   const bool answers_guess =
       handling_.is_set() && !(handling_.is(Type::kInstance) && certain_raises_.contains(handling_.object));
-  if (is_sure && !answers_guess && user_frame() != nullptr && !heap_.hangs_on_stale())
+  if (is_sure && !answers_guess && user_frame() != nullptr)
     certain_raises_.emplace(exception.object, place());
 }
 
-Value Evaluator::raise_for(Lack lack, std::string_view type, std::string_view message) {
-  if (lack == Lack::kUnclear || !is_certain_here() || speculating()) return raise_if_awaited(type, message);
+Value Evaluator::raise_for(Certainty lack, std::string_view type, std::string_view message) {
+  const Certainty certainty = std::min(lack, certainty_here());
+  if (certainty == Certainty::kUnknown) return raise_if_awaited(type, message);
   const Value error = exception(type, message);
   if (would_be_caught(error, true) || may_be_caught(error)) return raise_if_awaited(type, message);
-  if (lack == Lack::kProbable || heap_.hangs_on_stale()) {
-    if (uncertain_ == 0 && user_frame() == frame_ && !would_be_caught(error))
+  if (certainty == Certainty::kProbable) {
+    if (footing_.is_sure() && user_frame() == frame_ && !would_be_caught(error))
       doubt(Doubt::Kind::kRaise,
             fmt::format("unless code that was not followed prevents it, it raises {}: {}", type, message));
     return kUnknown;
@@ -92,7 +114,7 @@ Value Evaluator::raise_for(Lack lack, std::string_view type, std::string_view me
 
 // By a handler or a context manager that is not understood.
 bool Evaluator::may_be_caught(const Value& exception) {
-  if (unknown_managers_ > 0) return true;
+  if (footing_.managers > 0) return true;
   const std::vector<Catcher> catchers = catchers_;
   const Scoped none(catchers_, {});
   for (const Catcher& catcher : catchers) {
@@ -120,15 +142,16 @@ std::string Evaluator::class_name_of(const Value& exception) const {
 // Decides on an exception that has reached the top of a module. Gives whether the module goes on without it.
 bool Evaluator::ignore_unexplained_raise(const Value& exception) {
   if (exception.object->failure >= 0 || would_be_caught(exception)) return false;
-  if (!is_certain_here()) return true;
+  if (!footing_.is_sure_within_module()) return true;
   const auto certain = certain_raises_.find(exception.object);
   const bool is_certain = certain != certain_raises_.end() && !may_be_caught(exception);
-  if (!is_certain && uncertain_ != 0) return true;
+  if (!is_certain && !footing_.is_sure()) return true;
 
   const Place origin = is_certain ? certain->second : Place();
   const Value text = to_text(exception);
   const std::string_view message = text.is_text() ? cut(trim(text.text()), "\n").first : "";
   if (!is_certain) {
+    if (footing_.has_read_stale_table && !is_loading_error(exception)) return true;
     doubt(is_loading_error(exception) ? Doubt::Kind::kRaise : Doubt::Kind::kVersionCheck,
           fmt::format("it raises {}: {}", exception.object->type->name, text.is_text() ? message : "..."),
           top_level(frame_->source->module));
@@ -144,8 +167,8 @@ bool Evaluator::ignore_unexplained_raise(const Value& exception) {
 
 // For an `if` or `assert` that the text of a withheld variable would have decided.
 void Evaluator::note_withheld_guard(const Node& statement) {
-  if (uncertain_ == 0 && catchers_.empty() && !frame_->source->is_model && may_raise(statement))
-    doubt(Doubt::Kind::kRaise,
+  if (footing_.is_sure() && catchers_.empty() && !frame_->source->is_model && may_raise(statement))
+    doubt(Doubt::Kind::kWithheldVariable,
           "it raises an error or not by an environment variable whose value is withheld");
 }
 
@@ -153,7 +176,7 @@ void Evaluator::note_withheld_guard(const Node& statement) {
 void Evaluator::note_undecided_guard(const Node& statement) {
   // A function with parameters more likely checks those than what is installed.
   const bool has_parameters = frame_->function != nullptr && !frame_->function->definition->parts.empty();
-  if (uncertain_ != 0 || !catchers_.empty() || frame_->source->is_model || has_parameters ||
+  if (!footing_.is_sure() || !catchers_.empty() || frame_->source->is_model || has_parameters ||
       !raises_by_comparison(statement))
     return;
   doubt(Doubt::Kind::kVersionCheck, "it raises an error or not by a comparison that could not be evaluated",

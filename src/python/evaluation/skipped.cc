@@ -12,12 +12,38 @@ namespace hostfit::python {
 
 void Evaluator::note_skipped(const Value& callee) {
   for (Function* function : Reach::functions_of(callee)) {
-    const Source& source = *function->enclosing->source;
-    if (source.is_model || speculating()) continue;
-    if (reach_.of(*function).computes_names)
-      packages_that_compute_names_.insert({top_level(source.module), top_level(frame_->source->module)});
+    if (function->enclosing->source->is_model || speculating()) continue;
+    note_name_writers(*function);
     note_reachable(*function);
   }
+}
+
+void Evaluator::note_computed_names(Namespace where, const Frame& writer) {
+  writer.globals->may_gain_names |= where == Namespace::kOwn;
+  if (where == Namespace::kAny)
+    packages_that_compute_names_.insert(
+        {top_level(writer.source->module), top_level(frame_->source->module)});
+  for (const Frame* frame = frame_; frame != nullptr && where != Namespace::kOwn; frame = frame->caller) {
+    frame->globals->may_gain_names = true;
+    if (frame->is_module) break;
+  }
+}
+
+bool Evaluator::may_gain_names(const Object& module) const {
+  return module.attributes->may_gain_names || packages_that_compute_names_.contains(top_level(module.name));
+}
+
+// A module that gives its own name away may have any of its variables deleted.
+void Evaluator::note_module_given_to(Function& function) {
+  for (const auto& [writer, where] : reach_.of(function).name_writers) {
+    if (count_name(writer->definition->code->text, "delattr") != 0)
+      Heap::make_entries_stale(*frame_->globals);
+  }
+}
+
+void Evaluator::note_name_writers(Function& function) {
+  for (const auto& [writer, where] : reach_.of(function).name_writers)
+    note_computed_names(where, *writer->enclosing);
 }
 
 void Evaluator::note_reachable(Function& function) {
@@ -76,6 +102,7 @@ void Evaluator::call_if_it_may_load(const Value& callee, Arguments arguments) {
   }
   for (Function* function : functions) {
     writes_.note(*function);
+    note_name_writers(*function);
     if (!writes_.may_change_arguments(*function)) continue;
     for (const Value& argument : arguments.positional) Heap::make_stale(argument);
     // A hook of a class fills the tables that its bases hold.

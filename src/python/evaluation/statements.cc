@@ -6,7 +6,6 @@
 namespace hostfit::python {
 namespace {
 
-constexpr int kWhileRounds = 200;
 // For a module's loop, after which its statements get no new shares of work.
 constexpr uint64_t kLoopSteps = 200'000;
 // A comparison that takes so many steps counts as progress, so many times.
@@ -40,12 +39,15 @@ const Node* Evaluator::decisive_for(const Node& statement) const {
 
 // A branch, or more rounds of a loop, that a stale value has ruled out is skipped code.
 void Evaluator::note_ruled_out(const Node* statement) {
-  if (!heap_.hangs_on_stale() || speculating()) return;
-  if (frame_->function != nullptr) {
-    writes_.note(*frame_->function);
-  } else if (statement != nullptr) {
-    writes_.note(*statement, *frame_);
-  }
+  if (heap_.hangs_on_stale()) note_unfollowed(statement);
+}
+
+void Evaluator::note_unfollowed(const Node* statement) {
+  if (statement == nullptr) return;
+  // What a model reads is not traced, and a way out that is not taken decides all that follows.
+  if (frame_->source->is_model || may_leave(*statement)) assume();
+  if (frame_->source->is_model) return;
+  charge(writes_.note(*statement, *frame_) / 16);
 }
 
 // The condition of an `if` or `assert`.
@@ -56,11 +58,34 @@ Truth Evaluator::decide(const Node& statement) {
   const Truth holds = test(statement[0]);
   if (!holds && frame_->withheld_reads != reads) note_withheld_guard(statement);
   // The functions that led here are worth calling again: they check one requirement after another.
-  if (holds && steps_ - first_step > kCostlyCheck && is_certain_here() && raises_by_comparison(statement) &&
-      demanded_calls_[statement.parts[0]]++ < kUsefulChecks)
+  if (holds && steps_ - first_step > kCostlyCheck && footing_.is_sure_within_module() &&
+      raises_by_comparison(statement) && demanded_calls_[statement.parts[0]]++ < kUsefulChecks)
     note_progress();
-  if (holds && statement.kind == Syntax::kIf) note_ruled_out(statement.parts[*holds ? 2 : 1]);
   return holds;
+}
+
+Evaluator::Flow Evaluator::run_if(const Node& statement) {
+  const bool was_stale = heap_.hangs_on_stale();
+  const Truth holds = decide(statement);
+  const bool is_stale = heap_.hangs_on_stale() && !was_stale;
+  if (!holds) {
+    note_undecided_guard(statement);
+    return fork([&] { return run(statement.parts[1]); }, [&] { return run(statement.parts[2]); });
+  }
+  note_ruled_out(statement.parts[*holds ? 2 : 1]);
+  const size_t earlier_failures = failures_.size();
+  const Scoped conditions(footing_.stale_conditions, footing_.stale_conditions + (is_stale ? 1 : 0));
+  const Flow flow = run(statement.parts[*holds ? 1 : 2]);
+  if (flow != kRaise || !is_stale || frame_->source->is_model) return flow;
+  // An import or a load that only a stale value has led to proves nothing.
+  const Value exception = raised_;
+  if (exception.object->failure < static_cast<int>(earlier_failures) || would_be_caught(exception)) {
+    raised_ = exception;
+    return kRaise;
+  }
+  conditional_failures_.push_back(exception);
+  note_unfollowed(&statement);
+  return kNext;
 }
 
 Evaluator::Flow Evaluator::dispatch(const Node& statement) {
@@ -70,22 +95,11 @@ Evaluator::Flow Evaluator::dispatch(const Node& statement) {
     case Syntax::kBreak: return kBreak;
     case Syntax::kContinue: return kContinue;
     case Syntax::kWhile:
-    case Syntax::kFor: {
-      const bool is_outermost = !loop_start_;
-      if (is_outermost) loop_start_ = steps_;
-      const Flow flow =
-          guarded([&] { return statement.kind == Syntax::kFor ? run_for(statement) : run_while(statement); });
-      if (is_outermost) loop_start_.reset();
-      return flow;
-    }
+    case Syntax::kFor: return run_loop(statement);
     case Syntax::kTry: return run_try(statement);
     case Syntax::kWith: return run_with(statement);
     case Syntax::kRaise: return run_raise(statement);
-    case Syntax::kIf: {
-      if (const Truth holds = decide(statement)) return run(statement.parts[*holds ? 1 : 2]);
-      note_undecided_guard(statement);
-      return fork([&] { return run(statement.parts[1]); }, [&] { return run(statement.parts[2]); });
-    }
+    case Syntax::kIf: return run_if(statement);
     case Syntax::kAssert: {
       const Truth holds = decide(statement);
       if (!holds) guess();
@@ -93,7 +107,7 @@ Evaluator::Flow Evaluator::dispatch(const Node& statement) {
     }
     case Syntax::kReturn: {
       const Value result = evaluate(statement[0]);
-      frame_->result = either(frame_->result, result);
+      frame_->result = Heap::either(frame_->result, result);
       return kReturn;
     }
     case Syntax::kAnnotation:
@@ -122,9 +136,19 @@ Evaluator::Flow Evaluator::run_block(Nodes statements) {
     const bool was_stale = heap_.hangs_on_stale();
     const Flow flow = at_top ? run_at_top(statements[index]) : run(statements[index]);
     // With no `return` or `break` to pass by, the next statement runs whatever this one has read.
-    if (flow == kNext && frame_->function == nullptr && !loop_start_) heap_.hangs_on_stale() = was_stale;
+    if (heap_.hangs_on_stale() && !was_stale) {
+      note_guess(&Guesses::stale_read);
+      heap_.hangs_on_stale() =
+          flow != kNext || (frame_->source->is_model && !at_top) || may_leave(*statements[index]);
+    }
     if (flow == kNext) continue;
-    if ((flow & kNext) == 0 || index + 1 == statements.size()) return flow;
+    if ((flow & kNext) == 0) {
+      if (flow != kRaise || is_guarded())
+        std::ranges::for_each(statements.subspan(index + 1),
+                              std::bind_front(&Evaluator::note_ruled_out, this));
+      return flow;
+    }
+    if (index + 1 == statements.size()) return flow;
     // Some paths have left, so that the rest is not certain to run.
     return fork([&] { return run_block(statements.subspan(index + 1)); }, [&] { return flow & ~kNext; });
   }
@@ -137,6 +161,7 @@ Evaluator::Flow Evaluator::run_at_top(const Node* statement) {
   if (!loop_start_ || steps_ - *loop_start_ < kLoopSteps) useful_step_ = steps_;
   const size_t doubts = outcome_.doubts.size();
   const Scoped shortfall(shortfall_, {});
+  const Scoped table(footing_.has_read_stale_table, false);
   const Flow flow = run(statement);
   if (flow != kNext || !shortfall_.name_needed || !shortfall_.call_passed_over) return flow;
   auto& all = outcome_.doubts;
@@ -146,62 +171,6 @@ Evaluator::Flow Evaluator::run_at_top(const Node* statement) {
   useful_step_ = steps_;
   shortfall_.thorough = true;
   return run(statement);
-}
-
-// Turns the flow of a loop's rounds, in which kNext means that they ran out, into that of the whole.
-Evaluator::Flow Evaluator::after_loop(Flow flow, const Node* otherwise) {
-  const Flow left = (flow & (kReturn | kRaise)) | ((flow & kBreak) != 0 ? kNext : 0);
-  if ((flow & kNext) == 0) return left;
-  if (left == 0) return run(otherwise);
-  return fork([&] { return run(otherwise); }, [&] { return left; });
-}
-
-Evaluator::Flow Evaluator::run_while(const Node& loop) {
-  Flow left = 0;
-  for (int round = 0;; ++round) {
-    const Truth holds = test(loop[0]);
-    if (holds == false) {
-      note_ruled_out(&loop);
-      break;
-    }
-    if (!holds || left != 0 || round == kWhileRounds || exhausted()) {
-      left |= maybe([&] { return run(&loop[1]); }) & (kBreak | kReturn);
-      break;
-    }
-    const Flow flow = run(&loop[1]);
-    left |= flow & ~(kNext | kContinue);
-    if ((flow & (kNext | kContinue)) == 0) return after_loop(left, nullptr);
-  }
-  return after_loop(left | kNext, loop.parts[2]);
-}
-
-Evaluator::Flow Evaluator::run_for(const Node& loop) {
-  const Value iterable = evaluate(loop[1]);
-  note_ruled_out(&loop);
-  return after_loop(for_each(loop[0], iterable, [&] { return run(&loop[2]); }), loop.parts[3]);
-}
-
-Evaluator::Flow Evaluator::for_each(const Node& target, const Value& iterable, const Path& body) {
-  const List& list = *items(iterable);
-  Flow left = 0;
-  Flow last = kNext;
-  const auto round = [&](const Value& item) {
-    last = kNext;
-    assign(target, item);
-    return last = body();
-  };
-  size_t index = 0;
-  for (; index < list.items.size() && !exhausted(); ++index) {
-    const Value item = list.items[index];
-    const bool listed = index < list.sure;
-    const Flow flow = listed && left == 0 ? round(item) : maybe([&] { return round(item); });
-    left |= flow & ~(kNext | kContinue);
-    if (listed && (last & (kNext | kContinue)) == 0) return left;
-  }
-  if (index < list.items.size() || (!list.exact() && list.sure >= list.items.size())) {
-    left |= maybe([&] { return round(kUnknown); }) & (kBreak | kReturn);
-  }
-  return left | kNext;
 }
 
 void Evaluator::declare(const Node& statement) {
@@ -229,9 +198,11 @@ void Evaluator::augment(const Node& statement) {
   if ((old.is(Type::kList) && statement.number == "+"_s) ||
       (old.is(Type::kSet) && statement.number == "|"_s)) {
     heap_.extend(old, *items(change));
-  } else {
-    assign(statement[0], binary(statement.number, old, change));
+    return;
   }
+  // Other operators may work in place too.
+  if (old.is_changeable()) Heap::make_stale(old);
+  assign(statement[0], binary(statement.number, old, change));
 }
 
 // An unset value deletes.
@@ -255,15 +226,16 @@ void Evaluator::assign(const Node& target, const Value& value) {
   const Value stop = index.parts[1] != nullptr ? evaluate(index[1]) : kNone;
   const bool prepends = identical(stop, integer(0));
   if (!identical(start, integer(0)) || index.parts[2] != nullptr || !(prepends || stop.is(Type::kNone))) {
-    return object.list->doubt_from(0);
+    return heap_.forget_from(*object.list, 0);
   }
   const Value content = heap_.sequence(Type::kList);
   if (value.is_set()) heap_.extend(content, *items(value));
   // A branch cannot give a list its items back, so it keeps them as possible ones.
   if (prepends || heap_.is_older_than_branch(*object.list)) heap_.extend(content, *object.list);
-  object.list->items = content.list->items;
-  object.list->sure = content.list->sure;
   heap_.will_change(*object.list, 0);
+  object.list->items = content.list->items;
+  object.list->sure = heap_.is_older_than_branch(*object.list) ? 0 : content.list->sure;
+  object.list->is_unordered = content.list->is_unordered;
 }
 
 void Evaluator::unpack(const Node& targets, const Value& value) {
@@ -276,9 +248,11 @@ void Evaluator::unpack(const Node& targets, const Value& value) {
     if (list != nullptr && list->exact() && list->items.empty() && star == count)
       raise_if_awaited("ValueError", fmt::format("not enough values to unpack (expected {}, got 0)", count));
     if (value.is_set()) guess();
+    if (list != nullptr) Heap::make_items_stale(*list);
     for (const Node* target : targets.parts) assign(*target, value.is_set() ? kUnknown : value);
     return;
   }
+  note_order_read(*list);
   const std::vector<Value> values = snapshot(list->items);
   for (size_t index = 0; index < count; ++index) {
     if (index == star) {
@@ -299,13 +273,15 @@ Evaluator::Flow Evaluator::run_import(const Node& statement) {
   };
   const bool may_be_lazy = frame_->is_module && (managed_frame_ == frame_ || machine_.platform().minor >= 15);
   const Value lazy = may_be_lazy ? frame_->globals->get("__lazy_modules__") : Value();
-  return lazy.is_sequence() && lazy.list->holds(text_view(statement.text)) == true ? maybe(import) : import();
+  if (!lazy.is_sequence()) return import();
+  const auto name = modules_.absolute_name(statement.text, statement.number, *frame_->globals);
+  return name && lazy.list->holds(text_view(*name)) == true ? maybe(import) : import();
 }
 
 Value Evaluator::import_module(std::string_view name) {
   const Value module = modules_.import(name);
-  if (module.is_unknown() && is_guarded() && !may_have_left_)
-    may_have_left_ = would_be_caught(exception("ModuleNotFoundError", ""));
+  if (module.is_unknown() && is_guarded() && !footing_.may_have_left)
+    footing_.may_have_left = would_be_caught(exception("ModuleNotFoundError", ""));
   return module;
 }
 

@@ -32,7 +32,7 @@ Truth equal_sequences(const Value& left, const Value& right, int depth) {
   const List& first = *left.list;
   const List& second = *right.list;
   if (!first.exact() || !second.exact() || too_deep(left, depth)) return std::nullopt;
-  if (left.is(Type::kSet)) return std::nullopt;
+  if (!first.has_known_order() || !second.has_known_order()) return std::nullopt;
   if (first.items.size() != second.items.size()) return false;
   Truth all = true;
   for (size_t index = 0; index < first.items.size(); ++index) {
@@ -45,6 +45,10 @@ Truth equal_sequences(const Value& left, const Value& right, int depth) {
 
 }  // namespace
 
+bool Value::counts_bytes() const {
+  return is(Type::kBytes) || std::ranges::all_of(text(), [](unsigned char c) { return c < 0x80; });
+}
+
 bool identical(const Value& left, const Value& right) {
   if (left.type != right.type || left.withheld != right.withheld) return false;
   return left.is_text() ? left.text() == right.text() : left.number == right.number;
@@ -54,6 +58,7 @@ Truth equal(const Value& left, const Value& right, int depth) {
   if (left.is_unknown() || right.is_unknown()) return std::nullopt;
   if (left.is_number() && right.is_number()) return left.number == right.number;
   if (identical(left, right)) return true;
+  if (stands_in(left) || stands_in(right)) return std::nullopt;
   if (left.type == right.type && left.is_sequence()) return equal_sequences(left, right, depth);
   return compares_by_identity(left) && compares_by_identity(right) ? Truth(false) : std::nullopt;
 }
@@ -64,18 +69,14 @@ std::optional<int> order(const Value& left, const Value& right, int depth) {
   if (left.type != right.type) return std::nullopt;
   if (left.is_text()) return sign(left.text(), right.text());
   if (!left.is_sequence() || left.is(Type::kSet) || too_deep(left, depth)) return std::nullopt;
-  if (!left.list->exact() || !right.list->exact()) return std::nullopt;
+  const auto is_known = [](const List* list) { return list->exact() && list->has_known_order(); };
+  if (!is_known(left.list) || !is_known(right.list)) return std::nullopt;
   const auto& first = left.list->items;
   const auto& second = right.list->items;
   for (size_t index = 0; index < std::min(first.size(), second.size()); ++index) {
     if (const auto found = order(first[index], second[index], depth + 1); found != 0) return found;
   }
   return sign(first.size(), second.size());
-}
-
-Value either(const Value& left, const Value& right) {
-  if (!left.is_set()) return right;
-  return !right.is_set() || identical(left, right) ? left : kUnknown;
 }
 
 Truth List::holds(const Value& item) const {

@@ -54,6 +54,7 @@ enum class Withheld : uint8_t { kNo, kText, kDerived };
 struct Value {
   Type type = Type::kUnset;
   Withheld withheld = Withheld::kNo;
+  bool has_patch_release = false;  // a number made from that of Python, which is only assumed
   uint32_t size = 0;  // of text; or, if not known, not zero when it was taken from an extension module
   union {
     int64_t number = 0;
@@ -74,12 +75,16 @@ struct Value {
   bool is_text() const { return type == Type::kStr || type == Type::kBytes; }
   bool is_sequence() const { return type >= Type::kTuple && type <= Type::kSet; }
   bool is_function() const { return type >= Type::kFunction && type <= Type::kContextFunction; }
+  bool is_changeable() const {
+    return type == Type::kList || type == Type::kSet || type == Type::kDict || type == Type::kInstance;
+  }
   bool is_object() const { return type >= Type::kClass; }
   // Of an unknown value: the few functions or texts that it may be, or what it was taken out of. Inexact if
-  // it
-  // may be a text that is not listed.
+  // it may be a text that is not listed.
   const List* choices() const { return type == Type::kUnknown ? list : nullptr; }
   std::string_view text() const { return {characters, size}; }
+  // Of text: each of its characters is one byte, so that lengths and places are right.
+  bool counts_bytes() const;
   // Without classmethod and the like.
   Value as_plain_function() const { return is_function() ? as(Type::kFunction) : *this; }
   Value as(Type other) const {
@@ -108,8 +113,6 @@ bool identical(const Value& left, const Value& right);
 Truth equal(const Value& left, const Value& right, int depth = 0);
 // Negative, zero or positive.
 std::optional<int> order(const Value& left, const Value& right, int depth = 0);
-// What a variable holds after either of two paths.
-Value either(const Value& left, const Value& right);
 
 // For a loop that runs Python code, which may change what is being walked.
 template <typename Item>
@@ -120,14 +123,19 @@ std::vector<Item> snapshot(const std::pmr::vector<Item>& items) {
 // A tuple, list or set.
 struct List {
   static constexpr size_t kAll = SIZE_MAX;
+  // A range, a view of a dict and an iterator are made at once, and a list stands in for them.
+  enum class Form : uint8_t { kItself, kView, kIterator, kSpentIterator };
 
   std::pmr::vector<Value> items;
   uint32_t born = 0;       // see Heap
   size_t sure = kAll;      // when less, only so many items are certain, and there may be more than are listed
   Dict* fields = nullptr;  // of a named tuple
   bool stale = false;      // see Heap
+  bool is_unordered = false;  // the real order may be another
+  Form form = Form::kItself;
 
   bool exact() const { return sure == kAll; }
+  bool has_known_order() const { return !is_unordered || items.size() < 2; }
   void doubt_from(size_t index) { sure = std::min(sure, index); }
   Truth holds(const Value& item) const;
 };
@@ -138,8 +146,9 @@ struct Dict {
     Value key;
     Value value;  // unset once deleted, so that an entry never moves
     uint32_t hash = 0;
-    bool doubtful = false;  // it may be absent
-    bool stale = false;     // see Heap
+    bool doubtful = false;            // it may be absent
+    bool stale = false;               // see Heap
+    bool is_written_through = false;  // skipped code may change whatever it holds
   };
 
   std::pmr::vector<Entry> entries;
@@ -149,6 +158,10 @@ struct Dict {
   bool is_open_by_star = false;  // and only those that `import *` brought
   bool stale = false;            // as a whole
   bool has_stale_entry = false;
+  bool is_unordered = false;    // as for a List
+  bool may_gain_names = false;  // from skipped code that computes them
+  enum class Role : uint8_t { kPlain, kOfModule, kOfUnknownObject };
+  Role role = Role::kPlain;
 
   static bool can_be_key(const Value& key, int depth = 0);
   const Entry* find(const Value& key) const;
@@ -177,6 +190,8 @@ struct Object {
   Object* type = nullptr;        // of an instance; or the metaclass of a class, if it has one
   std::span<Object*> ancestors;  // of a class: itself first
   std::string_view name;
+  bool is_enum = false;
+  bool is_metaclass = false;
   bool is_dataclass = false;  // and foreign for that alone
   bool foreign = false;      // compiled or built in, or a class with such a base: it can do more than is seen
   bool is_standard = false;  // a module of the standard library
@@ -190,6 +205,13 @@ struct Object {
 
 inline Value value_of(Object* object, Type type) { return {.type = type, .object = object}; }
 inline Value value_of(List* list, Type type) { return {.type = type, .list = list}; }
+inline Value in_form(const Value& sequence, List::Form form) {
+  if (sequence.is_sequence()) sequence.list->form = form;
+  return sequence;
+}
+inline bool stands_in(const Value& value) {
+  return value.is_sequence() && value.list->form != List::Form::kItself;
+}
 inline Value value_of(Dict* dict) { return {.type = Type::kDict, .dict = dict}; }
 
 struct Function {
@@ -199,8 +221,11 @@ struct Function {
   std::span<Value> defaults;  // one for each parameter
   bool is_wrapped = false;    // by a decorator that was not followed
   bool is_open = false;       // it may have attributes that are not listed
+  bool is_cached = false;     // by functools, so that a later call may not run it
+  bool was_called = false;
   Dict* attributes = nullptr;
   Function* setter = nullptr;  // of a property
+  std::string_view name = definition->text;
 };
 
 // For a method of a built-in type, `callee` is its name.

@@ -11,15 +11,19 @@ std::string distribution_key(std::string_view name) {
   return replace_all(replace_all(lower_case(name), "-", "_"), ".", "_");
 }
 
-// Whether the package defines the finder, or the finder was made with its name.
+// Whether the package defines the finder, or the finder holds its name.
 bool serves(const Value& finder, std::string_view package) {
   if (!finder.is_object()) return false;
   const Object& type = finder.is(Type::kInstance) ? *finder.object->type : *finder.object;
   const auto names_it = [&](const Value& value) {
     return value.is(Type::kStr) && top_level(value.text()) == package;
   };
-  return names_it(type.attributes->get("__module__")) ||
-         std::ranges::any_of(finder.object->attributes->entries, names_it, &Dict::Entry::value);
+  const auto holds_it = [&](const Dict::Entry& entry) {
+    return entry.value.is_sequence() ? std::ranges::any_of(entry.value.list->items, names_it)
+                                     : names_it(entry.value);
+  };
+  return std::ranges::any_of(type.attributes->entries, holds_it) ||
+         std::ranges::any_of(finder.object->attributes->entries, holds_it);
 }
 
 }  // namespace
@@ -122,6 +126,7 @@ Modules::Found Modules::find_editable(std::string_view name) {
 // for its own package alone.
 Modules::Found Modules::ask_finders(std::string_view name, const Value& folders) {
   for (const Value& finder : snapshot(evaluator_.items(sys_->get("meta_path"))->items)) {
+    if (finder.is(Type::kClass) && finder.object->attributes->get("_is_standard").is_set()) continue;
     Value method = evaluator_.find_attribute(finder, "find_spec");
     if (!method.is_set() && minor_ < 12) method = evaluator_.find_attribute(finder, "find_module");
     if (!method.is_set()) continue;
@@ -132,7 +137,7 @@ Modules::Found Modules::ask_finders(std::string_view name, const Value& folders)
     const Value spec = evaluator_.call(method, {heap().text(name), is_top ? kNone : folders, kNone});
     if (spec.is(Type::kNone)) continue;
     // One that was made by code which was not followed could be anyone's.
-    if (spec.is_unknown() && (is_top || (finder.is_object() && !serves(finder, top_level(name))))) continue;
+    if (spec.is_unknown() && (finder.is_object() ? !serves(finder, top_level(name)) : is_top)) continue;
     const Value origin = spec.is(Type::kInstance) ? spec.object->attributes->get("origin") : kUnknown;
     if (origin.is(Type::kStr) && evaluator_.machine().kind_of(origin.text()) == PathKind::kFile) {
       return {std::string(origin.text())};
@@ -162,6 +167,15 @@ Value Modules::describe(std::string_view name) {
                         evaluator_.machine().supply_of(cut(name, ".").first) == Supply::kLikely;
     return unsure ? kUnknown : kNone;
   }
+  return description_of(found);
+}
+
+Value Modules::describe_along(std::string_view name, const Value& folders) {
+  const Found found = find_along(name, folders);
+  return found.exists() ? description_of(found) : found.unsure || is_standard(name) ? kUnknown : kNone;
+}
+
+Value Modules::description_of(const Found& found) {
   const Value folders = found.folders.empty() ? kNone : heap().sequence(Type::kList);
   for (const std::string& folder : found.folders) heap().append(folders, heap().text(folder));
   return heap().sequence(Type::kTuple,

@@ -4,6 +4,7 @@
 #include "base/search.h"
 #include "elf/constant_strings.h"
 #include "python/importing/modules.h"
+#include "python/importing/standard_tables.h"
 #include "python/module_name.h"
 
 namespace hostfit::python {
@@ -11,6 +12,12 @@ namespace {
 
 // Every module has these, and the model leaves them out.
 bool is_built_in_attribute(std::string_view name) { return name.starts_with("__") && name != "__version__"; }
+
+bool is_empty_shell(const Dict& attributes) {
+  return std::ranges::all_of(attributes.entries, [](const Dict::Entry& entry) {
+    return !entry.value.is_set() || !entry.key.is_text() || entry.key.text().starts_with("__");
+  });
+}
 
 }  // namespace
 
@@ -52,24 +59,52 @@ bool Modules::is_named_by_extension(std::string_view module, std::string_view na
          });
 }
 
-// Through `import *` from a module whose names are not all known.
-bool Modules::may_come_by_star(const Dict& attributes, std::string_view name, int depth) {
+Certainty Modules::lack_in_star_source(const Value& source, std::string_view name, int depth) {
+  if (!source.is(Type::kModule)) return Certainty::kUnknown;
+  const Dict& theirs = *source.object->attributes;
+  if (theirs.get(name).is_set() || theirs.get("__getattr__").is_set()) return Certainty::kUnknown;
+  if (is_extension(source)) return lack_in_extension(source, name);
+  if ((theirs.open && !theirs.is_open_by_star) || theirs.stale || evaluator_.may_have_set(theirs, name) ||
+      is_submodule(*source.object, name))
+    return Certainty::kUnknown;
+  return std::min(evaluator_.may_gain_names(*source.object) ? Certainty::kProbable : Certainty::kCertain,
+                  lack_by_star(theirs, name, depth + 1));
+}
+
+// That it has not come through `import *` from a module whose names are not all known.
+Certainty Modules::lack_by_star(const Dict& attributes, std::string_view name, int depth) {
   constexpr int kDeepest = 8;
   const auto sources = star_sources_.find(&attributes);
-  if (sources == star_sources_.end()) return false;
-  return depth > kDeepest || std::ranges::any_of(sources->second, [&](const Value& source) {
-           if (!source.is(Type::kModule)) return true;
-           const Dict& theirs = *source.object->attributes;
-           if (theirs.get(name).is_set() || theirs.get("__getattr__").is_set()) return true;
-           if (is_extension(source)) return lack_in_extension(source, name) != Lack::kCertain;
-           return (theirs.open && !theirs.is_open_by_star) || theirs.stale ||
-                  evaluator_.may_have_set(theirs, name) || is_submodule(*source.object, name) ||
-                  may_come_by_star(theirs, name, depth + 1);
-         });
+  if (sources == star_sources_.end()) return Certainty::kCertain;
+  Certainty lack = depth > kDeepest ? Certainty::kUnknown : Certainty::kCertain;
+  for (const Value& source : sources->second) {
+    if (lack != Certainty::kUnknown) lack = std::min(lack, lack_in_star_source(source, name, depth));
+  }
+  return lack;
 }
 
 bool Modules::may_hold_unlisted(const Dict& attributes, std::string_view name) {
-  return attributes.open && (!attributes.is_open_by_star || may_come_by_star(attributes, name));
+  return attributes.open &&
+         (!attributes.is_open_by_star || lack_by_star(attributes, name) == Certainty::kUnknown);
+}
+
+bool Modules::is_complete(const Object& module, std::string_view name) {
+  const Dict& attributes = *module.attributes;
+  const std::string_view package = top_level(module.name);
+  // Compiled code keeps its own state among the built-in names.
+  if (module.name == "builtins")
+    return extensions_.empty() && !name.starts_with("__") &&
+           !contains(std::array{"None", "True", "False"}, name);
+  return !evaluator_.may_gain_names(module) && !extensions_.contains(package) &&
+         lack_by_star(attributes, name) == Certainty::kCertain;
+}
+
+bool Modules::may_have_been_imported(std::string_view name) const {
+  return evaluator_.has_skipped_code() || !extensions_.empty() || standard_module(top_level(name)) != nullptr;
+}
+
+bool Modules::may_have_unlisted(const Object& module, std::string_view name) {
+  return may_hold_unlisted(*module.attributes, name) || is_submodule(module, name);
 }
 
 // An import that was not followed would have made it an attribute.
@@ -83,58 +118,64 @@ bool Modules::is_submodule(const Object& module, std::string_view name) {
 // In a circle of imports, much hangs on which module was entered first. A package always comes before its
 // modules, and the rest is sure only while no import can have been missed.
 bool Modules::is_order_sure(const Object& partial) const {
-  const std::string_view asker = importing();
-  return asker == partial.name || asker.starts_with(std::string(partial.name) + ".") ||
+  return is_within_package(importing(), partial.name) ||
          (!evaluator_.has_skipped_imports() && extensions_.empty());
 }
 
-Lack Modules::lack_in_extension(const Value& module, std::string_view name) {
+Certainty Modules::lack_in_extension(const Value& module, std::string_view name) {
   const InitWalk* walk = compiled_.at(module.object);
   const Value file = module.object->attributes->get("__file__");
   if (walk == nullptr || walk->naming == InitWalk::Naming::kAnywhere || walk->names.contains(name) ||
       !file.is_text())
-    return Lack::kUnclear;
+    return Certainty::kUnknown;
 
   const auto bytes = evaluator_.machine().read_file(file.text());
   evaluator_.charge(bytes ? bytes->size() / 4096 : 0);
-  if (!bytes || has_bytes(bytes->view(), name)) return Lack::kUnclear;
-  if (walk->naming == InitWalk::Naming::kMostlyListed) return Lack::kProbable;
-  if (has_bytes(bytes->view(), "__getattr__")) return Lack::kUnclear;
+  if (!bytes) return Certainty::kUnknown;
+  if (walk->naming == InitWalk::Naming::kMostlyListed)
+    return has_bytes(bytes->view(), std::string(name) + '\0') ? Certainty::kUnknown : Certainty::kProbable;
+  if (has_bytes(bytes->view(), name) || has_bytes(bytes->view(), "__getattr__")) return Certainty::kUnknown;
   const Dict& attributes = *module.object->attributes;
-  return attributes.stale || evaluator_.may_have_set(attributes, name) ? Lack::kProbable : Lack::kCertain;
+  return attributes.stale || evaluator_.may_have_set(attributes, name) ? Certainty::kProbable
+                                                                       : Certainty::kCertain;
 }
 
-Lack Modules::lack_of(const Value& module, std::string_view name) {
-  if (!module.is(Type::kModule) || is_built_in_attribute(name)) return Lack::kUnclear;
+Certainty Modules::lack_of(const Value& module, std::string_view name) {
+  if (!module.is(Type::kModule) || is_built_in_attribute(name)) return Certainty::kUnknown;
   const Object& object = *module.object;
   const Dict& attributes = *object.attributes;
-  if (attributes.get(name).is_set()) return Lack::kUnclear;
+  if (attributes.get(name).is_set()) return Certainty::kUnknown;
   if (object.is_standard) {
     // Shims put back what Python has removed.
-    if (attributes.is_entry_stale(name)) return Lack::kUnclear;
-    return attributes.stale || evaluator_.may_have_set(attributes, name) ? Lack::kProbable : Lack::kCertain;
+    if (attributes.is_entry_stale(name)) return Certainty::kUnknown;
+    return attributes.stale || evaluator_.may_have_set(attributes, name) ? Certainty::kProbable
+                                                                         : Certainty::kCertain;
   }
   const bool is_partial = contains(chain_, object.name);
-  if (is_extension(module)) return is_partial ? Lack::kUnclear : lack_in_extension(module, name);
+  if (is_extension(module)) return is_partial ? Certainty::kUnknown : lack_in_extension(module, name);
   const Value file = attributes.get("__file__");
   if (object.foreign || (attributes.open && !attributes.is_open_by_star) ||
       !(file.is(Type::kStr) || file.is(Type::kNone)) || (is_partial && !is_order_sure(object)))
-    return Lack::kUnclear;
+    return Certainty::kUnknown;
   const std::string_view package = top_level(object.name);
   // Another distribution can add to a namespace package.
   if (file.is(Type::kNone) && (evaluator_.machine().supply_of(package) >= Supply::kPossible))
-    return Lack::kUnclear;
-  if (evaluator_.may_have_set(attributes, name) || may_come_by_star(attributes, name) ||
+    return Certainty::kUnknown;
+  const Certainty by_star = lack_by_star(attributes, name);
+  if (evaluator_.may_have_set(attributes, name) || by_star == Certainty::kUnknown ||
       is_submodule(object, name))
-    return Lack::kUnclear;
+    return Certainty::kUnknown;
 
-  const bool is_doubtful =
-      attributes.stale || evaluator_.may_compute_names(package) || evaluator_.heap().hangs_on_stale();
+  const bool is_doubtful = by_star == Certainty::kProbable || attributes.stale ||
+                           evaluator_.may_gain_names(object) || evaluator_.heap().hangs_on_stale();
   // A package agrees with itself, so there a doubt is more likely the model's fault.
   const Frame* asker = evaluator_.user_frame();
-  if (is_doubtful && (asker == nullptr || top_level(asker->source->module) == package)) return Lack::kUnclear;
-  if (is_named_by_extension(object.name, name)) return Lack::kUnclear;
-  return is_doubtful ? Lack::kProbable : Lack::kCertain;
+  if (is_doubtful && (asker == nullptr || top_level(asker->source->module) == package))
+    return Certainty::kUnknown;
+  // Compiled code fills a module that has nothing of its own with names that it puts together.
+  if (is_named_by_extension(object.name, is_empty_shell(attributes) ? object.name : name))
+    return Certainty::kUnknown;
+  return is_doubtful ? Certainty::kProbable : Certainty::kCertain;
 }
 
 // The tree leaves out some ways to bind a name, such as patterns. A name that stands only once is not bound.
@@ -143,7 +184,7 @@ bool Modules::lacks_variable(const Frame& frame, std::string_view name) {
   if (name.starts_with('_') || !module.is(Type::kModule) || module.object->attributes != frame.globals)
     return false;
   evaluator_.charge(frame.source->text.size() / 256);
-  return count_name(frame.source->text, name) == 1 && lack_of(module, name) == Lack::kCertain;
+  return count_name(frame.source->text, name) == 1 && lack_of(module, name) == Certainty::kCertain;
 }
 
 }  // namespace hostfit::python

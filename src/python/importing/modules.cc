@@ -52,16 +52,31 @@ std::optional<std::string> Modules::absolute_name(std::string_view name, size_t 
   return name.empty() ? std::string(base) : fmt::format("{}.{}", base, name);
 }
 
+Value Modules::import_again(std::string_view name, const Value& known) {
+  if (known.is(Type::kNone)) throw Raised{evaluator_.exception("ModuleNotFoundError", name)};
+  if (known.is_unknown()) evaluator_.guess_import();
+  Dict::Entry& entry = loaded_->entries[loaded_->place(text_view(name))];
+  // One that was put there under an unknown condition may stand in for the real module.
+  if (entry.doubtful) evaluator_.assume();
+  if (!entry.stale || entry.doubtful || !known.is(Type::kModule)) return known;
+  if (evaluator_.is_surely_reached() && !heap().hangs_on_stale() && !contains(chain_, name)) {
+    entry.stale = false;
+    if (const Value parent = loaded_->get(parent_module(name)); parent.is(Type::kModule)) {
+      Dict& theirs = *parent.object->attributes;
+      Dict::Entry& own = theirs.entries[theirs.place(text_view(last_component(known.object->name)))];
+      own.doubtful &= !identical(own.value, known);
+    }
+  } else if (contains(chain_, name) && !is_within_package(importing(), name)) {
+    // The circle may really be entered here, and what this module finds in the other may be more or less.
+    entered_by_guess_.emplace(importing());
+  }
+  return known;
+}
+
 Value Modules::import(std::string_view name) {
   if (!guessed_packages_.empty() && top_level(importing()) != top_level(name))
     std::erase(guessed_packages_, top_level(name));
-  if (const Value known = loaded_->get(name); known.is_set()) {
-    if (known.is(Type::kNone)) throw Raised{evaluator_.exception("ModuleNotFoundError", name)};
-    if (known.is_unknown()) evaluator_.guess_import();
-    // One that was put there under an unknown condition may stand in for the real module.
-    heap().hangs_on_stale() |= loaded_->find(text_view(name))->doubtful;
-    return known;
-  }
+  if (const Value known = loaded_->get(name); known.is_set()) return import_again(name, known);
   if (name.empty() || name.size() > 1000) return evaluator_.guess_import();
   const std::string_view parent_name = parent_module(name);
   Value parent = parent_name.empty() ? Value() : import(parent_name);
@@ -80,6 +95,7 @@ Value Modules::import(std::string_view name) {
   if (!found.exists() && found.other_file.empty()) {
     const bool unsure = found.unsure;
     found = ask_finders(name, folders);
+    if (found.unsure && parent.is_object()) parent.object->attributes->may_gain_names = true;
     if (found.unsure) return evaluator_.guess_import();
     found.unsure = unsure;
   }
@@ -185,7 +201,9 @@ Value Modules::create(std::string_view name, std::string_view file) {
   if (!own_name.is_text()) return kUnknown;
   Object* module = heap().object(own_name.text());
   Dict& attributes = *module->attributes;
-  const bool is_package = base_name(file).starts_with("__init__.");
+  const bool is_package = base_name(file).starts_with("__init__.") && !name.ends_with(".__init__");
+  attributes.is_unordered = true;
+  attributes.role = Dict::Role::kOfModule;
   attributes.put("__name__", own_name);
   attributes.put("__doc__", kUnknown);
   attributes.put("__package__", is_package ? own_name : text_view(parent_module(module->name)));
@@ -197,6 +215,12 @@ Value Modules::create(std::string_view name, std::string_view file) {
   return value_of(module, Type::kModule);
 }
 
+// One that is imported under an unknown condition stays, but it is stale until it is surely imported.
+void Modules::note_imported(std::string_view name, const Value& module) {
+  loaded_->put(name, module);
+  if (!evaluator_.is_surely_reached()) Heap::make_stale(*loaded_, name);
+}
+
 Value Modules::load(std::string_view name, const Found& found, const Value& parent) {
   evaluator_.note_progress();
   const Value module = create(name, found.file);
@@ -204,12 +228,12 @@ Value Modules::load(std::string_view name, const Found& found, const Value& pare
   if (found.file.empty()) {
     const Value folders = heap().sequence(Type::kList);
     for (const std::string& folder : found.folders) heap().append(folders, heap().text(folder));
-    module.object->attributes->put("__path__", folders);
+    module.object->attributes->put("__path__", in_form(folders, List::Form::kView));
     module.object->attributes->put("__package__", text_view(own_name));
     module.object->attributes->put("__file__", kNone);
     if (!found.other_file.empty()) misbuilt_.emplace(module.object, found.other_file);
   }
-  loaded_->put(own_name, module);
+  note_imported(own_name, module);
   try {
     if (!found.file.empty()) execute(module, found.file);
   } catch (const Raised&) {
@@ -217,13 +241,23 @@ Value Modules::load(std::string_view name, const Found& found, const Value& pare
     evaluator_.note_failed_module(own_name);
     throw;
   }
+  if (entered_by_guess_.contains(own_name)) Heap::make_entries_stale(*module.object->attributes);
+  // An init function gives the module a name of its own choice.
+  for (const char* attribute : {"__name__", "__package__"}) {
+    if (is_extension(module)) Heap::make_stale(*module.object->attributes, attribute);
+  }
   const Value registered = loaded_->get(own_name).is_set() ? loaded_->get(own_name) : module;
   if (!registered.is(Type::kModule) && !found.folders.empty()) {
     // A lazy stand-in keeps the package's folder, and may offer more.
     module.object->foreign = true;
     replaced_packages_.emplace(own_name, module);
   }
-  if (parent.is_object()) parent.object->attributes->put(last_component(own_name), registered);
+  if (parent.is_object()) {
+    Dict& theirs = *parent.object->attributes;
+    Dict::Entry& entry = theirs.entries[theirs.place(text_view(last_component(own_name)))];
+    entry.doubtful = loaded_->is_entry_stale(own_name) && (entry.doubtful || !entry.value.is_set());
+    entry.value = registered;
+  }
   evaluator_.note_progress();
   return registered;
 }
@@ -300,8 +334,9 @@ Value Modules::import_submodule(const Value& package, std::string_view name) {
   const Value package_name = package.object->attributes->get("__name__");
   const std::string full =
       fmt::format("{}.{}", package_name.is_text() ? package_name.text() : package.object->name, name);
-  if (const Value known = loaded_->get(full); known.is_set()) return known;
-  if (is_standard(full) == true) return import_standard(full);
+  if (const Value known = loaded_->get(full); known.is_set())
+    return known.is(Type::kModule) ? import_again(full, known) : known;
+  if (standard_module(full) != nullptr && is_standard(full) == true) return import_standard(full);
   const Value folders = package.object->attributes->get("__path__");
   if (!folders.is_set()) return {};
   if (choose_variant(full, folders, find(full, folders)).exists()) return import(full);
@@ -379,25 +414,29 @@ void Modules::import_all(const Value& module, Dict& scope) {
   const auto copy = [&](const Value& name, const Value& value, bool doubtful) {
     const Scoped stale(heap().hangs_on_stale(), heap().hangs_on_stale());
     evaluator_.note_read(module, name.text(), value);
-    heap().store(scope, name, value, doubtful);
+    const Dict::Entry* old = doubtful ? scope.find(name) : nullptr;
+    if (old != nullptr && !identical(old->value, value)) evaluator_.assume();
+    heap().store(scope, name, value, doubtful && (old == nullptr || old->doubtful));
   };
   bool complete = has_list && listed.list->exact();
-  for (const Value& name : names) {
+  for (size_t index = 0; index < names.size(); ++index) {
+    const Value& name = names[index];
     complete = complete && name.is(Type::kStr);
     if (!name.is(Type::kStr)) continue;
     Value value = attributes.get(name.text());
     if (!value.is_set()) value = import_submodule(module, name.text());
     if (!value.is_set()) value = evaluator_.find_attribute(module, name.text());
-    copy(name, value.is_set() ? value : kUnknown, false);
+    copy(name, value.is_set() ? value : kUnknown, index >= listed.list->sure || listed.list->stale);
   }
-  if (!complete || listed.list->stale || attributes.is_entry_stale("__all__"))
+  if (!complete || listed.list->stale || attributes.is_entry_stale("__all__") ||
+      evaluator_.may_gain_names(*module.object))
     star_sources_[&scope].push_back(module);
   if (complete) return;
   for (const Dict::Entry& entry : snapshot(attributes.entries)) {
     if (!entry.key.is(Type::kStr) || entry.key.text().starts_with('_') || !entry.value.is_set()) continue;
     // With a list that is known only in part, a name may or may not come along.
     if (listed.is_set() && scope.find(entry.key) != nullptr) continue;
-    copy(entry.key, entry.value, entry.doubtful || listed.is_set());
+    copy(entry.key, entry.value, entry.doubtful || listed.is_set() || attributes.may_gain_names);
   }
   if (!scope.open && (attributes.open || listed.is_set())) scope.open = scope.is_open_by_star = true;
 }

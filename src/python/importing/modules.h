@@ -26,6 +26,8 @@ class Modules {
   Outcome follow_import(std::string_view name);
   bool is_imported(std::string_view name) const { return loaded_ != nullptr && loaded_->get(name).is_set(); }
 
+  Evaluator& evaluator() { return evaluator_; }
+
   // The rest is for the evaluator. What imports may throw Raised.
 
   // modules.cc
@@ -59,8 +61,14 @@ class Modules {
 
   // missing_names.cc
   // For an attribute that the model of a module does not have.
-  Lack lack_of(const Value& module, std::string_view name);
+  Certainty lack_of(const Value& module, std::string_view name);
   bool may_hold_unlisted(const Dict& attributes, std::string_view name);
+  // Nothing but the code that was followed can have given it this name. It is quick, and more wary than
+  // `lack_of`.
+  bool is_complete(const Object& module, std::string_view name);
+  // By code that was not followed.
+  bool may_have_been_imported(std::string_view name) const;
+  bool may_have_unlisted(const Object& module, std::string_view name);
   // Certainly, in the module whose code the frame runs.
   bool lacks_variable(const Frame& frame, std::string_view name);
   std::string no_attribute(const Object& module, std::string_view name) const;
@@ -76,6 +84,8 @@ class Modules {
   void note_look_at(std::string_view path);
   // For find_spec: None, or the file and the folders of a package.
   Value describe(std::string_view name);
+  // The same, along the given folders alone.
+  Value describe_along(std::string_view name, const Value& folders);
   // None, or the path of its .dist-info folder.
   Value find_distribution(std::string_view name);
 
@@ -107,6 +117,8 @@ class Modules {
   Value import_standard_member(const Value& module, std::string_view name);
   Value missing_member(const Value& module, std::string_view name);
   Heap& heap() { return evaluator_.heap(); }
+  void note_imported(std::string_view name, const Value& module);
+  Value import_again(std::string_view name, const Value& known);
   Value load(std::string_view name, const Found& found, const Value& parent);
   Value absent(std::string_view name, const Found& found, const Value& parent);
   [[noreturn]] void raise_absent(std::string_view name, const Found& found, std::string_view type,
@@ -120,10 +132,11 @@ class Modules {
   // missing_names.cc
   bool made_by_other_means(std::string_view name);
   bool is_named_by_extension(std::string_view package, std::string_view name);
-  bool may_come_by_star(const Dict& attributes, std::string_view name, int depth = 0);
+  Certainty lack_by_star(const Dict& attributes, std::string_view name, int depth = 0);
+  Certainty lack_in_star_source(const Value& source, std::string_view name, int depth);
   bool is_submodule(const Object& module, std::string_view name);
   bool is_order_sure(const Object& partial) const;
-  Lack lack_in_extension(const Value& module, std::string_view name);
+  Certainty lack_in_extension(const Value& module, std::string_view name);
 
   // extensions.cc
   void run_extension(const Value& module, std::string_view file);
@@ -139,6 +152,7 @@ class Modules {
   // finder.cc
   Found find(std::string_view name, const Value& folders);
   bool find_in(std::string_view folder, std::string_view name, Found& found);
+  Value description_of(const Found& found);
   Found ask_finders(std::string_view name, const Value& folders);
   Found choose_variant(std::string_view name, const Value& folders, Found found);
   Value search_path(const Value& parent);
@@ -154,6 +168,7 @@ class Modules {
   bool is_left_out(std::string_view name);
   void note_hidden_modules();
   Value import_standard(std::string_view name);
+  Value borrow_model(std::string_view name);
   void import_standard_extensions(std::string_view name);
   void run_model(const Value& module, std::string_view file, std::string_view text);
 
@@ -178,6 +193,8 @@ class Modules {
   StringMap<Strings> init_imports_;  // by extension file
   StringMap<bool> failing_packages_;
   std::set<std::string, std::less<>> hidden_;  // standard modules
+  std::set<std::string, std::less<>>
+      entered_by_guess_;  // modules in a circle that an unknown condition led to
   std::set<std::string, std::less<>> generated_;
   std::set<std::string, std::less<>> looked_at_;
   std::set<std::string, std::less<>> registrars_;  // packages that put unknown names in sys.modules

@@ -124,7 +124,7 @@ Value Modules::import_standard(std::string_view name) {
   module.object->foreign = module.object->is_standard = true;
   const size_t dot = own_name.rfind('.');
   const DataFile* model = model_of(name);
-  loaded_->put(own_name, module);
+  note_imported(own_name, module);
 
   if (model != nullptr) run_model(module, model->name, model->text);
   if (model != nullptr && dot != std::string_view::npos) {
@@ -135,19 +135,27 @@ Value Modules::import_standard(std::string_view name) {
   return module;
 }
 
+// Without an import of it.
+Value Modules::borrow_model(std::string_view name) {
+  const bool was_imported = is_imported(name);
+  const Value model = import_standard(name);
+  if (!was_imported) Heap::make_stale(*loaded_, model.object->name);
+  return model;
+}
+
 // Code may use importlib.util without importing it, because something else always has.
 Value Modules::modelled_submodule(const Value& module, std::string_view name) {
   const std::string_view package = module.object->name;
   if (package != "importlib" && package != "ctypes") return {};
   const std::string full = fmt::format("{}.{}", package, name);
-  return model_of(full) != nullptr && is_standard(full) == true ? import_standard(full) : Value();
+  return model_of(full) != nullptr && is_standard(full) == true ? borrow_model(full) : Value();
 }
 
 Value Modules::spec_of(const Dict& globals) {
   const Value file = globals.get("__file__");
   if (!file.is_set()) return kUnknown;
   const Value folders = globals.get("__path__");
-  return evaluator_.call(evaluator_.attribute(import_standard("importlib.machinery"), "_file_spec"),
+  return evaluator_.call(evaluator_.attribute(borrow_model("importlib.machinery"), "_file_spec"),
                          {globals.get("__name__"), file, folders.is_set() ? folders : kNone});
 }
 

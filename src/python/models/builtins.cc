@@ -6,6 +6,7 @@ namespace hostfit::python {
 namespace {
 
 std::string_view type_name(const Value& value) {
+  if (stands_in(value)) return "";
   switch (value.type) {
     case Type::kBool: return "bool";
     case Type::kInt: return "int";
@@ -82,7 +83,9 @@ Value builtin_issubclass(Evaluator&, Arguments& arguments) {
 Value builtin_type(Evaluator& evaluator, Arguments& arguments) {
   const Value value = arguments[0];
   if (arguments[2].is_set()) return evaluator.call_unseen(arguments);
-  if (arguments[1].is_set() || value.is(Type::kClass) || value.is(Type::kSet)) return kUnknown;
+  if (arguments[1].is_set() || value.is(Type::kClass) || value.is(Type::kSet) ||
+      (value.is(Type::kTuple) && value.list->fields != nullptr))
+    return kUnknown;
   if (value.is(Type::kInstance)) return value_of(value.object->type, Type::kClass);
   const auto natives = builtin_functions();
   const auto found = std::ranges::find(natives, type_name(value), &Native::name);
@@ -97,7 +100,11 @@ Value attribute_if_any(Evaluator& evaluator, const Arguments& arguments) {
     if (entry != nullptr && entry->doubtful) return kUnknown;
   }
   try {
-    return evaluator.find_attribute(arguments[0], arguments[1].text());
+    const Value found = evaluator.find_attribute(arguments[0], arguments[1].text());
+    if (!found.is_set() && arguments[0].is(Type::kModule) &&
+        !evaluator.modules().is_complete(*arguments[0].object, arguments[1].text()))
+      evaluator.assume();
+    return found;
   } catch (const Raised& raised) {
     if (!raised.exception.object->type->derives_from("AttributeError")) throw;
     return {};
@@ -117,14 +124,22 @@ Value builtin_hasattr(Evaluator& evaluator, Arguments& arguments) {
   if (!found.is(Type::kUnknown)) return boolean(found.is_set());
   const bool listed =
       arguments[0].is_object() && arguments[0].object->attributes->holds(arguments[1]) == true;
+  if (listed && arguments[0].object->attributes->is_entry_stale(arguments[1].text())) evaluator.assume();
   return listed ? boolean(true) : kUnknown;
 }
 
 // Without a third argument it is delattr.
 Value builtin_setattr(Evaluator& evaluator, Arguments& arguments) {
   if (arguments[1].is(Type::kStr)) {
+    // A module's names decide imports, so making them is worth the work.
+    if (arguments[0].is(Type::kModule) && arguments[0].object->attributes->find(arguments[1]) == nullptr)
+      evaluator.note_progress();
     evaluator.set_attribute(arguments[0], arguments[1].text(), arguments[2]);
+  } else if (arguments[0].is_unknown()) {
+    evaluator.set_item(evaluator.unknown_namespace(), arguments[1], arguments[2]);
   } else {
+    if (!arguments[2].is_set() && arguments[0].is_object())
+      Heap::make_entries_stale(*arguments[0].object->attributes);
     Heap::expose(arguments[0]);
     Heap::make_stale(arguments[0]);
   }
@@ -133,7 +148,7 @@ Value builtin_setattr(Evaluator& evaluator, Arguments& arguments) {
 
 Value builtin_len(Evaluator& evaluator, Arguments& arguments) {
   const Value value = arguments[0];
-  if (value.is_text()) return integer(value.size);
+  if (value.is_text()) return value.counts_bytes() ? integer(value.size) : kUnknown;
   if (const Value method = evaluator.special_method(value, "__len__"); method.is_set()) {
     return evaluator.call(method, {});
   }
@@ -144,8 +159,7 @@ Value builtin_len(Evaluator& evaluator, Arguments& arguments) {
 Value builtin_int(Evaluator& evaluator, Arguments& arguments) {
   const Value value = arguments[0];
   if (value.is_number()) return integer(value.number);
-  evaluator.operate_unseen(value);
-  if (!value.is_text() || arguments.at(1, "base").is_set()) return evaluator.guess();
+  if (!value.is_text() || arguments.at(1, "base").is_set()) return evaluator.operate_unseen(value);
   const auto number = parse_number(trim(value.text()));
   if (number && *number <= INT64_MAX) return integer(static_cast<int64_t>(*number));
   return value.text().find_first_not_of("0123456789+-_ ") != std::string_view::npos || value.size == 0
@@ -189,7 +203,7 @@ Value builtin_range(Evaluator& evaluator, Arguments& arguments) {
   for (int64_t at = start; stride > 0 ? at < stop : at > stop; at += stride) {
     evaluator.heap().append(made, integer(at));
   }
-  return made;
+  return in_form(made, List::Form::kView);
 }
 
 Value builtin_zip(Evaluator& evaluator, Arguments& arguments) {
@@ -198,6 +212,7 @@ Value builtin_zip(Evaluator& evaluator, Arguments& arguments) {
   for (const Value& argument : arguments.positional) {
     lists.push_back(evaluator.items(argument));
     if (!lists.back()->exact() || arguments.open) return kUnknown;
+    evaluator.note_order_read(*lists.back());
   }
   for (const List* list : lists) count = std::min(count, list->items.size());
   evaluator.charge(count * lists.size());
@@ -208,12 +223,24 @@ Value builtin_zip(Evaluator& evaluator, Arguments& arguments) {
     for (const List* list : lists) heap.append(row, list->items[index]);
     heap.append(made, row);
   }
-  return arguments.open ? kUnknown : made;
+  return arguments.open ? kUnknown : in_form(made, List::Form::kIterator);
+}
+
+Value builtin_next(Evaluator& evaluator, Arguments& arguments) {
+  if (!arguments[0].is(Type::kList) && !arguments[0].is(Type::kGenerator))
+    return evaluator.operate_unseen(arguments[0]);
+  List* list = evaluator.peek_items(arguments[0]);
+  if (list->form == List::Form::kSpentIterator) evaluator.assume();
+  if (list->exact() && list->items.empty())
+    return arguments[1].is_set() ? arguments[1] : evaluator.raise_if_awaited("StopIteration");
+  Arguments first{.positional = {integer(0)}};
+  return call_method(evaluator, value_of(list, Type::kList), "pop", first);
 }
 
 Value builtin_vars(Evaluator& evaluator, Arguments& arguments) {
   if (arguments[0].is_set())
-    return arguments[0].is_object() ? value_of(arguments[0].object->attributes) : kUnknown;
+    return arguments[0].is_object() ? value_of(arguments[0].object->attributes)
+                                    : evaluator.unknown_namespace();
   const Frame* frame = evaluator.user_frame();
   return frame != nullptr ? value_of(frame->locals) : kUnknown;
 }
@@ -236,7 +263,7 @@ Value builtin_exec(Evaluator& evaluator, Arguments& arguments) {
   }
   if (Kind == Evaluator::TextKind::kStatements) {
     Heap::expose(locals);
-    if (locals.is(Type::kDict)) locals.dict->stale = true;
+    if (locals.is(Type::kDict)) evaluator.set_item(locals, kUnknown, kUnknown);
   }
   // The text may call any function that it can name.
   return evaluator.call(evaluator.any_member_of(globals), {});
@@ -271,7 +298,8 @@ Value function_as(Evaluator&, Arguments& arguments) {
 Value builtin_callable(Evaluator&, Arguments& arguments) {
   const Value value = arguments[0];
   if (value.is_unknown() || value.is(Type::kInstance)) return kUnknown;
-  return boolean(value.type >= Type::kFunction && !value.is(Type::kModule));
+  return boolean(value.type >= Type::kFunction && !value.is(Type::kModule) && !value.is(Type::kGenerator) &&
+                 !value.is(Type::kProperty));
 }
 
 Value builtin_object(Evaluator& evaluator, Arguments&) {
@@ -308,6 +336,7 @@ constexpr Native kBuiltins[] = {
     {"len", builtin_len},
     {"list", builtin_sequence<Type::kList>},
     {"locals", builtin_vars},
+    {"next", builtin_next},
     {"object", builtin_object},
     {"property", function_as<Type::kProperty>},
     {"range", builtin_range},
@@ -329,6 +358,14 @@ bool is_built_in_type(const Value& value) {
   constexpr std::array kTypes = {"bool",   "bytes", "dict", "frozenset", "int", "list",
                                  "object", "set",   "str",  "tuple",     "type"};
   return value.is(Type::kNative) && contains(kTypes, value.native->name);
+}
+
+Value iterator_over(Evaluator& evaluator, const Value& iterable) {
+  if (iterable.is(Type::kGenerator) ||
+      (iterable.is_sequence() && iterable.list->form >= List::Form::kIterator))
+    return iterable;
+  Arguments arguments{.positional = {iterable}};
+  return in_form(builtin_sequence<Type::kList>(evaluator, arguments), List::Form::kIterator);
 }
 
 std::span<const Native> builtin_functions() { return kBuiltins; }

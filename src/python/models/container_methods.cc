@@ -16,10 +16,13 @@ Value pop_item(Evaluator& evaluator, const Value& self, const Value& given) {
   const Value index = given.is_set() ? given : integer(-1);
   const Value item = evaluator.subscript(self, index);
   const auto size = static_cast<int64_t>(list.items.size());
+  // The last item may be any of them.
+  if (!list.exact() && index.is_number() && index.number < 0 && list.sure > 0)
+    evaluator.heap().forget_from(list, list.sure - 1);
   if (index.is_number() && index.number >= -size && index.number < size) {
     remove_at(evaluator.heap(), list, index.number < 0 ? index.number + size : index.number);
-  } else {
-    list.doubt_from(0);
+  } else if (!list.exact() || !index.is_number()) {
+    evaluator.heap().forget_from(list, 0);
   }
   return item;
 }
@@ -30,9 +33,45 @@ Value insert_item(Heap& heap, const Value& self, const Value& index, const Value
   if (list.items.size() >= Heap::kListItems) return kNone;
   const int64_t wanted = !index.is_number() ? 0 : index.number < 0 ? index.number + size : index.number;
   const size_t at = std::clamp<int64_t>(wanted, 0, size);
+  list.is_unordered |= !index.is_number() || (!list.exact() && (index.number < 0 || at > list.sure));
   if (!list.exact() && list.sure >= at) ++list.sure;
   heap.will_change(list, at);
   list.items.insert(list.items.begin() + static_cast<ptrdiff_t>(at), item.is_set() ? item : kUnknown);
+  return kNone;
+}
+
+Value remove_item(Evaluator& evaluator, List& list, const Value& item, size_t at, bool must_be_there) {
+  const Truth is_there = list.holds(item);
+  if (is_there != true && must_be_there) {
+    if (is_there == false) return evaluator.raise_if_awaited(list.is_unordered ? "KeyError" : "ValueError");
+    evaluator.guess();
+  }
+  // An earlier item that is not known may be the one.
+  const auto may_be_it = [&](const Value& each) { return equal(each, item, 1) != false; };
+  const auto first = static_cast<size_t>(std::ranges::find_if(list.items, may_be_it) - list.items.begin());
+  if (first < at) evaluator.heap().forget_from(list, first);
+  if (at < list.items.size()) remove_at(evaluator.heap(), list, at);
+  return kNone;
+}
+
+Value sort_items(Evaluator& evaluator, List& list, const Arguments& arguments) {
+  evaluator.charge(list.items.size() / 4);
+  const auto is_plain = [&](const Value& item) {
+    return item.type == list.items[0].type && (item.is_text() || item.is_number());
+  };
+  evaluator.heap().will_change(list, 0);
+  if (!list.exact() && list.sure < list.items.size()) list.doubt_from(0);
+  const Value key = arguments.at(SIZE_MAX, "key");
+  const bool has_key = key.is_set() && !key.is(Type::kNone);
+  if (has_key) evaluator.call_unseen({.positional = {key}});
+  if (!list.items.empty() && !is_plain(list.items[0])) evaluator.operate_unseen(list.items[0]);
+  const Value reverse = arguments.at(SIZE_MAX, "reverse");
+  const Truth is_reversed = reverse.is_set() ? evaluator.truth(reverse) : false;
+  list.is_unordered = true;
+  if (has_key || !std::ranges::all_of(list.items, is_plain)) return kNone;
+  std::ranges::sort(list.items, [](const Value& left, const Value& right) { return order(left, right) < 0; });
+  if (is_reversed == true) std::ranges::reverse(list.items);
+  list.is_unordered = !is_reversed || !list.exact();
   return kNone;
 }
 
@@ -69,42 +108,26 @@ Value sequence_method(Evaluator& evaluator, const Value& self, std::string_view 
     case "union"_s: return arguments[1].is_set() ? kUnknown : evaluator.binary("|"_s, self, arguments[0]);
 
     case "index"_s:
+      evaluator.note_order_read(list);
       return place() < std::min(list.sure, list.items.size()) ? integer(static_cast<int64_t>(place()))
                                                               : evaluator.guess();
     case "remove"_s:
-    case "discard"_s:
-      if (const size_t at = place(); at < list.items.size()) remove_at(heap, list, at);
-      if (arguments[0].is_unknown()) list.doubt_from(0);
-      return kNone;
+    case "discard"_s: return remove_item(evaluator, list, arguments[0], place(), name == "remove");
     case "reverse"_s:
       evaluator.charge(list.items.size() / 16);
+      heap.will_change(list, 0);
       std::ranges::reverse(list.items);
       if (!list.exact()) list.doubt_from(0);
       return kNone;
-    case "sort"_s: {
-      evaluator.charge(list.items.size() / 4);
-      const auto is_plain = [&](const Value& item) {
-        return item.type == list.items[0].type && (item.is_text() || item.is_number());
-      };
-      if (!list.exact() && list.sure < list.items.size()) list.doubt_from(0);
-      if (const Value key = arguments.at(SIZE_MAX, "key"); key.type > Type::kNone)
-        evaluator.call_unseen({.positional = {key}});
-      if (!list.items.empty()) evaluator.operate_unseen(list.items[0]);
-      // Otherwise the order is left as it is.
-      if (arguments.at(SIZE_MAX, "key").type > Type::kNone || !std::ranges::all_of(list.items, is_plain))
-        return kNone;
-      std::ranges::sort(list.items,
-                        [](const Value& left, const Value& right) { return order(left, right) < 0; });
-      if (evaluator.truth(arguments.at(SIZE_MAX, "reverse")) == true) std::ranges::reverse(list.items);
-      return kNone;
-    }
+    case "sort"_s: return sort_items(evaluator, list, arguments);
     case "clear"_s:
       heap.will_change(list, 0);
       list.items.clear();
+      if (!list.exact()) list.doubt_from(0);
       return kNone;
     default:
       if (name == "issuperset") return boolean(holds_all(evaluator, list, *evaluator.items(arguments[0])));
-      if (name.ends_with("_update")) list.doubt_from(0);
+      if (name.ends_with("_update") || name.starts_with("__")) heap.forget_from(list, 0);
       return evaluator.guess();
   }
 }
@@ -113,8 +136,14 @@ void update_dict(Evaluator& evaluator, const Value& self, const Value& more) {
   if (more.is(Type::kDict)) {
     evaluator.charge(more.dict->entries.size() / 8);
     for (const Dict::Entry& entry : snapshot(more.dict->entries)) {
-      if (entry.value.is_set()) evaluator.heap().store(*self.dict, entry.key, entry.value, entry.doubtful);
+      if (!entry.value.is_set()) continue;
+      if (self.dict->role == Dict::Role::kOfUnknownObject) evaluator.set_item(self, entry.key, entry.value);
+      const Dict::Entry* old = entry.doubtful ? self.dict->find(entry.key) : nullptr;
+      evaluator.heap().store(*self.dict, entry.key,
+                             old != nullptr ? Heap::either(old->value, entry.value) : entry.value,
+                             old != nullptr ? old->doubtful : entry.doubtful);
     }
+    self.dict->is_unordered |= more.dict->is_unordered;
     self.dict->stale |= more.dict->stale || more.dict->has_stale_entry;
     if (more.dict->open) evaluator.set_item(self, kUnknown, kUnknown);
     return;
@@ -124,6 +153,7 @@ void update_dict(Evaluator& evaluator, const Value& self, const Value& more) {
     const Value pair = pairs.items[index];
     evaluator.set_item(self, evaluator.subscript(pair, integer(0)), evaluator.subscript(pair, integer(1)));
   }
+  self.dict->is_unordered |= !pairs.has_known_order();
   if (!pairs.exact()) evaluator.set_item(self, kUnknown, kUnknown);
 }
 
@@ -133,14 +163,15 @@ Value dict_view(Evaluator& evaluator, const Value& self, bool with_keys) {
     const std::array pair = {item, self.dict->find(item)->value};
     item = with_keys ? evaluator.heap().sequence(Type::kTuple, pair) : pair[1];
   }
-  return value_of(list, Type::kList);
+  return in_form(value_of(list, Type::kList), List::Form::kView);
 }
 
 Value dict_method(Evaluator& evaluator, const Value& self, std::string_view name, Arguments& arguments) {
   if (name == "get" || name == "pop" || name == "setdefault") {
     const Value key = arguments[0];
     const Value fallback = arguments.at(1, "default").is_set() ? arguments.at(1, "default") : kNone;
-    const Truth held = self.dict->holds(key);
+    const Truth held = evaluator.holds(self, key);
+    if (!held && key.is_unknown()) evaluator.any_member_of(self);
     const Value result = held == true ? self.dict->find(key)->value : held == false ? fallback : kUnknown;
     if (name == "pop" && held == false && !arguments[1].is_set())
       return evaluator.raise_if_awaited("KeyError");
@@ -149,7 +180,7 @@ Value dict_method(Evaluator& evaluator, const Value& self, std::string_view name
     return result;
   }
   switch (pack_word(name)) {
-    case "keys"_s: return value_of(evaluator.items(self), Type::kList);
+    case "keys"_s: return in_form(value_of(evaluator.items(self), Type::kList), List::Form::kView);
     case "values"_s: return dict_view(evaluator, self, false);
     case "items"_s: return dict_view(evaluator, self, true);
     case "copy"_s: {
@@ -160,11 +191,15 @@ Value dict_method(Evaluator& evaluator, const Value& self, std::string_view name
     case "update"_s:
       if (arguments[0].is_set()) update_dict(evaluator, self, arguments[0]);
       for (const auto& [key, value] : arguments.keywords) evaluator.set_item(self, text_view(key), value);
+      if (arguments.open) evaluator.set_item(self, kUnknown, kUnknown);
       return kNone;
     case "clear"_s:
       for (const Value& key : evaluator.items(self)->items) evaluator.set_item(self, key, {});
       return kNone;
-    default: Heap::expose(self); return evaluator.guess();
+    default:
+      Heap::expose(self);
+      Heap::make_stale(self);
+      return evaluator.guess();
   }
 }
 

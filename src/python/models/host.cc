@@ -43,6 +43,7 @@ Value list_folder(Evaluator& evaluator, std::string_view path) {
   Heap& heap = evaluator.heap();
   const Value names = heap.sequence(Type::kList);
   for (const std::string& name : evaluator.modules().listing(path)) heap.append(names, heap.text(name));
+  names.list->is_unordered = true;
   return names;
 }
 
@@ -87,6 +88,7 @@ Value glob(Evaluator& evaluator, std::string_view pattern) {
   if (parts.size() > 100) return kUnknown;
   evaluator.modules().note_look_at(pattern);
   if (pattern.starts_with('/')) expand_pattern(evaluator, "/", parts, found, 0);
+  found.list->is_unordered = true;
   return found;
 }
 
@@ -241,13 +243,65 @@ Value foreign(Evaluator&, Arguments& arguments) {
   return arguments[0].is_set() ? arguments[0] : kUnknown;
 }
 
+Value enum_base(Evaluator&, Arguments& arguments) {
+  if (arguments[0].is(Type::kClass)) arguments[0].object->is_enum = true;
+  return arguments[0].is_set() ? arguments[0] : kUnknown;
+}
+
+Value dataclass(Evaluator& evaluator, Arguments& arguments) {
+  if (!arguments[0].is(Type::kClass)) return kUnknown;
+  arguments[0].object->is_dataclass = !arguments[0].object->foreign;
+  return foreign(evaluator, arguments);
+}
+
+Value cached(Evaluator&, Arguments& arguments) {
+  if (arguments[0].is_function()) arguments[0].function->is_cached = arguments[0].function->is_open = true;
+  return arguments[0].is_set() ? arguments[0] : kUnknown;
+}
+
+// functools.update_wrapper, as far as the name goes.
+Value wrap(Evaluator&, Arguments& arguments) {
+  const Value wrapper = arguments.at(0, "wrapper");
+  const Value wrapped = arguments.at(1, "wrapped");
+  if (!wrapper.is_function()) return wrapper.is_set() ? wrapper : kUnknown;
+  wrapper.function->is_open = true;
+  if (wrapped.is_function()) wrapper.function->name = wrapped.function->name;
+  return wrapper;
+}
+
+// For a model's best guess.
+Value assumed(Evaluator& evaluator, Arguments& arguments) {
+  evaluator.assume();
+  return arguments[0].is_set() ? arguments[0] : kUnknown;
+}
+
+Value with_patch_release(Evaluator&, Arguments& arguments) {
+  Value number = arguments[0].is_number() ? arguments[0] : kUnknown;
+  number.has_patch_release = true;
+  return number;
+}
+
 constexpr Native kHostFunctions[] = {
+    {"assumed", assumed},
+    {"cached", cached},
+    {"dataclass", dataclass},
+    {"enum", enum_base},
+    {"iterator",
+     [](Evaluator& evaluator, Arguments& arguments) { return iterator_over(evaluator, arguments[0]); }},
+    {"wrap", wrap},
+    {"with_patch_release", with_patch_release},
     {"distributions", distributions},
     {"dlopen", dlopen},
     {"found_nothing",
      [](Evaluator& evaluator, Arguments&) {
        evaluator.note_empty_search();
        return kNone;
+     }},
+    {"raise_surely",
+     [](Evaluator& evaluator, Arguments& arguments) {
+       return arguments[0].is_text() && arguments[1].is_text()
+                  ? evaluator.raise_for(Certainty::kCertain, arguments[0].text(), arguments[1].text())
+                  : kUnknown;
      }},
     {"raise_if_awaited",
      [](Evaluator& evaluator, Arguments& arguments) {
@@ -274,6 +328,11 @@ constexpr Native kHostFunctions[] = {
      [](Evaluator& evaluator, Arguments& arguments) {
        return arguments[0].is_text() ? evaluator.modules().describe(arguments[0].text()) : kUnknown;
      }},
+    {"find_module_along",
+     [](Evaluator& evaluator, Arguments& arguments) {
+       return arguments[0].is_text() ? evaluator.modules().describe_along(arguments[0].text(), arguments[1])
+                                     : kUnknown;
+     }},
     {"fnmatch", matches},
     {"foreign", foreign},
     {"frame_globals", frame_globals},
@@ -299,11 +358,6 @@ constexpr Native kHostFunctions[] = {
     {"read", on_path<read_text>},
     {"realpath", on_path<resolved>},
     {"written", on_path<note_written>},
-    {"yielded",
-     [](Evaluator& evaluator, Arguments& arguments) {
-       return arguments[0].is(Type::kGenerator) ? value_of(evaluator.items(arguments[0]), Type::kList)
-                                                : kUnknown;
-     }},
 };
 
 }  // namespace

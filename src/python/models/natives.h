@@ -11,6 +11,7 @@ namespace hostfit::python {
 // builtins.cc
 std::span<const Native> builtin_functions();
 bool is_built_in_type(const Value& value);
+Value iterator_over(Evaluator& evaluator, const Value& iterable);
 
 // host.cc: the module `_host`, through which the models reach the Machine.
 void define_host_module(Evaluator& evaluator, Dict& attributes);

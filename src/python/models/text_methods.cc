@@ -35,7 +35,7 @@ Value remove_affix(Evaluator& evaluator, Arguments& arguments) {
 
 template <bool Left, bool Right>
 Value strip(Evaluator&, Arguments& arguments) {
-  if (!is_absent(arguments[1]) && !arguments[1].is_text()) return kUnknown;
+  if (!is_absent(arguments[1]) && !(arguments[1].is_text() && arguments[1].counts_bytes())) return kUnknown;
   const std::string_view characters = is_absent(arguments[1]) ? kSpace : arguments[1].text();
   std::string_view text = arguments[0].text();
   if (Left) text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
@@ -74,7 +74,8 @@ Value split_text(Evaluator& evaluator, Arguments& arguments) {
 }
 
 Value split_lines(Evaluator& evaluator, Arguments& arguments) {
-  if (arguments[1].is_set() || !arguments.keywords.empty()) return kUnknown;
+  if (arguments[1].is_set() || !arguments.keywords.empty() || has_text(arguments[0].text(), "\r"))
+    return kUnknown;
   arguments.positional.push_back(text_view("\n"));
   const Value lines = split_text<false>(evaluator, arguments);
   if (lines.list->exact() && lines.list->items.back().size == 0) lines.list->items.pop_back();
@@ -96,13 +97,14 @@ Value partition(Evaluator& evaluator, Arguments& arguments) {
 
 template <bool FromEnd>
 Value find_text(Evaluator&, Arguments& arguments) {
-  if (!arguments[1].is_text() || arguments[2].is_set()) return kUnknown;
+  if (!arguments[1].is_text() || arguments[2].is_set() || !arguments[0].counts_bytes()) return kUnknown;
   return integer(static_cast<int64_t>(place_of<FromEnd>(arguments[0].text(), arguments[1].text())));
 }
 
 Value join_texts(Evaluator& evaluator, Arguments& arguments) {
   const List& list = *evaluator.items(arguments[1]);
   if (!list.exact()) return kUnknown;
+  evaluator.note_order_read(list);
   std::string joined;
   for (const Value& item : list.items) {
     if (!item.is_text() || joined.size() > Heap::kTextBytes) return kUnknown;
@@ -122,12 +124,14 @@ Value replace_text(Evaluator& evaluator, Arguments& arguments) {
 
 template <int (*Change)(int)>
 Value change_case(Evaluator& evaluator, Arguments& arguments) {
+  if (!arguments[0].counts_bytes()) return kUnknown;
   std::string text(arguments[0].text());
   for (char& c : text) c = static_cast<char>(Change(static_cast<unsigned char>(c)));
   return evaluator.heap().text(text, arguments[0].type);
 }
 
 Value is_decimal(Evaluator&, Arguments& arguments) {
+  if (!arguments[0].counts_bytes()) return kUnknown;
   return boolean(arguments[0].size > 0 && std::ranges::all_of(arguments[0].text(), is_digit));
 }
 
@@ -151,6 +155,23 @@ Value format_fields(Evaluator& evaluator, Arguments& arguments) {
     rest = after;
   }
   return evaluator.heap().text(text.append(rest));
+}
+
+// Text is kept as UTF-8, with which a few other encodings agree on ASCII.
+template <Type Result>
+Value recode(Evaluator& evaluator, Arguments& arguments) {
+  const Value given = arguments.at(1, "encoding");
+  if (given.is_set() && !given.is(Type::kStr)) return evaluator.guess();
+  const std::string encoding = given.is_set() ? replace_all(lower_case(given.text()), "-", "") : "utf8";
+  const bool is_same = arguments[0].as(Type::kStr).counts_bytes()
+                           ? contains(std::array{"utf8", "ascii", "usascii", "latin1", "iso88591"}, encoding)
+                           : encoding == "utf8" && Result == Type::kBytes;
+  return is_same ? arguments[0].as(Result) : evaluator.guess();
+}
+
+// What stands for %d.
+Value as_digits(Evaluator& evaluator, const Value& value) {
+  return value.is_number() ? evaluator.to_text(value.as(Type::kInt)) : evaluator.operate_unseen(value);
 }
 
 constexpr Native kTextMethods[] = {
@@ -177,8 +198,8 @@ constexpr Native kTextMethods[] = {
     {"isdigit", is_decimal},
     {"isdecimal", is_decimal},
     {"isnumeric", is_decimal},
-    {"encode", [](Evaluator&, Arguments& arguments) { return arguments[0].as(Type::kBytes); }},
-    {"decode", [](Evaluator&, Arguments& arguments) { return arguments[0].as(Type::kStr); }},
+    {"encode", recode<Type::kBytes>},
+    {"decode", recode<Type::kStr>},
 };
 
 }  // namespace
@@ -198,11 +219,11 @@ Value percent_format(Evaluator& evaluator, std::string_view pattern, const Value
   size_t next = 0;
   for (size_t at = 0; (at = pattern.find('%')) != std::string_view::npos; pattern.remove_prefix(at + 2)) {
     const char letter = at + 1 < pattern.size() ? pattern[at + 1] : '\0';
-    const Value shown = letter == '%'   ? text_view("%")
-                        : letter == 'r' ? evaluator.to_repr(arguments[next++])
-                        : letter == 's' || letter == 'd' || letter == 'i'
-                            ? evaluator.to_text(arguments[next++])
-                            : kUnknown;
+    const Value shown = letter == '%'                    ? text_view("%")
+                        : letter == 'r'                  ? evaluator.to_repr(arguments[next++])
+                        : letter == 's'                  ? evaluator.to_text(arguments[next++])
+                        : letter == 'd' || letter == 'i' ? as_digits(evaluator, arguments[next++])
+                                                         : kUnknown;
     if (!shown.is_text() || text.size() > Heap::kTextBytes) return kUnknown;
     text.append(pattern.substr(0, at)).append(shown.text());
   }

@@ -72,6 +72,23 @@ bool raises_by_comparison(const Node& statement) {
           !contains(std::array{"isinstance", "issubclass", "hasattr"}, condition[0].text));
 }
 
+bool may_leave(const Node& statement) {
+  // Each with whether a loop of the statement's own lies around it.
+  std::vector<std::pair<const Node*, bool>> pending = {{&statement, false}};
+  while (!pending.empty()) {
+    const auto [node, is_in_loop] = pending.back();
+    pending.pop_back();
+    const Syntax kind = node != nullptr ? node->kind : Syntax::kOpaque;
+    if (kind == Syntax::kReturn || kind == Syntax::kYield || kind == Syntax::kYieldFrom) return true;
+    if (!is_in_loop && (kind == Syntax::kBreak || kind == Syntax::kContinue)) return true;
+    if (kind != Syntax::kBlock && kind < Syntax::kIf) continue;
+    const size_t body = kind == Syntax::kWhile ? 1 : kind == Syntax::kFor ? 2 : SIZE_MAX;
+    for (size_t index = 0; index < node->parts.size(); ++index)
+      pending.emplace_back(node->parts[index], is_in_loop || index == body);
+  }
+  return false;
+}
+
 void mark_decisive(const Node& block, bool is_at_top) {
   Names wanted;
   for (size_t index = block.parts.size(); index-- > 0;) {

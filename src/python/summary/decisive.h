@@ -9,6 +9,8 @@ namespace hostfit::python {
 bool may_raise(const Node& statement);
 // An `if` that compares two values, and raises in a branch.
 bool raises_by_comparison(const Node& statement);
+// It holds a `return`, `break`, `continue` or `yield` that would take control out of it.
+bool may_leave(const Node& statement);
 // Marks the block's guards of raises and imports, and the assignments in it that they read. At the top of a
 // module, comparisons that are kept in a variable count too, since other modules test those.
 void mark_decisive(const Node& block, bool is_at_top);

@@ -13,8 +13,6 @@ constexpr auto kOpeners =
     std::to_array<std::string_view>({"CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "cdll"});
 constexpr auto kImporters =
     std::to_array<std::string_view>({"import_module", "__import__", "exec_module", "load_module"});
-constexpr auto kNamespaces = std::to_array<std::string_view>({"modules", "f_globals", "__globals__"});
-constexpr auto kSetters = std::to_array<std::string_view>({"setattr", "__dict__", "vars", "update", "exec"});
 constexpr size_t kMostFunctions = 256;
 constexpr int kLongestDottedName = 6;
 
@@ -23,6 +21,11 @@ Value member_of(const Value& object, std::string_view name) {
   if (object.is(Type::kClass)) return object.object->inherited(name);
   const Value own = object.object->attributes->get(name);
   return own.is_set() || object.is(Type::kModule) ? own : object.object->type->inherited(name);
+}
+
+// What such a function does is read from its body, whatever it is called.
+bool is_traced(const Value& value) {
+  return value.is_function() && !value.function->enclosing->source->is_model;
 }
 
 bool swallows_errors(const Node& statement) {
@@ -81,7 +84,6 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
   std::vector<const Node*> inner_functions;
   std::unordered_set<std::string_view> called;
   bool finds_namespace = false;
-  bool sets_names = false;
   // Each node, and whether a handler waits for its errors. A list, since a chain of `elif` nests without
   // bound.
   std::vector<std::pair<const Node*, bool>> pending = {{&statements, false}};
@@ -99,9 +101,8 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
       inner_functions.push_back(node);
     } else {
       if (node->kind == Syntax::kAttribute || node->kind == Syntax::kName) {
-        body.opens_library |= contains(kOpeners, node->text);
-        finds_namespace |= contains(kNamespaces, node->text);
-        sets_names |= contains(kSetters, node->text);
+        body.opens_library |= contains(kOpeners, node->text) && !is_traced(value_named(*node, scope, owner));
+        finds_namespace |= leads_to_namespace(node->text);
         body.imports_by_name |= contains(kImporters, node->text);
       }
       if (node->kind == Syntax::kCall && !is_guarded) {
@@ -122,8 +123,24 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
     }
     if (pending.empty()) std::erase_if(inner_functions, enter_inner);
   }
-  body.computes_names = finds_namespace && sets_names;
+  if (finds_namespace || !inner_functions.empty())
+    body.writes_names = names_written_by(statements, scope, owner);
   return body;
+}
+
+// With its inner functions, since a decorator's are called by whoever gets them.
+Namespace Reach::names_written_by(const Node& statements, const Frame& scope, const Object* owner) {
+  std::vector<const Node*> nodes;
+  for (std::vector<const Node*> pending = {&statements}; !pending.empty();) {
+    const Node* node = pending.back();
+    pending.pop_back();
+    if (node == nullptr) continue;
+    nodes.push_back(node);
+    if (node->kind == Syntax::kFunction) pending.push_back(syntax_of(*node->code));
+    pending.insert(pending.end(), node->parts.rbegin(), node->parts.rend());
+  }
+  return namespace_written_by(
+      nodes, [&](const Node& callee) { return is_traced(value_named(callee, scope, owner)); });
 }
 
 const Reach::Body& Reach::body_of(Function& function) {
@@ -144,7 +161,8 @@ void Reach::gather(std::vector<Function*> functions, Reachable& reachable) {
     const Body& body = body_of(function);
     reachable.opens_library |= body.opens_library;
     if (function.enclosing->source->is_model) continue;
-    reachable.computes_names |= body.computes_names;
+    if (body.writes_names != Namespace::kNobody)
+      reachable.name_writers.emplace_back(&function, body.writes_names);
     if (body.opens_library || body.imports_by_name) reachable.openers.push_back({&function, next >= near});
     for (const Node* statement : body.imports) reachable.imports.push_back({statement, function.enclosing});
     functions.insert(functions.end(), body.callees.begin(), body.callees.end());

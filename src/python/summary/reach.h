@@ -9,6 +9,7 @@
 
 #include "hostfit/limits.h"
 #include "python/evaluation/value.h"
+#include "python/summary/namespaces.h"
 
 namespace hostfit::python {
 
@@ -28,7 +29,7 @@ struct Reachable {
   std::vector<Opener> openers;
   std::vector<ImportSite> imports;
   bool opens_library = false;
-  bool computes_names = false;            // of another module's variables
+  std::vector<std::pair<const Function*, Namespace>> name_writers;
   std::vector<std::string_view> methods;  // that the function itself calls, on whatever object
 };
 
@@ -57,10 +58,11 @@ class Reach {
     std::vector<std::string_view> methods;
     bool opens_library = false;
     bool imports_by_name = false;
-    bool computes_names = false;
+    Namespace writes_names = Namespace::kNobody;
   };
 
   Body scan(const Node& statements, const Frame& scope, const Object* owner);
+  Namespace names_written_by(const Node& statements, const Frame& scope, const Object* owner);
   const Body& body_of(Function& function);
   void gather(std::vector<Function*> functions, Reachable& reachable);
 

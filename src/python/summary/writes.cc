@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/search.h"
 #include "python/evaluation/evaluator.h"
 
 namespace hostfit::python {
@@ -43,19 +44,27 @@ class Writes::Scan {
     for (pending_ = {&body}; !pending_.empty();) {
       const Node& node = *pending_.back();
       pending_.pop_back();
+      ++size_;
       visit(node);
       std::ranges::copy_if(node.parts, std::back_inserter(pending_), [](const Node* part) { return part; });
     }
-    if (changes_local_) {
-      for (const Node* name : names_) {
-        if (const Value value = resolve(*name); is_container(value) || value.is(Type::kInstance))
-          Heap::make_stale(value);
-      }
+    constexpr size_t kMostChanged = 256;
+    for (size_t index = 0; index < std::min(changed_locals_.size(), kMostChanged); ++index)
+      note_sources_of(changed_locals_[index]);
+    if (function_ == nullptr || binds_outside_) {
+      for (const Node* value : assigned_) note_alias(*value);
     }
-    return changes_arguments_ || changes_local_;
+    return changes_arguments_;
   }
 
+  size_t size() const { return size_; }
+
  private:
+  struct Binding {
+    std::string_view variable;
+    const Node* value;
+  };
+
   Value resolve(const Node& name) const {
     return value_named(name, scope_, function_ != nullptr ? function_->owner : nullptr);
   }
@@ -65,22 +74,63 @@ class Writes::Scan {
            std::ranges::count(function_->definition->parts, name.text, &Node::text) != 0;
   }
 
+  // The code may run again, when the variable holds something else.
+  void make_content_stale(const Node& holder, const Value& value) {
+    if (!is_container(value) && !value.is(Type::kInstance)) return;
+    Heap::make_stale(value);
+    if (holder.kind == Syntax::kName && identical(scope_.globals->get(holder.text), value))
+      Heap::make_content_stale(*scope_.globals, holder.text);
+  }
+
+  // A local variable is changed, and so is whatever it may have been taken from.
+  void note_sources_of(std::string_view variable) {
+    for (const Binding& binding : bindings_) {
+      if (binding.variable == variable) note_source(*binding.value);
+    }
+  }
+
+  void note_source(const Node& expression) {
+    for (std::vector<const Node*> pending = {&expression}; !pending.empty();) {
+      const Node* node = pending.back();
+      pending.pop_back();
+      if (node == nullptr || node->kind == Syntax::kFormat || node->kind == Syntax::kCompare) continue;
+      if (is_call_of(*node, "globals")) scope_.globals->stale = true;
+      const Value value = is_parameter(*node) ? Value() : resolve(*node);
+      make_content_stale(*node, value);
+      changes_arguments_ |= is_parameter(*node) || is_call_of(*node, "super");
+      if (node->kind == Syntax::kName) add_once(changed_locals_, node->text);
+      if (!value.is_set()) pending.insert(pending.end(), node->parts.begin(), node->parts.end());
+    }
+  }
+
+  // It may have got another name, through which followed code writes.
+  void note_alias(const Node& value) {
+    const bool is_choice =
+        value.kind == Syntax::kConditional || value.kind == Syntax::kAnd || value.kind == Syntax::kOr;
+    if (!is_choice) return make_content_stale(value, resolve(value));
+    for (const Node* part : value.parts.last(2)) make_content_stale(*part, resolve(*part));
+  }
+
   void visit(const Node& node) {
     switch (node.kind) {
-      case Syntax::kName: return names_.push_back(&node);
       case Syntax::kCall: return call(node);
+      case Syntax::kConditional:
+      case Syntax::kAnd:
+      case Syntax::kOr: return assigned_.push_back(&node);
       case Syntax::kGlobal:
       case Syntax::kNonlocal: return declare(node);
       case Syntax::kAssign:
-        for (const Node* target : node.parts.subspan(1)) assign(*target);
+        for (const Node* target : node.parts.subspan(1)) assign(*target, node.parts[0]);
+        assigned_.push_back(node.parts[0]);
         return;
       case Syntax::kAugmented:
         if (is_container(resolve(node[0]))) change(node[0]);
         return assign(node[0]);
-      case Syntax::kDelete:
+      case Syntax::kDelete: return assign(node[0]);
       case Syntax::kWalrus:
-      case Syntax::kFor: return assign(node[0]);
-      case Syntax::kWith: return node.parts[1] != nullptr ? assign(node[1]) : void();
+      case Syntax::kFor: return assign(node[0], node.parts[1]);
+      case Syntax::kForClause: return bindings_.push_back({node[0].text, node.parts[1]});
+      case Syntax::kWith: return node.parts[1] != nullptr ? assign(node[1], node.parts[0]) : void();
       case Syntax::kImport: return bind(node.parts[0] != nullptr ? node[0].text : cut(node.text, ".").first);
       case Syntax::kImportFrom:
         if (node.parts.empty()) scope_.globals->stale = true;
@@ -98,10 +148,13 @@ class Writes::Scan {
   }
 
   void bind(std::string_view name) {
-    if (function_ == nullptr) Heap::make_stale(*scope_.locals, name);
+    if (function_ != nullptr) return;
+    const Value home = scope_.declared != nullptr ? scope_.declared->get(name) : Value();
+    Heap::make_stale(home.is_set() ? *home.dict : *scope_.locals, name);
   }
 
   void declare(const Node& statement) {
+    binds_outside_ = true;
     for (const Node* name : statement.parts) {
       if (statement.kind == Syntax::kGlobal) Heap::make_stale(*scope_.globals, name->text);
       for (Frame* frame = &scope_; frame != nullptr && statement.kind == Syntax::kNonlocal;
@@ -111,17 +164,19 @@ class Writes::Scan {
     }
   }
 
-  void assign(const Node& target) {
+  void assign(const Node& target, const Node* value = nullptr) {
+    if (target.kind == Syntax::kName && value != nullptr) bindings_.push_back({target.text, value});
     if (target.kind == Syntax::kName) return bind(target.text);
     if (target.kind == Syntax::kSubscript) return change(target[0]);
     if (target.kind == Syntax::kAttribute) return set(target[0], target.text);
     for (const Node* part : target.parts) {
-      if (part != nullptr) assign(*part);
+      if (part != nullptr) assign(*part, value);
     }
   }
 
   void set(const Node& holder, std::string_view name) {
     const Value object = is_parameter(holder) ? Value() : resolve(holder);
+    if (object.is(Type::kInstance) && holder.kind == Syntax::kName) make_content_stale(holder, object);
     if (object.is_object()) return Heap::make_stale(*object.object->attributes, name);
     const bool is_receiver = is_parameter(holder) && function_->owner != nullptr &&
                              function_->definition->parts[0]->text == holder.text;
@@ -142,7 +197,13 @@ class Writes::Scan {
     // A module is not changed by a write to something in it that is not known.
     if (value.is(Type::kModule) && node != &expression && expression.text != "__dict__") return;
     Heap::make_stale(value);
-    if (!value.is_set()) (is_parameter(*node) ? changes_arguments_ : changes_local_) = true;
+    make_content_stale(*node, value);
+    if (value.is(Type::kUnknown) && node->kind == Syntax::kName)
+      Heap::make_content_stale(*scope_.globals, node->text);
+    if (value.is(Type::kInstance))
+      std::ranges::copy(Reach::functions_of(value.object->type->inherited("__setitem__")),
+                        std::back_inserter(writes_.pending_));
+    if (!value.is_set()) note_source(*node);
   }
 
   // To a callee that may change it.
@@ -150,7 +211,7 @@ class Writes::Scan {
     const auto [node, value] = nearest(expression);
     if (is_call_of(*node, "globals")) scope_.globals->stale = true;
     if (value.is_function()) writes_.pending_.push_back(value.function);
-    if (is_container(value) || value.is(Type::kInstance)) Heap::make_stale(value);
+    make_content_stale(*node, value);
     changes_arguments_ |= !value.is_set() && node->kind == Syntax::kName;
   }
 
@@ -180,9 +241,12 @@ class Writes::Scan {
   Frame& scope_;
   const Function* function_;  // null for a statement
   std::vector<const Node*> pending_;
-  std::vector<const Node*> names_;
+  std::vector<Binding> bindings_;
+  std::vector<std::string_view> changed_locals_;
+  size_t size_ = 0;
+  std::vector<const Node*> assigned_;
+  bool binds_outside_ = false;
   bool changes_arguments_ = false;
-  bool changes_local_ = false;
 };
 
 void Writes::note(Function& function) {
@@ -190,10 +254,40 @@ void Writes::note(Function& function) {
   note_pending();
 }
 
-void Writes::note(const Node& statement, Frame& frame) {
-  if (!statements_.insert(&statement).second) return;
-  Scan(*this, frame, nullptr).run(statement);
+size_t Writes::note(const Node& statement, Frame& frame) {
+  // Each call of a function has variables of its own.
+  if (!statements_.insert(&statement).second && frame.is_module) return 0;
+  Scan scan(*this, frame, nullptr);
+  scan.run(statement);
   note_pending();
+  return scan.size();
+}
+
+void Writes::note_declarations(const Value& member, const Dict& globals) {
+  if (!member.is_function() || member.function->was_called || member.function->enclosing->globals != &globals)
+    return;
+  Code& code = *member.function->definition->code;
+  std::vector<const Node*> pending = {has_bytes(code.text, "global ") ? reach_.syntax_of(code) : nullptr};
+  while (!pending.empty()) {
+    const Node* node = pending.back();
+    pending.pop_back();
+    if (node == nullptr || node->kind < Syntax::kBlock) continue;
+    if (node->kind != Syntax::kGlobal) {
+      pending.insert(pending.end(), node->parts.begin(), node->parts.end());
+      continue;
+    }
+    for (const Node* name : node->parts) Heap::make_stale(*member.function->enclosing->globals, name->text);
+  }
+}
+
+void Writes::note_uncalled_writers(const Source& source, Dict& globals) {
+  if (!has_bytes(source.text, "global ")) return;
+  for (const Dict::Entry& entry : snapshot(globals.entries)) {
+    note_declarations(entry.value, globals);
+    if (!entry.value.is(Type::kClass)) continue;
+    for (const Dict::Entry& member : entry.value.object->attributes->entries)
+      note_declarations(member.value, globals);
+  }
 }
 
 void Writes::note_pending() {

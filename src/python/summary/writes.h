@@ -18,18 +18,27 @@ class Writes {
 
   // Of the function and all that it calls.
   void note(Function& function);
-  // Of a statement at the top of a module or class.
-  void note(const Node& statement, Frame& frame);
+  // Of a statement that would run in the frame. Gives how much syntax it has read.
+  size_t note(const Node& statement, Frame& frame);
+  // The variables that the functions of a finished module declare `global`, unless the module has called them
+  // itself. The others wait for a call from elsewhere, which may be by a way that is not traced.
+  void note_uncalled_writers(const Source& source, Dict& globals);
   // Of a function that has been noted.
   bool may_change_arguments(const Function& function) const;
 
+  bool is_empty() const { return changes_arguments_.empty() && statements_.empty(); }
+
   // An attribute that was set on an object which is not known, and may be any module or class.
-  void note_attribute(std::string_view name) { attributes_.insert(name); }
+  // Code renames functions and classes, and no module.
+  void note_attribute(std::string_view name) {
+    if (name != "__name__") attributes_.insert(name);
+  }
   bool may_have_set(std::string_view attribute) const { return attributes_.contains(attribute); }
 
  private:
   class Scan;
 
+  void note_declarations(const Value& member, const Dict& globals);
   void note_pending();
 
   Reach& reach_;

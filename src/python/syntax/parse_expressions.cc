@@ -222,7 +222,7 @@ void Parser::arguments() {
     if (argument->kind == Syntax::kName && accept("="_s)) {
       argument = named(Syntax::kKeyword, argument->text, {expression()});
     } else if (at("for"_s) || at("async"_s)) {
-      argument = comprehension(make(Syntax::kList, {argument}));
+      argument = comprehension(make(Syntax::kTuple, {argument}));
     }
     pending_.push_back(argument);
   } while (accept(","_s));
@@ -268,7 +268,7 @@ const Node* Parser::display(Syntax kind, uint64_t closer) {
       }
     }
     if (first && (at("for"_s) || at("async"_s))) {
-      const Node* whole = comprehension(gather(kind == Syntax::kTuple ? Syntax::kList : kind, mark));
+      const Node* whole = comprehension(gather(kind, mark));
       expect(closer);
       return whole;
     }

@@ -23,9 +23,8 @@ int bracket_change(const Token& token) {
 
 bool mentions_loading(std::string_view text) {
   const auto mentions = [&](std::string_view word) { return count_name(text, word) != 0; };
-  return std::ranges::any_of(std::array{"import_module", "__import__", "CDLL", "cdll", "dlopen",
-                                        "load_library", "sys.modules", "sys.path"},
-                             mentions);
+  return std::ranges::any_of(
+      std::array{"import_module", "__import__", "CDLL", "cdll", "sys.modules", "sys.path"}, mentions);
 }
 
 bool ends_line(const Token& token) {

@@ -27,7 +27,8 @@ enum class Syntax : uint8_t {
   kList,
   kSet,
   kDict,           // (key?, value)...; no key for **value
-  kComprehension,  // display of one element, clauses...; a clause is kForClause or a condition
+  kComprehension,  // display of one element, clauses...; a clause is kForClause or a condition.
+                   // That of a generator is a tuple
   kForClause,      // target, iterable
   kAttribute,      // text; object
   kSubscript,      // object, index

@@ -26,6 +26,7 @@ from harness.accuracy import (
     search_paths,
     shipped,
     sound,
+    state,
     versions,
 )
 from harness.accuracy.locks import comparison as locks
@@ -53,7 +54,7 @@ def main(argv: Sequence[str]) -> int:
             return rocm_cases.run(options.hostfit)
         case "stacks":
             return gpu_stacks.run(options.hostfit)
-        case "imports" | "sound" | "sabotage" | "skew" | "aged":
+        case "imports" | "sound" | "sabotage" | "skew" | "aged" | "state":
             return _run_import_suite(options)
         case "packages":
             return shipped.run(options.suite or shipped.SUITES, options.hostfit, options.jobs)
@@ -116,7 +117,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     skew = commands.add_parser("skew", help="pairs of packages at matched and mismatched versions")
     old = commands.add_parser("aged", help="releases of three years ago, with today's dependencies")
-    for command in (imports, intact, broken, skew, old):
+    certain = commands.add_parser("state", help="what the evaluator holds certain, against real processes")
+    for command in (imports, intact, broken, skew, old, certain):
         command.add_argument(
             "--write-misses", action="store_true", help=f"put this run's misses in {misses.LIST.name}"
         )
@@ -147,13 +149,13 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--userland", action="append", choices=scoreboard.USERLANDS, help="only this one"
         )
-    for command in (imports, cpu, intact, broken, old, fix, why):
+    for command in (imports, cpu, intact, broken, old, certain, fix, why):
         which = command.add_mutually_exclusive_group()
         which.add_argument(
             "--held-out", action="store_true", help="only the quarter that is otherwise left out"
         )
         which.add_argument("--all", action="store_true", help="include the held-out quarter")
-    for command in (imports, cpu, intact, broken, skew, old, fix, why):
+    for command in (imports, cpu, intact, broken, skew, old, certain, fix, why):
         command.add_argument("--package", action="append", default=[], help="only this one (repeatable)")
         command.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
     cpu.add_argument("--suite", action="append", choices=old_cpus.SUITES, help="only this one")
@@ -197,6 +199,9 @@ def _run_import_suite(options: argparse.Namespace) -> int:
             sound.run(_packages(options, _members(options.set)), *common)
         case "sabotage":
             sabotage.run(_packages(options, _members(options.set)), options.seed, options.trials, *common)
+        case "state":
+            held_out = catalog.held_out() | {f"aged-{name}" for name in aged.held_out()}
+            state.run(_chosen(options, state.NAMES, held_out), *common)
         case "skew":
             installs = pairs.installs()
             names = _chosen(options, {each.package_name for each in installs})

@@ -1,6 +1,6 @@
 """The known misses (known-misses.tsv). A run fails on any other miss, and on a listed one that is mended."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,10 +39,13 @@ class Ledger:
 
     def record(self, case: str, kind: str | None, real: str, predicted: Prediction) -> None:
         """A `kind` of None is an agreement. Any other is printed."""
-        self._cases.add(case)
+        self.add(case, [kind] if kind else [])
         if kind:
-            self._misses.add(Miss(self._suite, case, kind))
             print(prediction.disagreement(f"{kind}: {case}", real, predicted), end="", flush=True)
+
+    def add(self, case: str, kinds: Iterable[str]) -> None:
+        self._cases.add(case)
+        self._misses.update(Miss(self._suite, case, kind) for kind in kinds)
 
     def settle(self) -> int:
         """Prints how the run differs from the list, and returns 1 if it does."""

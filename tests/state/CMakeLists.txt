@@ -1,0 +1,5 @@
+add_executable(simulated-state simulated_state.cc)
+set_target_properties(simulated-state PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(simulated-state PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,hostfit_library>")
+target_link_options(simulated-state PRIVATE -Wl,--gc-sections)
+target_compile_options(simulated-state PRIVATE -O0)
