@@ -1,5 +1,7 @@
 #include "base/background.h"
 
+#include "base/huge_pages.h"
+
 namespace hostfit {
 
 Background::~Background() {
@@ -10,22 +12,23 @@ Background::~Background() {
   has_news_.notify_all();
 }
 
-void Background::add(std::function<void()> work, unsigned most_threads) {
+void Background::add(std::function<void()> work, Due due, unsigned most_threads) {
   const std::scoped_lock lock(lock_);
   if (is_ending_) return;
   if (threads_.size() < most_threads) threads_.start([this] { drain(); });
   if (threads_.size() == 0) return;
-  waiting_.push_back(std::move(work));
+  (due == Due::kSoon ? soon_ : at_end_).push_back(std::move(work));
   has_news_.notify_one();
 }
 
-bool Background::help() {
+bool Background::help(Due latest) {
   std::unique_lock lock(lock_);
-  if (is_ending_ || waiting_.empty()) return false;
+  auto& waiting = soon_.empty() && latest == Due::kAtEnd ? at_end_ : soon_;
+  if (is_ending_ || waiting.empty()) return false;
   // The newest is the likeliest to be wanted soon, and the least likely to have been begun by whoever wants
   // it.
-  const std::function<void()> work = std::move(waiting_.back());
-  waiting_.pop_back();
+  const std::function<void()> work = std::move(waiting.back());
+  waiting.pop_back();
   lock.unlock();
   try {
     work();
@@ -34,10 +37,18 @@ bool Background::help() {
   return true;
 }
 
+void Background::finish() {
+  do {
+    const std::scoped_lock lock(lock_);
+    soon_.clear();
+  } while (help(Due::kAtEnd));
+}
+
 void Background::drain() {
-  for (;; help()) {
+  use_huge_pages_in_thread();
+  for (;; help(Due::kAtEnd)) {
     std::unique_lock lock(lock_);
-    has_news_.wait(lock, [&] { return is_ending_ || !waiting_.empty(); });
+    has_news_.wait(lock, [&] { return is_ending_ || !soon_.empty() || !at_end_.empty(); });
     if (is_ending_) return;
   }
 }

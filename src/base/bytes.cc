@@ -11,6 +11,7 @@
 
 #include <poll.h>
 #include "base/error.h"
+#include "base/huge_pages.h"
 #include "base/read_watch.h"
 
 namespace hostfit {
@@ -18,7 +19,6 @@ namespace {
 
 // Below this, reading is cheaper than mapping. It also covers /proc, whose files claim to be empty.
 constexpr off_t kSmallestMapping = 65536;
-constexpr size_t kHugePage = size_t{2} << 20;
 
 struct Descriptor {
   int number;

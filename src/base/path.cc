@@ -13,7 +13,9 @@ std::string_view parent_path(std::string_view path) {
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string join_path(std::string_view folder, std::string_view name) {
-  std::string path(folder);
+  std::string path;
+  path.reserve(folder.size() + name.size() + 1);
+  path = folder;
   if (folder.empty() || name.empty()) return path.append(name);
   if (name.starts_with('/')) name.remove_prefix(1);
   if (!folder.ends_with('/')) path += '/';

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <optional>
 #include <string>
@@ -17,7 +18,26 @@ using Strings = std::vector<std::string>;
 
 struct StringHash {
   using is_transparent = void;
-  size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
+  // Most keys are short names, for which calling std::hash takes longer than the whole search.
+  size_t operator()(std::string_view text) const {
+    const auto word_at = [&]<typename Word>(size_t at, Word word) -> uint64_t {
+      std::memcpy(&word, text.data() + at, sizeof word);
+      return word;
+    };
+    const auto mixed = [](uint64_t bits) {
+      const auto product = static_cast<unsigned __int128>(bits) * 0x9E3779B97F4A7C15U;
+      return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+    };
+    const size_t size = text.size();
+    uint64_t hash = size;
+    if (size < 4) {
+      for (const char c : text) hash = hash << 8 | static_cast<uint8_t>(c);
+      return mixed(hash);
+    }
+    if (size < 8) return mixed((word_at(0, uint32_t{}) << 32 | word_at(size - 4, uint32_t{})) + hash);
+    for (size_t at = 0; at + 8 < size; at += 8) hash = mixed(hash + word_at(at, uint64_t{}));
+    return mixed(hash + word_at(size - 8, uint64_t{}));
+  }
 };
 // A hash map that can be searched with a string_view.
 template <typename Value>

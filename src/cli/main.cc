@@ -1,15 +1,13 @@
-#include <malloc.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <exception>
 #include <filesystem>
 #include <fstream>
-#include <memory>
 #include <new>
 #include <sstream>
 
 #include "base/error.h"
+#include "base/huge_pages.h"
 #include "base/session.h"
 #include "base/text.h"
 #include "cli/arguments.h"
@@ -102,24 +100,6 @@ Verdict run_gate(const Arguments& arguments, const OutputFiles& files) {
   return Verdict::kLoads;
 }
 
-// The heap of a short process only grows, and should do so neither in small steps nor in small pages.
-void prepare_heap() {
-  constexpr int kStep = 64 << 20, kFirstStep = 256 << 20, kHugePage = 2 << 20;
-  // Fast bins only put off the joining of free blocks, and make it slower.
-  mallopt(M_MXFAST, 0);
-  mallopt(M_TRIM_THRESHOLD, 2 * kFirstStep);
-  mallopt(M_MMAP_THRESHOLD, kStep / 16);
-  mallopt(M_TOP_PAD, kFirstStep);
-  char* const before = static_cast<char*>(sbrk(0));
-  // Too large for what the heap has left.
-  void* volatile block = ::operator new(kHugePage / 2, std::nothrow);
-  ::operator delete(block);
-  void* start = before;
-  size_t size = static_cast<char*>(sbrk(0)) - before;
-  if (std::align(kHugePage, kHugePage, start, size) != nullptr) madvise(start, size, MADV_HUGEPAGE);
-  mallopt(M_TOP_PAD, kStep);
-}
-
 Verdict run(const Arguments& arguments, const OutputFiles& files) {
   const CheckRequest& request = arguments.request;
   if (arguments.command == "inspect") {
@@ -157,7 +137,7 @@ Verdict run(const Arguments& arguments, const OutputFiles& files) {
 
 int main(int count, char** words) {
   using namespace hostfit;
-  prepare_heap();
+  use_huge_pages();
   explain_fatal_signals();
   try {
     Arguments arguments;

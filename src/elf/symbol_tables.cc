@@ -1,6 +1,7 @@
 #include "elf/symbol_tables.h"
 
 #include <map>
+#include <memory_resource>
 #include <unordered_set>
 
 #include "base/error.h"
@@ -9,6 +10,9 @@
 
 namespace hostfit {
 namespace {
+
+// In bytes. More stay in the file, mostly unread.
+constexpr size_t kFewNames = 256 << 10;
 
 struct VersionedSymbol : ElfSymbol {
   uint16_t version = elf::VER_NDX_GLOBAL;
@@ -83,11 +87,10 @@ class SymbolReader {
     if (facts_.exports.all().empty()) return facts_.exports.index();
     // If the last name ends, all do.
     const std::string_view names = names_.substr(0, last_name_ + section_.string(last_name_).size() + 1);
-    constexpr size_t kLargestCopy = 256 << 10;
-    facts_.exports.index(file.size() != 0 && names.size() > kLargestCopy
+    facts_.exports.index(file.size() != 0 && names.size() > kFewNames
                              ? file.slice(names.data() - file.view().data(), names.size())
                              : Bytes(std::string(names)));
-    find_python_modules(names);
+    export_names_ = names;
   }
 
   void read_references() {
@@ -107,6 +110,28 @@ class SymbolReader {
     read_relocations(plt_start, plt_size, plt_kind, 0, true);
   }
 
+  void find_python_modules() {
+    const std::string_view names = export_names_;
+    const auto is_python = [](const Reference& reference) {
+      return reference.name.starts_with("Py") || reference.name.starts_with("_Py");
+    };
+    // Code that makes a module calls Python, unless it is a small stub.
+    if (names.size() > kFewNames && std::ranges::none_of(facts_.references, is_python) &&
+        !facts_.exports.has("Py_Initialize"))
+      return;
+    constexpr size_t kLongestName = 1024;
+    const auto is_defined = [](const Export& symbol) { return symbol.kind != Export::Kind::kPltStub; };
+    std::map<uint32_t, std::string_view> modules;
+    for (const std::string_view prefix : {"PyInit_", "PyInitU_", "PyModExport_"}) {
+      for (size_t at = 0; (at = find_bytes(names, prefix, at)) != std::string_view::npos; ++at) {
+        const std::string_view name = cut(names.substr(at, kLongestName), {"\0", 1}).first;
+        if (const Export* found = facts_.exports.find(name, symbol_hash(name), is_defined))
+          modules.emplace(found->index, name.substr(prefix.size()));
+      }
+    }
+    for (const auto& [index, module] : modules) facts_.python_modules.emplace_back(module);
+  }
+
  private:
   using Kind = RelocationTable::Kind;
 
@@ -114,21 +139,6 @@ class SymbolReader {
     VersionedSymbol symbol{symbols_.for_lookup(index)};
     if (versions_) symbol.version = versions_->u16(index * sizeof symbol.version);
     return symbol;
-  }
-
-  void find_python_modules(std::string_view names) {
-    constexpr size_t kLongestName = 1024;
-    const auto is_defined = [](const Export& symbol) { return symbol.kind != Export::Kind::kPltStub; };
-    std::map<uint32_t, std::string_view> modules;
-    for (size_t at = 0; (at = find_bytes(names, "Py", at)) != std::string_view::npos; ++at) {
-      for (const std::string_view prefix : {"PyInit_", "PyInitU_", "PyModExport_"}) {
-        if (!names.substr(at).starts_with(prefix)) continue;
-        const std::string_view name = cut(names.substr(at, kLongestName), {"\0", 1}).first;
-        if (const Export* found = facts_.exports.find(name, symbol_hash(name), is_defined))
-          modules.emplace(found->index, name.substr(prefix.size()));
-      }
-    }
-    for (const auto& [index, module] : modules) facts_.python_modules.emplace_back(module);
   }
 
   // Adds the symbol if a lookup can arrive at it. `hash_of` gives the hash that would, from its name's
@@ -217,8 +227,10 @@ class SymbolReader {
     const RelocationTable table(section_.image().at(start, "the relocations").slice(0, size), format_, kind);
     // A program's own definition does not satisfy its copy relocations, so all of its references count.
     const bool keep_all = facts_.is_program();
-    std::unordered_set<uint64_t> seen;
-    std::unordered_set<uint32_t> seen_types;
+    constexpr size_t kUsualReferences = 512;
+    std::pmr::monotonic_buffer_resource memory;
+    std::pmr::unordered_set<uint64_t> seen(kUsualReferences, &memory);
+    std::pmr::unordered_set<uint32_t> seen_types(&memory);
     uint64_t previous = UINT64_MAX;
     for (uint64_t entry = skipped; entry < table.size(); ++entry) {
       const ElfRelocation relocation = table[entry];
@@ -258,6 +270,7 @@ class SymbolReader {
   SymbolTable symbols_;
   std::optional<ByteReader> versions_;
   std::string_view names_;
+  std::string_view export_names_;  // up to the end of the last
   uint64_t last_name_ = 0;      // the greatest offset of an export's
   std::vector<Visit> visited_;  // by symbol index
 };
@@ -268,6 +281,7 @@ void read_symbols(DynamicSection& section, const Bytes& file, ObjectFacts& facts
   SymbolReader reader(section, facts);
   reader.read_exports(file);
   reader.read_references();
+  reader.find_python_modules();
 }
 
 }  // namespace hostfit

@@ -435,6 +435,7 @@ void simulate_imports(const PythonStart& start, Observations& observed) {
     add_neighbouring_plug_ins(start.deployment, run.python_process().process(), attempts);
   }
   add_failing_noted_libraries(start.deployment, run.python_process().process(), attempts);
+  start.process.summaries().catch_up();
   std::ranges::move(attempts, std::back_inserter(observed.loads));
   observed.together = run.python_process().process().loader().loaded_files();
 }

@@ -1,21 +1,25 @@
 #include "imports/read_ahead.h"
 
+#include <ranges>
+
 #include "base/path.h"
 #include "base/session.h"
 #include "imports/parsed_sources.h"
+#include "python/importing/standard_tables.h"
 
 namespace hostfit {
 namespace {
 
 constexpr unsigned kMostReaders = 4;
 // What a package imports under no condition, the real import reads too. Still, there is a bound.
-constexpr size_t kMostFilesAhead = 20'000;
+constexpr size_t kMostFilesAhead = 40'000;
 
-// A guess at what the loader will find: the libraries that lie along the file's own $ORIGIN paths.
+// A guess at what the loader will find: the libraries that lie along the file's own $ORIGIN paths. They are
+// read from the last, since the loader may be reading them from the first.
 std::vector<LoadedFile> libraries_beside(const FileSystem& files, const LoadedFile& file) {
   const std::string paths = file.facts->runpath.value_or(file.facts->rpath.value_or(""));
   std::vector<LoadedFile> found;
-  for (const Dependency& dependency : file.facts->dependencies) {
+  for (const Dependency& dependency : std::views::reverse(file.facts->dependencies)) {
     for (const std::string_view folder : words(paths, ":")) {
       if (!folder.starts_with("$ORIGIN")) continue;
       const std::string path =
@@ -26,6 +30,7 @@ std::vector<LoadedFile> libraries_beside(const FileSystem& files, const LoadedFi
       break;
     }
   }
+  std::ranges::reverse(found);
   return found;
 }
 
@@ -44,15 +49,15 @@ ReadAhead::ReadAhead(const Deployment& deployment, const python::Platform& platf
   if (memo_of<Readers>(session_).made++ != 0) threads_ = 0;
   // The checks will want these, and there is nothing to read until the first import.
   if (threads_ != 0 && deployment.distributions().size() > 1)
-    add([&](const FileSystem&) { deployment.path_conflicts(); });
+    add([&](const FileSystem&) { deployment.path_conflicts(); }, Background::Due::kAtEnd);
 }
 
 bool ReadAhead::is_new(const void* summary) {
   const std::scoped_lock lock(lock_);
-  return threads_ != 0 && noted_.insert(summary).second;
+  return threads_ != 0 && noted_.size() < kMostFilesAhead && noted_.insert(summary).second;
 }
 
-void ReadAhead::add(std::function<void(const FileSystem&)> work) {
+void ReadAhead::add(std::function<void(const FileSystem&)> work, Background::Due due) {
   const auto run = [this, work = std::move(work)] {
     std::unique_lock lock(lock_);
     auto files = idle_files_.empty() ? std::make_unique<FileSystem>(own_files_.with_same_mounts())
@@ -64,7 +69,7 @@ void ReadAhead::add(std::function<void(const FileSystem&)> work) {
     lock.lock();
     idle_files_.push_back(std::move(files));
   };
-  background_.add(run, threads_);
+  background_.add(run, due, threads_);
 }
 
 void ReadAhead::note_import(std::string_view module) {
@@ -79,12 +84,21 @@ void ReadAhead::note_source(const std::string& path,
   });
 }
 
+void ReadAhead::find_members(const FileSystem& files, const std::string& folder, const auto& members) {
+  if (folder.empty()) return;
+  const auto names = files.shared_list(folder);
+  for (const std::string_view member : members) {
+    want_module(folder, *names, member);
+    if (std::ranges::binary_search(*names, member, std::less<>())) find_below(files, folder, member);
+  }
+}
+
 void ReadAhead::note_walk(const WalkedInitCode& code) {
   if (code.likely_walk().steps.empty() || !is_new(&code)) return;
   add([this, &code](const FileSystem& files) {
     for (const python::InitWalk::Step& step : code.likely_walk().steps) {
       const std::string folder = step.import.dlopen_flags ? "" : find(files, step.import.module);
-      for (const std::string& member : step.import.members) find_below(files, folder, member);
+      find_members(files, folder, step.import.members);
     }
   });
 }
@@ -101,58 +115,63 @@ void ReadAhead::follow(const FileSystem& files, const std::string& path, const p
     if (std::ranges::none_of(platform_.site_packages, holds_it)) return;
     folder = find_below(files, folder, statement.text);
   }
-  if (statement.kind == python::Syntax::kImport) return;
-  for (const python::Node* member : statement.parts) find_below(files, folder, member->text);
+  if (statement.kind == python::Syntax::kImportFrom)
+    find_members(files, folder, std::views::transform(statement.parts, &python::Node::text));
 }
 
 std::string ReadAhead::find(const FileSystem& files, std::string_view module) {
+  if (python::standard_module(module) != nullptr) want_standard(files, module);
   for (const std::string& site : platform_.site_packages) {
     if (std::string folder = find_below(files, site, module); !folder.empty()) return folder;
   }
   return "";
 }
 
+void ReadAhead::want_standard(const FileSystem& files, std::string_view module) {
+  const python::StandardModule& listed = *python::standard_module(module);
+  if (listed.extensions.empty() || platform_.standard_library.empty() || !is_new(&listed)) return;
+  find_members(files, join_path(platform_.standard_library, "lib-dynload"), words(listed.extensions));
+}
+
 std::string ReadAhead::find_below(const FileSystem& files, std::string folder, std::string_view dotted) {
-  const auto want_module = [&](const Strings& names, std::string_view stem) {
-    for (auto name = std::ranges::upper_bound(names, stem, std::less<>());
-         name != names.end() && name->starts_with(stem); ++name) {
-      const std::string_view suffix = std::string_view(*name).substr(stem.size());
-      if (suffix == ".py" || contains(platform_.extension_suffixes, suffix)) want(join_path(folder, *name));
-    }
-  };
-  for (const std::string_view part : words(folder.empty() ? "" : dotted, ".")) {
+  for (; !folder.empty() && !dotted.empty(); dotted = cut(dotted, ".").second) {
+    const std::string_view part = cut(dotted, ".").first;
     const auto names = files.shared_list(folder);
     if (!std::ranges::binary_search(*names, part, std::less<>())) {
-      want_module(*names, part);
+      want_module(folder, *names, part);
       return "";
     }
     folder = join_path(folder, part);
-    want_module(*files.shared_list(folder), "__init__");
+    want_module(folder, *files.shared_list(folder), "__init__");
   }
   return folder;
 }
 
-void ReadAhead::want(const std::string& path) {
-  {
-    const std::scoped_lock lock(lock_);
-    if (wanted_.size() == kMostFilesAhead || !wanted_.insert(path).second) return;
+void ReadAhead::want_module(const std::string& folder, const Strings& listing, std::string_view stem) {
+  for (auto name = std::ranges::upper_bound(listing, stem, std::less<>());
+       name != listing.end() && name->starts_with(stem); ++name) {
+    const std::string_view suffix = std::string_view(*name).substr(stem.size());
+    if ((suffix != ".py" && !contains(platform_.extension_suffixes, suffix)) || !is_new(&*name)) continue;
+    add([this, path = join_path(folder, *name)](const FileSystem& files) {
+      path.ends_with(".py") ? note_source(path, parsed_source(files.resolve(path).entry.file, session_))
+                            : walk(files, path);
+    });
   }
-  add([this, path](const FileSystem& files) {
-    path.ends_with(".py") ? note_source(path, parsed_source(files.resolve(path).entry.file, session_))
-                          : walk(files, path);
-  });
 }
 
 void ReadAhead::walk(const FileSystem& files, const std::string& path) {
   const LoadedFile file{path, files.object(path)};
   const auto site = std::ranges::find_if(platform_.site_packages,
                                          [&](const std::string& folder) { return is_within(path, folder); });
-  if (!file.facts || !file.facts->is_elf() || !file.facts->damage.empty() ||
-      site == platform_.site_packages.end())
-    return;
-  if (const WalkedInitCode* code =
-          codes_.of(files, file, dotted_name(path_below(path, *site)), libraries_beside(files, file)))
-    note_walk(*code);
+  if (!file.facts || !file.facts->is_elf() || !file.facts->damage.empty()) return;
+  const std::vector<LoadedFile> libraries = libraries_beside(files, file);
+  if (site == platform_.site_packages.end()) return;
+  const WalkedInitCode* code = codes_.of(files, file, dotted_name(path_below(path, *site)), libraries);
+  if (code == nullptr) return;
+  // For whoever waits for the walk.
+  if (!code->is_cython() && base_name(parent_path(path)) != base_name(*site))
+    add([code](const FileSystem&) { code->own_names(); });
+  note_walk(*code);
 }
 
 }  // namespace hostfit

@@ -2,7 +2,7 @@
 // cores, by following the import statements ahead of it. No answer depends on what it has done.
 #pragma once
 
-#include <unordered_set>
+#include <llvm/ADT/DenseSet.h>
 
 #include "base/background.h"
 #include "imports/compiled/init_codes.h"
@@ -16,8 +16,9 @@ class ReadAhead {
 
   bool has_threads() const { return threads_ != 0; }
   // The work is given the deployment's files, as its own thread may use them.
-  void add(std::function<void(const FileSystem&)> work);
-  bool help() { return background_.help(); }
+  void add(std::function<void(const FileSystem&)> work, Background::Due due = Background::Due::kSoon);
+  bool help(Background::Due latest) { return background_.help(latest); }
+  void finish() { background_.finish(); }
   void note_import(std::string_view module);
   // Of a file that has been summarised.
   void note_source(const std::string& path, const std::shared_ptr<const python::ParsedSource>& source);
@@ -28,8 +29,10 @@ class ReadAhead {
   // Each gives the module's folder, if it is a package.
   std::string find(const FileSystem& files, std::string_view module);
   std::string find_below(const FileSystem& files, std::string folder, std::string_view dotted);
+  void find_members(const FileSystem& files, const std::string& folder, const auto& members);
+  void want_module(const std::string& folder, const Strings& listing, std::string_view stem);
   void follow(const FileSystem& files, const std::string& path, const python::Node& statement);
-  void want(const std::string& path);
+  void want_standard(const FileSystem& files, std::string_view module);
   void walk(const FileSystem& files, const std::string& path);
 
   Session& session_;
@@ -37,10 +40,9 @@ class ReadAhead {
   const InitCodes& codes_;
   const FileSystem& own_files_;
   unsigned threads_;
-  std::mutex lock_;                                      // for the next three
+  std::mutex lock_;                                      // for the next two
   std::vector<std::unique_ptr<FileSystem>> idle_files_;  // one serves one thread at a time
-  std::unordered_set<std::string> wanted_;
-  std::unordered_set<const void*> noted_;
+  llvm::DenseSet<const void*> noted_;  // summaries, and names in listings
   Background background_;
 };
 

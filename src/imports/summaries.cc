@@ -23,20 +23,27 @@ void Summaries::note_load(const LoadResult& result, bool as_module) {
   const auto images =
       early_walk_ ? early_walk_->note_load(result, as_module) : std::vector<const isa::CodeImage*>();
   if (images.empty()) return;
-  ahead_.add([this, images, has_numpy = installed_numpy(deployment_) != nullptr](const FileSystem&) {
-    censuses_of(images, early_walk_->setting(), deployment_.session());
-    for (const isa::CodeImage* image : images) {
-      if (has_numpy)
-        numpy_build_of(image->file().facts, [&] { return image->bytes(); }, deployment_.session());
-    }
-  });
-  ahead_.add([this](const FileSystem&) { early_walk_->advance(); });
+  using enum Background::Due;
+  const Distribution* numpy = installed_numpy(deployment_);
+  for (const isa::CodeImage* image : images) {
+    ahead_.add(
+        [this, image, numpy](const FileSystem&) {
+          censuses_of({image}, early_walk_->setting(), deployment_.session());
+          if (numpy != nullptr)
+            numpy_need_of(image->file().facts, [&] { return image->bytes(); }, *numpy, deployment_.session());
+        },
+        kAtEnd);
+  }
+  ahead_.add([this](const FileSystem&) { early_walk_->advance(); }, kAtEnd);
 }
 
 python::CompiledStartup Summaries::startup(const std::string& path, std::string_view module,
                                            const LoadResult& load) {
   const WalkedInitCode* code = startups_.code_of(path, module, load);
-  while (code != nullptr && code->is_being_walked() && ahead_.help()) continue;
+  // What is due at the end comes in long pieces, and only Cython's walks outlast those.
+  while (code != nullptr && code->is_being_walked() &&
+         ahead_.help(code->is_cython() ? Background::Due::kAtEnd : Background::Due::kSoon))
+    continue;
   if (code != nullptr) ahead_.note_walk(*code);
   return startups_.of(path, module, code);
 }

@@ -18,6 +18,8 @@ class Summaries {
   void expect(std::string_view module) { ahead_.note_import(module); }
   // Of the loads that are noted from then on. Null when no core is free for it.
   std::shared_ptr<EarlyWalk> begin_early_walk();
+  // The imports are over. Does what is left of the work for that walk, together with the other threads.
+  void catch_up() { ahead_.finish(); }
   void note_load(const LoadResult& result, bool as_module);
   // Null when it cannot be read.
   std::shared_ptr<const python::ParsedSource> source(std::string_view path);

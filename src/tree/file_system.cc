@@ -26,16 +26,18 @@ Result if_readable(const Resolved& resolved, const Use& use) {
 
 void FileSystem::mount(std::string point, TreePointer tree, bool own_root) {
   mounts_.insert(mounts_.begin(), {std::move(point), std::move(tree), own_root});
-  entries_.clear();
-  folders_.clear();
-  listings_.clear();
+  forget();
 }
 
 void FileSystem::remove(std::string real_path) {
   mounts_.front().removed.insert(std::move(real_path));
+  forget();
+}
+
+void FileSystem::forget() {
   entries_.clear();
   folders_.clear();
-  listings_.clear();
+  listings_ = std::make_shared<Listings>();
 }
 
 const Entry& FileSystem::entry_at(const std::string& real_path) const {
@@ -62,7 +64,9 @@ std::string FileSystem::root_of(std::string_view real_path) const {
 }
 
 Resolved FileSystem::resolve_from(Resolved at, std::string_view path, int& hops) const {
-  for (const std::string_view part : split(path, "/")) {
+  for (size_t start = 0, end = 0; start <= path.size(); start = end + 1) {
+    end = std::min(path.find('/', start), path.size());
+    const std::string_view part = path.substr(start, end - start);
     if (at.error != 0 || at.is_unseen()) break;
     if (!at.is_folder()) return {.error = ENOTDIR};
     if (part.size() > NAME_MAX) return {.error = ENAMETOOLONG};
@@ -127,15 +131,18 @@ Strings FileSystem::list(std::string_view folder) const {
       return entry_at(join_path(resolved.path, name)).kind == Entry::Kind::kAbsent;
     });
   }
-  std::ranges::sort(names);
+  if (!std::ranges::is_sorted(names)) std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
 
 std::shared_ptr<const Strings> FileSystem::shared_list(std::string_view folder) const {
-  std::shared_ptr<const Strings>& names = listings_[std::string(folder)];
-  if (!names) names = std::make_shared<const Strings>(list(folder));
-  return names;
+  std::unique_lock lock(listings_->lock);
+  if (const auto known = listings_->known.find(folder); known != listings_->known.end()) return known->second;
+  lock.unlock();
+  auto names = std::make_shared<const Strings>(list(folder));
+  lock.lock();
+  return listings_->known.emplace(folder, std::move(names)).first->second;
 }
 
 std::optional<Bytes> FileSystem::read(std::string_view path) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -33,10 +34,11 @@ class FileSystem {
   // Takes a file, by its real path, out of all that is mounted so far.
   void remove(std::string real_path);
 
-  // For another thread. It only reads the mounts.
+  // For another thread. It only reads the mounts, and shares the kept listings.
   FileSystem with_same_mounts() const {
     FileSystem other(nullptr);
     other.mounts_ = mounts_;
+    other.listings_ = listings_;
     return other;
   }
 
@@ -61,6 +63,12 @@ class FileSystem {
     std::set<std::string, std::less<>> removed;  // from this mount and those below it
   };
 
+  struct Listings {
+    std::mutex lock;
+    StringMap<std::shared_ptr<const Strings>> known;
+  };
+
+  void forget();
   const Entry& entry_at(const std::string& real_path) const;
   std::string root_of(std::string_view real_path) const;
   Resolved resolve_from(Resolved start, std::string_view path, int& hops) const;
@@ -68,7 +76,7 @@ class FileSystem {
   std::vector<Mount> mounts_;  // topmost first
   mutable StringMap<Entry> entries_;
   mutable StringMap<Resolved> folders_;
-  mutable StringMap<std::shared_ptr<const Strings>> listings_;
+  std::shared_ptr<Listings> listings_;
 };
 
 }  // namespace hostfit

@@ -3,7 +3,6 @@
 #include "base/data.h"
 #include "base/path.h"
 #include "elf/constant_strings.h"
-#include "imports/projects/cython.h"
 #include "imports/projects/mypyc.h"
 #include "python/module_name.h"
 
@@ -17,6 +16,10 @@ bool is_seen_in(const python::InitWalk& walk, const python::CompiledImport& gues
                                    : (step.is_certain || guess.kind == kIfNamed) &&
                                          python::top_level(step.import.module) == guess.module;
   });
+}
+
+bool may_name(const python::InitWalk& walk, std::string_view name) {
+  return walk.naming != python::InitWalk::Naming::kMostlyListed || walk.names.contains(name);
 }
 
 }  // namespace
@@ -47,10 +50,10 @@ Strings CompiledStartups::own_modules_named(const LoadedFile& file, std::string_
   const std::string_view package = python::top_level(module);
   if (package == module || !has_other_extensions(package)) return {};
   // Its other strings name types, and what its functions import when they are called.
-  if (code != nullptr && code->is_walked_to_the_end() && cython::has_generated(*file.facts)) return {};
-  Strings names = names_within(
-      (code != nullptr ? code->bytes() : deployment_.files().read(file.path).value_or(Bytes())).view(),
-      package);
+  if (code != nullptr && code->is_walked_to_the_end() && code->is_cython()) return {};
+  Strings names = code != nullptr
+                      ? code->own_names()
+                      : names_within(deployment_.files().read(file.path).value_or(Bytes()).view(), package);
   // These include a table of strings that was packed.
   if (code != nullptr && !code->is_walked_to_the_end()) {
     for (const std::string_view name : code->likely_walk().names.all()) {
@@ -78,8 +81,9 @@ std::vector<python::CompiledImport> CompiledStartups::guess_imports(const Loaded
     imports.push_back({kPossible, std::move(name)});
   if (const Distribution* owner = deployment_.owner_of(file.path)) {
     for (const Requirement& requirement : owner->requirements) {
-      if (!has_text(requirement.marker, "extra"))
-        add_once(imports, python::CompiledImport{kIfNamed, replace_all(requirement.name, "-", "_")});
+      std::string name = replace_all(requirement.name, "-", "_");
+      if (!has_text(requirement.marker, "extra") && (code == nullptr || may_name(code->likely_walk(), name)))
+        add_once(imports, python::CompiledImport{kIfNamed, std::move(name)});
     }
   }
   if (code != nullptr)

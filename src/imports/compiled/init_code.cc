@@ -1,6 +1,7 @@
 #include "imports/compiled/init_code.h"
 
 #include "base/error.h"
+#include "elf/constant_strings.h"
 #include "imports/projects/cython.h"
 #include "isa/walking/startup_driver.h"
 #include "python/module_name.h"
@@ -56,12 +57,19 @@ bool may_tell_of_imports(const ObjectFacts& facts) {
   });
 }
 
+WalkedInitCode::WalkedInitCode(Key key, Images images)
+    : key_(std::move(key)), images_(std::move(images)), own_names_([this] {
+        return names_within(images_.front()->bytes().view(), python::top_level(key_.module));
+      }) {}
+
+bool WalkedInitCode::is_cython() const { return cython::has_generated(*key_.files.front()); }
+
 ApiModel::Scenario WalkedInitCode::scenario_for(const std::vector<python::FailedImport>& failures) const {
   return {.package = key_.package,
           .build = key_.build,
           .failures = failures,
           .neighbours = key_.neighbours,
-          .is_cython = cython::has_generated(*key_.files.front()),
+          .is_cython = is_cython(),
           .tries_twice = tries_twice_};
 }
 

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/lazy.h"
 #include "imports/compiled/c_api_model.h"
 #include "isa/image/code_image.h"
 
@@ -26,13 +27,15 @@ class WalkedInitCode final : public python::InitCode {
   using Images = std::vector<std::shared_ptr<const isa::CodeImage>>;
 
   // One image for each of the files.
-  WalkedInitCode(Key key, Images images) : key_(std::move(key)), images_(std::move(images)) {}
+  WalkedInitCode(Key key, Images images);
 
   const std::vector<python::FailedImport>& likely_failures() const override;
   const python::InitWalk& walk(const std::vector<python::FailedImport>& failures) const override;
   // By another thread, which any question would wait for.
   bool is_being_walked() const { return !std::unique_lock(lock_, std::try_to_lock).owns_lock(); }
-  const Bytes& bytes() const { return images_.front()->bytes(); }
+  bool is_cython() const;
+  // The strings of the file that are dotted names within its own package.
+  const Strings& own_names() const { return own_names_(); }
   // The rest are about the walk with the likely failures.
   const python::InitWalk& likely_walk() const { return likely_run().walk; }
   // Whether it followed all that runs, so that the module imports nothing else.
@@ -60,6 +63,7 @@ class WalkedInitCode final : public python::InitCode {
 
   Key key_;
   Images images_;
+  Lazy<Strings> own_names_;
   mutable std::mutex lock_;
   mutable std::map<std::vector<python::FailedImport>, Run> runs_;
   mutable const Run* likely_ = nullptr;

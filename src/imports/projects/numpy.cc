@@ -28,40 +28,42 @@ const Distribution* installed_numpy(const Deployment& deployment) {
   return numpy != deployment.distributions().end() ? *numpy : nullptr;
 }
 
-NumpyBuild numpy_build_of(const FactsPointer& facts, const std::function<Bytes()>& read, Session& session) {
-  struct BuildMemo {
+NumpyNeed numpy_need_of(const FactsPointer& facts, const std::function<Bytes()>& read,
+                        const Distribution& installed, Session& session) {
+  struct NeedMemo {
     std::mutex lock;
-    std::map<FactsPointer, NumpyBuild> known;
+    std::map<std::pair<FactsPointer, std::string>, NumpyNeed> known;
   };
-  if (facts->python_modules.empty() && !facts->refers_to("PyCapsule_GetPointer")) return NumpyBuild::kNone;
-  auto& memo = memo_of<BuildMemo>(session);
+  if (facts->python_modules.empty() && !facts->refers_to("PyCapsule_GetPointer")) return {};
+  auto& memo = memo_of<NeedMemo>(session);
   std::unique_lock lock(memo.lock);
-  if (const auto known = memo.known.find(facts); known != memo.known.end()) return known->second;
+  if (const auto known = memo.known.find({facts, installed.version}); known != memo.known.end())
+    return known->second;
   lock.unlock();
-  const auto is_for_1 = is_built_for_numpy_1(read().view());
+  const Bytes bytes = read();
+  NumpyNeed need;
+  if (const auto is_for_1 = is_built_for_numpy_1(bytes.view())) {
+    need = {*is_for_1 ? NumpyNeed::Headers::kOne : NumpyNeed::Headers::kTwo,
+            newer_numpy_needed(bytes.view(), installed.version)};
+  }
   lock.lock();
-  return memo.known[facts] = !is_for_1.has_value() ? NumpyBuild::kNone
-                             : *is_for_1           ? NumpyBuild::kOne
-                                                   : NumpyBuild::kTwo;
+  return memo.known[{facts, installed.version}] = need;
 }
 
 std::optional<NumpyMismatch> find_numpy_mismatch(const Deployment& deployment, const LoadedFile& file) {
   const Distribution* numpy = installed_numpy(deployment);
   if (numpy == nullptr || !deployment.is_under_test(file.path)) return std::nullopt;
   const auto read = [&] { return deployment.files().read(file.path).value_or(Bytes()); };
-  const NumpyBuild build = numpy_build_of(file.facts, read, deployment.session());
-  if (build == NumpyBuild::kNone) return std::nullopt;
-  const std::string& installed = numpy->version;
-  const Bytes bytes = read();
-  const bool is_too_old = build == NumpyBuild::kOne && version_satisfies(installed, ">=2.dev0");
-  const std::string least = is_too_old ? "" : newer_numpy_needed(bytes.view(), installed);
-  if (!is_too_old && least.empty()) return std::nullopt;
+  const NumpyNeed need = numpy_need_of(file.facts, read, *numpy, deployment.session());
+  const bool is_for_1 = need.headers == NumpyNeed::Headers::kOne;
+  const bool is_too_old = is_for_1 && version_satisfies(numpy->version, ">=2.dev0");
+  if (!is_too_old && need.newer_release.empty()) return std::nullopt;
 
-  const NumpyRefusal refusal = numpy_refusal_of(bytes.view(), build == NumpyBuild::kOne);
+  const NumpyRefusal refusal = numpy_refusal_of(read().view(), is_for_1);
   NumpyMismatch mismatch{.path = file.path,
                          .exception = refusal.import_error.empty() ? "" : "ImportError",
                          .line = refusal.import_error};
-  mismatch.least_release = least;
+  if (!is_too_old) mismatch.least_release = need.newer_release;
   if (is_too_old && refusal.checks_sizes_first) {
     mismatch.exception = "ValueError";
     mismatch.line =

@@ -9,9 +9,14 @@ namespace hostfit {
 // Null when there is none.
 const Distribution* installed_numpy(const Deployment& deployment);
 
-// Which NumPy's headers a file calls import_array() from. It is looked into once in a session, by any thread.
-enum class NumpyBuild { kNone, kOne, kTwo };
-NumpyBuild numpy_build_of(const FactsPointer& facts, const std::function<Bytes()>& read, Session& session);
+// What a file's import_array() asks of NumPy. It is looked into once in a session, by any thread.
+struct NumpyNeed {
+  enum class Headers { kNone, kOne, kTwo };
+  Headers headers = Headers::kNone;
+  std::string newer_release;  // empty when the installed one is new enough
+};
+NumpyNeed numpy_need_of(const FactsPointer& facts, const std::function<Bytes()>& read,
+                        const Distribution& installed, Session& session);
 
 // A module that the installed NumPy refuses.
 struct NumpyMismatch {

@@ -15,7 +15,8 @@ class Summariser {
   Summariser(std::string_view package, const Limits& limits) : package_(package), limits_(limits) {}
 
   SourceSummary of(const python::ParsedSource& source) {
-    for (const auto& [statement, is_guarded] : source.imports()) {
+    for (const auto& [statement, is_guarded, is_conditional] : source.imports()) {
+    if (is_conditional) continue;
       if (!is_guarded) visit(*statement);
     }
     summary_.required = summary_.imported;

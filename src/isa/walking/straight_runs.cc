@@ -62,6 +62,7 @@ inline const StraightRun* StraightRuns::joined_at(const Module& module, uint64_t
                                                                  uint64_t end) {
   constexpr size_t kLongestRun = 32;
   Joined& joined = joined_.emplace_back(Joined{module.image});
+  joined.effects.reserve(2 * kLongestRun);
   StraightRun& run = joined.run;
   std::string_view code = module.image->code_at(address - module.base);
   for (Instruction instruction; run.count < kLongestRun && joined.form.flow == Flow::kNext &&

@@ -26,7 +26,7 @@ bool is_library_class(const Value& value) {
 }  // namespace
 
 void Evaluator::note_methods(const Object& type, Methods which) {
-  if (speculating() || !noted_holders_.emplace(&type, which).second) return;
+  if (speculating() || !noted_holders_.insert({&type, static_cast<int>(which)}).second) return;
   for (const Object* ancestor : type.ancestors) {
     charge(ancestor->attributes->entries.size() / 16);
     for (const Dict::Entry& entry : snapshot(ancestor->attributes->entries)) {
@@ -47,7 +47,7 @@ void Evaluator::note_members(const Value& container) {
   const Dict* dict = container.is(Type::kDict)     ? container.dict
                      : container.is(Type::kModule) ? container.object->attributes
                                                    : nullptr;
-  if (dict == nullptr || speculating() || !noted_holders_.emplace(dict, Methods::kAll).second) return;
+  if (dict == nullptr || speculating() || !noted_holders_.insert({dict, static_cast<int>(Methods::kAll)}).second) return;
   for (const Dict::Entry& entry : snapshot(dict->entries)) note(entry.value);
 }
 
@@ -55,7 +55,7 @@ void Evaluator::note_members(const Value& container) {
 void Evaluator::note_methods_called_by(Function& function, const Arguments& arguments) {
   for (const Value& argument : arguments.positional) {
     if (!argument.is(Type::kInstance) || speculating() ||
-        !noted_receivers_.emplace(&function, argument.object->type).second)
+        !noted_receivers_.insert({&function, argument.object->type}).second)
       continue;
     for (const std::string_view name : reach_.of(function).methods) {
       const Value own = argument.object->attributes->get(name);

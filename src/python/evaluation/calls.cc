@@ -17,6 +17,12 @@ constexpr int kCallDepth = 40;
 constexpr int kLoaderCallDepth = 100;
 constexpr size_t kAncestors = 64;
 
+bool mentions_loading(const Code& code) {
+  const auto mentions = [&](std::string_view word) { return count_name(code.text, word) != 0; };
+  return std::ranges::any_of(
+      std::array{"import_module", "__import__", "CDLL", "cdll", "sys.modules", "sys.path"}, mentions);
+}
+
 }  // namespace
 
 Value Evaluator::evaluate_call(const Node& expression) {
@@ -132,8 +138,10 @@ bool Evaluator::worth_calling(Function& function) {
   const bool is_over_budget = depth > kCallDepth || exhausted();
   if (!is_over_budget) {
     if (shortfall_.thorough) return true;
-    if (code.mentions_loading) return wasted < kLoaderAllowance || is_demanded();
     if (wasted < kAllowance && footing_.calls < kUncertainCallDepth && !speculating()) return true;
+    const auto [mentions, is_new] = mentions_loading_.try_emplace(&code);
+    if (is_new) mentions->second = mentions_loading(code);
+    if (mentions->second) return wasted < kLoaderAllowance || is_demanded();
     if (is_demanded()) return true;
   }
   // Only its own allowance stops a function that may load something.
@@ -312,8 +320,7 @@ Value Evaluator::super_object() {
 }
 
 Value Evaluator::define_function(const Node& definition) {
-  std::vector<Value> defaults;
-  defaults.reserve(definition.parts.size());
+  llvm::SmallVector<Value, 16> defaults;
   for (const Node* parameter : definition.parts) {
     defaults.push_back(parameter->parts[0] != nullptr ? evaluate((*parameter)[0]) : kUnknown);
   }
@@ -333,7 +340,7 @@ Value Evaluator::evaluate_base(const Node& base) {
 
 Value Evaluator::define_class(const Node& definition) {
   Object* type = heap_.object(definition.text);
-  std::vector<Object*> ancestors = {type};
+  llvm::SmallVector<Object*, 16> ancestors = {type};
   Value metaclass;
   for (const Node* part : definition.parts.subspan(1)) {
     const Value base = evaluate_base(*part);
@@ -352,7 +359,7 @@ Value Evaluator::define_class(const Node& definition) {
     type->is_metaclass |= base.object->is_metaclass || base.object->name == "ABCMeta";
     // A shared ancestor goes last, which is Python's order in all but contrived cases.
     for (Object* ancestor : base.object->ancestors) {
-      std::erase(ancestors, ancestor);
+      ancestors.erase(std::remove(ancestors.begin(), ancestors.end(), ancestor), ancestors.end());
       ancestors.push_back(ancestor);
     }
   }

@@ -13,6 +13,9 @@
 // could have written is stale (writes.h).
 #pragma once
 
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
+
 #include <deque>
 #include <functional>
 #include <optional>
@@ -427,17 +430,18 @@ class Evaluator {
   bool decorating_ = false;
   const Node* decisive_ = nullptr;  // the outermost such statement that is being evaluated
   std::unordered_map<const Node*, int> demanded_calls_;
-  std::unordered_map<const Code*, uint64_t> wasted_steps_;
+  llvm::DenseMap<const Code*, uint64_t> wasted_steps_;
+  llvm::DenseMap<const Code*, bool> mentions_loading_;
   const Frame* empty_search_ = nullptr;
   std::vector<std::string_view> compiled_packages_;  // see Value::size
   std::vector<size_t> failed_loads_;                 // in `outcome_.loads`
 
   Probe probe_ = Probe::kOff;
   std::vector<Skipped> skipped_;
-  std::unordered_set<const Function*> noted_functions_;
+  llvm::DenseSet<const Function*> noted_functions_;
   std::unordered_set<const Node*> probed_;
-  std::set<std::pair<const void*, Methods>> noted_holders_;
-  std::set<std::pair<const Function*, const Object*>> noted_receivers_;
+  llvm::DenseSet<std::pair<const void*, int>> noted_holders_;  // with the Methods
+  llvm::DenseSet<std::pair<const Function*, const Object*>> noted_receivers_;
   std::deque<Reachable> fallbacks_;
   std::set<std::string_view> packages_that_compute_names_;
   std::unordered_map<const Object*, Place> certain_raises_;

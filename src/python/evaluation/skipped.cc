@@ -95,7 +95,7 @@ bool Evaluator::may_load(const Reachable& reachable) const {
 
 void Evaluator::call_if_it_may_load(const Value& callee, Arguments arguments) {
   const auto loads = [&](Function* function) { return may_load(reach_.of(*function)); };
-  const std::vector<Function*> functions = Reach::functions_of(callee);
+  const Functions functions = Reach::functions_of(callee);
   if (std::ranges::any_of(functions, loads)) {
     call(callee, arguments);
     return;

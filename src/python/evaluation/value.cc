@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/text.h"
+
 namespace hostfit::python {
 namespace {
 
@@ -15,11 +17,17 @@ bool too_deep(const Value& sequence, int depth) {
   return depth >= kCompareDepth || (depth > 0 && sequence.list->items.size() > kInnerItems);
 }
 
-uint32_t hash_of(const Value& key) {
-  if (key.is_text()) return static_cast<uint32_t>(std::hash<std::string_view>{}(key.text()));
-  if (!key.is(Type::kTuple)) return (static_cast<uint64_t>(key.number) * 0x9E3779B97F4A7C15U) >> 32;
+uint32_t hash_of_tuple(const List& tuple);
+
+inline uint32_t hash_of(const Value& key) {
+  if (key.is_text()) return static_cast<uint32_t>(StringHash()(key.text()));
+  return key.is(Type::kTuple) ? hash_of_tuple(*key.list)
+                              : (static_cast<uint64_t>(key.number) * 0x9E3779B97F4A7C15U) >> 32;
+}
+
+uint32_t hash_of_tuple(const List& tuple) {
   uint32_t hash = 0;
-  for (const Value& item : key.list->items) hash = hash * 31 + hash_of(item);
+  for (const Value& item : tuple.items) hash = hash * 31 + hash_of(item);
   return hash;
 }
 
@@ -96,35 +104,35 @@ bool Dict::can_be_key(const Value& key, int depth) {
          std::ranges::all_of(key.list->items, [&](const Value& item) { return can_be_key(item, depth + 1); });
 }
 
-bool Dict::is_entry_stale(std::string_view name) const {
-  if (!has_stale_entry) return false;
-  const Value key = text_view(name);
-  const auto at = search(key, hash_of(key));
-  return at && entries[*at].stale;
-}
-
-std::optional<uint32_t> Dict::search(const Value& key, uint32_t hash) const {
-  const auto matches = [&](uint32_t at) {
-    return entries[at].hash == hash &&
-           (identical(entries[at].key, key) || equal(entries[at].key, key) == true);
+inline const Dict::Entry* Dict::search(const Value& key, uint32_t hash) const {
+  const auto matches = [&](const Entry& entry) {
+    if (entry.hash != hash) return false;
+    return key.is_text() ? entry.key.type == key.type && entry.key.text() == key.text()
+                         : identical(entry.key, key) || equal(entry.key, key) == true;
   };
   if (index.empty()) {
-    for (uint32_t at = 0; at < entries.size(); ++at) {
-      if (matches(at)) return at;
+    for (const Entry& entry : entries) {
+      if (matches(entry)) return &entry;
     }
-    return std::nullopt;
+    return nullptr;
   }
   for (size_t slot = hash;; ++slot) {
     const uint32_t listed = index[slot & (index.size() - 1)];
-    if (listed == 0) return std::nullopt;
-    if (matches(listed - 1)) return listed - 1;
+    if (listed == 0) return nullptr;
+    if (matches(entries[listed - 1])) return &entries[listed - 1];
   }
 }
 
+bool Dict::is_entry_stale(std::string_view name) const {
+  if (!has_stale_entry) return false;
+  const Value key = text_view(name);
+  const Entry* entry = search(key, hash_of(key));
+  return entry != nullptr && entry->stale;
+}
+
 const Dict::Entry* Dict::find(const Value& key) const {
-  if (entries.empty()) return nullptr;
-  const auto at = search(key, hash_of(key));
-  return at && entries[*at].value.is_set() ? &entries[*at] : nullptr;
+  const Entry* entry = entries.empty() ? nullptr : search(key, hash_of(key));
+  return entry != nullptr && entry->value.is_set() ? entry : nullptr;
 }
 
 Truth Dict::holds(const Value& key) const {
@@ -136,7 +144,7 @@ Truth Dict::holds(const Value& key) const {
 
 uint32_t Dict::place(const Value& key) {
   const uint32_t hash = hash_of(key);
-  if (const auto at = search(key, hash)) return *at;
+  if (const Entry* known = search(key, hash)) return known - entries.data();
   if (entries.empty()) entries.reserve(kUnindexedEntries / 2);
   entries.push_back({.key = key, .hash = hash});
   const auto count = static_cast<uint32_t>(entries.size());

@@ -1,6 +1,8 @@
 // The values of simulated Python code. Whatever is not modelled, or not certain, is Unknown.
 #pragma once
 
+#include <llvm/ADT/SmallVector.h>
+
 #include <cstdint>
 #include <memory_resource>
 #include <optional>
@@ -181,7 +183,7 @@ struct Dict {
   void put(std::string_view name, const Value& value) { entries[place(text_view(name))].value = value; }
 
  private:
-  std::optional<uint32_t> search(const Value& key, uint32_t hash) const;
+  const Entry* search(const Value& key, uint32_t hash) const;
 };
 
 // A class, an instance or a module.
@@ -235,7 +237,7 @@ struct Method {
 };
 
 struct Arguments {
-  std::vector<Value> positional;
+  llvm::SmallVector<Value, 6> positional;
   std::vector<std::pair<std::string_view, Value>> keywords;
   bool open = false;  // there may be more
 

@@ -8,19 +8,25 @@ ParsedSource::ParsedSource(Bytes text, const Limits& limits)
     : text_(std::move(text)), arena_(std::clamp<size_t>(text_.size() / 2, 1024, size_t{32} << 10)) {
   try {
     tree_ = &parse_module(text_.view(), arena_, limits);
-    add_imports(*tree_, false);
+    add_imports({tree_}, 0);
   } catch (const Error& error) {
     problem_ = error.what();
   }
   tree_bytes_ = arena_.used();
 }
 
-void ParsedSource::add_imports(const Node& statement, bool is_guarded) {
-  if (statement.kind == Syntax::kImport || statement.kind == Syntax::kImportFrom)
-    imports_.push_back({&statement, is_guarded});
-  if (statement.kind == Syntax::kTry) add_imports(statement[0], true);
+void ParsedSource::add_imports(Import place, int depth) {
+  constexpr int kDeepest = 32;  // a chain of `elif` nests without bound
+  if (place.statement == nullptr || depth > kDeepest) return;
+  const Node& statement = *place.statement;
+  if (statement.kind == Syntax::kImport || statement.kind == Syntax::kImportFrom) imports_.push_back(place);
+  if (statement.kind == Syntax::kTry) add_imports({statement.parts[0], true, place.is_conditional}, depth);
+  if (statement.kind == Syntax::kIf) {
+    if (statement[0].text != "TYPE_CHECKING") add_imports({statement.parts[1], place.is_guarded, true}, depth + 1);
+    add_imports({statement.parts[2], place.is_guarded, true}, depth + 1);
+  }
   if (statement.kind != Syntax::kBlock) return;
-  for (const Node* part : statement.parts) add_imports(*part, is_guarded);
+  for (const Node* part : statement.parts) add_imports({part, place.is_guarded, place.is_conditional}, depth);
 }
 
 }  // namespace hostfit::python

@@ -14,7 +14,8 @@ class ParsedSource {
   // An `import` or `from` statement at the top of the module.
   struct Import {
     const Node* statement;
-    bool is_guarded;  // it is in a `try`
+    bool is_guarded = false;  // it is in a `try`
+    bool is_conditional = false;
   };
 
   ParsedSource(Bytes text, const Limits& limits);
@@ -26,11 +27,11 @@ class ParsedSource {
   const std::string& problem() const { return problem_; }
   // The memory that the tree took, without the bodies of its functions.
   size_t tree_bytes() const { return tree_bytes_; }
-  // Those that no condition stands before, in order.
+  // In order, and without those that are only for type checkers.
   const std::vector<Import>& imports() const { return imports_; }
 
  private:
-  void add_imports(const Node& statement, bool is_guarded);
+  void add_imports(Import place, int depth);
 
   Bytes text_;
   Arena arena_;

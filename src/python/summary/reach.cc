@@ -1,7 +1,6 @@
 #include "python/summary/reach.h"
 
 #include <array>
-#include <unordered_set>
 
 #include "base/error.h"
 #include "python/evaluation/evaluator.h"
@@ -57,17 +56,17 @@ Value value_named(const Node& name, const Frame& scope, const Object* owner, int
   return scope.globals->get(name.text);
 }
 
-std::vector<Function*> Reach::functions_of(const Value& callee) {
-  std::vector<Value> starts = {callee};
-  if (callee.is(Type::kMethod)) starts = {callee.method->callee};
-  if (callee.is(Type::kClass)) starts = {member_of(callee, "__new__"), member_of(callee, "__init__")};
-  if (callee.is(Type::kInstance)) starts = {member_of(callee, "__call__")};
-  if (const List* choices = callee.choices()) starts = snapshot(choices->items);
+Functions Reach::functions_of(const Value& callee) {
   if (callee.is(Type::kGenerator) || callee.is(Type::kContext)) return {callee.frame->function};
-  std::vector<Function*> functions;
-  for (const Value& start : starts) {
+  Functions functions;
+  const auto add = [&](const Value& start) {
     if (start.is_function()) functions.push_back(start.function);
-  }
+  };
+  add(callee.is(Type::kMethod) ? callee.method->callee : callee);
+  if (callee.is(Type::kClass)) add(member_of(callee, "__new__"));
+  if (callee.is(Type::kClass)) add(member_of(callee, "__init__"));
+  if (callee.is(Type::kInstance)) add(member_of(callee, "__call__"));
+  if (const List* choices = callee.choices()) std::ranges::for_each(choices->items, add);
   return functions;
 }
 
@@ -82,13 +81,13 @@ const Node* Reach::syntax_of(Code& code) {
 Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object* owner) {
   Body body;
   std::vector<const Node*> inner_functions;
-  std::unordered_set<std::string_view> called;
+  llvm::SmallVector<std::string_view, 32> called;
   bool finds_namespace = false;
   // Each node, and whether a handler waits for its errors. A list, since a chain of `elif` nests without
   // bound.
-  std::vector<std::pair<const Node*, bool>> pending = {{&statements, false}};
+  llvm::SmallVector<std::pair<const Node*, bool>, 64> pending = {{&statements, false}};
   const auto enter_inner = [&](const Node* function) {
-    const Node* syntax = called.contains(function->text) ? syntax_of(*function->code) : nullptr;
+    const Node* syntax = std::ranges::binary_search(called, function->text) ? syntax_of(*function->code) : nullptr;
     if (syntax != nullptr) pending.emplace_back(syntax, false);
     return syntax != nullptr;
   };
@@ -106,7 +105,7 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
         body.imports_by_name |= contains(kImporters, node->text);
       }
       if (node->kind == Syntax::kCall && !is_guarded) {
-        called.insert((*node)[0].text);
+        called.push_back((*node)[0].text);
         if ((*node)[0].kind == Syntax::kAttribute) body.methods.push_back((*node)[0].text);
         // A function that is handed on may be called too.
         for (const Node* part : node->parts) {
@@ -121,7 +120,9 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
           pending.emplace_back(node->parts[index], is_guarded || (has_handler && index == 0));
       }
     }
-    if (pending.empty()) std::erase_if(inner_functions, enter_inner);
+    if (!pending.empty() || inner_functions.empty()) continue;
+    std::ranges::sort(called);
+    std::erase_if(inner_functions, enter_inner);
   }
   if (finds_namespace || !inner_functions.empty())
     body.writes_names = names_written_by(statements, scope, owner);
@@ -143,22 +144,23 @@ Namespace Reach::names_written_by(const Node& statements, const Frame& scope, co
       nodes, [&](const Node& callee) { return is_traced(value_named(callee, scope, owner)); });
 }
 
-const Reach::Body& Reach::body_of(Function& function) {
-  const auto [known, is_new] = bodies_.try_emplace(&function);
-  Code& code = *function.definition->code;
-  const Node* syntax = is_new ? syntax_of(code) : nullptr;
-  if (syntax != nullptr) known->second = scan(*syntax, *function.enclosing, function.owner);
-  return known->second;
+Reach::Body& Reach::body_of(Function& function) {
+  Body*& known = body_of_[&function];
+  if (known != nullptr) return *known;
+  const Node* syntax = syntax_of(*function.definition->code);
+  known = &bodies_.emplace_back(syntax != nullptr ? scan(*syntax, *function.enclosing, function.owner) : Body());
+  return *known;
 }
 
-void Reach::gather(std::vector<Function*> functions, Reachable& reachable) {
-  std::unordered_set<const Function*> seen;
-  const size_t starts = functions.size();
-  size_t near = starts;
-  for (size_t next = 0; next < functions.size() && seen.size() < kMostFunctions; ++next) {
+void Reach::gather(std::span<Function* const> starts, Reachable& reachable) {
+  ++gatherings_;
+  llvm::SmallVector<Function*, 256> functions(starts.begin(), starts.end());
+  size_t near = starts.size();
+  for (size_t next = 0, seen = 0; next < functions.size() && seen < kMostFunctions; ++next) {
     Function& function = *functions[next];
-    if (!seen.insert(&function).second) continue;
-    const Body& body = body_of(function);
+    Body& body = body_of(function);
+    if (std::exchange(body.last_gathering, gatherings_) == gatherings_) continue;
+    ++seen;
     reachable.opens_library |= body.opens_library;
     if (function.enclosing->source->is_model) continue;
     if (body.writes_names != Namespace::kNobody)
@@ -166,16 +168,17 @@ void Reach::gather(std::vector<Function*> functions, Reachable& reachable) {
     if (body.opens_library || body.imports_by_name) reachable.openers.push_back({&function, next >= near});
     for (const Node* statement : body.imports) reachable.imports.push_back({statement, function.enclosing});
     functions.insert(functions.end(), body.callees.begin(), body.callees.end());
-    if (next >= starts) continue;
+    if (next >= starts.size()) continue;
     near = functions.size();
     reachable.methods = body.methods;
   }
 }
 
 const Reachable& Reach::of(Function& function) {
-  const auto [known, is_new] = reachable_.try_emplace(&function);
-  if (is_new) gather({&function}, known->second);
-  return known->second;
+  const Reachable*& known = reachable_of_[&function];
+  if (known != nullptr) return *known;
+  gather(std::array{&function}, reachables_.emplace_back());
+  return *(known = &reachables_.back());
 }
 
 Reachable Reach::of(const Node& statements, Frame& frame) {

@@ -4,7 +4,9 @@
 // or a method of its own class. Conditions are ignored, so the answer is what could happen, not what will.
 #pragma once
 
-#include <unordered_map>
+#include <llvm/ADT/DenseMap.h>
+
+#include <deque>
 #include <vector>
 
 #include "hostfit/limits.h"
@@ -24,6 +26,8 @@ struct Opener {
   Function* function;
   bool is_distant;  // more than one call away, so that many conditions may lie between
 };
+
+using Functions = llvm::SmallVector<Function*, 4>;
 
 struct Reachable {
   std::vector<Opener> openers;
@@ -46,29 +50,33 @@ class Reach {
   Reachable of(const Node& statements, Frame& frame);
 
   // The functions that calling or resuming a value starts with, such as a class's __new__ and __init__.
-  static std::vector<Function*> functions_of(const Value& callee);
+  static Functions functions_of(const Value& callee);
   // Null when it cannot be parsed.
   const Node* syntax_of(Code& code);
 
  private:
   // What one body does by itself.
   struct Body {
-    std::vector<Function*> callees;
+    Functions callees;
     std::vector<const Node*> imports;
     std::vector<std::string_view> methods;
     bool opens_library = false;
     bool imports_by_name = false;
     Namespace writes_names = Namespace::kNobody;
+    size_t last_gathering = 0;
   };
 
   Body scan(const Node& statements, const Frame& scope, const Object* owner);
   Namespace names_written_by(const Node& statements, const Frame& scope, const Object* owner);
-  const Body& body_of(Function& function);
-  void gather(std::vector<Function*> functions, Reachable& reachable);
+  Body& body_of(Function& function);
+  void gather(std::span<Function* const> starts, Reachable& reachable);
 
   const Limits& limits_;
-  std::unordered_map<const Function*, Body> bodies_;
-  std::unordered_map<const Function*, Reachable> reachable_;
+  std::deque<Body> bodies_;
+  std::deque<Reachable> reachables_;
+  llvm::DenseMap<const Function*, Body*> body_of_;
+  llvm::DenseMap<const Function*, const Reachable*> reachable_of_;
+  size_t gatherings_ = 0;
 };
 
 }  // namespace hostfit::python

@@ -90,7 +90,7 @@ class Writes::Scan {
   }
 
   void note_source(const Node& expression) {
-    for (std::vector<const Node*> pending = {&expression}; !pending.empty();) {
+    for (llvm::SmallVector<const Node*, 32> pending = {&expression}; !pending.empty();) {
       const Node* node = pending.back();
       pending.pop_back();
       if (node == nullptr || node->kind == Syntax::kFormat || node->kind == Syntax::kCompare) continue;
@@ -240,11 +240,11 @@ class Writes::Scan {
   Writes& writes_;
   Frame& scope_;
   const Function* function_;  // null for a statement
-  std::vector<const Node*> pending_;
-  std::vector<Binding> bindings_;
+  llvm::SmallVector<const Node*, 64> pending_;
+  llvm::SmallVector<Binding, 32> bindings_;
   std::vector<std::string_view> changed_locals_;
   size_t size_ = 0;
-  std::vector<const Node*> assigned_;
+  llvm::SmallVector<const Node*, 32> assigned_;
   bool binds_outside_ = false;
   bool changes_arguments_ = false;
 };

@@ -4,10 +4,12 @@
 // function was given, or names.
 #pragma once
 
-#include <unordered_map>
+#include <llvm/ADT/DenseSet.h>
+
 #include <unordered_set>
 #include <vector>
 
+#include "base/text.h"
 #include "python/summary/reach.h"
 
 namespace hostfit::python {
@@ -43,9 +45,9 @@ class Writes {
 
   Reach& reach_;
   std::vector<Function*> pending_;
-  std::unordered_map<const Function*, bool> changes_arguments_;
-  std::unordered_set<const Node*> statements_;
-  std::unordered_set<std::string_view> attributes_;
+  llvm::DenseMap<const Function*, bool> changes_arguments_;
+  llvm::DenseSet<const Node*> statements_;
+  std::unordered_set<std::string_view, StringHash> attributes_;
 };
 
 }  // namespace hostfit::python

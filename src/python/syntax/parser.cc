@@ -21,12 +21,6 @@ int bracket_change(const Token& token) {
   return has_text("([{", token.text) ? 1 : has_text(")]}", token.text) ? -1 : 0;
 }
 
-bool mentions_loading(std::string_view text) {
-  const auto mentions = [&](std::string_view word) { return count_name(text, word) != 0; };
-  return std::ranges::any_of(
-      std::array{"import_module", "__import__", "CDLL", "cdll", "sys.modules", "sys.path"}, mentions);
-}
-
 bool ends_line(const Token& token) {
   return token.kind == Token::Kind::kNewline || token.kind == Token::Kind::kEnd;
 }
@@ -86,7 +80,6 @@ const Node& parse_body(Code& code, const Limits& limits) {
   Parser parser(lexer, *code.arena, limits.nesting);
   const Node* body = parser.function_body();
   code.is_generator = parser.saw_yield();
-  code.mentions_loading = mentions_loading(code.text);
   code.body = body;
   return *body;
 }

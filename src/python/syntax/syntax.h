@@ -99,9 +99,7 @@ struct Code {
   Arena* arena = nullptr;  // that holds its definition
   bool is_async = false;
   std::atomic<const Node*> body = nullptr;
-  // Set with the body.
-  bool is_generator = false;
-  bool mentions_loading = false;
+  bool is_generator = false;  // set with the body
 };
 
 // These throw Error on bad syntax. Nodes point into the text, which must outlive them.
