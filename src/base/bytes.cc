@@ -67,7 +67,9 @@ Bytes Bytes::of_file(const std::string& path) {
   if (status.st_size >= kSmallestMapping) {
     const auto size = static_cast<size_t>(status.st_size);
     const auto mapping = map_memory(size, PROT_READ, MAP_PRIVATE, file.number);
-    return {mapping, {static_cast<const char*>(mapping.get()), size}};
+    Bytes bytes(mapping, {static_cast<const char*>(mapping.get()), size});
+    bytes.is_mapped_file_ = true;
+    return bytes;
   }
   std::string text;
   std::array<char, kSmallestMapping> block;
@@ -139,6 +141,10 @@ Bytes Bytes::filled_on_disk(size_t size, const std::function<void(std::span<char
 
 Bytes Bytes::slice(uint64_t offset, uint64_t size) const {
   return {owner_, ByteReader(view_, "the file").slice(offset, size)};
+}
+
+void Bytes::release_pages() const {
+  if (is_mapped_file_) madvise(const_cast<char*>(view_.data()), view_.size(), MADV_DONTNEED);
 }
 
 std::string_view ByteReader::string(uint64_t offset) const {

@@ -31,12 +31,15 @@ class Bytes {
   size_t size() const { return view_.size(); }
   // Throws Error when the range is not inside.
   Bytes slice(uint64_t offset, uint64_t size) const;
+  // Of a whole mapped file: gives back the pages that were read, which come again if they are wanted.
+  void release_pages() const;
 
  private:
   Bytes(std::shared_ptr<const void> owner, std::string_view view) : owner_(std::move(owner)), view_(view) {}
 
   std::shared_ptr<const void> owner_;
   std::string_view view_;
+  bool is_mapped_file_ = false;
 };
 
 // Bounds-checked reads from untrusted bytes. A read outside throws Error, naming `what`.

@@ -35,7 +35,7 @@ std::vector<std::string_view> words(std::string_view text, std::string_view sepa
 }
 
 std::pair<std::string_view, std::string_view> cut(std::string_view text, std::string_view separator) {
-  const size_t at = text.find(separator);
+  const size_t at = separator.size() == 1 ? text.find(separator[0]) : text.find(separator);
   if (at == std::string_view::npos) return {text, {}};
   return {text.substr(0, at), text.substr(at + separator.size())};
 }

@@ -31,6 +31,8 @@ void Summaries::note_load(const LoadResult& result, bool as_module) {
           censuses_of({image}, early_walk_->setting(), deployment_.session());
           if (numpy != nullptr)
             numpy_need_of(image->file().facts, [&] { return image->bytes(); }, *numpy, deployment_.session());
+          // Else one thread would unmap them all at the end.
+          image->bytes().release_pages();
         },
         kAtEnd);
   }

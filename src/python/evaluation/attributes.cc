@@ -9,8 +9,9 @@
 namespace hostfit::python {
 namespace {
 
-constexpr std::array kSetByPython = {"__class__", "__builtins__", "__cached__", "__annotations__",
-                                     "__warningregistry__"};
+constexpr auto kSetByPython = std::to_array<std::string_view>({"__class__", "__builtins__", "__cached__", "__annotations__",
+                                     "__warningregistry__"});
+constexpr auto kNamespaces = std::to_array<std::string_view>({"__dict__", "__globals__", "f_globals", "f_locals"});
 
 bool may_have_more(const Object& type) {
   return type.foreign || std::ranges::any_of(type.ancestors, [](const Object* ancestor) {
@@ -88,7 +89,7 @@ Value Evaluator::member_of(const Value& object, std::string_view name) {
     case Type::kNone: return name.starts_with("__") ? guess() : Value();
     default: break;
   }
-  if (object.is_unknown() && contains(std::array{"__dict__", "__globals__", "f_globals", "f_locals"}, name))
+  if (object.is_unknown() && contains(kNamespaces, name))
     return unknown_namespace();
   if (object.is(Type::kTuple) && object.list->fields != nullptr) {
     if (const Value field = object.list->fields->get(name); field.is_set()) return field;

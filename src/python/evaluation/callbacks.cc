@@ -14,8 +14,8 @@ bool is_hook(std::string_view name) {
 
 // The others are followed where they are called, or are not called during an import.
 bool is_operator(std::string_view name) {
-  constexpr std::array kOthers = {"__init__",  "__new__",  "__del__", "__getattr__",      "__call__",
-                                  "__enter__", "__exit__", "__get__", "__init_subclass__"};
+  constexpr auto kOthers = std::to_array<std::string_view>({"__init__",  "__new__",  "__del__", "__getattr__",      "__call__",
+                                  "__enter__", "__exit__", "__get__", "__init_subclass__"});
   return name.starts_with("__") && name.ends_with("__") && !contains(kOthers, name);
 }
 

@@ -9,9 +9,9 @@
 namespace hostfit::python {
 namespace {
 
-constexpr std::array kOfCallers = {"f_globals", "f_locals", "__globals__", "getmodule"};
-constexpr std::array kByName = {"import_module", "__import__"};
-constexpr std::array kDictWriters = {"update", "setdefault", "pop"};
+constexpr auto kOfCallers = std::to_array<std::string_view>({"f_globals", "f_locals", "__globals__", "getmodule"});
+constexpr auto kByName = std::to_array<std::string_view>({"import_module", "__import__"});
+constexpr auto kDictWriters = std::to_array<std::string_view>({"update", "setdefault", "pop"});
 
 class NamespaceFlow {
  public:
