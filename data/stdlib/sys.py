@@ -15,7 +15,7 @@ base_prefix = base_exec_prefix = _host.realpath(executable).rpartition("/bin/")[
 # The entries for the standard library are left out.
 path = _host.assumed([""])
 modules = _host.modules
-argv = _host.assumed(["-c"])
+argv = _host.assumed(["-c"]) if _host.may_have_arguments else ["-c"]
 _dlopenflags = 2
 _absent = ("frozen", "_MEIPASS", "pypy_version_info", "getwindowsversion", "gettotalrefcount", "ps1")
 _absent += ("getandroidapilevel", "winver", "dllhandle", "pyston_version_info")

@@ -97,6 +97,14 @@ void explain_loader_crash(const FaultGroup& group, Diagnostic& finding) {
   }
 }
 
+void explain_half_loaded(const FaultGroup& group, Diagnostic& finding) {
+  finding.message =
+      fmt::format("{} kills the process: it needs {}, which an earlier load that failed left half loaded",
+                  requester_name(group), group.first().name);
+  finding.cause = "glibc before 2.22 cannot take back a library that is marked NODELETE";
+  finding.fixes = {fix::other_build("use a build of the file whose load failed that fits this target")};
+}
+
 void explain_missing_init(const FaultGroup& group, Diagnostic& finding) {
   const Strings& defined = group.first().requester.facts->python_modules;
   finding.message =
@@ -162,6 +170,7 @@ constexpr auto kFaultRules = std::to_array<FaultRule>({
     {Fault::Kind::kIsaLevel, "isa-level", explain_isa_level},
     {Fault::Kind::kRelr, "relr-unsupported", explain_relr},
     {Fault::Kind::kLoaderCrash, "loader-crash", explain_loader_crash},
+    {Fault::Kind::kHalfLoaded, "loader-crash", explain_half_loaded},
     {Fault::Kind::kInitMissing, "init-missing", explain_missing_init},
     {Fault::Kind::kSuffixMismatch, "suffix-mismatch", explain_suffix},
     {Fault::Kind::kPreloadIgnored, "preload-ignored", explain_preload},

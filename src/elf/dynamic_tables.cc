@@ -42,6 +42,7 @@ void read_names_and_flags(DynamicSection& section, ObjectFacts& facts) {
   facts.symbolic = section.value(elf::DT_SYMBOLIC) || (flags & elf::DF_SYMBOLIC);
   facts.is_pie = (flags_1 & elf::DF_1_PIE) != 0;
   facts.no_open = (flags_1 & elf::DF_1_NOOPEN) != 0;
+  facts.no_delete = (flags_1 & elf::DF_1_NODELETE) != 0;
   facts.no_default_folders = (flags_1 & elf::DF_1_NODEFLIB) != 0;
   facts.has_relr = section.value(elf::DT_RELR).has_value();
   facts.relr_moves_constructor = relr_moves_constructor(section);

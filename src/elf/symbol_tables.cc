@@ -271,8 +271,8 @@ class SymbolReader {
   std::optional<ByteReader> versions_;
   std::string_view names_;
   std::string_view export_names_;  // up to the end of the last
-  uint64_t last_name_ = 0;      // the greatest offset of an export's
-  std::vector<Visit> visited_;  // by symbol index
+  uint64_t last_name_ = 0;         // the greatest offset of an export's
+  std::vector<Visit> visited_;     // by symbol index
 };
 
 }  // namespace

@@ -136,6 +136,7 @@ python::Platform platform_of(const Deployment& deployment, const Process& proces
       .extension_suffixes = process.extension_suffixes()};
   set_variables(deployment.target(), platform);
   for (const InputPointer& input : deployment.artifact().inputs) {
+    platform.may_have_arguments |= input->is_own_code || input->site_route == Input::SiteRoute::kScript;
     if (input->entry_points == EntryPoints::kNamedFile) {
       add_once(platform.site_packages,
                parent_path(deployment.path_of(input->main_mount(), input->main_mount().scope)));

@@ -132,7 +132,8 @@ python::Opened PythonProcess::attempt(std::string_view name, std::string_view mo
   Record& record = records_.emplace_back(Record{std::string(name), !module.empty()});
   const size_t caller = mode.caller ? records_[*mode.caller].result.handle : ctypes_handle_;
   const auto load = [&](bool keep_on_failure) {
-    const DlopenMode flags{mode.global, mode.lazy, mode.deep_bind, mode.no_load, keep_on_failure};
+    const DlopenMode flags{mode.global,  mode.lazy,       mode.deep_bind,
+                           mode.no_load, keep_on_failure, mode.is_guarded};
     return module.empty() ? process_.open(record.name, flags, caller)
                           : process_.import_extension(record.name, std::string(module), flags);
   };

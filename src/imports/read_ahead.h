@@ -42,7 +42,7 @@ class ReadAhead {
   unsigned threads_;
   std::mutex lock_;                                      // for the next two
   std::vector<std::unique_ptr<FileSystem>> idle_files_;  // one serves one thread at a time
-  llvm::DenseSet<const void*> noted_;  // summaries, and names in listings
+  llvm::DenseSet<const void*> noted_;                    // summaries, and names in listings
   Background background_;
 };
 

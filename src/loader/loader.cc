@@ -84,6 +84,7 @@ void Loader::load_preloads() {
 
 LoadResult Loader::open(const std::string& name, DlopenMode mode, size_t caller) {
   mode_ = mode;
+  mapped_before_failure_.reset();
   const size_t first_added = objects_.size();
   const Handles global_before = global_scope_;
   Request request{.name = name, .requester = caller, .direct = true};
@@ -98,6 +99,7 @@ LoadResult Loader::open(const std::string& name, DlopenMode mode, size_t caller)
     result_.handle = *handle;
     report_unseen_places(request);
     link_graph(map_graph({*handle}));
+    if (config_->behaviours.keeps_half_loaded) note_half_loaded(first_added);
   }
 
   LoadResult result = finish(first_added);
@@ -106,6 +108,31 @@ LoadResult Loader::open(const std::string& name, DlopenMode mode, size_t caller)
     global_scope_ = global_before;
   }
   return result;
+}
+
+// An old glibc does not unload a NODELETE library when dlopen fails before relocation. A later dlopen
+// relocates only the file that it was given and what it maps itself, and runs that library's constructors all
+// the same.
+void Loader::note_half_loaded(size_t first_added) {
+  if (const Fault* failure = result_.failure()) {
+    if (!mode_.is_guarded || mode_.keep_on_failure ||
+        (!mapped_before_failure_ && failure->kind != Fault::Kind::kVersionMissing))
+      return;
+    for (Handle handle = first_added; handle < mapped_before_failure_.value_or(objects_.size()); ++handle) {
+      if (objects_[handle].facts().no_delete) add_once(half_loaded_, objects_[handle].file.facts);
+    }
+    return;
+  }
+  for (Handle handle = first_added; handle < objects_.size(); ++handle) {
+    const LoadedFile& file = objects_[handle].file;
+    if (handle == result_.handle) std::erase(half_loaded_, file.facts);
+    if (!contains(half_loaded_, file.facts)) continue;
+    return report(result_.handle, {.kind = Fault::Kind::kHalfLoaded,
+                                   .effect = Fault::Effect::kDeath,
+                                   .line = "Segmentation fault",
+                                   .name = file.facts->soname,
+                                   .provider = file});
+  }
 }
 
 void Loader::expand(Handle handle) {
@@ -126,6 +153,7 @@ void Loader::expand(Handle handle) {
       if (!needed) object.filtees.push_back(*found);
     } else {
       object.missing.push_back(dependency.name);
+      if (!mapped_before_failure_) mapped_before_failure_ = objects_.size();
       report(handle, std::move(*request.fault));
     }
   }

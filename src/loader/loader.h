@@ -26,6 +26,7 @@ struct DlopenMode {
   bool deep_bind = false;
   bool no_load = false;
   bool keep_on_failure = false;  // no real loader does; it shows what would fail next
+  bool is_guarded = false;       // the process goes on if it fails
 };
 
 class Loader {
@@ -118,8 +119,10 @@ class Loader {
   std::vector<Loaded> objects_;  // in load order
   Handles global_scope_;
   std::unordered_set<size_t> known_names_;  // the hash of each name, path and soname that an object has had
+  std::vector<FactsPointer> half_loaded_;   // mapped and never relocated
 
   // The state of the call in progress.
+  std::optional<size_t> mapped_before_failure_;
   bool starting_ = false;
   DlopenMode mode_;
   Handles scope_;
@@ -133,6 +136,7 @@ class Loader {
   Handles map_graph(Handles graph);
   Handles graph_of(Handle handle) const;
   void link_graph(const Handles& graph);
+  void note_half_loaded(size_t first_added);
   void report_ignored_relr(Handle handle);
   LoadResult finish(size_t first_added);
 

@@ -41,6 +41,7 @@ struct Fault {
     kIsaLevel,
     kRelr,
     kLoaderCrash,
+    kHalfLoaded,  // `provider` was left so by a dlopen that failed
     kInitMissing,
     kSuffixMismatch,
     kPreloadIgnored,

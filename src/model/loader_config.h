@@ -54,6 +54,7 @@ struct GlibcBehaviours {
   bool honours_visibility = false;
   bool accepts_absolute_zero = false;
   bool lazy_tls_descriptors = false;
+  bool keeps_half_loaded = false;  // NODELETE libraries, after a failed dlopen
 };
 
 struct CacheEntry {

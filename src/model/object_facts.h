@@ -109,6 +109,7 @@ struct ObjectFacts {
   bool bind_now = false;
   bool symbolic = false;
   bool no_open = false;
+  bool no_delete = false;
   bool no_default_folders = false;
   bool has_relr = false;
   bool relr_moves_constructor = false;  // so that a loader that ignores DT_RELR jumps to a wrong address

@@ -103,6 +103,7 @@ void fields(auto& visit, ConvertedFacts& converted) {
   visit(37, facts.relr_moves_constructor);
   visit(38, facts.lacks_hash_table);
   visit(39, facts.glibc_damage);
+  visit(40, facts.no_delete);
 }
 
 std::string encode_facts(const ObjectFacts& facts) {

@@ -20,10 +20,12 @@ Importer::~Importer() = default;
 ImportMemo::AnswerKey Importer::key_of(const Answer& answer) {
   const auto key = []<typename Value>(const Value& value) -> ImportMemo::AnswerKey {
     if constexpr (std::same_as<Value, std::optional<Bytes>>) {
-      return value ? std::optional(ImportMemo::Digest{value->size(), std::hash<std::string_view>()(value->view())})
+      return value ? std::optional(
+                         ImportMemo::Digest{value->size(), std::hash<std::string_view>()(value->view())})
                    : std::nullopt;
     } else if constexpr (std::same_as<Value, std::shared_ptr<const ParsedSource>>) {
-      return value ? std::optional(ImportMemo::Digest{value->text().size(), std::hash<std::string_view>()(value->text())})
+      return value ? std::optional(ImportMemo::Digest{value->text().size(),
+                                                      std::hash<std::string_view>()(value->text())})
                    : std::nullopt;
     } else {
       return value;

@@ -19,8 +19,9 @@ namespace hostfit::python {
 struct Platform {
   int minor = 0;  // of Python 3
   bool free_threaded = false;
-  std::string machine;  // as uname spells it
-  std::string libc;     // "glibc" or "musl"
+  bool may_have_arguments = false;  // a program is started, and not just a library imported
+  std::string machine;              // as uname spells it
+  std::string libc;                 // "glibc" or "musl"
   std::string executable;
   std::string prefix;
   Strings site_packages;  // sys.path, without the standard library
@@ -58,7 +59,7 @@ struct OpenMode {
   bool lazy = false;
   bool deep_bind = false;
   bool no_load = false;
-  bool is_guarded = false;       // a handler may wait for what the init function raises
+  bool is_guarded = false;       // a handler may wait for its error
   std::optional<size_t> caller;  // the attempt that loaded the file which calls dlopen, unless ctypes does
 };
 

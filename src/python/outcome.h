@@ -76,6 +76,7 @@ struct Outcome {
   std::vector<Doubt> doubts;
   std::vector<Load> loads;
   Strings guessed_packages;  // that nothing but compiled code is taken to import, by its strings
+  Strings missed_libraries;  // the names of shared objects whose paths were tested in vain
   Strings failed_modules;    // their import raised, whether or not that was caught
 };
 

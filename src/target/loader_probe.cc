@@ -37,7 +37,8 @@ GlibcBehaviours behaviours_of(const LoaderConfig& config, const Strings& marks) 
           .asserts_on_opened_filter = holds("asserts_on_opened_filter"),
           .honours_visibility = holds("honours_visibility"),
           .accepts_absolute_zero = holds("accepts_absolute_zero"),
-          .lazy_tls_descriptors = holds("lazy_tls_descriptors")};
+          .lazy_tls_descriptors = holds("lazy_tls_descriptors"),
+          .keeps_half_loaded = holds("keeps_half_loaded")};
 }
 
 // Before 2.33 only the C library states the version.

@@ -59,6 +59,31 @@ TWINS = {
         "if sys.version_info >= (*sys.version_info[:2], 90): raise ValueError",
         "if sys.version_info >= (3, 6, 90): raise ValueError('new')",
     ),
+    "the variables of a frame": (
+        "import sys\ndef top(): return sys._getframe(1).f_locals is sys._getframe(1).f_globals",
+        "if not top(): raise TypeError",
+        "if {} is not globals(): raise TypeError('other')",
+    ),
+    "the members of an enum as variables": (
+        COLOR + "ON = True\nglobals().update(Color.__members__)",
+        "RED, CRIMSON",
+        "if ON: raise ValueError('on')",
+    ),
+    "a module that is nowhere": (
+        "import sys\ndef slow():\n" + SLOW + "slow()\nslow()",
+        "if '__pypy__' in sys.modules: raise ValueError",
+        "if '__pypy__' not in sys.modules: raise ValueError('CPython')",
+    ),
+    "the kernel's files": (
+        "import os",
+        "if not os.path.exists('/proc/self'): raise ValueError",
+        "if os.path.exists('/proc/self'): raise ValueError('mounted')",
+    ),
+    "the arguments of a plain import": (
+        "import sys",
+        "if 'pydoc' in sys.argv[0]: raise ValueError",
+        "if 'pydoc' not in sys.argv[0]: raise ValueError('plain')",
+    ),
     "a finder that wraps Python's own": (ALIASES, "import inner", "import outer"),
     "a check after a stale one": (
         "import sys\ndef check(least):\n if 'json' in sys.modules: least += 0\n"

@@ -110,3 +110,52 @@ def test_a_search_that_a_built_in_target_cannot_answer(shop, package, without_it
     assert result["verdict"] == verdict
     if verdict == "unknown":
         assert "libclient.so" in finding(result, "library-unseen")["message"]
+
+
+OPENER = """
+import ctypes, os
+def load(name):
+    path = os.path.join(os.path.dirname(__file__), name.rpartition(".")[2] + ".abi3.so")
+    if not os.path.isfile(path):
+        raise OSError("cannot load " + name)
+    return ctypes.CDLL(path)
+"""
+
+
+@pytest.mark.parametrize("use", ["load('pkg._raw')", "def later(): load('pkg._raw')"])
+def test_a_library_that_is_named_as_a_module_and_gone(shop, package, use):
+    package("", (), {"pkg/_raw.abi3.so": shop.library("_raw.abi3.so"), "pkg/api.py": OPENER + use})
+    site = shop.folder / "site"
+    assert shop.check(site)["verdict"] == "loads"
+    (site / "pkg/_raw.abi3.so").unlink()
+    assert shop.check(site)["verdict"] == verdict_of(shop.really("import pkg.api"))
+
+
+def test_a_source_that_stands_in_for_a_lost_module_is_no_pass(shop, package):
+    module = shop.module("native")
+    package("", (), {f"pkg/{module.name}": module, "pkg/native.py": ""})
+    site = shop.folder / "site"
+    assert shop.check(site)["verdict"] == "loads"
+    (site / "pkg" / module.name).unlink()
+    assert shop.check(site)["verdict"] == "unknown"
+
+
+CHOOSER = """
+import importlib.machinery, importlib.util, os, sys
+class Finder:
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        if name != "pkg.native":
+            return None
+        suffix = importlib.machinery.EXTENSION_SUFFIXES[0]
+        return importlib.util.spec_from_file_location(name, os.path.join(path[0], "native.first" + suffix))
+sys.meta_path.append(Finder)
+"""
+
+
+@pytest.mark.parametrize("has_sound_build", [True, False])
+def test_a_public_module_none_of_whose_builds_loads(shop, package, has_sound_build):
+    broken = broken_module(shop, "native").rename(shop.folder / "broken.so")
+    first = shop.module("native") if has_sound_build else broken
+    wheel = package(CHOOSER, (), {f"pkg/native.first{SUFFIX}": first, f"pkg/native.second{SUFFIX}": broken})
+    assert shop.check(wheel)["verdict"] == verdict_of(shop.really("import pkg.native"))

@@ -320,6 +320,28 @@ TEST_CASE("libraries load breadth first and once, and a failed dlopen leaves non
   }
 }
 
+TEST_CASE("glibc 2.17 crashes on a NODELETE library that a failed dlopen has left half loaded") {
+  // As seen with the real loaders of 2.17 and 2.28.
+  const auto crashes = [](bool is_old, bool no_delete, const Strings& needed, const char* next) {
+    TestMachine machine(Libc::kGlibc);
+    machine.config.behaviours.keeps_half_loaded = is_old;
+    ObjectFacts kept = library();
+    kept.no_delete = no_delete;
+    machine.add("/lib/kept.so", std::move(kept));
+    machine.add("/lib/bad.so", library(needed));
+    machine.add("/lib/good.so", library({"kept.so"}));
+    const auto loader = machine.start();
+    REQUIRE(loader->open("bad.so", {.is_guarded = true}).failure() != nullptr);
+    const LoadResult result = loader->open(next, {});
+    return result.failure() != nullptr && result.failure()->effect == Fault::Effect::kDeath;
+  };
+  CHECK(crashes(true, true, {"kept.so", "gone.so"}, "good.so"));
+  CHECK_FALSE(crashes(false, true, {"kept.so", "gone.so"}, "good.so"));
+  CHECK_FALSE(crashes(true, false, {"kept.so", "gone.so"}, "good.so"));
+  CHECK_FALSE(crashes(true, true, {"gone.so", "kept.so"}, "good.so"));
+  CHECK_FALSE(crashes(true, true, {"kept.so", "gone.so"}, "kept.so"));
+}
+
 TEST_CASE("a fork and its parent see nothing of each other's later loads") {
   for (uint64_t seed = 0; seed < 20; ++seed) {
     Dice dice(seed);

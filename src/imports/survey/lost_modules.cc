@@ -16,7 +16,8 @@ Strings users_of_lost(const PythonStart& start, const Packages& packages, const 
   for (const Package& package : packages.importable) {
     if (package.owner != owner && python::top_level(package.module) != python::top_level(lost)) continue;
     PackageImporters importers(start.deployment, start.process, package);
-    if (!importers.sources().importers_of(lost).empty() && !importers.sources().is_needed(lost)) return {};
+    if (!importers.sources().sure_importers_of(lost).empty() && !importers.sources().is_needed(lost))
+      return {};
     for (size_t index = 0; index < std::min(modules.size(), kModulesAskedOfLost); ++index) {
       for (const std::string& outer : importers.of(modules[index])) add_once(modules, outer);
     }
@@ -43,9 +44,16 @@ void add_lost_modules(const PythonStart& start, const Packages& packages, std::v
     PythonProcess python(start.deployment, start.process, start.options);
     for (const std::string& module :
          users_of_lost(start, packages, lost, start.deployment.records().owner_of(path))) {
-      const auto failure = python.import(module).failure;
-      if (!failure || failure->name != lost) continue;
-      loads.push_back(attempt_of(python, *failure));
+      const python::Outcome outcome = python.import(module);
+      if (outcome.failure && outcome.failure->name == lost) {
+        loads.push_back(attempt_of(python, *outcome.failure));
+        break;
+      }
+      // Code that opens the file by itself raises an error of its own, and a stand-in leaves a doubt.
+      const bool has_stand_in = std::ranges::count(outcome.doubts, lost, &python::Doubt::name) != 0;
+      if (!has_stand_in && !(outcome.failure && contains(outcome.missed_libraries, base_name(path))))
+        continue;
+      std::ranges::move(ImportRun(start, {module}).attempts(), std::back_inserter(loads));
       break;
     }
   }

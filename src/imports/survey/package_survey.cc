@@ -130,17 +130,28 @@ class PackageSurvey {
             .result = python_process().try_load(file)};
   }
 
-  // NAME.VARIANT.SUFFIX: the builds among which a finder chooses are one need.
-  bool has_working_variant(const InstalledFile& file) {
+  // NAME.VARIANT.SUFFIX: the builds among which a finder chooses are one need. Gives the path up to NAME.
+  std::string variant_stem(const InstalledFile& file) const {
     const std::string& suffix = start_.process.extension_suffixes().front();
-    const std::string stem = join_path(parent_path(file.path), cut(base_name(file.path), ".").first);
-    const auto is_variant = [&](const InstalledFile* each) {
-      return each->path.starts_with(stem + ".") && each->path.ends_with(suffix) &&
-             each->path != stem + suffix;
-    };
-    return is_variant(&file) && std::ranges::any_of(package_.native_files, [&](const InstalledFile* other) {
-             return is_variant(other) && !obstacle(python_process().try_load(*other));
-           });
+    std::string stem = join_path(parent_path(file.path), cut(base_name(file.path), ".").first);
+    return file.path.ends_with(suffix) && file.path != stem + suffix ? stem : "";
+  }
+
+  bool has_working_variant(const InstalledFile& file) {
+    const std::string stem = variant_stem(file);
+    return !stem.empty() && std::ranges::any_of(package_.native_files, [&](const InstalledFile* other) {
+      return variant_stem(*other) == stem && !obstacle(python_process().try_load(*other));
+    });
+  }
+
+  // Of a public module, when none of its builds loads.
+  std::optional<ObservedLoad> failure_of_variants(const InstalledFile& file) {
+    const std::string stem = variant_stem(file);
+    if (!is_within(stem, package_.path) || has_working_variant(file)) return std::nullopt;
+    const std::string module = package_.module + "." + dotted_name(path_below(stem, package_.path));
+    const auto failure = is_public_module(module) ? python_process().import(module).failure : std::nullopt;
+    if (!failure || failure->kind != python::Failure::Kind::kLoad) return std::nullopt;
+    return attempt_of(python_process(), *failure);
   }
 
   bool is_about(const InstalledFile& file, size_t attempt) {
@@ -243,7 +254,8 @@ class PackageSurvey {
       failure = failure_in(file.module, file).value_or(attempt);
     }
     if (loaded_later_.contains(&file)) return;
-    if (!failure && is_all_there_is(file)) failure = attempt;
+    if (!failure && !was_reached) failure = failure_of_variants(file);
+    if (!failure && is_all_there_is(file) && !has_working_variant(file)) failure = attempt;
     if (failure) {
       fatal_causes_.insert(cause);
       attempts_.push_back(std::move(*failure));

@@ -16,7 +16,7 @@ class Summariser {
 
   SourceSummary of(const python::ParsedSource& source) {
     for (const auto& [statement, is_guarded, is_conditional] : source.imports()) {
-    if (is_conditional) continue;
+      if (is_conditional) continue;
       if (!is_guarded) visit(*statement);
     }
     summary_.required = summary_.imported;

@@ -9,9 +9,10 @@
 namespace hostfit::python {
 namespace {
 
-constexpr auto kSetByPython = std::to_array<std::string_view>({"__class__", "__builtins__", "__cached__", "__annotations__",
-                                     "__warningregistry__"});
-constexpr auto kNamespaces = std::to_array<std::string_view>({"__dict__", "__globals__", "f_globals", "f_locals"});
+constexpr auto kSetByPython = std::to_array<std::string_view>(
+    {"__class__", "__builtins__", "__cached__", "__annotations__", "__warningregistry__"});
+constexpr auto kNamespaces =
+    std::to_array<std::string_view>({"__dict__", "__globals__", "f_globals", "f_locals"});
 
 bool may_have_more(const Object& type) {
   return type.foreign || std::ranges::any_of(type.ancestors, [](const Object* ancestor) {
@@ -89,8 +90,7 @@ Value Evaluator::member_of(const Value& object, std::string_view name) {
     case Type::kNone: return name.starts_with("__") ? guess() : Value();
     default: break;
   }
-  if (object.is_unknown() && contains(kNamespaces, name))
-    return unknown_namespace();
+  if (object.is_unknown() && contains(kNamespaces, name)) return unknown_namespace();
   if (object.is(Type::kTuple) && object.list->fields != nullptr) {
     if (const Value field = object.list->fields->get(name); field.is_set()) return field;
   }
@@ -110,6 +110,7 @@ Value Evaluator::class_attribute(const Value& type, std::string_view name) {
   if (name == "__name__") return text_view(object.name);
   if (const Value module = name == "__module__" ? object.attributes->get(name) : Value(); module.is_set())
     return module;
+  if (object.is_enum && name == "__members__") return enum_members(object);
   if (const Value member = object.is_enum ? enum_member(object, name) : Value(); member.is_set())
     return member;
   if (const Value member = object.inherited(name); member.is_set()) return bound(member, {}, object);

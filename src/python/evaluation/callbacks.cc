@@ -14,8 +14,9 @@ bool is_hook(std::string_view name) {
 
 // The others are followed where they are called, or are not called during an import.
 bool is_operator(std::string_view name) {
-  constexpr auto kOthers = std::to_array<std::string_view>({"__init__",  "__new__",  "__del__", "__getattr__",      "__call__",
-                                  "__enter__", "__exit__", "__get__", "__init_subclass__"});
+  constexpr auto kOthers =
+      std::to_array<std::string_view>({"__init__", "__new__", "__del__", "__getattr__", "__call__",
+                                       "__enter__", "__exit__", "__get__", "__init_subclass__"});
   return name.starts_with("__") && name.ends_with("__") && !contains(kOthers, name);
 }
 
@@ -47,7 +48,9 @@ void Evaluator::note_members(const Value& container) {
   const Dict* dict = container.is(Type::kDict)     ? container.dict
                      : container.is(Type::kModule) ? container.object->attributes
                                                    : nullptr;
-  if (dict == nullptr || speculating() || !noted_holders_.insert({dict, static_cast<int>(Methods::kAll)}).second) return;
+  if (dict == nullptr || speculating() ||
+      !noted_holders_.insert({dict, static_cast<int>(Methods::kAll)}).second)
+    return;
   for (const Dict::Entry& entry : snapshot(dict->entries)) note(entry.value);
 }
 

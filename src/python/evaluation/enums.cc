@@ -66,6 +66,22 @@ Value Evaluator::enum_member(Object& type, std::string_view name) {
   return first->value = value_of(member, Type::kInstance);
 }
 
+// Color.__members__
+Value Evaluator::enum_members(Object& type) {
+  Dict* members = heap_.dict();
+  if (type.type != nullptr || type.attributes->open || type.attributes->get("_ignore_").is_set())
+    return guess();
+  for (const Dict::Entry& entry : snapshot(type.attributes->entries)) {
+    if (!is_definition(entry)) continue;
+    // Any other value may be a descriptor, which is no member.
+    const bool is_sure =
+        !entry.doubtful && !entry.value.is_unknown() && !entry.value.is(Type::kClass) &&
+        (!entry.value.is(Type::kInstance) || is_automatic(entry.value) || is_member_of(entry.value, type));
+    heap_.store(*members, entry.key, enum_member(type, entry.key.text()), !is_sure);
+  }
+  return value_of(members);
+}
+
 // Color["RED"]
 Value Evaluator::enum_item(Object& type, const Value& name) {
   if (!name.is(Type::kStr) || name.text().starts_with('_')) return guess();

@@ -108,6 +108,10 @@ class Evaluator {
   void doubt(Doubt::Kind kind, std::string reason, std::string_view name = "");
   void note_load(const Opened& opened, std::string_view error_type);
   void note_failed_module(std::string_view name) { add_once(outcome_.failed_modules, name); }
+  void note_missed_library(std::string_view name) {
+    note_memory(name.size());
+    outcome_.missed_libraries.emplace_back(name);
+  }
   int note_failure(Failure failure);
   // Something happened that the work was worth doing for.
   void note_progress();
@@ -385,6 +389,7 @@ class Evaluator {
 
   // enums.cc
   Value enum_member(Object& type, std::string_view name);
+  Value enum_members(Object& type);
   Value enum_item(Object& type, const Value& name);
 
   // calls.cc

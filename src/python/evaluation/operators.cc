@@ -149,7 +149,13 @@ Value Evaluator::compare(uint64_t operation, const Value& left, const Value& rig
       (operation == "is"_s || operation == "=="_s || operation == "!="_s))
     return boolean(operation == "!="_s);
   if (left.is_unknown() || right.is_unknown()) return kUnknown;
-  if (operation == "is"_s) return boolean(identical(left, right));
+  if (operation == "is"_s) {
+    const auto may_be_any = [](const Value& value) {
+      return value.dict->role == Dict::Role::kOfUnknownObject;
+    };
+    const bool are_dicts = left.is(Type::kDict) && right.is(Type::kDict);
+    return are_dicts && (may_be_any(left) || may_be_any(right)) ? kUnknown : boolean(identical(left, right));
+  }
   note_patch_release(operation, left, right);
   if (const Value method = operation == "!="_s ? special_method(left, "__ne__") : Value(); method.is_set())
     return call(method, {right});

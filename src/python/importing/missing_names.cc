@@ -99,8 +99,13 @@ bool Modules::is_complete(const Object& module, std::string_view name) {
          lack_by_star(attributes, name) == Certainty::kCertain;
 }
 
-bool Modules::may_have_been_imported(std::string_view name) const {
-  return evaluator_.has_skipped_code() || !extensions_.empty() || standard_module(top_level(name)) != nullptr;
+bool Modules::may_have_been_imported(std::string_view name) {
+  if (standard_module(top_level(name)) != nullptr) return true;
+  if (!evaluator_.has_skipped_code() && extensions_.empty()) return false;
+  // No import can have brought one that is nowhere to be found.
+  const Found found = find(top_level(name), sys_->get("path"));
+  return found.exists() || found.unsure || is_imported(top_level(name)) ||
+         evaluator_.machine().supply_of(top_level(name)) >= Supply::kPossible;
 }
 
 bool Modules::may_have_unlisted(const Object& module, std::string_view name) {

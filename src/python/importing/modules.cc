@@ -104,7 +104,8 @@ Value Modules::import(std::string_view name) {
       contains(evaluator_.machine().platform().lost_modules, name)) {
     evaluator_.doubt(Doubt::Kind::kSource,
                      fmt::format("the compiled module {} is gone, and {} stands in for it", name,
-                                 found.file.empty() ? "a folder" : base_name(found.file)));
+                                 found.file.empty() ? "a folder" : base_name(found.file)),
+                     name);
   }
   if (found.exists()) return load(name, found, parent);
   if (standard == false) found.unsure = false;
@@ -232,6 +233,10 @@ Value Modules::load(std::string_view name, const Found& found, const Value& pare
     module.object->attributes->put("__package__", text_view(own_name));
     module.object->attributes->put("__file__", kNone);
     if (!found.other_file.empty()) misbuilt_.emplace(module.object, found.other_file);
+    // It may only hold the type stubs of a module that compiled code has made.
+    if (parent.is_object() && parent.object->attributes->get("__file__").is_set() &&
+        extensions_.contains(top_level(name)))
+      Heap::make_entries_stale(*module.object->attributes);
   }
   note_imported(own_name, module);
   try {

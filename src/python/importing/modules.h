@@ -67,7 +67,7 @@ class Modules {
   // `lack_of`.
   bool is_complete(const Object& module, std::string_view name);
   // By code that was not followed.
-  bool may_have_been_imported(std::string_view name) const;
+  bool may_have_been_imported(std::string_view name);
   bool may_have_unlisted(const Object& module, std::string_view name);
   // Certainly, in the module whose code the frame runs.
   bool lacks_variable(const Frame& frame, std::string_view name);

@@ -26,7 +26,13 @@ PathKind kind_at(Evaluator& evaluator, std::string_view path) {
   evaluator.charge(20);
   if (is_within(path, kTemporaryFolder)) return PathKind::kUnseen;
   evaluator.modules().note_look_at(path);
-  return path.starts_with('/') ? evaluator.machine().kind_of(path) : PathKind::kAbsent;
+  // An image holds only the places where the kernel's file systems will be.
+  if (path == "/proc/self") return PathKind::kFolder;
+  if (path.starts_with("/proc/") || path.starts_with("/sys/") || path.starts_with("/dev/"))
+    evaluator.assume();
+  const PathKind kind = path.starts_with('/') ? evaluator.machine().kind_of(path) : PathKind::kAbsent;
+  if (kind == PathKind::kAbsent && path.ends_with(".so")) evaluator.note_missed_library(base_name(path));
+  return kind;
 }
 
 template <PathKind... Wanted>
@@ -136,7 +142,9 @@ Value dlopen(Evaluator& evaluator, Arguments& arguments) {
     evaluator.doubt(Doubt::Kind::kLibraryName, "it opens a library whose name could not be worked out");
     return evaluator.guess_import();
   }
-  const Opened opened = evaluator.machine().open_library(name.text(), mode_of(arguments[1]));
+  OpenMode mode = mode_of(arguments[1]);
+  mode.is_guarded = evaluator.is_guarded();
+  const Opened opened = evaluator.machine().open_library(name.text(), mode);
   evaluator.note_load(opened, "OSError");
   if (opened.status != Opened::Status::kFailed) return integer(static_cast<int64_t>(opened.attempt) + 1);
   throw Raised{evaluator.load_error("OSError", opened)};
@@ -388,6 +396,7 @@ void define_host_module(Evaluator& evaluator, Dict& attributes) {
   attributes.put("temporary_folder", text_view(kTemporaryFolder));
   attributes.put("minor", integer(platform.minor));
   attributes.put("free_threaded", boolean(platform.free_threaded));
+  attributes.put("may_have_arguments", boolean(platform.may_have_arguments));
   attributes.put("machine", if_known(platform.machine));
   attributes.put("libc", if_known(platform.libc));
   attributes.put("executable", if_known(platform.executable));

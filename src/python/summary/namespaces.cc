@@ -9,7 +9,8 @@
 namespace hostfit::python {
 namespace {
 
-constexpr auto kOfCallers = std::to_array<std::string_view>({"f_globals", "f_locals", "__globals__", "getmodule"});
+constexpr auto kOfCallers =
+    std::to_array<std::string_view>({"f_globals", "f_locals", "__globals__", "getmodule"});
 constexpr auto kByName = std::to_array<std::string_view>({"import_module", "__import__"});
 constexpr auto kDictWriters = std::to_array<std::string_view>({"update", "setdefault", "pop"});
 

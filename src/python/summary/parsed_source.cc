@@ -22,7 +22,8 @@ void ParsedSource::add_imports(Import place, int depth) {
   if (statement.kind == Syntax::kImport || statement.kind == Syntax::kImportFrom) imports_.push_back(place);
   if (statement.kind == Syntax::kTry) add_imports({statement.parts[0], true, place.is_conditional}, depth);
   if (statement.kind == Syntax::kIf) {
-    if (statement[0].text != "TYPE_CHECKING") add_imports({statement.parts[1], place.is_guarded, true}, depth + 1);
+    if (statement[0].text != "TYPE_CHECKING")
+      add_imports({statement.parts[1], place.is_guarded, true}, depth + 1);
     add_imports({statement.parts[2], place.is_guarded, true}, depth + 1);
   }
   if (statement.kind != Syntax::kBlock) return;

@@ -87,7 +87,8 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
   // bound.
   llvm::SmallVector<std::pair<const Node*, bool>, 64> pending = {{&statements, false}};
   const auto enter_inner = [&](const Node* function) {
-    const Node* syntax = std::ranges::binary_search(called, function->text) ? syntax_of(*function->code) : nullptr;
+    const Node* syntax =
+        std::ranges::binary_search(called, function->text) ? syntax_of(*function->code) : nullptr;
     if (syntax != nullptr) pending.emplace_back(syntax, false);
     return syntax != nullptr;
   };
@@ -148,7 +149,8 @@ Reach::Body& Reach::body_of(Function& function) {
   Body*& known = body_of_[&function];
   if (known != nullptr) return *known;
   const Node* syntax = syntax_of(*function.definition->code);
-  known = &bodies_.emplace_back(syntax != nullptr ? scan(*syntax, *function.enclosing, function.owner) : Body());
+  known =
+      &bodies_.emplace_back(syntax != nullptr ? scan(*syntax, *function.enclosing, function.owner) : Body());
   return *known;
 }
 
