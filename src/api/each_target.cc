@@ -6,9 +6,17 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "base/session.h"
 
 namespace hostfit {
 namespace {
+
+using OpenedTargets = std::map<const Architecture*, std::optional<Target>>;
+
+// Unmapping its files one by one is slower than ending the process.
+struct OnlyTarget {
+  OpenedTargets opened;
+};
 
 // Targets that are named alike fail alike, so an error is listed once.
 void add_error(std::vector<InputError>& errors, const std::string& path, const std::string& message) {
@@ -51,7 +59,7 @@ Assessments check_on_each_target(const std::vector<Artifact>& artifacts,
   const Progress progress(session, "checking", sources.size() * artifacts.size());
   const auto check_on = [&](size_t number) {
     const TargetSource& source = sources[number];
-    std::map<const Architecture*, std::optional<Target>> opened;
+    OpenedTargets opened;
     for (size_t index = 0; index < artifacts.size(); ++index) {
       const Artifact& artifact = artifacts[index];
       std::string culprit = artifact.inputs.front()->given;
@@ -69,6 +77,7 @@ Assessments check_on_each_target(const std::vector<Artifact>& artifacts,
       }
       progress.advance(1);
     }
+    if (sources.size() == 1) memo_of<OnlyTarget>(session).opened = std::move(opened);
   };
   // Each thread holds a whole simulated machine.
   constexpr unsigned kMostThreads = 4;

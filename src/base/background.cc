@@ -17,18 +17,25 @@ void Background::add(std::function<void()> work, Due due, unsigned most_threads)
   if (is_ending_) return;
   if (threads_.size() < most_threads) threads_.start([this] { drain(); });
   if (threads_.size() == 0) return;
-  (due == Due::kSoon ? soon_ : at_end_).push_back(std::move(work));
+  waiting_.at(static_cast<size_t>(due)).push_back(std::move(work));
   has_news_.notify_one();
+}
+
+std::vector<std::function<void()>>* Background::most_urgent(Due latest) {
+  for (size_t due = 0; due <= static_cast<size_t>(latest); ++due) {
+    if (!waiting_.at(due).empty()) return &waiting_.at(due);
+  }
+  return nullptr;
 }
 
 bool Background::help(Due latest) {
   std::unique_lock lock(lock_);
-  auto& waiting = soon_.empty() && latest == Due::kAtEnd ? at_end_ : soon_;
-  if (is_ending_ || waiting.empty()) return false;
+  auto* waiting = most_urgent(latest);
+  if (is_ending_ || waiting == nullptr) return false;
   // The newest is the likeliest to be wanted soon, and the least likely to have been begun by whoever wants
   // it.
-  const std::function<void()> work = std::move(waiting.back());
-  waiting.pop_back();
+  const std::function<void()> work = std::move(waiting->back());
+  waiting->pop_back();
   lock.unlock();
   try {
     work();
@@ -37,18 +44,16 @@ bool Background::help(Due latest) {
   return true;
 }
 
-void Background::finish() {
-  do {
-    const std::scoped_lock lock(lock_);
-    soon_.clear();
-  } while (help(Due::kAtEnd));
+void Background::drop(Due due) {
+  const std::scoped_lock lock(lock_);
+  waiting_.at(static_cast<size_t>(due)).clear();
 }
 
 void Background::drain() {
   use_huge_pages_in_thread();
-  for (;; help(Due::kAtEnd)) {
+  for (;; help(Due::kNever)) {
     std::unique_lock lock(lock_);
-    has_news_.wait(lock, [&] { return is_ending_ || !soon_.empty() || !at_end_.empty(); });
+    has_news_.wait(lock, [&] { return is_ending_ || most_urgent(Due::kNever) != nullptr; });
     if (is_ending_) return;
   }
 }

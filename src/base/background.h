@@ -1,9 +1,10 @@
 #pragma once
 
+#include <array>
 #include <condition_variable>
-#include <deque>
 #include <functional>
 #include <mutex>
+#include <vector>
 
 #include "base/threads.h"
 
@@ -12,8 +13,8 @@ namespace hostfit {
 // Work that may be wanted later, done on threads that would be idle. No answer may depend on whether it was.
 class Background {
  public:
-  // When its result is wanted. What is wanted at the end waits for all the rest.
-  enum class Due { kSoon, kAtEnd };
+  // When its result is wanted. Each kind waits for those before it.
+  enum class Due { kSoon, kAtEnd, kAtEndAndLong, kNever };
 
   Background() = default;
   Background(const Background&) = delete;
@@ -25,16 +26,15 @@ class Background {
 
   // Does one piece on this thread, which would otherwise wait. False when none is due by then.
   bool help(Due latest);
-  // The end has come: drops what was due before, and helps with the rest.
-  void finish();
+  void drop(Due due);
 
  private:
+  std::vector<std::function<void()>>* most_urgent(Due latest);
   void drain();
 
   std::mutex lock_;
   std::condition_variable has_news_;
-  std::deque<std::function<void()>> soon_;
-  std::deque<std::function<void()>> at_end_;
+  std::array<std::vector<std::function<void()>>, static_cast<size_t>(Due::kNever) + 1> waiting_;
   bool is_ending_ = false;
   Threads threads_;
 };

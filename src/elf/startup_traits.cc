@@ -66,10 +66,14 @@ bool sets_fast_math(std::string_view bytes) {
   return test_image(bytes, [](const ElfImage& image, const Segment& dynamic) {
     const uint16_t machine = image.header().machine;
     if (!image.format().is_64_bit || (machine != elf::EM_X86_64 && machine != elf::EM_AARCH64)) return false;
-    return std::ranges::any_of(
-        constructor_addresses(DynamicSection(image, dynamic.address)), [&](uint64_t address) {
-          return address != 0 && is_fast_math_setter(image.at(address, "a constructor"), machine);
-        });
+    // Clang links it before the program's own objects, and GCC after them.
+    constexpr std::ptrdiff_t kAtEachEnd = 16;
+    std::vector<uint64_t> addresses = constructor_addresses(DynamicSection(image, dynamic.address));
+    if (std::ssize(addresses) > 2 * kAtEachEnd)
+      addresses.erase(addresses.begin() + kAtEachEnd, addresses.end() - kAtEachEnd);
+    return std::ranges::any_of(addresses, [&](uint64_t address) {
+      return address != 0 && is_fast_math_setter(image.at(address, "a constructor"), machine);
+    });
   });
 }
 

@@ -409,7 +409,8 @@ void simulate_imports(const PythonStart& start, Observations& observed) {
       fail("--import takes a module's dotted name, not '{}'", module);
     }
   }
-  observed.early_walk = start.process.summaries().begin_early_walk();
+  observed.summaries = start.process.shared_summaries();
+  observed.summaries->begin_early_walk();
   ImportRun run(start, modules);
   std::vector<ObservedLoad>& attempts = run.attempts();
   if (!attempts.empty() && attempts[0].reach == Reach::kCertain && attempts[0].result.failure() &&
@@ -435,7 +436,6 @@ void simulate_imports(const PythonStart& start, Observations& observed) {
     add_neighbouring_plug_ins(start.deployment, run.python_process().process(), attempts);
   }
   add_failing_noted_libraries(start.deployment, run.python_process().process(), attempts);
-  start.process.summaries().catch_up();
   std::ranges::move(attempts, std::back_inserter(observed.loads));
   observed.together = run.python_process().process().loader().loaded_files();
 }

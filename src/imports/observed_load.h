@@ -50,13 +50,13 @@ struct ObservedLoad {
 // Of a library that nothing was seen to need.
 ObservedLoad later_load(std::string path, LoadResult result);
 
-class EarlyWalk;
+class Summaries;
 
 struct Observations {
   Action action = Action::kImport;
-  std::vector<ObservedLoad> loads;        // in the order in which a user would meet them
-  std::shared_ptr<EarlyWalk> early_walk;  // may be null
-  std::vector<LoadedFile> together;       // what shares one process once everything is imported
+  std::vector<ObservedLoad> loads;       // in the order in which a user would meet them
+  std::shared_ptr<Summaries> summaries;  // of named imports, whose other threads are still at work
+  std::vector<LoadedFile> together;      // what shares one process once everything is imported
 };
 
 }  // namespace hostfit

@@ -29,6 +29,7 @@ class Process {
   const Strings& extension_suffixes() const { return suffixes_; }
   const python::Platform& platform() const { return *platform_; }
   Summaries& summaries() const { return *summaries_; }
+  const std::shared_ptr<Summaries>& shared_summaries() const { return summaries_; }
   const Loader& loader() const { return *loader_; }
 
   LoadResult open(const std::string& name, DlopenMode mode = {}, size_t caller = 0) {

@@ -58,6 +58,7 @@ bool ReadAhead::is_new(const void* summary) {
 }
 
 void ReadAhead::add(std::function<void(const FileSystem&)> work, Background::Due due) {
+  if (has_stopped_ && due == Background::Due::kSoon) return;
   const auto run = [this, work = std::move(work)] {
     std::unique_lock lock(lock_);
     auto files = idle_files_.empty() ? std::make_unique<FileSystem>(own_files_.with_same_mounts())
@@ -70,6 +71,11 @@ void ReadAhead::add(std::function<void(const FileSystem&)> work, Background::Due
     idle_files_.push_back(std::move(files));
   };
   background_.add(run, due, threads_);
+}
+
+void ReadAhead::stop_reading() {
+  has_stopped_ = true;
+  background_.drop(Background::Due::kSoon);
 }
 
 void ReadAhead::note_import(std::string_view module) {

@@ -18,7 +18,8 @@ class ReadAhead {
   // The work is given the deployment's files, as its own thread may use them.
   void add(std::function<void(const FileSystem&)> work, Background::Due due = Background::Due::kSoon);
   bool help(Background::Due latest) { return background_.help(latest); }
-  void finish() { background_.finish(); }
+  // No more is imported, so no more need be read.
+  void stop_reading();
   void note_import(std::string_view module);
   // Of a file that has been summarised.
   void note_source(const std::string& path, const std::shared_ptr<const python::ParsedSource>& source);
@@ -40,6 +41,7 @@ class ReadAhead {
   const InitCodes& codes_;
   const FileSystem& own_files_;
   unsigned threads_;
+  std::atomic<bool> has_stopped_ = false;
   std::mutex lock_;                                      // for the next two
   std::vector<std::unique_ptr<FileSystem>> idle_files_;  // one serves one thread at a time
   llvm::DenseSet<const void*> noted_;                    // summaries, and names in listings

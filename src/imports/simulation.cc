@@ -14,7 +14,8 @@ Simulation simulate(const Deployment& deployment, const ImportOptions& options) 
     allow_for_installation(deployment, load.result);
   }
   // Follow the native code that the loaded files run.
-  auto startup = walk_startup(deployment, observed.loads, observed.early_walk.get());
+  auto startup = walk_startup(deployment, observed.loads, observed.summaries.get());
+  observed.summaries.reset();
   if (startup) add_deaths(*startup, observed.loads);
   // With all of that seen, decide what each load means for the verdict.
   const std::vector<Role> roles = decide_roles(deployment, observed.loads, startup.get());

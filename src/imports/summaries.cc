@@ -11,12 +11,22 @@ std::shared_ptr<const python::ParsedSource> Summaries::source(std::string_view p
   return source;
 }
 
-std::shared_ptr<EarlyWalk> Summaries::begin_early_walk() {
+void Summaries::begin_early_walk() {
   // A deep one takes too long to be made on the chance.
   if (const auto setting = cpu_walk_setting(deployment_);
       setting && !setting->is_deep && ahead_.has_threads())
-    early_walk_ = std::make_shared<EarlyWalk>(deployment_, *setting);
-  return early_walk_;
+    early_walk_.emplace(deployment_, *setting);
+}
+
+std::unique_ptr<isa::ProcessWalker> Summaries::take_early_walk(const isa::CodeLoads& code) {
+  ahead_.stop_reading();
+  if (!early_walk_) return nullptr;
+  while (early_walk_->is_advancing() && ahead_.help(Background::Due::kAtEnd)) continue;
+  return early_walk_->take_for(code);
+}
+
+void Summaries::catch_up() {
+  while (ahead_.help(Background::Due::kAtEnd)) continue;
 }
 
 void Summaries::note_load(const LoadResult& result, bool as_module) {
@@ -31,20 +41,23 @@ void Summaries::note_load(const LoadResult& result, bool as_module) {
           censuses_of({image}, early_walk_->setting(), deployment_.session());
           if (numpy != nullptr)
             numpy_need_of(image->file().facts, [&] { return image->bytes(); }, *numpy, deployment_.session());
-          // Else one thread would unmap them all at the end.
-          image->bytes().release_pages();
         },
         kAtEnd);
   }
-  ahead_.add([this](const FileSystem&) { early_walk_->advance(); }, kAtEnd);
+  const auto advance = [this](const FileSystem&) {
+    // Else one thread would unmap them all at the end.
+    for (const isa::CodeImage* image : early_walk_->advance())
+      ahead_.add([image](const FileSystem&) { image->bytes().release_pages(); }, kNever);
+  };
+  ahead_.add(advance, kAtEndAndLong);
 }
 
 python::CompiledStartup Summaries::startup(const std::string& path, std::string_view module,
                                            const LoadResult& load) {
   const WalkedInitCode* code = startups_.code_of(path, module, load);
-  // What is due at the end comes in long pieces, and only Cython's walks outlast those.
+  // Only Cython's walks outlast the long pieces of work.
   while (code != nullptr && code->is_being_walked() &&
-         ahead_.help(code->is_cython() ? Background::Due::kAtEnd : Background::Due::kSoon))
+         ahead_.help(code->is_cython() ? Background::Due::kAtEndAndLong : Background::Due::kAtEnd))
     continue;
   if (code != nullptr) ahead_.note_walk(*code);
   return startups_.of(path, module, code);

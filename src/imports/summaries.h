@@ -16,10 +16,12 @@ class Summaries {
 
   // It is about to be imported.
   void expect(std::string_view module) { ahead_.note_import(module); }
-  // Of the loads that are noted from then on. Null when no core is free for it.
-  std::shared_ptr<EarlyWalk> begin_early_walk();
-  // The imports are over. Does what is left of the work for that walk, together with the other threads.
-  void catch_up() { ahead_.finish(); }
+  // Of the loads that are noted from then on, if a core is free for it.
+  void begin_early_walk();
+  // The imports are over. Gives that walk, unless there is none or it went another way.
+  std::unique_ptr<isa::ProcessWalker> take_early_walk(const isa::CodeLoads& code);
+  // Does what is left of the other work on the loaded files, together with the other threads.
+  void catch_up();
   void note_load(const LoadResult& result, bool as_module);
   // Null when it cannot be read.
   std::shared_ptr<const python::ParsedSource> source(std::string_view path);
@@ -35,7 +37,7 @@ class Summaries {
   std::shared_ptr<const python::Platform> platform_;
   InitCodes codes_{deployment_, *platform_};
   CompiledStartups startups_{deployment_, *platform_, codes_};
-  std::shared_ptr<EarlyWalk> early_walk_;
+  std::optional<EarlyWalk> early_walk_;
   ReadAhead ahead_{deployment_, *platform_, codes_};
 };
 

@@ -25,9 +25,13 @@ bool may_name(const python::InitWalk& walk, std::string_view name) {
 }  // namespace
 
 bool CompiledStartups::is_extension_module(const std::string& name) const {
+  const FileSystem& files = deployment_.files();
   for (const std::string& site : platform_.site_packages) {
+    const std::string stem = join_path(site, replace_all(name, ".", "/"));
+    const auto listing = files.shared_list(parent_path(stem));
     for (const std::string& suffix : platform_.extension_suffixes) {
-      if (deployment_.files().resolve(join_path(site, replace_all(name, ".", "/")) + suffix).is_file())
+      if (std::ranges::binary_search(*listing, std::string(base_name(stem)) + suffix) &&
+          files.resolve(stem + suffix).is_file())
         return true;
     }
   }

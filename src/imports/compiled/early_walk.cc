@@ -73,10 +73,19 @@ std::optional<isa::CodeLoad> EarlyWalk::next_load() {
   return load;
 }
 
-void EarlyWalk::advance() {
+std::vector<const isa::CodeImage*> EarlyWalk::advance() {
   const std::unique_lock lock(walker_lock_, std::try_to_lock);
-  if (!lock.owns_lock() || !walker_) return;
-  while (const auto load = next_load()) walker_->add(*load);
+  if (!lock.owns_lock() || !walker_) return {};
+  std::vector<const isa::CodeImage*> walked;
+  is_advancing_ = true;
+  while (const auto load = next_load()) {
+    walker_->add(*load);
+    for (const isa::CodeImage* image : load->init_order) {
+      if (walked_.insert(image).second) walked.push_back(image);
+    }
+  }
+  is_advancing_ = false;
+  return walked;
 }
 
 std::unique_ptr<isa::ProcessWalker> EarlyWalk::take_for(const isa::CodeLoads& code) {

@@ -39,8 +39,9 @@ class EarlyWalk {
   const CpuWalkSetting& setting() const { return setting_; }
   // For the thread that follows the imports. Gives the files that are new.
   std::vector<const isa::CodeImage*> note_load(const LoadResult& result, bool as_module);
-  // For any thread. Walks the loads that wait, unless another is at it.
-  void advance();
+  // For any thread. Walks the loads that wait, unless another is at it. Gives the files that it has walked.
+  std::vector<const isa::CodeImage*> advance();
+  bool is_advancing() const { return is_advancing_; }
   // Null if it went another way.
   std::unique_ptr<isa::ProcessWalker> take_for(const isa::CodeLoads& code);
 
@@ -52,7 +53,9 @@ class EarlyWalk {
   isa::CodeLoads code_;
   std::mutex queue_lock_;
   std::deque<isa::CodeLoad> waiting_;
-  std::mutex walker_lock_;
+  std::atomic<bool> is_advancing_ = false;
+  std::mutex walker_lock_;  // for the rest
+  std::set<const isa::CodeImage*> walked_;
   std::unique_ptr<isa::ProcessWalker> walker_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "imports/summaries.h"
 #include "isa/scanning/census.h"
 
 namespace hostfit {
@@ -67,9 +68,9 @@ isa::CodeLoads code_of(const Deployment& deployment, const std::vector<ObservedL
   return code;
 }
 
-isa::ProcessWalk walk_of(const isa::CodeLoads& code, const CpuWalkSetting& setting, EarlyWalk* early,
+isa::ProcessWalk walk_of(const isa::CodeLoads& code, const CpuWalkSetting& setting, Summaries* early,
                          const Session& session) {
-  auto walker = early != nullptr ? early->take_for(code) : nullptr;
+  auto walker = early != nullptr ? early->take_early_walk(code) : nullptr;
   if (!walker) walker = std::make_unique<isa::ProcessWalker>(setting.walk, isa::WalkExtent::kLoadingAndUse);
   return walker->finish(code, session);
 }
@@ -163,7 +164,7 @@ void add_deaths(const Startup& startup, std::vector<ObservedLoad>& loads) {
 }
 
 std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
-                                            const std::vector<ObservedLoad>& loads, EarlyWalk* early) {
+                                            const std::vector<ObservedLoad>& loads, Summaries* early) {
   const Target& target = deployment.target();
   const auto cpu_setting = cpu_walk_setting(deployment);
   if (!cpu_setting) return scan_startup(deployment, loads);
@@ -183,6 +184,7 @@ std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
     if (other == key) return known;
   }
   startup->walk = walk_of(startup->code, *cpu_setting, early, deployment.session());
+  if (early != nullptr) early->catch_up();
   startup->censuses = censuses_of(startup->code.images(), *cpu_setting, deployment.session());
   // Without a CPU, only the page size is on trial.
   SurvivalSetting setting{processor, startup->page_size, cpu_setting->walk.is_set, key.build};

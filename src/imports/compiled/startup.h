@@ -38,6 +38,6 @@ void add_deaths(const Startup& startup, std::vector<ObservedLoad>& loads);
 // Null for an architecture whose code is not followed. Targets with the same code and CPU share one.
 // `early` may be null.
 std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
-                                            const std::vector<ObservedLoad>& loads, EarlyWalk* early);
+                                            const std::vector<ObservedLoad>& loads, Summaries* early);
 
 }  // namespace hostfit

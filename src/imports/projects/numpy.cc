@@ -35,6 +35,8 @@ NumpyNeed numpy_need_of(const FactsPointer& facts, const std::function<Bytes()>&
     std::map<std::pair<FactsPointer, std::string>, NumpyNeed> known;
   };
   if (facts->python_modules.empty() && !facts->refers_to("PyCapsule_GetPointer")) return {};
+  // It supplies the interface.
+  if (contains(facts->python_modules, "_multiarray_umath")) return {};
   auto& memo = memo_of<NeedMemo>(session);
   std::unique_lock lock(memo.lock);
   if (const auto known = memo.known.find({facts, installed.version}); known != memo.known.end())

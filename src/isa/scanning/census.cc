@@ -261,24 +261,33 @@ bool imports_cpu_test(const ObjectFacts& facts) {
 }
 
 bool looks_like_avx_throughout(const CodeImage& image, Session& session) {
-  constexpr size_t kSamples = 64, kSseToStop = 3;
+  constexpr size_t kPlaces = 64, kFunctionsInPlace = 12, kMostFunctions = 128, kSseToStop = 3;
   constexpr uint64_t kSampleBytes = 1024;
   if (image.family() != Family::kX86) return false;
   auto& memo = memo_of<CensusMemo>(session);
-  const std::scoped_lock lock(memo.lock);
+  std::unique_lock lock(memo.lock);
   if (const auto known = memo.is_avx.find(image.file().facts); known != memo.is_avx.end())
     return known->second;
+  lock.unlock();
   Census census;
   Counter counter(image, census);
-  const size_t samples = std::min(kSamples, image.function_count());
-  for (size_t taken = 0; taken < samples && census.sse_functions < kSseToStop + census.avx_functions;
+  const size_t count = image.function_count(), places = std::min(kPlaces, count);
+  const auto votes = [&] { return census.sse_functions + census.avx_functions; };
+  for (size_t taken = 0, read = 0; taken < places && census.sse_functions < kSseToStop + census.avx_functions;
        ++taken) {
     // Far apart from the first on, since the functions of one source file lie together.
-    const size_t index =
-        samples < kSamples ? taken : taken * 27 % kSamples * image.function_count() / kSamples;
-    const Range function = image.function(index);
-    counter.count_function({function.start, function.start + std::min(function.size(), kSampleBytes)}, false);
+    const size_t place = places < kPlaces ? taken : taken * 27 % kPlaces;
+    size_t index = place * count / places;
+    // Each place has one vote. Its next function costs less than another place, whose pages must be mapped.
+    const size_t end =
+        std::min((place + 1) * count / places, index + (read < kMostFunctions ? kFunctionsInPlace : 1));
+    for (const size_t before = votes(); index < end && votes() == before; ++index, ++read) {
+      const Range function = image.function(index);
+      counter.count_function({function.start, function.start + std::min(function.size(), kSampleBytes)},
+                             false);
+    }
   }
+  lock.lock();
   return memo.is_avx[image.file().facts] = census.avx_functions > census.sse_functions;
 }
 

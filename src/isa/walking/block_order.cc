@@ -1,6 +1,7 @@
 #include "isa/walking/block_order.h"
 
 #include <array>
+#include <bit>
 #include <numeric>
 #include <ranges>
 
@@ -68,7 +69,12 @@ struct Ending {
 
 BlockOrder::BlockOrder(const CodeImage& image, uint64_t start) : bounds_(function_bounds(image, start)) {
   std::vector<Ending> endings;
-  std::vector<uint64_t> starts = {start};
+  starts_.resize(bounds_.size() / 64 + 1);
+  const auto add_start = [&](uint64_t address) {
+    const uint64_t offset = address - bounds_.start;
+    starts_.at(offset / 64).bits |= uint64_t{1} << offset % 64;
+  };
+  add_start(start);
   Descent descent(image);
   descent.begin(bounds_);
   descent.follow(start, [&](uint64_t address, const Instruction& instruction) {
@@ -80,13 +86,14 @@ BlockOrder::BlockOrder(const CodeImage& image, uint64_t start) : bounds_(functio
     if (form.flow == Flow::kCall) return;
     endings.push_back({address, address + form.length, instruction.target, form.flow, form.has_target});
     has_computed_jump_ |= form.flow == Flow::kJump && !form.has_target;
-    if (form.has_target && bounds_.holds(instruction.target)) starts.push_back(instruction.target);
-    if (form.flow == Flow::kBranch) starts.push_back(address + form.length);
+    if (form.has_target && bounds_.holds(instruction.target)) add_start(instruction.target);
+    if (form.flow == Flow::kBranch) add_start(address + form.length);
   });
-  std::ranges::sort(endings, {}, &Ending::address);
-  std::ranges::sort(starts);
-  for (const uint64_t address : starts) {
-    if (blocks_.empty() || blocks_.back().start != address) blocks_.push_back({address});
+  list_blocks();
+  std::vector<const Ending*> first_endings(blocks_.size());
+  for (const Ending& ending : endings) {
+    const Ending*& first = first_endings[around(ending.address) - blocks_.data()];
+    if (first == nullptr || ending.address < first->address) first = &ending;
   }
 
   const auto index_of = [&](uint64_t address) {
@@ -94,11 +101,10 @@ BlockOrder::BlockOrder(const CodeImage& image, uint64_t start) : bounds_(functio
     return block != nullptr ? static_cast<uint32_t>(block - blocks_.data()) : kNoBlock;
   };
   std::vector<Node> nodes(blocks_.size());
-  auto ending = endings.begin();
   for (uint32_t index = 0; index < nodes.size(); ++index) {
-    while (ending != endings.end() && ending->address < blocks_[index].start) ++ending;
+    const Ending* ending = first_endings[index];
     Node& node = nodes[index];
-    if (ending == endings.end() || ending->address >= end_of(blocks_[index])) {
+    if (ending == nullptr) {
       if (index + 1 < nodes.size()) node.successors[0] = index + 1;
       continue;
     }
@@ -131,17 +137,27 @@ BlockOrder::BlockOrder(const CodeImage& image, uint64_t start) : bounds_(functio
   }
 }
 
+void BlockOrder::list_blocks() {
+  uint64_t address = bounds_.start;
+  for (Starts& starts : starts_) {
+    starts.earlier = blocks_.size();
+    for (uint64_t bits = starts.bits; bits != 0; bits &= bits - 1)
+      blocks_.push_back({address + std::countr_zero(bits)});
+    address += 64;
+  }
+}
+
 const BlockOrder::Block* BlockOrder::find(uint64_t address) const {
-  if (address < blocks_.front().start || address > blocks_.back().start) return nullptr;
-  uint32_t& index = recent_[(address ^ address >> 5) % recent_.size()];
-  if (blocks_[index].start != address)
-    index = std::ranges::lower_bound(blocks_, address, {}, &Block::start) - blocks_.begin();
-  return blocks_[index].start == address ? &blocks_[index] : nullptr;
+  const Block* block = around(address);
+  return block != nullptr && block->start == address ? block : nullptr;
 }
 
 const BlockOrder::Block* BlockOrder::around(uint64_t address) const {
-  const auto after = std::ranges::upper_bound(blocks_, address, {}, &Block::start);
-  return after != blocks_.begin() ? &after[-1] : nullptr;
+  if (address < bounds_.start) return nullptr;
+  const uint64_t offset = std::min(address - bounds_.start, bounds_.size());
+  const Starts& starts = starts_[offset / 64];
+  const size_t count = starts.earlier + std::popcount(starts.bits << (63 - offset % 64));
+  return count != 0 ? &blocks_[count - 1] : nullptr;
 }
 
 uint64_t BlockOrder::end_of(const Block& block) const {

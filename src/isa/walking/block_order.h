@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -39,10 +38,16 @@ class BlockOrder {
   size_t instruction_count() const { return instruction_count_; }
 
  private:
+  struct Starts {
+    uint64_t bits = 0;   // one for each byte where a block starts
+    size_t earlier = 0;  // how many start before the first of those
+  };
+
+  void list_blocks();
+
   std::vector<Block> blocks_;  // by address
   std::vector<Call> calls_;
-  // A loop asks for the same few again and again.
-  mutable std::array<uint32_t, 32> recent_{};
+  std::vector<Starts> starts_;  // for each 64 bytes of the function
   Range bounds_;
   size_t instruction_count_ = 0;
   bool has_computed_jump_ = false;
