@@ -115,8 +115,9 @@ class X86Decoder final : public Decoder {
     ZydisDecoderInit(&zydis_, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     // So that the no-ops that MPX once used decode as what they are on every other CPU.
     ZydisDecoderEnableMode(&zydis_, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
-    nodes_.reserve(kMostNodes + ZYDIS_MAX_INSTRUCTION_LENGTH);
-    forms_.reserve(kMostForms);
+    // What most walks need. Room that stays unused is not free, since huge pages are cleared whole.
+    nodes_.reserve(kMostNodes / 8);
+    forms_.reserve(kMostForms / 8);
     nodes_.emplace_back();
   }
 
@@ -185,11 +186,9 @@ class X86Decoder final : public Decoder {
     size_t node = 0;
     for (const char byte : code.substr(0, deciding - 1)) {
       uint16_t& entry = nodes_[node][static_cast<uint8_t>(byte)];
-      if (entry == 0) {
-        entry = static_cast<uint16_t>(nodes_.size());
-        nodes_.emplace_back();
-      }
+      if (entry == 0) entry = static_cast<uint16_t>(nodes_.size());
       node = entry;
+      if (node == nodes_.size()) nodes_.emplace_back();
     }
     nodes_[node][static_cast<uint8_t>(code[deciding - 1])] = static_cast<uint16_t>(kLeaf + forms_.size() - 1);
     return &form;
@@ -204,7 +203,7 @@ class X86Decoder final : public Decoder {
   }
 
   ZydisDecoder zydis_{};
-  std::vector<Node> nodes_;  // reserved, so that nothing in them moves
+  std::vector<Node> nodes_;
   std::vector<X86Form> forms_;
   X86Form unlisted_;
   X86Form* last_ = nullptr;
