@@ -38,7 +38,8 @@ class EntryPointLoader {
     observed_.action = deployment_.python() ? Action::kImport : is_start ? Action::kStart : Action::kLoad;
     if (!deployment_.python() && !options_.modules.empty())
       fail("--import needs a Python package or module to check");
-    if (deployment_.python() && !started(python_.emplace(Process::start_python(deployment_)))) {
+    if (deployment_.python() &&
+        !started(python_.emplace(Process::start_python(deployment_, options_.modules)))) {
       return std::move(observed_);
     }
     if (!options_.modules.empty()) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "base/session.h"
 #include "imports/python_platform.h"
 #include "imports/summaries.h"
@@ -115,10 +117,12 @@ void Process::start_stand_in(const Deployment& deployment, std::optional<PythonV
   if (found != libraries) start(deployment, stand_in(deployment, python, found));
 }
 
-Process Process::start_python(const Deployment& deployment) {
+Process Process::start_python(const Deployment& deployment, const Strings& expected) {
   const Interpreter& interpreter = deployment.python()->interpreter;
   const LoaderConfig& config = deployment.loader();
   Process process;
+  process.summaries_ = std::make_shared<Summaries>(deployment);
+  for (const std::string& module : std::views::reverse(expected)) process.summaries_->expect(module);
   process.python_ = interpreter.version;
   if (interpreter.is_assumed()) {
     Strings libraries = {"libm.so.6"};
@@ -138,7 +142,7 @@ Process Process::start_python(const Deployment& deployment) {
   process.suffixes_ =
       hostfit::extension_suffixes(interpreter.version, *config.architecture, config.libc, own_suffix);
   process.platform_ = std::make_shared<const python::Platform>(platform_of(deployment, process));
-  process.summaries_ = std::make_shared<Summaries>(deployment, process.platform_);
+  process.summaries_->set_platform(process.platform_);
   return process;
 }
 

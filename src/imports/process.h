@@ -14,8 +14,8 @@ class Summaries;
 // A running process of the simulated machine, which loads files. Copying it forks it.
 class Process {
  public:
-  // The deployment's Python, real or assumed.
-  static Process start_python(const Deployment& deployment);
+  // The deployment's Python, real or assumed. The modules that it is expected to import are read meanwhile.
+  static Process start_python(const Deployment& deployment, const Strings& expected = {});
   // A C program that links the C library and nothing else.
   static Process start_plain(const Deployment& deployment);
   // What happens when a program is started.

@@ -61,20 +61,6 @@ void set_search_path(const Deployment& deployment, python::Platform& platform) {
   }
 }
 
-// CPython knows the folder by os.py. A library in a zip archive comes first, and is not looked into.
-std::string standard_library_of(const Deployment& deployment) {
-  const Interpreter& interpreter = deployment.python()->interpreter;
-  if (interpreter.is_assumed() || deployment.python_home().empty()) return "";
-  const FileSystem& files = deployment.files();
-  for (const char* libraries : {"lib64", "lib"}) {
-    const std::string stem = join_path(join_path(deployment.python_home(), libraries), "python");
-    if (files.resolve(stem + replace_all(interpreter.version.text(), ".", "") + ".zip").is_file()) break;
-    std::string folder = stem + interpreter.version.text();
-    if (files.resolve(folder + "/os.py").is_file()) return folder;
-  }
-  return "";
-}
-
 void set_gpus(const Target& target, python::Platform& platform) {
   const GpuHost& host = target.gpu;
   if (!host.has_gpu() && host.amd_gpus.empty() && target.kind != Target::Kind::kHost) return;
@@ -120,6 +106,20 @@ void set_visible_folders(const Deployment& deployment, python::Platform& platfor
 }
 
 }  // namespace
+
+// CPython knows the folder by os.py. A library in a zip archive comes first, and is not looked into.
+std::string standard_library_of(const Deployment& deployment) {
+  const Interpreter& interpreter = deployment.python()->interpreter;
+  if (interpreter.is_assumed() || deployment.python_home().empty()) return "";
+  const FileSystem& files = deployment.files();
+  for (const char* libraries : {"lib64", "lib"}) {
+    const std::string stem = join_path(join_path(deployment.python_home(), libraries), "python");
+    if (files.resolve(stem + replace_all(interpreter.version.text(), ".", "") + ".zip").is_file()) break;
+    std::string folder = stem + interpreter.version.text();
+    if (files.resolve(folder + "/os.py").is_file()) return folder;
+  }
+  return "";
+}
 
 python::Platform platform_of(const Deployment& deployment, const Process& process) {
   const Interpreter& interpreter = deployment.python()->interpreter;

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/session.h"
 #include "imports/parsed_sources.h"
+#include "imports/python_platform.h"
 #include "python/importing/standard_tables.h"
 
 namespace hostfit {
@@ -37,10 +38,12 @@ std::vector<LoadedFile> libraries_beside(const FileSystem& files, const LoadedFi
 }  // namespace
 
 // The targets of a fleet keep the cores busy by themselves, and share their summaries.
-ReadAhead::ReadAhead(const Deployment& deployment, const python::Platform& platform, const InitCodes& codes)
+ReadAhead::ReadAhead(const Deployment& deployment)
     : session_(deployment.session()),
-      platform_(platform),
-      codes_(codes),
+      sites_(deployment.site_packages()),
+      standard_library_(standard_library_of(deployment)),
+      suffixes_(extension_suffixes(deployment.python()->interpreter.version,
+                                   *deployment.loader().architecture, deployment.loader().libc, "")),
       own_files_(deployment.files()),
       threads_(std::min(session_.jobs() - 1, kMostReaders)) {
   struct Readers {
@@ -71,6 +74,14 @@ void ReadAhead::add(std::function<void(const FileSystem&)> work, Background::Due
     idle_files_.push_back(std::move(files));
   };
   background_.add(run, due, threads_);
+}
+
+void ReadAhead::begin_walks(const InitCodes& codes) {
+  std::unique_lock lock(lock_);
+  codes_ = &codes;
+  lock.unlock();
+  for (const std::string& path : unwalked_)
+    add([this, &path](const FileSystem& files) { walk(files, path); });
 }
 
 void ReadAhead::stop_reading() {
@@ -118,7 +129,7 @@ void ReadAhead::follow(const FileSystem& files, const std::string& path, const p
     for (uint64_t up = 0; up < statement.number && !folder.empty(); ++up)
       folder = std::string(parent_path(folder));
     const auto holds_it = [&](const std::string& site) { return is_within(folder, site); };
-    if (std::ranges::none_of(platform_.site_packages, holds_it)) return;
+    if (std::ranges::none_of(sites_, holds_it)) return;
     folder = find_below(files, folder, statement.text);
   }
   if (statement.kind == python::Syntax::kImportFrom)
@@ -127,7 +138,7 @@ void ReadAhead::follow(const FileSystem& files, const std::string& path, const p
 
 std::string ReadAhead::find(const FileSystem& files, std::string_view module) {
   if (python::standard_module(module) != nullptr) want_standard(files, module);
-  for (const std::string& site : platform_.site_packages) {
+  for (const std::string& site : sites_) {
     if (std::string folder = find_below(files, site, module); !folder.empty()) return folder;
   }
   return "";
@@ -135,8 +146,8 @@ std::string ReadAhead::find(const FileSystem& files, std::string_view module) {
 
 void ReadAhead::want_standard(const FileSystem& files, std::string_view module) {
   const python::StandardModule& listed = *python::standard_module(module);
-  if (listed.extensions.empty() || platform_.standard_library.empty() || !is_new(&listed)) return;
-  find_members(files, join_path(platform_.standard_library, "lib-dynload"), words(listed.extensions));
+  if (listed.extensions.empty() || standard_library_.empty() || !is_new(&listed)) return;
+  find_members(files, join_path(standard_library_, "lib-dynload"), words(listed.extensions));
 }
 
 std::string ReadAhead::find_below(const FileSystem& files, std::string folder, std::string_view dotted) {
@@ -157,7 +168,7 @@ void ReadAhead::want_module(const std::string& folder, const Strings& listing, s
   for (auto name = std::ranges::upper_bound(listing, stem, std::less<>());
        name != listing.end() && name->starts_with(stem); ++name) {
     const std::string_view suffix = std::string_view(*name).substr(stem.size());
-    if ((suffix != ".py" && !contains(platform_.extension_suffixes, suffix)) || !is_new(&*name)) continue;
+    if ((suffix != ".py" && !contains(suffixes_, suffix)) || !is_new(&*name)) continue;
     add([this, path = join_path(folder, *name)](const FileSystem& files) {
       path.ends_with(".py") ? note_source(path, parsed_source(files.resolve(path).entry.file, session_))
                             : walk(files, path);
@@ -167,12 +178,15 @@ void ReadAhead::want_module(const std::string& folder, const Strings& listing, s
 
 void ReadAhead::walk(const FileSystem& files, const std::string& path) {
   const LoadedFile file{path, files.object(path)};
-  const auto site = std::ranges::find_if(platform_.site_packages,
-                                         [&](const std::string& folder) { return is_within(path, folder); });
+  const auto site =
+      std::ranges::find_if(sites_, [&](const std::string& folder) { return is_within(path, folder); });
   if (!file.facts || !file.facts->is_elf() || !file.facts->damage.empty()) return;
   const std::vector<LoadedFile> libraries = libraries_beside(files, file);
-  if (site == platform_.site_packages.end()) return;
-  const WalkedInitCode* code = codes_.of(files, file, dotted_name(path_below(path, *site)), libraries);
+  if (site == sites_.end()) return;
+  std::unique_lock lock(lock_);
+  if (codes_ == nullptr) return unwalked_.push_back(path);
+  lock.unlock();
+  const WalkedInitCode* code = codes_->of(files, file, dotted_name(path_below(path, *site)), libraries);
   if (code == nullptr) return;
   // For whoever waits for the walk.
   if (!code->is_cython() && base_name(parent_path(path)) != base_name(*site))

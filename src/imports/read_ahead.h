@@ -11,8 +11,11 @@ namespace hostfit {
 
 class ReadAhead {
  public:
-  // All must outlive it.
-  ReadAhead(const Deployment& deployment, const python::Platform& platform, const InitCodes& codes);
+  // The deployment must outlive it.
+  explicit ReadAhead(const Deployment& deployment);
+
+  // Until it has these, which must outlive it too, extension modules are read and not walked.
+  void begin_walks(const InitCodes& codes);
 
   bool has_threads() const { return threads_ != 0; }
   // The work is given the deployment's files, as its own thread may use them.
@@ -37,12 +40,15 @@ class ReadAhead {
   void walk(const FileSystem& files, const std::string& path);
 
   Session& session_;
-  const python::Platform& platform_;
-  const InitCodes& codes_;
+  const Strings& sites_;
+  std::string standard_library_;
+  Strings suffixes_;
   const FileSystem& own_files_;
   unsigned threads_;
   std::atomic<bool> has_stopped_ = false;
-  std::mutex lock_;                                      // for the next two
+  std::mutex lock_;  // for the next four
+  const InitCodes* codes_ = nullptr;
+  Strings unwalked_;
   std::vector<std::unique_ptr<FileSystem>> idle_files_;  // one serves one thread at a time
   llvm::DenseSet<const void*> noted_;                    // summaries, and names in listings
   Background background_;

@@ -5,6 +5,12 @@
 
 namespace hostfit {
 
+void Summaries::set_platform(std::shared_ptr<const python::Platform> platform) {
+  platform_ = std::move(platform);
+  startups_.emplace(deployment_, *platform_, codes_.emplace(deployment_, *platform_));
+  ahead_.begin_walks(*codes_);
+}
+
 std::shared_ptr<const python::ParsedSource> Summaries::source(std::string_view path) {
   auto source = parsed_source(deployment_.files().resolve(path).entry.file, deployment_.session());
   ahead_.note_source(std::string(path), source);
@@ -54,13 +60,13 @@ void Summaries::note_load(const LoadResult& result, bool as_module) {
 
 python::CompiledStartup Summaries::startup(const std::string& path, std::string_view module,
                                            const LoadResult& load) {
-  const WalkedInitCode* code = startups_.code_of(path, module, load);
+  const WalkedInitCode* code = startups_->code_of(path, module, load);
   // Only Cython's walks outlast the long pieces of work.
   while (code != nullptr && code->is_being_walked() &&
          ahead_.help(code->is_cython() ? Background::Due::kAtEndAndLong : Background::Due::kAtEnd))
     continue;
   if (code != nullptr) ahead_.note_walk(*code);
-  return startups_.of(path, module, code);
+  return startups_->of(path, module, code);
 }
 
 }  // namespace hostfit

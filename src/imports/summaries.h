@@ -11,9 +11,10 @@ namespace hostfit {
 class Summaries {
  public:
   // The deployment must outlive it.
-  Summaries(const Deployment& deployment, std::shared_ptr<const python::Platform> platform)
-      : deployment_(deployment), platform_(std::move(platform)) {}
+  explicit Summaries(const Deployment& deployment) : deployment_(deployment) {}
 
+  // Only `expect` may come before it.
+  void set_platform(std::shared_ptr<const python::Platform> platform);
   // It is about to be imported.
   void expect(std::string_view module) { ahead_.note_import(module); }
   // Of the loads that are noted from then on, if a core is free for it.
@@ -27,7 +28,7 @@ class Summaries {
   std::shared_ptr<const python::ParsedSource> source(std::string_view path);
   // Of one that need not be loaded, without its libraries. Null when there is nothing to walk.
   const WalkedInitCode* code_of(const InstalledFile& file) const {
-    return codes_.of(deployment_.files(), {file.path, file.facts}, file.module, {});
+    return codes_->of(deployment_.files(), {file.path, file.facts}, file.module, {});
   }
   // For a module that has just been loaded, with the result of that load.
   python::CompiledStartup startup(const std::string& path, std::string_view module, const LoadResult& load);
@@ -35,10 +36,10 @@ class Summaries {
  private:
   const Deployment& deployment_;
   std::shared_ptr<const python::Platform> platform_;
-  InitCodes codes_{deployment_, *platform_};
-  CompiledStartups startups_{deployment_, *platform_, codes_};
+  std::optional<InitCodes> codes_;
+  std::optional<CompiledStartups> startups_;
   std::optional<EarlyWalk> early_walk_;
-  ReadAhead ahead_{deployment_, *platform_, codes_};
+  ReadAhead ahead_{deployment_};
 };
 
 }  // namespace hostfit
