@@ -133,16 +133,19 @@ void Heap::extend(const Value& sequence, const List& more) {
   const size_t sure = more.sure;
   list.is_unordered |= !more.has_known_order();
   list.stale |= more.stale && sequence.is_changeable();
-  if (count != 0 && more.exact() && &more != &list && !sequence.is(Type::kSet) &&
-      list.items.size() + count <= kListItems) {
+  const auto add = [&](size_t first, size_t end) {
+    if (first == end) return;
+    if (&more == &list || sequence.is(Type::kSet) || list.items.size() + count > kListItems) {
+      for (size_t index = first; index < end; ++index) append(sequence, Value(more.items[index]));
+      return;
+    }
     will_change(list, list.items.size());
-    list.items.insert(list.items.end(), more.items.begin(), more.items.end());
-    return;
-  }
-  for (size_t index = 0; index <= count; ++index) {
-    if (index == sure || (index == count && sure != List::kAll)) forget_from(list, list.items.size());
-    if (index < count) append(sequence, Value(more.items[index]));
-  }
+    const auto added = std::span(more.items).subspan(first, end - first);
+    list.items.insert(list.items.end(), added.begin(), added.end());
+  };
+  add(0, std::min(sure, count));
+  if (sure != List::kAll) forget_from(list, list.items.size());
+  add(std::min(sure, count), count);
 }
 
 void Heap::expose(const Value& value) {
