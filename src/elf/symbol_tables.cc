@@ -84,12 +84,13 @@ class SymbolReader {
     } else if (const auto sysv = section_.table(elf::DT_HASH, "the hash table")) {
       walk_sysv_hash(*sysv);
     }
-    if (facts_.exports.all().empty()) return facts_.exports.index();
+    if (exports_.all().empty()) return;
     // If the last name ends, all do.
     const std::string_view names = names_.substr(0, last_name_ + section_.string(last_name_).size() + 1);
-    facts_.exports.index(file.size() != 0 && names.size() > kFewNames
-                             ? file.slice(names.data() - file.view().data(), names.size())
-                             : Bytes(std::string(names)));
+    exports_.index(file.size() != 0 && names.size() > kFewNames
+                       ? file.slice(names.data() - file.view().data(), names.size())
+                       : Bytes(std::string(names)));
+    facts_.exports = std::move(exports_);
     export_names_ = names;
   }
 
@@ -155,12 +156,12 @@ class SymbolReader {
 
     const bool hidden = (symbol.version & elf::VERSYM_HIDDEN) != 0;
     last_name_ = std::max<uint64_t>(last_name_, symbol.name);
-    facts_.exports.add({.kind = *kind,
-                        .hidden_version = hidden,
-                        .version = static_cast<uint16_t>(symbol.version & elf::VERSYM_VERSION),
-                        .hash = *hash,
-                        .name_offset = static_cast<uint32_t>(symbol.name),
-                        .index = static_cast<uint32_t>(index)});
+    exports_.add({.kind = *kind,
+                  .hidden_version = hidden,
+                  .version = static_cast<uint16_t>(symbol.version & elf::VERSYM_VERSION),
+                  .hash = *hash,
+                  .name_offset = static_cast<uint32_t>(symbol.name),
+                  .index = static_cast<uint32_t>(index)});
     if (kind == Export::Kind::kOrdinary && !hidden) visited_[index] = kPlainExport;
   }
 
@@ -179,7 +180,7 @@ class SymbolReader {
     for (uint64_t bucket = header.buckets; last == 0 && bucket-- > 0;)
       last = table.u32(buckets_at + bucket * 4);
     constexpr uint64_t kUsualLongestChain = 32;
-    facts_.exports.reserve(std::min<uint64_t>(last + kUsualLongestChain, symbols_.size()));
+    exports_.reserve(std::min<uint64_t>(last + kUsualLongestChain, symbols_.size()));
 
     for (uint64_t bucket = 0; bucket < header.buckets; ++bucket) {
       uint64_t index = table.u32(buckets_at + bucket * 4);
@@ -192,7 +193,7 @@ class SymbolReader {
           // large file stay unread, and one of those that is damaged is missed by other files' lookups alone.
           constexpr size_t kNamesRead = 256;
           const uint32_t even = stored & ~1U;
-          const uint32_t hash = facts_.exports.all().size() < kNamesRead || buckets == 1
+          const uint32_t hash = exports_.all().size() < kNamesRead || buckets == 1
                                     ? symbol_hash(section_.string(name))
                                     : even + (even % buckets == bucket ? 0 : 1);
           const uint64_t filter =
@@ -270,6 +271,7 @@ class SymbolReader {
   SymbolTable symbols_;
   std::optional<ByteReader> versions_;
   std::string_view names_;
+  ExportTable exports_;            // until it is whole, since the facts of a damaged file are kept
   std::string_view export_names_;  // up to the end of the last
   uint64_t last_name_ = 0;         // the greatest offset of an export's
   std::vector<Visit> visited_;     // by symbol index
