@@ -20,6 +20,11 @@ CASES = {
         "1",
     ),
     "python": ("import sys\nif sys.version_info < (3, {}): raise SystemError('old')", MINOR + 1, MINOR),
+    "worded by what is assumed": (
+        "import engine, sys\nif engine.VERSION < {}: raise RuntimeError(f'too old for {{sys.argv[1:]}}')",
+        "(2, 0)",
+        "(1, 0)",
+    ),
     "imported name": ("from engine import {}", "gone", "start"),
     "attribute": ("import engine\nclass A:\n x = engine.{}", "gone", "start"),
     "metadata": ("from importlib.metadata import version\nversion({!r})", "absent-project", "pkg"),
@@ -55,7 +60,15 @@ def test_its_twin_is_silent(shop, package, case):
 
 
 @pytest.mark.parametrize(
-    "source", ["import sys\nsys.exit('no')", "exit(3)", "assert 1 > 2, 'no'", "raise KeyError"]
+    "source",
+    [
+        "import sys\nsys.exit('no')",
+        "import sys\nsys.exit('not on ' + sys.version)",
+        "import sys\nwords = 'not on ' + sys.version\nraise RuntimeError(words)",
+        "exit(3)",
+        "assert 1 > 2, 'no'",
+        "raise KeyError",
+    ],
 )
 def test_an_exit_or_an_error_without_known_text_fails(shop, package, source):
     wheel = package(source, ())
@@ -76,6 +89,8 @@ def test_an_exit_or_an_error_without_known_text_fails(shop, package, source):
         "for n in range(10): step(n)\nif not ready: raise RuntimeError('x')",
         "ready = False\nimport re\ndef mark(m):\n global ready\n ready = True\n return ''\n"
         "re.sub('a', mark, 'a')\nif not ready: raise RuntimeError('x')",
+        "import re\nkind = ValueError\ndef mark(m):\n global kind\n kind = KeyError\n return ''\n"
+        "re.sub('a', mark, 'a')\ntry: raise kind('x')\nexcept KeyError: pass",
         "import engine, re\nsetattr(engine, re.sub('x', 'g', 'xone'), 1)\nfrom engine import gone",
     ],
 )

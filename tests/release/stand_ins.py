@@ -86,7 +86,7 @@ def new_release(shop):
 
 def _release(shop, version, source, *flags):
     needed = ("usr/lib64/libc.so.6", "usr/lib64/libstdc++.so.6", "opt/lib/libdep.so.1")
-    source += "void* PyInit_native(void) { return 0; }"
+    source += "static char module[256]; void* PyInit_native(void) { return module; }"
     module = library(
         shop, "native.abi3.so", source, *(shop.folder / "root" / each for each in needed), *flags
     )

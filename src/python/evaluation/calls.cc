@@ -23,10 +23,18 @@ bool mentions_loading(const Code& code) {
       std::array{"import_module", "__import__", "CDLL", "cdll", "sys.modules", "sys.path"}, mentions);
 }
 
+// A model such as sys.exit, which raises whatever it is given.
+bool only_raises(const Value& callee, const Limits& limits) {
+  if (!callee.is(Type::kFunction) || !callee.function->enclosing->source->is_model) return false;
+  const auto statements = parse_body(*callee.function->definition->code, limits).parts;
+  return statements.size() == 1 && statements[0]->kind == Syntax::kRaise;
+}
+
 }  // namespace
 
 Value Evaluator::evaluate_call(const Node& expression) {
   const Value callee = evaluate(expression[0]);
+  const bool was_stale = heap_.hangs_on_stale();
   Arguments arguments;
   arguments.positional.reserve(expression.parts.size());
   for (const Node* part : expression.parts.subspan(1)) {
@@ -51,6 +59,10 @@ Value Evaluator::evaluate_call(const Node& expression) {
     } else if (const Value value = evaluate(*part); !arguments.open) {
       arguments.positional.push_back(value);
     }
+  }
+  if (!was_stale && heap_.hangs_on_stale() && only_raises(callee, limits())) {
+    heap_.hangs_on_stale() = false;
+    arguments = {.positional = {kUnknown}};
   }
   return call_with_each_text(callee, arguments);
 }

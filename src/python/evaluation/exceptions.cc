@@ -7,6 +7,12 @@
 namespace hostfit::python {
 namespace {
 
+bool is_dotted_name(const Node& node) {
+  const Node* part = &node;
+  while (part->kind == Syntax::kAttribute) part = part->parts[0];
+  return part->kind == Syntax::kName;
+}
+
 bool is_absent_module(const Failure& failure) {
   return failure.kind == Failure::Kind::kModule || failure.kind == Failure::Kind::kStandardModule;
 }
@@ -160,7 +166,14 @@ void Evaluator::note_conditional_raise(const Value& exception) {
 }
 
 Evaluator::Flow Evaluator::run_raise(const Node& statement) {
+  const bool was_stale = heap_.hangs_on_stale();
   Value value = statement.parts[0] != nullptr ? evaluate(statement[0]) : handling_;
+  // What only words an error does not decide whether it is raised. Its class does, so that is read again.
+  if (!was_stale && heap_.hangs_on_stale() && statement[0].kind == Syntax::kCall &&
+      is_dotted_name(statement[0][0])) {
+    heap_.hangs_on_stale() = false;
+    if (!evaluate(statement[0][0]).is(Type::kClass)) assume();
+  }
   if (value.is(Type::kClass)) value = call(value, {});
   if (!value.is(Type::kInstance)) {
     value = exception("Exception", "");
