@@ -29,12 +29,12 @@ class DiskFile : public File {
   // than most.
   Bytes read() const override {
     constexpr size_t kMostKept = 1024, kLargestKept = size_t{2} << 30;
-    const std::scoped_lock lock(bytes_lock_);
-    if (bytes_) return *bytes_;
+    if (const std::scoped_lock lock(bytes_lock_); bytes_) return *bytes_;
     Bytes bytes = Bytes::of_file(path_);
-    if (bytes.view().starts_with(kElfMagic) && bytes.size() < kLargestKept && (*kept_)++ < kMostKept)
-      bytes_ = bytes;
-    return bytes;
+    if (!bytes.view().starts_with(kElfMagic) || bytes.size() >= kLargestKept) return bytes;
+    const std::scoped_lock lock(bytes_lock_);
+    if (!bytes_ && (*kept_)++ < kMostKept) bytes_ = bytes;
+    return bytes_.value_or(bytes);
   }
 
   FileFormat format() const override {

@@ -198,7 +198,7 @@ void fuzz_profile(std::string_view bytes) {
 }
 
 void fuzz_python(std::string_view bytes) {
-  summarise_source(bytes, "a.b", {});
+  summarise_source(python::ParsedSource(Bytes(std::string(bytes)), {}), "a.b", {});
   python::outcome_of(std::string(bytes));
 }
 

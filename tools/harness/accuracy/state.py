@@ -68,7 +68,12 @@ def _cases() -> list[_Case]:
 def _compare(hostfit: Path, case: _Case) -> Comparison:
     real = _real_state(case)
     site_packages = case.environment() / pythons.SITE_PACKAGES
-    arguments: list[str | Path] = [site_packages, environments.userland().root, pythons.INTERPRETER, *case.modules]
+    arguments: list[str | Path] = [
+        site_packages,
+        environments.userland().root,
+        pythons.INTERPRETER,
+        *case.modules,
+    ]
     simulated = state_comparison.simulate(hostfit, arguments, real)
 
     # The real import runs in a venv, and the simulated one has the packages on the userland's own Python.
