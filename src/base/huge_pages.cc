@@ -3,9 +3,10 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
+#include <array>
 #include <atomic>
 #include <cstdint>
-#include <new>
+#include <memory>
 
 #include "base/bytes.h"
 
@@ -20,12 +21,11 @@ std::atomic<bool> wants_huge_pages = false;
 void advise_rest_of_heap(size_t size) {
   // Too large for any gap, so it comes from the end.
   constexpr size_t kProbe = 256 << 10;
-  thread_local char* volatile probe = static_cast<char*>(::operator new(kProbe, std::nothrow));
-  if (probe == nullptr) return;
-  const auto end = reinterpret_cast<uintptr_t>(probe) + kProbe;
+  thread_local const auto probe = std::make_unique_for_overwrite<std::array<char, kProbe>>();
+  const auto end = reinterpret_cast<uintptr_t>(probe->data()) + kProbe;
   const size_t gap = round_up(end, kHugePage) - end;
-  madvise(probe + kProbe + gap, size - 2 * kHugePage, MADV_HUGEPAGE);
-  [[maybe_unused]] thread_local void* volatile unused = ::operator new(gap, std::nothrow);
+  madvise(probe->data() + kProbe + gap, size - 2 * kHugePage, MADV_HUGEPAGE);
+  thread_local const auto unused = std::make_unique_for_overwrite<char[]>(gap);  // NOLINT(*-avoid-c-arrays)
 }
 
 }  // namespace

@@ -268,7 +268,8 @@ void fuzz_walk(std::string_view bytes) {
   if (!facts->python_modules.empty()) {
     WalkedInitCode::Images images;
     images.push_back(std::make_unique<isa::CodeImage>(image.file(), image.bytes()));
-    const WalkedInitCode code({.module = facts->python_modules.front(), .package = "pkg"}, std::move(images));
+    const WalkedInitCode code({.files = {facts}, .module = facts->python_modules.front(), .package = "pkg"},
+                              std::move(images));
     if (const auto& steps = code.walk({}).steps; !steps.empty()) code.walk({{steps.back().import}});
   }
   isa::SourceLookup lookup(image);
