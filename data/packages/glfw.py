@@ -6,7 +6,7 @@ import os
 import sys
 
 
-def _candidates():
+def _get_library_search_paths():
     if os.environ.get("PYGLFW_LIBRARY"):
         return [os.environ["PYGLFW_LIBRARY"]]
     here = os.path.dirname(__file__)
@@ -19,10 +19,13 @@ def _candidates():
     return [path for folder in folders if folder for path in glob.glob(f"{folder}/libglfw*.so*")]
 
 
-glfw = None
-for _path in _candidates():
-    try:
-        glfw = ctypes.CDLL(_path)
-        break
-    except OSError:
-        pass
+def _load_library():
+    for path in _get_library_search_paths():
+        try:
+            return ctypes.CDLL(path)
+        except OSError:
+            pass
+    return None
+
+
+glfw = _load_library()

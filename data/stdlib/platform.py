@@ -18,7 +18,7 @@ def uname():
 
 
 def architecture(*rest):
-    return "64bit" if sys.maxsize > 1 << 32 else "32bit", "ELF"
+    return "64bit" if sys.maxsize > 1 << 32 else "32bit", _host.unknown  # the linkage is asked of `file`
 
 
 def libc_ver(*rest):

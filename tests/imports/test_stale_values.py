@@ -73,12 +73,30 @@ def test_what_it_cannot_write_stays_certain(shop, package, case):
         "class A(metaclass=Meta): id = 'a'\nassert 'a' in SEEN",
         "class Base:\n kinds = []\n def __init_subclass__(cls): cls.kinds.append(cls)\n"
         "class A(Base): pass\nassert Base.kinds",
+        "class Meta(type):\n def __new__(m, name, bases, own): return type.__new__(m, name, bases, {'n': 2})\n"
+        "class A(metaclass=Meta): n = 1\nassert A().n == 2",
     ],
 )
 def test_nor_does_what_follows_from_it(shop, package, source):
     wheel = package(source, ())
     assert shop.really("import pkg") is None
     assert shop.check(wheel, "--import", "pkg")["findings"] == []
+
+
+@pytest.mark.parametrize(("module", "passes"), [("good", True), ("_bad", False)])
+def test_a_module_that_a_class_with_a_metaclass_names_is_seen(shop, package, module, passes):
+    source = f"""
+        import importlib
+        class Meta(type):
+            def __new__(meta, *rest): return type.__new__(meta, *rest)
+        class Setting(metaclass=Meta):
+            default = ["pkg.{module}"]
+        importlib.import_module(Setting().default[0])
+    """
+    wheel = package(source, (module,))
+    assert (shop.really("import pkg") is None) == passes
+    result = shop.check(wheel, "--import", "pkg")
+    assert (result["verdict"] == "loads", result["files_loaded"] > 0) == (passes, True)
 
 
 @pytest.mark.parametrize("last", [1, 9])

@@ -149,7 +149,10 @@ Value Evaluator::bound(const Value& member, const Value& self, Object& type) {
         return kUnknown;
       }
       // An enum, a dataclass or a metaclass may give something other than what was assigned.
-      if (type.type != nullptr && type.type->inherited("__new__").is_set()) assume();
+      if (type.type != nullptr && type.type->inherited("__new__").is_set()) {
+        assume();
+        if (self.is_set() && !type.has_unseen_base && !type.is_enum && !type.is_dataclass) return member;
+      }
       return type.foreign || type.is_enum ? kUnknown : member;
   }
 }
