@@ -1,7 +1,7 @@
 # The built-in names that src/python/models/builtins.cc does not define. `_host` is src/python/models/host.cc.
 abs = aiter = anext = ascii = bin = breakpoint = bytearray = chr = complex = copyright = _host.unknown
 divmod = float = format = hash = help = hex = id = input = memoryview = oct = _host.unknown
-ord = pow = round = slice = sum = Ellipsis = NotImplemented = dir = _host.unknown
+ord = pow = round = slice = sum = Ellipsis = NotImplemented = _host.unknown
 __loader__ = __builtins__ = __class__ = __qualname__ = __module__ = _host.unknown
 
 

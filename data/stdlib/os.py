@@ -7,6 +7,9 @@ getenv = environ.get
 # Where no locale is set, Python sets one (PEP 538).
 if _host.minor >= 7 and "LC_ALL" not in environ and "LC_CTYPE" not in environ and "LANG" not in environ:
     environ["LC_CTYPE"] = _host.unknown
+# Whatever starts Python nearly always sets it.
+if "PATH" not in environ and _host.unknown:
+    environ["PATH"] = _host.unknown
 fspath = fsdecode = _host.fspath
 RTLD_LOCAL, RTLD_LAZY, RTLD_NOW, RTLD_NOLOAD, RTLD_DEEPBIND = 0, 1, 2, 4, 8
 RTLD_GLOBAL, RTLD_NODELETE = 0x100, 0x1000

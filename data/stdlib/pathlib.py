@@ -2,7 +2,7 @@ import os
 
 
 @_host.foreign
-class Path(os.PathLike):
+class PosixPath(os.PathLike):
     def __init__(self, *parts):
         self._text = _host.join(*parts).replace("/./", "/").removesuffix("/") or ("/" if parts else ".")
 
@@ -103,4 +103,4 @@ class Path(os.PathLike):
         return self
 
 
-PurePath = PosixPath = PurePosixPath = Path
+Path = PurePath = PurePosixPath = PosixPath

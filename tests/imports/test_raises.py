@@ -25,6 +25,12 @@ CASES = {
         "(2, 0)",
         "(1, 0)",
     ),
+    "abstract method": (
+        "class Shape:\n def done(self): raise NotImplementedError('no')\n"
+        "class Quick:\n def done(self): pass\nclass Job({}, dict): pass\nJob().done()",
+        "Shape, Quick",
+        "Quick, Shape",
+    ),
     "imported name": ("from engine import {}", "gone", "start"),
     "attribute": ("import engine\nclass A:\n x = engine.{}", "gone", "start"),
     "metadata": ("from importlib.metadata import version\nversion({!r})", "absent-project", "pkg"),
@@ -98,6 +104,17 @@ def test_an_exception_that_is_not_certain_raises_no_alarm(shop, package, source)
     wheel = package(source, (), ENGINE)
     assert shop.really("import pkg") is None
     assert shop.check(wheel, "--import", "pkg")["verdict"] == "loads"
+
+
+@pytest.mark.parametrize(("name", "passes"), [("start", True), ("gone", False)])
+def test_names_that_are_copied_by_dir_are_known(shop, package, name, passes):
+    files = {
+        "engine/__init__.py": "from . import api\nfor name in api.__all__: vars()[name] = getattr(api, name)",
+        "engine/api.py": "def start(): pass\n__all__ = [name for name in dir() if not name.startswith('_')]",
+    }
+    wheel = package(f"from engine import {name}", (), files)
+    assert (shop.really("import pkg") is None) == passes
+    assert (shop.check(wheel, "--import", "pkg")["verdict"] == "loads") == passes
 
 
 @pytest.mark.parametrize(("installed", "verdict"), [("1.0", "unknown"), ("2.0", "loads")])

@@ -75,6 +75,16 @@ def test_what_it_cannot_write_stays_certain(shop, package, case):
         "class A(Base): pass\nassert Base.kinds",
         "class Meta(type):\n def __new__(m, name, bases, own): return type.__new__(m, name, bases, {'n': 2})\n"
         "class A(metaclass=Meta): n = 1\nassert A().n == 2",
+        "assert isinstance(range(3), range)",
+        "import concurrent.futures\nclass Shape:\n def done(self): raise NotImplementedError\n"
+        "class Job(concurrent.futures.Future, Shape): pass\nJob().done()",
+        "class Shape:\n def keys(self): raise NotImplementedError\nclass Table(dict): pass\n"
+        "class Row(Table, Shape):\n def keys(self): return super().keys()\nRow().keys()",
+        "class Base:\n def __init_subclass__(cls): setattr(cls, 'ma' + 'ke', len)\n def make(text): ...\n"
+        "class A(Base): pass\nassert A.make('x') == 1",
+        "import time\nSEEN = []\nclass A:\n def __init__(self): self.add()\n def add(self): SEEN.append(1)\n"
+        "class B: pass\nif time.time() > 0: Kind = A\nelse: Kind = B\nKind()\nassert SEEN",
+        "import pathlib\nassert type(pathlib.Path()).__name__ == 'PosixPath'",
     ],
 )
 def test_nor_does_what_follows_from_it(shop, package, source):

@@ -80,7 +80,7 @@ Value Evaluator::member_of(const Value& object, std::string_view name) {
       const Value self = object.method->self;
       if (!self.is_object()) return guess();
       Object& type = self.is(Type::kInstance) ? *self.object->type : *self.object;
-      const Value member = type.inherited(name, object.method->callee.object);
+      const Value member = inherited(type, name, object.method->callee.object);
       if (member.is_set()) return bound(member, self.is(Type::kInstance) ? self : Value(), type);
       if (type.foreign || name != "__init__") Heap::expose(self);
       if (name == "__setattr__") Heap::make_stale(self);
@@ -113,7 +113,7 @@ Value Evaluator::class_attribute(const Value& type, std::string_view name) {
   if (object.is_enum && name == "__members__") return enum_members(object);
   if (const Value member = object.is_enum ? enum_member(object, name) : Value(); member.is_set())
     return member;
-  if (const Value member = object.inherited(name); member.is_set()) return bound(member, {}, object);
+  if (const Value member = inherited(object, name); member.is_set()) return bound(member, {}, object);
   call_hook(type, "__getattr__", {text_view(name)});
   // A private name is spelled otherwise outside its class.
   const bool may_be_there = may_have_more(object) || object.type != nullptr || name.starts_with('_') ||
@@ -132,6 +132,16 @@ Value Evaluator::function_attribute(const Function& function, std::string_view n
     return function.is_open ? unknown_namespace() : value_of(function.enclosing->globals);
   return function.is_open || function.enclosing->source->is_model || name.starts_with("__") ? guess()
                                                                                             : Value();
+}
+
+// A base that is not modelled may have a member of that name, which comes first.
+Value Evaluator::inherited(const Object& type, std::string_view name, const Object* after) {
+  const Value member = type.inherited(name, after);
+  const auto holds_it = [&](const Object* ancestor) {
+    return identical(ancestor->attributes->get(name), member);
+  };
+  if (member.is_set() && std::ranges::any_of(type.hidden, holds_it)) assume();
+  return member;
 }
 
 // A member of a class, as an instance sees it, or the class itself when `self` is unset.
@@ -159,7 +169,7 @@ Value Evaluator::bound(const Value& member, const Value& self, Object& type) {
 
 Value Evaluator::special_method(const Value& object, std::string_view name) {
   if (!object.is(Type::kInstance)) return {};
-  const Value member = object.object->type->inherited(name);
+  const Value member = inherited(*object.object->type, name);
   if (!member.is_set()) return {};
   return member.is(Type::kFunction) ? heap_.method(member, object) : kUnknown;
 }
@@ -208,10 +218,8 @@ Value Evaluator::module_attribute(const Value& module, std::string_view name) {
 
 Value Evaluator::instance_attribute(const Value& instance, std::string_view name) {
   Object& object = *instance.object;
-  const Value member = object.type->inherited(name);
-  const Value own = object.attributes->get(name);
-  if (own.is_set()) return own;
-  if (member.is_set()) {
+  if (const Value own = object.attributes->get(name); own.is_set()) return own;
+  if (const Value member = inherited(*object.type, name); member.is_set()) {
     return member.is_function() || !object.attributes->open ? bound(member, instance, *object.type)
                                                             : kUnknown;
   }

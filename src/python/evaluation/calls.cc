@@ -23,6 +23,11 @@ bool mentions_loading(const Code& code) {
       std::array{"import_module", "__import__", "CDLL", "cdll", "sys.modules", "sys.path"}, mentions);
 }
 
+// A body that ends in `...` stands for one that is put in its place.
+bool is_placeholder(const Node& body) {
+  return !body.parts.empty() && body.parts.back()->kind == Syntax::kOpaque;
+}
+
 // A model such as sys.exit, which raises whatever it is given.
 bool only_raises(const Value& callee, const Limits& limits) {
   if (!callee.is(Type::kFunction) || !callee.function->enclosing->source->is_model) return false;
@@ -111,6 +116,8 @@ Value Evaluator::call(const Value& callee, Arguments& arguments) {
       if (const List* choices = callee.choices()) {
         for (const Value& choice : snapshot(choices->items)) {
           note_members(choice);
+          if (choice.is(Type::kClass)) note_methods(*choice.object, Methods::kAll);
+          if (choice.is(Type::kClass)) note_skipped(choice);
           if (choice.is_function()) perhaps([&] { call_if_it_may_load(choice, arguments); });
         }
       }
@@ -287,6 +294,7 @@ Value Evaluator::run_function(Frame& frame) {
   uint64_t& wasted = wasted_steps(code);
   wasted = progress == progress_ ? wasted + (steps_ - first_step) : 0;
   if (flow == kRaise) throw Raised{raised_};
+  if (is_placeholder(*code.body)) return kUnknown;
   const Value result = (flow & kNext) != 0 ? Heap::either(frame.result, kNone) : frame.result;
   return result.is_set() ? result : kUnknown;
 }
@@ -301,7 +309,7 @@ Value Evaluator::instantiate(Object& type, Arguments& arguments) {
   instance.object->type = &type;
   call_hook(value_of(&type, Type::kClass), "__call__", {});
   note_methods(type, Methods::kHooks);
-  if (const Value creator = type.inherited("__new__"); creator.is_set()) {
+  if (const Value creator = inherited(type, "__new__"); creator.is_set()) {
     Arguments with_class = arguments;
     with_class.positional.insert(with_class.positional.begin(), value_of(&type, Type::kClass));
     const Value created = call(creator, with_class);
@@ -353,6 +361,8 @@ Value Evaluator::evaluate_base(const Node& base) {
 Value Evaluator::define_class(const Node& definition) {
   Object* type = heap_.object(definition.text);
   llvm::SmallVector<Object*, 16> ancestors = {type};
+  llvm::SmallVector<Object*, 4> hidden;
+  bool hides = false;
   Value metaclass;
   for (const Node* part : definition.parts.subspan(1)) {
     const Value base = evaluate_base(*part);
@@ -361,10 +371,14 @@ Value Evaluator::define_class(const Node& definition) {
       const bool harmless = base.is(Type::kNative) ? base.native->name == "object"
                                                    : base.is(Type::kClass) && base.object->name == "ABCMeta";
       type->foreign = type->foreign || !harmless;
+      hides |= !harmless && part->kind != Syntax::kKeyword;
       type->is_metaclass |= base.is(Type::kNative) && base.native->name == "type";
       type->has_unseen_base |= part->kind != Syntax::kKeyword && base.is_unknown();
       continue;
     }
+    const std::span<Object*> behind = hides ? base.object->ancestors : base.object->hidden;
+    hidden.append(behind.begin(), behind.end());
+    hides |= base.object->foreign && !base.object->is_dataclass;
     type->foreign = type->foreign || base.object->foreign;
     type->has_unseen_base |= base.object->has_unseen_base;
     type->is_enum |= base.object->is_enum;
@@ -376,6 +390,9 @@ Value Evaluator::define_class(const Node& definition) {
     }
   }
   type->ancestors = heap_.arena().copy<Object*>(ancestors);
+  std::ranges::sort(hidden);
+  hidden.erase(std::unique(hidden.begin(), hidden.end()), hidden.end());
+  type->hidden = heap_.arena().copy<Object*>(hidden);
   Frame& frame = *new_frame(frame_);
   frame.locals = type->attributes;
   type->attributes->put("__module__", text_view(frame.source->module));

@@ -379,6 +379,7 @@ class Evaluator {
 
   // attributes.cc
   Value member_of(const Value& object, std::string_view name);
+  Value inherited(const Object& type, std::string_view name, const Object* after = nullptr);
   Value bound(const Value& member, const Value& self, Object& type);
   Value class_attribute(const Value& type, std::string_view name);
   Value missing_class_attribute(const Object& type, std::string_view name);

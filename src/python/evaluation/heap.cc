@@ -63,9 +63,10 @@ Value Heap::either(const Value& left, const Value& right) {
 Value Heap::choice(const Value& left, const Value& right) {
   constexpr size_t kMostChoices = 8;
   const Value merged = either(left, right);
-  const auto is_choice = [](const Value& value) {
-    return value.is(Type::kFunction) || value.is(Type::kStr) || value.choices() != nullptr;
+  const auto is_named = [](const Value& value) {
+    return value.is(Type::kFunction) || value.is(Type::kClass) || value.is(Type::kStr);
   };
+  const auto is_choice = [&](const Value& value) { return is_named(value) || value.choices() != nullptr; };
   if (!merged.is(Type::kUnknown) || merged.choices() != nullptr || !(is_choice(left) || is_choice(right)))
     return merged;
   const Value choices = sequence(Type::kTuple);
@@ -74,7 +75,7 @@ Value Heap::choice(const Value& left, const Value& right) {
     if (value.is_set() && !value.is(Type::kNone) &&
         (!is_choice(value) || (value.choices() != nullptr && value.list->items.size() >= kMostChoices)))
       choices.list->doubt_from(0);
-    if (value.is(Type::kFunction) || value.is(Type::kStr)) append(choices, value);
+    if (is_named(value)) append(choices, value);
     if (value.choices() != nullptr && value.list->items.size() < kMostChoices) extend(choices, *value.list);
   }
   return choices.as(Type::kUnknown);

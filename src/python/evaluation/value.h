@@ -191,6 +191,7 @@ struct Object {
   Dict* attributes = nullptr;
   Object* type = nullptr;        // of an instance; or the metaclass of a class, if it has one
   std::span<Object*> ancestors;  // of a class: itself first
+  std::span<Object*> hidden;     // those that come after a base whose members are not all known
   std::string_view name;
   bool is_enum = false;
   bool is_metaclass = false;

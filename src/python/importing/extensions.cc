@@ -123,7 +123,11 @@ void Modules::import_if_marked(const CompiledImport& guess, std::string_view fil
     return;
   const auto bytes = evaluator_.machine().read_file(file);
   if (!bytes || !may_have_constant(bytes->view(), guess.mark + '\0')) return;
+  const size_t first = loaded_->entries.size();
   import(guess.module);
+  for (const Dict::Entry& entry : std::span(loaded_->entries).subspan(first)) {
+    if (entry.key.is_text()) Heap::make_stale(*loaded_, entry.key.text());
+  }
   guessed_packages_.push_back(guess.module);
 }
 

@@ -137,8 +137,13 @@ Certainty Modules::lack_in_extension(const Value& module, std::string_view name)
   const auto bytes = evaluator_.machine().read_file(file.text());
   evaluator_.charge(bytes ? bytes->size() / 4096 : 0);
   if (!bytes) return Certainty::kUnknown;
-  if (walk->naming == InitWalk::Naming::kMostlyListed)
-    return has_bytes(bytes->view(), std::string(name) + '\0') ? Certainty::kUnknown : Certainty::kProbable;
+  if (walk->naming == InitWalk::Naming::kMostlyListed) {
+    // A type's name is a text of C, which a linker may keep as the end of the dotted one.
+    const auto is_there_after = [&](char before) {
+      return has_bytes(bytes->view(), before + std::string(name) + '\0');
+    };
+    return is_there_after('\0') || is_there_after('.') ? Certainty::kUnknown : Certainty::kProbable;
+  }
   if (has_bytes(bytes->view(), name) || has_bytes(bytes->view(), "__getattr__")) return Certainty::kUnknown;
   const Dict& attributes = *module.object->attributes;
   return attributes.stale || evaluator_.may_have_set(attributes, name) ? Certainty::kProbable

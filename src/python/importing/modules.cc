@@ -378,8 +378,9 @@ Value Modules::import_member(const Value& module, std::string_view name) {
   if (!module.is_object()) return kUnknown;
   const Dict& attributes = *module.object->attributes;
   if (attributes.holds(text_view(name)) == true) return attributes.get(name);
+  if (attributes.get(name).is_set()) evaluator_.guess_import();
   if (module.object->is_standard)
-    return attributes.get(name).is_set() ? evaluator_.guess_import() : import_standard_member(module, name);
+    return attributes.get(name).is_set() ? kUnknown : import_standard_member(module, name);
   if (const Value submodule = import_submodule(module, name); submodule.is_set()) return submodule;
   if (const auto meant = misbuilt_.find(module.object); meant != misbuilt_.end())
     raise_absent(module.object->name, {.other_file = meant->second}, "ImportError",

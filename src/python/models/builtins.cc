@@ -54,6 +54,7 @@ Truth is_instance(const Value& value, const Value& wanted) {
     return std::nullopt;
   if (value.type >= Type::kProperty && value.type <= Type::kStaticMethod && !is_built_in_type(wanted))
     return std::nullopt;
+  if (stands_in(value) && !is_built_in_type(wanted)) return std::nullopt;
   const std::string_view name = wanted.native->name == "frozenset" ? "set" : wanted.native->name;
   return name == type_name(value) || name == "object" || (name == "int" && value.is_number());
 }
@@ -124,8 +125,10 @@ Value builtin_hasattr(Evaluator& evaluator, Arguments& arguments) {
   if (!found.is(Type::kUnknown)) return boolean(found.is_set());
   const bool listed =
       arguments[0].is_object() && arguments[0].object->attributes->holds(arguments[1]) == true;
-  if (listed && arguments[0].object->attributes->is_entry_stale(arguments[1].text())) evaluator.assume();
-  return listed ? boolean(true) : kUnknown;
+  if (!listed) return kUnknown;
+  const Dict& attributes = *arguments[0].object->attributes;
+  if (attributes.stale || attributes.is_entry_stale(arguments[1].text())) evaluator.assume();
+  return boolean(true);
 }
 
 // Without a third argument it is delattr.
@@ -245,6 +248,16 @@ Value builtin_vars(Evaluator& evaluator, Arguments& arguments) {
   return frame != nullptr ? value_of(frame->locals) : kUnknown;
 }
 
+// Only of a module's own variables, of which packages make their __all__.
+Value builtin_dir(Evaluator& evaluator, Arguments& arguments) {
+  const Frame* frame = evaluator.user_frame();
+  if (arguments[0].is_set() || frame == nullptr || !frame->is_module)
+    return evaluator.call_unseen(arguments, false);
+  List* names = evaluator.items(value_of(frame->globals));
+  names->is_unordered = true;
+  return value_of(names, Type::kList);
+}
+
 Value builtin_globals(Evaluator& evaluator, Arguments&) {
   const Frame* frame = evaluator.user_frame();
   return frame != nullptr ? value_of(frame->globals) : kUnknown;
@@ -323,6 +336,7 @@ constexpr Native kBuiltins[] = {
     {"callable", builtin_callable},
     {"classmethod", function_as<Type::kClassMethod>},
     {"delattr", builtin_setattr},
+    {"dir", builtin_dir},
     {"dict", builtin_dict},
     {"eval", builtin_exec<Evaluator::TextKind::kExpression>},
     {"exec", builtin_exec<Evaluator::TextKind::kStatements>},
