@@ -159,3 +159,13 @@ def test_a_public_module_none_of_whose_builds_loads(shop, package, has_sound_bui
     first = shop.module("native") if has_sound_build else broken
     wheel = package(CHOOSER, (), {f"pkg/native.first{SUFFIX}": first, f"pkg/native.second{SUFFIX}": broken})
     assert shop.check(wheel)["verdict"] == verdict_of(shop.really("import pkg.native"))
+
+
+@pytest.mark.parametrize("statement", ["import _backend", "def later():\n import _backend"])
+def test_a_private_module_that_another_distribution_imports(shop, package, statement):
+    backend = broken_module(shop, "_backend")
+    files = {"engine/__init__.py": "def start():\n import _backend", backend.name: backend}
+    engine = shop.wheel(files, "engine-1.0")
+    shop.unpack(engine)
+    wheel = package("", (), {"pkg/api.py": statement}, metadata=["Requires-Dist: engine"])
+    assert shop.check(wheel, engine)["verdict"] == verdict_of(shop.really("import pkg.api"))

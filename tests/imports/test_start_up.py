@@ -83,6 +83,18 @@ def test_cython_is_followed_to_its_last_import(shop, package, wanted):
     assert result["loader_message"] == shop.really("import pkg")
 
 
+@pytest.mark.parametrize(("name", "verdict"), [("_sizes", "loads"), ("sizes", "unknown")])
+def test_a_name_of_cython_is_not_the_end_of_another(shop, package, name, verdict):
+    (shop.folder / "native.pyx").write_text("def _sizes():\n return 1\n")
+    subprocess.run(
+        ["cython3", "-3", "--module-name", "pkg.native", "native.pyx"], cwd=shop.folder, check=True
+    )
+    module = shop.compile("native" + SUFFIX, (shop.folder / "native.c").read_text(), "-O1", "-w", *INCLUDE)
+    wheel = package(f"from .native import {name}", (), {f"pkg/{module.name}": module})
+    assert (shop.really("import pkg") is None) == (verdict == "loads")
+    assert shop.check(wheel, "--import", "pkg")["verdict"] == verdict
+
+
 def lzss(items):
     """Bytes stand for themselves, and (gap, length) for earlier text."""
     packed = bytearray()

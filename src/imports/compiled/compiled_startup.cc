@@ -24,6 +24,17 @@ bool may_name(const python::InitWalk& walk, std::string_view name) {
 
 }  // namespace
 
+const std::vector<python::CompiledImport>& marked_imports() {
+  static const auto imports = [] {
+    std::vector<python::CompiledImport> rows;
+    for (const Table::Row& row : Table(data_file("c-interfaces.tsv")))
+      rows.push_back(
+          {python::CompiledImport::Kind::kIfMarked, std::string(row["module"]), std::string(row["mark"])});
+    return rows;
+  }();
+  return imports;
+}
+
 bool CompiledStartups::is_extension_module(const std::string& name) const {
   const FileSystem& files = deployment_.files();
   for (const std::string& site : platform_.site_packages) {
@@ -75,12 +86,8 @@ std::vector<python::CompiledImport> CompiledStartups::guess_imports(const Loaded
                                                                     std::string_view module,
                                                                     const WalkedInitCode* code) {
   using enum python::CompiledImport::Kind;
-  static const Table interfaces(data_file("c-interfaces.tsv"));
-  std::vector<python::CompiledImport> imports;
-  for (const Table::Row& row : interfaces) {
-    if (row["module"] != python::top_level(module))
-      imports.push_back({kIfMarked, std::string(row["module"]), std::string(row["mark"])});
-  }
+  std::vector<python::CompiledImport> imports = marked_imports();
+  std::erase_if(imports, [&](const auto& each) { return each.module == python::top_level(module); });
   for (std::string& name : own_modules_named(file, module, code))
     imports.push_back({kPossible, std::move(name)});
   if (const Distribution* owner = deployment_.owner_of(file.path)) {

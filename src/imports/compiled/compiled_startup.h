@@ -5,6 +5,9 @@
 
 namespace hostfit {
 
+// The modules that a project's headers make a compiled module import, each with the string that they leave.
+const std::vector<python::CompiledImport>& marked_imports();
+
 // Works out what the extension modules of one deployment import as they start: by their summaries, and where
 // those leave a gap, by their strings. For one thread.
 class CompiledStartups {

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "elf/constant_strings.h"
+#include "imports/compiled/compiled_startup.h"
 #include "imports/summaries.h"
 #include "python/module_name.h"
 
@@ -29,8 +30,14 @@ Strings PackageImporters::of(std::string_view module) {
                                             contains(step.import.members, python::last_component(module)));
   };
   Strings importers = sources_.importers_of(module);
+  const auto marked = std::ranges::find(marked_imports(), module, &python::CompiledImport::module);
+  const auto bears_mark = [&](const InstalledFile& file) {
+    return marked != marked_imports().end() &&
+           may_have_constant(deployment_.files().read(file.path).value_or(Bytes()).view(),
+                             marked->mark + '\0');
+  };
   for (const auto& [file, walk] : compiled()) {
-    if (file->module != module && std::ranges::any_of(walk->steps, imports_it))
+    if (file->module != module && (std::ranges::any_of(walk->steps, imports_it) || bears_mark(*file)))
       add_once(importers, file->module);
   }
   return importers;

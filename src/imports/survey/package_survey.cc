@@ -115,6 +115,12 @@ class PackageSurvey {
     std::ranges::move(attempts_, std::back_inserter(observed.loads));
   }
 
+  // For an extension module of another distribution.
+  std::optional<ObservedLoad> public_failure_by(const InstalledFile& file) {
+    std::set<std::string> asked;
+    return run_.is_stuck() ? std::nullopt : public_failure(importers_.of(file.module), file, asked);
+  }
+
  private:
   PythonProcess& python_process() { return run_.python_process(); }
 
@@ -300,6 +306,28 @@ void import_pure_packages(const PythonStart& start, const std::vector<const Pack
   }
 }
 
+// A top-level extension module that its own package does without may be there for the distributions that
+// require it.
+void ask_dependents(const PythonStart& start, const Packages& packages, std::vector<ObservedLoad>& loads) {
+  const std::set<std::string> no_names;
+  for (ObservedLoad& load : loads) {
+    if (load.reach != Reach::kUnused || !load.lost || load.lost->kind != Loss::Kind::kModule ||
+        has_text(load.lost->name, ".") || !obstacle(load.result))
+      continue;
+    const auto& files = start.deployment.native_files();
+    const auto file = std::ranges::find(files, load.path, &InstalledFile::path);
+    const Distribution* owner = file != files.end() ? start.deployment.owner_of(file->path) : nullptr;
+    for (const Package& other : packages.importable) {
+      if (owner == nullptr || other.owner == nullptr || !is_required_by(*owner, *other.owner)) continue;
+      PackageSurvey survey(start, other, import_package(start, other, packages), no_names);
+      if (auto failure = survey.public_failure_by(*file)) {
+        load = std::move(*failure);
+        break;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<ObservedLoad> suffix_mismatch(const Process& python, const InstalledFile& file) {
@@ -354,6 +382,7 @@ std::vector<const InstalledFile*> simulate_packages(const PythonStart& start, Ob
     }
   }
   import_pure_packages(start, pure, packages, observed);
+  ask_dependents(start, packages, observed.loads);
   add_lost_modules(start, packages, observed.loads);
   return std::move(packages.loose_files);
 }
