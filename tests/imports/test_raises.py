@@ -31,6 +31,12 @@ CASES = {
         "Shape, Quick",
         "Quick, Shape",
     ),
+    "after an optional import": (
+        "import engine\ndef look():\n try: import absent\n except ImportError: pass\n"
+        "def need():\n if engine.VERSION < {}: raise ImportError('too old')\nlook()\nneed()",
+        "(2,)",
+        "(1,)",
+    ),
     "imported name": ("from engine import {}", "gone", "start"),
     "attribute": ("import engine\nclass A:\n x = engine.{}", "gone", "start"),
     "metadata": ("from importlib.metadata import version\nversion({!r})", "absent-project", "pkg"),

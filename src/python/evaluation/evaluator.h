@@ -231,6 +231,7 @@ class Evaluator {
   struct Suspect {
     int failure;
     const Source* source;
+    const Function* function;  // that caught it; null for a module's own code
   };
   struct Shortfall {
     bool name_needed = false;

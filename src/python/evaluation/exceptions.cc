@@ -201,7 +201,7 @@ void Evaluator::suspect(int failure) {
   if (!suspects_.empty() && suspects_.back().source == frame->source && is_search(failure) &&
       is_search(suspects_.back().failure))
     return;
-  suspects_.push_back({failure, frame->source});
+  suspects_.push_back({failure, frame->source, frame->function});
 }
 
 bool Evaluator::is_of_package(const Suspect& suspect, const Frame& frame) {
@@ -253,6 +253,10 @@ int Evaluator::blame(const Value& exception) {
     const bool same_package = is_of_package(*suspect, *frame);
     // Looking for a function that may be absent is how code tells versions apart.
     if (failure.kind == Failure::Kind::kSymbol && !loading) continue;
+    // One function does without a module, and another raises for a reason of its own.
+    if (is_absent_module(failure) && suspect->function != nullptr && frame->function != nullptr &&
+        suspect->function != frame->function && message.is_text() && !has_text(message.text(), failure.name))
+      continue;
     if (is_absent_module(failure) ? same_module && loading : same_module || (same_package && loading)) {
       return suspect->failure;
     }
