@@ -181,7 +181,7 @@ Strings context_lines(const Result& result, bool verbose) {
   Strings lines;
   if (!facts.empty()) lines.push_back(join(facts, ", "));
   if (counts && result.verdict == Verdict::kLoads && result.files_loaded == 0)
-    lines.emplace_back("no native file was loaded, so this pass covers none");
+    lines.emplace_back("no native file was loaded, so this pass covers no compiled code");
   if (result.tags) add_tag_lines(*result.tags, verbose, lines);
   if (result.install) add_install_lines(*result.install, verbose, lines);
   for (const std::string& assumption : result.assumptions) lines.push_back("assumes " + assumption);

@@ -9,6 +9,9 @@ from workshop import CLEAN_ENVIRONMENT, MINOR, finding
 
 ENGINE = {"engine.py": "VERSION = (1, 0)\nclass TooOld(Exception): pass\ndef start(): pass\n"}
 
+OPTIONAL = "try: import {} as lib\nexcept ImportError: lib = None\n"
+BACK_ENDS = "def back_ends():\n yield 'first'\n raise RuntimeError('no more')\n"
+
 # A source with a gap, what makes it fail, and what makes it work.
 CASES = {
     "version": ("import engine\nif engine.VERSION < {}: raise RuntimeError('too old')", "(2, 0)", "(1, 0)"),
@@ -37,6 +40,21 @@ CASES = {
         "(2,)",
         "(1,)",
     ),
+    "special name": ("import engine\nengine.{}", "__version_info__", "__doc__"),
+    "attribute of a stand-in": (f"{OPTIONAL}class A(lib.JSONEncoder): pass", "absent", "json"),
+    "stand-in as a decorator": (
+        "try: from {} import cache\nexcept ImportError: cache = None\n@cache\ndef f(): pass",
+        "absent",
+        "functools",
+    ),
+    "stand-in as a base": (
+        "try: from {} import JSONEncoder\nexcept ImportError: JSONEncoder = None\nclass A(JSONEncoder): pass",
+        "absent",
+        "json",
+    ),
+    "next of a generator": (f"{BACK_ENDS}each = back_ends()\n{{}}\nnext(each)", "next(each)", "pass"),
+    "loop over a generator": (f"{BACK_ENDS}for each in back_ends(): {{}}", "pass", "break"),
+    "search of a generator": (f"{BACK_ENDS}{{!r}} in (each for each in back_ends())", "other", "first"),
     "imported name": ("from engine import {}", "gone", "start"),
     "attribute": ("import engine\nclass A:\n x = engine.{}", "gone", "start"),
     "metadata": ("from importlib.metadata import version\nversion({!r})", "absent-project", "pkg"),

@@ -104,6 +104,8 @@ void Evaluator::note_metaclass(const Object& metaclass) {
 void Evaluator::hand_over(const Value& argument, bool may_be_changed) {
   Heap::expose(argument);
   if (may_be_changed) Heap::make_stale(argument);
+  if (argument.is_sequence() && argument.list->error != nullptr)
+    perhaps([&] { raise_error_of(*argument.list); });
   if (argument.is(Type::kClass) && argument.object->is_metaclass) note_metaclass(*argument.object);
   // The callee may be `exec`, and the text a definition.
   if (argument.is(Type::kStr) && argument.text().starts_with("def ") && frame_->is_module)

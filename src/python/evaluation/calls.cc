@@ -16,6 +16,7 @@ constexpr int kUncertainCallDepth = 4;
 constexpr int kCallDepth = 40;
 constexpr int kLoaderCallDepth = 100;
 constexpr size_t kAncestors = 64;
+constexpr std::string_view kNotCallable = "'NoneType' object is not callable";
 
 bool mentions_loading(const Code& code) {
   const auto mentions = [&](std::string_view word) { return count_name(code.text, word) != 0; };
@@ -69,6 +70,7 @@ Value Evaluator::evaluate_call(const Node& expression) {
     heap_.hangs_on_stale() = false;
     arguments = {.positional = {kUnknown}};
   }
+  if (is_absent_stand_in(expression[0], callee)) raise_for(Certainty::kCertain, "TypeError", kNotCallable);
   return call_with_each_text(callee, arguments);
 }
 
@@ -366,6 +368,8 @@ Value Evaluator::define_class(const Node& definition) {
   Value metaclass;
   for (const Node* part : definition.parts.subspan(1)) {
     const Value base = evaluate_base(*part);
+    if (definition.parts.size() == 2 && is_absent_stand_in(*part, base))
+      raise_for(Certainty::kCertain, "TypeError", "NoneType takes no arguments");
     if (part->kind == Syntax::kKeyword && part->text == "metaclass") metaclass = base;
     if (part->kind == Syntax::kKeyword || !base.is(Type::kClass) || ancestors.size() > kAncestors) {
       const bool harmless = base.is(Type::kNative) ? base.native->name == "object"
@@ -417,6 +421,8 @@ Value Evaluator::decorate(const Node& expression) {
   }
   const Value decorator = evaluate(decorator_syntax);
   const Value defined = evaluate(expression[1]);
+  if (is_absent_stand_in(decorator_syntax, decorator))
+    raise_for(Certainty::kCertain, "TypeError", kNotCallable);
   const Scoped decorating(decorating_, true);
   const Value result = call(decorator, {defined});
   if (result.is_function()) result.function->is_open = true;

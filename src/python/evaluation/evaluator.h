@@ -184,8 +184,11 @@ class Evaluator {
   Truth truth(const Value& value);
   // What iterating gives. Never null.
   List* items(const Value& value);
-  // The same, but an iterator is not used up.
+  // The same for a caller that may stop early, and so raises an iterator's error itself.
+  List* first_items(const Value& value);
+  // The same again, but an iterator is not used up.
   List* peek_items(const Value& value);
+  static void raise_error_of(const List& iterator);
 
   // operators.cc
   Value subscript(const Value& object, const Value& index);
@@ -323,6 +326,7 @@ class Evaluator {
   void note_read(const Dict& holder, std::string_view name, const Value& found);
   void note_content_read(const Value& value);
   Certainty certainty_here();
+  bool is_absent_stand_in(const Node& expression, const Value& value);
   bool may_be_caught(const Value& exception);
   std::string class_name_of(const Value& exception) const;
   bool ignore_unexplained_raise(const Value& exception);

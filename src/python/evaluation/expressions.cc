@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "python/evaluation/evaluator.h"
 #include "python/importing/modules.h"
 #include "python/syntax/lexer.h"
@@ -38,7 +40,13 @@ Value Evaluator::note_withheld(const Value& value) {
 
 Value Evaluator::evaluate_compound(const Node& expression) {
   switch (expression.kind) {
-    case Syntax::kAttribute: return attribute(evaluate(expression[0]), expression.text);
+    case Syntax::kAttribute: {
+      const Value object = evaluate(expression[0]);
+      if (is_absent_stand_in(expression[0], object) && !expression.text.starts_with("__"))
+        return raise_for(Certainty::kCertain, "AttributeError",
+                         fmt::format("'NoneType' object has no attribute '{}'", expression.text));
+      return attribute(object, expression.text);
+    }
     case Syntax::kCall: return evaluate_call(expression);
     case Syntax::kFunction: return define_function(expression);
     case Syntax::kClass: return define_class(expression);
@@ -208,7 +216,17 @@ Truth Evaluator::truth(const Value& value) {
   return value.object->type->foreign && !value.object->type->is_dataclass ? std::nullopt : Truth(true);
 }
 
+void Evaluator::raise_error_of(const List& iterator) {
+  if (iterator.error != nullptr) throw Raised{value_of(iterator.error, Type::kInstance)};
+}
+
 List* Evaluator::items(const Value& value) {
+  List* list = first_items(value);
+  raise_error_of(*list);
+  return list;
+}
+
+List* Evaluator::first_items(const Value& value) {
   List* list = peek_items(value);
   if (list->form == List::Form::kSpentIterator) assume();
   if (list->form == List::Form::kIterator) list->form = List::Form::kSpentIterator;
@@ -221,7 +239,11 @@ List* Evaluator::run_generator(Frame& generator) {
   const Heap::Watch watch(heap_);
   heap_.renew(*generator.locals);
   generator.yielded = in_form(heap_.sequence(Type::kList), List::Form::kIterator).list;
-  run_function(generator);
+  try {
+    run_function(generator);
+  } catch (const Raised& raised) {
+    generator.yielded->error = raised.exception.object;
+  }
   if (!generator.source->is_model) watch.doubt();
   return generator.yielded;
 }
@@ -317,8 +339,11 @@ Value Evaluator::comprehension(const Node& expression) {
   frame->line = frame_->line;
   frame->is_comprehension = true;
   const Scoped current(frame_, frame);
-  if (run_clauses(container, expression[0], expression.parts.subspan(1), iterable) == kRaise)
-    throw Raised{raised_};
+  if (guarded([&] { return run_clauses(container, expression[0], expression.parts.subspan(1), iterable); }) ==
+      kRaise) {
+    if (!is_generator) throw Raised{raised_};
+    container.list->error = raised_.object;
+  }
   note_ruled_out(&expression);
   return is_generator ? in_form(container, List::Form::kIterator) : container;
 }

@@ -65,7 +65,7 @@ Evaluator::Flow Evaluator::run_for(const Node& loop) {
 }
 
 Evaluator::Flow Evaluator::for_each(const Node& target, const Value& iterable, const Path& body) {
-  const List& list = *items(iterable);
+  const List& list = *first_items(iterable);
   const bool is_lazy = iterable.is(Type::kGenerator) && !iterable.frame->source->is_model &&
                        !frame_->is_comprehension && !frame_->source->is_model;
   if (list.has_known_order()) return for_each_item(target, list, is_lazy, body);
@@ -101,7 +101,12 @@ Evaluator::Flow Evaluator::for_each_item(const Node& target, const List& list, b
   } else if (!list.exact()) {
     assume();  // that it has no items but those listed
   }
-  return left | kNext;
+  if (list.error == nullptr) return left | kNext;
+  const Path ask_for_more = [&] {
+    raise_error_of(list);
+    return kNext;
+  };
+  return left == 0 ? guarded(ask_for_more) : fork(ask_for_more, [&] { return left; });
 }
 
 }  // namespace hostfit::python

@@ -140,7 +140,11 @@ Truth Evaluator::holds(const Value& container, const Value& item) {
   if (const Value method = special_method(container, "__contains__"); method.is_set()) {
     return truth(call(method, {item}));
   }
-  return container.is_unknown() ? std::nullopt : items(container)->holds(item);
+  if (container.is_unknown()) return std::nullopt;
+  const List& list = *first_items(container);
+  const Truth is_held = list.holds(item);
+  if (is_held == false) raise_error_of(list);
+  return is_held;
 }
 
 Value Evaluator::compare(uint64_t operation, const Value& left, const Value& right) {

@@ -112,6 +112,13 @@ Value Evaluator::raise_for(Certainty lack, std::string_view type, std::string_vi
   throw Raised{error};
 }
 
+// A module's variable that is None, as when an optional import has failed. A None from deeper within is more
+// likely the model's fault.
+bool Evaluator::is_absent_stand_in(const Node& expression, const Value& value) {
+  return value.is(Type::kNone) && expression.kind == Syntax::kName && !frame_->source->is_model &&
+         (frame_->is_module || frame_->defines != nullptr) && certainty_here() == Certainty::kCertain;
+}
+
 // By a handler or a context manager that is not understood.
 bool Evaluator::may_be_caught(const Value& exception) {
   if (footing_.managers > 0) return true;

@@ -132,7 +132,8 @@ struct List {
   uint32_t born = 0;       // see Heap
   size_t sure = kAll;      // when less, only so many items are certain, and there may be more than are listed
   Dict* fields = nullptr;  // of a named tuple
-  bool stale = false;      // see Heap
+  Object* error = nullptr;    // of an iterator: what it raises when it is asked for more
+  bool stale = false;         // see Heap
   bool is_unordered = false;  // the real order may be another
   Form form = Form::kItself;
 

@@ -11,7 +11,21 @@ namespace hostfit::python {
 namespace {
 
 // Every module has these, and the model leaves them out.
-bool is_built_in_attribute(std::string_view name) { return name.starts_with("__") && name != "__version__"; }
+constexpr std::string_view kBuiltInAttributes =
+    "__annotate__ __annotations__ __builtins__ __cached__ __class__ __conditional_annotations__ __delattr__ "
+    "__dict__ __dir__ __doc__ __eq__ __file__ __format__ __ge__ __getattribute__ __getstate__ __gt__ "
+    "__hash__ "
+    "__init__ __init_subclass__ __le__ __loader__ __lt__ __module__ __name__ __ne__ __new__ __package__ "
+    "__path__ "
+    "__reduce__ __reduce_ex__ __repr__ __setattr__ __sizeof__ __spec__ __str__ __subclasshook__ "
+    "__warningregistry__";
+
+// A private name is spelled otherwise within a class, and the special names of other modules are not listed.
+bool may_be_special(const Object& module, std::string_view name) {
+  if (!name.starts_with("__") || name == "__version__") return false;
+  return !name.ends_with("__") || module.foreign || module.is_standard ||
+         contains(words(kBuiltInAttributes), name);
+}
 
 bool is_empty_shell(const Dict& attributes) {
   return std::ranges::all_of(attributes.entries, [](const Dict::Entry& entry) {
@@ -151,7 +165,7 @@ Certainty Modules::lack_in_extension(const Value& module, std::string_view name)
 }
 
 Certainty Modules::lack_of(const Value& module, std::string_view name) {
-  if (!module.is(Type::kModule) || is_built_in_attribute(name)) return Certainty::kUnknown;
+  if (!module.is(Type::kModule) || may_be_special(*module.object, name)) return Certainty::kUnknown;
   const Object& object = *module.object;
   const Dict& attributes = *object.attributes;
   if (attributes.get(name).is_set()) return Certainty::kUnknown;

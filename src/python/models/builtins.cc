@@ -234,6 +234,7 @@ Value builtin_next(Evaluator& evaluator, Arguments& arguments) {
     return evaluator.operate_unseen(arguments[0]);
   List* list = evaluator.peek_items(arguments[0]);
   if (list->form == List::Form::kSpentIterator) evaluator.assume();
+  if (list->exact() && list->items.empty()) Evaluator::raise_error_of(*list);
   if (list->exact() && list->items.empty())
     return arguments[1].is_set() ? arguments[1] : evaluator.raise_if_awaited("StopIteration");
   Arguments first{.positional = {integer(0)}};

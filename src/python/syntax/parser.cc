@@ -144,6 +144,7 @@ const Node* Parser::module() {
 }
 
 const Node* Parser::function_body() {
+  statement_line_ = token_.line;
   const Node* body = suite(0);
   if (token_.kind != Token::Kind::kEnd) reject();
   return body;
