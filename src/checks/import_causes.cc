@@ -32,6 +32,14 @@ void explain_missing_module(const FaultGroup& group, Diagnostic& finding) {
       return;
     }
   }
+  const Chain& through = group.attempt.through;
+  const std::string_view package = cut(module, ".").first;
+  const std::string_view importer = through.empty() ? package : cut(through.back().name, ".").first;
+  if (package != module && importer != package) {
+    finding.fixes = {fix::other_build(fmt::format(
+        "use a release of {} that has it, or one of {} that does without it", package, importer))};
+    return;
+  }
   finding.fixes = {fix::other_build(has_text(module, ".")
                                         ? "reinstall the package, or rebuild it with that module included"
                                         : "install it, and declare it as a dependency")};

@@ -55,6 +55,7 @@ CASES = {
     "next of a generator": (f"{BACK_ENDS}each = back_ends()\n{{}}\nnext(each)", "next(each)", "pass"),
     "loop over a generator": (f"{BACK_ENDS}for each in back_ends(): {{}}", "pass", "break"),
     "search of a generator": (f"{BACK_ENDS}{{!r}} in (each for each in back_ends())", "other", "first"),
+    "assertion": ("import engine\nassert engine.VERSION >= {}, 'too old'", "(2,)", "(1,)"),
     "imported name": ("from engine import {}", "gone", "start"),
     "attribute": ("import engine\nclass A:\n x = engine.{}", "gone", "start"),
     "metadata": ("from importlib.metadata import version\nversion({!r})", "absent-project", "pkg"),
@@ -167,3 +168,11 @@ def test_state_that_unseen_code_may_have_changed_is_not_certain(shop, package):
     )
     assert shop.really("import pkg") is None
     assert shop.check(wheel)["verdict"] == "loads"
+
+
+@pytest.mark.parametrize(("module", "advice"), [("other.gone", "a release of other"), ("pkg.gone", "reinstall")])
+def test_the_fix_for_a_missing_submodule_goes_by_whose_it_is(shop, package, module, advice):
+    wheel = package(f"import {module}", (), {"other/__init__.py": ""})
+    missing = finding(shop.check(wheel, "--import", "pkg"), "module-missing")
+    assert missing["loader_message"] == shop.really("import pkg")
+    assert advice in str(missing["fixes"])

@@ -103,7 +103,12 @@ Evaluator::Flow Evaluator::dispatch(const Node& statement) {
     case Syntax::kAssert: {
       const Truth holds = decide(statement);
       if (!holds) guess();
-      return holds == false ? raise(call(builtins_->get("AssertionError"), {kUnknown}), {}) : kNext;
+      if (holds != false) return kNext;
+      const bool was_stale = heap_.hangs_on_stale();
+      const Value message = statement.parts[1] != nullptr ? evaluate(statement[1]) : kUnknown;
+      const Value error = call(builtins_->get("AssertionError"), {message});
+      heap_.hangs_on_stale() = was_stale;
+      return raise(error, {});
     }
     case Syntax::kReturn: {
       const Value result = evaluate(statement[0]);

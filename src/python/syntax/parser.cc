@@ -405,8 +405,7 @@ const Node* Parser::simple_statement() {
     case "assert"_s: {
       advance();
       const Node* condition = element();
-      if (accept(","_s)) expression();
-      return make(Syntax::kAssert, {condition});
+      return make(Syntax::kAssert, {condition, accept(","_s) ? expression() : nullptr});
     }
     case "global"_s:
     case "nonlocal"_s:

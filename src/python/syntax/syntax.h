@@ -58,7 +58,7 @@ enum class Syntax : uint8_t {
   kDelete,      // target
   kReturn,      // value
   kRaise,       // exception?, cause?
-  kAssert,      // condition
+  kAssert,      // condition, message?
   kAnnotation,  // value; only one that an older Python may refuse
   kBreak,
   kContinue,
