@@ -86,7 +86,7 @@ inline bool has_text(std::string_view text, std::string_view part) {
 
 template <typename Range, typename Value>
 bool contains(const Range& range, const Value& value) {
-  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+  return std::ranges::any_of(range, [&](const auto& each) { return each == value; });
 }
 
 template <typename Item, typename Value>

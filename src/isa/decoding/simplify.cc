@@ -60,6 +60,7 @@ std::vector<Effect> simplified(std::vector<Effect> effects) {
   auto wanted = ~std::bitset<kSlotCount>() >> (kSlotCount - kRegisterCount);
   wanted.set(kDestination).set(kTested);
   std::vector<Effect> kept;
+  kept.reserve(effects.size());
   bool copies_for_last_time = false;  // the effect that was kept last
   for (Effect effect : std::views::reverse(effects)) {
     const bool is_store = effect.operation == kStore;

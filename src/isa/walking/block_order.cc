@@ -1,5 +1,7 @@
 #include "isa/walking/block_order.h"
 
+#include <llvm/ADT/SmallVector.h>
+
 #include <array>
 #include <bit>
 #include <numeric>
@@ -23,8 +25,8 @@ struct Node {
 
 // Tarjan's algorithm without recursion. It also spreads `can_return` backwards.
 void find_components(std::vector<Node>& nodes, uint32_t root) {
-  std::vector<std::pair<uint32_t, size_t>> path = {{root, 0}};
-  std::vector<uint32_t> unassigned;
+  llvm::SmallVector<std::pair<uint32_t, size_t>, 64> path = {{root, 0}};
+  llvm::SmallVector<uint32_t, 64> unassigned;
   uint32_t clock = 0;
   uint32_t components = 0;
   while (!path.empty()) {
@@ -70,6 +72,7 @@ struct Ending {
 BlockOrder::BlockOrder(const CodeImage& image, uint64_t start) : bounds_(function_bounds(image, start)) {
   std::vector<Ending> endings;
   starts_.resize(bounds_.size() / 64 + 1);
+  endings.reserve(2 * starts_.size());
   const auto add_start = [&](uint64_t address) {
     const uint64_t offset = address - bounds_.start;
     starts_.at(offset / 64).bits |= uint64_t{1} << offset % 64;
@@ -89,6 +92,7 @@ BlockOrder::BlockOrder(const CodeImage& image, uint64_t start) : bounds_(functio
     if (form.has_target && bounds_.holds(instruction.target)) add_start(instruction.target);
     if (form.flow == Flow::kBranch) add_start(address + form.length);
   });
+  blocks_.reserve(2 * endings.size() + 1);
   list_blocks();
   std::vector<const Ending*> first_endings(blocks_.size());
   for (const Ending& ending : endings) {

@@ -6,6 +6,8 @@
 // ways, and what lies between it and the place where the ways meet is not certain.
 #pragma once
 
+#include <llvm/ADT/SmallVector.h>
+
 #include <functional>
 #include <map>
 #include <set>
@@ -152,7 +154,7 @@ class Walker {
       Value value;
     };
     Path path;
-    std::vector<Store> stores;
+    llvm::SmallVector<Store, 4> stores;
     size_t own_calls = 0;
 
     // Equal for scouts that will fare alike.

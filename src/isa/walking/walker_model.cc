@@ -270,7 +270,7 @@ bool Walker::is_doomed(const Path& path, uint64_t start) {
   std::vector<Scout>& scouts = scouts_;
   scouts.clear();
   scouts.emplace_back(Scout{path}).path.address = start;
-  std::vector<uint64_t> forked;
+  llvm::SmallVector<uint64_t, 32> forked;
   for (StraightRun straight; !scouts.empty();) {
     Scout& scout = scouts.back();
     auto& slots = scout.path.slots;
