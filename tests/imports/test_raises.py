@@ -122,6 +122,8 @@ def test_an_exit_or_an_error_without_known_text_fails(shop, package, source):
         "re.sub('a', mark, 'a')\nif not ready: raise RuntimeError('x')",
         "import re\nkind = ValueError\ndef mark(m):\n global kind\n kind = KeyError\n return ''\n"
         "re.sub('a', mark, 'a')\ntry: raise kind('x')\nexcept KeyError: pass",
+        "ready = False\ndef mark():\n global\tready\n ready = True\n"
+        "import pydoc\npydoc.locate('pkg.mark')()\nif not ready: raise RuntimeError('x')",
         "import engine, re\nsetattr(engine, re.sub('x', 'g', 'xone'), 1)\nfrom engine import gone",
     ],
 )

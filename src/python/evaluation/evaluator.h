@@ -49,6 +49,7 @@ struct Source {
   std::string_view module;
   bool is_model = false;  // of the standard library, or a package note
   std::string_view text;
+  bool may_declare_globals = false;
 };
 
 struct Frame {

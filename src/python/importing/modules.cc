@@ -329,8 +329,8 @@ void Modules::run_source(const Value& module, std::string_view file) {
     evaluator_.doubt(Doubt::Kind::kSource, fmt::format("{}: {}", file, error.what()));
     return Heap::expose(module);
   }
-  const Source* source =
-      heap().arena().make<Source>(heap().arena().copy(file), module.object->name, false, parsed->text());
+  const Source* source = heap().arena().make<Source>(heap().arena().copy(file), module.object->name, false,
+                                                     parsed->text(), parsed->may_declare_globals());
   evaluator_.run_module(*parsed->tree(), *source, *module.object->attributes);
 }
 

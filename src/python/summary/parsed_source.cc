@@ -1,14 +1,25 @@
 #include "python/summary/parsed_source.h"
 
 #include "base/error.h"
+#include "base/search.h"
 
 namespace hostfit::python {
+
+bool may_declare_globals(std::string_view text) {
+  constexpr std::string_view kKeyword = "global";
+  for (size_t at = 0; (at = find_bytes(text, kKeyword, at)) != std::string_view::npos;) {
+    at += kKeyword.size();
+    if (text.substr(at, 1).find_first_of(" \t\f\\") == 0) return true;
+  }
+  return false;
+}
 
 ParsedSource::ParsedSource(Bytes text, const Limits& limits)
     : text_(std::move(text)), arena_(std::clamp<size_t>(text_.size() / 2, 1024, size_t{32} << 10)) {
   try {
     tree_ = &parse_module(text_.view(), arena_, limits);
     add_imports({tree_}, 0);
+    may_declare_globals_ = python::may_declare_globals(text_.view());
   } catch (const Error& error) {
     problem_ = error.what();
   }

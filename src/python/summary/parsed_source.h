@@ -9,6 +9,9 @@
 
 namespace hostfit::python {
 
+// False only if the text has no `global` statement, so that function bodies need not be parsed to find one.
+bool may_declare_globals(std::string_view text);
+
 class ParsedSource {
  public:
   // An `import` or `from` statement at the top of the module.
@@ -29,6 +32,7 @@ class ParsedSource {
   size_t tree_bytes() const { return tree_bytes_; }
   // In order, and without those that are only for type checkers.
   const std::vector<Import>& imports() const { return imports_; }
+  bool may_declare_globals() const { return may_declare_globals_; }
 
  private:
   void add_imports(Import place, int depth);
@@ -39,6 +43,7 @@ class ParsedSource {
   std::string problem_;
   size_t tree_bytes_ = 0;
   std::vector<Import> imports_;
+  bool may_declare_globals_ = false;
 };
 
 }  // namespace hostfit::python

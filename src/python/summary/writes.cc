@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "base/search.h"
 #include "python/evaluation/evaluator.h"
+#include "python/summary/parsed_source.h"
 
 namespace hostfit::python {
 namespace {
@@ -267,7 +267,7 @@ void Writes::note_declarations(const Value& member, const Dict& globals) {
   if (!member.is_function() || member.function->was_called || member.function->enclosing->globals != &globals)
     return;
   Code& code = *member.function->definition->code;
-  std::vector<const Node*> pending = {has_bytes(code.text, "global ") ? reach_.syntax_of(code) : nullptr};
+  std::vector<const Node*> pending = {may_declare_globals(code.text) ? reach_.syntax_of(code) : nullptr};
   while (!pending.empty()) {
     const Node* node = pending.back();
     pending.pop_back();
@@ -281,7 +281,7 @@ void Writes::note_declarations(const Value& member, const Dict& globals) {
 }
 
 void Writes::note_uncalled_writers(const Source& source, Dict& globals) {
-  if (!has_bytes(source.text, "global ")) return;
+  if (!source.may_declare_globals) return;
   for (const Dict::Entry& entry : snapshot(globals.entries)) {
     note_declarations(entry.value, globals);
     if (!entry.value.is(Type::kClass)) continue;
