@@ -122,7 +122,7 @@ def test_an_exit_or_an_error_without_known_text_fails(shop, package, source):
         "re.sub('a', mark, 'a')\nif not ready: raise RuntimeError('x')",
         "import re\nkind = ValueError\ndef mark(m):\n global kind\n kind = KeyError\n return ''\n"
         "re.sub('a', mark, 'a')\ntry: raise kind('x')\nexcept KeyError: pass",
-        "ready = False\ndef mark():\n global\tready\n ready = True\n"
+        "ready = False\ndef mark():\n global ready\n ready = True\n"
         "import pydoc\npydoc.locate('pkg.mark')()\nif not ready: raise RuntimeError('x')",
         "import engine, re\nsetattr(engine, re.sub('x', 'g', 'xone'), 1)\nfrom engine import gone",
     ],
@@ -131,6 +131,18 @@ def test_an_exception_that_is_not_certain_raises_no_alarm(shop, package, source)
     wheel = package(source, (), ENGINE)
     assert shop.really("import pkg") is None
     assert shop.check(wheel, "--import", "pkg")["verdict"] == "loads"
+
+
+@pytest.mark.parametrize("write", ["global ready", "global\tready", "global\\\n ready", "pass"])
+def test_a_global_may_be_set_by_a_call_that_is_not_traced(shop, package, write):
+    wheel = package(
+        "import flags, timeit\ntimeit.timeit('flags.mark()', 'import flags', number=1)\n"
+        "if not flags.ready: raise RuntimeError('x')",
+        (),
+        {"flags.py": f"ready = False\ndef mark():\n {write}\n ready = True\n"},
+    )
+    assert (shop.really("import pkg") is None) == (write != "pass")
+    assert shop.check(wheel, "--import", "pkg")["verdict"] == ("fails" if write == "pass" else "loads")
 
 
 @pytest.mark.parametrize(("name", "passes"), [("start", True), ("gone", False)])
