@@ -19,7 +19,8 @@ CASES = {
     "map": ("{}(map(import_module, NAMES))", "tuple", "iter"),
     "filter": ("{}(filter(None, map(import_module, NAMES)))", "list", "next"),
     "exit stack": (
-        "with contextlib.ExitStack() as stack:\n stack.enter_context(contextlib.suppress({}))\n import absent",
+        "with contextlib.ExitStack() as stack:\n"
+        " stack.enter_context(contextlib.suppress({}))\n import absent",
         "KeyError",
         "ImportError",
     ),

@@ -184,7 +184,9 @@ def test_state_that_unseen_code_may_have_changed_is_not_certain(shop, package):
     assert shop.check(wheel)["verdict"] == "loads"
 
 
-@pytest.mark.parametrize(("module", "advice"), [("other.gone", "a release of other"), ("pkg.gone", "reinstall")])
+@pytest.mark.parametrize(
+    ("module", "advice"), [("other.gone", "a release of other"), ("pkg.gone", "reinstall")]
+)
 def test_the_fix_for_a_missing_submodule_goes_by_whose_it_is(shop, package, module, advice):
     wheel = package(f"import {module}", (), {"other/__init__.py": ""})
     missing = finding(shop.check(wheel, "--import", "pkg"), "module-missing")

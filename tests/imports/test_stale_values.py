@@ -73,7 +73,8 @@ def test_what_it_cannot_write_stays_certain(shop, package, case):
         "class A(metaclass=Meta): id = 'a'\nassert 'a' in SEEN",
         "class Base:\n kinds = []\n def __init_subclass__(cls): cls.kinds.append(cls)\n"
         "class A(Base): pass\nassert Base.kinds",
-        "class Meta(type):\n def __new__(m, name, bases, own): return type.__new__(m, name, bases, {'n': 2})\n"
+        "class Meta(type):\n"
+        " def __new__(m, name, bases, own): return type.__new__(m, name, bases, {'n': 2})\n"
         "class A(metaclass=Meta): n = 1\nassert A().n == 2",
         "assert isinstance(range(3), range)",
         "import concurrent.futures\nclass Shape:\n def done(self): raise NotImplementedError\n"
