@@ -25,24 +25,24 @@ void explain_missing_module(const FaultGroup& group, Diagnostic& finding) {
     finding.fixes = {fix::other_build("reinstall the package")};
     return;
   }
+  const std::string_view package = cut(module, ".").first;
   for (const UnmetRequirement& unmet : group.deployment().unmet_requirements()) {
-    if (unmet.is_absent && is_likely_source(unmet.requirement->name, cut(module, ".").first)) {
+    if (unmet.is_absent && is_likely_source(unmet.requirement->name, package)) {
       finding.cause += fmt::format("; {} requires {}", unmet.wanted_by->label(), unmet.requirement->name);
       finding.fixes = {fix::InstallRequirement{unmet.requirement->name, unmet.requirement->specifier}};
       return;
     }
   }
   const Chain& through = group.attempt.through;
-  const std::string_view package = cut(module, ".").first;
   const std::string_view importer = through.empty() ? package : cut(through.back().name, ".").first;
-  if (package != module && importer != package) {
+  if (package == module) {
+    finding.fixes = {fix::other_build("install it, and declare it as a dependency")};
+  } else if (importer == package) {
+    finding.fixes = {fix::other_build("reinstall the package, or rebuild it with that module included")};
+  } else {
     finding.fixes = {fix::other_build(fmt::format(
         "use a release of {} that has it, or one of {} that does without it", package, importer))};
-    return;
   }
-  finding.fixes = {fix::other_build(has_text(module, ".")
-                                        ? "reinstall the package, or rebuild it with that module included"
-                                        : "install it, and declare it as a dependency")};
 }
 
 void explain_unsupplied_module(const FaultGroup& group, Diagnostic& finding) {

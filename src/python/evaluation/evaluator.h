@@ -49,7 +49,7 @@ struct Source {
   std::string_view module;
   bool is_model = false;  // of the standard library, or a package note
   std::string_view text;
-  bool may_declare_globals = false;
+  bool may_declare_globals = false;  // found with the parse, off the evaluating thread
 };
 
 struct Frame {

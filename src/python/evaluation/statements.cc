@@ -104,6 +104,7 @@ Evaluator::Flow Evaluator::dispatch(const Node& statement) {
       const Truth holds = decide(statement);
       if (!holds) guess();
       if (holds != false) return kNext;
+      // A stale value in the message does not make the failure less certain.
       const bool was_stale = heap_.hangs_on_stale();
       const Value message = statement.parts[1] != nullptr ? evaluate(statement[1]) : kUnknown;
       const Value error = call(builtins_->get("AssertionError"), {message});

@@ -34,8 +34,7 @@ Minors minors_with_name(std::string_view module, std::string_view name) {
   }();
   for (auto [row, end] = modules.equal_range(module); row != end; ++row) {
     const std::string_view names = row->second["names"];
-    if (has_text(names, name) && has_text(fmt::format(" {} ", names), fmt::format(" {} ", name)))
-      return minors_of(row->second);
+    if (has_text(names, name) && contains(words(names), name)) return minors_of(row->second);
   }
   return {};
 }
