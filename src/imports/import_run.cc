@@ -122,6 +122,23 @@ bool imports_cleanly(const PythonStart& start, const Strings& modules) {
       modules, [&](const std::string& module) { return python_process.import(module).failure.has_value(); });
 }
 
+bool is_raise(const python::Failure& failure) {
+  return failure.kind == FailureKind::kRaise || failure.kind == FailureKind::kExit;
+}
+
+// A call through an unknown value cannot be traced, and its writes could prevent the raise. So the imports
+// are followed again, taking it to run every function. That is too slow and too coarse for every run.
+bool is_proved(const PythonStart& start, const Strings& modules, AssumedFixed assumed,
+               const python::Failure& raise) {
+  assumed.calls_anything = true;
+  PythonProcess python_process(start.deployment, start.process, start.options, std::move(assumed));
+  for (const std::string& module : modules) {
+    if (const auto failure = python_process.import(module).failure)
+      return failure->kind == raise.kind && line_of(failure->place) == line_of(raise.place);
+  }
+  return false;
+}
+
 }  // namespace
 
 bool is_supplied_by_preload(const Deployment& deployment, const LoadResult& result) {
@@ -206,6 +223,9 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
     stuck_ = all.failure && (!pass_over(*all.failure, all.loads) || round == kRounds);
     if (stuck_) break;
   }
+  if (stuck_ && is_raise(*all.failure) && attempts_.back().source_line == line_of(all.failure->place) &&
+      !is_proved(start, modules, assumed_, *all.failure))
+    attempts_.back().doubt = {LoadDoubt::Kind::kUntracedCall, attempts_.back().source_line};
   add_loads(all.loads);
   for (ObservedLoad& attempt : attempts_) {
     attempt.is_guessed = std::ranges::any_of(

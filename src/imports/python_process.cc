@@ -39,6 +39,12 @@ std::string find_in_conda_prefix(const Deployment& deployment, std::string_view 
   return "";
 }
 
+python::Platform platform_of(const Process& started, const AssumedFixed& assumed) {
+  python::Platform platform = started.platform();
+  platform.may_call_anything = assumed.calls_anything;
+  return platform;
+}
+
 }  // namespace
 
 const Fault* obstacle(const LoadResult& result) {
@@ -63,7 +69,7 @@ PythonProcess::PythonProcess(const Deployment& deployment, const Process& starte
       files_(deployment.files()),
       process_(started),
       assumed_(std::move(assumed)),
-      platform_(started.platform()),
+      platform_(platform_of(started, assumed_)),
       importer_(*this, identity_of(deployment.artifact(), deployment.session()), options.notes,
                 deployment.session()) {}
 

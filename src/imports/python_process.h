@@ -24,7 +24,8 @@ struct AssumedFixed {
   std::set<std::string, std::less<>> modules;
   Strings searches;  // for a library, by find_library, where the target does not show what it has
   bool all_unseen = false;
-  std::string refuser;  // the installed packages suit this extension module, and all that follow it
+  std::string refuser;          // the installed packages suit this extension module, and all that follow it
+  bool calls_anything = false;  // see Platform::may_call_anything
 };
 
 // What stops a load, or may: its first error, else its first unknown. Null when it loads.
@@ -89,7 +90,7 @@ class PythonProcess : private python::Machine {
   const FileSystem& files_;
   Process process_;
   AssumedFixed assumed_;
-  const python::Platform& platform_;
+  python::Platform platform_;
   std::vector<Record> records_;
   std::set<std::string, std::less<>> standard_extensions_;
   Strings unseen_searches_;

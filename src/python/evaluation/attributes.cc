@@ -90,6 +90,11 @@ Value Evaluator::member_of(const Value& object, std::string_view name) {
     case Type::kNone: return name.starts_with("__") ? guess() : Value();
     default: break;
   }
+  if (object.is_unknown()) {
+    // It may be a property, or a table that is known by another way.
+    writes_.note_pending();
+    writes_.note_table(name);
+  }
   if (object.is_unknown() && contains(kNamespaces, name)) return unknown_namespace();
   if (object.is(Type::kTuple) && object.list->fields != nullptr) {
     if (const Value field = object.list->fields->get(name); field.is_set()) return field;

@@ -125,6 +125,7 @@ void Evaluator::hand_over(const Value& argument, bool may_be_changed) {
 }
 
 Value Evaluator::call_unseen(const Arguments& arguments, bool may_change_them) {
+  writes_.note_pending();
   for (const Value& argument : arguments.positional) hand_over(argument, may_change_them);
   for (const auto& keyword : arguments.keywords) hand_over(keyword.second, may_change_them);
   if (is_library_class(arguments[0]) && !decorating_) perhaps([&] { call(arguments[0], {kUnknown}); });

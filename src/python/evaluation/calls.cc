@@ -347,9 +347,10 @@ Value Evaluator::define_function(const Node& definition) {
     defaults.push_back(parameter->parts[0] != nullptr ? evaluate((*parameter)[0]) : kUnknown);
   }
   Arena& arena = heap_.arena();
-  return {
-      .type = Type::kFunction,
-      .function = arena.make<Function>(&definition, frame_, frame_->defines, arena.copy<Value>(defaults))};
+  auto* function = arena.make<Function>(&definition, frame_, frame_->defines, arena.copy<Value>(defaults));
+  // A module's hook stores no more than it would answer.
+  if (!frame_->is_module || definition.text != "__getattr__") writes_.note_later(*function);
+  return {.type = Type::kFunction, .function = function};
 }
 
 Value Evaluator::evaluate_base(const Node& base) {

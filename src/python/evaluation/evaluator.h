@@ -422,7 +422,7 @@ class Evaluator {
   const Session& session_;
   Heap heap_;
   Reach reach_{session_.limits()};
-  Writes writes_{reach_};
+  Writes writes_{reach_, machine_.platform().may_call_anything};
   Dict* builtins_ = nullptr;
   Frame* frame_ = nullptr;
 

@@ -51,7 +51,12 @@ class Writes::Scan {
     constexpr size_t kMostChanged = 256;
     for (size_t index = 0; index < std::min(changed_locals_.size(), kMostChanged); ++index)
       note_sources_of(changed_locals_[index]);
-    if (function_ == nullptr || binds_outside_) {
+    if (function_ != nullptr && changes_arguments_) {
+      for (const Value& value : function_->defaults) {
+        if (is_container(value)) Heap::make_stale(value);
+      }
+    }
+    if (function_ == nullptr || binds_outside_ || writes_.is_wary_) {
       for (const Node* value : assigned_) note_alias(*value);
     }
     return changes_arguments_;
@@ -69,10 +74,11 @@ class Writes::Scan {
     return value_named(name, scope_, function_ != nullptr ? function_->owner : nullptr);
   }
 
-  bool is_parameter(const Node& name) const {
-    return function_ != nullptr && name.kind == Syntax::kName &&
-           std::ranges::count(function_->definition->parts, name.text, &Node::text) != 0;
+  bool has_parameter(std::string_view name) const {
+    return function_ != nullptr && std::ranges::count(function_->definition->parts, name, &Node::text) != 0;
   }
+
+  bool is_parameter(const Node& name) const { return name.kind == Syntax::kName && has_parameter(name.text); }
 
   // The code may run again, when the variable holds something else.
   void make_content_stale(const Node& holder, const Value& value) {
@@ -84,9 +90,14 @@ class Writes::Scan {
 
   // A local variable is changed, and so is whatever it may have been taken from.
   void note_sources_of(std::string_view variable) {
+    bool is_bound = function_ == nullptr || has_parameter(variable) || scope_.globals->get(variable).is_set();
     for (const Binding& binding : bindings_) {
-      if (binding.variable == variable) note_source(*binding.value);
+      if (binding.variable != variable) continue;
+      note_source(*binding.value);
+      is_bound = true;
     }
+    // Its module may make it before the next call.
+    if (!is_bound) Heap::make_content_stale(*scope_.globals, variable);
   }
 
   void note_source(const Node& expression) {
@@ -98,6 +109,7 @@ class Writes::Scan {
       const Value value = is_parameter(*node) ? Value() : resolve(*node);
       make_content_stale(*node, value);
       changes_arguments_ |= is_parameter(*node) || is_call_of(*node, "super");
+      if (node->kind == Syntax::kAttribute || node->kind == Syntax::kImport) writes_.note_table(node->text);
       if (node->kind == Syntax::kName) add_once(changed_locals_, node->text);
       if (!value.is_set()) pending.insert(pending.end(), node->parts.begin(), node->parts.end());
     }
@@ -131,10 +143,13 @@ class Writes::Scan {
       case Syntax::kFor: return assign(node[0], node.parts[1]);
       case Syntax::kForClause: return bindings_.push_back({node[0].text, node.parts[1]});
       case Syntax::kWith: return node.parts[1] != nullptr ? assign(node[1], node.parts[0]) : void();
-      case Syntax::kImport: return bind(node.parts[0] != nullptr ? node[0].text : cut(node.text, ".").first);
+      case Syntax::kImport:
+        bindings_.push_back({node.parts[0] != nullptr ? node[0].text : cut(node.text, ".").first, &node});
+        return bind(bindings_.back().variable);
       case Syntax::kImportFrom:
         if (node.parts.empty()) scope_.globals->stale = true;
         return;
+      case Syntax::kRaise: raised_ = node.parts.empty() ? nullptr : node.parts[0]; return;
       case Syntax::kReturn:
         // Its caller gets an unknown value, and may write through that.
         if (const Value result = resolve(node[0]); is_container(result)) Heap::make_stale(result);
@@ -180,7 +195,8 @@ class Writes::Scan {
     if (object.is_object()) return Heap::make_stale(*object.object->attributes, name);
     const bool is_receiver = is_parameter(holder) && function_->owner != nullptr &&
                              function_->definition->parts[0]->text == holder.text;
-    if (!is_receiver) writes_.note_attribute(name);
+    // The receiver may be a class, which no caller has handed over.
+    if (!is_receiver || (writes_.is_wary_ && holder.text != "self")) writes_.note_attribute(name);
     change(holder);
   }
 
@@ -192,6 +208,8 @@ class Writes::Scan {
   }
 
   void change(const Node& expression) {
+    for (const Node* part = &expression; has_holder(*part); part = part->parts[0])
+      writes_.note_table(part->text);
     const auto [node, value] = nearest(expression);
     if (is_call_of(*node, "globals")) scope_.globals->stale = true;
     // A module is not changed by a write to something in it that is not known.
@@ -219,6 +237,9 @@ class Writes::Scan {
     const Node& callee = node[0];
     const auto arguments = node.parts.subspan(1);
     if (callee.kind == Syntax::kName && contains(kReaders, callee.text)) return;
+    // An exception with no code of its own only keeps what it is given.
+    if (&node == raised_ && callee.kind == Syntax::kName && Reach::functions_of(resolve(callee)).empty())
+      return;
     if (is_call_of(node, "exec")) scope_.globals->stale |= arguments.size() == 1;
     if (!arguments.empty() && (is_call_of(node, "setattr") || is_call_of(node, "delattr"))) {
       const bool is_named = arguments.size() > 1 && node[2].kind == Syntax::kStr;
@@ -228,7 +249,7 @@ class Writes::Scan {
     if (callee.kind == Syntax::kAttribute) {
       if (contains(kChangers, callee.text) && !resolve(callee[0]).is(Type::kModule)) {
         change(callee[0]);
-      } else if (!is_container(resolve(callee[0]))) {
+      } else if (!is_container(resolve(callee[0])) && !is_call_of(callee[0], "globals")) {
         hand_over(callee[0]);
         changes_arguments_ |= is_call_of(callee[0], "super");
       }
@@ -244,6 +265,7 @@ class Writes::Scan {
   llvm::SmallVector<Binding, 32> bindings_;
   std::vector<std::string_view> changed_locals_;
   size_t size_ = 0;
+  const Node* raised_ = nullptr;
   llvm::SmallVector<const Node*, 32> assigned_;
   bool binds_outside_ = false;
   bool changes_arguments_ = false;
