@@ -20,6 +20,8 @@ TAG = f"cp3{MINOR}-cp3{MINOR}-linux_{MACHINE}"
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 # Only Debian's own Python is on this PATH, whatever the developer has installed.
 CLEAN_ENVIRONMENT = {"PATH": "/usr/bin:/bin"}
+# hostfit follows the first call of a function with this body, and skips the next.
+SLOW = " total = 0\n for i in range(200): total += i\n"
 
 _MODULE = """
 #include <Python.h>

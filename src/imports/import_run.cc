@@ -116,10 +116,17 @@ bool may_be_missed(const Deployment& deployment, const python::Load& load,
   return load.precedes_compiled_call || std::ranges::any_of(deployment.unmet_requirements(), is_mismatch);
 }
 
-bool imports_cleanly(const PythonStart& start, const Strings& modules) {
-  PythonProcess python_process(start.deployment, start.process, start.options, {.all_unseen = true});
-  return std::ranges::none_of(
-      modules, [&](const std::string& module) { return python_process.import(module).failure.has_value(); });
+std::optional<python::Failure> first_failure(const PythonStart& start, const Strings& modules,
+                                             AssumedFixed assumed) {
+  PythonProcess python_process(start.deployment, start.process, start.options, std::move(assumed));
+  for (const std::string& module : modules) {
+    if (auto failure = python_process.import(module).failure) return failure;
+  }
+  return std::nullopt;
+}
+
+bool recurs_as(const python::Failure& failure, const std::optional<python::Failure>& later) {
+  return later && later->kind == failure.kind && line_of(later->place) == line_of(failure.place);
 }
 
 bool is_raise(const python::Failure& failure) {
@@ -131,12 +138,7 @@ bool is_raise(const python::Failure& failure) {
 bool is_proved(const PythonStart& start, const Strings& modules, AssumedFixed assumed,
                const python::Failure& raise) {
   assumed.calls_anything = true;
-  PythonProcess python_process(start.deployment, start.process, start.options, std::move(assumed));
-  for (const std::string& module : modules) {
-    if (const auto failure = python_process.import(module).failure)
-      return failure->kind == raise.kind && line_of(failure->place) == line_of(raise.place);
-  }
-  return false;
+  return recurs_as(raise, first_failure(start, modules, std::move(assumed)));
 }
 
 }  // namespace
@@ -214,9 +216,7 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
       guarded_modules_.insert(outcome.failed_modules.begin(), outcome.failed_modules.end());
     }
     if (const auto blamed = std::exchange(blamed_on_search_, {})) {
-      const bool recurs = all.failure && all.failure->kind == blamed->kind &&
-                          all.failure->message == blamed->message &&
-                          line_of(all.failure->place) == line_of(blamed->place);
+      const bool recurs = recurs_as(*blamed, all.failure) && all.failure->message == blamed->message;
       if (recurs) attempts_.pop_back();
       has_reported_search_ |= !recurs;
     }
@@ -444,7 +444,7 @@ void simulate_imports(const PythonStart& start, Observations& observed) {
       Strings order = modules;
       order.erase(order.begin() + (failing - modules.begin()));
       order.insert(first ? order.begin() : order.end(), *failing);
-      if (order == modules || !imports_cleanly(start, order)) continue;
+      if (order == modules || first_failure(start, order, {.all_unseen = true})) continue;
       attempts[0].fixes.emplace_back(
           fix::ReorderImports{first ? *failing : order[order.size() - 2], first ? order[1] : *failing});
       break;

@@ -39,7 +39,8 @@ std::string find_in_conda_prefix(const Deployment& deployment, std::string_view 
   return "";
 }
 
-python::Platform platform_of(const Process& started, const AssumedFixed& assumed) {
+// The assumption is part of the platform, since imports are remembered by that (import_memo.h).
+python::Platform platform_assuming(const Process& started, const AssumedFixed& assumed) {
   python::Platform platform = started.platform();
   platform.may_call_anything = assumed.calls_anything;
   return platform;
@@ -69,7 +70,7 @@ PythonProcess::PythonProcess(const Deployment& deployment, const Process& starte
       files_(deployment.files()),
       process_(started),
       assumed_(std::move(assumed)),
-      platform_(platform_of(started, assumed_)),
+      platform_(platform_assuming(started, assumed_)),
       importer_(*this, identity_of(deployment.artifact(), deployment.session()), options.notes,
                 deployment.session()) {}
 

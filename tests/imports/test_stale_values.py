@@ -2,10 +2,8 @@
 
 import pytest
 
-from workshop import finding
+from workshop import SLOW, finding
 
-# hostfit follows the first call of a function with this body, and skips the next.
-SLOW = " total = 0\n for i in range(200): total += i\n"
 STATE = """
 class Box:
     shared = 0

@@ -2,7 +2,7 @@
 
 import pytest
 
-from workshop import finding
+from workshop import SLOW, finding
 
 PRELUDE = """\
 import collections, copy, time, weakref
@@ -50,9 +50,7 @@ IN_SKIPPED_CODE = {
 
 
 def skipped(state, statement):
-    """hostfit follows the first call of a function this slow, and skips the next."""
-    slow = " total = 0\n for i in range(200): total += i\n"
-    return f"{state}\ndef work(last):\n{slow} if last: {statement}\nwork(False)\nwork(True)"
+    return f"{state}\ndef work(last):\n{SLOW} if last: {statement}\nwork(False)\nwork(True)"
 
 
 CALLS = THROUGH_UNKNOWN_VALUES | {f"skipped {name}": skipped(*case) for name, case in IN_SKIPPED_CODE.items()}
