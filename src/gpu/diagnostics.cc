@@ -36,7 +36,7 @@ Diagnostic gpu_risk(std::string rule, const std::string& path, Severity severity
 
 void add_or_merge(Diagnostic finding, Diagnostics& findings) {
   const auto same = std::ranges::find_if(findings, [&](const Diagnostic& each) {
-    return each.rule == finding.rule && each.severity <= finding.severity && each.message == finding.message;
+    return each.rule == finding.rule && each.severity <= finding.severity && each.about == finding.about;
   });
   if (same == findings.end()) return findings.push_back(std::move(finding));
   for (const std::string& path : finding.files) add_once(same->files, path);

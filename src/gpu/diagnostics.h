@@ -24,7 +24,7 @@ Diagnostic gpu_unknown(std::string rule, const Attempt& attempt, const std::stri
 Diagnostic gpu_risk(std::string rule, const std::string& path, Severity severity = Severity::kWarning);
 // Makes a failure a warning of what is lost.
 void soften(Diagnostic& finding, Loss lost);
-// Adds it, or only its files when an earlier finding has the same rule, severity and message.
+// Adds it, or only its files when an earlier finding of its rule is as grave and is about the same.
 void add_or_merge(Diagnostic finding, Diagnostics& findings);
 
 struct BroughtFile : LoadedFile {

@@ -191,6 +191,7 @@ void check_gpus_are_driven(const GpuHost& host, Diagnostics& findings) {
                 : fmt::format("drivers after branch {} do not support {}", gpu.last_driver, gpu.text());
     finding.fixes = {too_old ? Fix(fix::UpgradeDriver{driver_of(*gpu.first_cuda)})
                              : fix::on_target("stay on branch " + gpu.last_driver)};
+    finding.about = {gpu.text()};
     add_or_merge(std::move(finding), findings);
   }
 }

@@ -81,6 +81,7 @@ class KernelCheck {
     finding.message = fmt::format("some device code of {} could not be read", file.path);
     finding.cause = file.facts->unread;
     finding.fixes = {fix::other_build("build or download it again")};
+    finding.about = {file.path};
     add_or_merge(std::move(finding), findings_);
   }
 
@@ -89,6 +90,7 @@ class KernelCheck {
     finding.message = fmt::format("the compute capability of '{}' is not known", gpu.name);
     finding.fixes = {
         fix::in_request("give --gpu sm_XX; nvidia-smi --query-gpu=compute_cap --format=csv tells it")};
+    finding.about = {gpu.name};
     add_or_merge(std::move(finding), findings_);
   }
 
@@ -117,6 +119,7 @@ class KernelCheck {
 
     Diagnostic risk = gpu_risk("", file.path);
     risk.fixes = {way_out};
+    risk.about = {gpu.text()};
     if (fit.desktop_cubin) {
       risk.rule = "kernel-doubtful";
       risk.message = fmt::format("has no cubin for {}, where those of desktop GPUs may not run", gpu.text());
@@ -129,6 +132,7 @@ class KernelCheck {
     if (!risk.rule.empty()) add(file, risk);
     if (!fit.desktop_cubin && fit.covered < fit.total && !file.library) {
       risk.rule = "kernel-partial";
+      risk.about.push_back(file.path);
       risk.message = fmt::format("{} has code for {} in {} of its {} containers", base_name(file.path),
                                  gpu.text(), fit.covered, fit.total);
       risk.cause =
@@ -182,7 +186,7 @@ class KernelCheck {
     const auto refuses = [&](Diagnostic finding, std::string message, Fixes fixes) {
       finding.message = std::move(message);
       finding.fixes = std::move(fixes);
-      finding.about = {gpu, file.path};
+      finding.about = {gpu, fit.isa ? fit.isa->text() : ""};
       add(file, std::move(finding));
       return false;
     };

@@ -104,6 +104,7 @@ void check_cudnn(const GpuUse& use, Diagnostics& findings) {
     finding.cause = fmt::format("{} is of {}, and {} of {}", first->path, first->version, late.found->path,
                                 late.found->version);
     finding.fixes = {fix::on_target("leave one cuDNN on the search path"), reinstall_cudnn(*first, use)};
+    finding.about = {first->version, late.found->version};
     add_or_merge(std::move(finding), findings);
   }
 }
@@ -125,6 +126,7 @@ void report_hidden(const HiddenLibrary& pair, Diagnostics& findings) {
   finding.fixes = {rule.kind == SearchRule::Kind::kLibraryPath
                        ? Fix(fix::AvoidCopy{pair.taken.path, rule})
                        : fix::AddSearchFolder{std::string(parent_path(pair.hidden.path))}};
+  finding.about = {pair.taken.library->component, std::string(folder)};
   add_or_merge(std::move(finding), findings);
 }
 

@@ -74,6 +74,7 @@ class HipCodeCheck {
         fmt::format("{} is not three decimal numbers, as 9.0.10 is for gfx90a", gpu.override_variable);
     finding.loader_message = fmt::format("HSA_OVERRIDE_GFX_VERSION {} is invalid", value);
     finding.fixes = {fix::SetVariable{gpu.override_variable}};
+    finding.about = {gpu.override_variable};
     return finding;
   }
 
@@ -83,6 +84,7 @@ class HipCodeCheck {
                                gpu.target.processor);
     risk.cause = "it changes the name that is matched, not the hardware, so code that loads may still fault";
     risk.fixes = {fix::other_build("use a build for " + gpu.own_processor)};
+    risk.about = {gpu.override_variable, gpu.own_processor};
     add_or_merge(std::move(risk), findings_);
   }
 
@@ -91,6 +93,7 @@ class HipCodeCheck {
     finding.message = fmt::format("some device code of {} could not be read", file.path);
     finding.cause = why;
     finding.fixes = {fix::other_build("build or download it again")};
+    finding.about = {file.path};
     add_or_merge(std::move(finding), findings_);
   }
 
@@ -119,6 +122,7 @@ class HipCodeCheck {
                          ? Fix(fix::SetVariable{"ROCM_KPACK_DISABLE"})
                          : fix::other_build(fmt::format("add the package with the device code for {}",
                                                         gpu.target.processor))};
+    finding.about = {gpu.text(), "kpack"};
     add(file, std::move(finding));
   }
 
@@ -128,6 +132,7 @@ class HipCodeCheck {
     if (!runtime_takes(file, groups, fit)) return;
     Diagnostic risk = gpu_risk("spirv-jit", file.path);
     risk.fixes = {rebuild_for(gpu)};
+    risk.about = {gpu.text()};
     if (fit.support == GpuSupport::kJit) {
       risk.message =
           fmt::format("has no code object for {}, so ROCm compiles its SPIR-V at first use", gpu.text());
@@ -135,6 +140,7 @@ class HipCodeCheck {
     }
     if (fit.covered < fit.total && !rocm_library_named(file.facts->soname)) {
       risk.rule = "kernel-partial";
+      risk.about.push_back(file.path);
       risk.message = fmt::format("{} has code for {} in {} of its {} bundles", base_name(file.path),
                                  gpu.text(), fit.covered, fit.total);
       risk.cause =
@@ -190,6 +196,7 @@ class HipCodeCheck {
     finding.message = fmt::format("has {}, which HIP {} cannot load", what, runtime_);
     finding.fixes = {fix::on_target(fmt::format("upgrade ROCm to {} or newer", least)),
                      fix::other_build("use a build for this ROCm")};
+    finding.about = {what};
     add(file, std::move(finding));
     return false;
   }

@@ -72,6 +72,7 @@ Diagnostics check_rocm_data(const Deployment& deployment, const std::vector<Brou
       finding.fixes = {
           fix::other_build(fmt::format("use a {} that was built for {}", library->component, processor)),
           fix::on_target(fmt::format("set {} to a folder that has them", variable))};
+      finding.about = {library->component, gpu.text()};
       add_or_merge(std::move(finding), findings);
     }
   }
