@@ -1,4 +1,5 @@
-cached_property = property
+def cached_property(function):
+    return property(_host.cached(function))
 
 
 def total_ordering(kind):

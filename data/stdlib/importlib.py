@@ -3,4 +3,5 @@ __import__ = __import__
 
 
 def reload(module):
+    _host.unknown(module)
     return module

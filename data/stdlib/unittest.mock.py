@@ -23,7 +23,8 @@ class _PatchedDict:
 class _Patch:
     dict = staticmethod(lambda *arguments, **keywords: _PatchedDict(*arguments, **keywords))
 
-    def __call__(self, *arguments, **keywords):
+    def __call__(self, target, *arguments, **keywords):
+        setattr(_host.unknown, target.rpartition(".")[2], None)
         return _host.unknown(*arguments, **keywords)
 
 

@@ -239,7 +239,7 @@ std::string reason_for(const LoadDoubt& doubt) {
     return doubt.source_line +
            " loads it and the error is caught, but the code that follows may depend on it";
   if (doubt.kind == LoadDoubt::Kind::kUntracedCall)
-    return doubt.source_line + " raises it, unless a call that hostfit cannot trace changes what it tests";
+    return "values lead to " + doubt.source_line + ", and a call that hostfit cannot trace may change them";
   return (doubt.source_line.empty() ? "compiled code" : doubt.source_line) +
          (doubt.kind == LoadDoubt::Kind::kCondition
               ? " loads it under a condition that hostfit cannot decide"

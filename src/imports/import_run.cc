@@ -116,9 +116,7 @@ bool may_be_missed(const Deployment& deployment, const python::Load& load,
   return load.precedes_compiled_call || std::ranges::any_of(deployment.unmet_requirements(), is_mismatch);
 }
 
-std::optional<python::Failure> first_failure(const PythonStart& start, const Strings& modules,
-                                             AssumedFixed assumed) {
-  PythonProcess python_process(start.deployment, start.process, start.options, std::move(assumed));
+std::optional<python::Failure> first_failure(PythonProcess& python_process, const Strings& modules) {
   for (const std::string& module : modules) {
     if (auto failure = python_process.import(module).failure) return failure;
   }
@@ -133,12 +131,9 @@ bool is_raise(const python::Failure& failure) {
   return failure.kind == FailureKind::kRaise || failure.kind == FailureKind::kExit;
 }
 
-// A call through an unknown value cannot be traced, and its writes could prevent the raise. So the imports
-// are followed again, taking it to run every function. That is too slow and too coarse for every run.
-bool is_proved(const PythonStart& start, const Strings& modules, AssumedFixed assumed,
-               const python::Failure& raise) {
-  assumed.calls_anything = true;
-  return recurs_as(raise, first_failure(start, modules, std::move(assumed)));
+// Whether it hangs on values, which a call through an unknown value could have written.
+bool needs_proof(const python::Failure& failure) {
+  return failure.is_in_branch || !failure.functions.empty() || is_raise(failure);
 }
 
 }  // namespace
@@ -201,7 +196,7 @@ ObservedLoad attempt_of(const PythonProcess& python_process, const python::Failu
 
 ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deployment_(start.deployment) {
   python::Outcome all;
-  for (int round = 1; round == 1 || all.failure; ++round) {
+  for (int round = 1;; ++round) {
     assumed_.all_unseen = round > kRounds / 2;
     python_process_ =
         std::make_unique<PythonProcess>(start.deployment, start.process, start.options, assumed_);
@@ -220,12 +215,12 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
       if (recurs) attempts_.pop_back();
       has_reported_search_ |= !recurs;
     }
-    stuck_ = all.failure && (!pass_over(*all.failure, all.loads) || round == kRounds);
+    if (!all.failure) break;
+    const AssumedFixed assumed = assumed_;
+    stuck_ = !pass_over(*all.failure, all.loads) || round == kRounds;
+    stuck_ |= !prove(start, modules, assumed, *all.failure);
     if (stuck_) break;
   }
-  if (stuck_ && is_raise(*all.failure) && attempts_.back().source_line == line_of(all.failure->place) &&
-      !is_proved(start, modules, assumed_, *all.failure))
-    attempts_.back().doubt = {LoadDoubt::Kind::kUntracedCall, attempts_.back().source_line};
   add_loads(all.loads);
   for (ObservedLoad& attempt : attempts_) {
     attempt.is_guessed = std::ranges::any_of(
@@ -234,6 +229,25 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
   for (const python::Doubt& doubt : all.doubts) {
     if (!is_tolerated(*python_process_, doubt, all.loads)) add_doubt(doubt);
   }
+}
+
+// A call through an unknown value cannot be traced, and its writes could prevent the failure. So the imports
+// are followed again, taking it to run every function. That is too slow and too coarse for every run.
+bool ImportRun::prove(const PythonStart& start, const Strings& modules, AssumedFixed assumed,
+                      const python::Failure& failure) {
+  if (!needs_proof(failure) || attempts_.empty() || attempts_.back().source_line != line_of(failure.place) ||
+      !attempts_.back().result.failure())
+    return true;
+  assumed.calls_anything = true;
+  // Code that loads on first use guards itself. Had such a call run it, the load would have failed then.
+  if (!is_raise(failure)) assumed.spared_functions = failure.functions;
+  PythonProcess wary(start.deployment, start.process, start.options, std::move(assumed));
+  const std::optional<python::Failure> again = first_failure(wary, modules);
+  if (recurs_as(failure, again)) return true;
+  attempts_.back().doubt = {LoadDoubt::Kind::kUntracedCall, attempts_.back().source_line};
+  // If the import gets past it, it ends here.
+  if (again) attempts_.push_back(attempt_of(wary, *again));
+  return false;
 }
 
 // Whether it was the cause shows in the next round.
@@ -444,7 +458,9 @@ void simulate_imports(const PythonStart& start, Observations& observed) {
       Strings order = modules;
       order.erase(order.begin() + (failing - modules.begin()));
       order.insert(first ? order.begin() : order.end(), *failing);
-      if (order == modules || first_failure(start, order, {.all_unseen = true})) continue;
+      if (order == modules) continue;
+      PythonProcess reordered(start.deployment, start.process, start.options, {.all_unseen = true});
+      if (first_failure(reordered, order)) continue;
       attempts[0].fixes.emplace_back(
           fix::ReorderImports{first ? *failing : order[order.size() - 2], first ? order[1] : *failing});
       break;

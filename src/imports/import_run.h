@@ -40,6 +40,8 @@ class ImportRun {
   const std::set<std::string>& guarded_modules() const { return guarded_modules_; }
 
  private:
+  bool prove(const PythonStart& start, const Strings& modules, AssumedFixed assumed,
+             const python::Failure& failure);
   bool pass_over(const python::Failure& failure, const std::vector<python::Load>& loads);
   bool pass_over_search(const std::string& name, const python::Failure& failure);
   void add_loads(const std::vector<python::Load>& loads);

@@ -26,7 +26,7 @@ struct LoadDoubt {
     kCondition,       // that leads to the load cannot be decided
     kUnknownPreload,  // a library of unknown name is opened, and may supply what is missing
     kUsedLater,       // its error is caught, but the import may then need what it would have registered
-    kUntracedCall,    // could write what the raise hangs on
+    kUntracedCall,    // could write what the failure hangs on
   };
 
   Kind kind = Kind::kCondition;

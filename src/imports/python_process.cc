@@ -43,6 +43,7 @@ std::string find_in_conda_prefix(const Deployment& deployment, std::string_view 
 python::Platform platform_assuming(const Process& started, const AssumedFixed& assumed) {
   python::Platform platform = started.platform();
   platform.may_call_anything = assumed.calls_anything;
+  platform.spared_functions = assumed.spared_functions;
   return platform;
 }
 

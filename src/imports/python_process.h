@@ -26,6 +26,7 @@ struct AssumedFixed {
   bool all_unseen = false;
   std::string refuser;          // the installed packages suit this extension module, and all that follow it
   bool calls_anything = false;  // see Platform::may_call_anything
+  Strings spared_functions;
 };
 
 // What stops a load, or may: its first error, else its first unknown. Null when it loads.

@@ -21,6 +21,7 @@ struct Platform {
   bool free_threaded = false;
   bool may_have_arguments = false;  // a program is started, and not just a library imported
   bool may_call_anything = false;   // code that is not followed is taken to call every function there is
+  Strings spared_functions;         // but for these, by the places of their definitions
   std::string machine;              // as uname spells it
   std::string libc;                 // "glibc" or "musl"
   std::string executable;

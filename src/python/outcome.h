@@ -37,6 +37,8 @@ struct Failure {
   Place place;
   bool is_from_import = false;  // `from package import name` found no submodule, which is a plain ImportError
   bool is_expected = false;     // of an absent module: the metadata says that it should be there
+  bool is_in_branch = false;
+  Strings functions;  // that were running, by the places of their definitions
 };
 
 // Something that could not be decided.

@@ -97,6 +97,10 @@ OTHER_WAYS = {
     "class method": ("n = 0\n @classmethod\n def add(cls): cls.n = 1", "hide(R).add()", "R.n"),
     "no call": ("t = {}", "hide(R).t['a'] = 1", "R.t"),
     "module": ("pass", "hide(sys.modules[__name__]).TABLE['a'] = 1", "TABLE"),
+    "computed name": ("t = {}", "getattr(R, hide('t'))['a'] = 1", "R.t"),
+    "named in a method": ("t = {}\n def add(self): getattr(hide(R), 't')['a'] = 1", "hide(R()).add()", "R.t"),
+    "computed in a method": ("t = []\n def add(s, n): getattr(s, n).append(1)", "hide(R()).add('t')", "R.t"),
+    "namespace": ("t = {}", "vars(hide(R))['t']['a'] = 1", "R.t"),
 }
 
 
@@ -108,6 +112,54 @@ def test_the_table_may_be_reached_by_another_way(shop, package, body, call, writ
     wheel = package(f"{source}if not {written if tests_it else 'NEVER'}: raise RuntimeError('empty')", ())
     assert (shop.really("import pkg") is None) == tests_it
     assert (shop.check(wheel, "--import", "pkg")["verdict"] != "fails") == tests_it
+
+
+@pytest.mark.parametrize(
+    ("use", "works"), [("['a'] = 1", True), (".update(a=1)", True), (".get('a')", False)]
+)
+def test_a_table_of_unknown_name_in_an_unknown_object_may_be_any(shop, package, use, works):
+    source = f"{PRELUDE}class R: t = {{}}\ngetattr(hide(R), hide('t')){use}\nif not R.t: raise RuntimeError('x')"
+    wheel = package(source, ())
+    assert (shop.really("import pkg") is None) == works
+    assert shop.check(wheel, "--import", "pkg")["verdict"] == ("unknown" if works else "fails")
+
+
+GUARDED = {
+    "branch": "if 'a' not in {table}: {failing}",
+    "early return": "def need():\n if 'a' in {table}: return\n {failing}\nneed()",
+}
+FAILING = {"module": "import absent_thing", "library": "import ctypes; ctypes.CDLL('libabsent.so.1')"}
+
+
+@pytest.mark.parametrize("guard", GUARDED.values(), ids=GUARDED)
+@pytest.mark.parametrize("failing", FAILING.values(), ids=FAILING)
+@pytest.mark.parametrize("table", ["SEEN", "NEVER"])
+def test_a_load_that_it_prevents_is_no_failure(shop, package, guard, failing, table):
+    wheel = package(f"{PRELUDE}hide(Thing()).bump()\n{guard.format(table=table, failing=failing)}", ())
+    assert (shop.really("import pkg") is None) == (table == "SEEN")
+    assert shop.check(wheel, "--import", "pkg")["verdict"] == ("unknown" if table == "SEEN" else "fails")
+
+
+ON_FIRST_USE = """\
+class Library:
+    def __init__(self): self.functions = {}
+    def get(self, name):
+        if name not in self.functions: self.functions[name] = ctypes.CDLL('libabsent.so.1')
+library = Library()
+hide(Thing()).bump()
+library.get('f')
+"""
+BY_ARGUMENTS = """\
+def is_for_docs(): return os.path.basename(sys.argv[0]) == 'pydoc'
+hide(Thing()).bump()
+if not is_for_docs(): ctypes.CDLL('libabsent.so.1')
+"""
+
+
+@pytest.mark.parametrize("source", [ON_FIRST_USE, BY_ARGUMENTS], ids=["first use", "arguments"])
+def test_a_load_that_no_call_could_prevent_is_certain(shop, package, source):
+    result = shop.check(package(f"import ctypes, os, sys\n{PRELUDE}{source}", ()), "--import", "pkg")
+    assert (result["verdict"], result["loader_message"]) == ("fails", shop.really("import pkg"))
 
 
 @pytest.mark.parametrize("name", ["gone", "moved"])

@@ -94,6 +94,7 @@ Value Evaluator::member_of(const Value& object, std::string_view name) {
     // It may be a property, or a table that is known by another way.
     writes_.note_pending();
     writes_.note_table(name);
+    if (object.is_any_attribute && is_changer(name)) writes_.note_change_of(object);
   }
   if (object.is_unknown() && contains(kNamespaces, name)) return unknown_namespace();
   if (object.is(Type::kTuple) && object.list->fields != nullptr) {
@@ -163,6 +164,8 @@ Value Evaluator::bound(const Value& member, const Value& self, Object& type) {
         call_hook(member, "__get__", {kNone, value_of(&type, Type::kClass)});
         return kUnknown;
       }
+      // It may be a descriptor, which gets the instance.
+      if (member.is(Type::kUnknown) && self.is_set() && !type.foreign) Heap::make_stale(self);
       // An enum, a dataclass or a metaclass may give something other than what was assigned.
       if (type.type != nullptr && type.type->inherited("__new__").is_set()) {
         assume();
@@ -223,7 +226,10 @@ Value Evaluator::module_attribute(const Value& module, std::string_view name) {
 
 Value Evaluator::instance_attribute(const Value& instance, std::string_view name) {
   Object& object = *instance.object;
-  if (const Value own = object.attributes->get(name); own.is_set()) return own;
+  if (const Dict::Entry* own = object.attributes->find(text_view(name))) {
+    const Value fallback = own->doubtful ? object.type->inherited(name) : Value();
+    return fallback.is_set() && !own->value.is_function() ? Heap::either(own->value, fallback) : own->value;
+  }
   if (const Value member = inherited(*object.type, name); member.is_set()) {
     return member.is_function() || !object.attributes->open ? bound(member, instance, *object.type)
                                                             : kUnknown;
@@ -254,7 +260,19 @@ void Evaluator::set_attribute(const Value& object, std::string_view name, const 
     const Value hook = value.is(Type::kClass) ? value.object->inherited("__getattr__") : Value();
     if (hook.is(Type::kFunction) && !object.object->attributes->get("__getattr__").is_set())
       heap_.store(*object.object->attributes, text_view("__getattr__"), heap_.method(hook, object), true);
+    for (const Dict::Entry& entry :
+         value.is(Type::kClass) ? snapshot(value.object->attributes->entries) : std::vector<Dict::Entry>()) {
+      if (entry.value.is(Type::kProperty) && entry.value.function->setter != nullptr)
+        writes_.note(*entry.value.function->setter);
+    }
     return Heap::expose(object);
+  }
+  if (object.is(Type::kInstance) && (name == "__dict__" || name == "__class__")) {
+    Heap::make_stale(value.is(Type::kDict) ? value : Value());
+    Heap::make_stale(object);
+    Heap::expose(object);
+    if (value.is(Type::kClass)) object.object->type = value.object;
+    return;
   }
   // A setter is followed only for what it loads.
   const Value member = object.is(Type::kInstance) ? object.object->type->inherited(name) : Value();
@@ -294,6 +312,7 @@ void Evaluator::set_item(const Value& object, const Value& key, const Value& val
     call(method, {key, value});
   } else {
     operate_unseen(object);
+    writes_.note_change_of(object);
     if (object.is(Type::kInstance)) Heap::make_stale(object);
   }
 }

@@ -89,6 +89,10 @@ Value Evaluator::any_member_of(const Value& container) {
       if (entry.value.is_changeable()) Heap::make_stale(entry.value);
     }
   }
+  writes_.note_any_attribute_of(container);
+  if (container.is_unknown() ||
+      (container.is(Type::kDict) && container.dict->role == Dict::Role::kOfUnknownObject))
+    return kAnyAttribute;
   return container.is_sequence() || container.is(Type::kDict) || container.is(Type::kModule)
              ? heap_.one_of(container)
              : kUnknown;

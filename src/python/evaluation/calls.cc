@@ -185,14 +185,20 @@ Value Evaluator::skip_call(const Value& callee, const Arguments& arguments) {
   return call_unseen(arguments, writes_.may_change_arguments(function));
 }
 
-// Its results are not kept here, so it runs each time.
+// Only its first result is kept here, so one with parameters runs each time. Its cache may have been cleared.
 Value Evaluator::run_cached(Frame& frame) {
   const Heap::Watch watch(heap_);
   heap_.renew(*frame.locals);
-  const bool is_repeated = frame.function->was_called;
+  const bool is_repeated = frame.function->first_result.is_set();
+  if (is_repeated && frame.function->definition->parts.empty()) {
+    assume();
+    return frame.function->first_result;
+  }
   const Value result = run_function(frame);
   if (is_repeated) watch.doubt();
-  if (result.is_changeable() && !result.is(Type::kInstance)) Heap::make_stale(result);
+  if (result.is_changeable() && (is_repeated || !result.is(Type::kInstance))) Heap::make_stale(result);
+  if (result.is(Type::kInstance) && is_repeated) Heap::make_stale(frame.function->first_result);
+  if (!is_repeated) frame.function->first_result = result;
   return result;
 }
 
@@ -209,6 +215,8 @@ Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
   // A coroutine runs only once it is handed to an event loop.
   if (code.is_async) {
     writes_.note(function);
+    if (writes_.may_change_arguments(function))
+      std::ranges::for_each(arguments.positional, [](const Value& each) { Heap::make_stale(each); });
     return heap_.one_of(callee);
   }
   if (!worth_calling(function)) return skip_call(callee, arguments);
@@ -311,6 +319,10 @@ Value Evaluator::instantiate(Object& type, Arguments& arguments) {
   instance.object->type = &type;
   call_hook(value_of(&type, Type::kClass), "__call__", {});
   note_methods(type, Methods::kHooks);
+  // The one may give another instance, and the other another attribute.
+  instance.object->attributes->stale =
+      (type.type != nullptr && type.type->inherited("__call__").is_set()) ||
+      (type.inherited("__getattribute__").is_function() && !type.derives_from("BaseException"));
   if (const Value creator = inherited(type, "__new__"); creator.is_set()) {
     Arguments with_class = arguments;
     with_class.positional.insert(with_class.positional.begin(), value_of(&type, Type::kClass));

@@ -18,6 +18,7 @@ struct Footing {
   int inherited_conditions = 0;  // those of them that led to the import of this module
   int calls = 0;                 // made under them in this module
   int stale_conditions = 0;      // that were decided by a stale value
+  int decisions = 0;             // conditions that are known, and so could turn out stale
   int managers = 0;              // of `with` statements, that are not known and may catch anything
   bool is_speculation = false;   // in a handler that is followed only for the variables that it sets
   bool may_have_left = false;    // for a handler, at an import that was not followed

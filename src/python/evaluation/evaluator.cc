@@ -191,6 +191,11 @@ void Evaluator::note_load(const Opened& opened, std::string_view error_type) {
 
 int Evaluator::note_failure(Failure failure) {
   failure.place = place();
+  failure.is_in_branch = footing_.decisions != 0;
+  for (const Frame* frame = frame_; frame != nullptr; frame = frame->caller) {
+    if (frame->function != nullptr && !frame->source->is_model)
+      add_once(failure.functions, place_of(*frame->function));
+  }
   failures_.push_back(std::move(failure));
   return static_cast<int>(failures_.size() - 1);
 }

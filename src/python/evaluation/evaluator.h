@@ -276,6 +276,7 @@ class Evaluator {
   void note_unfollowed(const Node* statement);
   Truth decide(const Node& statement);
   Flow run_if(const Node& statement);
+  Flow run_by_stale_choice(const Path& path, Nodes statements);
   Flow dispatch(const Node& statement);
   Flow run_block(Nodes statements);
   Flow run_at_top(const Node* statement);
@@ -422,7 +423,7 @@ class Evaluator {
   const Session& session_;
   Heap heap_;
   Reach reach_{session_.limits()};
-  Writes writes_{reach_, machine_.platform().may_call_anything};
+  Writes writes_{reach_, machine_.platform()};
   Dict* builtins_ = nullptr;
   Frame* frame_ = nullptr;
 

@@ -186,6 +186,8 @@ Value Evaluator::subscript(const Value& object, const Value& index) {
   if (object.is(Type::kDict)) {
     if (index.is_text()) charge(index.size / 64);
     note_key_read(*object.dict, index);
+    if (object.dict->role == Dict::Role::kOfUnknownObject && index.is_text())
+      writes_.note_table(index.text());
     if (object.dict->holds(index) == false)
       return raise_if_awaited("KeyError", index.is(Type::kStr) ? fmt::format("'{}'", index.text()) : "");
     const Dict::Entry* entry = Dict::can_be_key(index) ? object.dict->find(index) : nullptr;

@@ -72,7 +72,7 @@ void Evaluator::note_read(const Value& holder, std::string_view name, const Valu
     note_read(*ancestor->attributes, name, found);
     entry = ancestor->attributes->find(text_view(name));
   }
-  if (!object.is_standard && writes_.may_have_changed(name, found)) assume();
+  if (!object.is_standard && writes_.may_have_changed(name, found, holder.is(Type::kModule))) assume();
   // If it is not there, a class may supply another.
   if (entry != nullptr && entry->doubtful && !holder.is(Type::kModule)) assume();
   // The methods of a base that is not modelled may have changed an instance.
@@ -83,7 +83,7 @@ void Evaluator::note_read(const Value& holder, std::string_view name, const Valu
 
 void Evaluator::note_global_read(std::string_view name, const Value& found) {
   if (!found.is_unknown() && !is_fixture(found) && !found.is(Type::kNative) && !frame_->source->is_model &&
-      (writes_.may_have_set(name) || writes_.may_have_changed(name, found)))
+      (writes_.may_have_set(name) || writes_.may_have_changed(name, found, true)))
     heap_.hangs_on_stale() = true;
 }
 

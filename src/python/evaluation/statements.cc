@@ -66,25 +66,36 @@ Truth Evaluator::decide(const Node& statement) {
 
 Evaluator::Flow Evaluator::run_if(const Node& statement) {
   const bool was_stale = heap_.hangs_on_stale();
+  // A proof asks of each condition whether it is stale itself.
+  const bool hid_stale = was_stale && !writes_.is_wary();
+  heap_.hangs_on_stale() = hid_stale;
   const Truth holds = decide(statement);
-  const bool is_stale = heap_.hangs_on_stale() && !was_stale;
+  const bool is_stale = heap_.hangs_on_stale() && !hid_stale;
+  heap_.hangs_on_stale() |= was_stale;
   if (!holds) {
     note_undecided_guard(statement);
     return fork([&] { return run(statement.parts[1]); }, [&] { return run(statement.parts[2]); });
   }
   note_ruled_out(statement.parts[*holds ? 2 : 1]);
+  const Scoped decisions(footing_.decisions, footing_.decisions + (frame_->source->is_model ? 0 : 1));
+  const Node* branch = statement.parts[*holds ? 1 : 2];
+  const Node* whole = &statement;
+  return is_stale ? run_by_stale_choice([&] { return run(branch); }, {&whole, 1}) : run(branch);
+}
+
+// An import or a load that only a stale value has led to proves nothing.
+Evaluator::Flow Evaluator::run_by_stale_choice(const Path& path, Nodes statements) {
   const size_t earlier_failures = failures_.size();
-  const Scoped conditions(footing_.stale_conditions, footing_.stale_conditions + (is_stale ? 1 : 0));
-  const Flow flow = run(statement.parts[*holds ? 1 : 2]);
-  if (flow != kRaise || !is_stale || frame_->source->is_model) return flow;
-  // An import or a load that only a stale value has led to proves nothing.
+  const Scoped conditions(footing_.stale_conditions, footing_.stale_conditions + 1);
+  const Flow flow = path();
+  if (flow != kRaise || frame_->source->is_model) return flow;
   const Value exception = raised_;
   if (exception.object->failure < static_cast<int>(earlier_failures) || would_be_caught(exception)) {
     raised_ = exception;
     return kRaise;
   }
   conditional_failures_.push_back(exception);
-  note_unfollowed(&statement);
+  std::ranges::for_each(statements, std::bind_front(&Evaluator::note_unfollowed, this));
   return kNext;
 }
 
@@ -122,6 +133,9 @@ Evaluator::Flow Evaluator::dispatch(const Node& statement) {
     case Syntax::kAssign: {
       const Scoped decisive(decisive_, decisive_for(statement));
       const Value value = evaluate(statement[0]);
+      // A view or a generator is made at once, and does not see what its source gains later.
+      const bool is_kept = frame_->is_module || statement.parts.back()->kind == Syntax::kAttribute;
+      if (is_kept && stands_in(value) && !frame_->source->is_model) value.list->stale = true;
       for (const Node* target : statement.parts.subspan(1)) assign(*target, value);
       break;
     }
@@ -146,6 +160,8 @@ Evaluator::Flow Evaluator::run_block(Nodes statements) {
       note_guess(&Guesses::stale_read);
       heap_.hangs_on_stale() =
           flow != kNext || (frame_->source->is_model && !at_top) || may_leave(*statements[index]);
+      if (const Nodes rest = statements.subspan(index + 1); flow == kNext && heap_.hangs_on_stale())
+        return run_by_stale_choice([&] { return run_block(rest); }, rest);
     }
     if (flow == kNext) continue;
     if ((flow & kNext) == 0) {

@@ -57,6 +57,7 @@ struct Value {
   Type type = Type::kUnset;
   Withheld withheld = Withheld::kNo;
   bool has_patch_release = false;  // a number made from that of Python, which is only assumed
+  bool is_any_attribute = false;   // not known, and taken by a computed name from an object that is not known
   uint32_t size = 0;  // of text; or, if not known, not zero when it was taken from an extension module
   union {
     int64_t number = 0;
@@ -98,6 +99,7 @@ struct Value {
 
 constexpr Value kUnknown{.type = Type::kUnknown};
 constexpr Value kWithheldText{.type = Type::kUnknown, .withheld = Withheld::kText};  // never empty
+constexpr Value kAnyAttribute{.type = Type::kUnknown, .is_any_attribute = true};
 constexpr Value kNone{.type = Type::kNone};
 
 // True, false, or not known.
@@ -227,6 +229,7 @@ struct Function {
   bool is_open = false;       // it may have attributes that are not listed
   bool is_cached = false;     // by functools, so that a later call may not run it
   bool was_called = false;
+  Value first_result;  // if it is cached
   Dict* attributes = nullptr;
   Function* setter = nullptr;  // of a property
   std::string_view name = definition->text;

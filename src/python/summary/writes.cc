@@ -1,5 +1,7 @@
 #include "python/summary/writes.h"
 
+#include <fmt/format.h>
+
 #include <array>
 
 #include "python/evaluation/evaluator.h"
@@ -31,6 +33,12 @@ bool has_holder(const Node& node) {
 }
 
 }  // namespace
+
+std::string place_of(const Function& function) {
+  return fmt::format("{}:{}", function.enclosing->source->file, function.definition->code->line);
+}
+
+bool is_changer(std::string_view method) { return contains(kChangers, method); }
 
 // One body, with the functions that are defined in it.
 class Writes::Scan {
@@ -80,6 +88,11 @@ class Writes::Scan {
 
   bool is_parameter(const Node& name) const { return name.kind == Syntax::kName && has_parameter(name.text); }
 
+  bool is_receiver(const Node& name) const {
+    return is_parameter(name) && function_->owner != nullptr &&
+           function_->definition->parts[0]->text == name.text;
+  }
+
   // The code may run again, when the variable holds something else.
   void make_content_stale(const Node& holder, const Value& value) {
     if (!is_container(value) && !value.is(Type::kInstance)) return;
@@ -106,6 +119,8 @@ class Writes::Scan {
       pending.pop_back();
       if (node == nullptr || node->kind == Syntax::kFormat || node->kind == Syntax::kCompare) continue;
       if (is_call_of(*node, "globals")) scope_.globals->stale = true;
+      if (is_call_of(*node, "getattr") && node->parts.size() > 2 && (*node)[2].kind == Syntax::kStr)
+        writes_.note_table((*node)[2].text);
       const Value value = is_parameter(*node) ? Value() : resolve(*node);
       make_content_stale(*node, value);
       changes_arguments_ |= is_parameter(*node) || is_call_of(*node, "super");
@@ -193,10 +208,8 @@ class Writes::Scan {
     const Value object = is_parameter(holder) ? Value() : resolve(holder);
     if (object.is(Type::kInstance) && holder.kind == Syntax::kName) make_content_stale(holder, object);
     if (object.is_object()) return Heap::make_stale(*object.object->attributes, name);
-    const bool is_receiver = is_parameter(holder) && function_->owner != nullptr &&
-                             function_->definition->parts[0]->text == holder.text;
     // The receiver may be a class, which no caller has handed over.
-    if (!is_receiver || (writes_.is_wary_ && holder.text != "self")) writes_.note_attribute(name);
+    if (!is_receiver(holder) || (writes_.is_wary_ && holder.text != "self")) writes_.note_attribute(name);
     change(holder);
   }
 
@@ -212,6 +225,8 @@ class Writes::Scan {
       writes_.note_table(part->text);
     const auto [node, value] = nearest(expression);
     if (is_call_of(*node, "globals")) scope_.globals->stale = true;
+    if (is_call_of(*node, "getattr") && node->parts.size() > 2 && (*node)[2].kind != Syntax::kStr)
+      change_any_attribute((*node)[1]);
     // A module is not changed by a write to something in it that is not known.
     if (value.is(Type::kModule) && node != &expression && expression.text != "__dict__") return;
     Heap::make_stale(value);
@@ -224,11 +239,25 @@ class Writes::Scan {
     if (!value.is_set()) note_source(*node);
   }
 
+  void change_any_attribute(const Node& holder) {
+    const Value object = is_receiver(holder)    ? value_of(function_->owner, Type::kClass)
+                         : is_parameter(holder) ? Value()
+                                                : resolve(holder);
+    writes_.may_change_any_field_ |= object.is_unknown();
+    writes_.note_any_attribute_of(object);
+  }
+
   // To a callee that may change it.
   void hand_over(const Node& expression) {
     const auto [node, value] = nearest(expression);
     if (is_call_of(*node, "globals")) scope_.globals->stale = true;
     if (value.is_function()) writes_.pending_.push_back(value.function);
+    // An item that is a constant gives no hold on its list.
+    const auto is_constant = [](const Value& item) { return item.is_text() || item.is_number(); };
+    if (node != &expression && expression.kind == Syntax::kSubscript && value.is_sequence() &&
+        value.list->exact() && !value.list->items.empty() &&
+        std::ranges::all_of(value.list->items, is_constant))
+      return;
     make_content_stale(*node, value);
     changes_arguments_ |= !value.is_set() && node->kind == Syntax::kName;
   }
@@ -247,7 +276,7 @@ class Writes::Scan {
     }
     std::ranges::copy(Reach::functions_of(resolve(callee)), std::back_inserter(writes_.pending_));
     if (callee.kind == Syntax::kAttribute) {
-      if (contains(kChangers, callee.text) && !resolve(callee[0]).is(Type::kModule)) {
+      if (is_changer(callee.text) && !resolve(callee[0]).is(Type::kModule)) {
         change(callee[0]);
       } else if (!is_container(resolve(callee[0])) && !is_call_of(callee[0], "globals")) {
         hand_over(callee[0]);
@@ -310,6 +339,18 @@ void Writes::note_uncalled_writers(const Source& source, Dict& globals) {
     for (const Dict::Entry& member : entry.value.object->attributes->entries)
       note_declarations(member.value, globals);
   }
+}
+
+void Writes::note_any_attribute_of(const Value& object) const {
+  if (!is_wary_ || !object.is_object() || object.object->is_standard) return;
+  const auto note_tables = [](const Object* holder) {
+    for (const Dict::Entry& entry : holder->attributes->entries) {
+      if (entry.value.is_changeable()) Heap::make_stale(entry.value);
+    }
+  };
+  note_tables(object.object);
+  std::ranges::for_each((object.is(Type::kInstance) ? object.object->type : object.object)->ancestors,
+                        note_tables);
 }
 
 void Writes::note_pending() {

@@ -10,20 +10,28 @@
 #include <vector>
 
 #include "base/text.h"
+#include "python/machine.h"
 #include "python/summary/reach.h"
 
 namespace hostfit::python {
 
+// Of its definition: "pkg/core.py:12".
+std::string place_of(const Function& function);
+// Whether this method of list, set or dict changes it.
+bool is_changer(std::string_view method);
+
 class Writes {
  public:
   // It is wary when it takes code that is not followed to call every function (Platform::may_call_anything).
-  Writes(Reach& reach, bool is_wary) : reach_(reach), is_wary_(is_wary) {}
+  Writes(Reach& reach, const Platform& platform)
+      : reach_(reach), is_wary_(platform.may_call_anything), spared_(platform.spared_functions) {}
 
   // Of the function and all that it calls.
   void note(Function& function);
   // Of one that a call which is not traced could reach. It is noted with the next code that is not followed.
   void note_later(Function& function) {
-    if (is_wary_) pending_.push_back(&function);
+    if (is_wary_ && (spared_.empty() || !contains(spared_, place_of(function))))
+      pending_.push_back(&function);
   }
   void note_pending();
   // Of a statement that would run in the frame. Gives how much syntax it has read.
@@ -34,6 +42,7 @@ class Writes {
   // Of a function that has been noted.
   bool may_change_arguments(const Function& function) const;
 
+  bool is_wary() const { return is_wary_; }
   bool is_empty() const { return changes_arguments_.empty() && statements_.empty(); }
 
   // An attribute that was set on an object which is not known, and may be any module or class.
@@ -46,8 +55,13 @@ class Writes {
   void note_table(std::string_view name) {
     if (is_wary_) tables_.insert(name);
   }
-  bool may_have_changed(std::string_view name, const Value& value) const {
-    return is_wary_ && value.is_changeable() && !value.is_object() && tables_.contains(name);
+  // Followed code changes a value that is not known.
+  void note_change_of(const Value& unknown) { has_changed_any_table_ |= unknown.is_any_attribute; }
+  // An attribute of the object is taken by a name that is not known, and may then be changed.
+  void note_any_attribute_of(const Value& object) const;
+  bool may_have_changed(std::string_view name, const Value& value, bool is_of_module) const {
+    return is_wary_ && value.is_changeable() && !value.is_object() &&
+           (has_changed_any_table_ || (may_change_any_field_ && !is_of_module) || tables_.contains(name));
   }
 
  private:
@@ -57,6 +71,9 @@ class Writes {
 
   Reach& reach_;
   bool is_wary_;
+  const Strings& spared_;
+  bool has_changed_any_table_ = false;
+  bool may_change_any_field_ = false;
   std::vector<Function*> pending_;
   llvm::DenseMap<const Function*, bool> changes_arguments_;
   llvm::DenseSet<const Node*> statements_;
