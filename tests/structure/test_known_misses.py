@@ -54,8 +54,9 @@ def test_writing_keeps_reasons_and_the_rows_of_cases_that_did_not_run(listed):
     assert ledger.settle() == 0
 
 
-def test_the_checked_in_list_names_only_the_import_suites():
-    assert {miss.suite for miss in misses.read()} <= {"imports", "sound", "sabotage", "skew", "aged", "state"}
+def test_the_checked_in_list_names_only_the_suites_that_read_it():
+    suites = {"imports", "sound", "sabotage", "skew", "aged", "state", "start"}
+    assert {miss.suite for miss in misses.read()} <= suites
 
 
 RAISES = Truth("python", messages=("No module named 'x'",))

@@ -26,11 +26,13 @@ from harness.accuracy import (
     search_paths,
     shipped,
     sound,
+    start,
     state,
     versions,
 )
 from harness.accuracy.locks import comparison as locks
 from harness.accuracy.unchanged import comparison, suites
+from harness.services import recipes
 from harness.userlands import aged, catalog, lock, pairs, pythons, real_import, wheels
 
 
@@ -54,8 +56,8 @@ def main(argv: Sequence[str]) -> int:
             return rocm_cases.run(options.hostfit)
         case "stacks":
             return gpu_stacks.run(options.hostfit)
-        case "imports" | "sound" | "sabotage" | "skew" | "aged" | "state":
-            return _run_import_suite(options)
+        case "imports" | "sound" | "sabotage" | "skew" | "aged" | "state" | "start":
+            return _run_with_known_misses(options)
         case "packages":
             return shipped.run(options.suite or shipped.SUITES, options.hostfit, options.jobs)
         case "conda":
@@ -118,7 +120,14 @@ def _parser() -> argparse.ArgumentParser:
     skew = commands.add_parser("skew", help="pairs of packages at matched and mismatched versions")
     old = commands.add_parser("aged", help="releases of three years ago, with today's dependencies")
     certain = commands.add_parser("state", help="what the evaluator holds certain, against real processes")
-    for command in (imports, intact, broken, skew, old, certain):
+    started = commands.add_parser("start", help="service images, sound and sabotaged, against real starts")
+    started.add_argument("--seed", type=int, default=1)
+    started.add_argument(
+        "--image", action="append", default=[], choices=recipes.ALL, dest="package", help="only this one"
+    )
+    started.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
+    started.add_argument("--hostfit", type=Path, default=argparse.SUPPRESS, help="the program to judge")
+    for command in (imports, intact, broken, skew, old, certain, started):
         command.add_argument(
             "--write-misses", action="store_true", help=f"put this run's misses in {misses.LIST.name}"
         )
@@ -149,12 +158,10 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--userland", action="append", choices=scoreboard.USERLANDS, help="only this one"
         )
-    for command in (imports, cpu, intact, broken, old, certain, fix, why):
+    for command in (imports, cpu, intact, broken, old, certain, started, fix, why):
         which = command.add_mutually_exclusive_group()
-        which.add_argument(
-            "--held-out", action="store_true", help="only the quarter that is otherwise left out"
-        )
-        which.add_argument("--all", action="store_true", help="include the held-out quarter")
+        which.add_argument("--held-out", action="store_true", help="only those that are otherwise left out")
+        which.add_argument("--all", action="store_true", help="include the held-out ones")
     for command in (imports, cpu, intact, broken, skew, old, certain, fix, why):
         command.add_argument("--package", action="append", default=[], help="only this one (repeatable)")
         command.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
@@ -189,7 +196,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _run_import_suite(options: argparse.Namespace) -> int:
+def _run_with_known_misses(options: argparse.Namespace) -> int:
     ledger = misses.Ledger(options.command)
     common = (options.hostfit, options.jobs, ledger)
     match options.command:
@@ -202,6 +209,8 @@ def _run_import_suite(options: argparse.Namespace) -> int:
         case "state":
             held_out = catalog.held_out() | {f"aged-{name}" for name in aged.held_out()}
             state.run(_chosen(options, state.NAMES, held_out), *common)
+        case "start":
+            start.run(_chosen(options, recipes.ALL, recipes.HELD_OUT), options.seed, *common)
         case "skew":
             installs = pairs.installs()
             names = _chosen(options, {each.package_name for each in installs})

@@ -11,9 +11,11 @@ from harness.benchmarks import (
     import_benchmark,
     revision_benchmark,
     scale_benchmark,
+    start_benchmark,
     targets_benchmark,
     wheel_benchmark,
 )
+from harness.services import recipes
 from harness.userlands import catalog
 
 
@@ -22,7 +24,7 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument(
         "suite",
         nargs="?",
-        choices=["wheels", "imports", "torch", "targets", "cpu", "scale", "against"],
+        choices=["wheels", "imports", "torch", "targets", "cpu", "scale", "start", "against"],
         default="wheels",
     )
     parser.add_argument("revision", nargs="?", metavar="REV", help="for `against`: a git revision")
@@ -35,6 +37,8 @@ def main(argv: Sequence[str]) -> int:
         metavar="NAME",
         help="time only this one",
     )
+    parser.add_argument("--image", action="append", choices=recipes.ALL, help="for `start`: only this one")
+    parser.add_argument("--all", action="store_true", help="for `start`: include the held-out images")
     parser.add_argument("--no-auditwheel", action="store_true", help="leave it out, since it takes minutes")
     options = parser.parse_intermixed_args(argv)
     if (options.suite == "against") != (options.revision is not None):
@@ -56,6 +60,9 @@ def main(argv: Sequence[str]) -> int:
             met = targets_benchmark.run(hostfit, runs)
         case "scale":
             met = scale_benchmark.run(hostfit, runs)
+        case "start":
+            images = [name for name in recipes.ALL if options.all or name not in recipes.HELD_OUT]
+            met = start_benchmark.run(hostfit, runs, options.image or images)
         case "against":
             met = revision_benchmark.run(hostfit, programs.of_revision(options.revision), runs, names)
         case _:

@@ -8,8 +8,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from harness import cache
+
+
+class Timed(Protocol):
+    def seconds(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Contender:
         return elapsed
 
 
-def race(contenders: Mapping[str, Contender], runs: int) -> dict[str, float]:
+def race(contenders: Mapping[str, Timed], runs: int) -> dict[str, float]:
     """Median seconds. Taking turns spreads the machine's moods over all contenders."""
     samples = defaultdict(list)
     for _ in range(runs):

@@ -1,0 +1,1 @@
+"""Service images: their recipes, how they are built and stored, and how they are really started."""
