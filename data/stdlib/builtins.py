@@ -251,7 +251,7 @@ class _File:
 
 def open(file, mode="r", *rest, **options):
     if mode not in ("r", "rt"):
-        return _host.written(file)
+        return _host.write(file) if _host.is_true(mode[0] in "wax") else _host.unknown
     if _host.fspath(file).startswith(("/proc/", "/sys/", "/dev/")):
         return _host.unknown
     text = _host.read(file)

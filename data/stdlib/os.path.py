@@ -10,11 +10,14 @@ def isabs(path):
 
 
 def abspath(path):
-    return normpath(path if isabs(path) else join(_host.assumed("/working-folder"), path))
+    return normpath(path if isabs(path) else join(_host.getcwd("/working-folder"), path))
 
 
 def expanduser(path):
-    return _host.unknown if _host.fspath(path).startswith("~") else _host.fspath(path)
+    path = _host.fspath(path)
+    if path == "~" or path.startswith("~/"):
+        return _host.home().rstrip("/") + path[1:] or "/"
+    return _host.unknown if path.startswith("~") else path
 
 
 def expandvars(path):

@@ -31,7 +31,11 @@ def uname():
 
 
 def access(name, mode):
-    return _host.exists(name)
+    return _host.is_writable(name)
+
+
+getcwd, chdir, mkdir, makedirs = _host.getcwd, _host.chdir, _host.mkdir, _host.makedirs
+execl = execle = execlp = execlpe = execv = execve = execvp = execvpe = _host.replace_process
 
 
 def listdir(folder="."):

@@ -64,7 +64,7 @@ class PosixPath(os.PathLike):
         return self.with_name(self.stem + suffix)
 
     def absolute(self):
-        return self if self.is_absolute() else Path(_host.assumed("/working-folder"), self._text)
+        return self if self.is_absolute() else Path(_host.getcwd("/working-folder"), self._text)
 
     def resolve(self, strict=False):
         return Path(_host.realpath(self.absolute()))
@@ -83,6 +83,22 @@ class PosixPath(os.PathLike):
 
     def is_dir(self):
         return _host.isdir(self._text)
+
+    @staticmethod
+    def cwd():
+        return Path(_host.getcwd())
+
+    @staticmethod
+    def home():
+        return Path(_host.home())
+
+    def mkdir(self, mode=0o777, parents=False, exist_ok=False):
+        return _host.makedirs(self._text) if parents else _host.mkdir(self._text)
+
+    def write_text(self, *rest, **options):
+        return _host.write(self._text)
+
+    write_bytes = touch = write_text
 
     def iterdir(self):
         return [self / name for name in os.listdir(self._text)]

@@ -1,5 +1,5 @@
-def run_path(path, *rest, **options):
-    module = _host.new_module("<run_path>", path)
+def run_path(path, init_globals=None, run_name="<run_path>"):
+    module = _host.new_module(run_name, path)
     _host.execute_module(module, path)
     return module.__dict__
 

@@ -21,13 +21,16 @@ struct TargetOverrides {
   std::optional<uint64_t> page_size;
   std::vector<std::string> gpus;
   std::string driver;
+  std::string user;  // USER[:GROUP], each a number or a name that the target has
+  bool is_read_only = false;
 };
 
 struct CheckRequest {
   std::vector<std::string> paths;
   std::vector<std::string> targets;  // none means this host
   TargetOverrides overrides;
-  std::vector<std::string> imports;        // in order, in one process; none means every package
+  std::vector<std::string>
+      imports;  // MODULE or MODULE:NAME, in order, in one process; none means every package
   std::vector<std::string> package_notes;  // files
   bool ignore_tags = false;
   bool tree = false;
@@ -35,10 +38,11 @@ struct CheckRequest {
   Session* session = nullptr;           // for other limits or threads than the usual ones
   std::vector<std::string> find_links;  // folders of wheels, for requirements and locks
   bool offline = false;
-  std::string script;               // a program whose own imports are judged, after `imports`
+  std::string script;               // a Python program that is judged, after `imports`
   std::vector<std::string> extras;  // of a project
   std::vector<std::string> groups;
   std::string installer;  // "pip" or "uv"; none goes by the project
+  std::string run;        // a command line, which is judged as the target would start it
 };
 
 struct InspectRequest {

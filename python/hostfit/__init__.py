@@ -7,7 +7,8 @@ Each function runs the command of its name. `options` are more of that command's
 import os
 from typing import Iterable, List, Mapping, Optional, Union
 
-from hostfit._program import Error, run
+from hostfit import _program
+from hostfit._program import Error
 from hostfit._reports import Finding, Inspection, Plan, Report, Result, Step, plan_of, report_of
 
 __all__ = [
@@ -34,6 +35,9 @@ def check(
     targets: Texts = (),
     imports: Texts = (),
     *,
+    run: Optional[str] = None,
+    user: Optional[str] = None,
+    read_only: bool = False,
     python: Optional[Text] = None,
     cpu: Optional[str] = None,
     gpus: Texts = (),
@@ -47,8 +51,8 @@ def check(
 ) -> Report:
     """What happens when the paths are installed together and imported, on each target or on this host."""
     flags = _flags(env, target=targets, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
-    flags += _install_flags(find_links, extras, groups, installer)
-    return report_of(*run("check", flags + _listed(options), _listed(paths)))
+    flags += _start_flags(run, user, read_only) + _install_flags(find_links, extras, groups, installer)
+    return report_of(*_program.run("check", flags + _listed(options), _listed(paths)))
 
 
 def fix(
@@ -56,6 +60,9 @@ def fix(
     targets: Texts = (),
     imports: Texts = (),
     *,
+    run: Optional[str] = None,
+    user: Optional[str] = None,
+    read_only: bool = False,
     python: Optional[Text] = None,
     cpu: Optional[str] = None,
     gpus: Texts = (),
@@ -69,13 +76,13 @@ def fix(
 ) -> Plan:
     """The fewest changes that make that check pass. Nothing is changed."""
     flags = _flags(env, target=targets, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
-    flags += _install_flags(find_links, extras, groups, installer)
-    return plan_of(*run("fix", flags + _listed(options), _listed(paths)))
+    flags += _start_flags(run, user, read_only) + _install_flags(find_links, extras, groups, installer)
+    return plan_of(*_program.run("fix", flags + _listed(options), _listed(paths)))
 
 
 def audit(paths: Texts, *, options: Texts = ()) -> Report:
     """Holds each wheel's claims against its contents."""
-    return report_of(*run("audit", _listed(options), _listed(paths)))
+    return report_of(*_program.run("audit", _listed(options), _listed(paths)))
 
 
 def gate(
@@ -90,12 +97,12 @@ def gate(
 ) -> Report:
     """Audits and checks under a policy. By default it is searched for from the working folder."""
     flags = _flags(None, policy=policy) + _install_flags(find_links, extras, groups, installer)
-    return report_of(*run("gate", flags + _listed(options), _listed(paths)))
+    return report_of(*_program.run("gate", flags + _listed(options), _listed(paths)))
 
 
 def inspect(paths: Texts, *, options: Texts = ()) -> Inspection:
     """What the files require, with no target."""
-    _, report = run("inspect", _listed(options), _listed(paths))
+    _, report = _program.run("inspect", _listed(options), _listed(paths))
     return Inspection([*report["inspections"], *report.get("targets", ())], report)
 
 
@@ -103,6 +110,10 @@ def _listed(texts: Optional[Texts]) -> List[str]:
     if isinstance(texts, (str, os.PathLike)):
         return [os.fspath(texts)]
     return [os.fspath(each) for each in texts or ()]
+
+
+def _start_flags(run: Optional[str], user: Optional[str], read_only: bool) -> List[str]:
+    return _flags(None, run=run, user=user) + (["--read-only"] if read_only else [])
 
 
 def _install_flags(find_links: Texts, extras: Texts, groups: Texts, installer: Optional[str]) -> List[str]:

@@ -4,8 +4,9 @@
 #include "api/inside_image.h"
 #include "api/pipeline.h"
 #include "api/script.h"
+#include "api/start.h"
 #include "base/path.h"
-#include "checks/checks.h"
+#include "checks/start.h"
 #include "hostfit/hostfit.h"
 #include "inspect/hardware_coverage.h"
 #include "install/project_files.h"
@@ -15,12 +16,13 @@ namespace hostfit {
 namespace {
 
 Assessment check_on_target(const Artifact& artifact, const Target& target, const CheckRequest& request,
-                           const python::PackageNotes& notes, Session& session) {
+                           const ImportOptions& options, Session& session) {
   // Put the files onto the target, and choose its Python and loader.
   const Deployment deployment(artifact, target, request.ignore_tags, session);
   // Load them as their users would, and decide which of them matter.
-  const Simulation simulation =
-      is_for_this_platform(deployment) ? simulate(deployment, {request.imports, notes}) : Simulation();
+  const Simulation simulation = is_for_this_platform(deployment) && has_usable_python(deployment)
+                                    ? simulate(deployment, options)
+                                    : Simulation();
   const Evidence evidence{
       deployment,
       simulation,
@@ -46,15 +48,22 @@ std::string subject_asked_about(const Artifact& artifact, const CheckRequest& re
 }  // namespace
 
 TargetCheck target_check(const CheckRequest& request, Session& session, const std::string& given_script) {
-  CheckRequest own = request;
-  const auto script = read_script(request.script.empty() ? given_script : request.script, session);
-  if (!request.script.empty()) append_to(own.imports, script.front()->entry_modules);
-  return [own, script, &session, notes = python::read_package_notes(request.package_notes, session.limits())](
+  const InputPointer script =
+      read_script(request.script.empty() ? given_script : request.script, request.script.empty(), session);
+  return [request, script, &session,
+          notes = python::read_package_notes(request.package_notes, session.limits())](
              const Artifact& artifact, const Target& target) {
+    const auto check_process = [&](const Artifact& files, const Target& there, const std::string& program) {
+      Strings modules = request.imports;
+      if (files.program || !request.script.empty()) modules.emplace_back(kMainModule);
+      return check_on_target(files, there, request, {modules, notes, program}, session);
+    };
+    if (!request.run.empty() || artifact.inputs.empty())
+      return check_start(artifact, target, request.run, request.ignore_tags, check_process, session);
     Artifact whole = artifact;
-    whole.subject = subject_asked_about(artifact, own);
-    whole.inputs.insert(whole.inputs.end(), script.begin(), script.end());
-    return check_on_target(whole, target, own, notes, session);
+    whole.subject = subject_asked_about(artifact, request);
+    if (script) whole.inputs.push_back(script);
+    return check_process(whole, target, "");
   };
 }
 

@@ -44,6 +44,8 @@ std::vector<TargetSource> policy_targets(const Policy& policy, Session& session)
                       overrides.driver.empty() ? "" : "driver " + overrides.driver,
                       overrides.python.empty() ? "" : "Python " + overrides.python,
                       join(overrides.environment, ", "),
+                      overrides.user.empty() ? "" : "user " + overrides.user,
+                      overrides.is_read_only ? "read-only" : "",
                       overrides.page_size ? fmt::format("{} KiB pages", *overrides.page_size / 1024) : ""};
     std::erase(extras, "");
     const std::string suffix = extras.empty() ? "" : " (" + join(extras, ", ") + ")";
@@ -118,8 +120,10 @@ void gate_files(const Policy& policy, const GateRequest& request, Session& sessi
   if (released.empty() && !installer.has_projects()) return;
 
   const auto inputs = with_dependencies(released, policy, session, report.errors);
-  const CheckRequest options{
-      .imports = policy.imports, .package_notes = policy.package_notes, .tree = request.tree};
+  const CheckRequest options{.imports = policy.imports,
+                             .package_notes = policy.package_notes,
+                             .tree = request.tree,
+                             .run = policy.run};
   append(match_alternatives(
       inputs,
       check_installed(installer, inputs, targets.empty() ? find_targets({"host"}, {}, session) : targets,

@@ -1,9 +1,9 @@
 #include "api/inside_image.h"
 
-#include "artifact/readers.h"
 #include "base/error.h"
 #include "base/path.h"
-#include "deploy/site_folders.h"
+#include "checks/start.h"
+#include "deploy/installed_packages.h"
 #include "target/image.h"
 #include "target/python_probe.h"
 #include "tree/given_file.h"
@@ -40,46 +40,32 @@ Installations find_installations(const FileTree& tree, const FileSystem& files) 
   return found;
 }
 
-// Without the standard library, as real paths.
-Strings import_folders(const Target& image, const FileSystem& files, const Interpreter& python,
-                       bool is_default) {
-  const std::string listed = value_in(image.environment, "PYTHONPATH");
-  Strings folders;
-  if (is_default) folders.push_back(image.working_folder);
-  for (const std::string_view folder : words(is_default ? listed : std::string_view(), ":"))
-    folders.push_back(folder.starts_with('/') ? std::string(folder)
-                                              : join_path(image.working_folder, folder));
-  const std::string prefix = files.resolve(parent_path(parent_path(python.path))).path;
-  std::ranges::move(site_folders(image, files, python, prefix), std::back_inserter(folders));
-  Strings real;
-  for (const std::string& folder : folders) {
-    if (const Resolved found = files.resolve(folder); found.is_folder() && found.path != "/")
-      add_once(real, found.path);
-  }
-  return real;
-}
-
 class ImageCheck {
  public:
   ImageCheck(Target image, const CheckRequest& request, Session& session)
       : image_(std::move(image)),
         files_(image_.files),
         session_(session),
-        is_for_one_(!request.imports.empty() || !request.script.empty()) {}
+        is_for_one_(!request.imports.empty() || !request.script.empty()),
+        is_for_command_(!request.run.empty()) {}
 
   Assessments run(const TargetCheck& check) {
+    if (is_for_command_) return {check({}, image_)};
+    const bool has_start = !is_for_one_ && !image_.start.command.empty();
     const bool by_path = has_text(image_.python, "/");
     const Installations installed = by_path ? Installations() : find_installations(*image_.files, files_);
     Strings paths = by_path ? Strings{image_.python} : interpreter_paths(image_, files_);
-    paths.insert(paths.end(), installed.interpreters.begin(), installed.interpreters.end());
+    append_to(paths, installed.interpreters);
+    Diagnostics others = broken_venvs(paths, has_start);
     for (const std::string& path : paths) {
       const auto python = probe_interpreter(files_, path);
       if (python && (by_path || image_.python.empty() || image_.python.ends_with(python->version.text())))
         add_environment(*python);
     }
-    if (!has_python_)
+    if (environments_.empty() && !has_start && others.empty()) {
+      if (has_python_) fail("nothing to check: its Python has no packages");
       fail("nothing to check: it holds no Python {}", image_.python.empty() ? "3" : image_.python);
-    if (environments_.empty()) fail("nothing to check: its Python has no packages");
+    }
     Assessments results;
     for (auto& [interpreter, artifact] : environments_) {
       if (environments_.size() > 1) artifact.subject += " for " + interpreter;
@@ -87,10 +73,12 @@ class ImageCheck {
       target.python = interpreter;
       results.push_back(check(artifact, target));
     }
-    Strings others = installed.sites;
-    std::erase_if(others,
+    if (has_start || results.empty()) add_start(check, has_start, results);
+    Strings sites = installed.sites;
+    std::erase_if(sites,
                   [&](const std::string& site) { return judged_.contains(site) || !has_packages(site); });
-    if (!others.empty()) results.front().diagnostics.push_back(left_out(others));
+    if (!sites.empty()) others.push_back(left_out(sites));
+    merge_into(results.front(), {.diagnostics = std::move(others)});
     return results;
   }
 
@@ -100,24 +88,51 @@ class ImageCheck {
                                [](const std::string& name) { return !name.starts_with("README"); });
   }
 
+  // Imports hang only on the first. Scripts that the start does not use are no reason to fail it.
+  Diagnostics broken_venvs(const Strings& interpreters, bool has_start) {
+    Diagnostics findings;
+    std::set<std::string> prefixes;
+    for (const std::string& path : interpreters) {
+      const std::string prefix(parent_path(parent_path(path)));
+      if (!image_.python.empty() || (is_for_one_ && !prefixes.empty()) || !prefixes.insert(prefix).second)
+        continue;
+      if (const auto venv = broken_interpreter(prefix, files_)) {
+        findings.push_back(diagnostic_of(*venv));
+        judged_.insert(fmt::format("{}/lib/python{}/site-packages", prefix, venv->made_for.text()));
+      } else if (const auto moved = is_for_one_ ? std::nullopt : moved_script(prefix, files_)) {
+        findings.push_back(diagnostic_of(*moved));
+        if (has_start) findings.back().severity = Severity::kWarning;
+      }
+    }
+    return findings;
+  }
+
+  // It is one answer with that for the first Python, and leads unless only the packages are at fault.
+  void add_start(const TargetCheck& check, bool has_start, Assessments& results) const {
+    Target target = image_;
+    if (!has_start) target.start.command.clear();
+    Assessment start = check({}, target);
+    if (!has_start) start.subject = "what is installed";
+    if (results.empty()) return results.push_back(std::move(start));
+    const auto gravest = [](const Assessment& result) {
+      Severity severity = Severity::kWarning;
+      for (const Diagnostic& each : result.diagnostics) severity = std::min(severity, each.severity);
+      return severity;
+    };
+    start.inputs = results.front().inputs;
+    if (gravest(start) <= gravest(results.front())) std::swap(start, results.front());
+    merge_into(results.front(), std::move(start));
+  }
+
   void add_environment(const Interpreter& python) {
     const bool is_default = !std::exchange(has_python_, true);
-    const Strings folders = import_folders(image_, files_, python, is_default);
+    const Strings folders = import_folders(image_, python, is_default);
     const auto is_new = [&](const std::string& folder) {
       return !judged_.contains(folder) && has_packages(folder);
     };
     if (is_for_one_ ? !is_default : std::ranges::none_of(folders, is_new)) return;
-    Artifact artifact{.subject = "what is installed"};
-    const auto add_site = [&](const TreePointer& tree, const std::string& folder) {
-      artifact.inputs.push_back(std::make_shared<const Input>(
-          read_installed_site(image_.name + ":" + folder, tree, folder.substr(1), python.version, session_)));
-    };
-    for (const std::string& folder : folders) add_site(image_.files, folder);
-    // An import can still be tried, and fail.
-    if (folders.empty()) add_site(std::make_shared<MemoryTree>(), "/none");
     judged_.insert(folders.begin(), folders.end());
-    add_linked_inputs(artifact);
-    environments_.emplace_back(python.path, std::move(artifact));
+    environments_.emplace_back(python.path, installed_for(image_, python, is_default, session_));
   }
 
   // Where they were not asked about, that is only worth a note.
@@ -137,6 +152,7 @@ class ImageCheck {
   FileSystem files_;
   Session& session_;
   bool is_for_one_;  // imports are those of the Python on PATH
+  bool is_for_command_;
   bool has_python_ = false;
   std::set<std::string> judged_;
   std::vector<std::pair<std::string, Artifact>> environments_;

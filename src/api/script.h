@@ -4,8 +4,8 @@
 
 namespace hostfit {
 
-// A module that holds only the script's import statements, on their own lines, as the first input's entry
-// module; and the script's folder, for the modules beside it. Empty without a script.
-std::vector<InputPointer> read_script(const std::string& script, Session& session);
+// The script with its folder, for the modules beside it. Null without one. `is_among_packages` makes it one
+// of the things that a check without --import tries.
+InputPointer read_script(const std::string& path, bool is_among_packages, Session& session);
 
 }  // namespace hostfit

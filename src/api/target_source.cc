@@ -100,7 +100,7 @@ Sources local_sources(const std::string& name, const LocalName& local, Session& 
     return profiles;
   return {{name, [=](const Architecture*) {
              Target root{.name = name, .files = folder_tree(local.path), .local_path = local.path};
-             root.environment = apptainer_environment(FileSystem(root.files));
+             read_apptainer_settings(root);
              return with_its_gpus(std::move(root));
            }}};
 }
@@ -153,8 +153,10 @@ std::string take_own_overrides(const std::string& typed, TargetOverrides& overri
     const std::string value(trim(cut(setting, "=").second));
     const bool in_kibibytes = lower_case(value).ends_with('k');
     const auto size = parse_number(value.substr(0, value.size() - (in_kibibytes ? 1 : 0)));
-    const std::map<std::string, std::string*> texts = {
-        {"cpu", &overrides.cpu}, {"driver", &overrides.driver}, {"python", &overrides.python}};
+    const std::map<std::string, std::string*> texts = {{"cpu", &overrides.cpu},
+                                                       {"driver", &overrides.driver},
+                                                       {"python", &overrides.python},
+                                                       {"user", &overrides.user}};
     if (texts.contains(key) && !value.empty()) {
       *texts.at(key) = value;
     } else if (key == "gpu" || key == "env") {
@@ -162,7 +164,7 @@ std::string take_own_overrides(const std::string& typed, TargetOverrides& overri
     } else if (key == "page-size" && size) {
       overrides.page_size = *size * (in_kibibytes ? 1024 : 1);
     } else {
-      fail("target {}: after a comma, give cpu, gpu, driver, python, env or page-size a value", typed);
+      fail("target {}: after a comma, give cpu, gpu, driver, python, env, user or page-size a value", typed);
     }
   }
   if (!gpus.empty()) overrides.gpus = gpus;

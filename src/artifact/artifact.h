@@ -5,6 +5,7 @@
 
 #include "artifact/input.h"
 #include "artifact/installation.h"
+#include "model/python_program.h"
 
 namespace hostfit {
 
@@ -13,6 +14,7 @@ struct Artifact {
   std::string subject;
   std::vector<InputPointer> inputs;
   Installation installation;
+  std::optional<PythonProgram> program;  // that a command runs with them
 
   std::vector<const Distribution*> distributions() const;
   // Those that an installer has yet to accept.

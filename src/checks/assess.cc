@@ -6,6 +6,7 @@
 #include <set>
 
 #include "checks/checks.h"
+#include "checks/start.h"
 #include "checks/unread_files.h"
 #include "cpu/findings.h"
 #include "gpu/findings.h"
@@ -36,6 +37,7 @@ GpuCase gpu_case(const Evidence& evidence) {
 // Diagnostics of one severity are reported in this order.
 constexpr auto kChecks = std::to_array<Diagnostics (*)(const Evidence&)>({
     check_installation,
+    check_interpreter,
     check_unread_files,
     check_tags,
     check_layer_folders,
@@ -117,11 +119,9 @@ std::vector<Assessment::TreeNode> load_tree(const Evidence& evidence) {
 
 }  // namespace
 
-Assessment assess(const Evidence& evidence, bool with_tree) {
-  const Deployment& deployment = evidence.deployment;
+Assessment summarise(const Deployment& deployment) {
   Assessment result{.subject = deployment.artifact().subject,
                     .target = summarise_target(deployment),
-                    .action = evidence.simulation.action,
                     .assumptions = deployment.assumptions(),
                     .paths = deployment.path_display()};
   if (deployment.has_loader()) {
@@ -135,6 +135,13 @@ Assessment assess(const Evidence& evidence, bool with_tree) {
   append_to(result.inputs, installation.given);
   if (!installation.summary.files.empty()) result.install = installation.summary;
   result.indexes = installation.indexes;
+  return result;
+}
+
+Assessment assess(const Evidence& evidence, bool with_tree) {
+  const Deployment& deployment = evidence.deployment;
+  Assessment result = summarise(deployment);
+  result.action = evidence.simulation.action;
   state_hardware_assumptions(evidence, result);
   std::ranges::move(gpu_assumptions(gpu_case(evidence)), std::back_inserter(result.assumptions));
   std::ranges::move(cpu_assumptions(cpu_case(evidence)), std::back_inserter(result.assumptions));

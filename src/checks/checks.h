@@ -39,6 +39,8 @@ void judge_packages(const Deployment& deployment, Assessment& result);
 // Whether the wheels can be had, and are for this architecture and C library. If not, load errors are noise.
 bool is_for_this_platform(const Deployment& deployment);
 
+// The subject and the target, with no diagnostics yet.
+Assessment summarise(const Deployment& deployment);
 // Runs every check, and sums up.
 Assessment assess(const Evidence& evidence, bool with_tree);
 

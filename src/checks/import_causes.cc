@@ -10,12 +10,12 @@ void explain_missing_module(const FaultGroup& group, Diagnostic& finding) {
   const std::string& module = group.first().name;
   const std::string& line = group.attempt.source_line;
   finding.message = fmt::format("the module {} is not installed", module);
-  if (line.empty()) {
+  if (line.empty() && !group.deployment().program()) {
     finding.fixes = {
         fix::in_request("check the name, or add the wheel or folder that holds it to the paths checked")};
     return;
   }
-  finding.cause = fmt::format("{} imports it", line);
+  finding.cause = line.empty() ? "the command names it" : fmt::format("{} imports it", line);
   const auto is_its_file = [&](const std::string& path) {
     return replace_all(cut(path, ".").first, "/", ".") == module;
   };
@@ -90,6 +90,11 @@ void explain_missing_function(const FaultGroup& group, Diagnostic& finding) {
 void explain_missing_standard_module(const FaultGroup& group, Diagnostic& finding) {
   const std::string& module = group.first().name;
   finding.message = fmt::format("this Python lacks its own module {}", module);
+  if (group.deployment().python_home() == value_in(group.deployment().target().environment, "PYTHONHOME")) {
+    finding.cause = "PYTHONHOME tells it where to look";
+    finding.fixes = {fix::SetVariable{"PYTHONHOME"}};
+    return;
+  }
   finding.cause = "it was built without the library's headers, or the module is packaged apart";
   finding.fixes = {fix::on_target(fmt::format("install the distribution's package that holds {}", module)),
                    fix::on_target("build Python again with the library's -dev package installed")};
@@ -98,7 +103,7 @@ void explain_missing_standard_module(const FaultGroup& group, Diagnostic& findin
 
 void explain_raise(const FaultGroup& group, Diagnostic& finding) {
   const Fault& fault = group.first();
-  const std::string& line = group.attempt.source_line;
+  const std::string line = group.attempt.source_line.empty() ? "the import" : group.attempt.source_line;
   finding.through = group.attempt.through;
   if (fault.effect == Fault::Effect::kDeath) {
     finding.message =

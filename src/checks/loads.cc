@@ -8,6 +8,7 @@
 #include "checks/built_in.h"
 #include "checks/fault_group.h"
 #include "checks/profile_limits.h"
+#include "checks/start.h"
 #include "elf/object_reader.h"
 #include "gpu_facts/cuda/cuda_library.h"
 
@@ -149,6 +150,17 @@ void explain_noexec(const FaultGroup& group, Diagnostic& finding) {
                    fix::on_target("mount this one without noexec")};
 }
 
+void explain_refusal(const FaultGroup& group, Diagnostic& finding) {
+  const Fault& fault = group.first();
+  const Deployment& deployment = group.deployment();
+  finding.through = group.attempt.through;
+  if (fault.kind == Fault::Kind::kReadDenied)
+    return explain_denial(fault.name, fault.provider.path, deployment.files().user(), deployment, finding);
+  explain_forbidden_write(fault.name, fault.provider.path, deployment.files().user(), deployment.target(),
+                          finding);
+  finding.cause = group.attempt.source_line;
+}
+
 struct FaultRule {
   Fault::Kind kind;
   const char* id;
@@ -183,6 +195,8 @@ constexpr auto kFaultRules = std::to_array<FaultRule>({
     {Fault::Kind::kRaises, "import-raises", explain_raise},
     {Fault::Kind::kExits, "import-raises", explain_raise},
     {Fault::Kind::kFunctionMissing, "symbol-missing", explain_missing_function},
+    {Fault::Kind::kReadDenied, "permission-denied", explain_refusal},
+    {Fault::Kind::kWriteForbidden, "write-forbidden", explain_refusal},
     {Fault::Kind::kUndecided, "import-undecided", explain_undecided},
     {Fault::Kind::kNoexecMount, "noexec-mount", explain_noexec},
 });
@@ -308,6 +322,7 @@ Diagnostic finding_of(const FaultGroup& group) {
     }
   }
   rule.explain(group, finding);
+  explain_hidden_file(group, finding);
   finding.fixes.insert(finding.fixes.begin(), group.attempt.fixes.begin(), group.attempt.fixes.end());
   if (group.attempt.doubt) finding.cause = reason_for(*group.attempt.doubt);
   explain_table_limits(group, finding);

@@ -121,9 +121,18 @@ void add_check_options(CLI::App& command, Arguments& arguments) {
   add_repeatable(command, "--import", arguments.request.imports,
                  "Judge only what these imports load; repeatable or with commas, in order")
       ->delimiter(',')
-      ->type_name("MODULE");
-  command.add_option("--script", arguments.request.script, "Judge only what this program's own imports load")
-      ->type_name("FILE");
+      ->type_name("MODULE[:NAME]");
+  CLI::Option* script =
+      command.add_option("--script", arguments.request.script, "Judge only what this Python program loads")
+          ->type_name("FILE");
+  command.add_option("--run", arguments.request.run, "Judge only whether this command line starts")
+      ->type_name("COMMAND")
+      ->excludes(script)
+      ->excludes("--import");
+  command.add_option("--user", arguments.request.overrides.user, "Who runs it; owners and modes then count")
+      ->type_name("UID[:GID]");
+  command.add_flag("--read-only", arguments.request.overrides.is_read_only,
+                   "The target's files cannot be written, but for /tmp");
   add_repeatable(command, "--package-note", arguments.request.package_notes,
                  "A note on what a module loads; repeatable")
       ->type_name("FILE");

@@ -29,6 +29,7 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
       files_(target.files),
       system_(read_system_release(files_)),
       assumptions_(target.assumptions),
+      program_(artifact.program),
       distributions_(artifact.distributions()) {
   for (const auto& [name, value] : artifact.installation.variables) target_.environment[name] = value;
   mount_inputs();
@@ -52,6 +53,8 @@ Deployment::Deployment(const Artifact& artifact, const Target& target, bool igno
   }
   note_what_is_under_test();
   mount_driver_stand_ins();
+  files_.set_user(target_.user);
+  files_.set_changes(target_.changes);
 }
 
 std::string Deployment::path_of(const Mount& mount, std::string_view path) const {
@@ -93,6 +96,8 @@ void Deployment::mount_inputs() {
     } else if (is_within(path_of(mount, mount.scope), kLocalMount)) {
       files_.mount(std::string(kLocalMount), mount.tree, true);
     }
+    if (input->site_route == Input::SiteRoute::kScript)
+      program_ = {PythonProgram::Kind::kScript, path_of(mount, mount.scope), path_of(mount, mount.top)};
     if (input->library_path &&
         target_.environment.try_emplace("LD_LIBRARY_PATH", input->library_path->folders).second)
       assumptions_.push_back(input->library_path->assumption);
@@ -165,6 +170,8 @@ void Deployment::install_wheels() {
     if (prefix_.empty()) prefix_ = parent_path(parent_path(parent_path(site)));
   }
   python_home_ = home_of_interpreter(files_, interpreter);
+  if (const std::string home = value_in(target_.environment, "PYTHONHOME"); program_ && home.starts_with('/'))
+    python_home_ = cut(home, ":").first;
   if (!python_home_.empty() && files_.resolve(python_home_ + "/conda-meta").is_folder())
     conda_prefix_ = python_home_;
   if (prefix_.empty()) prefix_ = kImaginaryPrefix;

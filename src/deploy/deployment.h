@@ -51,6 +51,8 @@ class Deployment {
 
   // Nothing when no Python is involved.
   const std::optional<PythonChoice>& python() const { return python_; }
+  // That of a command, or the script that was given.
+  const std::optional<PythonProgram>& program() const { return program_; }
   const std::string& prefix() const { return prefix_; }
   // Empty unless the interpreter is conda's.
   const std::string& conda_prefix() const { return conda_prefix_; }
@@ -115,6 +117,7 @@ class Deployment {
   SystemRelease system_;
   Strings assumptions_;
   std::optional<PythonChoice> python_;
+  std::optional<PythonProgram> program_;
   std::string prefix_;
   std::string conda_prefix_;
   std::string wheel_site_;

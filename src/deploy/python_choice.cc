@@ -2,8 +2,8 @@
 
 #include "base/data.h"
 #include "base/error.h"
-#include "base/limits.h"
 #include "base/path.h"
+#include "deploy/venv_interpreter.h"
 #include "target/releases.h"
 
 namespace hostfit {
@@ -121,14 +121,7 @@ PythonChoice named_python(const Target& target, const FileSystem& files) {
 // A venv's interpreter is a link to an absolute path, which means that path on the target.
 PythonChoice own_python(PythonVersion version, const std::string& prefix, const Target& target,
                         const FileSystem& files) {
-  std::string path = prefix + "/bin/python3";
-  if (files.resolve(path).error != 0 && files.link_at(path).empty()) path = prefix + "/bin/python";
-  for (int hops = 0; hops < limits::kSymlinkHops && path.starts_with(prefix); ++hops) {
-    const std::string link = files.link_at(path);
-    if (link.empty()) break;
-    path = link.starts_with('/') ? link : normal_path(join_path(parent_path(path), link));
-  }
-  const auto interpreter = probe_interpreter(files, path);
+  const auto interpreter = probe_interpreter(files, interpreter_of_venv(prefix, files));
   if (interpreter && interpreter->version == version) return {*interpreter};
   return of_version(version, target, files);
 }

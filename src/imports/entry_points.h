@@ -9,6 +9,7 @@ namespace hostfit {
 struct ImportOptions {
   Strings modules;  // to import in one process; none means every package
   const python::PackageNotes& notes;
+  std::string program;  // a native one, which is started in place of all that
 };
 
 // Loads the deployment's files as their users would, and records what it sees.

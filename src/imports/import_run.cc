@@ -175,7 +175,17 @@ ObservedLoad attempt_of(const PythonProcess& python_process, const python::Failu
           {.kind = kLibraryMissing, .line = failure.message, .name = fmt::format("lib{}.so", failure.name)});
     case FailureKind::kRaise:
       return problem(place, PythonError::kNone,
-                     {.kind = kRaises, .line = failure.message, .name = failure.name});
+                     {.kind = kRaises,
+                      .line = failure.message,
+                      .name = failure.name,
+                      .is_lack_of_name = failure.is_lack_of_name});
+    case FailureKind::kRead:
+    case FailureKind::kWrite:
+      return problem(place, failure.file.empty() ? PythonError::kOsError : PythonError::kPermissionError,
+                     {.kind = failure.kind == FailureKind::kRead ? kReadDenied : kWriteForbidden,
+                      .line = failure.message,
+                      .name = failure.name,
+                      .provider = {failure.file}});
     case FailureKind::kExit:
       return problem(place, PythonError::kNone, {.kind = kExits, .detail = failure.message});
     case FailureKind::kStandardModule:
@@ -413,6 +423,10 @@ void ImportRun::add_doubt(const python::Doubt& doubt) {
     ObservedLoad attempt = attempt_of(*python_process_, *doubt.failure);
     attempt.doubt = {LoadDoubt::Kind::kCondition, attempt.source_line};
     attempts_.push_back(std::move(attempt));
+  } else if (doubt.kind == DoubtKind::kAbsentVariable) {
+    attempts_.push_back(problem(
+        doubt.place, PythonError::kNone,
+        {.kind = Fault::Kind::kNeedsSettings, .effect = kUnknown, .line = doubt.reason, .name = "KeyError"}));
   } else if (doubt.kind == DoubtKind::kVersionCheck) {
     // It matters when the package's own metadata rules out what is installed.
     for (const UnmetRequirement& unmet : deployment_.unmet_requirements()) {
@@ -439,8 +453,8 @@ void ImportRun::add_doubt(const python::Doubt& doubt) {
 void simulate_imports(const PythonStart& start, Observations& observed) {
   const Strings& modules = start.options.modules;
   for (const std::string& module : modules) {
-    if (contains(split(module, "."), "") || module.find_first_of("/ ") != std::string::npos) {
-      fail("--import takes a module's dotted name, not '{}'", module);
+    if (contains(split(module, ".:"), "") || module.find_first_of("/ ") != std::string::npos) {
+      fail("--import takes a module's dotted name or MODULE:NAME, not '{}'", module);
     }
   }
   observed.summaries = start.process.shared_summaries();

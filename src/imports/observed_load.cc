@@ -10,6 +10,7 @@ std::string name_of(PythonError error) {
     case PythonError::kModuleNotFoundError: return "ModuleNotFoundError";
     case PythonError::kOsError: return "OSError";
     case PythonError::kAttributeError: return "AttributeError";
+    case PythonError::kPermissionError: return "PermissionError";
   }
   return "";
 }

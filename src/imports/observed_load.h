@@ -15,7 +15,14 @@ enum class Reach {
 };
 
 // What Python raises when a load fails.
-enum class PythonError { kNone, kImportError, kModuleNotFoundError, kOsError, kAttributeError };
+enum class PythonError {
+  kNone,
+  kImportError,
+  kModuleNotFoundError,
+  kOsError,
+  kAttributeError,
+  kPermissionError
+};
 
 // "ImportError"; empty for kNone.
 std::string name_of(PythonError error);

@@ -122,7 +122,8 @@ Process Process::start_python(const Deployment& deployment, const Strings& expec
   const LoaderConfig& config = deployment.loader();
   Process process;
   process.summaries_ = std::make_shared<Summaries>(deployment);
-  for (const std::string& module : std::views::reverse(expected)) process.summaries_->expect(module);
+  for (const std::string& module : std::views::reverse(expected))
+    process.summaries_->expect(cut(module, ":").first);
   process.python_ = interpreter.version;
   if (interpreter.is_assumed()) {
     Strings libraries = {"libm.so.6"};
@@ -141,7 +142,8 @@ Process Process::start_python(const Deployment& deployment, const Strings& expec
   }
   process.suffixes_ =
       hostfit::extension_suffixes(interpreter.version, *config.architecture, config.libc, own_suffix);
-  process.platform_ = std::make_shared<const python::Platform>(platform_of(deployment, process));
+  process.platform_ =
+      std::make_shared<const python::Platform>(platform_of(deployment, process, !expected.empty()));
   process.summaries_->set_platform(process.platform_);
   return process;
 }

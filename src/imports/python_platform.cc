@@ -1,7 +1,6 @@
 #include "imports/python_platform.h"
 
 #include <array>
-#include <cstdlib>
 
 #include "base/path.h"
 
@@ -27,9 +26,8 @@ void set_search_path(const Deployment& deployment, python::Platform& platform) {
   }
   Strings& listed = platform.python_path;
   const std::string variable = value_in(deployment.target().environment, "PYTHONPATH");
-  for (const InputPointer& input : deployment.artifact().inputs) {
-    if (input->site_route != Input::SiteRoute::kScript) continue;
-    listed.push_back(normal_path(deployment.path_of(input->main_mount(), input->sites.front())));
+  if (const auto& program = deployment.program(); program && !program->first_folder.empty()) {
+    listed.push_back(normal_path(program->first_folder));
     platform.before_standard_library.push_back(listed.back());
   }
   // It must not hide a wheel or folder that is checked by itself.
@@ -71,15 +69,28 @@ void set_gpus(const Target& target, python::Platform& platform) {
   if (gpus.empty() && host.has_gpu()) gpus.push_back(0);
 }
 
-// What the code reads can reach a report. So of the variables that a target came with, and of hostfit's own
-// that were passed on with --env, it sees only paths and switches.
+// What the code reads can reach a report.
 void set_variables(const Target& target, python::Platform& platform) {
-  constexpr size_t kLongestSwitch = 5;
-  for (const auto& [name, value] : target.environment) {
-    const char* own = std::getenv(name.c_str());
-    const bool is_private = !target.given_variables.contains(name) || (own != nullptr && value == own);
-    const bool hidden = is_private && value.size() > kLongestSwitch && !value.starts_with('/');
-    platform.environment[name] = hidden ? std::nullopt : std::optional(value);
+  for (const auto& [name, value] : target.environment)
+    platform.environment[name] = target.may_show(name) ? std::optional(value) : std::nullopt;
+}
+
+void set_own_code(const Deployment& deployment, bool has_named_imports, python::Platform& platform) {
+  const Target& target = deployment.target();
+  const bool is_image = target.kind == Target::Kind::kImage;
+  platform.program = deployment.program();
+  platform.judges_own_code = has_named_imports;
+  platform.reads_any_source = is_image && platform.program;
+  platform.has_user = !target.user.is_root();
+  platform.is_read_only = target.is_read_only;
+  if (platform.program && platform.program->working_folder.size() > 1)
+    platform.readable_folders.push_back(platform.program->working_folder);
+  if (!has_named_imports) return;
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    const bool is_own = input->is_own_code || input->site_route != Input::SiteRoute::kSearched ||
+                        (is_image && input->main_mount().tree == target.files);
+    for (const std::string& site : is_own ? input->sites : Strings())
+      platform.own_folders.push_back(normal_path(deployment.path_of(input->main_mount(), site)));
   }
 }
 
@@ -117,11 +128,15 @@ std::string standard_library_of(const Deployment& deployment) {
     if (files.resolve(stem + replace_all(interpreter.version.text(), ".", "") + ".zip").is_file()) break;
     std::string folder = stem + interpreter.version.text();
     if (files.resolve(folder + "/os.py").is_file()) return folder;
+    // With PYTHONHOME, it looks nowhere else.
+    if (std::string_view(libraries) == "lib" && deployment.program() && !files.resolve(folder).is_unseen() &&
+        deployment.python_home() == value_in(deployment.target().environment, "PYTHONHOME"))
+      return folder;
   }
   return "";
 }
 
-python::Platform platform_of(const Deployment& deployment, const Process& process) {
+python::Platform platform_of(const Deployment& deployment, const Process& process, bool has_named_imports) {
   const Interpreter& interpreter = deployment.python()->interpreter;
   const LoaderConfig& loader = deployment.loader();
   python::Platform platform{
@@ -145,6 +160,7 @@ python::Platform platform_of(const Deployment& deployment, const Process& proces
   set_gpus(deployment.target(), platform);
   set_search_path(deployment, platform);
   set_visible_folders(deployment, platform);
+  set_own_code(deployment, has_named_imports, platform);
   for (const std::string& path : deployment.lost_extensions()) {
     const auto [stem, suffix] = cut(path, ".");
     if (contains(platform.extension_suffixes, "." + std::string(suffix)))

@@ -9,6 +9,6 @@ namespace hostfit {
 std::string standard_library_of(const Deployment& deployment);
 
 // What Python code sees of its interpreter and its surroundings.
-python::Platform platform_of(const Deployment& deployment, const Process& process);
+python::Platform platform_of(const Deployment& deployment, const Process& process, bool has_named_imports);
 
 }  // namespace hostfit

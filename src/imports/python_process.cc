@@ -76,7 +76,7 @@ PythonProcess::PythonProcess(const Deployment& deployment, const Process& starte
                 deployment.session()) {}
 
 python::Outcome PythonProcess::import(std::string_view module) {
-  process_.summaries().expect(module);
+  process_.summaries().expect(cut(module, ":").first);
   return importer_.follow_import(module);
 }
 

@@ -5,10 +5,21 @@
 #include "imports/unbuilt_modules.h"
 
 namespace hostfit {
+namespace {
+
+Observations start_of(const Deployment& deployment, const std::string& program) {
+  return {.action = Action::kStart,
+          .loads = {
+              {.path = program,
+               .result = Process::start_program(deployment, {program, deployment.files().object(program)})}}};
+}
+
+}  // namespace
 
 Simulation simulate(const Deployment& deployment, const ImportOptions& options) {
   // Follow the Python code, and drive the loader.
-  Observations observed = load_entry_points(deployment, options);
+  Observations observed = options.program.empty() ? load_entry_points(deployment, options)
+                                                  : start_of(deployment, options.program);
   for (ObservedLoad& load : observed.loads) {
     suppose_libraries(deployment.target(), load.result);
     allow_for_installation(deployment, load.result);
@@ -22,6 +33,7 @@ Simulation simulate(const Deployment& deployment, const ImportOptions& options) 
 
   Simulation simulation{
       .action = observed.action, .together = std::move(observed.together), .startup = std::move(startup)};
+  simulation.is_survey = options.modules.empty() && options.program.empty();
   simulation.attempts.reserve(roles.size());
   for (size_t index = 0; index < roles.size(); ++index) {
     // Where a library was missing or too old, see whether a better one was at hand.

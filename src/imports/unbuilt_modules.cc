@@ -39,7 +39,8 @@ bool may_hang_on_settings(const Deployment& deployment, const std::string& file)
     return input->is_own_code &&
            is_within(file, deployment.path_of(input->main_mount(), input->main_mount().scope));
   };
-  if (std::ranges::none_of(deployment.artifact().inputs, holds_it)) return false;
+  const bool is_programs = deployment.program() && !has_text(file, "-packages/");
+  if (!is_programs && std::ranges::none_of(deployment.artifact().inputs, holds_it)) return false;
   const auto source = parsed_source(deployment.files().resolve(file).entry.file, deployment.session());
   const auto summary = source ? summarise_source(*source, "", deployment.session().limits()) : std::nullopt;
   return summary && std::ranges::any_of(words("environ getenv argv"),
@@ -50,7 +51,7 @@ bool may_hang_on_settings(const Deployment& deployment, const std::string& file)
 
 void allow_for_installation(const Deployment& deployment, LoadResult& result) {
   for (Fault& fault : result.faults) {
-    if ((fault.kind == Fault::Kind::kRaises || fault.kind == Fault::Kind::kExits) &&
+    if ((fault.kind == Fault::Kind::kRaises || fault.kind == Fault::Kind::kExits) && !fault.is_lack_of_name &&
         may_hang_on_settings(deployment, fault.requester.path)) {
       fault.kind = Fault::Kind::kNeedsSettings;
       fault.effect = Fault::Effect::kUnknown;

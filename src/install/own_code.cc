@@ -21,6 +21,13 @@ constexpr std::string_view kNotItsCode =
 // The modules of a package that servers are usually told to start. Its __init__.py is often empty.
 constexpr std::string_view kStartModules = "main app application server wsgi asgi settings worker celery";
 
+Strings script_modules(const PyProject* metadata) {
+  Strings modules;
+  if (metadata == nullptr) return modules;
+  for (const auto& [name, function] : metadata->scripts) add_once(modules, trim(cut(function, ":").first));
+  return modules;
+}
+
 class CodeFinder {
  public:
   CodeFinder(const FileTree& tree, std::string top) : tree_(tree), top_(std::move(top)) {}
@@ -50,8 +57,7 @@ class CodeFinder {
     }
     for (const std::string& path : is_started ? start_modules_in(top_) : Strings()) add_once(found, path);
     named.clear();
-    for (const std::string& module : metadata != nullptr ? metadata->script_modules : Strings())
-      named.emplace_back(cut(module, ".").first);
+    for (const std::string& module : script_modules(metadata)) named.emplace_back(cut(module, ".").first);
     for (const std::string& path : first_of(folders, named)) add_once(found, path);
     return found;
   }
@@ -132,14 +138,19 @@ class CodeFinder {
   std::string top_;
 };
 
-// What importlib.metadata finds of it.
-InputPointer metadata_input(const std::string& given, const Distribution& project) {
+// What importlib.metadata finds of it, and the commands that an installer would write.
+InputPointer metadata_input(const std::string& given, const Distribution& project,
+                            const PyProject& metadata) {
   const auto tree = std::make_shared<MemoryTree>();
   const std::string version = project.version.empty() ? "0" : project.version;
-  tree->add_file(fmt::format("{}-{}.dist-info/METADATA", replace_all(project.name, "-", "_"),
-                             replace_all(version, "/", "")),
+  const std::string folder =
+      fmt::format("{}-{}.dist-info/", replace_all(project.name, "-", "_"), replace_all(version, "/", ""));
+  tree->add_file(folder + "METADATA",
                  file_of_bytes(Bytes(
                      fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", project.name, version))));
+  std::string scripts = "[console_scripts]\n";
+  for (const auto& [name, function] : metadata.scripts) scripts += fmt::format("{} = {}\n", name, function);
+  tree->add_file(folder + "entry_points.txt", file_of_bytes(Bytes(scripts)));
   return std::make_shared<const Input>(empty_layout(given, tree));
 }
 
@@ -190,7 +201,7 @@ OwnCode read_own_code(const std::string& folder, const PyProject* metadata, bool
     project.record = file_of_bytes(Bytes(record));
     const bool is_first = site == first_site;
     if (is_first) input.distributions = {project};
-    if (is_first && metadata != nullptr) input.entry_modules = metadata->script_modules;
+    if (is_first) input.entry_modules = script_modules(metadata);
     for (const std::string& package : is_started ? modules : Strings()) {
       for (const std::string& path : finder.start_modules_in(package)) {
         add_once(input.entry_modules,
@@ -201,7 +212,7 @@ OwnCode read_own_code(const std::string& folder, const PyProject* metadata, bool
     input.contents = contents_of(input, session);
     code.inputs.push_back(std::make_shared<const Input>(std::move(input)));
   }
-  if (has_name && metadata->is_package) code.inputs.push_back(metadata_input(folder, project));
+  if (has_name && metadata->is_package) code.inputs.push_back(metadata_input(folder, project, *metadata));
   return code;
 }
 

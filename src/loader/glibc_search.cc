@@ -140,7 +140,8 @@ void GlibcLoader::search_folders(Search& search, const Strings& folders, const S
       }
     }
     // Any error but absence drops the rest of the list, if the folder exists. A relative one is assumed to.
-    const bool absent = search.error == ENOENT || (search.error == ENOTDIR && config_->at_least("2.39"));
+    const bool absent = search.error == ENOENT || search.error == EACCES ||
+                        (search.error == ENOTDIR && config_->at_least("2.39"));
     if (!absent && (!folder.starts_with('/') || resolve(folder).is_folder())) return;
   }
 }

@@ -39,12 +39,12 @@ LoadResult Loader::start(const LoadedFile& program) {
   starting_ = true;
   mode_ = {.global = true, .lazy = config_->libc == Libc::kGlibc};
   // The kernel resolves links to the program, so its $ORIGIN is where it really lies.
-  const Resolved real = resolve(program.path);
+  const Resolved real = files_->resolve(absolute(program.path));
   objects_.push_back(
       {.file = program, .origin = std::string(parent_path(real.is_file() ? real.path : program.path))});
 
   known_names_.insert(StringHash()(program.facts->soname));
-  const Resolved loader = resolve(config_->path);
+  const Resolved loader = files_->resolve(config_->path);
   if (!loader.is_file()) fail("the target's loader {} is missing", config_->path);
   add_object({.name = config_->path, .direct = true}, config_->path, loader, loader.entry.file->object());
   objects_[kLoaderItself].relocated = true;

@@ -111,7 +111,7 @@ class Loader {
   bool graph_is_incomplete() const { return incomplete_; }
   bool binds_lazily(const Loaded& object) const { return mode_.lazy && !object.facts().bind_now; }
   std::string absolute(std::string_view path) const;
-  Resolved resolve(std::string_view path) const { return files_->resolve(absolute(path)); }
+  Resolved resolve(std::string_view path) const { return files_->open(absolute(path)); }
   std::string variable(const std::string& name) const { return value_in(config_->environment, name); }
 
   const LoaderConfig* config_;

@@ -37,6 +37,7 @@ const char* musl_error_text(int error) {
   switch (error) {
     case ELOOP: return "Symbolic link loop";
     case ENOTDIR: return "Not a directory";
+    case EACCES: return "Permission denied";
     case ENAMETOOLONG: return "Filename too long";
     default: return "No such file or directory";
   }

@@ -55,7 +55,9 @@ struct Fault {
     kFunctionMissing,
     kRaises,  // an exception of the class `name`
     kExits,
-    kNeedsSettings,  // either of those, in a project's file that reads variables or arguments
+    kNeedsSettings,   // either of those, in a project's file that reads variables or arguments
+    kReadDenied,      // of the path `name`, for the mode of `provider`
+    kWriteForbidden,  // the same; there is no provider on a read-only file system
     kUndecided,
   };
   enum class Effect {
@@ -75,6 +77,7 @@ struct Fault {
   std::string detail;  // for a sentence; nothing is decided by it, but for whether there is one
   Strings chain;       // paths, from the file asked for down to the requester
   std::vector<SearchStep> searched;
+  bool is_lack_of_name = false;   // of a raise: a module lacks what is taken from it
   bool involves_filter = false;   // of a crash: a DT_FILTER entry causes it
   bool is_called_absent = false;  // of a foreign file: the loader says that there is no such file
   std::string better_copy;  // a copy of the library that would have served, and that the loader did not take

@@ -76,7 +76,7 @@ void read_standard_part(TomlView top, PyProject& project) {
   }
   for (const TomlView scripts : {table["scripts"], table["gui-scripts"], top["tool"]["poetry"]["scripts"]}) {
     for (const auto& [name, target] : entries_at(scripts)) {
-      if (target.is_string()) add_once(project.script_modules, trim(cut(text_at(target), ":").first));
+      if (target.is_string()) project.scripts[std::string(name)] = text_at(target);
     }
   }
 }

@@ -32,9 +32,9 @@ struct PyProject {
   bool is_package = false;       // an installer builds it, and does not only install what it needs
   bool has_build_steps = false;  // which may write modules
   bool builds_native_code = false;
-  Strings code_folders;    // where its build is told to look for modules
-  Strings modules;         // paths of those that its build is told to take, below the folder or a code folder
-  Strings script_modules;  // that its commands start
+  Strings code_folders;  // where its build is told to look for modules
+  Strings modules;       // paths of those that its build is told to take, below the folder or a code folder
+  std::map<std::string, std::string> scripts;  // its commands, each with its MODULE:FUNCTION
 };
 
 // Throws Error.

@@ -46,6 +46,7 @@ struct Policy {
   std::string path;
   std::vector<PolicyTarget> targets;
   Strings imports;
+  std::string run;
   Strings dependencies;  // installed alongside, and not audited
   Strings package_notes;
   Strings excluded;

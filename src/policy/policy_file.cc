@@ -37,6 +37,12 @@ class Keys {
     return node ? text_of(*node, key) : "";
   }
 
+  bool is_true(const std::string& key) {
+    const toml::node* node = find(key);
+    if (node != nullptr && !node->is_boolean()) refuse(*node, key + " must be true or false");
+    return node != nullptr && node->as_boolean()->get();
+  }
+
   std::string version(const std::string& key) {
     std::string value = text(key);
     if (table_->contains(key) && !is_dotted_number(value))
@@ -124,6 +130,10 @@ class PolicyReader {
     });
     for (const toml::node* target : keys.items("targets")) policy_.targets.push_back(read_target(*target));
     policy_.imports = keys.texts("imports");
+    policy_.run = keys.text("run");
+    keys.verify("run", [&] {
+      if (!policy_.run.empty() && !policy_.imports.empty()) fail("give run or imports, not both");
+    });
     for (const std::string& path : keys.texts("dependencies"))
       policy_.dependencies.push_back(beside_policy(path));
     for (const std::string& path : keys.texts("package-notes"))
@@ -161,7 +171,9 @@ class PolicyReader {
                          .environment = keys.texts("env"),
                          .cpu = keys.text("cpu"),
                          .gpus = keys.texts("gpu"),
-                         .driver = keys.version("driver")}};
+                         .driver = keys.version("driver"),
+                         .user = keys.text("user"),
+                         .is_read_only = keys.is_true("read-only")}};
     const std::string size = lower_case(keys.text("page-size"));
     keys.verify("page-size", [&] {
       target.overrides.page_size =

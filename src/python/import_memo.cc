@@ -104,6 +104,11 @@ std::shared_ptr<const ParsedSource> Importer::read_source(std::string_view path)
   return ask_about(path, &Machine::read_source);
 }
 
+Denial Importer::denial_of(FileUse use, std::string_view path, bool is_read_only) {
+  return ask(
+      [=, kept = std::string(path)](Machine& machine) { return machine.denial_of(use, kept, is_read_only); });
+}
+
 std::string Importer::libc_version() {
   return ask([](Machine& machine) { return machine.libc_version(); });
 }

@@ -22,7 +22,7 @@ class Modules;
 class ImportMemo {
   friend class Importer;
   using Answer = std::variant<bool, PathKind, Supply, std::string, Strings, std::optional<std::string>,
-                              std::optional<Bytes>, std::shared_ptr<const ParsedSource>, Opened>;
+                              std::optional<Bytes>, std::shared_ptr<const ParsedSource>, Opened, Denial>;
   using Question = std::function<Answer(Machine&)>;
 
   // Of a file's contents, which are not kept.
@@ -33,7 +33,7 @@ class ImportMemo {
   };
   // Answers are compared whole, so that no part of one can be overlooked.
   using AnswerKey = std::variant<bool, PathKind, Supply, std::string, Strings, std::optional<std::string>,
-                                 std::optional<Digest>, Opened>;
+                                 std::optional<Digest>, Opened, Denial>;
   // All that a course depends on before its first question: the subject, the notes and the platform.
   using Start = std::tuple<const void*, const PackageNotes*, Platform>;
 
@@ -81,6 +81,7 @@ class Importer : private Machine {
   Strings list_folder(std::string_view path) override;
   std::shared_ptr<const Strings> shared_listing(std::string_view path) override;
   std::optional<Bytes> read_file(std::string_view path) override;
+  Denial denial_of(FileUse use, std::string_view path, bool is_read_only) override;
   std::shared_ptr<const ParsedSource> read_source(std::string_view path) override;
   Opened import_extension(std::string_view path, std::string_view module, OpenMode mode) override;
   Opened import_standard_extension(std::string_view module, bool is_required) override;

@@ -10,6 +10,8 @@
 #include <memory>
 #include "base/bytes.h"
 #include "base/text.h"
+#include "model/file_use.h"
+#include "model/python_program.h"
 #include "python/compiled_import.h"
 #include "python/summary/parsed_source.h"
 
@@ -47,10 +49,17 @@ struct Platform {
   Strings lost_modules;
   bool lacks_distributions = false;
 
+  std::optional<PythonProgram> program;
+  bool judges_own_code = false;  // whole; see own_functions.cc
+  Strings own_folders;           // those among the sites that hold the application
+  bool has_user = false;         // other than root
+  bool is_read_only = false;
+
   // For Visibility.
   Strings readable_folders;  // besides site-packages
   Strings listable_folders;
   Strings untrusted_path_files;   // the names of the .pth files that come in an archive under test
+  bool reads_any_source = false;  // all the machine's files are under test
   bool links_are_trusted = true;  // no archive under test can have made one
 
   auto operator<=>(const Platform&) const = default;
@@ -105,6 +114,7 @@ class Machine {
     return std::make_shared<const Strings>(list_folder(path));
   }
   virtual std::optional<Bytes> read_file(std::string_view path) = 0;
+  virtual Denial denial_of(FileUse /*use*/, std::string_view /*path*/, bool /*is_read_only*/) { return {}; }
   // Null when it cannot be read.
   virtual std::shared_ptr<const ParsedSource> read_source(std::string_view path) = 0;
 

@@ -28,6 +28,8 @@ struct Failure {
     kExit,
     kRefusal,         // the extension module of `attempt` loads, and refuses an installed package
     kStandardModule,  // the interpreter was built or installed without `name`
+    kRead,            // of the path `name` is refused, for the mode of `file`
+    kWrite,           // the same; `file` is empty on a read-only machine
   };
   Kind kind = Kind::kLoad;
   size_t attempt = 0;
@@ -37,6 +39,7 @@ struct Failure {
   Place place;
   bool is_from_import = false;  // `from package import name` found no submodule, which is a plain ImportError
   bool is_expected = false;     // of an absent module: the metadata says that it should be there
+  bool is_lack_of_name = false;  // Python raises it, and no `raise` statement
   bool is_in_branch = false;
   Strings functions;  // that were running, by the places of their definitions
 };
@@ -50,6 +53,7 @@ struct Doubt {
     kDependency,        // the module `name` is absent, but may be installed by other means
     kCondition,         // `failure` ends the import under a condition that is not known
     kRaise,             // the package itself seems to refuse this host
+    kAbsentVariable,    // the application insists on `name`
     kWithheldVariable,  // it raises or not by the value of one
     kVersionCheck,      // the package `name` may raise, which matters if its requirements are not met
   };

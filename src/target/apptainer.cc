@@ -1,46 +1,53 @@
 #include "target/apptainer.h"
 
-#include "base/limits.h"
+#include "shell/system.h"
 
 namespace hostfit {
 namespace {
 
-// Replaces $NAME, ${NAME} and ${NAME:-DEFAULT}.
-std::string with_variables(std::string_view text, const Environment& environment) {
-  constexpr size_t kLongestValue = 16 * limits::kPathBytes;
-  std::string value;
-  for (size_t at = 0; (at = text.find('$')) != std::string_view::npos && value.size() < kLongestValue;) {
-    value += text.substr(0, at);
-    text.remove_prefix(at + 1);
-    const bool has_braces = text.starts_with('{');
-    const size_t length = has_braces ? std::min(text.find('}'), text.size() - 1) + 1
-                                     : std::ranges::find_if_not(text, in_word) - text.begin();
-    const auto [name, otherwise] = cut(trim(text.substr(0, length), "{}"), ":-");
-    const std::string known = value_in(environment, std::string(name));
-    value += known.empty() ? otherwise : known;
-    text.remove_prefix(length);
+// For scripts that only set variables. What a program would print is not known.
+class StillSystem : public shell::System {
+ public:
+  explicit StillSystem(const FileSystem& files) : files_(files) {}
+
+  const FileSystem& files() const override { return files_; }
+  shell::Text find_program(const shell::Text& name, const shell::Context&) override {
+    return {.unknown_from = name.shown()};
   }
-  return value += text;
-}
+  shell::Status run(const shell::Words&, const shell::Context&, const shell::Caller&) override {
+    return {.kind = shell::Status::Kind::kStarted, .output = std::nullopt};
+  }
+  shell::Status write(const shell::Text&, const shell::Caller&) override { return {}; }
+  shell::Status report(const shell::Trouble&) override { return shell::Status::of(std::nullopt); }
+
+ private:
+  const FileSystem& files_;
+};
 
 }  // namespace
 
-Environment apptainer_environment(const FileSystem& files) {
-  Environment environment;
+void read_apptainer_settings(Target& target) {
+  const FileSystem files(target.files);
+  const std::string top = "/.singularity.d";
+  if (!files.resolve(top).is_folder()) return;
+  StillSystem system(files);
+  // It starts in the folder of whoever runs it.
+  shell::Context context{.variables = {{"PATH", {std::string(shell::kUsualPath)}}},
+                         .folder = {.unknown_from = "the folder in which Apptainer is run"}};
   // The first has a Docker image's ENV, and the others the definition's %environment.
   for (const char* name : {"10-docker2singularity.sh", "90-environment.sh", "91-environment.sh"}) {
-    const std::string script = files.read_text(std::string("/.singularity.d/env/") + name);
-    for (std::string_view line : words(script, "\r\n")) {
-      line = trim(line);
-      const auto [variable, text] = cut(trim(line.starts_with("export ") ? line.substr(7) : line), "=");
-      if (text.empty() || variable.empty() || !std::ranges::all_of(variable, in_word) || has_text(text, "$("))
-        continue;
-      std::string value = text.starts_with('\'') ? std::string(trim(text, "'"))
-                                                 : with_variables(replace_all(text, "\"", ""), environment);
-      environment[std::string(variable)] = std::move(value);
-    }
+    const std::string path = top + "/env/" + name;
+    size_t steps = shell::kSteps;
+    const shell::Invocation invocation{
+        .shell = {shell::Dialect::kBash, path}, .arguments = {{path}}, .context = context};
+    context.variables = shell::run_script(files.read_text(path), invocation, system, steps).context.variables;
   }
-  return environment;
+  for (const auto& [name, value] : context.variables) {
+    target.environment[name] = value.text;
+    if (!value.is_known()) target.unknown_variables[name] = value.unknown_from;
+  }
+  target.start.unknown_folder = context.folder.unknown_from;
+  if (files.resolve(top + "/runscript").is_file()) target.start.command = {top + "/runscript"};
 }
 
 }  // namespace hostfit

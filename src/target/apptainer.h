@@ -1,12 +1,10 @@
 #pragma once
 
-#include "model/loader_config.h"
-#include "tree/file_system.h"
+#include "target/target.h"
 
 namespace hostfit {
 
-// What an Apptainer image's own scripts export. Only plain assignments are followed. Empty for any other
-// root.
-Environment apptainer_environment(const FileSystem& files);
+// Takes what an Apptainer image's own scripts export, and its runscript. Any other root is left as it is.
+void read_apptainer_settings(Target& target);
 
 }  // namespace hostfit

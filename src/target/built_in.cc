@@ -77,7 +77,11 @@ Target built_in_target(const Release& release) {
                 .kind = Target::Kind::kBuiltIn,
                 .release = &release};
   target.assumptions = {table_assumption(release)};
-  if (release.has_role("runtime")) target.python = (*release.row)["python"];
+  if (release.has_role("runtime")) {
+    target.python = (*release.row)["python"];
+    target.is_read_only = true;
+    target.environment["HOME"] = "/home/sbx_user1051";
+  }
   if (const std::string_view path = (*release.family)["library_path"]; !path.empty())
     target.environment["LD_LIBRARY_PATH"] = path;
   return target;

@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/progress.h"
+#include "target/accounts.h"
 #include "target/apptainer.h"
 #include "target/loader_probe.h"
 #include "tree/given_file.h"
@@ -158,16 +159,6 @@ TreePointer stack_layers(const ImageLayout& layout, const Strings& paths, Sessio
   return tree;
 }
 
-// As a container engine sets it, for a name or a number.
-std::string home_of(std::string_view user, const FileSystem& files) {
-  const std::string accounts = files.read_text("/etc/passwd");
-  for (const std::string_view line : words(accounts, "\n")) {
-    const auto fields = split(line, ":");
-    if (fields.size() > 5 && (fields[0] == user || fields[2] == user)) return std::string(fields[5]);
-  }
-  return user == "root" || user == "0" ? "/root" : "/";
-}
-
 void apply_config(const Document& document, Target& target) {
   const Document config = document.value("config", Document());
   if (!config.is_object()) return;
@@ -176,8 +167,18 @@ void apply_config(const Document& document, Target& target) {
     target.environment[std::string(name)] = value;
   }
   target.working_folder = normal_path(join_path("/", config.value("WorkingDir", "")));
-  if (const std::string user = config.value("User", ""); !user.empty())
-    target.environment.try_emplace("HOME", home_of(cut(user, ":").first, FileSystem(target.files)));
+  for (const char* part : {"Entrypoint", "Cmd"}) {
+    for (const Document& word : config.value(part, Document())) target.start.command.push_back(word);
+  }
+  const Document volumes = config.value("Volumes", Document());
+  for (const auto& volume : volumes.items()) target.volumes.push_back(normal_path(volume.key()));
+  target.start.sets_home = target.environment.contains("HOME");
+  const std::string user = config.value("User", "");
+  if (const auto account = find_account(user, FileSystem(target.files))) {
+    set_account(*account, target);
+  } else {
+    target.start.absent_user = user;
+  }
 }
 
 }  // namespace
@@ -197,7 +198,7 @@ Target open_image(const std::string& name, const std::string& path, const ImageC
                   Session& session) {
   Target target{.name = name, .files = open_given_tree(path, session), .kind = Target::Kind::kImage};
   if (!is_image_layout(target.files)) {
-    target.environment = apptainer_environment(FileSystem(target.files));
+    read_apptainer_settings(target);
     return target;
   }
   try {
@@ -205,6 +206,7 @@ Target open_image(const std::string& name, const std::string& path, const ImageC
     const Manifest manifest = choose_manifest(layout.manifests(), choice);
     target.files = stack_layers(layout, manifest.layers, session);
     apply_config(layout.document(manifest.config_path), target);
+    target.start.architecture = manifest.architecture;
     target.gpu.is_container_image = true;
   } catch (const Document::exception& error) {
     // The parser goes on to quote what it was reading, which may be a variable.

@@ -2,8 +2,10 @@
 
 #include <array>
 #include <bit>
+#include <cstdlib>
 
 #include "base/error.h"
+#include "target/accounts.h"
 #include "target/this_host.h"
 
 namespace hostfit {
@@ -12,13 +14,37 @@ std::string name_of(Target::Kind kind) {
   return std::to_array({"host", "root", "image", "profile", "built-in"}).at(static_cast<size_t>(kind));
 }
 
+// Of the variables that a target came with, and of hostfit's own that were passed on with --env, only paths,
+// switches and the names of applications.
+bool TargetFacts::may_show(const std::string& variable) const {
+  constexpr size_t kLongestSwitch = 5;
+  if (secret_variables.contains(variable) || unknown_variables.contains(variable)) return false;
+  const std::string value = value_in(environment, variable);
+  const char* own = std::getenv(variable.c_str());
+  const bool is_given = given_variables.contains(variable) && (own == nullptr || value != own);
+  const bool names_application =
+      std::ranges::any_of(std::array{"_MODULE", "_APP", "_HANDLER", "MODULE_NAME"},
+                          [&](const char* end) { return variable.ends_with(end); }) &&
+      std::ranges::all_of(value, [](char c) { return in_word(c) || has_text(".:/()", {&c, 1}); });
+  return is_given || names_application || value.size() <= kLongestSwitch || value.starts_with('/');
+}
+
 void apply_overrides(const TargetOverrides& overrides, Target& target) {
+  if (!overrides.user.empty() && target.files) {
+    const auto account = find_account(overrides.user, FileSystem(target.files));
+    if (!account)
+      fail("--user {}: {} has no such user or group; give UID[:GID]", overrides.user, target.name);
+    set_account(*account, target);
+    target.start.absent_user.clear();
+  }
+  target.is_read_only |= overrides.is_read_only;
   target.python = overrides.python.empty() ? target.python : overrides.python;
   for (const std::string& setting : overrides.environment) {
     const auto [name, value] = cut(setting, "=");
     if (name.empty() || name == setting) fail("--env {}: write it as NAME=VALUE", setting);
     target.environment[std::string(name)] = value;
     target.given_variables.emplace(name);
+    target.unknown_variables.erase(std::string(name));
   }
   if (!overrides.cpu.empty()) target.cpu = overrides.cpu == "host" ? this_cpu() : find_cpu(overrides.cpu);
   override_gpus(overrides.gpus, overrides.driver, target.gpu);

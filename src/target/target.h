@@ -19,8 +19,14 @@ struct Release;
 // belongs here cannot be left out of their keys.
 struct TargetFacts {
   Environment environment;
-  std::set<std::string> given_variables;  // those that the user set; the others may hold secrets
+  std::set<std::string> given_variables;   // those that the user set; the others may hold secrets
+  std::set<std::string> secret_variables;  // that a script has made from those
+  Environment unknown_variables;           // each with the line that computes it
   std::string working_folder = "/";
+  User user;                  // who runs it
+  bool is_read_only = false;  // but for `volumes`
+  Strings volumes;            // that are mounted when it runs, and that the user may write
+  FileChanges changes;
   std::optional<Cpu> cpu;
   std::optional<uint64_t> page_size;
   std::string kernel;
@@ -32,7 +38,18 @@ struct TargetFacts {
   bool lists_all_libraries = false;  // though it is built in
   Strings supposed_libraries;        // patterns of sonames that are taken to be installed, and to be whole
 
+  // Whether a report may show the value of a variable, and so whether simulated code may see it.
+  bool may_show(const std::string& variable) const;
   bool operator==(const TargetFacts&) const = default;
+};
+
+// What an image runs when it is given no command.
+struct OwnStart {
+  Strings command;             // empty when it has none
+  std::string absent_user;     // its User, if it has no such account
+  std::string architecture;    // that it declares
+  std::string unknown_folder;  // why its working folder is not known, if it is not
+  bool sets_home = false;
 };
 
 // A machine to deploy on: its files, and the few things that files do not tell. Its loaders and Pythons are
@@ -46,6 +63,7 @@ struct Target : TargetFacts {
   Kind kind = Kind::kRoot;
   const Release* release = nullptr;        // of a built-in target
   std::shared_ptr<const Profile> profile;  // that it was read from
+  OwnStart start;
 
   const TargetFacts& facts() const { return *this; }
 };

@@ -10,7 +10,9 @@
 namespace hostfit {
 namespace {
 
-Resolved folder_at(std::string path) { return {{Entry::Kind::kFolder}, std::move(path)}; }
+bool is_within_any(std::string_view path, const Strings& folders) {
+  return std::ranges::any_of(folders, [&](const std::string& folder) { return is_within(path, folder); });
+}
 
 // Calls `use` on the file at `resolved`. What cannot be read gives an empty result.
 template <typename Result, typename Use>
@@ -34,6 +36,14 @@ void FileSystem::remove(std::string real_path) {
   forget();
 }
 
+void FileSystem::set_user(User user) {
+  if (std::exchange(user_, std::move(user)) != user_) forget();
+}
+
+void FileSystem::set_changes(FileChanges changes) {
+  if (std::exchange(changes_, std::move(changes)) != changes_) forget();
+}
+
 void FileSystem::forget() {
   entries_.clear();
   folders_.clear();
@@ -42,18 +52,30 @@ void FileSystem::forget() {
 
 const Entry& FileSystem::entry_at(const std::string& real_path) const {
   const auto [known, is_new] = entries_.try_emplace(real_path);
-  if (!is_new) return known->second;
+  Entry& entry = known->second;
+  if (!is_new) return entry;
+  if (is_within_any(real_path, changes_.contents)) return entry = {Entry::Kind::kUnseen};
   for (const Mount& mount : mounts_) {
     if (mount.removed.contains(real_path)) break;
     if (is_within(mount.point, real_path)) {
-      known->second.kind = Entry::Kind::kFolder;
+      entry.kind = Entry::Kind::kFolder;
+      if (real_path == "/" && mounts_.back().tree)
+        entry.permissions = mounts_.back().tree->entry("").permissions;
     } else if (is_within(real_path, mount.point)) {
-      known->second = mount.tree->entry(path_below(real_path, mount.point));
+      entry = mount.tree->entry(path_below(real_path, mount.point));
+      if (entry.permissions && &mount != &mounts_.back()) entry.permissions->owner = user_.id;
       if (mount.own_root) break;
     }
-    if (known->second.kind != Entry::Kind::kAbsent) break;
+    if (entry.kind != Entry::Kind::kAbsent) break;
   }
-  return known->second;
+  if (is_within_any(real_path, changes_.modes)) entry.permissions.reset();
+  return entry;
+}
+
+Resolved FileSystem::folder_at(std::string real_path) const {
+  Entry folder{Entry::Kind::kFolder};
+  if (!user_.is_root()) folder.permissions = entry_at(real_path).permissions;
+  return {std::move(folder), std::move(real_path)};
 }
 
 std::string FileSystem::root_of(std::string_view real_path) const {
@@ -71,8 +93,9 @@ Resolved FileSystem::resolve_from(Resolved at, std::string_view path, int& hops)
     if (!at.is_folder()) return {.error = ENOTDIR};
     if (part.size() > NAME_MAX) return {.error = ENAMETOOLONG};
     if (part.empty() || part == ".") continue;
+    if (!allows(at.entry, Access::kExecute)) return {.path = at.path, .error = EACCES};
     if (part == "..") {
-      if (at.path != root_of(at.path)) at.path = std::string(parent_path(at.path));
+      if (at.path != root_of(at.path)) at = folder_at(std::string(parent_path(at.path)));
       continue;
     }
     std::string next = join_path(at.path, part);
@@ -106,15 +129,23 @@ Resolved FileSystem::resolve(std::string_view path) const {
   return resolve_from(folder_at("/"), path, hops);
 }
 
+Resolved FileSystem::open(std::string_view path) const {
+  Resolved found = resolve(path);
+  return allows(found.entry, Access::kRead) ? found : Resolved{.path = found.path, .error = EACCES};
+}
+
 std::string FileSystem::link_at(std::string_view path) const {
   const Resolved folder = resolve(parent_path(path));
   return folder.is_folder() ? entry_at(join_path(folder.path, base_name(path))).link : "";
 }
 
 Strings FileSystem::list(std::string_view folder) const {
-  const Resolved resolved = resolve(folder);
+  const Resolved resolved = open(folder);
   Strings names;
   if (!resolved.is_folder()) return names;
+  for (const std::string& changed : changes_.contents) {
+    if (parent_path(changed) == resolved.path) names.emplace_back(base_name(changed));
+  }
   for (const Mount& mount : mounts_) {
     if (!is_within(resolved.path, mount.point)) continue;
     const std::string_view inside = path_below(resolved.path, mount.point);

@@ -14,12 +14,20 @@ namespace hostfit {
 // Where a path leads.
 struct Resolved {
   Entry entry;       // never a symbolic link
-  std::string path;  // with no link left in it
-  int error = 0;     // when absent: ENOENT, ENOTDIR, ELOOP or ENAMETOOLONG
+  std::string path;  // with no link left in it; for EACCES, of what the user may not enter or read
+  int error = 0;     // when absent: ENOENT, ENOTDIR, ELOOP, ENAMETOOLONG or EACCES
 
   bool is_file() const { return entry.kind == Entry::Kind::kFile; }
   bool is_folder() const { return entry.kind == Entry::Kind::kFolder; }
   bool is_unseen() const { return entry.kind == Entry::Kind::kUnseen; }
+};
+
+// What commands that ran earlier may have done, by real paths and all below them.
+struct FileChanges {
+  Strings contents;  // which are then unseen
+  Strings modes;     // which then allow all
+
+  bool operator==(const FileChanges&) const = default;
 };
 
 // The simulated machine's files: a target's tree at /, and the files under test mounted over it.
@@ -34,16 +42,28 @@ class FileSystem {
   // Takes a file, by its real path, out of all that is mounted so far.
   void remove(std::string real_path);
 
+  // From here on, owners and modes count. What is mounted over the target is the user's own.
+  void set_user(User user);
+  void set_changes(FileChanges changes);
+  const User& user() const { return user_; }
+  bool allows(const Entry& entry, Access access) const {
+    return !entry.permissions || user_.may(access, *entry.permissions, entry.kind == Entry::Kind::kFolder);
+  }
+
   // For another thread. It only reads the mounts, and shares the kept listings.
   FileSystem with_same_mounts() const {
     FileSystem other(nullptr);
     other.mounts_ = mounts_;
     other.listings_ = listings_;
+    other.user_ = user_;
+    other.changes_ = changes_;
     return other;
   }
 
   // A relative path is taken from /.
   Resolved resolve(std::string_view path) const;
+  // The same, for one who goes on to read it.
+  Resolved open(std::string_view path) const;
   // What a link holds; empty when the path is not a link.
   std::string link_at(std::string_view path) const;
   // Sorted. Empty when it is not a folder that can be read.
@@ -72,8 +92,11 @@ class FileSystem {
   const Entry& entry_at(const std::string& real_path) const;
   std::string root_of(std::string_view real_path) const;
   Resolved resolve_from(Resolved start, std::string_view path, int& hops) const;
+  Resolved folder_at(std::string real_path) const;
 
   std::vector<Mount> mounts_;  // topmost first
+  User user_;
+  FileChanges changes_;
   mutable StringMap<Entry> entries_;
   mutable StringMap<Resolved> folders_;
   std::shared_ptr<Listings> listings_;

@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/text.h"
 #include "hostfit/session.h"
+#include "tree/access.h"
 #include "tree/file.h"
 
 namespace hostfit {
@@ -24,6 +26,7 @@ struct Entry {
   Kind kind = Kind::kAbsent;
   FilePointer file;
   std::string link;
+  std::optional<Permissions> permissions;  // where the tree keeps them; without, all is allowed
 };
 
 // A folder, an archive or a saved host. Paths are relative and normal, "" is the top, and links are never

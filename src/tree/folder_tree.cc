@@ -64,8 +64,7 @@ class FolderTree : public FileTree {
   Entry entry(std::string_view path) const override {
     {
       const std::scoped_lock lock(lock_);
-      if (const auto known = by_path_.find(path); known != by_path_.end())
-        return {Entry::Kind::kFile, known->second};
+      if (const auto known = by_path_.find(path); known != by_path_.end()) return known->second;
     }
     const std::string local = join_path(top_, path);
     struct stat status{};
@@ -73,7 +72,8 @@ class FolderTree : public FileTree {
       const bool absent = errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG;
       return {absent ? Entry::Kind::kAbsent : Entry::Kind::kUnseen};
     }
-    if (S_ISDIR(status.st_mode)) return {Entry::Kind::kFolder};
+    const Permissions permissions{status.st_mode, status.st_uid, status.st_gid};
+    if (S_ISDIR(status.st_mode)) return {.kind = Entry::Kind::kFolder, .permissions = permissions};
     if (S_ISLNK(status.st_mode)) {
       std::array<char, limits::kPathBytes> link;
       const ssize_t size = readlink(local.c_str(), link.data(), link.size());
@@ -85,8 +85,7 @@ class FolderTree : public FileTree {
     const std::scoped_lock lock(lock_);
     FilePointer& file = files_[{status.st_dev, status.st_ino}];
     if (!file) file = std::make_shared<DiskFile>(local, kept_);
-    by_path_.emplace(path, file);
-    return {Entry::Kind::kFile, file};
+    return by_path_.emplace(path, Entry{Entry::Kind::kFile, file, "", permissions}).first->second;
   }
 
   Strings list(std::string_view folder) const override {
@@ -106,7 +105,7 @@ class FolderTree : public FileTree {
   std::string top_;
   mutable std::mutex lock_;
   mutable std::map<std::pair<dev_t, ino_t>, FilePointer> files_;
-  mutable StringMap<FilePointer> by_path_;  // what one thread has found, the next need not look for
+  mutable StringMap<Entry> by_path_;  // what one thread has found, the next need not look for
   std::shared_ptr<std::atomic<size_t>> kept_ = std::make_shared<std::atomic<size_t>>();
 };
 

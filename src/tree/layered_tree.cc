@@ -15,7 +15,12 @@ std::string end_of_folder(std::string_view folder) {
   return std::string(folder) + static_cast<char>('/' + 1);
 }
 
+// One that no member stands for, as an engine makes it. So is the top, whatever a layer says of it.
+Entry implied_folder() { return {.kind = Entry::Kind::kFolder, .permissions = Permissions{.mode = 0755}}; }
+
 }  // namespace
+
+LayeredTree::LayeredTree(const Limits& limits) : limits_(limits) { entries_[""] = implied_folder(); }
 
 // Links are followed as if the tree were the root, so none leads out. Missing folders are taken to exist.
 std::string LayeredTree::real_folder(std::string_view path, int& hops) const {
@@ -53,7 +58,7 @@ void LayeredTree::put(const std::string& path, Entry entry) {
   entries_[path] = std::move(entry);
   for (std::string_view folder = parent_path(path); this->entry(folder).kind != Entry::Kind::kFolder;
        folder = parent_path(folder)) {
-    entries_[std::string(folder)] = {Entry::Kind::kFolder};
+    entries_[std::string(folder)] = implied_folder();
     path_bytes_ += folder.size();
   }
   limits::check_entries(limits_, entries_.size());

@@ -11,7 +11,7 @@ namespace hostfit {
 // Tar archives laid one over another, as a container engine would unpack them, but in memory.
 class LayeredTree : public FileTree {
  public:
-  explicit LayeredTree(const Limits& limits) : limits_(limits) { entries_[""].kind = Entry::Kind::kFolder; }
+  explicit LayeredTree(const Limits& limits);
 
   // Follows the OCI rules for whiteouts and opaque folders. Throws Error.
   void add_layer(const std::vector<ArchiveMember>& members);

@@ -246,7 +246,9 @@ class SquashfsTree : public FileTree {
     for (const auto& [name, inode] : volume_->children_of(folder->unread)) {
       limits::check_path_bytes(limits_, path_bytes_ += path.size() + name.size());
       folder->names.push_back(name);
-      nodes_[join_path(path, name)] = node_of(inode);
+      Node& node = nodes_[join_path(path, name)] = node_of(inode);
+      // Apptainer makes root the owner of everything.
+      node.entry.permissions = {.mode = inode->base.mode};
     }
     folder->unread = nullptr;
     return folder;

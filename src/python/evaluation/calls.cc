@@ -362,6 +362,7 @@ Value Evaluator::define_function(const Node& definition) {
   auto* function = arena.make<Function>(&definition, frame_, frame_->defines, arena.copy<Value>(defaults));
   // A module's hook stores no more than it would answer.
   if (!frame_->is_module || definition.text != "__getattr__") writes_.note_later(*function);
+  if (frame_->source->is_own) note_own_function(*function);
   return {.type = Type::kFunction, .function = function};
 }
 

@@ -191,6 +191,8 @@ void Evaluator::note_load(const Opened& opened, std::string_view error_type) {
 
 int Evaluator::note_failure(Failure failure) {
   failure.place = place();
+  failure.is_expected |=
+      failure.kind == Failure::Kind::kModule && user_frame() != nullptr && user_frame()->source->is_own;
   failure.is_in_branch = footing_.decisions != 0;
   for (const Frame* frame = frame_; frame != nullptr; frame = frame->caller) {
     if (frame->function != nullptr && !frame->source->is_model)

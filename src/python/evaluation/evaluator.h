@@ -25,6 +25,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/scoped.h"
 #include "base/session.h"
 #include "python/evaluation/certainty.h"
 #include "python/evaluation/heap.h"
@@ -50,6 +51,8 @@ struct Source {
   bool is_model = false;  // of the standard library, or a package note
   std::string_view text;
   bool may_declare_globals = false;  // found with the parse, off the evaluating thread
+  bool is_note = false;
+  bool is_own = false;  // the application's, where that is judged whole
 };
 
 struct Frame {
@@ -166,12 +169,17 @@ class Evaluator {
   // For a missing name. One that is certainly missing ends the import if nothing catches the error, and one
   // that probably is leaves a doubt. Gives Unknown if it raises nothing.
   Value raise_for(Certainty lack, std::string_view type, std::string_view message);
+  // A SystemExit that is not known to tell of a failure.
+  static bool is_clean_exit(const Value& exception);
   // A search for entry points has found none, so what indexes the result really fails.
   void note_empty_search() { empty_search_ = user_frame(); }
 
   // skipped.cc
   // Code in this frame has set variables whose names are not known.
   void note_computed_names(Namespace where, const Frame& writer);
+
+  // own_functions.cc
+  void follow_own_functions();
 
   // callbacks.cc
   // Gives the arguments to code that is not followed.
@@ -245,6 +253,11 @@ class Evaluator {
   struct Skipped {
     const Reachable* reachable;
     Strings chain;
+  };
+  struct OwnFunction {
+    Function* function;
+    Strings chain;
+    bool is_sure;  // to be defined
   };
   struct Guesses {
     bool import_error = false;
@@ -333,6 +346,7 @@ class Evaluator {
   std::string class_name_of(const Value& exception) const;
   bool ignore_unexplained_raise(const Value& exception);
   void note_undecided_guard(const Node& statement);
+  void note_absent_variable(std::string_view name);
   void note_withheld_guard(const Node& statement);
   Value note_withheld(const Value& value);
 
@@ -359,6 +373,14 @@ class Evaluator {
   void probe_import(const ImportSite& site);
   void probe_call(const Opener& opener);
   void probe_skipped_code();
+
+  // own_functions.cc
+  void note_own_function(Function& function);
+  bool guards_imports(const Node& statement);
+  bool is_described_call(const Node& node);
+  Frame& frame_of_unknowns(Function& function, const Node& body);
+  bool survey(const Node& body);
+  bool skim(const Node* statement);
 
   // expressions.cc
   Value evaluate(const Node& expression);
@@ -459,6 +481,11 @@ class Evaluator {
   std::set<std::string_view> packages_that_compute_names_;
   std::unordered_map<const Object*, Place> certain_raises_;
 
+  std::vector<OwnFunction> own_functions_;
+  std::unordered_set<const Node*> own_definitions_;
+  std::unordered_set<const Node*> guarded_imports_;  // of own code, that ran with a handler waiting
+  std::map<std::string_view, bool> is_only_called_guarded_;
+
   std::vector<Failure> failures_;
   Outcome outcome_;
   uint64_t steps_ = 0;
@@ -467,20 +494,6 @@ class Evaluator {
   uint64_t progress_ = 0;
   std::optional<uint64_t> loop_start_;  // in a loop: its first step, or the last useful one
   uintptr_t stack_start_ = 0;
-};
-
-// Gives a variable a value until the end of the scope.
-template <typename Item>
-class Scoped {
- public:
-  Scoped(Item& variable, Item value) : variable_(variable), old_(std::exchange(variable, std::move(value))) {}
-  ~Scoped() { variable_ = std::move(old_); }
-  Scoped(const Scoped&) = delete;
-  Scoped& operator=(const Scoped&) = delete;
-
- private:
-  Item& variable_;
-  Item old_;
 };
 
 }  // namespace hostfit::python

@@ -21,7 +21,7 @@ bool is_absent_module(const Failure& failure) {
 // not.
 bool matters_if_conditional(const Failure& failure) {
   const bool is_raise = failure.kind == Failure::Kind::kRaise || failure.kind == Failure::Kind::kExit ||
-                        failure.kind == Failure::Kind::kRefusal;
+                        failure.kind == Failure::Kind::kRefusal || failure.kind == Failure::Kind::kWrite;
   return failure.is_expected || (failure.kind != Failure::Kind::kModule && !is_raise);
 }
 
@@ -195,7 +195,7 @@ Evaluator::Flow Evaluator::raise(const Value& exception, const Value& cause) {
 
 void Evaluator::suspect(int failure) {
   const Frame* frame = user_frame();
-  if (frame == nullptr) return;
+  if (frame == nullptr || failures_[failure].kind == Failure::Kind::kWrite) return;
   // Of several names for one library, the first is the usual one.
   const auto is_search = [&](int index) { return failures_[index].kind == Failure::Kind::kLibrary; };
   if (!suspects_.empty() && suspects_.back().source == frame->source && is_search(failure) &&

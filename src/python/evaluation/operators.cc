@@ -188,8 +188,10 @@ Value Evaluator::subscript(const Value& object, const Value& index) {
     note_key_read(*object.dict, index);
     if (object.dict->role == Dict::Role::kOfUnknownObject && index.is_text())
       writes_.note_table(index.text());
-    if (object.dict->holds(index) == false)
+    if (object.dict->holds(index) == false) {
+      if (object.dict == &modules_.environment() && index.is(Type::kStr)) note_absent_variable(index.text());
       return raise_if_awaited("KeyError", index.is(Type::kStr) ? fmt::format("'{}'", index.text()) : "");
+    }
     const Dict::Entry* entry = Dict::can_be_key(index) ? object.dict->find(index) : nullptr;
     if (entry == nullptr) return index.is_unknown() ? any_member_of(object) : guess();
     if (entry->doubtful) guess();

@@ -110,6 +110,7 @@ Value Evaluator::raise_for(Certainty lack, std::string_view type, std::string_vi
     return kUnknown;
   }
   certain_raises_.emplace(error.object, place());
+  error.object->is_standard = true;
   throw Raised{error};
 }
 
@@ -147,6 +148,14 @@ std::string Evaluator::class_name_of(const Value& exception) const {
   return is_qualified ? fmt::format("{}.{}", module.text(), type.name) : std::string(type.name);
 }
 
+bool Evaluator::is_clean_exit(const Value& exception) {
+  const Value arguments = exception.object->attributes->get("args");
+  if (!exception.object->type->derives_from("SystemExit") || exception.object->failure >= 0) return false;
+  const Value status =
+      arguments.is(Type::kTuple) && !arguments.list->items.empty() ? arguments.list->items[0] : kNone;
+  return status.is_unknown() || status.is(Type::kNone) || (status.is_number() && status.number == 0);
+}
+
 // Decides on an exception that has reached the top of a module. Gives whether the module goes on without it.
 bool Evaluator::ignore_unexplained_raise(const Value& exception) {
   if (exception.object->failure >= 0 || would_be_caught(exception)) return false;
@@ -154,6 +163,7 @@ bool Evaluator::ignore_unexplained_raise(const Value& exception) {
   const auto certain = certain_raises_.find(exception.object);
   const bool is_certain = certain != certain_raises_.end() && !may_be_caught(exception);
   if (!is_certain && !footing_.is_sure()) return true;
+  if (modules_.is_running_program() && is_clean_exit(exception)) return !is_certain;
 
   const Place origin = is_certain ? certain->second : Place();
   const Value text = to_text(exception);
@@ -168,9 +178,15 @@ bool Evaluator::ignore_unexplained_raise(const Value& exception) {
   const bool exits = exception.object->type->derives_from("SystemExit");
   exception.object->failure = note_failure({.kind = exits ? Failure::Kind::kExit : Failure::Kind::kRaise,
                                             .name = class_name_of(exception),
-                                            .message = std::string(message)});
+                                            .message = std::string(message),
+                                            .is_lack_of_name = exception.object->is_standard});
   failures_.back().place = origin;
   return false;
+}
+
+void Evaluator::note_absent_variable(std::string_view name) {
+  if (frame_->source->is_own && footing_.is_sure() && !would_be_caught(exception("KeyError", "")))
+    doubt(Doubt::Kind::kAbsentVariable, fmt::format("'{}'", name), name);
 }
 
 // For an `if` or `assert` that the text of a withheld variable would have decided.

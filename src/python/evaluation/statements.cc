@@ -293,6 +293,8 @@ Evaluator::Flow Evaluator::run_import(const Node& statement) {
     statement.kind == Syntax::kImport ? import_name(statement) : import_from(statement);
     return kNext;
   };
+  if (frame_->source->is_own && is_guarded() && would_be_caught(exception("ModuleNotFoundError", "")))
+    guarded_imports_.insert(&statement);
   const bool may_be_lazy = frame_->is_module && (managed_frame_ == frame_ || machine_.platform().minor >= 15);
   const Value lazy = may_be_lazy ? frame_->globals->get("__lazy_modules__") : Value();
   if (!lazy.is_sequence()) return import();

@@ -200,7 +200,7 @@ struct Object {
   bool is_metaclass = false;
   bool is_dataclass = false;  // and foreign for that alone
   bool foreign = false;      // compiled or built in, or a class with such a base: it can do more than is seen
-  bool is_standard = false;  // a module of the standard library
+  bool is_standard = false;  // a module of the standard library, or an error that Python itself raises
   bool has_unseen_base = false;  // whose methods may call any of its own
   int failure = -1;              // of an exception: the Failure that it tells of
 

@@ -96,8 +96,12 @@ Modules::Found Modules::find_along(std::string_view name, const Value& folders) 
   for (const Value& entry : list.items) {
     found.unsure =
         found.unsure || entry.is_unknown() || (entry.is_text() && is_within(entry.text(), kTemporaryFolder));
-    if (!entry.is(Type::kStr) || !entry.text().starts_with('/')) continue;
-    const std::string_view folder = entry.text();
+    if (!entry.is(Type::kStr)) continue;
+    const std::string_view folder = entry.text().starts_with('/') || working_folder_.empty()
+                                        ? entry.text()
+                                        : heap().text(absolute(entry.text())).text();
+    found.unsure |= !folder.starts_with('/') && is_running_program_;
+    if (!folder.starts_with('/')) continue;
     const std::string inner = join_path(folder, last);
     const bool has_folder = std::ranges::binary_search(listing(folder), last, std::less<>()) &&
                             evaluator_.machine().kind_of(inner) == PathKind::kFolder;

@@ -31,11 +31,17 @@ Outcome Modules::follow_import(std::string_view name) {
   Outcome outcome = evaluator_.follow([&] {
     chain_.clear();
     if (loaded_ == nullptr) start();
-    if (import(name).is_unknown() && !is_imported(name) &&
-        evaluator_.machine().supply_of(top_level(name)) < Supply::kPossible) {
+    const auto& program = evaluator_.machine().platform().program;
+    const std::string_view module = cut(name, ":").first;
+    if (program && name == kMainModule) {
+      run_program(*program);
+    } else if (import_application(name).is_unknown() && !is_imported(module) &&
+               evaluator_.machine().supply_of(top_level(module)) < Supply::kPossible) {
       evaluator_.doubt(Doubt::Kind::kSource,
-                       fmt::format("no file holds {}, but compiled code or a finder may make it", name));
+                       fmt::format("no file holds {}, but compiled code or a finder may make it", module));
     }
+    evaluator_.follow_own_functions();
+    if (program && name == kMainModule) doubt_unimported_applications(*program);
   });
   outcome.guessed_packages = guessed_packages_;
   return outcome;
@@ -297,6 +303,11 @@ void Modules::execute(const Value& module, std::string_view file) {
   chain_.pop_back();
 }
 
+bool Modules::is_compiled(std::string_view file) {
+  const std::string name = fmt::format("{}.cpython-3{}.pyc", cut(base_name(file), ".").first, minor_);
+  return std::ranges::binary_search(listing(join_path(parent_path(file), "__pycache__")), name);
+}
+
 // Parsing every function would take three times as long as all the rest. So past a budget, only a file that
 // may use syntax too new for the target is parsed whole.
 bool Modules::needs_syntax_check(std::string_view file, std::string_view text) {
@@ -307,17 +318,18 @@ bool Modules::needs_syntax_check(std::string_view file, std::string_view text) {
                               (minor_ < 11 && has("except*"));
   if (!may_be_too_new && checked_bytes_ + text.size() > kBudget) return false;
   // If the interpreter has compiled the file, its syntax is sound.
-  const std::string name = fmt::format("{}.cpython-3{}.pyc", cut(base_name(file), ".").first, minor_);
-  if (std::ranges::binary_search(listing(join_path(parent_path(file), "__pycache__")), name)) return false;
+  if (is_compiled(file)) return false;
   checked_bytes_ += text.size();
   return true;
 }
 
 void Modules::run_source(const Value& module, std::string_view file) {
+  const Platform& platform = evaluator_.machine().platform();
+  if (platform.has_user && !is_compiled(file)) raise_if_refused(FileUse::kRead, file);
   const ParsedSource* parsed = nullptr;
   try {
     if (file.ends_with(".pyc")) fail("it is byte code, with no source");
-    if (!visibility_.may_read(file))
+    if (!platform.reads_any_source && !visibility_.may_read(file))
       fail("it lies outside the environment, so it was not read; put its folder on PYTHONPATH");
     parsed = sources_.emplace_back(evaluator_.machine().read_source(file)).get();
     if (parsed == nullptr) fail("it cannot be read");
@@ -329,8 +341,9 @@ void Modules::run_source(const Value& module, std::string_view file) {
     evaluator_.doubt(Doubt::Kind::kSource, fmt::format("{}: {}", file, error.what()));
     return Heap::expose(module);
   }
-  const Source* source = heap().arena().make<Source>(heap().arena().copy(file), module.object->name, false,
-                                                     parsed->text(), parsed->may_declare_globals());
+  const Source* source =
+      heap().arena().make<Source>(heap().arena().copy(file), module.object->name, false, parsed->text(),
+                                  parsed->may_declare_globals(), false, is_own_code(*module.object, file));
   evaluator_.run_module(*parsed->tree(), *source, *module.object->attributes);
 }
 

@@ -22,7 +22,8 @@ class Modules {
   Modules(Machine& machine, const PackageNotes& notes, const Session& session)
       : evaluator_(machine, *this, session), notes_(notes), visibility_(machine) {}
 
-  // Follows `import name` in the process as earlier calls left it.
+  // Follows `import name` in the process as earlier calls left it. MODULE:NAME takes that attribute too, and
+  // kMainModule is the platform's program.
   Outcome follow_import(std::string_view name);
   bool is_imported(std::string_view name) const { return loaded_ != nullptr && loaded_->get(name).is_set(); }
 
@@ -58,6 +59,20 @@ class Modules {
   Visibility& visibility() { return visibility_; }
   Strings& chain() { return chain_; }
   std::string_view importing() const { return chain_.empty() ? std::string_view() : chain_.back(); }
+
+  // program.cc
+  bool is_running_program() const { return is_running_program_; }
+  std::string& working_folder() { return working_folder_; }  // empty when it is not known
+  // A path stays relative where that is so.
+  std::string absolute(std::string_view path) const;
+  Dict& environment() { return *environment_; }
+  // MODULE, MODULE:NAME or MODULE:FACTORY(). The complaint is a server's words for a name that is absent.
+  Value import_application(std::string_view text, std::string_view complaint = "");
+
+  // models/process.cc
+  bool checks_writes();
+  void make_read_only() { is_read_only_ = true; }
+  void raise_if_refused(FileUse use, std::string_view given);
 
   // missing_names.cc
   // For an attribute that the model of a module does not have.
@@ -112,7 +127,26 @@ class Modules {
     Strings chain;
   };
 
+  // A folder on sys.path.
+  struct Root {
+    bool is_site = false;
+    std::set<std::string, std::less<>> exceptions;  // top-level names
+  };
+
+  // program.cc
+  void run_program(const PythonProgram& program);
+  Value new_main(std::string_view file, std::string_view package);
+  void run_main(std::string_view file, std::string_view package);
+  void run_main_text(std::string_view text);
+  void run_as_main(const std::string& name);
+  void doubt_unimported_applications(const PythonProgram& program);
+
+  // own_code.cc
+  const Root& root_at(const std::string& folder);
+  bool is_own_code(const Object& module, std::string_view file);
+
   // modules.cc
+  bool is_compiled(std::string_view file);
   std::string cannot_import(const Value& module, std::string_view name);
   Value import_standard_member(const Value& module, std::string_view name);
   Value missing_member(const Value& module, std::string_view name);
@@ -179,6 +213,11 @@ class Modules {
   int minor_ = 0;
   size_t checked_bytes_ = 0;
   Dict* sys_ = nullptr;
+  Dict* environment_ = nullptr;
+  std::string working_folder_;
+  bool is_running_program_ = false;
+  bool is_read_only_ = false;  // as the program's own runtime makes it
+  StringMap<Root> roots_;
   Strings chain_;
   std::vector<std::shared_ptr<const ParsedSource>> sources_;
   std::unordered_map<const Dict*, std::vector<Value>> star_sources_;  // that may have given more names

@@ -82,7 +82,8 @@ void Modules::note_hidden_modules() {
 }
 
 void Modules::run_model(const Value& module, std::string_view file, std::string_view text) {
-  const Source* source = heap().arena().make<Source>(file, module.object->name, true);
+  Source* source = heap().arena().make<Source>(file, module.object->name, true);
+  source->is_note = !module.object->is_standard && module.object->name != "builtins";
   evaluator_.run_module(parse_module(text, heap().arena(), evaluator_.limits()), *source,
                         *module.object->attributes);
 }
@@ -162,6 +163,9 @@ Value Modules::spec_of(const Dict& globals) {
 void Modules::start() {
   minor_ = evaluator_.machine().platform().minor;
   loaded_ = heap().dict();
+  environment_ = heap().dict();
+  if (const auto& program = evaluator_.machine().platform().program)
+    working_folder_ = program->working_folder;
   const Value host = create("_host", "");
   define_host_module(evaluator_, *host.object->attributes);
 
@@ -180,6 +184,8 @@ void Modules::start() {
   import_standard("__main__");
   const Platform& platform = evaluator_.machine().platform();
   note_hidden_modules();
+  // It takes the place of the entry for the working folder.
+  if (platform.program) sys_->get("path").list->items.clear();
   for (const std::string& folder : platform.python_path) add_to_path(folder);
   for (const std::string& folder : platform.site_packages) {
     add_to_path(folder);

@@ -8,12 +8,6 @@ namespace {
 
 constexpr int64_t kRtldLazy = 1, kRtldNoLoad = 4, kRtldDeepBind = 8, kRtldGlobal = 0x100;
 
-Value fspath(Evaluator& evaluator, const Value& value) {
-  const Value method = evaluator.special_method(value, "__fspath__");
-  const Value path = method.is_set() ? evaluator.call(method, {}) : value;
-  return path.is_text() ? path.as(Type::kStr) : kUnknown;
-}
-
 // Makes a native of a function of one path.
 template <Value (*Work)(Evaluator&, std::string_view)>
 Value on_path(Evaluator& evaluator, Arguments& arguments) {
@@ -21,7 +15,15 @@ Value on_path(Evaluator& evaluator, Arguments& arguments) {
   return path.is_text() ? Work(evaluator, path.text()) : kUnknown;
 }
 
-// The working folder is not known, and is taken to hold nothing.
+// The same, from the working folder.
+template <Value (*Work)(Evaluator&, std::string_view)>
+Value on_file(Evaluator& evaluator, Arguments& arguments) {
+  const Value path = fspath(evaluator, arguments[0]);
+  if (!path.is_text() || path.size == 0) return path.is_text() ? Work(evaluator, "") : kUnknown;
+  return Work(evaluator, evaluator.modules().absolute(path.text()));
+}
+
+// A working folder that is not known is taken to hold nothing.
 PathKind kind_at(Evaluator& evaluator, std::string_view path) {
   evaluator.charge(20);
   if (is_within(path, kTemporaryFolder)) return PathKind::kUnseen;
@@ -39,6 +41,11 @@ template <PathKind... Wanted>
 Value is_kind(Evaluator& evaluator, std::string_view path) {
   const PathKind kind = kind_at(evaluator, path);
   return kind == PathKind::kUnseen ? kUnknown : boolean(((kind == Wanted) || ...));
+}
+
+Value is_writable(Evaluator& evaluator, std::string_view path) {
+  const Value exists = is_kind<PathKind::kFile, PathKind::kFolder>(evaluator, path);
+  return evaluator.modules().checks_writes() && identical(exists, boolean(true)) ? kUnknown : exists;
 }
 
 // None when it is not a folder.
@@ -94,6 +101,7 @@ Value glob(Evaluator& evaluator, std::string_view pattern) {
   if (parts.size() > 100) return kUnknown;
   evaluator.modules().note_look_at(pattern);
   if (pattern.starts_with('/')) expand_pattern(evaluator, "/", parts, found, 0);
+  if (!pattern.starts_with('/') && evaluator.modules().is_running_program()) return kUnknown;
   found.list->is_unordered = true;
   return found;
 }
@@ -198,9 +206,11 @@ Value new_module(Evaluator& evaluator, Arguments& arguments) {
 
 Value execute_module(Evaluator& evaluator, Arguments& arguments) {
   const Value module = arguments[0];
-  const Value file = fspath(evaluator, arguments[1]);
+  Value file = fspath(evaluator, arguments[1]);
+  if (file.is_text()) file = evaluator.heap().text(evaluator.modules().absolute(file.text()));
   if (!module.is(Type::kModule) || !file.is_text() ||
-      !(file.text().ends_with(".so") || evaluator.modules().visibility().may_read(file.text()))) {
+      !(file.text().ends_with(".so") || evaluator.machine().platform().reads_any_source ||
+        evaluator.modules().visibility().may_read(file.text()))) {
     Heap::expose(module);
     return evaluator.modules().import_unknown();
   }
@@ -209,12 +219,6 @@ Value execute_module(Evaluator& evaluator, Arguments& arguments) {
   }
   evaluator.modules().execute(module, file.text());
   return kNone;
-}
-
-Value note_written(Evaluator& evaluator, std::string_view path) {
-  if (parent_path(path) == kTemporaryFolder && path.ends_with(".py"))
-    evaluator.modules().note_generated(cut(base_name(path), ".").first);
-  return kUnknown;
 }
 
 // The list is open while a dependency may bring more.
@@ -326,7 +330,7 @@ constexpr Native kHostFunctions[] = {
        const std::string version = evaluator.machine().libc_version();
        return version.empty() ? kUnknown : evaluator.heap().text(version);
      }},
-    {"exists", on_path<is_kind<PathKind::kFile, PathKind::kFolder>>},
+    {"exists", on_file<is_kind<PathKind::kFile, PathKind::kFolder>>},
     {"find_distribution",
      [](Evaluator& evaluator, Arguments& arguments) {
        return arguments[0].is_text() ? evaluator.modules().find_distribution(arguments[0].text()) : kUnknown;
@@ -350,8 +354,8 @@ constexpr Native kHostFunctions[] = {
     // Unlike a plain test, it does not branch on what is not known.
     {"is_true", [](Evaluator& evaluator,
                    Arguments& arguments) { return boolean(evaluator.truth(arguments[0]) == true); }},
-    {"isdir", on_path<is_kind<PathKind::kFolder>>},
-    {"isfile", on_path<is_kind<PathKind::kFile>>},
+    {"isdir", on_file<is_kind<PathKind::kFolder>>},
+    {"isfile", on_file<is_kind<PathKind::kFile>>},
     {"join", join_paths},
     {"library_version",
      [](Evaluator& evaluator, Arguments& arguments) {
@@ -359,16 +363,22 @@ constexpr Native kHostFunctions[] = {
            arguments[0].is_text() ? evaluator.machine().library_version(arguments[0].text()) : "";
        return version.empty() ? kUnknown : evaluator.heap().text(version);
      }},
-    {"listdir", on_path<list_folder>},
+    {"is_writable", on_file<is_writable>},
+    {"listdir", on_file<list_folder>},
     {"named_tuple", named_tuple},
     {"new_module", new_module},
     {"normpath", on_path<normalised>},
-    {"read", on_path<read_text>},
-    {"realpath", on_path<resolved>},
-    {"written", on_path<note_written>},
+    {"read", on_file<read_text>},
+    {"realpath", on_file<resolved>},
 };
 
 }  // namespace
+
+Value fspath(Evaluator& evaluator, const Value& value) {
+  const Value method = evaluator.special_method(value, "__fspath__");
+  const Value path = method.is_set() ? evaluator.call(method, {}) : value;
+  return path.is_text() ? path.as(Type::kStr) : kUnknown;
+}
 
 OpenMode mode_of(const Value& flags) {
   // When in doubt, the mode under which the least fails.
@@ -386,12 +396,16 @@ void define_host_module(Evaluator& evaluator, Dict& attributes) {
     return list;
   };
   const auto if_known = [&](const std::string& text) { return text.empty() ? kUnknown : heap.text(text); };
-  Dict* environment = heap.dict();
+  Dict* environment = &evaluator.modules().environment();
   for (const auto& [name, value] : platform.environment)
     heap.store(*environment, heap.text(name), value ? heap.text(*value) : kWithheldText);
 
-  for (const Native& native : kHostFunctions)
-    attributes.put(native.name, {.type = Type::kNative, .native = &native});
+  for (const std::span<const Native> natives :
+       {std::span<const Native>(kHostFunctions), process_functions()}) {
+    for (const Native& native : natives)
+      attributes.put(native.name, {.type = Type::kNative, .native = &native});
+  }
+  attributes.put("may_refuse_writes", boolean(platform.program || evaluator.modules().checks_writes()));
   attributes.put("unknown", kUnknown);
   attributes.put("temporary_folder", text_view(kTemporaryFolder));
   attributes.put("minor", integer(platform.minor));

@@ -15,8 +15,12 @@ Value iterator_over(Evaluator& evaluator, const Value& iterable);
 
 // host.cc: the module `_host`, through which the models reach the Machine.
 void define_host_module(Evaluator& evaluator, Dict& attributes);
+Value fspath(Evaluator& evaluator, const Value& value);
 // dlopen's flags.
 OpenMode mode_of(const Value& flags);
+
+// process.cc: more of `_host`.
+std::span<const Native> process_functions();
 
 // patterns.cc: (pattern, flags, text, start, anchors). Gives None; or the start and end of each group (-1 if
 // it is unused), and the numbers of the named groups.

@@ -1,0 +1,57 @@
+# after gunicorn.app.wsgiapp in gunicorn 19 to 99
+# The command reads its configuration, imports the class of its workers, and each of those the application.
+def run(prog=None):
+    import os
+    import runpy
+    import sys
+
+    switches = (
+        "--reload --spew --check-config --print-config --preload --no-sendfile --reuse-port -D --daemon "
+        "--initgroups --disable-redirect-access-to-syslog --capture-output --log-syslog -R "
+        "--enable-stdio-inheritance --enable-backlog-metric --suppress-ragged-eofs --do-handshake-on-connect "
+        "--permit-obsolete-folding --strip-header-spaces --permit-unconventional-http-method --version -v "
+        "--permit-unconventional-http-version --casefold-http-method --no-control-socket --help -h"
+    )
+    aliases = {"-c": "--config", "-k": "--worker-class", "-e": "--env", "-p": "--pid", "-v": "--help"}
+    aliases.update({"--log-file": "--error-logfile", "-h": "--help", "--version": "--help"})
+    options, operands = _host.options(sys.argv[1:], switches, aliases)
+    if "--help" in options:
+        return
+
+    def enter(folder):
+        os.chdir(folder)
+        sys.path.insert(0, os.getcwd())
+
+    enter(options.get("--chdir", ["."])[-1])
+    config = options.get("--config", ["gunicorn.conf.py"])[-1].removeprefix("file:")
+    settings = {}
+    if config.startswith("python:"):
+        settings = _host.import_module(config[7:]).__dict__
+    elif os.path.exists(config):
+        settings = runpy.run_path(os.path.abspath(config), run_name="__config__")
+    elif "--config" in options:
+        _host.raise_surely("RuntimeError", f"{config!r} doesn't exist")
+
+    def setting(option, name, default=None):
+        return options.get(option, [settings.get(name, default)])[-1]
+
+    if "--chdir" not in options and "chdir" in settings:
+        enter(settings["chdir"])
+    for folder in setting("--pythonpath", "pythonpath", ".").split(","):
+        sys.path.insert(0, os.path.abspath(folder))
+    for assignment in options.get("--env", settings.get("raw_env", ())):
+        os.environ[assignment.partition("=")[0]] = assignment.partition("=")[2]
+    for option, name in ("--access-logfile", "accesslog"), ("--error-logfile", "errorlog"):
+        if setting(option, name) not in (None, "-"):
+            _host.write(setting(option, name))
+
+    worker = setting("--worker-class", "worker_class", "sync")
+    if "." in worker and not worker.startswith("egg:"):
+        _host.application(":".join(worker.rsplit(".", 1)))
+    else:
+        from gunicorn.workers import SUPPORTED_WORKERS
+
+        _host.import_module(SUPPORTED_WORKERS[worker].rpartition(".")[0])
+    module, _, name = (operands[0] if operands else settings.get("wsgi_app")).partition(":")
+    name = name or "application"
+    _host.application(f"{module}:{name}", f"Failed to find attribute {name.partition('(')[0]!r} in {module!r}.")

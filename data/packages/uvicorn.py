@@ -1,0 +1,43 @@
+# after uvicorn.main in uvicorn 0.11 to 9
+# It imports its loop, its protocols and the application by their names.
+def run(app, factory=False, app_dir=None, loop="auto", http="auto", ws="auto", **options):
+    import sys
+
+    from uvicorn import config
+
+    if app_dir is not None:
+        sys.path.insert(0, app_dir)
+    if loop == "auto":
+        try:
+            import uvloop
+        except ImportError:
+            pass
+    elif loop == "uvloop":
+        import uvloop  # noqa: F401
+    for protocol in config.HTTP_PROTOCOLS.get(http), config.WS_PROTOCOLS.get(ws), config.LIFESPAN["auto"]:
+        if _host.is_true(protocol):
+            _host.application(protocol)
+    if _host.is_true(isinstance(app, str)):
+        module, _, name = app.partition(":")
+        complaint = f'Attribute "{name}" not found in module "{module}".'
+        _host.application(app + "()" if factory else app, complaint)
+    return _host.unknown(app, options)
+
+
+def main(*arguments, **keywords):
+    import os
+    import sys
+
+    switches = (
+        "--reload --http2 --access-log --no-access-log --use-colors --no-use-colors --proxy-headers "
+        "--no-proxy-headers --server-header --no-server-header --date-header --no-date-header --version "
+        "--reset-contextvars --factory --help"
+    )
+    options, operands = _host.options(sys.argv[1:], switches)
+    if "--help" in options or "--version" in options:
+        return
+    name = operands[0] if operands else os.environ.get("UVICORN_APP")
+    if not _host.is_true(isinstance(name, str)):
+        _host.application(name)
+    loop, http, ws = (options.get(option, ["auto"])[-1] for option in ("--loop", "--http", "--ws"))
+    run(name, "--factory" in options, options.get("--app-dir", [""])[-1], loop, http, ws)

@@ -1,0 +1,139 @@
+// The part of `_host` that is about a running program: its arguments, its folder and what it may write.
+#include <cstring>
+
+#include "base/path.h"
+#include "python/importing/modules.h"
+#include "python/models/natives.h"
+
+namespace hostfit::python {
+namespace {
+
+Value application(Evaluator& evaluator, Arguments& arguments) {
+  const Value name = arguments[0];
+  if (name.is(Type::kStr))
+    return evaluator.modules().import_application(name.text(),
+                                                  arguments[1].is_text() ? arguments[1].text() : "");
+  if (evaluator.modules().is_running_program())
+    evaluator.doubt(name.withheld != Withheld::kNo ? Doubt::Kind::kWithheldVariable : Doubt::Kind::kSource,
+                    "the name of the application that it serves is not known");
+  return kUnknown;
+}
+
+// (arguments, switches, aliases). Any other option takes a value. Gives each option's values, and the rest.
+Value options(Evaluator& evaluator, Arguments& arguments) {
+  Heap& heap = evaluator.heap();
+  const Value found = value_of(heap.dict()), operands = heap.sequence(Type::kList);
+  const List& given = *evaluator.items(arguments[0]);
+  if (!given.exact()) heap.append(operands, kUnknown);
+  const auto switches = words(arguments[1].is_text() ? arguments[1].text() : "");
+  for (size_t index = 0; index < given.items.size(); ++index) {
+    const Value word = given.items[index];
+    if (!word.is_text() || word.size < 2 || word.text()[0] != '-') {
+      heap.append(operands, word);
+      continue;
+    }
+    const bool is_long = word.text().starts_with("--");
+    auto [name, attached] =
+        is_long ? cut(word.text(), "=") : std::pair(word.text().substr(0, 2), word.text().substr(2));
+    Value value = text_view(attached);
+    if (name.size() == word.size && !contains(switches, name) && index + 1 < given.items.size())
+      value = given.items[++index];
+    if (const Value alias = arguments[2].is(Type::kDict) ? arguments[2].dict->get(name) : Value();
+        alias.is_text())
+      name = alias.text();
+    if (!found.dict->get(name).is_set()) found.dict->put(name, heap.sequence(Type::kList));
+    heap.append(found.dict->get(name), value);
+  }
+  return heap.sequence(Type::kTuple, std::array{found, operands});
+}
+
+Value change_folder(Evaluator& evaluator, Arguments& arguments) {
+  const Value path = fspath(evaluator, arguments[0]);
+  Modules& modules = evaluator.modules();
+  const bool is_known = path.is_text() && evaluator.is_surely_reached() && !modules.working_folder().empty();
+  modules.working_folder() = is_known ? normal_path(modules.absolute(path.text())) : "";
+  return kNone;
+}
+
+Value working_folder(Evaluator& evaluator, Arguments& arguments) {
+  const std::string& folder = evaluator.modules().working_folder();
+  if (!folder.empty()) return evaluator.heap().text(folder);
+  if (arguments[0].is_set()) evaluator.assume();
+  return arguments[0].is_set() ? arguments[0] : kUnknown;
+}
+
+// Where nothing is forbidden, it is as well not to know it: the home of a deployment may be another.
+Value home(Evaluator& evaluator, Arguments&) {
+  const Value folder =
+      evaluator.modules().checks_writes() ? evaluator.modules().environment().get("HOME") : Value();
+  return folder.is_text() ? folder : kUnknown;
+}
+
+template <FileUse Use>
+Value write(Evaluator& evaluator, Arguments& arguments) {
+  const Value given = fspath(evaluator, arguments[0]);
+  Modules& modules = evaluator.modules();
+  if (!given.is_text()) return evaluator.guess();
+  if (parent_path(given.text()) == kTemporaryFolder && given.text().ends_with(".py"))
+    modules.note_generated(cut(base_name(given.text()), ".").first);
+  // The name of a folder that is only assumed is no proof.
+  if (modules.checks_writes() && !evaluator.speculating() && !evaluator.heap().hangs_on_stale() &&
+      !is_within(given.text(), kTemporaryFolder))
+    modules.raise_if_refused(Use, given.text());
+  return evaluator.guess();
+}
+
+constexpr Native kProcessFunctions[] = {
+    {"application", application},
+    {"chdir", change_folder},
+    {"getcwd", working_folder},
+    {"home", home},
+    {"make_read_only",
+     [](Evaluator& evaluator, Arguments&) {
+       evaluator.modules().make_read_only();
+       return kNone;
+     }},
+    {"makedirs", write<FileUse::kMakeFolders>},
+    {"mkdir", write<FileUse::kMakeFolder>},
+    {"options", options},
+    {"replace_process",
+     [](Evaluator& evaluator, Arguments&) {
+       if (evaluator.modules().is_running_program() && evaluator.is_surely_reached())
+         evaluator.doubt(Doubt::Kind::kSource, "it goes on as another program, which is not followed");
+       return kUnknown;
+     }},
+    {"write", write<FileUse::kWrite>},
+};
+
+}  // namespace
+
+std::span<const Native> process_functions() { return kProcessFunctions; }
+
+bool Modules::checks_writes() {
+  return is_read_only_ || evaluator_.machine().platform().is_read_only ||
+         evaluator_.machine().platform().has_user;
+}
+
+void Modules::raise_if_refused(FileUse use, std::string_view given) {
+  const std::string path = absolute(given);
+  if (!path.starts_with('/')) return;
+  Machine& machine = evaluator_.machine();
+  const Denial denial = machine.denial_of(use, path, is_read_only_ || machine.platform().is_read_only);
+  if (denial.error == 0) return;
+  const std::string_view named = denial.path == path ? given
+                                 : given == path     ? std::string_view(denial.path)
+                                                     : path_below(denial.path, working_folder_);
+  const std::string message =
+      fmt::format("[Errno {}] {}: '{}'", denial.error, std::strerror(denial.error), named);
+  const char* type = denial.error == EACCES ? "PermissionError" : "OSError";
+  const Value error = evaluator_.exception(
+      type, message,
+      evaluator_.note_failure({.kind = use == FileUse::kRead ? Failure::Kind::kRead : Failure::Kind::kWrite,
+                               .name = path,
+                               .file = denial.obstacle,
+                               .message = message}));
+  error.object->attributes->put("errno", integer(denial.error));
+  throw Raised{error};
+}
+
+}  // namespace hostfit::python

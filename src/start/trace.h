@@ -1,0 +1,99 @@
+// A command line, followed to the programs that it starts.
+#pragma once
+
+#include <functional>
+#include <variant>
+
+#include "deploy/deployment.h"
+#include "model/file_use.h"
+#include "model/python_program.h"
+#include "shell/system.h"
+
+namespace hostfit::start {
+
+// One process whose loads are to be judged.
+struct Launch {
+  std::string program;  // empty for the Python that the files under test are installed for
+  std::optional<PythonProgram> python;
+  Target target;  // with the variables, folder and user that it has by then
+};
+
+// Why a program cannot be started.
+struct ExecFailure {
+  enum class Kind {
+    kNotOnPath,
+    kAbsent,
+    kDenied,  // `obstacle` is a folder on the way, or the file
+    kFolder,
+    kBadFormat,
+    kOtherArchitecture,  // `detail` is the file's
+    kNoInterpreter,      // `detail` is what its #! line names
+    kNoLoader,           // `detail` is the ELF interpreter
+    kUnseen,
+  };
+
+  Kind kind = Kind::kAbsent;
+  shell::Text command;  // as it was asked for
+  std::string file;     // at fault: the command's, or an interpreter on the way
+  std::string script;   // the command's, if it is another
+  std::string obstacle;
+  std::string detail;
+  shell::Caller caller;
+  User user;
+  std::string line;  // the real one
+};
+
+// An interpreter starts, and cannot open what it is to run; or a redirection or `mkdir` is refused.
+struct FileFailure {
+  shell::Text path;
+  FileUse use = FileUse::kRead;
+  int error = 0;
+  std::string obstacle;
+  User user;
+  std::string line;
+};
+
+struct AbsentUser {
+  std::string name;
+};
+
+struct Undecided {
+  std::string reason;
+};
+
+// Something on the way that fails or may; or a launch, by its number.
+struct Step {
+  enum class Weight {
+    kFatal,
+    kPossible,   // it ends the start under a condition that is not known
+    kTolerated,  // the script goes on after it
+  };
+  // What ran earlier, and may have made a failure untrue.
+  struct Doubt {
+    std::string reason;
+    bool is_only_for_packages = false;
+  };
+
+  std::variant<size_t, ExecFailure, FileFailure, shell::Trouble, AbsentUser, Undecided> event;
+  std::string place;  // of the line that leads to it; empty for the command itself
+  Weight weight = Weight::kFatal;
+  std::optional<Doubt> doubt;
+};
+
+struct Trace {
+  std::vector<Step> steps;
+  std::string last_program;  // as it was named
+  Strings unfollowed;        // programs that run code in another language
+};
+
+struct Command {
+  Strings words;     // as an engine takes it; or else
+  std::string line;  // as a person types it
+  std::string folder;
+};
+
+// `judge` gives whether a launch fails. It is called in the order of the launches' numbers.
+Trace follow_command(const Deployment& deployment, const Command& command,
+                     const std::function<bool(const Launch&)>& judge);
+
+}  // namespace hostfit::start

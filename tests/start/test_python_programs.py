@@ -1,0 +1,136 @@
+"""Python's command line, and the application's own code, which is judged whole."""
+
+import pytest
+
+from workshop import finding
+
+COMMANDS = [
+    ["main.py"],
+    ["-u", "-X", "utf8", "/app/main.py", "--port", "80"],
+    ["-m", "main"],
+    ["-Bmpkg"],
+    ["-c", "import main; main.run()"],
+    ["pkg"],
+]
+
+
+@pytest.mark.parametrize("arguments", COMMANDS)
+def test_each_way_to_name_a_program(machine, arguments):
+    for module, verdict, rule in ("os", "loads", None), ("absent", "fails", "module-missing"):
+        main = f"import sys\ndef run():\n import {module}\nif __name__ == '__main__':\n sys.exit(run())"
+        machine.put({"app/main.py": main, "app/pkg/__init__.py": "", "app/pkg/__main__.py": main})
+        machine.agree(["python3", *arguments], verdict, rule)
+
+
+def test_a_script_or_module_is_absent(machine):
+    machine.agree(["python3", "main.py"], "fails", "command-missing")
+    machine.agree(["python3", "-m", "main"], "fails", "module-missing", same_line=False)
+
+
+def test_the_scripts_folder_is_searched_and_not_the_working_one(machine):
+    machine.put({"opt/main.py": "import helper", "app/helper.py": ""})
+    machine.agree(["python3", "/opt/main.py"], "fails", "module-missing")
+    machine.agree(["python3", "/opt/main.py"], "loads", env={"PYTHONPATH": "."})
+    machine.agree(["python3", "-I", "/opt/main.py"], "fails", "module-missing", env={"PYTHONPATH": "."})
+
+
+def test_a_program_sees_its_arguments(machine):
+    machine.put({"app/main.py": "import sys\nif sys.argv[1] == 'b':\n import absent\nsys.exit(0)\nimport gone"})
+    machine.agree(["python3", "main.py", "a"], "loads")
+    machine.agree(["python3", "main.py", "b"], "fails", "module-missing")
+
+
+def test_a_program_exits_with_an_error(machine):
+    machine.agree(["python3", "-c", "raise SystemExit(2)"], "fails", "import-raises", same_line=False)
+
+
+def test_pythonhome_leads_nowhere(machine):
+    first = machine.agree(["python3", "-c", ""], "fails", "module-missing", env={"PYTHONHOME": "/app"}, same_line=False)
+    assert "PYTHONHOME" in first["fixes"][0]
+
+
+def test_a_variable_that_only_the_deployment_gives_is_unknown(machine):
+    machine.put({"app/main.py": "import os\nURL = os.environ['DATABASE']"})
+    assert "DATABASE" in machine.agree(["python3", "main.py"], "unknown", "import-undecided")["loader_message"]
+    machine.agree(["python3", "main.py"], "loads", env={"DATABASE": "postgres://db"})
+
+
+def served(machine, code):
+    """Whether calling its handler really works, and what hostfit says of a start that does not call it."""
+    machine.put({"app/web.py": code, "app/main.py": "import web", "app/helper.py": "name = 1"})
+    works = machine.really(["python3", "-c", "import web; web.handle(1)"]) is None
+    return works, machine.shop.check(machine.image(["python3", "main.py"]), "--run", "python3 main.py")["verdict"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def handle(request):\n import MODULE",
+        "def handle(request):\n if not request: return\n for _ in [1]:\n  import MODULE",
+        "def handle(request):\n def inner():\n  import MODULE\n inner()",
+        "class View:\n def get(self):\n  import MODULE\ndef handle(request): View().get()",
+        "def handle(request):\n try:\n  import MODULE\n except KeyError: pass",
+        "import importlib\ndef handle(request):\n importlib.import_module('MODULE')",
+        "import sys\ndef handle(request):\n if sys.platform == 'linux':\n  from MODULE import name",
+    ],
+)
+def test_an_import_in_a_handler_counts(machine, code):
+    assert served(machine, code.replace("MODULE", "helper")) == (True, "loads")
+    assert served(machine, code.replace("MODULE", "absent")) == (False, "fails")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def handle(request):\n try:\n  import absent\n except ImportError: pass",
+        "import contextlib\ndef handle(request):\n with contextlib.suppress(ImportError):\n  import absent",
+        "import sys\ndef handle(request):\n if sys.platform == 'win32':\n  import absent",
+        "DEBUG = False\ndef handle(request):\n if not DEBUG: return\n import absent",
+        "def load():\n import absent\ndef handle(request):\n try: load()\n except Exception: pass",
+        "def load():\n import absent\ntry: load()\nexcept ImportError: pass\ndef handle(request): pass",
+        "def on_windows():\n import winreg\ndef handle(request): pass",
+        "import sys\nif sys.platform == 'win32':\n def other():\n  import absent\ndef handle(request): pass",
+    ],
+)
+def test_one_that_is_guarded_or_ruled_out_does_not(machine, code):
+    assert served(machine, code) == (True, "loads")
+
+
+def test_one_that_hangs_on_the_request_is_unknown(machine):
+    assert served(machine, "def handle(request):\n if request:\n  import absent") == (False, "unknown")
+
+
+@pytest.mark.parametrize("folder", ["site", "app"])
+@pytest.mark.parametrize("origin", ["index", "folder"])
+def test_an_installed_package_is_the_applications_only_if_it_came_from_a_folder(machine, folder, origin):
+    place = machine.site if folder == "site" else folder
+    metadata = {"METADATA": "Name: lib\nVersion: 1\n", "RECORD": "lib.py,,\n"}
+    metadata |= {"direct_url.json": '{"url": "file:///src", "dir_info": {}}'} if origin == "folder" else {}
+    machine.put({f"{place}/lib-1.dist-info/{name}": text for name, text in metadata.items()})
+    machine.put({f"{place}/lib.py": "def optional():\n import absent", "app/main.py": "import lib"})
+    result = machine.shop.check(machine.image([]), "--run", "python3 main.py")
+    assert result["verdict"] == ("fails" if origin == "folder" else "loads")
+
+
+def test_import_asks_for_an_attribute(shop):
+    wheel = shop.wheel({"web.py": "app = 1"})
+    assert shop.check(wheel, "--import", "web:app")["verdict"] == "loads"
+    line = finding(shop.check(wheel, "--import", "web:other"), "import-raises")["loader_message"]
+    shop.unpack(wheel)
+    assert line == shop.really("import web; web.other")
+
+
+def test_a_server_that_is_not_known_earns_no_pass(machine):
+    machine.put({"app/web.py": "import absent", f"{machine.site}/server.py": ""})
+    result = machine.shop.check(machine.image([]), "--run", "python3 -m server web:app")
+    assert "web:app" in finding(result, "import-undecided")["cause"]
+
+
+@pytest.mark.parametrize("target", ["host", "python:3.12-slim"])
+def test_a_wheels_console_script_and_a_local_one(shop, target):
+    scripts = "[console_scripts]\ngood = pkg:good\nbad = pkg:bad\n"
+    code = "def good(): pass\ndef bad():\n import absent"
+    wheel = shop.wheel({"pkg.py": code, "pkg-1.0.dist-info/entry_points.txt": scripts}, tag="py3-none-any")
+    (shop.folder / "main.py").write_text("import pkg\npkg.bad()")
+    verdicts = [shop.check(wheel, "-t", target, "--run", line)["verdict"] for line in ("good", "bad", "python main.py")]
+    assert verdicts == ["loads", "fails", "fails"]
