@@ -2,9 +2,10 @@
 # The note on its command reads what the application was given.
 def _keep_options(construct):
     def __init__(self, *arguments, **options):
+        __init__.given = dict(options, include=tuple(options.get("include") or ()))
         construct(self, *arguments, **options)
-        self._given = options
 
+    __init__.given = {}
     return __init__
 
 

@@ -23,13 +23,18 @@ def main():
         app = names.get("app", names.get("celery", _host.unknown))
     if "worker" not in operands:
         return
-    import celery.apps.worker  # noqa: F401
+    from celery.apps.worker import WorkController
+    from celery.worker.consumer import Consumer
+
+    for step in [*WorkController.Blueprint.default_steps, *Consumer.Blueprint.default_steps]:
+        if _host.is_true(step):
+            _host.import_module(step.partition(":")[0])
 
     if os.environ.get("DJANGO_SETTINGS_MODULE") and find_spec("django") is not None:
         import django
 
         django.setup()
-    given = app._given
+    given = sys.modules["celery.app.base"].Celery.__init__.given
     for module in given.get("include") or ():
         if _host.is_true(module):
             _host.import_module(module)

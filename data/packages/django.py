@@ -28,7 +28,7 @@ def setup(set_prefix=True, *, _serves=False):
 
     packages = []
     for entry in known(settings.get("INSTALLED_APPS", ())):
-        if entry.rpartition(".")[2][0].isupper():
+        if entry.rpartition(".")[2][0] in "ABCDEFGHIJKLMNOPQRSTUVWXYZ":
             packages += known([load(entry).name])
         else:
             _host.import_module(entry)

@@ -40,6 +40,12 @@ Installations find_installations(const FileTree& tree, const FileSystem& files) 
   return found;
 }
 
+Severity gravest_in(const Assessment& result) {
+  Severity severity = Severity::kWarning;
+  for (const Diagnostic& each : result.diagnostics) severity = std::min(severity, each.severity);
+  return severity;
+}
+
 class ImageCheck {
  public:
   ImageCheck(Target image, const CheckRequest& request, Session& session)
@@ -66,6 +72,12 @@ class ImageCheck {
       if (has_python_) fail("nothing to check: its Python has no packages");
       fail("nothing to check: it holds no Python {}", image_.python.empty() ? "3" : image_.python);
     }
+    if (!has_start) image_.start.command.clear();
+    std::optional<Assessment> start;
+    if (has_start || environments_.empty()) start = check({}, image_);
+    // An entry script may be what sets it.
+    if (start && !start->library_path.empty()) image_.environment["LD_LIBRARY_PATH"] = start->library_path;
+    if (start && gravest_in(*start) == Severity::kError && !is_machine(image_.files)) environments_.clear();
     Assessments results;
     for (auto& [interpreter, artifact] : environments_) {
       if (environments_.size() > 1) artifact.subject += " for " + interpreter;
@@ -73,7 +85,7 @@ class ImageCheck {
       target.python = interpreter;
       results.push_back(check(artifact, target));
     }
-    if (has_start || results.empty()) add_start(check, has_start, results);
+    if (start) add_start(std::move(*start), results);
     Strings sites = installed.sites;
     std::erase_if(sites,
                   [&](const std::string& site) { return judged_.contains(site) || !has_packages(site); });
@@ -83,6 +95,13 @@ class ImageCheck {
   }
 
  private:
+  // A base image only offers a prompt.
+  bool runs_application() const {
+    const Strings& command = image_.start.command;
+    const std::string_view name = command.size() == 1 ? base_name(command[0]) : "";
+    return !is_for_one_ && !command.empty() && !name.starts_with("python") && name != "sh" && name != "bash";
+  }
+
   bool has_packages(const std::string& folder) const {
     return std::ranges::any_of(files_.list(folder),
                                [](const std::string& name) { return !name.starts_with("README"); });
@@ -108,31 +127,29 @@ class ImageCheck {
   }
 
   // It is one answer with that for the first Python, and leads unless only the packages are at fault.
-  void add_start(const TargetCheck& check, bool has_start, Assessments& results) const {
-    Target target = image_;
-    if (!has_start) target.start.command.clear();
-    Assessment start = check({}, target);
-    if (!has_start) start.subject = "what is installed";
+  void add_start(Assessment start, Assessments& results) const {
+    if (image_.start.command.empty()) start.subject = "what is installed";
     if (results.empty()) return results.push_back(std::move(start));
-    const auto gravest = [](const Assessment& result) {
-      Severity severity = Severity::kWarning;
-      for (const Diagnostic& each : result.diagnostics) severity = std::min(severity, each.severity);
-      return severity;
-    };
     start.inputs = results.front().inputs;
-    if (gravest(start) <= gravest(results.front())) std::swap(start, results.front());
+    if (gravest_in(start) <= gravest_in(results.front())) std::swap(start, results.front());
     merge_into(results.front(), std::move(start));
   }
 
   void add_environment(const Interpreter& python) {
     const bool is_default = !std::exchange(has_python_, true);
-    const Strings folders = import_folders(image_, python, is_default);
+    Strings folders = import_folders(image_, python, is_default);
+    // A command shows how the application's own folders are used, which importing each file would not.
+    const Strings sites = import_folders(image_, python, false);
+    std::erase_if(folders, [&](const std::string& folder) {
+      return runs_application() && !contains(sites, folder) &&
+             read_distributions(*image_.files, folder.substr(1)).empty();
+    });
     const auto is_new = [&](const std::string& folder) {
       return !judged_.contains(folder) && has_packages(folder);
     };
     if (is_for_one_ ? !is_default : std::ranges::none_of(folders, is_new)) return;
     judged_.insert(folders.begin(), folders.end());
-    environments_.emplace_back(python.path, installed_for(image_, python, is_default, session_));
+    environments_.emplace_back(python.path, installed_for(image_, python, folders, session_));
   }
 
   // Where they were not asked about, that is only worth a note.

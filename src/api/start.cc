@@ -43,8 +43,8 @@ Assessment check_start(const Artifact& artifact, const Target& target, const std
     Target there = launch.target;
     // Another Python than the one that the files are installed for has its own packages.
     if (launch.python && !launch.program.empty()) {
-      process =
-          installed_for(there, probe_interpreter(deployment.files(), launch.program).value(), false, session);
+      const Interpreter python = probe_interpreter(deployment.files(), launch.program).value();
+      process = installed_for(there, python, import_folders(there, python, false), session);
       there.python = launch.program;
       if (is_local) process.inputs.push_back(base.inputs.back());
     }

@@ -166,7 +166,7 @@ Input read_installed_site(const std::string& given, const TreePointer& image, co
               .mounts = {narrowed({image}, site)},
               .sites = {site},
               .distributions = read_distributions(*image, site),
-              .environment = Input::PythonEnvironment{site, python}};
+              .environment = Input::PythonEnvironment{site, python, true}};
   follow_path_files(input, session);
   return input;
 }

@@ -134,6 +134,13 @@ Diagnostic explained(const shell::Trouble& trouble, const Deployment&) {
     finding.message = fmt::format("{} is refused as an option", subject);
     if (is_dash) finding.loader_message = fmt::format("{}set: Illegal option {}", lead, subject);
     finding.fixes = {fix::on_target("run the script with bash")};
+  } else if (trouble.kind == kParenthesis) {
+    finding.message = fmt::format("the shell cannot read {}", trouble.caller.name);
+    finding.loader_message =
+        lead + (is_dash ? "Syntax error: \"(\" unexpected" : "syntax error near unexpected token `('");
+    finding.cause = "it is written for another shell or language";
+    finding.fixes = {fix::on_target(
+        "begin it with a #! line that names its interpreter, with no byte order mark before that")};
   } else if (trouble.kind != kExit) {
     finding.rule = "start-undecided";
     finding.severity = Severity::kUnknown;
@@ -216,8 +223,13 @@ Assessment assess_start(const Deployment& deployment, const start::Trace& trace,
     Assessment part;
     std::visit(
         [&]<typename Event>(const Event& event) {
-          if constexpr (std::same_as<Event, size_t>) {
-            part = std::move(launches.at(event));
+          if constexpr (std::same_as<Event, start::Launched>) {
+            part = std::move(launches.at(event.number));
+            // The loader calls a program what its caller did.
+            for (Diagnostic& finding : part.diagnostics) {
+              if (!event.program.empty() && finding.loader_message.starts_with(event.program + ": "))
+                finding.loader_message.replace(0, event.program.size(), event.name);
+            }
           } else {
             part.diagnostics = {explained(event, deployment)};
           }

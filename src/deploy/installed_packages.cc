@@ -24,7 +24,8 @@ Strings import_folders(const Target& target, const Interpreter& python, bool is_
   return real;
 }
 
-Artifact installed_for(const Target& target, const Interpreter& python, bool is_default, Session& session) {
+Artifact installed_for(const Target& target, const Interpreter& python, const Strings& folders,
+                       Session& session) {
   // The launches of a start and the check of its packages share what is read, and so what is followed.
   struct Sites {
     std::mutex lock;
@@ -40,7 +41,7 @@ Artifact installed_for(const Target& target, const Interpreter& python, bool is_
           read_installed_site(target.name + ":" + folder, tree, folder.substr(1), python.version, session));
     artifact.inputs.push_back(known);
   };
-  for (const std::string& folder : import_folders(target, python, is_default)) add_site(target.files, folder);
+  for (const std::string& folder : folders) add_site(target.files, folder);
   // An import can still be tried, and fail.
   if (artifact.inputs.empty()) add_site(std::make_shared<MemoryTree>(), "/none");
   add_linked_inputs(artifact);

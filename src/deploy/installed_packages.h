@@ -9,6 +9,7 @@ namespace hostfit {
 // library. `is_default` adds the working folder and PYTHONPATH.
 Strings import_folders(const Target& target, const Interpreter& python, bool is_default);
 // What is in those.
-Artifact installed_for(const Target& target, const Interpreter& python, bool is_default, Session& session);
+Artifact installed_for(const Target& target, const Interpreter& python, const Strings& folders,
+                       Session& session);
 
 }  // namespace hostfit

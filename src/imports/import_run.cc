@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "imports/back_ends.h"
 #include "imports/compiled/plug_ins.h"
+#include "imports/lost_files.h"
 #include "imports/summaries.h"
 #include "imports/survey/packages.h"
 #include "target/library_packages.h"
@@ -216,6 +217,7 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
       python::Outcome outcome = python_process_->import(modules[index]);
       all.failure = std::move(outcome.failure);
       all.guessed_packages = std::move(outcome.guessed_packages);
+      all.packages = std::move(outcome.packages);
       std::ranges::move(outcome.loads, std::back_inserter(all.loads));
       std::ranges::move(outcome.doubts, std::back_inserter(all.doubts));
       guarded_modules_.insert(outcome.failed_modules.begin(), outcome.failed_modules.end());
@@ -231,6 +233,7 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
     stuck_ |= !prove(start, modules, assumed, *all.failure);
     if (stuck_) break;
   }
+  if (attempts_.empty() && !all.packages.empty()) add_lost_files(deployment_, all.packages, attempts_);
   add_loads(all.loads);
   for (ObservedLoad& attempt : attempts_) {
     attempt.is_guessed = std::ranges::any_of(

@@ -100,7 +100,10 @@ Text Interpreter::expand(const Part& part) {
   switch (part.kind) {
     case Part::Kind::kText: return {part.text};
     case Part::Kind::kVariable: return expand_variable(part);
-    case Part::Kind::kOpaque: return unknown();
+    case Part::Kind::kOpaque:
+      if (part.operation.empty() || caller_.dialect != Dialect::kDash) return unknown();
+      end(report(Trouble::Kind::kParenthesis, {}));
+      throw Ended();
     case Part::Kind::kCommand: break;
   }
   const Scoped caller(caller_, caller_);

@@ -86,6 +86,9 @@ Interpreter::Flow Interpreter::run_text(std::string_view text, uint32_t line) {
     std::optional<Node> command;
     try {
       command = parser.next();
+    } catch (const UnexpectedParenthesis&) {
+      caller_.line = parser.line();
+      return end(report(Trouble::Kind::kParenthesis, {}));
     } catch (const Error& error) {
       caller_.line = parser.line();
       return give_up(error.what());

@@ -209,9 +209,11 @@ Node Parser::simple() {
     if (!is_at_word() && !((peek() == '<' || peek() == '>') && peek(1) == '(')) break;
     node.words.push_back(word());
   }
-  if (node.words.size() == 1 && take("(")) {
+  // After those, it begins one of bash's patterns.
+  if (!node.words.empty() && peek() == '(' && !has_text("@!*+?", text_.substr(at_ - 1, 1))) {
+    take();
     skip_blanks();
-    if (!take(")")) fail("its syntax is not understood");
+    if (node.words.size() != 1 || !take(")")) throw UnexpectedParenthesis();
     skip_newlines();
     Node function = node_of(Node::Kind::kFunction, node.line, command());
     function.name = plain_text(node.words[0]).value_or("");

@@ -65,6 +65,9 @@ constexpr size_t kLongestScript = size_t{1} << 20;
 constexpr size_t kLongestValue = size_t{128} << 10;
 constexpr int kDeepestNesting = 64;
 
+// A parenthesis after a word, which no shell takes. Other errors may only be gaps of this parser.
+struct UnexpectedParenthesis {};
+
 // Gives a script's commands one at a time. A shell runs each before it reads the next, and some scripts
 // rely on that: what follows their `exec` is in another language.
 class Parser {
@@ -73,7 +76,7 @@ class Parser {
   explicit Parser(std::string_view text, uint32_t line = 1, int depth = 0)
       : text_(text), line_(line), depth_(depth) {}
 
-  // Nothing at the end. Throws Error.
+  // Nothing at the end. Throws Error or UnexpectedParenthesis.
   std::optional<Node> next();
   uint32_t line() const { return line_; }
 

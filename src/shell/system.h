@@ -73,6 +73,7 @@ struct Trouble {
     kNoFolder,        // for `cd`
     kNoFile,          // to source
     kBadOption,       // of `set`
+    kParenthesis,     // a syntax error
     kUnset,           // a variable that the script insists on
     kExit,            // it gives up
     kExitBySettings,  // for want of a variable or file that a deployment may give

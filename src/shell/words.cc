@@ -81,7 +81,7 @@ Word Parser::word() {
   if (is_process || (peek() == '(' && text_[at_ - 1] == '=')) {
     if (is_process) take();
     skip_balanced('(', ')');
-    parts.push_back({.kind = Part::Kind::kOpaque});
+    parts.push_back({.kind = Part::Kind::kOpaque, .operation = "("});
   }
   return parts;
 }

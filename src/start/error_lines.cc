@@ -1,6 +1,8 @@
 // What runc, dash, bash and BusyBox print when a program cannot be started.
 #include <fmt/format.h>
 
+#include <cerrno>
+
 #include "start/exec.h"
 
 namespace hostfit::start {
@@ -15,6 +17,7 @@ std::string engine_line(const ExecFailure& failure, const std::string& name) {
     case kFolder: return fmt::format("exec: \"{}\": is a directory", name);
     case kDenied:
       if (!failure.script.empty()) return fmt::format("exec {}: permission denied", failure.script);
+      if (failure.has_x_bit) return fmt::format("exec {}: permission denied", is_path ? name : failure.file);
       if (is_path) return fmt::format("exec: \"{}\": permission denied", name);
       break;
     default: {
@@ -48,7 +51,10 @@ std::string error_line_of(const ExecFailure& failure, std::string_view wrapper_l
                                   : "No such file or directory";
   if (caller.dialect == shell::Dialect::kNone) {
     return fmt::format(fmt::runtime(wrapper_line.empty() ? "{self}: {name}: {error}" : wrapper_line),
-                       fmt::arg("self", caller.name), fmt::arg("name", name), fmt::arg("error", error));
+                       fmt::arg("self", caller.name), fmt::arg("name", name), fmt::arg("error", error),
+                       fmt::arg("number", is_denied   ? EACCES
+                                          : is_format ? ENOEXEC
+                                                      : ENOENT));
   }
   const std::string lead = lead_of(caller), exec = caller.is_exec ? "exec: " : "";
   if (caller.dialect != shell::Dialect::kBash)

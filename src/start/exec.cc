@@ -43,7 +43,12 @@ std::optional<ExecFailure> Kernel::refusal_to_open(const std::string& path) cons
   if (found.error != 0 && found.error != EACCES) return ExecFailure{.kind = Kind::kAbsent, .file = path};
   if (found.is_folder()) return ExecFailure{.kind = Kind::kFolder, .file = path};
   if (!found.is_file() || !files_.allows(found.entry, Access::kExecute))
-    return ExecFailure{.kind = Kind::kDenied, .file = path, .obstacle = found.path};
+    return ExecFailure{
+        .kind = Kind::kDenied,
+        .file = path,
+        .obstacle = found.path,
+        .has_x_bit = found.is_file() &&
+                     User().may(Access::kExecute, found.entry.permissions.value_or(Permissions()), false)};
   return std::nullopt;
 }
 

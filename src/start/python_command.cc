@@ -104,7 +104,7 @@ shell::Status Tracer::run_python(const std::string& interpreter, const Words& co
     return give_up(
         fmt::format("{} starts programs in a way that is not followed", base_name(program.source)));
   if (program.kind != PythonProgram::Kind::kText) trace_.last_program = base_name(program.source);
-  Status status = launch({interpreter, std::move(program)}, context);
+  Status status = launch({interpreter, std::move(program)}, command[0], context);
   if (row != nullptr && (*row)["role"] == "installs") note_doubt("what pip installs");
   return status;
 }

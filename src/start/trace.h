@@ -40,7 +40,8 @@ struct ExecFailure {
   std::string detail;
   shell::Caller caller;
   User user;
-  std::string line;  // the real one
+  bool has_x_bit = false;  // for someone
+  std::string line;        // the real one
 };
 
 // An interpreter starts, and cannot open what it is to run; or a redirection or `mkdir` is refused.
@@ -53,6 +54,12 @@ struct FileFailure {
   std::string line;
 };
 
+struct Launched {
+  size_t number = 0;
+  std::string program;
+  std::string name;  // its argv[0]
+};
+
 struct AbsentUser {
   std::string name;
 };
@@ -61,7 +68,7 @@ struct Undecided {
   std::string reason;
 };
 
-// Something on the way that fails or may; or a launch, by its number.
+// Something on the way that fails or may, or a launch.
 struct Step {
   enum class Weight {
     kFatal,
@@ -74,7 +81,7 @@ struct Step {
     bool is_only_for_packages = false;
   };
 
-  std::variant<size_t, ExecFailure, FileFailure, shell::Trouble, AbsentUser, Undecided> event;
+  std::variant<Launched, ExecFailure, FileFailure, shell::Trouble, AbsentUser, Undecided> event;
   std::string place;  // of the line that leads to it; empty for the command itself
   Weight weight = Weight::kFatal;
   std::optional<Doubt> doubt;

@@ -181,14 +181,14 @@ shell::Status Tracer::run_found(const Executable& executable, const Context& con
   // The many small programs of a script are only worth a whole check if they do not load.
   const bool is_small = row != nullptr && (*row)["role"] != "runtime";
   if (!is_small || Process::start_program(deployment_, {path, executable.facts}).failure() != nullptr) {
-    if (Status status = launch({path}, context); status.is_failure()) return status;
+    if (Status status = launch({path}, command[0], context); status.is_failure()) return status;
   }
   if (row != nullptr) return run_known(*row, executable, context);
   note_doubt(command[0].shown());
   return kStarted;
 }
 
-shell::Status Tracer::launch(Launch process, const Context& context) {
+shell::Status Tracer::launch(Launch process, const Text& called, const Context& context) {
   Target& target = process.target = deployment_.target();
   target.environment.clear();
   target.unknown_variables.clear();
@@ -212,7 +212,7 @@ shell::Status Tracer::launch(Launch process, const Context& context) {
   }
   if (launches_.size() == kMostLaunches) fail("it starts too many programs to follow");
   const bool fails = judge_(process);
-  Status status = fail_with(launches_.size());
+  Status status = fail_with(Launched{launches_.size(), process.program, called.shown()});
   if (!fails) {
     trace_.steps.back().weight = Step::Weight::kFatal;
     status = kStarted;

@@ -34,7 +34,7 @@ class Tracer : public shell::System {
   Status report(const shell::Trouble& trouble) override;
   Context first_context(const Command& command) const;
   Status run_found(const Executable& executable, const Context& context, const Caller& caller);
-  Status launch(Launch process, const Context& context);
+  Status launch(Launch process, const Text& called, const Context& context);
   Status fail_with(decltype(Step::event) event);
   Status give_up(std::string reason);
   void note_doubt(std::string reason, bool is_only_for_packages = false);

@@ -48,7 +48,7 @@ shell::Status Tracer::pass_on(Operands command, const Context& context, const Ta
                               const std::string& self) {
   if (command.empty()) return {.output = std::nullopt};
   const Scoped line(wrapper_line_, row["line"]);
-  return run({command.begin(), command.end()}, context, {.name = self});
+  return run({command.begin(), command.end()}, context, {.name = row["line"] == "engine" ? "" : self});
 }
 
 shell::Status Tracer::run_shell(const Executable& executable, const Context& context) {

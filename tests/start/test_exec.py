@@ -91,7 +91,7 @@ def test_a_program_is_for_another_architecture(machine):
     content[18:20] = (243).to_bytes(2, "little")  # RISC-V
     path.write_bytes(content)
     result = machine.shop.check(machine.image(["/app/start"]))
-    assert finding(result, "wrong-architecture")["loader_message"] == "exec /app/start: exec format error"
+    assert result["findings"][0]["loader_message"] == "exec /app/start: exec format error"
 
 
 def test_an_image_may_hold_one_static_program_and_nothing_else(machine):

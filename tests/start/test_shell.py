@@ -75,6 +75,8 @@ def test_a_line_that_does_not_run_is_silent(machine, script):
     [
         ("set -e\ncd /absent\ntrue", "command-missing"),
         (". /app/absent\ntrue", "command-missing"),
+        ("names=(a b)\ntrue", "start-exits"),
+        ("import sys; sys.stdout write(1)", "start-exits"),
         ("set -e\nsource /app/settings", "command-missing"),
     ],
 )
@@ -102,13 +104,13 @@ def test_a_script_that_always_gives_up_fails(machine):
         ("if grep -q id /app/name; then exec absent; fi", "command-missing", "condition"),
         ("cp /bin/id /usr/bin/made; made", "start-undecided", "made"),
         ("/app/other; absent", "command-missing", "/app/other"),
-        ("if then", "start-undecided", "/app/start:2"),
+        ("fi", "start-undecided", "/app/start:2"),
     ],
 )
 def test_what_is_not_understood_is_unknown_and_named(machine, script, rule, named):
     machine.put({"app/start": f"#!/bin/sh\n{script}\n", "app/name": "id", "app/other": machine.root / "bin/id"})
     first = machine.agree(["/app/start"], "unknown", rule)
-    assert named in " ".join([first["message"], first.get("cause", ""), *first.get("through", [])])
+    assert named in " ".join([first["message"], first["cause"] or "", *first["through"]])
 
 
 def test_a_file_that_is_removed_first_is_no_pass(machine):

@@ -97,6 +97,7 @@ class Evaluator {
   Heap& heap() { return heap_; }
   // The innermost frame that is not in a model.
   Frame* user_frame() const;
+  bool is_in_model() const { return frame_->source->is_model; }
 
   static constexpr Source kProgram{.file = "<string>", .module = "__main__", .is_model = true};
 

@@ -56,7 +56,10 @@ bool Evaluator::guards_imports(const Node& statement) {
 
 bool Evaluator::is_described_call(const Node& node) {
   if (node.kind != Syntax::kCall || node.parts.size() < 2) return false;
-  const Value callee = value_named(node[0], *frame_, nullptr);
+  const Value holder =
+      node[0].kind == Syntax::kAttribute ? value_named(node[0][0], *frame_, nullptr) : Value();
+  const Value callee = holder.is(Type::kModule) ? holder.object->attributes->get(node[0].text)
+                                                : value_named(node[0], *frame_, nullptr);
   if (callee.is(Type::kNative))
     return has_text(callee.native->name, "import") && node[1].kind == Syntax::kStr;
   return callee.is(Type::kFunction) && callee.function->enclosing->source->is_note;

@@ -44,6 +44,11 @@ Outcome Modules::follow_import(std::string_view name) {
     if (program && name == kMainModule) doubt_unimported_applications(*program);
   });
   outcome.guessed_packages = guessed_packages_;
+  for (const Dict::Entry& entry :
+       name == kMainModule ? snapshot(loaded_->entries) : std::vector<Dict::Entry>()) {
+    if (entry.key.is_text() && !has_text(entry.key.text(), "."))
+      outcome.packages.emplace_back(entry.key.text());
+  }
   return outcome;
 }
 

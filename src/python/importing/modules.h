@@ -141,6 +141,11 @@ class Modules {
   void run_as_main(const std::string& name);
   void doubt_unimported_applications(const PythonProgram& program);
 
+  // standard_imports.cc
+  [[noreturn]] void raise_absent_standard(std::string_view name);
+  void require_standard(const std::string& name);
+  void require_imports_of(const std::string& file, std::string_view package);
+
   // own_code.cc
   const Root& root_at(const std::string& folder);
   bool is_own_code(const Object& module, std::string_view file);
@@ -203,7 +208,7 @@ class Modules {
   void note_hidden_modules();
   Value import_standard(std::string_view name);
   Value borrow_model(std::string_view name);
-  void import_standard_extensions(std::string_view name);
+  void import_standard_extension(std::string_view name, std::string_view extension, bool is_required);
   void run_model(const Value& module, std::string_view file, std::string_view text);
 
   Evaluator evaluator_;
@@ -218,6 +223,7 @@ class Modules {
   bool is_running_program_ = false;
   bool is_read_only_ = false;  // as the program's own runtime makes it
   StringMap<Root> roots_;
+  std::set<std::string> required_standard_;
   Strings chain_;
   std::vector<std::shared_ptr<const ParsedSource>> sources_;
   std::unordered_map<const Dict*, std::vector<Value>> star_sources_;  // that may have given more names

@@ -18,7 +18,6 @@ void Modules::run_program(const PythonProgram& program) {
       heap().append(arguments, argument ? heap().text(*argument) : kUnknown);
     sys_->put("argv", arguments);
   }
-  import("encodings");
   try {
     if (program.kind == PythonProgram::Kind::kModule) {
       run_as_main(program.source);
@@ -61,6 +60,7 @@ void Modules::run_main_text(std::string_view text) {
 void Modules::run_as_main(const std::string& name) {
   const std::string_view package = parent_module(name);
   if (is_standard(name) == true) {
+    require_standard(name);
     import(name);
     return;
   }

@@ -88,38 +88,32 @@ void Modules::run_model(const Value& module, std::string_view file, std::string_
                         *module.object->attributes);
 }
 
-// The interpreter's own extension modules, which importing this module loads.
-void Modules::import_standard_extensions(std::string_view name) {
-  const StandardModule* listed = standard_module(name);
-  for (const std::string_view extension : words(listed != nullptr ? listed->extensions : "")) {
-    const bool is_required = contains(words(listed->required), extension) && !evaluator_.speculating();
-    const Opened opened = evaluator_.machine().import_standard_extension(extension, is_required);
-    if (opened.status == Opened::Status::kLoaded) continue;
-    if (opened.status == Opened::Status::kAbsent) {
-      // A copy on sys.path serves as well.
-      if (find(extension, sys_->get("path")).exists()) continue;
-      const int failure = evaluator_.note_failure(
-          {.kind = Failure::Kind::kStandardModule, .name = std::string(extension), .message = opened.error});
-      throw Raised{evaluator_.exception("ModuleNotFoundError", opened.error, failure)};
-    }
-    Strings chain = chain_;
-    if (name != extension) chain.emplace_back(name);
-    chain.emplace_back(extension);
-    const Scoped inner(chain_, std::move(chain));
-    evaluator_.note_load(opened, "ImportError");
-    throw Raised{evaluator_.load_error("ImportError", opened)};
+// One of the interpreter's own extension modules, which importing `name` loads.
+void Modules::import_standard_extension(std::string_view name, std::string_view extension, bool is_required) {
+  const Opened opened = evaluator_.machine().import_standard_extension(extension, is_required);
+  if (opened.status == Opened::Status::kLoaded) return;
+  if (opened.status == Opened::Status::kAbsent) {
+    // A copy on sys.path serves as well.
+    if (!find(extension, sys_->get("path")).exists()) raise_absent_standard(extension);
+    return;
   }
+  Strings chain = chain_;
+  if (name != extension) chain.emplace_back(name);
+  chain.emplace_back(extension);
+  const Scoped inner(chain_, std::move(chain));
+  evaluator_.note_load(opened, "ImportError");
+  throw Raised{evaluator_.load_error("ImportError", opened)};
 }
 
 Value Modules::import_standard(std::string_view name) {
   if (const Value known = loaded_->get(name); known.is_set()) return known;
-  import_standard_extensions(name);
-  if (!evaluator_.speculating() && is_left_out(name)) {
-    const std::string message = fmt::format("No module named '{}'", name);
-    const int failure = evaluator_.note_failure(
-        {.kind = Failure::Kind::kStandardModule, .name = std::string(name), .message = message});
-    throw Raised{evaluator_.exception("ModuleNotFoundError", message, failure)};
-  }
+  const StandardModule* listed = standard_module(name);
+  for (const std::string_view extension : words(listed != nullptr ? listed->extensions : ""))
+    import_standard_extension(name, extension,
+                              contains(words(listed->required), extension) && !evaluator_.speculating());
+  if (!evaluator_.speculating() && is_left_out(name)) raise_absent_standard(name);
+  // A model imports what suits it.
+  if (!evaluator_.is_in_model()) require_standard(std::string(name));
   const Value module = create(name, "");
   const std::string_view own_name = module.object->name;
   module.object->foreign = module.object->is_standard = true;
@@ -179,6 +173,7 @@ void Modules::start() {
   loaded_->put("builtins", builtins);
   run_model(builtins, "stdlib/builtins.py", data_file("stdlib/builtins.py"));
   sys_ = import_standard("sys").object->attributes;
+  require_standard("encodings");
   import_standard("os");
   import_standard("site");
   import_standard("__main__");
