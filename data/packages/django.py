@@ -1,6 +1,6 @@
 # after django in django 2 to 99
 # Setting up imports the settings, each installed application with its models, and the database's back end.
-def setup(set_prefix=True, *, _serves=False):
+def setup(set_prefix=True, *, _serves=False, _also=None):
     import os
     from importlib.util import find_spec
 
@@ -38,6 +38,7 @@ def setup(set_prefix=True, *, _serves=False):
         _host.import_module(engine + ".base")
     load_each(packages, "models")
     load_each(packages if "django.contrib.admin" in packages else (), "admin")
+    load_each(packages if _also else (), _also)
     if _serves:
         for middleware in known(settings.get("MIDDLEWARE", ())):
             load(middleware)

@@ -40,6 +40,10 @@ CASES = {
         "class S:\n ok = False\n def set(s, v): s.ok = v\n on = functools.partialmethod(set, True)\ns = S()\ns.on()",
         "not s.ok",
     ),
+    "proxy": (
+        "class S: pass\nclass P:\n __class__ = property(lambda s: S)",
+        "not isinstance(P(), S)",
+    ),
     "hook": ("class S:\n ok = False\n def __getattribute__(s, name): return True", "not S().ok"),
 }
 ACTIONS = {"raise": "raise RuntimeError('x')", "module": "import absent_thing"}

@@ -97,9 +97,6 @@ bool Evaluator::skim(const Node* statement) {
       heap_.hangs_on_stale() = false;
       if (run(&node) == kRaise) throw Raised{raised_};
       return true;
-    case Syntax::kFunction: bind(node.text, define_function(node)); return true;
-    case Syntax::kDecorated: return skim(node.parts[1]);
-    case Syntax::kClass: return skim(node.parts[0]);
     case Syntax::kWith: return guards_imports(node) || skim(node.parts[2]);
     case Syntax::kTry: return guards_imports(node) || !skim(node.parts[0]) || skim(node.parts[1]);
     case Syntax::kFor: skim(node.parts[2]); return true;
@@ -117,7 +114,7 @@ bool Evaluator::skim(const Node* statement) {
   }
   each_node(node, [&](const Node& part) {
     const bool is_described = is_described_call(part);
-    if (is_described) evaluate(part);
+    if (is_described || part.kind == Syntax::kFunction) evaluate(part);
     return !is_described && part.kind != Syntax::kConditional && part.kind != Syntax::kAnd &&
            part.kind != Syntax::kOr;
   });

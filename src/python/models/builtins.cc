@@ -38,7 +38,11 @@ Truth is_subclass(const Object& type, const Value& wanted) {
 
 Truth is_instance(const Value& value, const Value& wanted) {
   if (value.is_unknown()) return std::nullopt;
-  if (value.is(Type::kInstance)) return is_subclass(*value.object->type, wanted);
+  if (value.is(Type::kInstance)) {
+    // A proxy passes for the class of what it stands for.
+    const Truth derives = is_subclass(*value.object->type, wanted);
+    return derives == false && value.object->type->inherited("__class__").is_set() ? std::nullopt : derives;
+  }
   if (wanted.is(Type::kClass) && wanted.object->name == "ModuleType") return value.is(Type::kModule);
   // Giving a module another class makes it open.
   if (wanted.is(Type::kClass) && wanted.object->derives_from("ModuleType") &&

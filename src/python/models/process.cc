@@ -50,8 +50,10 @@ Value options(Evaluator& evaluator, Arguments& arguments) {
 Value change_folder(Evaluator& evaluator, Arguments& arguments) {
   const Value path = fspath(evaluator, arguments[0]);
   Modules& modules = evaluator.modules();
-  const bool is_known = path.is_text() && evaluator.is_surely_reached() && !modules.working_folder().empty();
-  modules.working_folder() = is_known ? normal_path(modules.absolute(path.text())) : "";
+  std::string& folder = modules.working_folder();
+  const std::string next =
+      path.is_text() && !folder.empty() ? normal_path(modules.absolute(path.text())) : "";
+  if (next != folder) folder = evaluator.is_surely_reached() ? next : "";
   return kNone;
 }
 
