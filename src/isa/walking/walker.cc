@@ -147,6 +147,11 @@ bool Walker::call(Path& path, Value function, const Context& context) {
     return call_system(Behaviour::kMain, path, context).has_value();
   }
   if (has_asked_for_pages_) note_complaint(path);
+  if (system != nullptr && watcher_) {
+    const Module* module = memory_.module_at(path.address - 1);
+    watcher_({system->name, module != nullptr ? module->image : nullptr, argument(path, 0),
+              context.is_certain, has_guessed_});
+  }
   if (call_sites_.size() >= kDeepestCalls) {
     ++counts_.cut_short;
     skip_call(path, call_sites_.back());

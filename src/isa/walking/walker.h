@@ -77,6 +77,15 @@ struct Trial {
   std::optional<Outcome> complaint;  // of the page size
 };
 
+// A call of a function that no file of the walk defines.
+struct OutsideCall {
+  std::string_view function;
+  const CodeImage* stub = nullptr;  // the file whose PLT it goes through
+  Value first_argument;
+  bool is_certain = false;
+  bool is_guessed = false;  // a branch on the way to it could not be decided
+};
+
 class Walker {
  public:
   // `is_set` tells whether an environment variable exists.
@@ -98,6 +107,7 @@ class Walker {
   void set_model(SystemModel& model) { model_ = &model; }
   // Likewise.
   void set_trial(Trial& trial) { trial_ = &trial; }
+  void watch_calls(std::function<void(const OutsideCall&)> watcher) { watcher_ = std::move(watcher); }
   // Makes the first function that is given one stand for __libc_start_main.
   void expect_main() { expects_main_ = true; }
   // In bytes. A free-threaded Python's objects have a longer one.
@@ -244,6 +254,7 @@ class Walker {
   FeatureSet features_met_;
   std::set<std::pair<const CodeImage*, uint64_t>> chosen_functions_;
   Trial* trial_ = nullptr;
+  std::function<void(const OutsideCall&)> watcher_;
   uint64_t object_header_ = 16;
 
   std::map<std::pair<const CodeImage*, uint64_t>, BlockOrder> orders_;
