@@ -4,6 +4,7 @@
 #include <set>
 
 #include "api/pipeline.h"
+#include "artifact/hosted/jars.h"
 #include "artifact/read_inputs.h"
 #include "base/error.h"
 #include "base/path.h"
@@ -36,7 +37,7 @@ Assessments audit_inputs(const std::vector<InputPointer>& inputs, const Strings&
 CheckReport audit(const AuditRequest& request) {
   const SessionCall call(request.session);
   CheckReport report{.command = "audit"};
-  const auto inputs = read_inputs(request.paths, call.session(), report.errors);
+  const auto inputs = with_their_jars(read_inputs(request.paths, call.session(), report.errors));
   Assessments results = audit_inputs(inputs, request.excluded, call.session(), report.errors);
   name_alternatives_by_file(results);
   report.results = publish(std::move(results));

@@ -1,6 +1,7 @@
 #include "api/each_target.h"
 
 #include <map>
+#include <set>
 
 #include "api/profile_memo.h"
 #include "base/error.h"
@@ -41,8 +42,11 @@ const Architecture* architecture_of(const Artifact& artifact) {
   // By majority, since packages carry the odd helper for another machine.
   std::map<const Architecture*, size_t> counts;
   for (const InputPointer& input : artifact.inputs) {
+    // A JAR's builds for three kinds of ARM say no more than its one for x86-64.
+    std::set<const Architecture*> hosted;
     for (const NativeFile& file : input->main_native_files()) {
-      if (file.facts->architecture) ++counts[file.facts->architecture];
+      const Architecture* own = file.facts->architecture;
+      if (own != nullptr && (!file.hosting || hosted.insert(own).second)) ++counts[own];
     }
   }
   const auto most = std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; });

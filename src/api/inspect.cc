@@ -1,5 +1,6 @@
 #include "api/pipeline.h"
 #include "api/profile.h"
+#include "artifact/hosted/jars.h"
 #include "artifact/read_inputs.h"
 #include "base/error.h"
 #include "cpu/requirements.h"
@@ -45,7 +46,7 @@ void inspect_inputs(const std::vector<InputPointer>& inputs, Session& session, I
 InspectReport inspect_paths(const Strings& paths, Session& session) {
   InspectReport report;
   const Strings others = inspect_targets(paths, session, report);
-  inspect_inputs(read_inputs(others, session, report.errors), session, report);
+  inspect_inputs(with_their_jars(read_inputs(others, session, report.errors)), session, report);
   return report;
 }
 

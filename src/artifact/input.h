@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <map>
+#include "artifact/frozen/frozen_imports.h"
 #include "base/lazy.h"
 #include "base/session.h"
 #include "hostfit/report.h"
@@ -45,6 +46,8 @@ enum class EntryPoints {
   kLauncher,   // a frozen Python program
 };
 
+struct Hosting;
+
 // A shared object or program, or a file that is named like an extension module and is something else.
 struct NativeFile {
   enum class Kind { kExtension, kLibrary, kProgram };
@@ -53,6 +56,7 @@ struct NativeFile {
   size_t mount = 0;  // its index in the input
   std::string path;  // in the mount's tree
   FactsPointer facts;
+  std::shared_ptr<const Hosting> hosting;  // null unless it is there for node or the JVM
 
   bool is_extension() const { return kind == Kind::kExtension; }
 };
@@ -64,6 +68,7 @@ std::optional<NativeFile::Kind> native_kind_of(std::string_view path, const File
 struct InputContents {
   std::vector<NativeFile> native_files;  // in the order of the mounts
   bool has_python_sources = false;
+  Strings jars;  // in the main mount's tree
   std::vector<InputError> unread;
 };
 
@@ -107,6 +112,7 @@ struct Input {
     std::string program;
     std::string library_folder;  // that it puts on LD_LIBRARY_PATH
     std::string runtime;         // the library that it then opens
+    FrozenImports imports;
   };
   // An editable install whose finder maps modules to files.
   struct EditableFinder {
@@ -134,7 +140,8 @@ struct Input {
   Declarations declared;
   bool needs_conda_prefix = false;  // which brings Python, and every library but the C library
   std::vector<EditableFinder> finders;
-  std::vector<std::shared_ptr<const Input>> linked;  // the folders that its .pth files and finders name
+  std::vector<std::shared_ptr<const Input>>
+      linked;  // its JARs, and the folders that its .pth files and finders name
   SiteRoute site_route = SiteRoute::kSearched;
   bool sites_name_python = false;       // their paths tell which Python it is for
   bool has_site_per_python = false;     // and only that of the Python that runs is searched

@@ -1,4 +1,6 @@
 // Finds the native files of an input, by content.
+#include "artifact/hosted/hosting.h"
+#include "artifact/hosted/jars.h"
 #include "artifact/readers.h"
 #include "base/error.h"
 #include "base/parallel.h"
@@ -47,6 +49,11 @@ NamedFiles files_below(const Mount& mount) {
 
 bool is_python_source(std::string_view path) { return path.ends_with(".py") || path.ends_with(".pyc"); }
 
+// npm's packages bring Python scripts to build with.
+bool is_module_of(const Mount& mount, std::string_view path) {
+  return is_python_source(path) && npm_package_around(path_below(path, mount.scope)).empty();
+}
+
 void add_mount(const std::vector<Mount>& mounts, size_t number, bool given_directly, bool is_from_zip,
                Session& session, InputContents& contents) {
   const Mount& mount = mounts[number];
@@ -62,8 +69,9 @@ void add_mount(const std::vector<Mount>& mounts, size_t number, bool given_direc
     if (file && !given_directly && is_python_source(path)) return;
     try {
       if (!file) fail("it cannot be looked at");
-      if (const auto kind = native_kind_of(path, *file, given_directly))
-        found[index] = {*kind, number, path, file->object()};
+      auto kind = native_kind_of(path, *file, given_directly);
+      if (!kind && is_addon(path, *file) && !is_python_data(mount, path)) kind = NativeFile::Kind::kLibrary;
+      if (kind) found[index] = {*kind, number, path, file->object()};
     } catch (const Error& error) {
       problems[index] = error.what();
     }
@@ -76,8 +84,11 @@ void add_mount(const std::vector<Mount>& mounts, size_t number, bool given_direc
     const std::string& path = files[index].first;
     if (!is_from_zip && !problems[index].empty()) contents.unread.push_back({path, problems[index]});
     if (found[index].facts) contents.native_files.push_back(std::move(found[index]));
-    contents.has_python_sources |= number == 0 && !given_directly && is_python_source(path);
+    if (number != 0 || given_directly) continue;
+    contents.has_python_sources |= is_module_of(mount, path);
+    if (is_named_like_jar(path) && !is_python_data(mount, path)) contents.jars.push_back(path);
   }
+  if (number == 0) mark_hosted_files(mount, given_directly, contents.native_files);
 }
 
 }  // namespace

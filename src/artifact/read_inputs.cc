@@ -4,6 +4,8 @@
 #include <set>
 
 #include <array>
+#include "artifact/hosted/hosting.h"
+#include "artifact/hosted/jars.h"
 #include "artifact/readers.h"
 #include "base/error.h"
 #include "base/limits.h"
@@ -103,11 +105,12 @@ class InputReader {
       return add_folder(given, read_folder(given, {.tree = local_, .scope = path}, session_));
 
     const Bytes bytes = Bytes::of_file(real);
-    const bool is_elf = detect_format(bytes.view()) == FileFormat::kElf;
+    const bool is_native =
+        detect_format(bytes.view()) == FileFormat::kElf || is_addon(real, *file_of_bytes(bytes));
     // The loader takes $ORIGIN from the path as spelled, so a link to a library is not resolved.
     const std::string normal = normal_path(std::filesystem::absolute(given).string());
-    if (!seen_.insert(is_elf ? normal : real).second) return;
-    if (!is_elf) return add_given_file(given, bytes);
+    if (!seen_.insert(is_native ? normal : real).second) return;
+    if (!is_native) return add_given_file(given, bytes);
     const bool same_place = FileSystem(local_).resolve(normal).path == real;
     add_elf_file(given, {.tree = local_, .scope = (same_place ? normal : real).substr(1)});
   }
@@ -137,7 +140,7 @@ class InputReader {
     if (is_packed_tree(bytes.view())) {
       const TreePointer tree = open_given_tree(given, session_);
       auto conda = read_conda_tree(given, tree, session_);
-      return conda ? add(std::move(*conda))
+      return conda ? add(with_jars(std::move(*conda), &room))
                    : add_folder(given, read_packed_folder(given, tree, session_), &room);
     }
     if (add_package(given, bytes, room)) return;
@@ -151,14 +154,29 @@ class InputReader {
   bool add_package(const std::string& given, const Bytes& bytes, uint64_t& room) {
     const std::string_view start = bytes.view().substr(0, 4096);
     if (is_system_package(start)) {
-      add(read_system_package(given, bytes, room, session_));
-    } else if (detect_format(start) == FileFormat::kZip ||
-               (start.starts_with("#!") && has_text(start, "PK\3\4"))) {
-      add_archive(given, bytes, room);
-    } else {
+      add(with_jars(read_system_package(given, bytes, room, session_), &room));
+    } else if (detect_format(start) != FileFormat::kZip &&
+               !(start.starts_with("#!") && (has_text(start, "PK\3\4") || is_named_like_jar(given)))) {
       return false;
+    } else if (is_jar(given, bytes, session_.limits())) {
+      add_jar(read_jar(given, bytes, room, session_));
+    } else {
+      add_archive(given, bytes, room);
     }
     return true;
+  }
+
+  void add_jar(Input jar) {
+    if (!jar.native_files().empty()) return add(std::move(jar));
+    if (!jar.unread_members.empty()) fail("{}", describe(jar.unread_members));
+    fail("nothing to check: it holds no native file, and Java code is not followed");
+  }
+
+  // Threads may call it. `room` is that of the archive which holds the input, if one does.
+  Input with_jars(Input input, uint64_t* room) const {
+    if (InputPointer jars = read_jars_in(input.given, input.main_mount(), jars_of(input), room, session_))
+      input.linked.push_back(std::move(jars));
+    return input;
   }
 
   void add_archive(const std::string& given, const Bytes& bytes, uint64_t& room) {
@@ -174,7 +192,9 @@ class InputReader {
     const size_t frozen = add_frozen_programs(input);
     const size_t packages = frozen + add_packages_below(given, input.main_mount(), room);
     const bool has_modules = input.needs_python && input.has_python_sources();
-    if (!input.native_files().empty() || (packages == 0 && has_modules)) return add(std::move(input));
+    input = with_jars(std::move(input), room);
+    if (!input.native_files().empty() || !input.linked.empty() || (packages == 0 && has_modules))
+      return add(std::move(input));
     if (!input.contents().unread.empty()) fail("{}", describe(input.contents().unread));
     if (packages == 0) fail("nothing to check: it holds no wheel, Python module or ELF file");
   }
@@ -228,14 +248,17 @@ class InputReader {
       if (problems[index]) errors_.push_back({archive.given, *problems[index]});
       if (problems[index] || inputs_[archive.position]) continue;
       guarded(archive.given, [&] {
-        auto input = std::make_shared<Input>(read_zip(archive.given, archive.members, session_));
+        uint64_t room = archive.room;
+        auto input =
+            std::make_shared<Input>(with_jars(read_zip(archive.given, archive.members, session_), &room));
         if (!input->unread_members.empty())
           errors_.push_back({archive.given, describe(input->unread_members)});
 
         const bool is_wheel = input->awaits_installer;
         const size_t wheels =
             open_inner_wheels && !is_wheel ? add_inner_wheels(archive, *input->main_mount().tree) : 0;
-        if (is_wheel || !input->native_files().empty() || (wheels == 0 && input->has_python_sources())) {
+        if (is_wheel || !input->native_files().empty() || !input->linked.empty() ||
+            (wheels == 0 && input->has_python_sources())) {
           inputs_[archive.position] = std::move(input);
         } else if (wheels == 0 && input->unread_members.empty()) {
           fail("nothing to check: it holds no wheel, Python module or ELF file");
@@ -253,7 +276,7 @@ class InputReader {
       uint64_t room = archive.room;
       problems[index] = error_of([&] {
         if (auto conda = read_conda_zip(archive.given, archive.members, room, session_))
-          inputs_[archive.position] = std::make_shared<Input>(std::move(*conda));
+          inputs_[archive.position] = std::make_shared<Input>(with_jars(std::move(*conda), &room));
       });
       progress.advance(1);
     };

@@ -1,5 +1,6 @@
 #include "audit/audit.h"
 
+#include "artifact/hosted/hosting.h"
 #include "base/path.h"
 #include "checks/unread_files.h"
 
@@ -8,6 +9,7 @@ namespace hostfit {
 Assessment audit_input(const InputPointer& pointer, const Strings& excluded, Session& session) {
   const Input& input = *pointer;
   AuditSubject subject{pointer, excluded, session, input.native_files()};
+  std::erase_if(subject.files, is_build_for_other_system);
   for (NativeFile& file : subject.files)
     file.path = std::string(path_below(file.path, input.mounts[file.mount].top));
 

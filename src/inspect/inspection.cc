@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "artifact/hosted/hosting.h"
 #include "base/path.h"
 #include "elf/object_reader.h"
 #include "elf/string_abi.h"
@@ -42,7 +43,9 @@ class Inspector {
  public:
   explicit Inspector(const Input& input) : inspection_{.subject = input.label(), .input = input.given} {
     for (const WheelTag& tag : input.tags()) inspection_.tags.push_back(tag.text());
-    for (const NativeFile& file : input.native_files()) files_.emplace_back(input.name_of(file), &file);
+    for (const NativeFile& file : input.native_files()) {
+      if (!is_build_for_other_system(file)) files_.emplace_back(input.name_of(file), &file);
+    }
     for (const auto& [path, file] : files_) {
       bundled_.emplace(base_name(path), path);
       if (!file->facts->soname.empty()) bundled_.emplace(file->facts->soname, path);

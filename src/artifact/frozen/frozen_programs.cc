@@ -32,6 +32,8 @@ class FrozenArchive {
     const size_t at = section.view().rfind(kCookie);
     if (at == std::string_view::npos) fail("its PyInstaller archive is cut short or damaged");
     const ByteReader cookie(section.view().substr(at), "PyInstaller's archive", std::endian::big);
+    // 312, or 38 before Python 3.10.
+    minor = static_cast<int>(cookie.u32(20) % (cookie.u32(20) < 100 ? 10 : 100));
     libpython = before_nul(cookie.slice(24, 64));
     const Bytes archive = section.slice(at + kCookieSize - cookie.u32(8), cookie.u32(8));
     const ByteReader table(archive.slice(cookie.u32(12), cookie.u32(16)).view(), "PyInstaller's table",
@@ -45,6 +47,7 @@ class FrozenArchive {
     }
   }
 
+  int minor = 0;
   std::string libpython;
   std::vector<Member> members;
 };
@@ -63,26 +66,55 @@ Bytes contents_of_member(const FrozenArchive::Member& member) {
                                      : Bytes::filled(member.size, inflate);
 }
 
+Bytes contents_within(const FrozenArchive::Member& member, uint64_t& room, const Limits& limits) {
+  limits::check_member_size(limits, member.size);
+  if (member.size > member.stored.size() * limits::kDeflateRatio) limits::refuse_expansion(limits);
+  limits::spend_room(limits, room, member.size);
+  return contents_of_member(member);
+}
+
 // Data files are no business of the loader's. Gives whether there were native files.
-bool unpack_frozen(const FrozenArchive& archive, uint64_t room, const Limits& limits, MemoryTree& tree,
+bool unpack_frozen(const FrozenArchive& archive, uint64_t& room, const Limits& limits, MemoryTree& tree,
                    const std::string& folder) {
   limits::check_entries(limits, archive.members.size());
   bool has_files = false;
   for (const FrozenArchive::Member& member : archive.members) {
     if (member.type != 'b' && member.type != 'n') continue;
-    limits::check_member_size(limits, member.size);
-    if (member.size > room || member.size > member.stored.size() * limits::kDeflateRatio)
-      limits::refuse_expansion(limits);
-    room -= member.size;
     const std::string path = normal_path(join_path(folder, member.name));
     if (path == folder || !is_within(path, folder)) fail("the name {} leads out of the archive", member.name);
-    const Bytes bytes = contents_of_member(member);
+    const Bytes bytes = contents_within(member, room, limits);
     tree.add(path, member.type == 'b'
                        ? Entry{Entry::Kind::kFile, file_of_bytes(bytes)}
                        : Entry{.kind = Entry::Kind::kSymlink, .link = std::string(before_nul(bytes.view()))});
     has_files = true;
   }
   return has_files;
+}
+
+// `folder` is on its sys.path.
+FrozenCode code_in(const FrozenArchive& archive, const FileTree& tree, const std::string& folder,
+                   uint64_t room, const Limits& limits) {
+  FrozenCode code{archive.minor};
+  const auto add_file = [&](std::string_view path) {
+    constexpr size_t kDeepest = 16;
+    for (size_t depth = 0; !trim(path, "/").empty() && depth < kDeepest; ++depth, path = parent_path(path))
+      code.files.insert(replace_all(join_path(parent_path(path), cut(base_name(path), ".").first), "/", "."));
+  };
+  for (const FrozenArchive::Member& member : archive.members) {
+    if (member.type == 's') {
+      code.scripts.emplace_back(member.name, contents_within(member, room, limits));
+    } else if (member.type == 'z') {
+      code.modules = contents_within(member, room, limits);
+    } else if (member.type != 'o') {
+      // A file that is shared with another program comes after that program's name.
+      add_file(std::string_view(member.name).substr(member.name.find(':') + 1));
+    }
+  }
+  walk_tree(tree, folder, [&](const std::string& path, const Entry&) {
+    add_file(path_below(path, folder));
+    return true;
+  });
+  return code;
 }
 
 }  // namespace
@@ -106,8 +138,8 @@ std::optional<Input> read_frozen_program(const std::string& given, const TreePoi
   const auto files = std::make_shared<MemoryTree>(session.limits());
   const std::string name(base_name(found.path));
   std::string contents = "_MEI";
-  if (!unpack_frozen(archive, limits::expanded_size(session.limits(), bytes.size()), session.limits(), *files,
-                     contents)) {
+  uint64_t room = limits::expanded_size(session.limits(), bytes.size());
+  if (!unpack_frozen(archive, room, session.limits(), *files, contents)) {
     // Before PyInstaller 6, all lay beside the launcher.
     contents.clear();
     for (const FrozenArchive::Member& member : archive.members) {
@@ -122,7 +154,8 @@ std::optional<Input> read_frozen_program(const std::string& given, const TreePoi
   Input input{.given = given,
               .mounts = {made_up_place(given, files)},
               .entry_points = EntryPoints::kLauncher,
-              .launcher = {name, contents, join_path(contents, archive.libpython)},
+              .launcher = {name, contents, join_path(contents, archive.libpython),
+                           follow_frozen_imports(code_in(archive, *files, contents, room, session.limits()))},
               .needs_python = false};
   input.contents = contents_of(input, session);
   return input;
