@@ -33,6 +33,11 @@ void explain_missing_standard_module(const FaultGroup& group, Diagnostic& findin
 void explain_raise(const FaultGroup& group, Diagnostic& finding);
 void explain_needed_settings(const FaultGroup& group, Diagnostic& finding);
 void explain_undecided(const FaultGroup& group, Diagnostic& finding);
+void explain_missing_build(const FaultGroup& group, Diagnostic& finding);
+void explain_node_abi(const FaultGroup& group, Diagnostic& finding);
+void explain_unregistered_addon(const FaultGroup& group, Diagnostic& finding);
+void explain_missing_frozen_module(const FaultGroup& group, Diagnostic& finding);
+void explain_unread_byte_code(const FaultGroup& group, Diagnostic& finding);
 
 // When another copy of the provider would have served, says what hides it. Gives whether that is so.
 bool explain_hidden_copy(const FaultGroup& group, Diagnostic& finding);

@@ -59,9 +59,10 @@ bool explain_other_libc(const FaultGroup& group, Diagnostic& finding) {
   const Libc here = group.loader().libc;
   finding.cause =
       fmt::format("it was built for {}, and this target has {}", name_of(*built_for), name_of(here));
-  finding.fixes = {
-      fix::other_build(fmt::format("use a {} build", here == Libc::kMusl ? "musllinux" : "manylinux")),
-      fix::UseLibc{*built_for}};
+  const std::string_view build = !group.attempt.thrown.empty() ? name_of(here)
+                                 : here == Libc::kMusl         ? "musllinux"
+                                                               : "manylinux";
+  finding.fixes = {fix::other_build(fmt::format("use a {} build", build)), fix::UseLibc{*built_for}};
   finding.concerns.insert(HostPart::kLibc);
   return true;
 }
@@ -108,7 +109,11 @@ bool explain_hidden_copy(const FaultGroup& group, Diagnostic& finding) {
 
 void explain_missing_library(const FaultGroup& group, Diagnostic& finding) {
   const Fault& fault = group.first();
-  finding.message = fmt::format("needs {}, which the loader does not find", fault.name);
+  finding.message =
+      fault.effect == Fault::Effect::kUnknown && !group.attempt.thrown.empty()
+          ? fmt::format("may open {} as it starts, which the loader does not find; it may do without",
+                        fault.name)
+          : fmt::format("needs {}, which the loader does not find", fault.name);
   if (explain_other_libc(group, finding) ||
       (fault.better_copy.empty() && explain_other_vendor(group.deployment().target().gpu, fault, finding)))
     return;
@@ -190,6 +195,7 @@ void explain_invalid_library(const FaultGroup& group, Diagnostic& finding) {
     case FileFormat::kWindows:
       finding.fixes = {fix::rebuild("package on Linux, or with pip install --platform manylinux2014_" +
                                     group.loader().architecture->name)};
+      if (!group.attempt.thrown.empty()) finding.fixes = {fix::other_build("install or build it on Linux")};
       break;
     case FileFormat::kLfsPointer: finding.fixes = {fix::rebuild("run git lfs pull before packaging")}; break;
     case FileFormat::kLinkAsText:

@@ -140,7 +140,12 @@ void explain_preload(const FaultGroup& group, Diagnostic& finding) {
 
 void explain_lazy_symbol(const FaultGroup& group, Diagnostic& finding) {
   explain_missing_symbol(group, finding);
-  finding.message += "; binding is lazy, so the process dies at the first call";
+  const Fault::Effect effect = group.first().effect;
+  finding.message += effect == Fault::Effect::kRisk
+                         ? "; binding is lazy, so the process dies at the first call"
+                         : fmt::format("; binding is lazy, and it {} {} as it starts",
+                                       effect == Fault::Effect::kDeath ? "calls" : "may call",
+                                       finding.symbols.front().demangled);
 }
 
 void explain_noexec(const FaultGroup& group, Diagnostic& finding) {
@@ -199,6 +204,11 @@ constexpr auto kFaultRules = std::to_array<FaultRule>({
     {Fault::Kind::kWriteForbidden, "write-forbidden", explain_refusal},
     {Fault::Kind::kUndecided, "import-undecided", explain_undecided},
     {Fault::Kind::kNoexecMount, "noexec-mount", explain_noexec},
+    {Fault::Kind::kBuildMissing, "build-missing", explain_missing_build},
+    {Fault::Kind::kNodeAbi, "node-abi", explain_node_abi},
+    {Fault::Kind::kAddonUnregistered, "addon-unregistered", explain_unregistered_addon},
+    {Fault::Kind::kFrozenModuleMissing, "module-missing", explain_missing_frozen_module},
+    {Fault::Kind::kByteCodeUnread, "byte-code-unread", explain_unread_byte_code},
 });
 
 // Faults of one kind and severity share a cause when this is equal.
@@ -232,6 +242,7 @@ std::string cause_key(const Fault& fault, const Deployment& deployment) {
                  : provider;
     case kStaticTls: return provider;
     case kNoexecMount: return "";
+    case kNodeAbi: return fault.version;
     case kSuffixMismatch: return std::string(cut(base_name(fault.requester.path), ".").second);
     default: return normal_path(fault.requester.path);
   }
@@ -299,7 +310,7 @@ Diagnostic finding_of(const FaultGroup& group) {
                      .stage = stage_of(group.attempt, first),
                      .loader_message = first.line,
                      .exception = first.effect == Fault::Effect::kError && !first.line.empty()
-                                      ? name_of(group.attempt.exception)
+                                      ? name_of(group.attempt.exception) + std::string(group.attempt.thrown)
                                       : "",
                      .lost = group.lost,
                      .through = group.attempt.through,

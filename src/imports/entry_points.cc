@@ -6,9 +6,11 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "imports/frozen_program.h"
+#include "imports/hosts/hosted_loads.h"
 #include "imports/package_dependencies.h"
 #include "imports/survey/covered_libraries.h"
 #include "imports/survey/package_survey.h"
+#include "imports/wheel_programs.h"
 
 namespace hostfit {
 namespace {
@@ -63,10 +65,11 @@ class EntryPointLoader {
     open_libraries(loose);
     for (const InstalledFile& file : deployment_.native_files()) {
       if (file.kind == kProgram && !file.input->leads_with_programs())
-        start_program(file,
-                      !has(file.input, kExtension) && (file.input->entry_points == EntryPoints::kNamedFile ||
-                                                       !file.input->has_python_sources()));
+        start_program(file, is_wanted_for_itself(file));
     }
+    for (const InstalledFile& file : programs_of_venv(deployment_))
+      start_program(file, is_purpose_of_distribution(deployment_, file));
+    load_hosted_files(deployment_, observed_);
     return std::move(observed_);
   }
 
@@ -78,6 +81,15 @@ class EntryPointLoader {
     return std::ranges::any_of(deployment_.native_files(), [&](const InstalledFile& file) {
       return (!input || file.input == input) && file.kind == kind;
     });
+  }
+
+  // Other programs come with modules, which may never start them.
+  bool is_wanted_for_itself(const InstalledFile& program) {
+    const Input& input = *program.input;
+    const bool is_purpose = is_purpose_of_distribution(deployment_, program);
+    if (is_purpose && deployment_.distributions().size() == 1) observed_.action = Action::kStart;
+    return is_purpose || (!has(&input, NativeFile::Kind::kExtension) &&
+                          (input.entry_points == EntryPoints::kNamedFile || !input.has_python_sources()));
   }
 
   bool started(const Process& process) {

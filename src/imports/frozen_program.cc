@@ -1,5 +1,7 @@
 #include "imports/frozen_program.h"
 
+#include <fmt/format.h>
+
 #include "base/path.h"
 #include "imports/process.h"
 
@@ -27,13 +29,36 @@ void try_frozen_files(const Deployment& deployment, const Input& input, const Lo
     const std::string path = deployment.path_of(input.main_mount(), file.path);
     ObservedLoad load = later_load(path, started.fork()->open(path, {}));
     if (is_module) load.exception = PythonError::kImportError;
-    if (is_imported_at_start(path) || (is_module && !load.result.faults.empty())) {
+    const bool is_imported = is_imported_at_start(path) ||
+                             contains(input.launcher.imports.imported,
+                                      dotted_name(path_below(file.path, input.launcher.library_folder)));
+    if (is_imported || (is_module && !load.result.faults.empty())) {
       load.reach = Reach::kCertain;
       load.lost.reset();
-      if (!is_imported_at_start(path)) load.doubt = {LoadDoubt::Kind::kCondition, "the program's byte code"};
+      if (!is_imported) load.doubt = {LoadDoubt::Kind::kCondition, "the program's byte code"};
     }
     observed.loads.push_back(std::move(load));
   }
+}
+
+// What its byte code leaves open, or has shown to fail.
+ObservedLoad run_of_byte_code(const std::string& launcher, const FrozenImports& imports) {
+  ObservedLoad run{.path = launcher};
+  Fault fault{.kind = Fault::Kind::kByteCodeUnread,
+              .effect = imports.is_missing_sure ? Fault::Effect::kError : Fault::Effect::kUnknown,
+              .name = imports.script,
+              .requester = {launcher}};
+  if (!imports.missing.empty()) {
+    fault.kind = Fault::Kind::kFrozenModuleMissing;
+    fault.name = imports.missing.back();
+    fault.line = fmt::format("No module named '{}'", fault.name);
+    run.exception = PythonError::kModuleNotFoundError;
+    run.through = {ChainStep::file(launcher)};
+    for (const std::string& module : imports.missing)
+      run.through.push_back({ChainStep::Kind::kModule, module});
+  }
+  run.result.faults = {std::move(fault)};
+  return run;
 }
 
 }  // namespace
@@ -59,8 +84,10 @@ void start_frozen_program(const Deployment& deployment, const Input& input, Obse
   if (LoadResult again = loader->start(launcher); !again.faults.empty() && !goes_on(path, std::move(again)))
     return;
   const std::string libpython = path_of(input.launcher.runtime);
-  if (goes_on(libpython, loader->open(libpython, {.global = true})))
-    try_frozen_files(deployment, input, *loader, observed);
+  if (!goes_on(libpython, loader->open(libpython, {.global = true}))) return;
+  try_frozen_files(deployment, input, *loader, observed);
+  if (!input.launcher.imports.script.empty())
+    observed.loads.push_back(run_of_byte_code(path, input.launcher.imports));
 }
 
 }  // namespace hostfit

@@ -45,6 +45,7 @@ struct ObservedLoad {
   std::string path;  // or the bare name that was opened
   Chain through;
   PythonError exception = PythonError::kNone;
+  std::string_view thrown;  // in its place, by node or the JVM
   Reach reach = Reach::kCertain;
   bool is_guarded = false;   // a handler waits for an exception from it
   bool is_guessed = false;   // only the strings of compiled code tell of the import that leads to it
@@ -65,6 +66,7 @@ struct Observations {
   std::vector<ObservedLoad> loads;       // in the order in which a user would meet them
   std::shared_ptr<Summaries> summaries;  // of named imports, whose other threads are still at work
   std::vector<LoadedFile> together;      // what shares one process once everything is imported
+  Strings assumptions;
 };
 
 }  // namespace hostfit

@@ -1,6 +1,7 @@
 #include "imports/simulation.h"
 
 #include "imports/better_copies.h"
+#include "imports/compiled/lazy_calls.h"
 #include "imports/process.h"
 #include "imports/unbuilt_modules.h"
 
@@ -23,6 +24,7 @@ Simulation simulate(const Deployment& deployment, const ImportOptions& options) 
   for (ObservedLoad& load : observed.loads) {
     suppose_libraries(deployment.target(), load.result);
     allow_for_installation(deployment, load.result);
+    settle_lazy_calls_of_main(deployment, load.result);
   }
   // Follow the native code that the loaded files run.
   auto startup = walk_startup(deployment, observed.loads, observed.summaries.get());
@@ -31,8 +33,10 @@ Simulation simulate(const Deployment& deployment, const ImportOptions& options) 
   // With all of that seen, decide what each load means for the verdict.
   const std::vector<Role> roles = decide_roles(deployment, observed.loads, startup.get());
 
-  Simulation simulation{
-      .action = observed.action, .together = std::move(observed.together), .startup = std::move(startup)};
+  Simulation simulation{.action = observed.action,
+                        .together = std::move(observed.together),
+                        .startup = std::move(startup),
+                        .assumptions = std::move(observed.assumptions)};
   simulation.is_survey = options.modules.empty() && options.program.empty();
   simulation.attempts.reserve(roles.size());
   for (size_t index = 0; index < roles.size(); ++index) {

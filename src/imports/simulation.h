@@ -20,6 +20,7 @@ struct Simulation {
   std::vector<Attempt> attempts;           // in the order in which a user would meet them
   std::vector<LoadedFile> together;        // what shares one process once everything is imported
   std::shared_ptr<const Startup> startup;  // may be null
+  Strings assumptions;
 };
 
 Simulation simulate(const Deployment& deployment, const ImportOptions& options);

@@ -47,6 +47,12 @@ struct Fault {
     kPreloadIgnored,
     kLazySymbol,
     kNoexecMount,
+    // These come of what node, the JVM or PyInstaller's launcher does around a load.
+    kBuildMissing,  // the JAR or npm package `name` has none for this machine
+    kNodeAbi,
+    kAddonUnregistered,
+    kFrozenModuleMissing,
+    kByteCodeUnread,
     // The rest come of following Python code, not of the loader.
     kLibraryNotSupplied,  // missing, but a declared dependency may bring it
     kModuleNotSupplied,

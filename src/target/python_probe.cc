@@ -11,6 +11,8 @@ bool is_interpreter_name(std::string_view name) {
   return version && name == "python" + version->text();
 }
 
+}  // namespace
+
 Strings program_folders(const Target& target, const FileSystem& files) {
   const auto variable = [&](const char* name) { return value_in(target.environment, name); };
   Strings folders;
@@ -43,8 +45,6 @@ Strings program_folders(const Target& target, const FileSystem& files) {
   add_each_in("/opt/python");  // the manylinux images
   return folders;
 }
-
-}  // namespace
 
 std::optional<PythonVersion> version_by_name(const FileSystem& files, const std::string& path) {
   const auto version = python_version_after("python3.", base_name(files.resolve(path).path));

@@ -33,6 +33,8 @@ std::optional<Interpreter> probe_interpreter(const FileSystem& files, const std:
 // As its file or its libpython has it.
 std::optional<int> patch_level(const FileSystem& files, const Interpreter& interpreter);
 
+// Where a command may lie: the active environment, PATH, then the usual places.
+Strings program_folders(const Target& target, const FileSystem& files);
 // The paths that are named like an interpreter, the likeliest to be used first: the active environment's,
 // those on PATH, then the usual places. It looks only at names: an interpreter is megabytes to read.
 Strings interpreter_paths(const Target& target, const FileSystem& files);
