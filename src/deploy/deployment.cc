@@ -292,6 +292,7 @@ const std::vector<InstalledFile>& Deployment::native_files() const {
   const FileSystem own_files(target_.files);
   for (const InputPointer& input : artifact_.inputs) {
     for (const NativeFile& file : input->native_files()) {
+      if (file.hosting) continue;
       InstalledFile each{file.kind, path_of(input->mounts[file.mount], file.path), file.facts, "",
                          input.get()};
       if (file.mount != 0) {

@@ -83,7 +83,7 @@ class Deployment {
 
   // Where a path of the mount's tree is in the simulated machine.
   std::string path_of(const Mount& mount, std::string_view path) const;
-  // Walks all inputs on first use.
+  // Walks all inputs on first use. Those that node or the JVM loads are left out.
   const std::vector<InstalledFile>& native_files() const;
   bool has_walked_inputs() const { return native_files_.has_value(); }
   // Whether a file came with the inputs, and is not the target's own.
