@@ -1,5 +1,6 @@
 #include "api/inside_image.h"
 
+#include "artifact/hosted/hosted_in_image.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "checks/start.h"
@@ -15,11 +16,13 @@ namespace {
 struct Installations {
   Strings sites;
   Strings interpreters;
+  HostedInImage hosted;
 };
 
 Installations find_installations(const FileTree& tree, const FileSystem& files) {
   Installations found;
   walk_tree(tree, "", [&](const std::string& path, const Entry& entry) {
+    found.hosted.note(path, entry);
     if (entry.kind != Entry::Kind::kFolder) return false;
     const std::string_view name = base_name(path);
     if (const auto version = python_of_site(path)) {
@@ -56,7 +59,7 @@ class ImageCheck {
         is_for_command_(!request.run.empty()) {}
 
   Assessments run(const TargetCheck& check) {
-    if (is_for_command_) return {check({}, image_)};
+    if (is_for_command_) return {check_command(check)};
     const bool has_start = !is_for_one_ && !image_.start.command.empty();
     const bool by_path = has_text(image_.python, "/");
     const Installations installed = by_path ? Installations() : find_installations(*image_.files, files_);
@@ -68,13 +71,16 @@ class ImageCheck {
       if (python && (by_path || image_.python.empty() || image_.python.ends_with(python->version.text())))
         add_environment(*python);
     }
-    if (environments_.empty() && !has_start && others.empty()) {
+    const Artifact hosted =
+        is_for_one_ ? Artifact() : installed.hosted.read(image_.name, image_.files, session_);
+    const bool has_files = !environments_.empty() || !hosted.inputs.empty();
+    if (!has_files && !has_start && others.empty()) {
       if (has_python_) fail("nothing to check: its Python has no packages");
       fail("nothing to check: it holds no Python {}", image_.python.empty() ? "3" : image_.python);
     }
     if (!has_start) image_.start.command.clear();
     std::optional<Assessment> start;
-    if (has_start || environments_.empty()) start = check({}, image_);
+    if (has_start || !has_files) start = check({}, image_);
     // An entry script may be what sets it.
     if (start && !start->library_path.empty()) image_.environment["LD_LIBRARY_PATH"] = start->library_path;
     if (start && gravest_in(*start) == Severity::kError && !is_machine(image_.files)) environments_.clear();
@@ -85,6 +91,7 @@ class ImageCheck {
       target.python = interpreter;
       results.push_back(check(artifact, target));
     }
+    if (!hosted.inputs.empty()) results.push_back(check(hosted, image_));
     if (start) add_start(std::move(*start), results);
     Strings sites = installed.sites;
     std::erase_if(sites,
@@ -95,6 +102,17 @@ class ImageCheck {
   }
 
  private:
+  // Code for node or java is not followed, and may load any of their native files.
+  Assessment check_command(const TargetCheck& check) {
+    Assessment start = check({}, image_);
+    if (!start.runs_other_language) return start;
+    const Artifact hosted = find_installations(*image_.files, files_).hosted.read(image_.name, image_.files, session_);
+    CheckRequest request = request_;
+    request.run.clear();
+    if (!hosted.inputs.empty()) merge_into(start, target_check(request, session_)(hosted, image_));
+    return start;
+  }
+
   // A base image only offers a prompt.
   bool runs_application() const {
     const Strings& command = image_.start.command;
