@@ -1,12 +1,15 @@
 // The libFuzzer targets, in one program. $HOSTFIT_FUZZ_TARGET names one. It works in the current folder,
 // which tools/fuzzing/corpus.py has furnished. An Error is a parser's right answer to bad input; all else is
 // a fault.
+#include <zlib.h>
 #include <zstd.h>
 
 #include <cstring>
 #include <fstream>
 
 #include "../unit/small_machine.h"
+#include "artifact/frozen/byte_code.h"
+#include "artifact/frozen/frozen_imports.h"
 #include "base/error.h"
 #include "elf/dlopen_notes.h"
 #include "elf/extension_abi.h"
@@ -117,6 +120,32 @@ void fuzz_package(std::string_view bytes) {
   const std::string path = save("package", with_sound_tar_checksums(std::string(bytes)));
   render(audit({.paths = {path}, .session = &small_session()}), {});
   if (is_one_in(4, bytes)) check_and_render(path, "debian:12");
+}
+
+// A JAR, or a tarball of npm packages.
+void fuzz_hosted(std::string_view bytes) {
+  check_and_render(save("hosted", with_sound_tar_checksums(std::string(bytes))),
+                   is_one_in(4, bytes) ? "alpine:3.20" : "debian:12");
+}
+
+// One module, and an archive of them.
+void fuzz_byte_code(std::string_view bytes) {
+  const Bytes code{std::string(bytes)};
+  for (const int minor : {10, 11, 13, 14}) attempt([&] { leading_imports(code, minor); });
+  for (const int minor : {11, 13}) {
+    follow_frozen_imports({.minor = minor, .scripts = {{"app", code}}});
+    // The script is the archive's own first module.
+    attempt([&] {
+      const uint32_t table = ByteReader(bytes, "the archive", std::endian::big).u32(8);
+      std::string script(1 << 16, '\0');
+      uLongf size = script.size();
+      const std::string_view stored = ByteReader(bytes, "the archive").slice(12, table - 12);
+      uncompress(reinterpret_cast<Bytef*>(script.data()), &size,
+                 reinterpret_cast<const Bytef*>(stored.data()), stored.size());
+      follow_frozen_imports(
+          {.minor = minor, .scripts = {{"app", Bytes(std::move(script))}}, .modules = code});
+    });
+  }
 }
 
 void fuzz_squashfs(std::string_view bytes) {
@@ -304,11 +333,12 @@ using FuzzTarget = void (*)(std::string_view);
 
 FuzzTarget chosen_target() {
   const std::map<std::string, FuzzTarget> targets = {
-      {"elf", fuzz_elf},         {"cache", fuzz_cache},     {"archive", fuzz_archive},
-      {"fatbin", fuzz_fatbin},   {"profile", fuzz_profile}, {"python", fuzz_python},
-      {"policy", fuzz_policy},   {"walk", fuzz_walk},       {"scan", fuzz_scan},
-      {"package", fuzz_package}, {"frozen", fuzz_package},  {"squashfs", fuzz_squashfs},
-      {"bundle", fuzz_bundle},   {"conda", fuzz_conda},     {"project", fuzz_project}};
+      {"elf", fuzz_elf},         {"cache", fuzz_cache},       {"archive", fuzz_archive},
+      {"fatbin", fuzz_fatbin},   {"profile", fuzz_profile},   {"python", fuzz_python},
+      {"policy", fuzz_policy},   {"walk", fuzz_walk},         {"scan", fuzz_scan},
+      {"package", fuzz_package}, {"frozen", fuzz_package},    {"squashfs", fuzz_squashfs},
+      {"bundle", fuzz_bundle},   {"conda", fuzz_conda},       {"project", fuzz_project},
+      {"hosted", fuzz_hosted},   {"bytecode", fuzz_byte_code}};
   const char* name = std::getenv("HOSTFIT_FUZZ_TARGET");
   return targets.at(name != nullptr ? name : "");
 }

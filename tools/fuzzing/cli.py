@@ -41,7 +41,7 @@ def environment(target: str) -> dict[str, str]:
     }
     # libarchive reserves what a cpio name claims, and hostfit bounds only how much of that is filled. Such a
     # malloc is refused here; a `new` of that size is still a fault.
-    if target in ("archive", "package"):
+    if target in ("archive", "package", "hosted"):
         variables["ASAN_OPTIONS"] = "allocator_may_return_null=1:max_allocation_size_mb=1024"
     return variables
 

@@ -47,6 +47,16 @@ int f(int a, int b) {
   return 0;
 }
 """
+_ADDON = """
+void node_module_register(void *), absent(void);
+static struct { int version, flags; void *words[7]; } module = {115, 0, {0, "c", absent}};
+__attribute__((constructor)) static void start(void) { node_module_register(&module); }
+"""
+_FROZEN = {
+    "app.py": "import os, a.b as c\nfrom a import d\ndef f(x=(1.5, 2j, 1 << 70)): return x[1:] in {1, 2}",
+    "a/__init__.py": "from . import b\ntry: import e\nexcept ImportError: pass",
+    "a/b.py": "from .. import d",
+}
 _SMALL = ("-shared", "-fPIC", "-s", "-Wl,-z,max-page-size=4096,-z,noseparate-code,-z,norelro")
 
 
@@ -185,7 +195,25 @@ class Corpus:
         ]
         for members in kinds:
             cache.run(["gcc", "-s", "-Wl,-z,noseparate-code", "source.c", "-o", launcher], cwd=self.folder)
-            yield package_writer.freeze(launcher, members, "libpython3.so").read_bytes()
+            yield package_writer.freeze(launcher, members, "libpython3.so", _FROZEN).read_bytes()
+
+    def byte_code(self) -> Iterator[bytes]:
+        yield from map(package_writer.byte_code, _FROZEN.values())
+        yield package_writer.frozen_modules(_FROZEN)
+
+    def hosted(self) -> Iterator[bytes]:
+        jni = self._compile("seed.so", "int absent(void); int JNI_OnLoad(void) { return absent(); }")
+        inner = package_writer.jar({"linux-x86_64/libj.so": jni, "win32/j.dll": b"MZ\0"})
+        yield inner
+        yield package_writer.jar({"lib/inner.jar": inner, "a/B.class": b""})
+        files: package_writer.Files = {
+            "node_modules/@a/b/package.json": b'{"os": ["darwin", "!win32"]}',
+            "node_modules/@a/b/prebuilds/darwin-arm64/b.node": b"\xcf\xfa\xed\xfe",
+            "node_modules/c/build/Release/c.node": self._compile("seed.so", _ADDON),
+        }
+        folder = package_writer.lay_out(self.folder / "npm", files)
+        cache.run(["tar", "-cf", self.folder / "npm.tar", "-C", folder, "node_modules"])
+        yield (self.folder / "npm.tar").read_bytes()
 
     def squashfs(self) -> Iterator[bytes]:
         files: package_writer.Files = {
@@ -318,5 +346,7 @@ TARGETS: dict[str, Callable[[Corpus], Iterator[bytes]]] = {
     "package": Corpus.package,
     "conda": Corpus.conda,
     "frozen": Corpus.frozen,
+    "bytecode": Corpus.byte_code,
+    "hosted": Corpus.hosted,
     "squashfs": Corpus.squashfs,
 }
