@@ -14,6 +14,7 @@ from harness.accuracy import (
     cuda_cases,
     damaged_tables,
     gpu_stacks,
+    hosts,
     misses,
     old_cpus,
     other_targets,
@@ -60,6 +61,8 @@ def main(argv: Sequence[str]) -> int:
             return _run_with_known_misses(options)
         case "packages":
             return shipped.run(options.suite or shipped.SUITES, options.hostfit, options.jobs)
+        case "hosts":
+            return hosts.run(options.hostfit)
         case "conda":
             return conda_environments.run(options.case or list(conda_environments.CASES), options.hostfit)
         case "paths":
@@ -106,6 +109,7 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser(
         "stacks", help="five real GPU stacks, each broken and working, and real drivers' functions"
     )
+    commands.add_parser("hosts", help="real JARs and Node addons, against java and node")
     commands.add_parser("gpu", help="real launches on this machine's NVIDIA GPU")
     commands.add_parser("loader", add_help=False, help="rule cases and random graphs on the real loaders")
 

@@ -28,11 +28,14 @@ _EQUIPMENT = (
     "libodbc2,libpangoft2-1.0-0,libportaudio2,libpq5,libquadmath0,libsdl2-2.0-0,libusb-1.0-0,"
     "libxkbcommon0,libzbar0t64"
 )
+# With Debian's own node and java.
+WITH_HOSTS = {"debian-11-hosts": "bullseye", "debian-13-hosts": "trixie"}
+_HOSTS = "nodejs,default-jre-headless,libpq5,libsnappy1v5"
 # musl 1.2.3 is the last release without DT_RELR, which recent musllinux wheels use.
 _MUSL_SUITES = {"musl": "bookworm", "musl-1.2.5": "trixie"}
 _MOUNT_POINTS = ("dev", "proc", "sys", "tmp")
 
-NAMES = (*_SYSROOTS, *_DEBIAN_SUITES, EQUIPPED, *_MUSL_SUITES)
+NAMES = (*_SYSROOTS, *_DEBIAN_SUITES, EQUIPPED, *WITH_HOSTS, *_MUSL_SUITES)
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Userland:
     def glibc_version(self) -> tuple[int, ...] | None:
         if self.libc == "musl":
             return None
-        version = _DEBIAN_GLIBC.get(self.name.removesuffix("-equipped"), self.name.removeprefix("glibc-"))
+        version = _DEBIAN_GLIBC.get("-".join(self.name.split("-")[:2]), self.name.removeprefix("glibc-"))
         return tuple(int(part) for part in version.split("."))
 
     def command(
@@ -101,6 +104,8 @@ def fetch(name: str) -> Userland:
                 _make_from_sysroot(_SYSROOTS[name], root, Path(scratch))
             elif name in _DEBIAN_SUITES:
                 _bootstrap(_DEBIAN_SUITES[name], root, Path(scratch), "--variant=apt")
+            elif name in WITH_HOSTS:
+                _bootstrap(WITH_HOSTS[name], root, Path(scratch), "--variant=apt", f"--include={_HOSTS}")
             elif name == EQUIPPED:
                 _bootstrap("trixie", root, Path(scratch), "--variant=apt", f"--include={_EQUIPMENT}")
             else:
