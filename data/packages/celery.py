@@ -8,7 +8,9 @@ def main():
     from celery.app import base
 
     switches = "-C --no-color -q --quiet --version --skip-checks --help -B --beat -E --task-events"
-    options, operands = _host.options(sys.argv[1:], switches, {"-A": "--app", "-b": "--broker"})
+    switches += " --without-gossip --without-mingle --without-heartbeat --purge -D --detach"
+    valued = "-A --app -b --broker -Q --queues -c --concurrency -P --pool -l --loglevel -n --hostname"
+    options, operands = _host.options(sys.argv[1:], switches, {"-A": "--app", "-b": "--broker"}, valued)
     name = options.get("--app", [os.environ.get("CELERY_APP")])[-1]
     if name is None or "--help" in options:
         return

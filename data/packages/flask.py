@@ -21,7 +21,7 @@ def main():
     usual = "wsgi" if os.path.exists("wsgi.py") or os.path.isdir("wsgi") else "app"
     is_named = "--app" in options or "FLASK_APP" in os.environ
     if _host.is_true(not is_named and not os.path.exists(usual) and not os.path.exists(f"{usual}.py")):
-        _host.raise_surely("RuntimeError", "Could not locate a Flask application.")
+        _host.raise_surely("SystemExit", "Could not locate a Flask application.")
     path, _, name = options.get("--app", [os.environ.get("FLASK_APP", usual)])[-1].partition(":")
     folder, module = os.path.split(os.path.abspath(path.removesuffix(".py")).removesuffix("/__init__"))
     while _host.is_true(os.path.exists(f"{folder}/__init__.py")) and folder != "/":

@@ -14,7 +14,7 @@ def run(prog=None):
     )
     aliases = {"-c": "--config", "-k": "--worker-class", "-e": "--env", "-p": "--pid", "-v": "--help"}
     aliases.update({"--log-file": "--error-logfile", "-h": "--help", "--version": "--help"})
-    options, operands = _host.options(sys.argv[1:], switches, aliases)
+    options, operands = _host.options(sys.argv[1:], switches, aliases, "-b --bind -w --workers --threads -t --timeout")
     if "--help" in options:
         return
 
@@ -30,7 +30,7 @@ def run(prog=None):
     elif os.path.exists(config):
         settings = runpy.run_path(os.path.abspath(config), run_name="__config__")
     elif "--config" in options:
-        _host.raise_surely("RuntimeError", f"{config!r} doesn't exist")
+        _host.raise_surely("SystemExit", f"{config!r} doesn't exist")
 
     def setting(option, name, default=None):
         return options.get(option, [settings.get(name, default)])[-1]

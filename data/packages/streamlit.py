@@ -12,7 +12,7 @@ def main(*arguments, **keywords):
     if not _host.is_true(script.endswith(".py") and "://" not in script):
         return _host.application(_host.unknown)
     if not os.path.exists(script):
-        _host.raise_surely("FileNotFoundError", f"Invalid value: File does not exist: {script}")
+        _host.raise_surely("SystemExit", f"Invalid value: File does not exist: {script}")
     sys.path.insert(0, os.path.dirname(os.path.abspath(script)))
     runpy.run_path(os.path.abspath(script), run_name="__main__")
     for page in _host.glob(sys.path[0] + "/pages/*.py"):

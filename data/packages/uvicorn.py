@@ -33,7 +33,7 @@ def main(*arguments, **keywords):
         "--no-proxy-headers --server-header --no-server-header --date-header --no-date-header --version "
         "--reset-contextvars --factory --help"
     )
-    options, operands = _host.options(sys.argv[1:], switches)
+    options, operands = _host.options(sys.argv[1:], switches, {}, "--host --port --workers --log-level")
     if "--help" in options or "--version" in options:
         return
     name = operands[0] if operands else os.environ.get("UVICORN_APP")

@@ -58,7 +58,7 @@ TargetCheck target_check(const CheckRequest& request, Session& session, const st
       if (files.program || !request.script.empty()) modules.emplace_back(kMainModule);
       return check_on_target(files, there, request, {modules, notes, program}, session);
     };
-    if (!request.run.empty() || artifact.inputs.empty())
+    if ((!request.run.empty() && !artifact.is_judged_whole) || artifact.inputs.empty())
       return check_start(artifact, target, request.run, request.ignore_tags, check_process, session);
     Artifact whole = artifact;
     whole.subject = subject_asked_about(artifact, request);

@@ -106,10 +106,10 @@ class ImageCheck {
   Assessment check_command(const TargetCheck& check) {
     Assessment start = check({}, image_);
     if (!start.runs_other_language) return start;
-    const Artifact hosted = find_installations(*image_.files, files_).hosted.read(image_.name, image_.files, session_);
-    CheckRequest request = request_;
-    request.run.clear();
-    if (!hosted.inputs.empty()) merge_into(start, target_check(request, session_)(hosted, image_));
+    Artifact hosted =
+        find_installations(*image_.files, files_).hosted.read(image_.name, image_.files, session_);
+    hosted.is_judged_whole = true;
+    if (!hosted.inputs.empty()) merge_into(start, check(hosted, image_));
     return start;
   }
 

@@ -15,6 +15,7 @@ struct Artifact {
   std::vector<InputPointer> inputs;
   Installation installation;
   std::optional<PythonProgram> program;  // that a command runs with them
+  bool is_judged_whole = false;          // even when a command was named
 
   std::vector<const Distribution*> distributions() const;
   // Those that an installer has yet to accept.

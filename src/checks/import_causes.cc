@@ -110,7 +110,12 @@ void explain_raise(const FaultGroup& group, Diagnostic& finding) {
         fmt::format("the start-up code of {} ends the process", base_name(fault.requester.path));
     finding.through.push_back(ChainStep::file(normal_path(fault.requester.path)));
   } else if (fault.kind == Fault::Kind::kExits) {
-    finding.message = fmt::format("{} exits the process", line);
+    finding.message =
+        fault.is_lack_of_name ? "the server gives up" : fmt::format("{} exits the process", line);
+    if (fault.is_lack_of_name) {
+      finding.fixes = {fix::on_target("correct the command, or what it names")};
+      return;
+    }
   } else {
     finding.message = fmt::format("{} raises {}", line, fault.name);
     if (!fault.line.empty()) finding.exception = fault.name;

@@ -239,7 +239,8 @@ Assessment assess_start(const Deployment& deployment, const start::Trace& trace,
     if (step.weight != start::Step::Weight::kFatal || step.doubt) part.packages.clear();
     merge_into(whole, std::move(part));
   }
-  if (!trace.unfollowed.empty())
+  whole.runs_other_language = !trace.unfollowed.empty();
+  if (whole.runs_other_language)
     whole.assumptions.push_back(
         fmt::format("the code for {} works, which is not followed", list_in_words(trace.unfollowed)));
   return whole;

@@ -188,7 +188,11 @@ ObservedLoad attempt_of(const PythonProcess& python_process, const python::Failu
                       .name = failure.name,
                       .provider = {failure.file}});
     case FailureKind::kExit:
-      return problem(place, PythonError::kNone, {.kind = kExits, .detail = failure.message});
+      return problem(place, PythonError::kNone,
+                     {.kind = kExits,
+                      .line = failure.is_lack_of_name ? failure.message : "",
+                      .detail = failure.message,
+                      .is_lack_of_name = failure.is_lack_of_name});
     case FailureKind::kStandardModule:
       return problem(place, exception,
                      {.kind = kStandardModuleMissing, .line = failure.message, .name = failure.name});

@@ -5,15 +5,17 @@
 #include <cerrno>
 
 #include "base/path.h"
+#include "imports/byte_code.h"
 #include "imports/survey/packages.h"
 
 namespace hostfit {
 namespace {
 
 // A folder that was taken out whole was meant to go, and byte code may stand in for a source.
-bool is_lost(const std::string& path, const FileSystem& files) {
+bool is_lost(const std::string& path, const Deployment& deployment) {
+  const FileSystem& files = deployment.files();
   const int error = files.open(path).error;
-  if (error == EACCES) return files.list(join_path(parent_path(path), "__pycache__")).empty();
+  if (error == EACCES) return !has_fresh_byte_code(path, deployment);
   return error == ENOENT && files.resolve(parent_path(path)).is_folder() &&
          !files.resolve(path + "c").is_file();
 }
@@ -30,7 +32,7 @@ void add_lost_files(const Deployment& deployment, const Strings& packages, std::
       for (const std::string_view line : words(record.view(), "\n")) {
         const std::string_view name = cut(line, ",").first;
         if (!name.ends_with(".py") || !used.contains(cut(name, "/").first) ||
-            !is_lost(join_path(site, name), deployment.files()) ||
+            !is_lost(join_path(site, name), deployment) ||
             std::ranges::any_of(words(name, "/."), is_scaffolding))
           continue;
         const std::string path = join_path(site, name);

@@ -6,10 +6,12 @@
 
 #include "base/path.h"
 #include "gpu_facts/cuda/cuda_library.h"
+#include "imports/byte_code.h"
 #include "imports/package_dependencies.h"
 #include "imports/projects/numpy.h"
 #include "imports/summaries.h"
 #include "imports/survey/packages.h"
+#include "target/denials.h"
 #include "target/library_folders.h"
 #include "target/library_packages.h"
 #include "target/releases.h"
@@ -94,6 +96,13 @@ python::PathKind PythonProcess::kind_of(std::string_view path) {
   using enum python::PathKind;
   const Resolved found = files_.resolve(path);
   return found.is_folder() ? kFolder : found.is_file() ? kFile : found.is_unseen() ? kUnseen : kAbsent;
+}
+
+Denial PythonProcess::denial_of(FileUse use, std::string_view path, bool is_read_only) {
+  const std::string file(path);
+  const Denial denial = hostfit::denial_of(use, file, deployment_.target(), files_, is_read_only);
+  return denial.error != 0 && use == FileUse::kRead && has_fresh_byte_code(file, deployment_) ? Denial()
+                                                                                              : denial;
 }
 
 std::string PythonProcess::real_path(std::string_view path) {

@@ -7,7 +7,6 @@
 #include "imports/entry_points.h"
 #include "imports/process.h"
 #include "python/import_memo.h"
-#include "target/denials.h"
 
 namespace hostfit {
 
@@ -72,9 +71,7 @@ class PythonProcess : private python::Machine {
     return files_.shared_list(path);
   }
   std::optional<Bytes> read_file(std::string_view path) override { return files_.read(path); }
-  Denial denial_of(FileUse use, std::string_view path, bool is_read_only) override {
-    return hostfit::denial_of(use, std::string(path), deployment_.target(), files_, is_read_only);
-  }
+  Denial denial_of(FileUse use, std::string_view path, bool is_read_only) override;
   std::shared_ptr<const python::ParsedSource> read_source(std::string_view path) override;
   python::Opened import_extension(std::string_view path, std::string_view module,
                                   python::OpenMode mode) override;

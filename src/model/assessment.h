@@ -34,6 +34,7 @@ struct Assessment {
   TargetSummary target;  // less what `platform` tells
   std::optional<Platform> platform;
   Action action = Action::kImport;
+  bool runs_other_language = false;  // its command starts node or the like
   size_t files_loaded = 0;
   Strings assumptions;
   Diagnostics diagnostics;

@@ -125,7 +125,9 @@ std::variant<Executable, ExecFailure> Kernel::execute(const shell::Words& comman
     // A folder of PATH that is closed to the user counts only if the program is in it.
     FileSystem as_root = files_.with_same_mounts();
     as_root.set_user({});
-    if (is_decided || (worst.kind == Kind::kNotOnPath && as_root.resolve(path).is_file())) worst = *failure;
+    if (is_decided || (worst.kind == Kind::kNotOnPath && as_root.resolve(path).is_file() &&
+                       (!takes_first || files_.resolve(path).error == 0)))
+      worst = *failure;
     if (worst.kind == Kind::kNotOnPath && worst.file.empty() && !files_.link_at(path).empty())
       worst.file = path;
     if (is_decided) break;

@@ -39,7 +39,18 @@ shell::Status Tracer::run_known(const Table::Row& row, const Executable& executa
     return pass_on(rest.subspan(std::min(rest.size(), parse_number(row["operands"]).value_or(0))), context,
                    row, name);
   }
-  if (role == "runtime") add_once(trace_.unfollowed, name);
+  if (role == "runtime") {
+    // Without its ending, a name may stand for several files.
+    const Operands rest = options_of(operands, row["valued"]).rest;
+    const auto has_ending = [&](std::string_view ending) {
+      return rest[0].is_known() && rest[0].text.ends_with(ending);
+    };
+    if (!row["line"].empty() && !rest.empty() &&
+        std::ranges::any_of(words(".js .mjs .cjs .jar"), has_ending)) {
+      if (auto refusal = refusal_to_read(rest[0], context, row["line"])) return *refusal;
+    }
+    add_once(trace_.unfollowed, name);
+  }
   if (role == "runtime" || role == "installs") note_doubt(name);
   return {.kind = role == "test" ? Status::Kind::kUnknown : Status::Kind::kStarted, .output = std::nullopt};
 }

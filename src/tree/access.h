@@ -13,6 +13,7 @@ struct Permissions {
   uint32_t mode = 0;
   uint32_t owner = 0;
   uint32_t group = 0;
+  uint32_t modified = 0;  // in seconds, as byte code records it
 };
 
 // The values are those of a mode's bits.

@@ -72,7 +72,8 @@ class FolderTree : public FileTree {
       const bool absent = errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG;
       return {absent ? Entry::Kind::kAbsent : Entry::Kind::kUnseen};
     }
-    const Permissions permissions{status.st_mode, status.st_uid, status.st_gid};
+    const Permissions permissions{status.st_mode, status.st_uid, status.st_gid,
+                                  static_cast<uint32_t>(status.st_mtime)};
     if (S_ISDIR(status.st_mode)) return {.kind = Entry::Kind::kFolder, .permissions = permissions};
     if (S_ISLNK(status.st_mode)) {
       std::array<char, limits::kPathBytes> link;

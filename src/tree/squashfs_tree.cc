@@ -248,7 +248,7 @@ class SquashfsTree : public FileTree {
       folder->names.push_back(name);
       Node& node = nodes_[join_path(path, name)] = node_of(inode);
       // Apptainer makes root the owner of everything.
-      node.entry.permissions = {.mode = inode->base.mode};
+      node.entry.permissions = {.mode = inode->base.mode, .modified = inode->base.mod_time};
     }
     folder->unread = nullptr;
     return folder;

@@ -140,7 +140,8 @@ class ArchiveReader {
       member.entry.kind = type == AE_IFDIR ? Entry::Kind::kFolder : Entry::Kind::kSpecial;
     }
     member.entry.permissions = {archive_entry_perm(entry), static_cast<uint32_t>(archive_entry_uid(entry)),
-                                static_cast<uint32_t>(archive_entry_gid(entry))};
+                                static_cast<uint32_t>(archive_entry_gid(entry)),
+                                static_cast<uint32_t>(archive_entry_mtime(entry))};
     members_.push_back(std::move(member));
   }
 

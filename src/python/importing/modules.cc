@@ -308,11 +308,6 @@ void Modules::execute(const Value& module, std::string_view file) {
   chain_.pop_back();
 }
 
-bool Modules::is_compiled(std::string_view file) {
-  const std::string name = fmt::format("{}.cpython-3{}.pyc", cut(base_name(file), ".").first, minor_);
-  return std::ranges::binary_search(listing(join_path(parent_path(file), "__pycache__")), name);
-}
-
 // Parsing every function would take three times as long as all the rest. So past a budget, only a file that
 // may use syntax too new for the target is parsed whole.
 bool Modules::needs_syntax_check(std::string_view file, std::string_view text) {
@@ -323,14 +318,15 @@ bool Modules::needs_syntax_check(std::string_view file, std::string_view text) {
                               (minor_ < 11 && has("except*"));
   if (!may_be_too_new && checked_bytes_ + text.size() > kBudget) return false;
   // If the interpreter has compiled the file, its syntax is sound.
-  if (is_compiled(file)) return false;
+  const std::string name = fmt::format("{}.cpython-3{}.pyc", cut(base_name(file), ".").first, minor_);
+  if (std::ranges::binary_search(listing(join_path(parent_path(file), "__pycache__")), name)) return false;
   checked_bytes_ += text.size();
   return true;
 }
 
 void Modules::run_source(const Value& module, std::string_view file) {
   const Platform& platform = evaluator_.machine().platform();
-  if (platform.has_user && !is_compiled(file)) raise_if_refused(FileUse::kRead, file);
+  if (platform.has_user) raise_if_refused(FileUse::kRead, file);
   const ParsedSource* parsed = nullptr;
   try {
     if (file.ends_with(".pyc")) fail("it is byte code, with no source");

@@ -151,7 +151,6 @@ class Modules {
   bool is_own_code(const Object& module, std::string_view file);
 
   // modules.cc
-  bool is_compiled(std::string_view file);
   std::string cannot_import(const Value& module, std::string_view name);
   Value import_standard_member(const Value& module, std::string_view name);
   Value missing_member(const Value& module, std::string_view name);

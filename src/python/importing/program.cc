@@ -64,14 +64,20 @@ void Modules::run_as_main(const std::string& name) {
     import(name);
     return;
   }
-  const Value parent = package.empty() ? Value() : import(package);
+  Value parent = package.empty() ? Value() : import(package);
+  if (const auto own = replaced_packages_.find(package); own != replaced_packages_.end())
+    parent = own->second;
   const Found found = find(name, search_path(parent));
   if (!found.folders.empty() && last_component(name) != kMainModule) return run_as_main(name + ".__main__");
   const PackageNote* note = note_for(name);
   if (found.file.ends_with(".py") && note == nullptr) return run_main(found.file, package);
   // The note takes the place of its `if __name__ == "__main__"`.
   const Value module = import(name);
-  if (note == nullptr || !module.is(Type::kModule)) return;
+  if (note == nullptr || !module.is(Type::kModule)) {
+    if (found.file.empty())
+      evaluator_.doubt(Doubt::Kind::kSource, fmt::format("no file holds {}, but a finder may make it", name));
+    return;
+  }
   module.object->attributes->put("__name__", text_view(kMainModule));
   run_model(module, note->file, note->source);
 }
@@ -82,7 +88,7 @@ Value Modules::import_application(std::string_view text, std::string_view compla
   const auto [attributes, call] = cut(heap().arena().copy(expression), "(");
   for (const std::string_view name : words(attributes, ". ")) {
     if (found.is(Type::kModule) && !complaint.empty() && !evaluator_.find_attribute(found, name).is_set())
-      return evaluator_.raise_for(lack_of(found, name), "AttributeError", complaint);
+      return evaluator_.raise_for(lack_of(found, name), "SystemExit", complaint);
     found = evaluator_.attribute(found, name);
   }
   Arguments arguments{.open = trim(call) != ")"};

@@ -33,7 +33,7 @@ void Modules::require_standard(const std::string& name) {
         heap().text(join_path(platform.standard_library, replace_all(parent_module(name), ".", "/")));
     const Found found = find_along(name, heap().sequence(Type::kList, {&folder, 1}));
     if (found.file.ends_with(".py")) {
-      if (platform.has_user && !is_compiled(found.file)) raise_if_refused(FileUse::kRead, found.file);
+      if (platform.has_user) raise_if_refused(FileUse::kRead, found.file);
       require_imports_of(found.file, found.folders.empty() ? parent_module(name) : name);
     } else if (found.exists() || found.unsure || contains(words(kCoreModules), name)) {
       return;

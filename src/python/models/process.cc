@@ -19,7 +19,8 @@ Value application(Evaluator& evaluator, Arguments& arguments) {
   return kUnknown;
 }
 
-// (arguments, switches, aliases). Any other option takes a value. Gives each option's values, and the rest.
+// (arguments, switches, aliases, those known to take a value). Any other option takes one if one follows.
+// Gives each option's values, and the other arguments.
 Value options(Evaluator& evaluator, Arguments& arguments) {
   Heap& heap = evaluator.heap();
   const Value found = value_of(heap.dict()), operands = heap.sequence(Type::kList);
@@ -38,6 +39,10 @@ Value options(Evaluator& evaluator, Arguments& arguments) {
     Value value = text_view(attached);
     if (name.size() == word.size && !contains(switches, name) && index + 1 < given.items.size())
       value = given.items[++index];
+    else if (name.size() == word.size && given.exact() && arguments[3].is_text() &&
+             contains(words(arguments[3].text()), name))
+      evaluator.raise_for(Certainty::kCertain, "SystemExit",
+                          fmt::format("Option '{}' requires an argument.", name));
     if (const Value alias = arguments[2].is(Type::kDict) ? arguments[2].dict->get(name) : Value();
         alias.is_text())
       name = alias.text();
