@@ -49,10 +49,7 @@ def main():
         return
 
     _host.import_module("celery.apps.worker")
-    for holder in "celery.worker.worker", "celery.worker.consumer.consumer":
-        for piece in _host.read(_host.import_module(holder).__file__).split(" 'celery.worker.")[1:]:
-            if ":" in piece.partition("'")[0]:
-                _host.import_module("celery.worker." + piece.partition(":")[0])
+    _host.import_module("celery.worker.consumer")
     if "DJANGO_SETTINGS_MODULE" in os.environ and find_spec("django") is not None:
         _host.import_module("django").setup(_also="tasks")
     for module in modules + [each for each in packages if _host.is_true(find_spec(each))]:

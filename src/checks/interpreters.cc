@@ -11,7 +11,9 @@ namespace {
 
 // Empty unless the user is shut out of it.
 std::string obstacle_to_python(const Deployment& deployment) {
-  if (!deployment.python() || deployment.python()->interpreter.is_assumed()) return "";
+  if (!deployment.python() || deployment.python()->interpreter.is_assumed() ||
+      deployment.files().user().is_root())
+    return "";
   const Resolved found = deployment.files().resolve(deployment.python()->interpreter.path);
   return found.error == EACCES || !deployment.files().allows(found.entry, Access::kExecute) ? found.path : "";
 }

@@ -159,7 +159,7 @@ void explain_refusal(const FaultGroup& group, Diagnostic& finding) {
   const Fault& fault = group.first();
   const Deployment& deployment = group.deployment();
   finding.through = group.attempt.through;
-  if (fault.kind == Fault::Kind::kReadDenied)
+  if (fault.kind == Fault::Kind::kDenied)
     return explain_denial(fault.name, fault.provider.path, deployment.files().user(), deployment, finding);
   explain_forbidden_write(fault.name, fault.provider.path, deployment.files().user(), deployment.target(),
                           finding);
@@ -200,7 +200,7 @@ constexpr auto kFaultRules = std::to_array<FaultRule>({
     {Fault::Kind::kRaises, "import-raises", explain_raise},
     {Fault::Kind::kExits, "import-raises", explain_raise},
     {Fault::Kind::kFunctionMissing, "symbol-missing", explain_missing_function},
-    {Fault::Kind::kReadDenied, "permission-denied", explain_refusal},
+    {Fault::Kind::kDenied, "permission-denied", explain_refusal},
     {Fault::Kind::kWriteForbidden, "write-forbidden", explain_refusal},
     {Fault::Kind::kUndecided, "import-undecided", explain_undecided},
     {Fault::Kind::kNoexecMount, "noexec-mount", explain_noexec},

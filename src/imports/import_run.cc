@@ -183,7 +183,7 @@ ObservedLoad attempt_of(const PythonProcess& python_process, const python::Failu
     case FailureKind::kRead:
     case FailureKind::kWrite:
       return problem(place, failure.file.empty() ? PythonError::kOsError : PythonError::kPermissionError,
-                     {.kind = failure.kind == FailureKind::kRead ? kReadDenied : kWriteForbidden,
+                     {.kind = failure.kind == FailureKind::kRead ? kDenied : kWriteForbidden,
                       .line = failure.message,
                       .name = failure.name,
                       .provider = {failure.file}});

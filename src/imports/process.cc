@@ -156,6 +156,14 @@ Process Process::start_plain(const Deployment& deployment) {
 }
 
 LoadResult Process::start_program(const Deployment& deployment, const LoadedFile& program) {
+  // A library that can also be run is seldom meant to be.
+  if (const Resolved found = deployment.files().resolve(program.path);
+      program.facts->soname.empty() && !has_text(base_name(program.path), ".so") &&
+      !deployment.files().allows(found.entry, Access::kExecute)) {
+    LoadResult result = refused_by_kernel(program, Fault::Kind::kDenied, "Permission denied");
+    result.faults[0].name = program.path;
+    return result;
+  }
   // A static program needs no loader, so a root that has none can run it.
   const bool is_static = program.facts->interpreter.empty() && program.facts->damage.empty();
   LoadResult started{.resolutions = {{"", program.path, program.path, {SearchRule::Kind::kStaticProgram}}},

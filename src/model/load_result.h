@@ -62,7 +62,7 @@ struct Fault {
     kRaises,  // an exception of the class `name`
     kExits,
     kNeedsSettings,   // either of those, in a project's file that reads variables or arguments
-    kReadDenied,      // of the path `name`, for the mode of `provider`
+    kDenied,          // of the path `name`, for the mode of `provider`
     kWriteForbidden,  // the same; there is no provider on a read-only file system
     kUndecided,
   };

@@ -21,7 +21,7 @@ std::optional<Account> find_account(std::string_view text, const FileSystem& fil
     if (fields.size() <= 5 || (id ? id_in(fields[2]) != id : fields[0] != who)) continue;
     name = fields[0];
     id = id_in(fields[2]);
-    account = {{.groups = {id_in(fields[3]).value_or(0)}}, std::string(fields[5])};
+    account = {{.group = id_in(fields[3]).value_or(0)}, std::string(fields[5])};
     break;
   }
   std::optional<uint32_t> own_group = group == "root" ? 0 : id_in(group);
@@ -31,11 +31,11 @@ std::optional<Account> find_account(std::string_view text, const FileSystem& fil
     if (fields[0] == group) own_group = id_in(fields[2]);
     // A group that is named replaces all of the user's own.
     if (group.empty() && contains(words(fields[3], ","), name))
-      account.user.groups.push_back(*id_in(fields[2]));
+      account.user.other_groups.push_back(*id_in(fields[2]));
   }
   if (!id || (!group.empty() && !own_group)) return std::nullopt;
   account.user.id = *id;
-  if (own_group) account.user.groups = {*own_group};
+  if (own_group) account.user.group = *own_group;
   return account;
 }
 

@@ -196,7 +196,9 @@ bool is_machine(const TreePointer& tree) {
 
 Target open_image(const std::string& name, const std::string& path, const ImageChoice& choice,
                   Session& session) {
-  Target target{.name = name, .files = open_given_tree(path, session), .kind = Target::Kind::kImage};
+  // Apart, since GCC 12 destroys the base of an aggregate twice when one of its initialisers throws.
+  const TreePointer tree = open_given_tree(path, session);
+  Target target{.name = name, .files = tree, .kind = Target::Kind::kImage};
   if (!is_image_layout(target.files)) {
     read_apptainer_settings(target);
     return target;

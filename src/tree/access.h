@@ -21,13 +21,16 @@ enum class Access : uint32_t { kExecute = 1, kWrite = 2, kRead = 4 };
 
 struct User {
   uint32_t id = 0;
-  std::vector<uint32_t> groups = {0};  // its own first
+  uint32_t group = 0;
+  std::vector<uint32_t> other_groups;
 
   bool is_root() const { return id == 0; }
   // Root may do all but run a file that nobody may run.
   bool may(Access access, const Permissions& file, bool is_folder) const {
     if (is_root()) return access != Access::kExecute || is_folder || (file.mode & 0111) != 0;
-    const int shift = file.owner == id ? 6 : contains(groups, file.group) ? 3 : 0;
+    const int shift = file.owner == id                                            ? 6
+                      : file.group == group || contains(other_groups, file.group) ? 3
+                                                                                  : 0;
     return (file.mode >> shift & static_cast<uint32_t>(access)) != 0;
   }
   bool operator==(const User&) const = default;

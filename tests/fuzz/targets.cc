@@ -8,8 +8,10 @@
 #include <fstream>
 
 #include "../unit/small_machine.h"
+#include "api/start.h"
 #include "artifact/frozen/byte_code.h"
 #include "artifact/frozen/frozen_imports.h"
+#include "artifact/readers.h"
 #include "base/error.h"
 #include "elf/dlopen_notes.h"
 #include "elf/extension_abi.h"
@@ -40,6 +42,7 @@
 #include "policy/policy.h"
 #include "profile/profile.h"
 #include "target/apptainer.h"
+#include "target/built_in.h"
 #include "target/ld_so_cache.h"
 #include "tree/squashfs_tree.h"
 
@@ -155,7 +158,21 @@ void fuzz_squashfs(std::string_view bytes) {
     if (entry.file) attempt([&] { entry.file->read(); });
     return true;
   });
-  apptainer_environment(FileSystem(tree));
+  Target target{.files = tree};
+  read_apptainer_settings(target);
+}
+
+// A built-in target shows no programs, so each is taken for what its name says.
+void fuzz_shell(std::string_view bytes) {
+  static const Target target = [] {
+    Target made = built_in_target(*find_release("debian:12", *find_architecture("x86_64")));
+    made.environment["SECRET"] = "not to be shown";
+    return made;
+  }();
+  static const Artifact artifact{
+      .inputs = {std::make_shared<const Input>(empty_layout("wheel", std::make_shared<MemoryTree>()))}};
+  const auto passes = [](const Artifact&, const Target&, const std::string&) { return Assessment(); };
+  check_start(artifact, target, std::string(bytes), false, passes, small_session());
 }
 
 void fuzz_fatbin(std::string_view bytes) {
@@ -333,12 +350,12 @@ using FuzzTarget = void (*)(std::string_view);
 
 FuzzTarget chosen_target() {
   const std::map<std::string, FuzzTarget> targets = {
-      {"elf", fuzz_elf},         {"cache", fuzz_cache},       {"archive", fuzz_archive},
-      {"fatbin", fuzz_fatbin},   {"profile", fuzz_profile},   {"python", fuzz_python},
-      {"policy", fuzz_policy},   {"walk", fuzz_walk},         {"scan", fuzz_scan},
-      {"package", fuzz_package}, {"frozen", fuzz_package},    {"squashfs", fuzz_squashfs},
-      {"bundle", fuzz_bundle},   {"conda", fuzz_conda},       {"project", fuzz_project},
-      {"hosted", fuzz_hosted},   {"bytecode", fuzz_byte_code}};
+      {"elf", fuzz_elf},         {"cache", fuzz_cache},     {"archive", fuzz_archive},
+      {"fatbin", fuzz_fatbin},   {"profile", fuzz_profile}, {"python", fuzz_python},
+      {"policy", fuzz_policy},   {"walk", fuzz_walk},       {"scan", fuzz_scan},
+      {"package", fuzz_package}, {"frozen", fuzz_package},  {"squashfs", fuzz_squashfs},
+      {"bundle", fuzz_bundle},   {"conda", fuzz_conda},     {"project", fuzz_project},
+      {"shell", fuzz_shell},     {"hosted", fuzz_hosted},   {"bytecode", fuzz_byte_code}};
   const char* name = std::getenv("HOSTFIT_FUZZ_TARGET");
   return targets.at(name != nullptr ? name : "");
 }

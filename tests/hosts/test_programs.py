@@ -78,7 +78,8 @@ def test_the_program_of_a_wheel_in_a_venv(shop):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "env"], cwd=shop.folder, check=True)
     pip = [sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "-q", "--no-index", wheel]
     subprocess.run(pip, cwd=shop.folder, check=True)
-    assert shop.check("env")["verdict"] == "fails"
+    (shop.folder / "env/bin/tool").chmod(0o755)
+    assert rules(shop.check("env")) == ["library-missing"]
     (shop.folder / "env/bin/tool").write_bytes(program(shop, "int main(void) {}").read_bytes())
     assert rules(shop.check("env")) == []
 

@@ -100,6 +100,20 @@ def test_an_image_may_hold_one_static_program_and_nothing_else(machine):
     machine.agree(["/app/start"], "loads")
 
 
+def test_a_script_without_a_first_line_is_no_program_to_an_engine(machine):
+    machine.put({"app/start": "echo\n"})
+    (machine.root / "app/start").chmod(0o755)
+    assert finding(machine.shop.check(machine.image(["/app/start"])), "command-invalid")
+
+
+@pytest.mark.parametrize(("mode", "verdict"), [(0o755, "loads"), (0o644, "fails")])
+def test_a_program_in_an_archive_needs_its_x_bit(machine, mode, verdict):
+    program(machine, "int main(void) {}").chmod(mode)
+    subprocess.run(["tar", "-czf", machine.shop.folder / "app.tgz", "-C", machine.root, "app"], check=True)
+    assert (machine.really(["sh", "-c", "/app/start"]) is None) == (verdict == "loads")
+    assert machine.shop.check("app.tgz")["verdict"] == verdict
+
+
 def test_run_takes_the_place_of_the_images_command(machine):
     image = machine.image(["absent"])
     assert machine.shop.check(image, "--run", "cat /dev/null")["verdict"] == "loads"

@@ -288,6 +288,9 @@ class Corpus:
     def project(self) -> Iterator[bytes]:
         yield from (TOP / "tests/fuzz/projects.txt").read_bytes().split(b"\n----\n")[1:]
 
+    def shell(self) -> Iterator[bytes]:
+        yield from (TOP / "tests/fuzz/scripts.txt").read_bytes().split(b"\n----\n")[1:]
+
     def walk(self) -> Iterator[bytes]:
         for fixture in cpu_fixtures.fixtures(whole=False)[::4]:
             built = fixture.build(self.folder)
@@ -341,6 +344,7 @@ TARGETS: dict[str, Callable[[Corpus], Iterator[bytes]]] = {
     "python": Corpus.python,
     "policy": Corpus.policy,
     "project": Corpus.project,
+    "shell": Corpus.shell,
     "walk": Corpus.walk,
     "scan": Corpus.scan,
     "package": Corpus.package,
