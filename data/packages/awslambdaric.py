@@ -4,7 +4,7 @@ def main(args):
     import os
 
     # Its own import of this is guarded, but it cannot work without.
-    import runtime_client  # noqa: F401
+    import runtime_client
 
     _host.make_read_only()
     sys.path.insert(0, os.environ.get("LAMBDA_TASK_ROOT", os.getcwd()))

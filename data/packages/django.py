@@ -5,7 +5,7 @@ def setup(set_prefix=True, *, _serves=False, _also=None):
     from importlib.util import find_spec
 
     import django.urls
-    import django.utils.log  # noqa: F401
+    import django.utils.log
     from django.apps import apps
 
     # Models register themselves in ways that are not followed.

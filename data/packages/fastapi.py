@@ -6,12 +6,15 @@ def main():
 
     import uvicorn
 
-    switches = "--reload --no-reload --proxy-headers --no-proxy-headers --verbose --no-verbose --version --help"
+    switches = (
+        "--reload --no-reload --proxy-headers --no-proxy-headers --verbose --no-verbose --version --help"
+    )
     options, operands = _host.options(sys.argv[1:], switches, {"-e": "--entrypoint"})
     if not operands or operands[0] not in ("run", "dev") or "--help" in options:
         return
     if "--entrypoint" in options:
-        return uvicorn.run(options["--entrypoint"][-1], app_dir="")
+        uvicorn.run(options["--entrypoint"][-1], app_dir="")
+        return
     usual = [f"{folder}{name}.py" for folder in ("", "app/") for name in ("main", "app", "api")]
     paths = operands[1:] or [path for path in usual if os.path.isfile(path)] or [_host.unknown]
     folder, module = os.path.split(os.path.abspath(paths[0].removesuffix(".py")).removesuffix("/__init__"))

@@ -7,7 +7,7 @@ class _Config:
             from importlib.util import find_spec
 
             module, _, name = source.replace(":", ".").rpartition(".")
-            is_module = not module or hasattr(_host.import_module(module), "__path__") and find_spec(source)
+            is_module = not module or (hasattr(_host.import_module(module), "__path__") and find_spec(source))
             _host.application(source if is_module else f"{module}:{name}")
 
     def __getitem__(self, name):

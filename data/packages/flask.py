@@ -6,11 +6,11 @@ def main():
     from importlib.util import find_spec
 
     switches = "--debug --no-debug --version --help --reload --no-reload --debugger --no-debugger"
-    options, operands = _host.options(sys.argv[1:], switches, {"-A": "--app"})
+    options, _ = _host.options(sys.argv[1:], switches, {"-A": "--app"})
     if "--help" in options or "--version" in options:
         return
     if find_spec("dotenv") is not None:
-        import dotenv  # noqa: F401
+        import dotenv
 
         for file in ".env", ".flaskenv":
             for line in (_host.read(file) or "").splitlines():
@@ -29,6 +29,8 @@ def main():
     sys.path.insert(0, folder)
     names = _host.application(module).__dict__
     if name:
-        _host.application(f"{module}:{name}", f"Failed to find attribute {name.partition('(')[0]!r} in {module!r}.")
+        _host.application(
+            f"{module}:{name}", f"Failed to find attribute {name.partition('(')[0]!r} in {module!r}."
+        )
     elif "app" not in names and "application" not in names:
         names.get("create_app", names.get("make_app", _host.unknown))()

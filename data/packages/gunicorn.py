@@ -14,7 +14,9 @@ def run(prog=None):
     )
     aliases = {"-c": "--config", "-k": "--worker-class", "-e": "--env", "-p": "--pid", "-v": "--help"}
     aliases.update({"--log-file": "--error-logfile", "-h": "--help", "--version": "--help"})
-    options, operands = _host.options(sys.argv[1:], switches, aliases, "-b --bind -w --workers --threads -t --timeout")
+    options, operands = _host.options(
+        sys.argv[1:], switches, aliases, "-b --bind -w --workers --threads -t --timeout"
+    )
     if "--help" in options:
         return
 
@@ -54,4 +56,6 @@ def run(prog=None):
         _host.import_module(SUPPORTED_WORKERS[worker].rpartition(".")[0])
     module, _, name = (operands[0] if operands else settings.get("wsgi_app")).partition(":")
     name = name or "application"
-    _host.application(f"{module}:{name}", f"Failed to find attribute {name.partition('(')[0]!r} in {module!r}.")
+    _host.application(
+        f"{module}:{name}", f"Failed to find attribute {name.partition('(')[0]!r} in {module!r}."
+    )

@@ -8,11 +8,15 @@ def main(sys_args=None):
     options, operands = _host.options(sys_args or sys.argv[1:], switches, {"-k": "--worker-class"})
     if not operands:
         return
-    _host.import_module(f"hypercorn.{options.get('--worker-class', ['asyncio'])[-1].replace('uvloop', 'asyncio')}.run")
+    _host.import_module(
+        f"hypercorn.{options.get('--worker-class', ['asyncio'])[-1].replace('uvloop', 'asyncio')}.run"
+    )
     module, _, name = operands[0].removeprefix("asgi:").removeprefix("wsgi:").partition(":")
     folder, module = os.path.split(os.path.abspath(module.removesuffix(".py")))
     sys.path.insert(0, folder)
-    _host.application(f"{module}:{name or 'app'}", f"Cannot load application from '{operands[0]}', application not found.")
+    _host.application(
+        f"{module}:{name or 'app'}", f"Cannot load application from '{operands[0]}', application not found."
+    )
 
 
 if __name__ == "__main__":

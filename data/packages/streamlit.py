@@ -10,7 +10,8 @@ def main(*arguments, **keywords):
         return
     script = operands[1] if len(operands) > 1 else "streamlit_app.py"
     if not _host.is_true(script.endswith(".py") and "://" not in script):
-        return _host.application(_host.unknown)
+        _host.application(_host.unknown)
+        return
     if not os.path.exists(script):
         _host.raise_surely("SystemExit", f"Invalid value: File does not exist: {script}")
     sys.path.insert(0, os.path.dirname(os.path.abspath(script)))

@@ -2,18 +2,17 @@
 # It imports its loop, its protocols and the application by their names.
 def run(app, factory=False, app_dir=None, loop="auto", http="auto", ws="auto", **options):
     import sys
+    from contextlib import suppress
 
     from uvicorn import config
 
     if app_dir is not None:
         sys.path.insert(0, app_dir)
     if loop == "auto":
-        try:
+        with suppress(ImportError):
             import uvloop
-        except ImportError:
-            pass
     elif loop == "uvloop":
-        import uvloop  # noqa: F401
+        import uvloop
     for protocol in config.HTTP_PROTOCOLS.get(http), config.WS_PROTOCOLS.get(ws), config.LIFESPAN["auto"]:
         if _host.is_true(protocol):
             _host.application(protocol)

@@ -1,6 +1,6 @@
 # The parser is imported by its first use.
 def parse(*arguments, **options):
-    import xml.parsers.expat  # noqa: F401
+    import xml.parsers.expat
 
     return _host.unknown(arguments, options)
 

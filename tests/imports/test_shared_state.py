@@ -29,7 +29,8 @@ CASES = {
         "not B().ok",
     ),
     "another class": (
-        "class A:\n def ok(self): return False\nclass B:\n def ok(self): return True\na = A()\na.__class__ = B",
+        "class A:\n def ok(self): return False\nclass B:\n def ok(self): return True\n"
+        "a = A()\na.__class__ = B",
         "not a.ok()",
     ),
     "coroutine": (
@@ -37,7 +38,8 @@ CASES = {
         "not s.ok",
     ),
     "descriptor": (
-        "class S:\n ok = False\n def set(s, v): s.ok = v\n on = functools.partialmethod(set, True)\ns = S()\ns.on()",
+        "class S:\n ok = False\n def set(s, v): s.ok = v\n on = functools.partialmethod(set, True)\n"
+        "s = S()\ns.on()",
         "not s.ok",
     ),
     "proxy": (

@@ -118,7 +118,9 @@ def test_the_table_may_be_reached_by_another_way(shop, package, body, call, writ
     ("use", "works"), [("['a'] = 1", True), (".update(a=1)", True), (".get('a')", False)]
 )
 def test_a_table_of_unknown_name_in_an_unknown_object_may_be_any(shop, package, use, works):
-    source = f"{PRELUDE}class R: t = {{}}\ngetattr(hide(R), hide('t')){use}\nif not R.t: raise RuntimeError('x')"
+    source = (
+        f"{PRELUDE}class R: t = {{}}\ngetattr(hide(R), hide('t')){use}\nif not R.t: raise RuntimeError('x')"
+    )
     wheel = package(source, ())
     assert (shop.really("import pkg") is None) == works
     assert shop.check(wheel, "--import", "pkg")["verdict"] == ("unknown" if works else "fails")

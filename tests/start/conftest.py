@@ -50,7 +50,9 @@ class Machine:
         variables = [f"{name}={value}" for name, value in self._variables(env).items()]
         config = {"Cmd": command, "Env": variables, "WorkingDir": "/app"} | config
         architecture = {"x86_64": "amd64", "aarch64": "arm64"}[MACHINE]
-        (folder / "config").write_text(json.dumps({"os": "linux", "architecture": architecture, "config": config}))
+        (folder / "config").write_text(
+            json.dumps({"os": "linux", "architecture": architecture, "config": config})
+        )
         (folder / "manifest.json").write_text('[{"Config": "config", "Layers": ["layer"]}]')
         return "image"
 
@@ -69,7 +71,7 @@ class Machine:
         return None if done.returncode == 0 else done.stderr.decode().rstrip("\n").rpartition("\n")[2]
 
     def agree(self, command, verdict, rule=None, env=None, user=None, read_only=False, same_line=True):
-        """Holds hostfit's answer against `verdict`, and that against the real start. Gives the first finding."""
+        """Holds hostfit's answer against `verdict`, and that against the real start. Gives a finding."""
         image = self.image(command, env, User=str(user or ""))
         result = self.shop.check(image, *(["--read-only"] if read_only else []))
         line = self.really(command, env, user, read_only)

@@ -50,7 +50,9 @@ def test_an_engine_has_its_own_words(machine, text, command, line):
     assert (result["verdict"], result["findings"][0]["loader_message"]) == ("fails", line)
 
 
-@pytest.mark.parametrize("line", ["#!/bin/sh", "#! /usr/bin/env sh", "#!/bin/sh -e", "#!/usr/bin/env -S sh -e"])
+@pytest.mark.parametrize(
+    "line", ["#!/bin/sh", "#! /usr/bin/env sh", "#!/bin/sh -e", "#!/usr/bin/env -S sh -e"]
+)
 def test_a_sound_script_starts(machine, line):
     machine.put({"app/start": line + "\necho started\n"})
     machine.agree(["/app/start"], "loads")
@@ -96,7 +98,10 @@ def test_a_program_is_for_another_architecture(machine):
 
 def test_an_image_may_hold_one_static_program_and_nothing_else(machine):
     program(machine, "int main(void) {}", "-static")
-    subprocess.run(["rm", "-r", *(path for path in machine.root.iterdir() if path.name not in ("app", "dev"))], check=True)
+    subprocess.run(
+        ["rm", "-r", *(path for path in machine.root.iterdir() if path.name not in ("app", "dev"))],
+        check=True,
+    )
     machine.agree(["/app/start"], "loads")
 
 

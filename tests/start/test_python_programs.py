@@ -35,7 +35,9 @@ def test_the_scripts_folder_is_searched_and_not_the_working_one(machine):
 
 
 def test_a_program_sees_its_arguments(machine):
-    machine.put({"app/main.py": "import sys\nif sys.argv[1] == 'b':\n import absent\nsys.exit(0)\nimport gone"})
+    machine.put(
+        {"app/main.py": "import sys\nif sys.argv[1] == 'b':\n import absent\nsys.exit(0)\nimport gone"}
+    )
     machine.agree(["python3", "main.py", "a"], "loads")
     machine.agree(["python3", "main.py", "b"], "fails", "module-missing")
 
@@ -45,13 +47,17 @@ def test_a_program_exits_with_an_error(machine):
 
 
 def test_pythonhome_leads_nowhere(machine):
-    first = machine.agree(["python3", "-c", ""], "fails", "module-missing", env={"PYTHONHOME": "/app"}, same_line=False)
+    first = machine.agree(
+        ["python3", "-c", ""], "fails", "module-missing", env={"PYTHONHOME": "/app"}, same_line=False
+    )
     assert "PYTHONHOME" in first["fixes"][0]
 
 
 def test_a_variable_that_only_the_deployment_gives_is_unknown(machine):
     machine.put({"app/main.py": "import os\nURL = os.environ['DATABASE']"})
-    assert "DATABASE" in machine.agree(["python3", "main.py"], "unknown", "import-undecided")["loader_message"]
+    assert (
+        "DATABASE" in machine.agree(["python3", "main.py"], "unknown", "import-undecided")["loader_message"]
+    )
     machine.agree(["python3", "main.py"], "loads", env={"DATABASE": "postgres://db"})
 
 
@@ -59,7 +65,9 @@ def served(machine, code):
     """Whether calling its handler really works, and what hostfit says of a start that does not call it."""
     machine.put({"app/web.py": code, "app/main.py": "import web", "app/helper.py": "name = 1"})
     works = machine.really(["python3", "-c", "import web; web.handle(1)"]) is None
-    return works, machine.shop.check(machine.image(["python3", "main.py"]), "--run", "python3 main.py")["verdict"]
+    return works, machine.shop.check(machine.image(["python3", "main.py"]), "--run", "python3 main.py")[
+        "verdict"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -132,5 +140,8 @@ def test_a_wheels_console_script_and_a_local_one(shop, target):
     code = "def good(): pass\ndef bad():\n import absent"
     wheel = shop.wheel({"pkg.py": code, "pkg-1.0.dist-info/entry_points.txt": scripts}, tag="py3-none-any")
     (shop.folder / "main.py").write_text("import pkg\npkg.bad()")
-    verdicts = [shop.check(wheel, "-t", target, "--run", line)["verdict"] for line in ("good", "bad", "python main.py")]
+    verdicts = [
+        shop.check(wheel, "-t", target, "--run", line)["verdict"]
+        for line in ("good", "bad", "python main.py")
+    ]
     assert verdicts == ["loads", "fails", "fails"]

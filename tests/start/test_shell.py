@@ -16,8 +16,8 @@ REACHES_ITS_GOAL = [
     'for name in true GOAL; do "$name"; done',
     'while [ $# -gt 0 ]; do last=$1; shift; done; exec "$last"',
     "set -e; GOAL; true",
-    'GOAL || { echo failed; exit 1; }\ntrue',
-    'if ! GOAL; then exit 1; fi',
+    "GOAL || { echo failed; exit 1; }\ntrue",
+    "if ! GOAL; then exit 1; fi",
     'exec "${UNSET:-GOAL}"',
     'name=/x/GOAL.y; name=${name##*/}; exec "${name%.y}"',
     'cd "$(dirname "$0")"; . ./settings; exec $SETTING',
@@ -36,7 +36,12 @@ REACHES_ITS_GOAL = [
 @pytest.mark.parametrize("script", REACHES_ITS_GOAL)
 def test_a_script_reaches_its_goal(machine, shell, script):
     for goal, verdict, rule in ("id", "loads", None), ("absent", "fails", "command-missing"):
-        machine.put({"app/start": f"#!/bin/{shell}\n{script.replace('GOAL', goal)}\n", "app/settings": f"SETTING={goal}"})
+        machine.put(
+            {
+                "app/start": f"#!/bin/{shell}\n{script.replace('GOAL', goal)}\n",
+                "app/settings": f"SETTING={goal}",
+            }
+        )
         machine.agree(["/app/start", goal], verdict, rule, same_line=False)
 
 
@@ -108,7 +113,9 @@ def test_a_script_that_always_gives_up_fails(machine):
     ],
 )
 def test_what_is_not_understood_is_unknown_and_named(machine, script, rule, named):
-    machine.put({"app/start": f"#!/bin/sh\n{script}\n", "app/name": "id", "app/other": machine.root / "bin/id"})
+    machine.put(
+        {"app/start": f"#!/bin/sh\n{script}\n", "app/name": "id", "app/other": machine.root / "bin/id"}
+    )
     first = machine.agree(["/app/start"], "unknown", rule)
     assert named in " ".join([first["message"], first["cause"] or "", *first["through"]])
 
@@ -118,13 +125,25 @@ def test_a_file_that_is_removed_first_is_no_pass(machine):
     machine.agree(["sh", "-c", "rm /app/helper.py; python3 main.py"], "unknown", "import-undecided")
 
 
-@pytest.mark.parametrize("script", ["f() { f; }; f", "a=x; while true; do a=$a$a; done", "(" * 5000, "exec /app/start"])
+@pytest.mark.parametrize(
+    "script", ["f() { f; }; f", "a=x; while true; do a=$a$a; done", "(" * 5000, "exec /app/start"]
+)
 def test_a_script_without_end_is_given_up(machine, script):
     machine.put({"app/start": f"#!/bin/sh\n{script}\n"})
     assert finding(machine.shop.check(machine.image(["/app/start"])), "start-undecided")
 
 
-@pytest.mark.parametrize("script", ["$SECRET", "cd $SECRET", "python3 $SECRET", "python3 -m $SECRET", ". ${SECRET#x}", "A=/$SECRET python3 main.py $SECRET"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "$SECRET",
+        "cd $SECRET",
+        "python3 $SECRET",
+        "python3 -m $SECRET",
+        ". ${SECRET#x}",
+        "A=/$SECRET python3 main.py $SECRET",
+    ],
+)
 def test_the_images_variables_stay_out_of_the_report(machine, script):
     machine.put({"app/main.py": "import os, sys\nraise ValueError(os.environ['A'], sys.argv[1])"})
     image = machine.image(["sh", "-c", script], {"SECRET": "xCANARY"})

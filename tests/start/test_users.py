@@ -12,7 +12,14 @@ MAIN = ["python3", "main.py"]
 
 @pytest.mark.parametrize(
     ("path", "mode"),
-    [("app/main.py", 0o600), ("app/pkg/part.py", 0o600), ("app/pkg", 0o700), ("app/pkg", 0o711), ("opt", 0o700), ("opt/libgone.so.1", 0o600)],
+    [
+        ("app/main.py", 0o600),
+        ("app/pkg/part.py", 0o600),
+        ("app/pkg", 0o700),
+        ("app/pkg", 0o711),
+        ("opt", 0o700),
+        ("opt/libgone.so.1", 0o600),
+    ],
 )
 def test_the_user_is_shut_out(machine, path, mode):
     library = machine.shop.library("libgone.so.1", "int f(void) { return 0; }")
@@ -122,7 +129,10 @@ def test_the_link_leads_to_another_version(machine, venv):
 def test_the_venv_was_moved(machine, venv):
     venv.rename(machine.root / "moved")
     machine.agree(["bash", "-c", "/moved/bin/tool"], "fails", "script-interpreter-missing")
-    assert machine.agree(["/moved/bin/python", "-c", "import lib"], "loads", "venv-broken")["severity"] == "warning"
+    assert (
+        machine.agree(["/moved/bin/python", "-c", "import lib"], "loads", "venv-broken")["severity"]
+        == "warning"
+    )
     assert machine.shop.check(machine.root / "moved")["verdict"] == "fails"
 
 

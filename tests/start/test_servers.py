@@ -1,0 +1,60 @@
+"""A server that is given its application by name. `tools/accuracy start` has the other servers."""
+
+import importlib.util
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from workshop import CLEAN_ENVIRONMENT
+
+
+@pytest.fixture
+def site(shop):
+    package = Path(importlib.util.find_spec("gunicorn").origin).parent
+    for folder in package.parent.glob("gunicorn*"):
+        shutil.copytree(folder, shop.folder / "site" / folder.name)
+    # Its older releases use the one, and its newer ones the other.
+    for name in "pkg_resources", "packaging":
+        if spec := importlib.util.find_spec(name):
+            shutil.copytree(Path(spec.origin).parent, shop.folder / "site" / name)
+    (shop.folder / "src").mkdir()
+    files = {
+        "web.py": "def application(environ, start): pass\ndef make(): return application",
+        "src/inner.py": "from web import application",
+        "broken.py": "import absent",
+        "good.conf.py": "wsgi_app = 'web:make()'",
+        "bad.conf.py": "wsgi_app = 'broken'",
+    }
+    for name, text in files.items():
+        (shop.folder / name).write_text(text)
+    return "site"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "starts"),
+    [
+        ("-w 2 --bind=unix:socket --preload web", True),
+        ("web:make() --timeout 5", True),
+        ("--pythonpath src inner", True),
+        ("-c good.conf.py", True),
+        ("inner", False),
+        ("web:absent", False),
+        ("broken:app", False),
+        ("-c bad.conf.py", False),
+        ("-c absent.conf.py web", False),
+        ("web --workers", False),
+    ],
+)
+def test_gunicorn(shop, site, arguments, starts):
+    command = ["-m", "gunicorn", "--check-config", *arguments.split()]
+    done = subprocess.run(
+        [sys.executable, *command], cwd=shop.folder, env=CLEAN_ENVIRONMENT, capture_output=True
+    )
+    result = shop.check(site, "--run", shlex.join(["python3", *command]))
+    assert (done.returncode == 0, result["verdict"]) == (starts, "loads" if starts else "fails"), result[
+        "findings"
+    ]
