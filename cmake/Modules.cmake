@@ -6,7 +6,7 @@ set(HOSTFIT_SEPARATE "" CACHE STRING "Modules to compile file by file, for quick
 set(hostfit_unit_files base model tree elf loader)
 set(hostfit_unit_machines target profile deploy gpu_facts)
 set(hostfit_unit_inputs packaging artifact)
-set(hostfit_unit_findings cpu gpu checks inspect diff audit policy remedy)
+set(hostfit_unit_findings cpu gpu checks inspect diff audit policy remedy floor)
 set(hostfit_unit_installers fetch install)
 set(hostfit_unit_commands shell start)
 set(hostfit_unit_reports render api)

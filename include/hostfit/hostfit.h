@@ -62,6 +62,7 @@ struct RenderOptions {
   bool verbose = false;  // text: shorten no list
   size_t width = 80;
   bool shows_tree = true;  // text: the load tree, where the results have one
+  std::string listed;      // "loads", "fails" or "unknown": only the names of the targets with that verdict
 };
 
 CheckReport check(const CheckRequest& request);

@@ -203,13 +203,18 @@ bool is_about_an_image(const CheckRequest& request, Session& session) {
           is_machine(open_given_tree(path, session)));
 }
 
+Assessments check_image(Target image, const CheckRequest& request, const TargetCheck& check,
+                        Session& session) {
+  return ImageCheck(std::move(image), request, session).run(check);
+}
+
 Assessments check_inside_image(const CheckRequest& request, const TargetCheck& check, Session& session,
                                std::vector<InputError>& errors) {
   if (!request.targets.empty())
     fail("{} is an image, which is its own target; leave out --target", request.paths.front());
   const TargetSource source = find_targets(request.paths, request.overrides, session).front();
   try {
-    return ImageCheck(source.open(nullptr).value(), request, session).run(check);
+    return check_image(source.open(nullptr).value(), request, check, session);
   } catch (const Error& error) {
     errors.push_back({source.name, error.what()});
   }

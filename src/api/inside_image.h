@@ -7,8 +7,10 @@ namespace hostfit {
 
 // Whether the request's one PATH is an image or a root.
 bool is_about_an_image(const CheckRequest& request, Session& session);
-// Judges each Python environment of the image, the one on PATH first. Throws Error for options that do not go
-// with that.
+// Judges its command and each of its Python environments, the one on PATH first. Throws Error.
+Assessments check_image(Target image, const CheckRequest& request, const TargetCheck& check,
+                        Session& session);
+// The same for the request's. Throws Error for options that do not go with that.
 Assessments check_inside_image(const CheckRequest& request, const TargetCheck& check, Session& session,
                                std::vector<InputError>& errors);
 

@@ -147,7 +147,10 @@ Assessment assess(const Evidence& evidence, bool with_tree) {
   std::ranges::move(gpu_assumptions(gpu_case(evidence)), std::back_inserter(result.assumptions));
   std::ranges::move(cpu_assumptions(cpu_case(evidence)), std::back_inserter(result.assumptions));
   result.cpu_coverage = evidence.cpu.coverage;
-  if (with_tree) result.tree = load_tree(evidence);
+  if (with_tree) {
+    result.tree = load_tree(evidence);
+    result.needs = find_host_needs(evidence);
+  }
 
   std::set<const ObjectFacts*> loaded;
   for (const Attempt& attempt : evidence.simulation.attempts) {

@@ -32,6 +32,8 @@ Diagnostics check_fips(const Evidence& evidence);
 Diagnostics check_numpy_abi(const Evidence& evidence);
 Diagnostics check_free_threading(const Evidence& evidence);
 
+HostNeeds find_host_needs(const Evidence& evidence);
+
 // Gives each diagnostic its owners, and each distribution its verdict. Whoever only uses a distribution is
 // not told to rebuild it.
 void judge_packages(const Deployment& deployment, Assessment& result);

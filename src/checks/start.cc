@@ -210,6 +210,9 @@ void merge_into(Assessment& whole, Assessment part) {
   }
   for (const std::string& assumption : part.assumptions) add_once(whole.assumptions, assumption);
   append_to(whole.tree, part.tree);
+  for (const auto& [family, version] : part.needs.versions)
+    whole.needs.versions[family].raise_to(version.number, version.file);
+  whole.needs.libraries.merge(part.needs.libraries);
   whole.files_loaded = std::max(whole.files_loaded, part.files_loaded);
   if (part.files_loaded == whole.files_loaded) whole.cpu_coverage = part.cpu_coverage;
   if (!part.target.python.empty()) whole.target = part.target;

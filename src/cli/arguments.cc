@@ -145,6 +145,10 @@ void add_check(CLI::App& app, Arguments& arguments) {
   add_paths(command, arguments);
   add_check_options(command, arguments);
   command.add_flag("--tree", arguments.request.tree, "Show what resolved to what, and by which rule");
+  command
+      .add_option("--list", arguments.listed, "Print only the names of the targets that have this verdict")
+      ->type_name("loads|fails|unknown")
+      ->check(CLI::IsMember({"loads", "fails", "unknown"}).description(""));
   add_reports(command, arguments);
 }
 
@@ -153,6 +157,13 @@ void add_fix(CLI::App& app, Arguments& arguments) {
   add_paths(command, arguments);
   add_check_options(command, arguments);
   add_output_options(command, arguments);
+}
+
+void add_floor(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("floor", "Find the least machine on which a check passes");
+  add_paths(command, arguments);
+  add_check_options(command, arguments);
+  add_output_options(command, arguments, "text, json, kubernetes or conda");
 }
 
 void add_why(CLI::App& app, Arguments& arguments) {
@@ -248,8 +259,9 @@ void define_program(CLI::App& app, Arguments& arguments, std::string_view named)
   app.footer("Exit status: 0 loads, 1 will fail, 2 could not answer, 3 unknown.");
   app.require_subcommand(1);
   const std::vector<std::pair<std::string_view, void (*)(CLI::App&, Arguments&)>> commands = {
-      {"check", add_check},     {"fix", add_fix},         {"why", add_why},          {"inspect", add_inspect},
-      {"audit", add_audit},     {"gate", add_gate},       {"profile", add_profile},  {"diff", add_diff},
+      {"check", add_check},     {"fix", add_fix},         {"why", add_why},
+      {"floor", add_floor},     {"inspect", add_inspect}, {"audit", add_audit},
+      {"gate", add_gate},       {"profile", add_profile}, {"diff", add_diff},
       {"targets", add_targets}, {"explain", add_explain}, {"generate", add_generate}};
   const bool is_known =
       std::ranges::any_of(commands, [&](const auto& command) { return command.first == named; });

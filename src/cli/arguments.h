@@ -21,6 +21,7 @@ struct Arguments {
   bool exit_code = false;
   std::string generated;
   std::string log;
+  std::string listed;                // a verdict
   std::vector<std::string> reports;  // FORMAT=FILE
   Limits limits;
   unsigned jobs = 0;

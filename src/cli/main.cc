@@ -16,6 +16,7 @@
 #include "cli/output_files.h"
 #include "cli/progress_line.h"
 #include "hostfit/diff.h"
+#include "hostfit/floor.h"
 #include "hostfit/gate.h"
 #include "hostfit/profile.h"
 #include "hostfit/remedy.h"
@@ -37,6 +38,7 @@ auto print_report(const Arguments& arguments, const OutputFiles& files, const Ma
   // Each format, with its file.
   std::vector<std::pair<RenderOptions, std::string>> outputs = {
       {render_options(arguments), arguments.output}};
+  outputs[0].first.listed = arguments.listed;
   for (const std::string& setting : arguments.reports) {
     const auto [format, file] = split_report(setting);
     outputs.emplace_back(RenderOptions{.format = format, .verbose = arguments.render.verbose}, file);
@@ -108,6 +110,8 @@ Verdict run(const Arguments& arguments, const OutputFiles& files) {
     return report.errors.empty() ? Verdict::kLoads : Verdict::kError;
   }
   if (arguments.command == "fix") return run_fix(arguments, files);
+  if (arguments.command == "floor")
+    return print_report(arguments, files, [&] { return find_floor(request); }).verdict();
   if (arguments.command == "why") return run_why(arguments, files);
   if (arguments.command == "profile") return run_profile(arguments, files);
   if (arguments.command == "gate") return run_gate(arguments, files);

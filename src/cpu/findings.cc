@@ -4,6 +4,7 @@
 #include "base/data.h"
 #include "base/path.h"
 #include "cpu/requirements.h"
+#include "target/releases.h"
 
 namespace hostfit {
 namespace {
@@ -144,6 +145,39 @@ Diagnostic note_of_presence(const CpuCase& evidence, const NeedGroup& group) {
           .disassembly = first.disassembly};
 }
 
+// What a target without a CPU is taken to have: x86-64-v2 or ARMv8.0, or its release's own baseline.
+isa::FeatureSet assumed_features(const CpuCase& evidence) {
+  const Release* release = evidence.target.release;
+  const std::string_view baseline = release != nullptr ? (*release->row)["cpu_baseline"] : "";
+  if (evidence.cpu.family == isa::Family::kX86)
+    return isa::x86_level_features(baseline == "x86-64-v3" ? 3 : 2);
+  return isa::features_of(find_cpu(baseline.empty() ? "armv8-a" : "thunderx2"));
+}
+
+Diagnostics check_unnamed_cpu(const CpuCase& evidence) {
+  if (evidence.cpu.family != isa::Family::kX86 && evidence.cpu.family != isa::Family::kAarch64) return {};
+  const isa::FeatureSet assumed = assumed_features(evidence);
+  CpuNeeds beyond = evidence.cpu;
+  std::erase_if(beyond.needs, [&](const CpuNeed& need) { return assumed[need.feature]; });
+  const NeedGroup group = group_needs({evidence.target, evidence.simulation, beyond}).fatal;
+  if (group.first == nullptr) return {};
+  const Attempt& attempt = evidence.simulation.attempts[group.first->attempt];
+  const std::string place = describe(group.first->evidence);
+  return {{.rule = "cpu-unnamed",
+           .severity = Severity::kUnknown,
+           .stage = Stage::kCrashAtImport,
+           .message = fmt::format("needs {} to {}, and this target names no CPU",
+                                  features_in_words(evidence.cpu.family, group.features),
+                                  name_of(evidence.simulation.action)),
+           .cause = fmt::format("{} needs it as it starts{}", base_name(group.files.front()),
+                                place.empty() ? "" : ": " + place),
+           .files = group.files,
+           .through = attempt.through,
+           .fixes = {fix::in_request("name the oldest CPU that it runs on: --cpu NAME")},
+           .concerns = {HostPart::kCpu},
+           .disassembly = group.first->evidence.disassembly}};
+}
+
 bool fails_earlier(const Simulation& simulation, size_t attempt) {
   return std::any_of(simulation.attempts.begin(),
                      simulation.attempts.begin() + static_cast<ptrdiff_t>(attempt),
@@ -166,7 +200,10 @@ Diagnostics check_cpu(const CpuCase& evidence) {
          .fixes = {fix::rebuild("build it again")},
          .concerns = {HostPart::kCpu}});
   }
-  if (!evidence.target.cpu) return findings;
+  if (!evidence.target.cpu) {
+    append_to(findings, check_unnamed_cpu(evidence));
+    return findings;
+  }
   const NeedGroups groups = group_needs(evidence);
   if (groups.fatal.first != nullptr) {
     findings.push_back(finding_at_load(evidence, groups.fatal, true));

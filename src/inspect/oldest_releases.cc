@@ -1,5 +1,6 @@
 #include "inspect/oldest_releases.h"
 
+#include "base/path.h"
 #include "target/releases.h"
 
 namespace hostfit {
@@ -10,8 +11,16 @@ Strings oldest_release_names(const Inspection& inspection, const Input& input) {
   for (const NativeFile& file : input.native_files()) {
     if (const auto libc = file.facts->libc()) needs.libc = libc;
   }
+  // What a conda prefix carries does not bind the machine.
+  const auto is_in_prefix = [&](const std::string& library) {
+    return input.environment &&
+           input.main_mount().tree->entry(join_path(input.environment->prefix, "lib/" + library)).kind !=
+               Entry::Kind::kAbsent;
+  };
   for (const VersionFamily& family : inspection.version_families) {
-    for (const VersionNeed& need : family.versions) needs.versions.push_back(need.name);
+    for (const VersionNeed& need : family.versions) {
+      if (!std::ranges::all_of(need.libraries, is_in_prefix)) needs.versions.push_back(need.name);
+    }
   }
   // An installer takes a wheel when any one of its tags fits.
   std::optional<PlatformTag> least;

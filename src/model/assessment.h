@@ -3,6 +3,7 @@
 #include <map>
 
 #include "model/diagnostic.h"
+#include "model/host_needs.h"
 #include "model/load_result.h"
 #include "model/path_display.h"
 
@@ -40,6 +41,7 @@ struct Assessment {
   Diagnostics diagnostics;
   CpuCoverage cpu_coverage;
   std::vector<TreeNode> tree;
+  HostNeeds needs;  // filled in with the tree
   std::optional<TagAssessment> tags;
   std::optional<PathDisplay> paths;  // when its paths are those of a simulated machine
   std::vector<PackageVerdict> packages;

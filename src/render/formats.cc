@@ -1,6 +1,7 @@
 #include "render/formats.h"
 
 #include "render/format_table.h"
+#include "render/matrix.h"
 
 namespace hostfit {
 namespace {
@@ -17,6 +18,7 @@ constexpr auto kInspectFormats =
 }  // namespace
 
 std::string render(const CheckReport& report, const RenderOptions& options) {
+  if (!options.listed.empty()) return list_of_targets(report.results, options.listed);
   return render_with(kCheckFormats, report, options);
 }
 

@@ -12,6 +12,7 @@ namespace hostfit {
 using Json = nlohmann::ordered_json;
 
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+void to_json(Json& json, const Finding& finding);
 std::string json_text(const Json& json);
 std::string json_document(const char* command, const std::vector<InputError>& errors, const Json& body);
 

@@ -9,6 +9,7 @@
 
 #include "base/path.h"
 #include "render/grid.h"
+#include "render/names.h"
 
 namespace hostfit {
 namespace {
@@ -21,8 +22,9 @@ struct TargetGroup {
 // Equal for machines that are of one kind and fare alike.
 std::string outcome_key(const Result& result) {
   const TargetSummary& target = result.target;
-  std::string key =
-      join(Strings{target.system, target.libc, target.architecture, target.python, target.cpu}, "\n");
+  std::string key = join(Strings{target.system, target.libc, target.architecture, target.python, target.cpu,
+                                 join(target.gpus, ", "), target.driver},
+                         "\n");
   for (const Finding& finding : result.findings)
     key += fmt::format("\n{} {} {}", static_cast<int>(finding.severity), finding.message,
                        finding.loader_message);
@@ -52,6 +54,34 @@ const Finding* leading_finding(const Result& result) {
   return leading;
 }
 
+// The C library, and the hardware in which the machines differ. Where a row does not load, a star marks what
+// no machine that loads has.
+std::vector<Strings> rows_of(const std::vector<TargetGroup>& groups) {
+  std::vector<Strings> rows;
+  for (const TargetGroup& group : groups) {
+    const size_t others = group.names.size() - 1;
+    const TargetSummary& target = group.first->target;
+    rows.push_back({group.names[0] + (others == 0 ? "" : fmt::format(" and {} more", others)), target.libc,
+                    target.cpu, join(target.gpus, ", "),
+                    target.driver.empty() ? "" : "driver " + target.driver});
+  }
+  for (size_t column = rows[0].size() - 1; column > 0; --column) {
+    std::set<std::string> all, loading;
+    for (size_t row = 0; row < rows.size(); ++row) {
+      all.insert(rows[row][column]);
+      if (groups[row].first->verdict == Verdict::kLoads) loading.insert(rows[row][column]);
+    }
+    for (Strings& row : rows) {
+      if (all.size() == 1 && column > 1) {
+        row.erase(row.begin() + static_cast<ptrdiff_t>(column));
+      } else if (row.size() > 2 && !loading.empty() && !loading.contains(row[column])) {
+        row[column] = (row[column].empty() ? "none" : row[column]) + "*";
+      }
+    }
+  }
+  return rows;
+}
+
 void write_matrix(std::span<const Result> results, const std::vector<TargetGroup>& groups, Page& page) {
   const auto count = [&](Verdict verdict) { return std::ranges::count(results, verdict, &Result::verdict); };
   Strings totals = {
@@ -63,13 +93,7 @@ void write_matrix(std::span<const Result> results, const std::vector<TargetGroup
   page.paragraph(results[0].subject + " ", Page::Style::kBold, list_in_words(totals));
   page.blank();
 
-  std::vector<Strings> rows;
-  for (const TargetGroup& group : groups) {
-    const size_t others = group.names.size() - 1;
-    rows.push_back({group.names[0] + (others == 0 ? "" : fmt::format(" and {} more", others)),
-                    group.first->target.libc});
-  }
-  const Strings lines = aligned_lines(rows, 0);
+  const Strings lines = aligned_lines(rows_of(groups), 0);
   const size_t width = std::ranges::max(lines, {}, &std::string::size).size();
   for (size_t index = 0; index < groups.size(); ++index) {
     const Result& result = *groups[index].first;
@@ -95,6 +119,21 @@ void write_matrix(std::span<const Result> results, const std::vector<TargetGroup
 }
 
 }  // namespace
+
+std::string list_of_targets(const std::vector<Result>& results, std::string_view verdict) {
+  Strings names;
+  StringMap<Verdict> gravest;
+  for (const Result& result : results) {
+    const auto [known, is_new] = gravest.try_emplace(result.target.name, result.verdict);
+    if (is_new) names.push_back(result.target.name);
+    if (known->second == Verdict::kLoads || result.verdict == Verdict::kFails) known->second = result.verdict;
+  }
+  std::string text;
+  for (const std::string& name : names) {
+    if (name_of(gravest.at(name)) == verdict) text += printable(name) + "\n";
+  }
+  return text;
+}
 
 std::vector<const Result*> write_matrices(const std::vector<Result>& results, bool shows_tree, Page& page) {
   std::vector<const Result*> to_tell;

@@ -12,4 +12,7 @@ namespace hostfit {
 // full: all of them without a matrix, and with one the first of each cause, or with --verbose of each group.
 std::vector<const Result*> write_matrices(const std::vector<Result>& results, bool shows_tree, Page& page);
 
+// One to a line. A target has the gravest verdict of its results.
+std::string list_of_targets(const std::vector<Result>& results, std::string_view verdict);
+
 }  // namespace hostfit

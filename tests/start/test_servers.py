@@ -39,7 +39,7 @@ def site(shop):
     [
         ("-w 2 --bind=unix:socket --preload web", True),
         ("web:make() --timeout 5", True),
-        ("--pythonpath src inner", True),
+        ("--chdir src inner", True),
         ("-c good.conf.py", True),
         ("inner", False),
         ("web:absent", False),

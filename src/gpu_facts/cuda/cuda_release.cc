@@ -71,6 +71,16 @@ std::optional<CudaVersion> CudaVersion::parse(std::string_view text) {
 
 std::string CudaVersion::text() const { return fmt::format("{}.{}", major, minor); }
 
+Strings known_drivers() {
+  Strings drivers;
+  for (const ToolkitRelease& release : toolkit_releases()) {
+    add_once(drivers, release.driver);
+    add_once(drivers, release.least_driver);
+  }
+  std::ranges::sort(drivers, VersionLess());
+  return drivers;
+}
+
 CudaVersion newest_known_release() { return toolkit_releases().back().version; }
 
 std::optional<CudaVersion> release_of_ptx(CudaVersion isa) {

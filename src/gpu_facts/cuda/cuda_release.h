@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace hostfit {
 
@@ -29,6 +30,9 @@ std::optional<CudaVersion> release_of_ptx(CudaVersion isa);
 std::string driver_of(CudaVersion release);
 // The oldest driver that runs programs of a release, with minor-version compatibility. Likewise.
 std::string least_driver_for(CudaVersion release);
+
+// Those that a release shipped with or needs at least, oldest first.
+std::vector<std::string> known_drivers();
 
 struct Driver {
   std::string version;  // "535.104.05" or only "535"; on Jetson, "Jetson Linux 36.3". Empty when unknown.
