@@ -35,7 +35,13 @@ def access(name, mode):
 
 
 getcwd, chdir, mkdir, makedirs = _host.getcwd, _host.chdir, _host.mkdir, _host.makedirs
-execl = execle = execlp = execlpe = execv = execve = execvp = execvpe = _host.replace_process
+
+
+def execv(*arguments):
+    return _host.doubt("it goes on as another program, which is not followed")
+
+
+execl = execle = execlp = execlpe = execve = execvp = execvpe = execv
 
 
 def listdir(folder="."):

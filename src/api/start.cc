@@ -57,7 +57,8 @@ Assessment check_start(const Artifact& artifact, const Target& target, const std
     }
     const Assessment& result =
         launches.emplace_back(check(process, there, launch.python ? "" : launch.program));
-    return std::ranges::count(result.diagnostics, Severity::kError, &Diagnostic::severity) != 0;
+    return start::LaunchResult{
+        std::ranges::count(result.diagnostics, Severity::kError, &Diagnostic::severity) != 0, result.written};
   };
   const start::Trace trace =
       start::follow_command(deployment,

@@ -142,6 +142,7 @@ Assessment assess(const Evidence& evidence, bool with_tree) {
   const Deployment& deployment = evidence.deployment;
   Assessment result = summarise(deployment);
   result.action = evidence.simulation.action;
+  result.written = evidence.simulation.written;
   append_to(result.assumptions, evidence.simulation.assumptions);
   state_hardware_assumptions(evidence, result);
   std::ranges::move(gpu_assumptions(gpu_case(evidence)), std::back_inserter(result.assumptions));

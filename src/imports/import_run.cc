@@ -222,6 +222,7 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
       all.failure = std::move(outcome.failure);
       all.guessed_packages = std::move(outcome.guessed_packages);
       all.packages = std::move(outcome.packages);
+      written_ = std::move(outcome.written);
       std::ranges::move(outcome.loads, std::back_inserter(all.loads));
       std::ranges::move(outcome.doubts, std::back_inserter(all.doubts));
       guarded_modules_.insert(outcome.failed_modules.begin(), outcome.failed_modules.end());
@@ -494,6 +495,7 @@ void simulate_imports(const PythonStart& start, Observations& observed) {
   }
   add_failing_noted_libraries(start.deployment, run.python_process().process(), attempts);
   std::ranges::move(attempts, std::back_inserter(observed.loads));
+  observed.written = run.written();
   observed.together = run.python_process().process().loader().loaded_files();
 }
 

@@ -38,6 +38,7 @@ class ImportRun {
   const std::set<FailureCause>& fatal_causes() const { return assumed_.causes; }
   // The modules whose import raised an error that was caught.
   const std::set<std::string>& guarded_modules() const { return guarded_modules_; }
+  const Strings& written() const { return written_; }
 
  private:
   bool prove(const PythonStart& start, const Strings& modules, AssumedFixed assumed,
@@ -56,6 +57,7 @@ class ImportRun {
   std::vector<ObservedLoad> attempts_;
   std::set<std::string> guarded_modules_;
   std::set<Need> unmet_needs_;
+  Strings written_;
   std::optional<python::Failure> blamed_on_search_;  // in the last round
   bool has_reported_search_ = false;
   bool stuck_ = false;

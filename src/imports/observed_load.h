@@ -66,6 +66,7 @@ struct Observations {
   std::vector<ObservedLoad> loads;       // in the order in which a user would meet them
   std::shared_ptr<Summaries> summaries;  // of named imports, whose other threads are still at work
   std::vector<LoadedFile> together;      // what shares one process once everything is imported
+  Strings written;                       // the sources that a program makes
   Strings assumptions;
 };
 

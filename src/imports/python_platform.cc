@@ -71,8 +71,13 @@ void set_gpus(const Target& target, python::Platform& platform) {
 
 // What the code reads can reach a report.
 void set_variables(const Target& target, python::Platform& platform) {
-  for (const auto& [name, value] : target.environment)
+  for (const auto& [name, value] : target.environment) {
     platform.environment[name] = target.may_show(name) ? std::optional(value) : std::nullopt;
+    const std::string_view scheme = cut(value, "://").first;
+    if (!target.may_show(name) && scheme != value &&
+        std::ranges::all_of(scheme, [](char c) { return in_word(c) || c == '+'; }))
+      add_once(platform.url_schemes, scheme);
+  }
 }
 
 void set_own_code(const Deployment& deployment, bool has_named_imports, python::Platform& platform) {

@@ -37,6 +37,7 @@ Simulation simulate(const Deployment& deployment, const ImportOptions& options) 
                         .together = std::move(observed.together),
                         .startup = std::move(startup),
                         .assumptions = std::move(observed.assumptions)};
+  simulation.written = std::move(observed.written);
   simulation.is_survey = options.modules.empty() && options.program.empty();
   simulation.attempts.reserve(roles.size());
   for (size_t index = 0; index < roles.size(); ++index) {

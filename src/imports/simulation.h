@@ -16,9 +16,10 @@ struct Attempt : ObservedLoad {
 
 struct Simulation {
   Action action = Action::kImport;
-  bool is_survey = false;                  // of all that is there, and not of a named start
-  std::vector<Attempt> attempts;           // in the order in which a user would meet them
-  std::vector<LoadedFile> together;        // what shares one process once everything is imported
+  bool is_survey = false;            // of all that is there, and not of a named start
+  std::vector<Attempt> attempts;     // in the order in which a user would meet them
+  std::vector<LoadedFile> together;  // what shares one process once everything is imported
+  Strings written;
   std::shared_ptr<const Startup> startup;  // may be null
   Strings assumptions;
 };

@@ -36,6 +36,7 @@ struct Assessment {
   std::optional<Platform> platform;
   Action action = Action::kImport;
   bool runs_other_language = false;  // its command starts node or the like
+  Strings written;                   // the sources that its program makes
   size_t files_loaded = 0;
   Strings assumptions;
   Diagnostics diagnostics;

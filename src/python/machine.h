@@ -40,6 +40,8 @@ struct Platform {
   // No value: it is set, to something that is not shown.
   std::map<std::string, std::optional<std::string>> environment;
 
+  Strings url_schemes;  // of those that are not shown, which tell nothing but the kind of server
+
   // Ten times the compute capability of each of NVIDIA's GPUs, 0 where that is not known, and the count of
   // AMD's. Nothing on a target that does not say whether it has any.
   std::optional<std::vector<int>> cuda_gpus;

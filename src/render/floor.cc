@@ -7,6 +7,7 @@
 #include "render/format_table.h"
 #include "render/json.h"
 #include "render/page.h"
+#include "render/wording.h"
 
 namespace hostfit {
 namespace {
@@ -30,8 +31,9 @@ std::string floor_as_text(const FloorReport& report, const RenderOptions& option
   page.set_margin(2, 11);
   const auto write = [&](std::string_view label, const FloorPart& part) {
     if (!part.value.empty())
-      page.field(label,
-                 part.because.empty() ? part.value : fmt::format("{}, for {}", part.value, part.because));
+      page.field(label, part.because.empty() ? part.value
+                                             : fmt::format("{}, for {}", part.value,
+                                                           without_sites(part.because, options.verbose)));
   };
   write("glibc", floor.glibc);
   write("musl", floor.musl);

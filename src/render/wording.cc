@@ -41,17 +41,6 @@ std::string load_headline(const Result& result) {
 }
 
 // The site folder tells nothing about a package's file.
-std::string without_sites(std::string_view text, bool verbose) {
-  if (verbose) return std::string(text);
-  Strings parts;
-  for (std::string_view word : split(text, " ")) {
-    for (const std::string_view site : {"/site-packages/", "/dist-packages/"}) {
-      if (word.starts_with('/') && has_text(word, site)) word = cut(word, site).second;
-    }
-    parts.emplace_back(word);
-  }
-  return join(parts, " ");
-}
 
 // Its ends say the most. Only the first file keeps its folder.
 std::string chain_text(Strings steps, bool verbose) {
@@ -199,6 +188,18 @@ std::string headline(const Finding& finding, const Result& result, bool verbose)
   if (result.packages.size() < 2 || finding.packages.empty()) return message;
   const std::string names = list_in_words(finding.packages, 2);
   return message.starts_with(names + " ") ? message : names + ": " + message;
+}
+
+std::string without_sites(std::string_view text, bool verbose) {
+  if (verbose) return std::string(text);
+  Strings parts;
+  for (std::string_view word : split(text, " ")) {
+    for (const std::string_view site : {"/site-packages/", "/dist-packages/"}) {
+      if (word.starts_with('/') && has_text(word, site)) word = cut(word, site).second;
+    }
+    parts.emplace_back(word);
+  }
+  return join(parts, " ");
 }
 
 std::string error_line(const Finding& finding) {

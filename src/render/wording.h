@@ -21,6 +21,7 @@ Strings context_lines(const Result& result, bool verbose);
 // A result's column in a table of subjects: its target, or else what was done.
 std::string column_of(const Result& result);
 // The loader's line as a person meets it.
+std::string without_sites(std::string_view text, bool verbose);
 std::string error_line(const Finding& finding);
 
 struct Detail {

@@ -32,8 +32,10 @@ Status printing(const Text& line) { return {.output = line.with(line.text + "\n"
 std::optional<Interpreter::Flow> Interpreter::run_builtin(const std::string& name, Operands operands) {
   const auto is = [&](std::string_view names) { return contains(words(names), name); };
   const bool is_dash = caller_.dialect == Dialect::kDash;
-  if (is(": true trap umask hash unalias ulimit") || (name == "shopt" && !is_dash)) return settle({});
-  if (is("printf wait kill jobs")) return settle({.kind = Status::Kind::kStarted, .output = std::nullopt});
+  if (is(": true trap umask unalias ulimit") || (name == "shopt" && !is_dash)) return settle({});
+  if (name == "wait") return wait(operands);
+  if (name == "hash" && after_options(operands).empty()) return settle({});
+  if (is("printf kill jobs")) return settle({.kind = Status::Kind::kStarted, .output = std::nullopt});
   if (name == "false") return settle(Status::of(false));
   if (name == "alias") return settle(Status::of(std::nullopt));
   if (name == "echo") return settle(printing(joined(after_options(operands))));
@@ -51,7 +53,7 @@ std::optional<Interpreter::Flow> Interpreter::run_builtin(const std::string& nam
   if (name == "eval") return evaluate(operands);
   if (is("exit return")) return leave(operands, name == "return");
   if (is("break continue")) return name == "break" ? Flow::kBreak : Flow::kContinue;
-  if (name == "type" || (name == "command" && !operands.empty() && operands[0].text.starts_with('-')))
+  if (is("type hash") || (name == "command" && !operands.empty() && operands[0].text.starts_with('-')))
     return look_up(after_options(operands));
   if (is("command builtin time"))
     return operands.empty() ? settle({}) : run_command({operands.begin(), operands.end()}, true);
@@ -198,7 +200,17 @@ Interpreter::Flow Interpreter::leave(Operands operands, bool is_return) {
   return Flow::kReturn;
 }
 
-// `command -v` and `type`.
+// Which process a number stands for is not known, so it is sure only when there is one.
+Interpreter::Flow Interpreter::wait(Operands operands) {
+  Status status{.kind = Status::Kind::kStarted};
+  for (const Status& each : operands.empty() ? std::vector<Status>() : in_background_) {
+    if (each.is_failure() && (in_background_.size() == 1 || operands[0].is("-n"))) return settle(each);
+    append_to(status.causes, each.causes);
+  }
+  return settle(status);
+}
+
+// `command -v`, `type` and `hash`.
 Interpreter::Flow Interpreter::look_up(Operands operands) {
   if (operands.empty() || state_.functions.contains(operands[0].text))
     return settle({.output = std::nullopt});

@@ -61,10 +61,11 @@ std::optional<Text> Interpreter::variable(const std::string& name) {
     return all;
   }
   if (name == "?" && status_.kind <= Status::Kind::kStarted) return Text{"0"};
+  if (name == "-") return Text{{state_.options.begin(), state_.options.end()}};
   if (name == "PWD") return state_.context.folder;
   const auto& variables = state_.context.variables;
   if (variables.contains(name) || !state_.context.open_from.empty()) return state_.context.value_of(name);
-  if (contains(words("? $ ! - RANDOM HOSTNAME SECONDS LINENO PPID"), name)) return unknown();
+  if (contains(words("? $ ! RANDOM HOSTNAME SECONDS LINENO PPID"), name)) return unknown();
   return std::nullopt;
 }
 

@@ -44,6 +44,7 @@ Interpreter::Interpreter(const Invocation& invocation, System& system, size_t& s
   for (const auto& [name, value] : variables) state_.exported.insert(name);
   variables.try_emplace("PATH", Text{std::string(kUsualPath)});
   variables["IFS"] = {" \t\n"};
+  if (state_.options.contains('i')) variables["PS1"] = {"$ "};
   if (caller_.dialect != Dialect::kBash) return;
   variables["BASH_VERSION"] = {"5"};
   variables["OSTYPE"] = {"linux-gnu"};
@@ -170,7 +171,9 @@ Interpreter::Flow Interpreter::dispatch(const Node& node) {
       status_ = Status::of(is_so ? std::optional(!*is_so) : is_so);
       return flow;
     }
-    case kBackground: in_subshell(node.parts[0]); return settle({.output = std::nullopt});
+    case kBackground:
+      in_background_.push_back(in_subshell(node.parts[0]));
+      return settle({.output = std::nullopt});
     case kFunction:
       state_.functions[node.name] = std::make_shared<const Node>(node.parts[0]);
       return settle({});

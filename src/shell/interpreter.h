@@ -83,6 +83,7 @@ class Interpreter {
   Flow source(Operands operands);
   Flow evaluate(Operands operands);
   Flow leave(Operands operands, bool is_return);
+  Flow wait(Operands operands);
   Flow look_up(Operands operands);
 
   // conditions.cc
@@ -98,6 +99,7 @@ class Interpreter {
   Status status_;  // of the last command
   std::optional<Text> output_ = Text();
   std::vector<Status> endings_;
+  std::vector<Status> in_background_;
   std::vector<size_t> failed_;  // every cause of a certain failure so far
   std::vector<size_t> blamed_;  // the failure that led to the running branch
   int depth_ = 0;

@@ -206,7 +206,7 @@ Node Parser::simple() {
   const size_t start = at_;
   while (true) {
     if (take_redirection(node)) continue;
-    if (!is_at_word() && !((peek() == '<' || peek() == '>') && peek(1) == '(')) break;
+    if (!is_at_word() && !is_at_process()) break;
     node.words.push_back(word());
   }
   // After those, it begins one of bash's patterns.
@@ -230,11 +230,9 @@ bool Parser::take_redirection(Node& node) {
   if (!takes_both && ((peek(digits) != '<' && peek(digits) != '>') || peek(digits + 1) == '(')) return false;
   const bool is_standard = digits == 0 || peek() == '1';
   at_ += takes_both ? 1 : digits;
-  if (take("<<<") || take("<&") || take("<>")) {
-    word();
-  } else if (take("<<-") || take("<<")) {
+  if (!text_.substr(at_).starts_with("<<<") && (take("<<-") || take("<<"))) {
     document_ends_.push_back(plain_text(word()).value_or(""));
-  } else if (take("<")) {
+  } else if (take("<<<") || take("<&") || take("<>") || take("<")) {
     word();
   } else {
     const bool is_copy = take(">&");

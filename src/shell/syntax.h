@@ -88,6 +88,7 @@ class Parser {
   void skip_blanks();
   bool take_newline();
   bool is_at_word() const;
+  bool is_at_process() const { return (peek() == '<' || peek() == '>') && peek(1) == '('; }
   bool is_at_keyword(std::string_view keyword);
   Word word();
   void add_parts(Word& word, std::string_view ends, bool is_quoted);

@@ -74,7 +74,7 @@ bool Parser::is_at_keyword(std::string_view keyword) {
 Word Parser::word() {
   skip_blanks();
   Word parts;
-  const bool is_process = (peek() == '<' || peek() == '>') && peek(1) == '(';
+  const bool is_process = is_at_process();
   if (!is_process && !is_at_word()) fail("a word is missing");
   add_parts(parts, kWordEnds, false);
   // A process in the place of a file, or an array.

@@ -99,8 +99,13 @@ struct Command {
   std::string folder;
 };
 
-// `judge` gives whether a launch fails. It is called in the order of the launches' numbers.
-Trace follow_command(const Deployment& deployment, const Command& command,
-                     const std::function<bool(const Launch&)>& judge);
+struct LaunchResult {
+  bool fails = false;
+  Strings written;
+};
+// It is called in the order of the launches' numbers.
+using Judge = std::function<LaunchResult(const Launch&)>;
+
+Trace follow_command(const Deployment& deployment, const Command& command, const Judge& judge);
 
 }  // namespace hostfit::start

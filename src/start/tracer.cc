@@ -37,12 +37,11 @@ const Table::Row* command_called(std::string_view name) {
   return row == table.end() ? nullptr : &*row;
 }
 
-Trace follow_command(const Deployment& deployment, const Command& command,
-                     const std::function<bool(const Launch&)>& judge) {
+Trace follow_command(const Deployment& deployment, const Command& command, const Judge& judge) {
   return Tracer(deployment, judge).follow(command);
 }
 
-Tracer::Tracer(const Deployment& deployment, const std::function<bool(const Launch&)>& judge)
+Tracer::Tracer(const Deployment& deployment, const Judge& judge)
     : deployment_(deployment), judge_(judge), files_(deployment.files().with_same_mounts()) {}
 
 shell::Context Tracer::first_context(const Command& command) const {
@@ -211,7 +210,8 @@ shell::Status Tracer::launch(Launch process, const Text& called, const Context& 
       return status;
   }
   if (launches_.size() == kMostLaunches) fail("it starts too many programs to follow");
-  const bool fails = judge_(process);
+  const auto [fails, written] = judge_(process);
+  for (const std::string& path : written) note_change({path}, &FileChanges::contents);
   Status status = fail_with(Launched{launches_.size(), process.program, called.shown()});
   if (!fails) {
     trace_.steps.back().weight = Step::Weight::kFatal;

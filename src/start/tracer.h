@@ -8,7 +8,7 @@ namespace hostfit::start {
 
 class Tracer : public shell::System {
  public:
-  Tracer(const Deployment& deployment, const std::function<bool(const Launch&)>& judge);
+  Tracer(const Deployment& deployment, const Judge& judge);
 
   Trace follow(const Command& command);
 
@@ -61,7 +61,7 @@ class Tracer : public shell::System {
   Status run_python(const std::string& interpreter, const Words& command, Context context);
 
   const Deployment& deployment_;
-  const std::function<bool(const Launch&)>& judge_;
+  const Judge& judge_;
   FileSystem files_;
   Kernel kernel_{deployment_, files_};
   FileChanges changes_;

@@ -81,11 +81,11 @@ shell::Status Tracer::run_shell(const Executable& executable, const Context& con
     if (rest[0].text.ends_with('o') && rest.size() > 1) rest = rest.subspan(1);
   }
   if (rest.empty()) return {.kind = Status::Kind::kStarted, .output = std::nullopt};
-  // A login shell's profiles may set PATH anew.
-  const std::string profiles =
-      !has_text(invocation.options, "l")
-          ? ""
-          : "for f in /etc/profile ~/.bash_profile ~/.profile; do if [ -r $f ]; then . $f; fi; done; ";
+  // What it reads first may set PATH anew.
+  std::string files = has_text(invocation.options, "l") ? "/etc/profile ~/.bash_profile ~/.profile" : "";
+  if (dialect == kBash)
+    files += has_text(invocation.options, "i") ? " /etc/bash.bashrc ~/.bashrc" : " ${BASH_ENV-}";
+  const std::string profiles = fmt::format("for _ in {}; do if [ -r $_ ]; then . $_; fi; done; ", files);
   if (has_text(invocation.options, "c")) {
     if (!rest[0].is_known() || !rest[0].withheld.empty())
       return give_up(fmt::format("the script for {} comes from a variable", command[0].shown()));

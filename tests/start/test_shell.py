@@ -24,6 +24,7 @@ REACHES_ITS_GOAL = [
     "cat <<END >/dev/null\nexit 0\nEND\nGOAL",
     '[ "$(id -u)" -ge 0 ] && exec GOAL\ntrue',
     "(cd /; GOAL)",
+    "GOAL & wait $!",
     "echo | GOAL",
     'eval "exec GOAL"',
     "if grep -q x /etc/absent 2>/dev/null; then X=1; else X=2; fi; GOAL",
@@ -65,6 +66,7 @@ def test_a_failure_that_the_script_survives_only_warns(machine, script):
         "if command -v absent >/dev/null; then absent; fi",
         "[ -x /app/absent ] && exec /app/absent\ntrue",
         "false && absent\ntrue",
+        "hash absent 2>/dev/null && absent\ntrue",
         'if [ -n "${DEBUG:-}" ]; then absent; fi',
         "sleep 0 || exit 1",
         "exit 0; absent",
@@ -93,6 +95,19 @@ def test_the_shell_itself_refuses_a_line(machine, script, rule):
 def test_windows_line_ends_are_named(machine):
     machine.put({"app/start": "set -e\r\nid\r\n"})
     assert "LF" in machine.agree(["sh", "start"], "fails", "start-exits", same_line=False)["fixes"][0]
+
+
+def test_bash_reads_a_file_first(machine):
+    machine.put({"opt/tool": machine.root / "bin/id", "etc/first": "PATH=/opt", "root/.bashrc": ". /etc/first"})
+    machine.agree(["bash", "-c", "tool"], "fails", "command-missing", env={"HOME": "/root"})
+    machine.agree(["bash", "-c", "tool"], "loads", env={"BASH_ENV": "/etc/first"})
+    machine.agree(["bash", "-ic", "tool"], "loads", env={"HOME": "/root"})
+
+
+def test_a_module_that_an_earlier_program_writes_is_not_absent(machine):
+    machine.put({"app/make.py": "open('made.py', 'w')", "app/main.py": "import made"})
+    machine.agree(["python3", "main.py"], "fails", "module-missing")
+    machine.agree(["sh", "-c", "python3 make.py && python3 main.py"], "unknown", "import-undecided")
 
 
 def test_a_script_that_always_gives_up_fails(machine):

@@ -415,6 +415,7 @@ void define_host_module(Evaluator& evaluator, Dict& attributes) {
   attributes.put("libc", if_known(platform.libc));
   attributes.put("executable", if_known(platform.executable));
   attributes.put("prefix", if_known(platform.prefix));
+  attributes.put("url_schemes", texts(platform.url_schemes));
   attributes.put("site_packages", texts(platform.site_packages));
   attributes.put("extension_suffixes", texts(platform.extension_suffixes));
   const Value capabilities = heap.sequence(Type::kList);

@@ -83,6 +83,10 @@ Value write(Evaluator& evaluator, Arguments& arguments) {
   if (!given.is_text()) return evaluator.guess();
   if (parent_path(given.text()) == kTemporaryFolder && given.text().ends_with(".py"))
     modules.note_generated(cut(base_name(given.text()), ".").first);
+  if (modules.is_running_program() && given.text().ends_with(".py")) {
+    modules.note_generated(cut(base_name(given.text()), ".").first);
+    evaluator.note_written(modules.absolute(given.text()));
+  }
   // The name of a folder that is only assumed is no proof.
   if (modules.checks_writes() && !evaluator.speculating() && !evaluator.heap().hangs_on_stale() &&
       !is_within(given.text(), kTemporaryFolder))
@@ -93,8 +97,17 @@ Value write(Evaluator& evaluator, Arguments& arguments) {
 constexpr Native kProcessFunctions[] = {
     {"application", application},
     {"chdir", change_folder},
+    {"doubt",
+     [](Evaluator& evaluator, Arguments& arguments) {
+       if (evaluator.modules().is_running_program() && evaluator.is_surely_reached() &&
+           arguments[0].is_text())
+         evaluator.doubt(Doubt::Kind::kSource, std::string(arguments[0].text()));
+       return kUnknown;
+     }},
     {"getcwd", working_folder},
     {"home", home},
+    {"is_withheld",
+     [](Evaluator&, Arguments& arguments) { return boolean(arguments[0].withheld == Withheld::kText); }},
     {"make_read_only",
      [](Evaluator& evaluator, Arguments&) {
        evaluator.modules().make_read_only();
@@ -103,12 +116,6 @@ constexpr Native kProcessFunctions[] = {
     {"makedirs", write<FileUse::kMakeFolders>},
     {"mkdir", write<FileUse::kMakeFolder>},
     {"options", options},
-    {"replace_process",
-     [](Evaluator& evaluator, Arguments&) {
-       if (evaluator.modules().is_running_program() && evaluator.is_surely_reached())
-         evaluator.doubt(Doubt::Kind::kSource, "it goes on as another program, which is not followed");
-       return kUnknown;
-     }},
     {"write", write<FileUse::kWrite>},
 };
 

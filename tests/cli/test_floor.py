@@ -1,0 +1,73 @@
+"""The least machine. The check passes at it, and fails one step below."""
+
+import pytest
+
+from gpu.fatbin_writer import as_c, container, cubin
+from workshop import MACHINE, finding
+
+pytestmark = pytest.mark.skipif(MACHINE != "x86_64", reason="the versions and levels are those of x86-64")
+
+AVX2 = '__asm__ volatile("vpbroadcastd %%xmm1, %%xmm0" ::: "xmm0");'
+
+
+def floor_of(shop, *arguments, status=0):
+    report, real_status = shop.report("floor", *arguments)
+    assert real_status == status, report
+    return {name: part["value"] for name, part in report["floor"].items()}, report["floor"]
+
+
+def test_a_plain_module_binds_nothing_but_its_tag(shop):
+    wheel = shop.package(shop.module("native"), tag="cp38-abi3-manylinux_2_28_x86_64")
+    values, parts = floor_of(shop, wheel, "--python", "3.11")
+    assert (values["glibc"], parts["glibc"]["because"]) == ("2.28", wheel.name)
+    assert (values["cpu"], values["glibcxx"], values["gpus"], values["libraries"]) == ("x86-64", None, [], [])
+
+
+def test_each_part_has_the_file_that_sets_it(shop):
+    outside = shop.library("libdep.so.1")
+    code = "#include <math.h>\nvolatile double x;"
+    module = shop.module("native", code, "-lm", outside, init="x = exp(x);" + AVX2)
+    wheel = shop.package(module)
+    values, parts = floor_of(shop, wheel)
+    assert (values["glibc"], values["libraries"]) == ("2.29", ["libdep.so.1"])
+    assert parts["glibc"]["because"] == parts["libraries"]["because"][0] == f"pkg/{module.name}"
+
+
+def test_the_cpu_is_the_least_that_passes(shop):
+    wheel = shop.package(shop.module("native", init=AVX2))
+    assert floor_of(shop, wheel)[0]["cpu"] == "x86-64-v3"
+    assert shop.check(wheel, "--cpu", "x86-64-v2")["verdict"] == "fails"
+    assert "cpu-cpuid.X86_64_V3" in shop.run("floor", wheel, "--format", "kubernetes").stdout
+    assert finding(shop.check(wheel, "-t", "debian:12"), "cpu-unnamed")["severity"] == "unknown"
+    assert shop.check(wheel, "-t", "rhel:10", "--python", "3.11")["verdict"] == "loads"
+
+
+def test_an_optional_module_does_not_count(shop):
+    module = shop.module("fast", "#include <math.h>\nvolatile double x;", "-lm", init="x = exp(x);")
+    source = "try:\n from . import fast\nexcept ImportError: pass"
+    wheel = shop.wheel({"pkg/__init__.py": source, f"pkg/{module.name}": module})
+    assert floor_of(shop, wheel, "--import", "pkg")[0]["glibc"] is None
+
+
+def test_gpus_are_a_set_with_a_driver_for_each(shop):
+    library = shop.library("libkernels.so", as_c(container(cubin("80"), cubin("90"))))
+    values, _ = floor_of(shop, library)
+    assert {"sm_80", "sm_86", "sm_90"} <= set(values["gpus"]) and not {"sm_75", "sm_100"} & set(values["gpus"])
+    assert shop.check(library, "--gpu", "sm_80", "--driver", values["driver"])["verdict"] == "loads"
+    assert "__cuda_arch >=8.0" in shop.run("floor", library, "--format", "conda").stdout
+
+
+@pytest.mark.parametrize(("source", "status"), [("import absent", 1), ("def f(:", 3)])
+def test_a_failure_or_an_unknown_is_told(shop, source, status):
+    floor_of(shop, shop.wheel({"pkg.py": source}), status=status)
+
+
+def test_targets_are_listed_by_verdict_and_their_differences_marked(shop):
+    wheel = shop.package(shop.module("native", init=AVX2))
+    names = ["debian:12,cpu=haswell", "debian:12,cpu=nehalem", "debian:12"]
+    targets = [f"--target={name}" for name in names]
+    for verdict, name in zip(("loads", "fails", "unknown"), names):
+        done = shop.run("check", wheel, *targets, "--list", verdict)
+        assert (done.stdout, done.returncode) == (name + "\n", 1)
+    text = shop.run("check", wheel, *targets).stdout
+    assert "nehalem*" in text and "haswell*" not in text
