@@ -48,6 +48,9 @@ def main():
     if "worker" not in operands:
         return
 
+    for pool in options.get("-P", []) + options.get("--pool", []):
+        if _host.is_true(pool in ("eventlet", "gevent")):
+            _host.import_module(pool)
     _host.import_module("celery.apps.worker")
     _host.import_module("celery.worker.consumer")
     if "DJANGO_SETTINGS_MODULE" in os.environ and find_spec("django") is not None:

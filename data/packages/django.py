@@ -26,6 +26,14 @@ def setup(set_prefix=True, *, _serves=False, _also=None):
             if _host.is_true(find_spec(f"{package}.{module}")):
                 _host.import_module(f"{package}.{module}")
 
+    logging = settings.get("LOGGING", {})
+    for kind in "formatters", "filters", "handlers":
+        for part in known(logging.get(kind, {}).values()):
+            for name in known([part.get("()"), part.get("class")]):
+                if _host.is_true(isinstance(name, str) and not name.startswith("logging.")):
+                    load(name)
+            for file in known([not part.get("delay") and part.get("filename")]):
+                _host.write(file)
     packages = []
     for entry in known(settings.get("INSTALLED_APPS", ())):
         if entry.rpartition(".")[2][0] in "ABCDEFGHIJKLMNOPQRSTUVWXYZ":

@@ -14,8 +14,9 @@ def run(prog=None):
     )
     aliases = {"-c": "--config", "-k": "--worker-class", "-e": "--env", "-p": "--pid", "-v": "--help"}
     aliases.update({"--log-file": "--error-logfile", "-h": "--help", "--version": "--help"})
+    arguments = os.environ.get("GUNICORN_CMD_ARGS", "").split() + sys.argv[1:]
     options, operands = _host.options(
-        sys.argv[1:], switches, aliases, "-b --bind -w --workers --threads -t --timeout"
+        arguments, switches, aliases, "-b --bind -w --workers --threads -t --timeout"
     )
     if "--help" in options:
         return

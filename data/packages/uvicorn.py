@@ -39,4 +39,5 @@ def main(*arguments, **keywords):
     if not _host.is_true(isinstance(name, str)):
         _host.application(name)
     loop, http, ws = (options.get(option, ["auto"])[-1] for option in ("--loop", "--http", "--ws"))
-    run(name, "--factory" in options, options.get("--app-dir", [""])[-1], loop, http, ws)
+    folder = options.get("--app-dir", [os.environ.get("UVICORN_APP_DIR", "")])[-1]
+    run(name, "--factory" in options, folder, loop, http, ws)

@@ -336,6 +336,11 @@ Diagnostic finding_of(const FaultGroup& group) {
   explain_hidden_file(group, finding);
   finding.fixes.insert(finding.fixes.begin(), group.attempt.fixes.begin(), group.attempt.fixes.end());
   if (group.attempt.doubt) finding.cause = reason_for(*group.attempt.doubt);
+  if (const std::string& function = group.attempt.uncalled; !function.empty()) {
+    finding.cause +=
+        fmt::format("{}it happens once {}() is called; the application's own code is judged whole",
+                    finding.cause.empty() ? "" : "; ", function);
+  }
   explain_table_limits(group, finding);
   explain_profile_limits(group, finding);
   return finding;

@@ -162,12 +162,21 @@ Diagnostic explained(const start::AbsentUser& user, const Deployment&) {
           .about = {user.name}};
 }
 
+Diagnostic explained(const start::NeedsRoot& step, const Deployment&) {
+  return {
+      .rule = "permission-denied",
+      .message = fmt::format("{} needs root here, and it runs as user {}", step.program, step.user),
+      .loader_message = step.line,
+      .fixes = {fix::on_target("do that step only when `id -u` gives 0"), fix::on_target("start as root")},
+      .about = {step.program}};
+}
+
 Diagnostic explained(const start::Undecided& undecided, const Deployment&) {
   return {.rule = "start-undecided",
           .severity = Severity::kUnknown,
           .message = "the start could not be followed to its end",
           .cause = undecided.reason,
-          .fixes = {fix::in_request("name the command that it ends in with --run")},
+          .fixes = {fix::in_request(undecided.advice)},
           .about = {undecided.reason}};
 }
 

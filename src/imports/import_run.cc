@@ -37,6 +37,7 @@ ObservedLoad load_attempt(const PythonProcess::Record& record, const python::Pla
           .through = chain_of(place, record.is_extension),
           .exception = record.is_extension ? PythonError::kImportError : PythonError::kOsError,
           .source_line = line_of(place),
+          .uncalled = place.uncalled,
           .result = record.result};
 }
 
@@ -46,6 +47,7 @@ ObservedLoad problem(const python::Place& place, PythonError exception, Fault fa
           .through = chain_of(place, false),
           .exception = exception,
           .source_line = line_of(place),
+          .uncalled = place.uncalled,
           .result = {.faults = {std::move(fault)}}};
 }
 
@@ -453,6 +455,8 @@ void ImportRun::add_doubt(const python::Doubt& doubt) {
     attempts_.push_back(
         problem(doubt.place, PythonError::kNone,
                 {.kind = Fault::Kind::kUndecided, .effect = kUnknown, .detail = doubt.reason}));
+    if (doubt.kind == DoubtKind::kRaise && deployment_.program())
+      attempts_.back().fixes = {fix::on_target("provide what it looks for, unless the deployment does")};
     if (doubt.kind == DoubtKind::kWithheldVariable)
       attempts_.back().fixes = {fix::in_request("pass the variable's value with --env NAME=VALUE")};
   }

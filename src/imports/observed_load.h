@@ -51,6 +51,7 @@ struct ObservedLoad {
   bool is_guessed = false;   // only the strings of compiled code tell of the import that leads to it
   std::optional<Loss> lost;  // if it is optional, and fails
   std::string source_line;   // "pkg/__init__.py:12", where Python code makes it
+  std::string uncalled;      // see python::Place
   std::optional<LoadDoubt> doubt;
   Fixes fixes;  // those that only the simulation can tell
   LoadResult result;

@@ -14,6 +14,8 @@ struct Place {
   std::string file;
   uint32_t line = 0;
   Strings through;  // the modules that were being imported, outermost first
+  std::string
+      uncalled;  // the function of the application's that leads here, and that the start does not call
 };
 
 // What makes an import fail: the loader, something that is not there, or the code itself.

@@ -35,6 +35,7 @@ std::optional<Interpreter::Flow> Interpreter::run_builtin(const std::string& nam
   if (is(": true trap umask unalias ulimit") || (name == "shopt" && !is_dash)) return settle({});
   if (name == "wait") return wait(operands);
   if (name == "hash" && after_options(operands).empty()) return settle({});
+  if (name == "printf" && operands.size() > 1 && operands[0].is("-v")) set(operands[1].text, unknown());
   if (is("printf kill jobs")) return settle({.kind = Status::Kind::kStarted, .output = std::nullopt});
   if (name == "false") return settle(Status::of(false));
   if (name == "alias") return settle(Status::of(std::nullopt));
@@ -81,7 +82,7 @@ std::optional<Interpreter::Flow> Interpreter::run_builtin(const std::string& nam
     }
     return settle({});
   }
-  if (is("read getopts let popd")) {
+  if (is("read getopts let popd mapfile readarray")) {
     for (const Text& each : after_options(operands)) set(std::string(cut(each.text, "=").first), unknown());
     for (const std::string_view each : words(name == "getopts" ? "OPTARG OPTIND" : ""))
       set(std::string(each), unknown());

@@ -54,6 +54,8 @@ Truth Interpreter::test_file(char letter, const Text& path) {
     case 'd': return found.is_folder();
     case 'r': return files.allows(found.entry, Access::kRead);
     case 'x': return files.allows(found.entry, Access::kExecute);
+    // The file system may be read-only.
+    case 'w': return files.allows(found.entry, Access::kWrite) ? std::nullopt : Truth(false);
     default: return std::nullopt;
   }
 }

@@ -70,7 +70,8 @@ std::optional<Text> Interpreter::variable(const std::string& name) {
 }
 
 Text Interpreter::expand_variable(const Part& part) {
-  const std::optional<Text> value = variable(part.text);
+  std::optional<Text> value = variable(part.text);
+  if (part.is_indirect && value && value->is_known()) value = variable(value->text);
   const std::string_view operation = part.operation;
   hangs_on_settings_ |= !value && is_condition_;
   const auto insist = [&] {
@@ -87,6 +88,13 @@ Text Interpreter::expand_variable(const Part& part) {
     if (!pattern.is_known() || whole.text.size() + pattern.text.size() > kLongestTrimmed) return unknown();
     steps_ -= std::min(steps_, whole.text.size() / 4);
     return whole.with(without_match(whole.text, pattern.text, operation));
+  }
+  if (operation == ":") {
+    const Text bounds = expand(part.operand), whole = value.value_or(Text());
+    const auto [first, count] = cut(bounds.text, ":");
+    const auto start = parse_number(first), length = count.empty() ? whole.text.size() : parse_number(count);
+    if (!bounds.is_known() || !start || !length || part.text == "@") return unknown();
+    return whole.with(whole.text.substr(std::min(*start, whole.text.size()), *length));
   }
   const bool is_set = value && (operation[0] != ':' || !value->text.empty());
   if (operation.ends_with('+')) return is_set ? expand(part.operand) : Text();

@@ -28,6 +28,7 @@ struct Part {
   std::string operation;
   Word operand;
   std::shared_ptr<const Node> command;
+  bool is_indirect = false;  // ${!NAME}
 };
 
 struct Node {

@@ -147,10 +147,11 @@ Part Parser::braced(bool is_quoted) {
   Part part{.kind = Part::Kind::kVariable, .is_quoted = is_quoted};
   const auto start = std::pair(at_, line_);
   take();
+  part.is_indirect = in_word(peek(1)) && take("!");
   if (is_one_of(peek(), "@*")) part.text = take();
   while (in_word(peek())) part.text += take();
   take("[0]");
-  for (const char* operation : {":-", ":=", ":+", ":?", "##", "%%", "-", "=", "+", "?", "#", "%"}) {
+  for (const char* operation : {":-", ":=", ":+", ":?", "##", "%%", "-", "=", "+", "?", "#", "%", ":"}) {
     if (part.operation.empty() && !part.text.empty() && take(operation)) part.operation = operation;
   }
   // Quotes around the whole do not make a pattern literal.

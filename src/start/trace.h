@@ -64,8 +64,15 @@ struct AbsentUser {
   std::string name;
 };
 
+struct NeedsRoot {
+  std::string program;
+  uint32_t user = 0;
+  std::string line;
+};
+
 struct Undecided {
   std::string reason;
+  std::string advice;
 };
 
 // Something on the way that fails or may, or a launch.
@@ -81,7 +88,7 @@ struct Step {
     bool is_only_for_packages = false;
   };
 
-  std::variant<Launched, ExecFailure, FileFailure, shell::Trouble, AbsentUser, Undecided> event;
+  std::variant<Launched, ExecFailure, FileFailure, shell::Trouble, AbsentUser, NeedsRoot, Undecided> event;
   std::string place;  // of the line that leads to it; empty for the command itself
   Weight weight = Weight::kFatal;
   std::optional<Doubt> doubt;

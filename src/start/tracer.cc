@@ -89,8 +89,9 @@ shell::Status Tracer::fail_with(decltype(Step::event) event) {
   return {Status::Kind::kFailure, {trace_.steps.size() - 1}};
 }
 
-shell::Status Tracer::give_up(std::string reason) {
-  if (trace_.steps.size() <= kMostSteps) trace_.steps.push_back({Undecided{std::move(reason)}, place_});
+shell::Status Tracer::give_up(std::string reason, std::string advice) {
+  if (trace_.steps.size() <= kMostSteps)
+    trace_.steps.push_back({Undecided{std::move(reason), std::move(advice)}, place_});
   note_doubt("what is not followed there");
   return kStarted;
 }
@@ -134,7 +135,7 @@ shell::Status Tracer::run(const Words& command, const Context& context, const Ca
   const bool is_path = has_text(name.text, "/");
   const Text needed = !name.is_known() ? name : is_path ? context.absolute(name) : context.value_of("PATH");
   if (!needed.is_known())
-    return give_up(fmt::format("which program {} hangs on {}",
+    return give_up(fmt::format("which program {} depends on {}",
                                name.is_known() ? name.shown() + " is" : "it starts", needed.unknown_from));
   if (is_artifacts_python(name.text)) return run_python("", command, context);
   if (const auto code = is_path ? std::nullopt : console_script(name.text)) {
@@ -143,13 +144,24 @@ shell::Status Tracer::run(const Words& command, const Context& context, const Ca
     return run_python("", as_text, context);
   }
   auto result = kernel_.execute(command, context, caller);
-  if (const auto* executable = std::get_if<Executable>(&result))
+  if (const auto* executable = std::get_if<Executable>(&result)) {
+    // Some utilities are scripts, such as Debian's `which`.
+    const Table::Row* row =
+        executable->command.size() > command.size() && !is_path ? command_called(name.text) : nullptr;
+    if (row != nullptr && contains(words("prints quiet test"), (*row)["role"]))
+      return run_known(*row, {executable->path, nullptr, command}, context);
     return run_found(*executable, context, caller);
+  }
   auto& failure = std::get<ExecFailure>(result);
   if (failure.kind == ExecFailure::Kind::kUnseen) {
     if (command_called(base_name(name.text)) != nullptr)
       return run_found({failure.file, nullptr, command}, context, caller);
-    return give_up(fmt::format("the target does not show whether it has {}", name.shown()));
+    if (is_path || !deployment_.python())
+      return give_up(fmt::format("the target does not show whether it has {}", name.shown()));
+    return give_up(
+        fmt::format("no installed package has the command {}, and the target does not show whether it has",
+                    name.shown()),
+        "if a Python package has it, add that to the requirements");
   }
   failure.line = error_line_of(failure, wrapper_line_);
   return fail_with(std::move(failure));
@@ -224,7 +236,7 @@ shell::Status Tracer::launch(Launch process, const Text& called, const Context& 
 std::optional<shell::Status> Tracer::refusal_to_read(const Text& path, const Context& context,
                                                      std::string_view line) {
   const Text absolute = context.absolute(path);
-  if (!absolute.is_known()) return give_up("the script that it runs hangs on " + absolute.unknown_from);
+  if (!absolute.is_known()) return give_up("the script that it runs depends on " + absolute.unknown_from);
   if (kernel_.is_unseen(absolute.text))
     return give_up(fmt::format("the target does not show {}", path.shown()));
   const Resolved found = files_.open(absolute.text);

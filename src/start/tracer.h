@@ -36,7 +36,7 @@ class Tracer : public shell::System {
   Status run_found(const Executable& executable, const Context& context, const Caller& caller);
   Status launch(Launch process, const Text& called, const Context& context);
   Status fail_with(decltype(Step::event) event);
-  Status give_up(std::string reason);
+  Status give_up(std::string reason, std::string advice = "name the command that it ends in with --run");
   void note_doubt(std::string reason, bool is_only_for_packages = false);
   std::optional<Status> refusal_to_read(const Text& path, const Context& context, std::string_view line);
 

@@ -78,6 +78,13 @@ shell::Status Tracer::change_files(const Table::Row& row, const Words& command, 
   for (size_t index = role == "modes" ? 1 : 0; index < rest.size(); ++index) {
     const Text path = context.absolute(rest[index]);
     const bool is_destination = index + 1 == rest.size() && (role == "copies" || name == "mv");
+    const Resolved found = files_.resolve(path.text);
+    const auto holds_it = [&](const std::string& volume) { return is_within(found.path, volume); };
+    if (const User& user = files_.user(); role == "modes" && path.is_known() && !user.is_root() &&
+                                          found.entry.permissions &&
+                                          found.entry.permissions->owner != user.id &&
+                                          std::ranges::none_of(deployment_.target().volumes, holds_it))
+      return fail_with(NeedsRoot{std::string(name), user.id, "Operation not permitted"});
     if (role == "creates") {
       const FileUse use = name != "mkdir"        ? FileUse::kWrite
                           : given.contains("-p") ? FileUse::kMakeFolders

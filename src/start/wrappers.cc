@@ -32,6 +32,9 @@ shell::Status Tracer::run_known(const Table::Row& row, const Executable& executa
   if (role == "user") return run_as_user(row, command, context);
   if (role == "uv") return run_uv(row, command, context);
   if (role == "prints") return print(name, operands, context);
+  // With no command, it only prints.
+  if (name == "xargs" && options_of(operands, "-n -d -I").rest.empty())
+    return {.kind = Status::Kind::kStarted, .output = std::nullopt};
   if (role == "launcher") return give_up(name + " starts programs in a way that is not followed");
   if (contains(words("modes creates copies moves"), role)) return change_files(row, command, context);
   if (role == "wrapper") {
@@ -90,6 +93,7 @@ shell::Status Tracer::run_shell(const Executable& executable, const Context& con
     if (!rest[0].is_known() || !rest[0].withheld.empty())
       return give_up(fmt::format("the script for {} comes from a variable", command[0].shown()));
     invocation.arguments = rest.size() > 1 ? Words(rest.begin() + 1, rest.end()) : Words{command[0]};
+    invocation.shell.name = invocation.arguments[0].shown();
     return shell::run_script(profiles + rest[0].text, invocation, *this, steps_).status;
   }
   Text script = rest[0];
@@ -130,15 +134,25 @@ shell::Status Tracer::run_env(const Table::Row& row, const Words& command, Conte
 }
 
 shell::Status Tracer::run_as_user(const Table::Row& row, const Words& command, Context context) {
-  if (command.size() < 3) return {.output = std::nullopt};
-  const auto account = command[1].is_known() ? find_account(command[1].text, files_) : std::nullopt;
+  const std::string self(base_name(command[0].shown()));
+  auto [given, rest] = options_of(Operands(command).subspan(1), row["valued"]);
+  // setpriv and runuser name the user by an option, and the others by an operand.
+  const auto option = given.find(given.contains("-u") ? "-u" : "--reuid");
+  const bool is_operand = !row["operands"].empty();
+  if (is_operand ? rest.size() < 2 : option == given.end())
+    return is_operand ? Status{.output = std::nullopt}
+                      : give_up(self + " starts programs in a way that is not followed");
+  const Text who = is_operand ? rest[0] : option->second;
+  const auto account = who.is_known() ? find_account(who.text, files_) : std::nullopt;
+  if (!files_.user().is_root() && (is_operand || (account && account->user.id != files_.user().id)))
+    return fail_with(NeedsRoot{self, files_.user().id,
+                               self == "gosu" ? "operation not permitted" : "Operation not permitted"});
   // An earlier command may have added the account.
-  if (!account && command[1].is_known() && !doubt_) return fail_with(AbsentUser{command[1].shown()});
+  if (!account && who.is_known() && !doubt_) return fail_with(AbsentUser{who.shown()});
   const User own = files_.user();
   files_.set_user(account ? account->user : User());
-  context.variables["HOME"] = account ? Text{account->home} : Text{.unknown_from = place_};
-  Status status =
-      pass_on(Operands(command).subspan(2), context, row, std::string(base_name(command[0].shown())));
+  if (is_operand) context.variables["HOME"] = account ? Text{account->home} : Text{.unknown_from = place_};
+  Status status = pass_on(rest.subspan(is_operand ? 1 : 0), context, row, self);
   files_.set_user(own);
   return status;
 }

@@ -23,10 +23,14 @@ bool TargetFacts::may_show(const std::string& variable) const {
   const char* own = std::getenv(variable.c_str());
   const bool is_given = given_variables.contains(variable) && (own == nullptr || value != own);
   const bool names_application =
-      std::ranges::any_of(std::array{"_MODULE", "_APP", "_HANDLER", "MODULE_NAME"},
+      std::ranges::any_of(std::array{"_MODULE", "_APP", "_APP_DIR", "_HANDLER", "MODULE_NAME"},
                           [&](const char* end) { return variable.ends_with(end); }) &&
       std::ranges::all_of(value, [](char c) { return in_word(c) || has_text(".:/()", {&c, 1}); });
-  return is_given || names_application || value.size() <= kLongestSwitch || value.starts_with('/');
+  // A server's options, unless they pass on a variable or a URL.
+  const bool has_options = variable.ends_with("_CMD_ARGS") && !has_text(value, "--env") &&
+                           !contains(words(value), "-e") && !has_text(value, "://");
+  return is_given || names_application || has_options || value.size() <= kLongestSwitch ||
+         value.starts_with('/');
 }
 
 void apply_overrides(const TargetOverrides& overrides, Target& target) {

@@ -52,7 +52,9 @@ def test_an_optional_module_does_not_count(shop):
 def test_gpus_are_a_set_with_a_driver_for_each(shop):
     library = shop.library("libkernels.so", as_c(container(cubin("80"), cubin("90"))))
     values, _ = floor_of(shop, library)
-    assert {"sm_80", "sm_86", "sm_90"} <= set(values["gpus"]) and not {"sm_75", "sm_100"} & set(values["gpus"])
+    assert {"sm_80", "sm_86", "sm_90"} <= set(values["gpus"]) and not {"sm_75", "sm_100"} & set(
+        values["gpus"]
+    )
     assert shop.check(library, "--gpu", "sm_80", "--driver", values["driver"])["verdict"] == "loads"
     assert "__cuda_arch >=8.0" in shop.run("floor", library, "--format", "conda").stdout
 

@@ -13,7 +13,7 @@ import pytest
 from harness.userlands import host_root
 from workshop import MACHINE, MINOR
 
-PROGRAMS = "dash bash env cat sleep dirname id mkdir cp rm grep nohup"
+PROGRAMS = "dash bash env cat sleep dirname id mkdir cp rm grep nohup chown setpriv"
 # What the interpreter needs to start, to run a module and to write a log.
 STANDARD = (
     "os.py encodings runpy.py importlib collections contextlib.py functools.py keyword.py operator.py "

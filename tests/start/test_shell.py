@@ -1,5 +1,7 @@
 """Entry scripts. dash and bash say how each really ends."""
 
+from pathlib import Path
+
 import pytest
 
 import package_writer
@@ -66,6 +68,7 @@ def test_a_failure_that_the_script_survives_only_warns(machine, script):
         "if command -v absent >/dev/null; then absent; fi",
         "[ -x /app/absent ] && exec /app/absent\ntrue",
         "false && absent\ntrue",
+        "if [ -w /absent ]; then absent; fi",
         "hash absent 2>/dev/null && absent\ntrue",
         'if [ -n "${DEBUG:-}" ]; then absent; fi',
         "sleep 0 || exit 1",
@@ -97,8 +100,22 @@ def test_windows_line_ends_are_named(machine):
     assert "LF" in machine.agree(["sh", "start"], "fails", "start-exits", same_line=False)["fixes"][0]
 
 
+@pytest.mark.parametrize("script", ['[ "${1:0:1}" = - ] || exec "${1:1}"', 'a=${1#x}; b=a; exec "${!b}"'])
+def test_bashs_own_expansions(machine, script):
+    machine.agree(["bash", "-c", script, "start", "xid"], "loads")
+    machine.agree(["bash", "-c", script, "start", "xabsent"], "fails", "command-missing")
+
+
+def test_which_is_a_script_on_debian(machine):
+    machine.put({"usr/bin/which": Path("/usr/bin/which")})
+    machine.agree(["sh", "-ec", "if which absent; then absent; fi"], "loads")
+    machine.agree(["sh", "-ec", "if which id; then absent; fi"], "fails", "command-missing")
+
+
 def test_bash_reads_a_file_first(machine):
-    machine.put({"opt/tool": machine.root / "bin/id", "etc/first": "PATH=/opt", "root/.bashrc": ". /etc/first"})
+    machine.put(
+        {"opt/tool": machine.root / "bin/id", "etc/first": "PATH=/opt", "root/.bashrc": ". /etc/first"}
+    )
     machine.agree(["bash", "-c", "tool"], "fails", "command-missing", env={"HOME": "/root"})
     machine.agree(["bash", "-c", "tool"], "loads", env={"BASH_ENV": "/etc/first"})
     machine.agree(["bash", "-ic", "tool"], "loads", env={"HOME": "/root"})

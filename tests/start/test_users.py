@@ -76,6 +76,16 @@ def test_a_script_writes_where_it_may_not(machine):
     machine.agree(["sh", "-ec", "mkdir -p /tmp/data; id >/tmp/data/id"], "loads", user=1000)
 
 
+def test_only_root_changes_owners_and_users(machine):
+    machine.agree(["sh", "-ec", "chown 1000 /app; id"], "fails", "permission-denied", user=1000)
+    machine.agree(["setpriv", "--reuid=0", "id"], "fails", "permission-denied", user=1000)
+    machine.agree(["sh", "-ec", '[ "$(id -u)" != 0 ] || chown 1000 /app'], "loads", user=1000)
+    machine.put({"app/main.py": "open('state', 'w')"})
+    step_down = "setpriv --reuid=1000 --regid=1000 --clear-groups python3 main.py"
+    machine.agree(["sh", "-ec", step_down], "fails", "write-forbidden", user=0)
+    machine.agree(["sh", "-ec", "chown 1000 /app; " + step_down], "loads", user=0)
+
+
 def test_the_fix_for_a_home_works(machine):
     machine.put({"app/main.py": "import os\nos.makedirs(os.path.expanduser('~/.app'))"})
     plan, status = machine.shop.report("fix", machine.image(MAIN, User="1000"))

@@ -152,7 +152,7 @@ void Evaluator::note_progress() {
 Place Evaluator::place() const {
   const Frame* frame = user_frame();
   if (frame == nullptr) return {.through = modules_.chain()};
-  return {std::string(frame->source->file), frame->line, modules_.chain()};
+  return {std::string(frame->source->file), frame->line, modules_.chain(), std::string(skimmed_)};
 }
 
 void Evaluator::doubt(Doubt::Kind kind, std::string reason, std::string_view name) {

@@ -484,6 +484,7 @@ class Evaluator {
   std::unordered_map<const Object*, Place> certain_raises_;
 
   std::vector<OwnFunction> own_functions_;
+  std::string_view skimmed_;
   std::unordered_set<const Node*> own_definitions_;
   std::unordered_set<const Node*> guarded_imports_;  // of own code, that ran with a handler waiting
   std::map<std::string_view, bool> is_only_called_guarded_;

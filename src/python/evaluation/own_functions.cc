@@ -159,6 +159,7 @@ void Evaluator::follow_own_functions() {
       if (guarded != is_only_called_guarded_.end() && guarded->second) continue;
       const Scoped chain(modules_.chain(), own.chain);
       const Scoped frame(frame_, own_frame);
+      const Scoped name(skimmed_, own.function->was_called ? "" : own.function->name);
       const Node* body = own.function->definition->code->body;
       useful_step_ = steps_;
       try {

@@ -405,6 +405,7 @@ void define_host_module(Evaluator& evaluator, Dict& attributes) {
     for (const Native& native : natives)
       attributes.put(native.name, {.type = Type::kNative, .native = &native});
   }
+  attributes.put("has_program", boolean(platform.program.has_value()));
   attributes.put("may_refuse_writes", boolean(platform.program || evaluator.modules().checks_writes()));
   attributes.put("unknown", kUnknown);
   attributes.put("temporary_folder", text_view(kTemporaryFolder));

@@ -13,6 +13,7 @@ from harness.accuracy import (
     conda_environments,
     cuda_cases,
     damaged_tables,
+    floors,
     gpu_stacks,
     hosts,
     misses,
@@ -61,6 +62,8 @@ def main(argv: Sequence[str]) -> int:
             return _run_with_known_misses(options)
         case "packages":
             return shipped.run(options.suite or shipped.SUITES, options.hostfit, options.jobs)
+        case "floor":
+            return floors.run(options.package or (), options.hostfit, options.jobs)
         case "hosts":
             return hosts.run(options.hostfit)
         case "conda":
@@ -109,6 +112,8 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser(
         "stacks", help="five real GPU stacks, each broken and working, and real drivers' functions"
     )
+    floor = commands.add_parser("floor", help="the least machine, against real roots and emulated CPUs")
+    floor.add_argument("--package", action="append", help="only this one; repeatable")
     commands.add_parser("hosts", help="real JARs and Node addons, against java and node")
     commands.add_parser("gpu", help="real launches on this machine's NVIDIA GPU")
     commands.add_parser("loader", add_help=False, help="rule cases and random graphs on the real loaders")
