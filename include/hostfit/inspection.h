@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,14 @@ struct InspectedFile {
   std::string problem;  // why it is unreadable
 };
 
+// What users of a release may rely on, and the next one can lose. Each list is sorted.
+struct Provided {
+  std::vector<std::string> modules;                         // the public ones, compiled or not
+  std::vector<std::string> extensions;                      // by module name, private ones too
+  std::vector<std::string> entry_points;                    // "console_scripts: black"
+  std::map<std::string, std::vector<std::string>> exports;  // by the name that others link a library with
+};
+
 struct Inspection {
   std::string subject;
   std::string input;
@@ -60,6 +69,7 @@ struct Inspection {
   std::vector<std::string> oldest_releases;  // of each distribution, whose core runtime will do
   GpuNeeds cuda;
   RocmNeeds rocm;
+  std::optional<Provided> provides;  // of a wheel
 };
 
 // From a name to a version or other text, which is empty where presence is all that counts.

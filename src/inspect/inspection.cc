@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "elf/object_reader.h"
 #include "elf/string_abi.h"
+#include "inspect/provided.h"
 
 namespace hostfit {
 namespace {
@@ -43,6 +44,7 @@ class Inspector {
  public:
   explicit Inspector(const Input& input) : inspection_{.subject = input.label(), .input = input.given} {
     for (const WheelTag& tag : input.tags()) inspection_.tags.push_back(tag.text());
+    inspection_.provides = provided_by(input);
     for (const NativeFile& file : input.native_files()) {
       if (!is_build_for_other_system(file)) files_.emplace_back(input.name_of(file), &file);
     }

@@ -156,6 +156,12 @@ void to_json(Json& json, const Inspection& inspection) {
           {"oldest_releases", inspection.oldest_releases},
           {"cuda", gpu_needs_as_json(inspection.cuda)},
           {"rocm", gpu_needs_as_json(inspection.rocm)}};
+  if (const auto& provides = inspection.provides) {
+    json["provides"] = {{"modules", provides->modules},
+                        {"extensions", provides->extensions},
+                        {"entry_points", provides->entry_points},
+                        {"exports", provides->exports}};
+  }
 }
 
 void to_json(Json& json, const TargetDescription& target) {
