@@ -6,6 +6,7 @@
 #include "artifact/read_inputs.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "diff/builds.h"
 #include "diff/differences.h"
 #include "profile/profile.h"
 #include "tree/given_file.h"
@@ -29,20 +30,12 @@ bool is_wheel_folder(const std::string& path) {
          !std::filesystem::exists(path + "/usr", absent);
 }
 
-// A wheel of a folder is compared with the one of its project that shares the most of its tags.
-InputPointer counterpart_of(const Input& wheel, const std::vector<InputPointer>& others) {
-  const Distribution& own = wheel.distributions.front();
-  const auto likeness = [&](const InputPointer& other) {
-    const Distribution& theirs = other->distributions.front();
-    if (theirs.key() != own.key()) return 0;
-    if (own.tags.empty() || theirs.tags.empty()) return 1;
-    const auto mine = own.tags[0].linux_platform().value_or(PlatformTag());
-    const auto its = theirs.tags[0].linux_platform().value_or(PlatformTag());
-    return 1 + (mine.architecture == its.architecture ? 4 : 0) + (mine.libc == its.libc ? 2 : 0) +
-           (own.tags[0].abi == theirs.tags[0].abi ? 1 : 0);
-  };
-  const auto best = std::ranges::max_element(others, {}, likeness);
-  return best != others.end() && likeness(*best) != 0 ? *best : nullptr;
+std::vector<WheelBuild> builds_in(const std::vector<InputPointer>& wheels) {
+  std::vector<WheelBuild> builds;
+  builds.reserve(wheels.size());
+  for (const InputPointer& wheel : wheels)
+    builds.push_back({wheel->to_install()->key(), wheel->to_install()->tags});
+  return builds;
 }
 
 DiffReport diff_wheels(const DiffRequest& request, Session& session) {
@@ -64,20 +57,22 @@ DiffReport diff_wheels(const DiffRequest& request, Session& session) {
     }
   }
   if (!report.errors.empty()) return report;
-  Comparison projects{.names = {request.operands[1]}};
-  for (const InputPointer& wheel : after) {
-    if (const InputPointer old = is_pair ? before.front() : counterpart_of(*wheel, before)) {
-      report.comparisons.push_back(compare_wheels(old, wheel, session));
-      report.comparisons.back().names = {wheel->given};
+  const BuildPairs pairs = is_pair ? BuildPairs{.predecessors = {std::optional<size_t>(0)}}
+                                   : pair_builds(builds_in(before), builds_in(after));
+  Comparison builds{.names = {request.operands[1]}};
+  for (const auto& [index, tags] : pairs.lost) {
+    builds.differences.push_back({"wheels", std::string(base_name(before[index]->given)), Change::kMissing,
+                                  join(tags, ", "), "", true});
+  }
+  for (size_t index = 0; index < after.size(); ++index) {
+    if (const auto old = pairs.predecessors[index]) {
+      report.comparisons.push_back(compare_wheels(before[*old], after[index], session));
+      report.comparisons.back().names = {after[index]->given};
     } else {
-      projects.differences.push_back({"wheels", wheel->label(), Change::kExtra, "", "", true});
+      builds.differences.push_back({"wheels", std::string(base_name(after[index]->given)), Change::kExtra});
     }
   }
-  for (const InputPointer& wheel : before) {
-    if (!is_pair && !counterpart_of(*wheel, after))
-      projects.differences.push_back({"wheels", wheel->label(), Change::kMissing});
-  }
-  if (!projects.differences.empty()) report.comparisons.push_back(std::move(projects));
+  if (!builds.differences.empty()) report.comparisons.insert(report.comparisons.begin(), std::move(builds));
   return report;
 }
 

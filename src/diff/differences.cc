@@ -6,10 +6,12 @@
 
 #include "base/path.h"
 #include "cpu/requirements.h"
+#include "diff/losses.h"
 #include "gpu/cuda/needs.h"
 #include "gpu/rocm/needs.h"
 #include "gpu_facts/rocm/rocm_files.h"
 #include "inspect/inspection.h"
+#include "inspect/provided.h"
 
 namespace hostfit {
 namespace {
@@ -58,19 +60,6 @@ Comparison compare_sections(const Sections& first, const Sections& second,
   return comparison;
 }
 
-// "libgfortran-040039e1-0352e75f.so.5.0.0" gives "libgfortran": auditwheel adds a hash at each repair.
-std::string library_stem(std::string_view file_name) {
-  constexpr size_t kHash = 8;
-  std::string_view stem = cut(file_name, ".so").first;
-  Strings parts;
-  for (const std::string_view part : split(stem, "-")) {
-    const std::string_view word = cut(part, ".").first;
-    if (word.size() == kHash && word.find_first_not_of("0123456789abcdef") == std::string_view::npos) break;
-    parts.emplace_back(part);
-  }
-  return parts.empty() ? std::string(stem) : join(parts, "-");
-}
-
 Section platform_of(const Distribution& wheel, const Inspection& inspection) {
   Section platform;
   for (const std::string& architecture : inspection.architectures) platform[architecture];
@@ -97,13 +86,12 @@ Section gpu_demands_of(const Input& input, Session& session) {
   return demands;
 }
 
-Sections wheel_sections(const InputPointer& pointer, Session& session) {
+Sections wheel_sections(const InputPointer& pointer, const Inspection& inspection, Session& session) {
   const Input& input = *pointer;
   Section levels;
   for (const CpuRequirements& cpu : cpu_requirements_of(pointer, session)) {
     if (!cpu.in_use.name.empty()) levels[cpu.architecture] = cpu.in_use.name;
   }
-  const Inspection inspection = inspect_input(input);
   const Distribution wheel = input.awaits_installer ? *input.to_install() : Distribution();
   Section versions;
   for (const VersionFamily& family : inspection.version_families)
@@ -168,11 +156,24 @@ Comparison compare_hosts(const Sections& first, const Sections& second) {
 }
 
 Comparison compare_wheels(const InputPointer& first, const InputPointer& second, Session& session) {
-  return compare_sections(wheel_sections(first, session), wheel_sections(second, session),
-                          [](const Difference& each) {
-                            return each.section != "bundled libraries" &&
-                                   (each.change == Change::kExtra || each.change == Change::kNewer);
-                          });
+  const Inspection before = inspect_input(*first);
+  Comparison comparison =
+      compare_sections(wheel_sections(first, before, session),
+                       wheel_sections(second, inspect_input(*second), session), [](const Difference& each) {
+                         return each.section != "bundled libraries" &&
+                                (each.change == Change::kExtra || each.change == Change::kNewer);
+                       });
+  // A wheel and a package lay their files out differently.
+  if (!before.provides || first->awaits_installer != second->awaits_installer) return comparison;
+  constexpr std::array kSections = {"modules", "extensions", "entry points", "own libraries", "symbols"};
+  std::vector<Difference> losses;
+  for (const Gone& gone : gone_from(*second, *before.provides)) {
+    for (const std::string& name : gone.names)
+      losses.push_back(
+          {kSections.at(static_cast<size_t>(gone.kind)), name, Change::kMissing, gone.library, "", true});
+  }
+  comparison.differences.insert(comparison.differences.begin(), losses.begin(), losses.end());
+  return comparison;
 }
 
 void keep_relevant(const std::vector<const Assessment*>& on_first,

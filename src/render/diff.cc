@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/path.h"
+#include "elf/object_reader.h"
 #include "render/format_table.h"
 #include "render/json.h"
 #include "render/markup.h"
@@ -21,6 +22,10 @@ constexpr Words kWheelWords = {"dropped", "fell:", "added", "rose:", "changed:"}
 
 std::string describe_difference(const Difference& difference) {
   const auto shown = [](const std::string& value) { return value.empty() ? "unstated" : value; };
+  if (difference.section == "symbols")
+    return fmt::format("{} of {}", demangle(difference.name), difference.first);
+  if (difference.section == "wheels" && difference.worse)
+    return fmt::format("{} (of {})", difference.first, difference.name);
   if (difference.change == Change::kMissing || difference.change == Change::kExtra)
     return std::string(trim(difference.name + " " + difference.first + difference.second));
   return fmt::format("{} {} → {}", difference.name, shown(difference.first), shown(difference.second));
@@ -75,13 +80,21 @@ DiffStory story_of(const DiffReport& report, const Comparison& comparison, const
       std::ranges::stable_partition(std::span(ordered).first(worse), is_for_running).size();
   const size_t for_running = worse - for_building;
   const std::span<const Difference> all = ordered;
+  const auto is_gone = [&](const Difference& each) {
+    return report.of_wheels && each.worse && each.change == Change::kMissing;
+  };
+  const size_t gone = std::ranges::find_if_not(all, is_gone) - all.begin();
+  const std::string_view of_release = worse == 0      ? "needs no more than"
+                                      : gone == 0     ? "needs more than"
+                                      : gone == worse ? "has lost part of"
+                                                      : "has lost part of, and needs more than,";
   const std::string first = report.of_wheels           ? std::string(base_name(report.first.front()))
                             : report.first.size() == 1 ? report.first.front()
                                                        : "the usual machine";
   const std::string second =
       report.of_wheels ? std::string(base_name(comparison.names.front())) : page.some(comparison.names, 4);
   const std::string outcome = all.empty()        ? "no difference from"
-                              : report.of_wheels ? (worse == 0 ? "needs no more than" : "needs more than")
+                              : report.of_wheels ? std::string(of_release)
                               : worse == 0       ? "nothing missing or older than on"
                               : for_running == 0
                                   ? "only things for building are missing or older than on"
@@ -89,8 +102,9 @@ DiffStory story_of(const DiffReport& report, const Comparison& comparison, const
   const Words& words = report.of_wheels ? kWheelWords : kHostWords;
   DiffStory story{.verdict = worse == 0 ? Verdict::kLoads : Verdict::kFails,
                   .headline = fmt::format("{}: {} {}", second, outcome, first),
-                  .parts = {{report.of_wheels ? "Needs more" : "Missing or older",
-                             diff_rows(all.first(for_running), words, page)},
+                  .parts = {{"Gone", diff_rows(all.first(gone), words, page)},
+                            {report.of_wheels ? "Needs more" : "Missing or older",
+                             diff_rows(all.subspan(gone, for_running - gone), words, page)},
                             {"Missing or older, for building only",
                              diff_rows(all.subspan(for_running, for_building), words, page)},
                             {"Other differences", diff_rows(all.subspan(worse), words, page)}}};
