@@ -20,7 +20,7 @@ Assessment audit_input(const InputPointer& pointer, const Strings& excluded, Ses
   if (const Distribution* own = input.to_install()) {
     subject.tags = own->tags;
     for (const auto audit : {audit_platform_tags, audit_cpu_baseline, audit_metadata, audit_record,
-                             audit_suffixes, audit_stable_abi})
+                             audit_suffixes, audit_stable_abi, audit_own_imports})
       audit(subject, result);
   }
   if (input.declared.are_made) audit_declared_glibc(subject, result);

@@ -23,6 +23,7 @@ void audit_metadata(const AuditSubject& subject, Assessment& result);
 void audit_record(const AuditSubject& subject, Assessment& result);
 void audit_suffixes(const AuditSubject& subject, Assessment& result);
 void audit_stable_abi(const AuditSubject& subject, Assessment& result);
+void audit_own_imports(const AuditSubject& subject, Assessment& result);
 void audit_declared_glibc(const AuditSubject& subject, Assessment& result);
 void audit_linking(const AuditSubject& subject, Assessment& result);
 void audit_headers(const AuditSubject& subject, Assessment& result);
