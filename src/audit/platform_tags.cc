@@ -3,10 +3,12 @@
 
 #include <ranges>
 
+#include "audit/arm_variants.h"
 #include "audit/audit.h"
 #include "audit/outside_needs.h"
 #include "audit/platform_policy.h"
 #include "elf/object_reader.h"
+#include "gpu_facts/gpu_stack.h"
 
 namespace hostfit {
 namespace {
@@ -45,8 +47,7 @@ Diagnostics breaches_of(const PlatformPolicy& policy, const OutsideNeeds& needs)
   Strings foreign;
   Diagnostic libraries{
       .rule = "tag-library",
-      .fixes = {fix::rebuild("bundle with auditwheel repair"),
-                fix::in_request("pass --exclude for what another package or the driver supplies")}};
+      .fixes = {fix::in_request("pass --exclude for what another package or the driver supplies")}};
   for (const auto& [name, users] : needs.libraries) {
     if (policy.libraries.contains(name)) continue;
     foreign.push_back(name);
@@ -75,7 +76,7 @@ PlatformTag own_platform(const AuditSubject& subject) {
     if (!own.libc) own.libc = file.facts->libc();
   }
   for (const WheelTag& tag : subject.tags) {
-    const PlatformTag named = tag.linux_platform().value_or(PlatformTag());
+    const PlatformTag named = audited_platform_of(tag).value_or(PlatformTag());
     const auto is_for_it = [&](const NativeFile& file) {
       return file.facts->architecture == named.architecture &&
              (!named.libc || file.facts->libc().value_or(*named.libc) == named.libc);
@@ -87,12 +88,19 @@ PlatformTag own_platform(const AuditSubject& subject) {
   return own;
 }
 
+std::vector<PlatformPolicy> policies_for(const PlatformTag& own) {
+  std::vector<PlatformPolicy> policies =
+      platform_policies(*own.architecture, own.libc.value_or(Libc::kGlibc));
+  // musl has no symbol versions, so nothing in the files shows that an older one would do.
+  std::erase_if(policies, [&](const PlatformPolicy& policy) {
+    return own.libc == Libc::kMusl && policy.release != (own.least_version == "1.1" ? "1.1" : "1.2");
+  });
+  return policies;
+}
+
 void find_deserved_tag(const PlatformTag& own, const OutsideNeeds& needs, TagAssessment& audit) {
-  const Libc libc = own.libc.value_or(Libc::kGlibc);
   audit.deserved = "linux_" + own.architecture->name;
-  for (const PlatformPolicy& policy : platform_policies(*own.architecture, libc)) {
-    // musl has no symbol versions, so nothing in the files shows that an older one would do.
-    if (libc == Libc::kMusl && policy.release != (own.least_version == "1.1" ? "1.1" : "1.2")) continue;
+  for (const PlatformPolicy& policy : policies_for(own)) {
     Diagnostics breaches = breaches_of(policy, needs);
     if (breaches.empty()) {
       audit.deserved = policy.tag;
@@ -104,9 +112,62 @@ void find_deserved_tag(const PlatformTag& own, const OutsideNeeds& needs, TagAss
   }
 }
 
+// Nothing when no tag is within reach.
+std::optional<PlatformPolicy> policy_after_repair(const PlatformTag& own, const OutsideNeeds& needs) {
+  for (PlatformPolicy& policy : policies_for(own)) {
+    const Diagnostics breaches = breaches_of(policy, needs);
+    if (std::ranges::all_of(breaches, [](const Diagnostic& each) { return each.rule == "tag-library"; }))
+      return std::move(policy);
+  }
+  return std::nullopt;
+}
+
+// The names come from the wheel, and the command is pasted into a shell.
+std::string as_shell_word(std::string_view text) {
+  const bool is_plain =
+      std::ranges::all_of(text, [](char c) { return in_word(c) || has_text("+-./", {&c, 1}); });
+  return is_plain ? std::string(text) : "'" + replace_all(text, "'", R"('\'')") + "'";
+}
+
+// The libraries that it would bundle are not at hand, and may need more than the wheel's own files.
+Fix repair_advice(const AuditSubject& subject, const PlatformTag& own, const OutsideNeeds& needs) {
+  const auto policy = policy_after_repair(own, needs);
+  if (!policy)
+    return fix::rebuild("build it in a manylinux or musllinux image: no repair can give it a portable tag");
+  Strings excluded = subject.excluded, bundled;
+  for (const auto& [name, users] : needs.libraries) {
+    if (!policy->libraries.contains(name)) (is_gpu_stack_library(name) ? excluded : bundled).push_back(name);
+  }
+  std::string command = "auditwheel repair --plat " + policy->tag;
+  for (const std::string& name : excluded) command += " --exclude " + as_shell_word(name);
+  command += " " + as_shell_word(subject.input->given);
+  if (bundled.empty()) return fix::rebuild(fmt::format("repair it to {}: {}", policy->tag, command));
+  return fix::rebuild(
+      fmt::format("bundle {}, which reaches {} at best: {}", list_in_words(bundled), policy->tag, command));
+}
+
+// auditwheel knows ARMv7 with hard float alone, and installers on older machines take none of its tags.
+// Returns whether the wheel is of another kind.
+bool keep_to_own_arm(const AuditSubject& subject, TagAssessment& audit) {
+  for (const WheelTag& tag : subject.tags) {
+    const std::string machine(arm_machine_of(tag));
+    if (machine.empty() || !audit.deserved.ends_with("_armv7l")) continue;
+    const bool is_older =
+        machine < "armv7" &&
+        std::ranges::count(arm_breaches_of(subject, tag), Severity::kError, &Diagnostic::severity) == 0;
+    if (!is_older && !has_soft_float_file(subject)) continue;
+    const std::string family =
+        is_older && audit.deserved.starts_with("musllinux") ? audit.deserved : "linux_armv7l";
+    audit = {.claimed = audit.claimed,
+             .deserved = is_older ? replace_all(family, "armv7l", machine) : family};
+    return true;
+  }
+  return false;
+}
+
 // A stray file for another machine does no harm while the files that Python loads fit.
 void check_architecture(const AuditSubject& subject, const WheelTag& tag, Assessment& result) {
-  const auto platform = tag.linux_platform();
+  const auto platform = audited_platform_of(tag);
   Diagnostic finding{.rule = "tag-architecture", .severity = Severity::kWarning, .stage = Stage::kRisk};
   bool any_fits = false;
   for (const NativeFile& file : subject.files) {
@@ -142,23 +203,29 @@ void audit_platform_tags(const AuditSubject& subject, Assessment& result) {
   const Libc libc = own.libc.value_or(Libc::kGlibc);
   const OutsideNeeds needs = find_outside_needs(*subject.input, *own.architecture, libc, subject.excluded);
   find_deserved_tag(own, needs, audit);
+  const Fixes repair = keep_to_own_arm(subject, audit) ? Fixes() : Fixes{repair_advice(subject, own, needs)};
 
   // Of several tags for one platform, the lowest promises the most.
   std::vector<WheelTag> tags = subject.tags;
   std::ranges::stable_sort(tags, VersionLess(), [](const WheelTag& tag) {
     return tag.linux_platform().value_or(PlatformTag()).least_version;
   });
-  std::set<std::pair<const Architecture*, std::optional<Libc>>> judged;
+  std::set<std::tuple<const Architecture*, std::optional<Libc>, std::string_view>> judged;
   for (const WheelTag& tag : tags) {
-    const PlatformTag platform = tag.linux_platform().value_or(PlatformTag());
-    if (tag.platform == "any" || !judged.emplace(platform.architecture, platform.libc).second) continue;
+    const PlatformTag platform = audited_platform_of(tag).value_or(PlatformTag());
+    if (tag.platform == "any" ||
+        !judged.emplace(platform.architecture, platform.libc, arm_machine_of(tag)).second)
+      continue;
     check_architecture(subject, tag, result);
+    append_to(result.diagnostics, arm_breaches_of(subject, tag));
     if (const auto policy = policy_of(platform)) {
       const bool is_own = platform.architecture == own.architecture && platform.libc == libc;
       const OutsideNeeds others = is_own ? OutsideNeeds()
                                          : find_outside_needs(*subject.input, *platform.architecture,
                                                               *platform.libc, subject.excluded);
       for (Diagnostic& breach : breaches_of(*policy, is_own ? needs : others)) {
+        if (is_own && breach.rule == "tag-library")
+          breach.fixes.insert(breach.fixes.begin(), repair.begin(), repair.end());
         if (is_own && !audit.deserved.starts_with("linux_"))
           breach.fixes.emplace_back(fix::rebuild("tag it " + audit.deserved));
         result.diagnostics.push_back(std::move(breach));
@@ -171,7 +238,7 @@ void audit_platform_tags(const AuditSubject& subject, Assessment& result) {
            .message = fmt::format(
                "{} promises nothing: it installs on any distribution, whether it loads there or not",
                tag.platform),
-           .fixes = {fix::rebuild("run auditwheel repair")}});
+           .fixes = repair});
     }
   }
 }

@@ -189,3 +189,12 @@ def test_headers_of_an_installed_folder(shop):
     missing = finding(audit(shop, site / "mx"), "header-missing")
     assert "mkldnn/types.h" in missing["message"]
     assert "mkldnn_version.h" in missing["cause"]
+
+
+def test_the_tag_and_the_command_of_a_repair(shop):
+    outside = (shop.library("libcore.so.1"), shop.library("libcuda.so.1"), "-lm")
+    wheel = linked(shop, *outside, code=USES_EXP, tag=f"{PYTHON}-linux_{MACHINE}")
+    (fix,) = finding(audit(shop, wheel.name), "tag-plain-linux")["fixes"]
+    assert fix.startswith("bundle libcore.so.1,")
+    command = f"auditwheel repair --plat manylinux_2_31_{MACHINE} --exclude libcuda.so.1 {wheel.name}"
+    assert fix.endswith(command)
