@@ -8,8 +8,10 @@
 #include "api/pipeline.h"
 #include "artifact/read_inputs.h"
 #include "base/error.h"
+#include "imports/simulation.h"
 #include "inspect/hardware_coverage.h"
 #include "policy/judgement.h"
+#include "python/module_name.h"
 #include "render/publish.h"
 
 namespace hostfit {
@@ -76,7 +78,7 @@ Assessments judge_inputs(const Policy& policy, const std::vector<InputPointer>& 
   InspectReport inspected;
   inspect_inputs(inputs, session, inspected);
   errors.insert(errors.end(), inspected.errors.begin(), inspected.errors.end());
-  return judge_limits(policy, inspected.inspections, baseline);
+  return judge_limits(policy, inputs, inspected.inspections, baseline);
 }
 
 std::vector<InputPointer> with_dependencies(const std::vector<InputPointer>& released, const Policy& policy,
@@ -102,14 +104,41 @@ CheckRequest check_request_of(const GateRequest& request) {
           .installer = request.installer};
 }
 
+// One finding stands for all modules that were not supplied, and a waiver is for one. So this lists them, in
+// its `about`. The import is remembered, and is not followed twice.
+TargetCheck check_naming_modules(const CheckRequest& request, Session& session, const std::string& script) {
+  TargetCheck check = target_check(request, session, script);
+  if (!request.run.empty() || !script.empty()) return check;
+  return [check = std::move(check), modules = request.imports, &session,
+          notes = python::read_package_notes(request.package_notes, session.limits())](
+             const Artifact& artifact, const Target& target) {
+    Assessment result = check(artifact, target);
+    for (Diagnostic& finding : result.diagnostics) {
+      if (finding.rule != kUnsuppliedModuleRule) continue;
+      const Deployment deployment(artifact, target, false, session);
+      const Simulation simulation = simulate(deployment, {modules, notes});
+      finding.about.clear();
+      for (const Attempt& attempt : simulation.attempts) {
+        if (!attempt.is_mandatory() && finding.severity == Severity::kUnknown) continue;
+        for (const Fault& fault : attempt.result.faults) {
+          if (fault.kind == Fault::Kind::kModuleNotSupplied)
+            add_once(finding.about, python::top_level(fault.name));
+        }
+      }
+    }
+    return result;
+  };
+}
+
 // `results` may hold the host's already.
 void gate_files(const Policy& policy, const GateRequest& request, Session& session, Assessments& results,
-                CheckReport& report) {
+                Judged& judged, CheckReport& report) {
   const auto append = [&](Assessments more) { std::ranges::move(more, std::back_inserter(results)); };
   const auto targets = policy_targets(policy, session);
   const auto baseline = read_baseline(policy.baseline, session);
   Installer installer(request.paths, install_options(check_request_of(request)), session, report.errors);
   const auto& released = installer.inputs();
+  judged.dependencies = declared_dependencies(released);
 
   // What the policy allows from outside is known to be supplied in some other way.
   Strings excluded = policy.allowed_libraries.value_or(Strings());
@@ -125,9 +154,9 @@ void gate_files(const Policy& policy, const GateRequest& request, Session& sessi
                              .tree = request.tree,
                              .run = policy.run};
   append(match_alternatives(
-      inputs,
-      check_installed(installer, inputs, targets.empty() ? find_targets({"host"}, {}, session) : targets,
-                      target_check(options, session, installer.script()), {}, session, report.errors)));
+      inputs, check_installed(
+                  installer, inputs, targets.empty() ? find_targets({"host"}, {}, session) : targets,
+                  check_naming_modules(options, session, installer.script()), {}, session, report.errors)));
   if (request.coverage) report.coverage = hardware_coverage(inputs, session);
 }
 
@@ -147,11 +176,11 @@ CheckReport gate(const GateRequest& request) {
         results.push_back(judge_host(*policy.host, *target, session));
     }
   }
-  const bool host_was_judged = !results.empty();
-  if (!request.paths.empty()) gate_files(policy, request, session, results, report);
+  Judged judged{.host = !results.empty()};
+  if (!request.paths.empty()) gate_files(policy, request, session, results, judged, report);
 
   const std::string today = fmt::format("{:%Y-%m-%d}", fmt::gmtime(std::time(nullptr)));
-  const Judged judged{.files = !request.paths.empty() && report.errors.empty(), .host = host_was_judged};
+  judged.files = !request.paths.empty() && report.errors.empty();
   report.results = publish(apply_policy(policy, today, judged, std::move(results)));
   return report;
 }
@@ -162,8 +191,7 @@ std::string initial_policy(const GateRequest& request) {
     fail("{} holds a policy already", found);
   const SessionCall call(request.session);
   Session& session = call.session();
-  CheckRequest trial = check_request_of(request);
-  trial.ignore_tags = true;
+  const CheckRequest trial = check_request_of(request);
   InspectReport inspected;
   Installer installer(request.paths, install_options(trial), session, inspected.errors);
   inspect_inputs(installer.inputs(), session, inspected);
@@ -172,13 +200,13 @@ std::string initial_policy(const GateRequest& request) {
   std::string text = policy_text_for(inspected.inspections);
   // A project says what its dependencies are, and they are installed.
   if (installer.has_projects()) return text;
+  // What is imported differs by Python. The host may have a dependency that the next machine lacks.
+  Strings targets = initial_targets(inspected.inspections);
+  std::ranges::replace(targets, "host", "debian:13");
   const Assessments results =
-      check_installed(installer, installer.inputs(), find_targets({"debian:13"}, {}, session),
-                      target_check(trial, session), {}, session, inspected.errors);
-  const auto needs_dependencies = [](const Assessment& result) {
-    return std::ranges::count(result.diagnostics, "module-not-supplied", &Diagnostic::rule) != 0;
-  };
-  return std::ranges::any_of(results, needs_dependencies) ? text + dependency_waiver_text() : text;
+      check_installed(installer, installer.inputs(), find_targets(targets, {}, session),
+                      check_naming_modules(trial, session, ""), {}, session, inspected.errors);
+  return text + dependency_waivers_text(results, declared_dependencies(installer.inputs()));
 }
 
 }  // namespace hostfit

@@ -1,8 +1,10 @@
-// `gate --init`: a policy that holds the line where the wheels at hand stand.
+// `gate --init`: a policy that holds the line where the wheels at hand stand, and hides no fault of theirs.
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
+#include "gpu_facts/gpu_stack.h"
+#include "packaging/dependencies.h"
 #include "policy/judgement.h"
 
 namespace hostfit {
@@ -49,23 +51,33 @@ Strings common_releases(const std::vector<Inspection>& inspections) {
 
 }  // namespace
 
+Strings initial_targets(const std::vector<Inspection>& inspections) {
+  const Strings releases = common_releases(inspections);
+  return releases.empty() ? Strings{"host"} : releases;
+}
+
 std::string policy_text_for(const std::vector<Inspection>& inspections) {
   std::map<std::string, std::string> levels;
-  std::set<std::string> libraries;
+  std::set<std::string> libraries, unasked;
   std::optional<std::set<std::string, VersionLess>> gpus;
   for (const Inspection& inspection : inspections) {
     const Needs needs = needs_of(inspection);
     for (const auto& [key, level] : needs.levels) levels[key] = std::max(levels[key], level, VersionLess());
-    std::ranges::copy_if(needs.libraries, std::inserter(libraries, libraries.end()),
-                         std::not_fn(is_core_library));
+    for (const std::string& name : needs.libraries) {
+      if (!is_core_library(name)) (is_gpu_stack_library(name) ? libraries : unasked).insert(name);
+    }
     if (needs.gpus.empty()) continue;
     if (!gpus) gpus.emplace(needs.gpus.begin(), needs.gpus.end());
     std::erase_if(*gpus, [&](const std::string& gpu) { return !needs.gpus.contains(gpu); });
   }
-  const Strings releases = common_releases(inspections);
+  const std::string others =
+      unasked.empty()
+          ? ""
+          : fmt::format(
+                "# The wheels need these too. Bundle them, or add those that users are to install: {}\n",
+                toml_list(unasked));
 
-  std::string text =
-      fmt::format(R"(# The release gate's policy. Run it with: hostfit gate dist/
+  std::string text = fmt::format(R"(# The release gate's policy. Run it with: hostfit gate dist/
 format = 1
 
 # Where the wheels must import: names (see `hostfit targets`), profiles, images, or
@@ -80,11 +92,11 @@ unknown = "block"
 
 # The only libraries that may come from outside, beside the C and C++ runtime.
 allowed-libraries = {}
-
-# The last release, as a wheel or as `hostfit inspect --format json` wrote it. Needing more than it did fails.
+{}
+# The last release, as a wheel or as `hostfit inspect --format json` wrote it. To need more, or to lose a part, fails.
 # baseline = "baseline.json"
 )",
-                  toml_list(releases.empty() ? Strings{"host"} : releases), toml_list(libraries));
+                                 toml_list(initial_targets(inspections)), toml_list(libraries), others);
   if (gpus) text += fmt::format("\n# GPUs that must have code.\ngpus = {}\n", toml_list(*gpus));
 
   text += "\n[ceilings]\n";
@@ -112,13 +124,64 @@ unknown = "block"
 )";
 }
 
-std::string dependency_waiver_text() {
-  return R"(
-# To check the imports whole, give the gate a lock or requirements too, or set `dependencies`. Then remove this.
+Strings declared_dependencies(const std::vector<InputPointer>& inputs) {
+  Strings names;
+  for (const InputPointer& input : inputs) {
+    for (const Distribution& distribution : input->distributions) {
+      for (const Requirement& requirement : distribution.requirements) {
+        if (!has_text(requirement.marker, "extra")) add_once(names, requirement.name);
+      }
+    }
+  }
+  return names;
+}
+
+std::string dependency_waivers_text(const Assessments& checks, const Strings& dependencies) {
+  std::set<std::string> modules;
+  for (const Assessment& check : checks) {
+    for (const Diagnostic& finding : check.diagnostics) {
+      if (finding.rule == kUnsuppliedModuleRule && finding.severity == Severity::kUnknown)
+        modules.insert(finding.about.begin(), finding.about.end());
+    }
+  }
+  std::string text;
+  Strings unclaimed;
+  for (const std::string& module : modules) {
+    // Of several, the shortest name: pydantic rather than pydantic-core.
+    std::string source;
+    for (const std::string& name : dependencies) {
+      if (is_likely_source(name, module) && (source.empty() || name.size() < source.size())) source = name;
+    }
+    // The name becomes a pattern.
+    if (source.empty() || !std::ranges::all_of(module, [](char c) { return in_word(c) || c == '.'; })) {
+      unclaimed.push_back(module);
+      continue;
+    }
+    text += fmt::format(R"(
 [[waivers]]
 rule = "module-not-supplied"
+match = "{}"
+dependency = {}
 reason = "dependencies are not checked"
-)";
+)",
+                        module, toml_list(source));
+  }
+  if (!text.empty()) {
+    text.insert(0,
+                "\n# To check the imports whole, give the gate a lock or requirements too, or set "
+                "`dependencies`. Then remove these.");
+  }
+  if (unclaimed.empty()) return text;
+  return text + fmt::format(R"(
+# No declared dependency is named like these imports, so they stop the gate: {}
+# Declare them. For one that a dependency brings under another name, set `dependencies`, or add:
+# [[waivers]]
+# rule = "module-not-supplied"
+# match = "PIL"
+# dependency = "pillow"
+# reason = "dependencies are not checked"
+)",
+                            toml_list(unclaimed));
 }
 
 }  // namespace hostfit

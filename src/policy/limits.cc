@@ -135,52 +135,90 @@ void judge_against(const Needs& before, const Inspection& inspection, const Need
         fix::in_request("accept the change by renewing the baseline"));
 }
 
-void judge_baseline(const std::vector<Needs>& baseline, const Inspection& inspection, const Needs& needs,
-                    Assessment& result) {
-  // The build for the same Python; for a Python that is new, the one that needed the newest C library.
+// What is no wheel has no name or tags, so its platform is all that pairs it.
+const Needs* unnamed_baseline_for(const Needs& needs, const std::vector<Needs>& baseline) {
+  // Of several, the one that needed the newest C library.
   const auto likeness = [&](const Needs& each) {
     const auto glibc = each.levels.find("GLIBC");
-    return fmt::format("{:d} {:d} {}", each.platform == needs.platform, each.python == needs.python,
+    return fmt::format("{:d} {}", each.platform == needs.platform,
                        glibc == each.levels.end() ? "" : glibc->second);
   };
   const Needs* before = nullptr;
   for (const Needs& each : baseline) {
-    // A project that was pure Python has a baseline on every platform.
-    if (each.project != needs.project || (each.platform != needs.platform && !trim(each.platform).empty()))
+    if (!each.build.project.empty() || (each.platform != needs.platform && !trim(each.platform).empty()))
       continue;
     if (!before || VersionLess()(likeness(*before), likeness(each))) before = &each;
   }
-  if (before) return judge_against(*before, inspection, needs, result);
-  if (inspection.files.empty()) return;
-  result.diagnostics.push_back(
-      {.rule = "baseline-missing",
-       .severity = Severity::kUnknown,
-       .stage = Stage::kRisk,
-       .message = fmt::format("the baseline has no release of it for {}", needs.platform),
-       .fixes = {fix::in_request("renew the baseline: hostfit inspect WHEEL... --format json -o FILE")}});
+  return before;
 }
 
-Assessment judge_input(const Policy& policy, const Inspection& inspection,
-                       const std::vector<Needs>& baseline) {
+Diagnostic unpaired_finding(const Needs& needs, const std::vector<Needs>& baseline) {
+  const bool is_new_build = std::ranges::any_of(baseline, [&](const Needs& each) {
+    return !needs.build.project.empty() && each.build.project == needs.build.project;
+  });
+  return {.rule = "baseline-missing",
+          .severity = is_new_build ? Severity::kNote : Severity::kUnknown,
+          .stage = Stage::kRisk,
+          .message = is_new_build ? "this build is new, so the baseline has none to compare it with"
+                                  : fmt::format("the baseline has no release of it for {}", needs.platform),
+          .fixes = {fix::in_request("renew the baseline: hostfit inspect WHEEL... --format json -o FILE")}};
+}
+
+// `results` has one for each inspection.
+void judge_baseline(const std::vector<Needs>& baseline, const std::vector<InputPointer>& inputs,
+                    const std::vector<Inspection>& inspections, const std::vector<Needs>& release,
+                    Assessments& results) {
+  std::vector<WheelBuild> olds, news;
+  std::ranges::transform(baseline, std::back_inserter(olds), &Needs::build);
+  std::ranges::transform(release, std::back_inserter(news), &Needs::build);
+  const BuildPairs pairs = pair_builds(olds, news);
+  for (size_t index = 0; index < release.size(); ++index) {
+    const Needs& needs = release[index];
+    const auto paired = pairs.predecessors[index];
+    const Needs* before = needs.build.project.empty() ? unnamed_baseline_for(needs, baseline)
+                          : paired                    ? &baseline[*paired]
+                                                      : nullptr;
+    if (before) {
+      judge_against(*before, inspections[index], needs, results[index]);
+      const auto input = std::ranges::find(inputs, inspections[index].input, &Input::given);
+      if (input != inputs.end()) judge_losses(*before, **input, results[index]);
+    } else if (!inspections[index].files.empty()) {
+      results[index].diagnostics.push_back(unpaired_finding(needs, baseline));
+    }
+  }
+  // One baseline may serve several projects, which are released apart.
+  std::map<size_t, std::pair<const Needs*, Strings>> lost;
+  for (const auto& [old, tags] : pairs.lost) {
+    const auto first = std::ranges::find(news, olds[old].project, &WheelBuild::project);
+    if (first == news.end() || first->project.empty()) continue;
+    auto& [before, all] = lost[first - news.begin()];
+    before = &baseline[old];
+    for (const std::string& tag : tags) add_once(all, tag);
+  }
+  for (const auto& [index, builds] : lost)
+    results[index].diagnostics.push_back(lost_builds_finding(*builds.first, builds.second));
+}
+
+Assessment judge_input(const Policy& policy, const Inspection& inspection, const Needs& needs) {
   Assessment result{.subject = inspection.subject,
                     .inputs = {inspection.input},
                     .action = Action::kPolicy,
                     .files_loaded = inspection.files.size()};
-  const Needs needs = needs_of(inspection);
   judge_ceilings(policy, inspection, needs, result);
   if (policy.allowed_libraries) judge_libraries(*policy.allowed_libraries, inspection, result);
   judge_gpus(policy.gpus, inspection, result);
-  if (!policy.baseline.empty()) judge_baseline(baseline, inspection, needs, result);
   return result;
 }
 
 }  // namespace
 
-Assessments judge_limits(const Policy& policy, const std::vector<Inspection>& inspections,
-                         const std::vector<Needs>& baseline) {
+Assessments judge_limits(const Policy& policy, const std::vector<InputPointer>& inputs,
+                         const std::vector<Inspection>& inspections, const std::vector<Needs>& baseline) {
   Assessments results;
+  std::vector<Needs> release;
   for (const Inspection& inspection : inspections)
-    results.push_back(judge_input(policy, inspection, baseline));
+    results.push_back(judge_input(policy, inspection, release.emplace_back(needs_of(inspection))));
+  if (!policy.baseline.empty()) judge_baseline(baseline, inputs, inspections, release, results);
   const auto lacks_code = [&](const std::string& name) {
     return std::ranges::all_of(inspections,
                                [&](const Inspection& each) { return coverage_for(name, each).empty(); });

@@ -27,11 +27,11 @@ std::vector<GpuCoverage> coverage_in(const nlohmann::json& needs) {
 }  // namespace
 
 Needs needs_of(const Inspection& inspection) {
-  Needs needs{
-      .project = inspection.tags.empty() ? "" : normal_project_name(cut(inspection.subject, " ").first),
-      .label = inspection.subject,
-      .python = inspection.tags.empty() ? "" : inspection.tags[0].substr(0, inspection.tags[0].rfind('-')),
-      .platform = join(inspection.architectures, " ") + " " + join(inspection.libcs, " ")};
+  Needs needs{.label = inspection.subject,
+              .platform = join(inspection.architectures, " ") + " " + join(inspection.libcs, " "),
+              .provides = inspection.provides};
+  if (!inspection.tags.empty()) needs.build.project = normal_project_name(cut(inspection.subject, " ").first);
+  for (const std::string& tag : inspection.tags) append_to(needs.build.tags, expand_tags(tag));
   for (const VersionFamily& family : inspection.version_families) {
     needs.levels[family.name] = split_version_name(family.versions.at(0).name).second;
   }
@@ -77,6 +77,10 @@ std::vector<Needs> needs_in_json(std::string_view text) {
       }
       if (const auto rocm = each.value("rocm", nlohmann::json()); rocm.is_object())
         inspection.rocm.coverage = coverage_in(rocm);
+      if (const auto provides = each.find("provides"); provides != each.end()) {
+        inspection.provides = {provides->at("modules"), provides->at("extensions"),
+                               provides->at("entry_points"), provides->at("exports")};
+      }
       all.push_back(needs_of(inspection));
     }
     return all;

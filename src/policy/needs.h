@@ -5,20 +5,21 @@
 #include <string>
 #include <vector>
 
+#include "diff/builds.h"
 #include "hostfit/inspection.h"
 
 namespace hostfit {
 
 // What one input asks of a machine, in the terms that ceilings and baselines use.
 struct Needs {
-  std::string project;  // normalised; empty for anything but a wheel
+  WheelBuild build;  // empty for anything but a wheel
   std::string label;
-  std::string python;    // its first Python and ABI tag
   std::string platform;  // its architectures and C libraries
   // By version family ("GLIBC"), "CPU x86_64", "CPU aarch64" and "driver". Each compares as a version.
   std::map<std::string, std::string> levels;
   std::set<std::string> libraries;  // from outside
   std::set<std::string> gpus;       // the targets that it runs on: "sm_90"
+  std::optional<Provided> provides;
 };
 
 Needs needs_of(const Inspection& inspection);

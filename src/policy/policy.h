@@ -23,6 +23,7 @@ struct Waiver {
   std::string reason;
   std::string until;  // the last day on which it holds, as YYYY-MM-DD; may be empty
   size_t line = 0;
+  std::string dependency;  // it holds only while the wheels declare this project; may be empty
 };
 
 struct HostRequirements {

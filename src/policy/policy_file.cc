@@ -229,7 +229,8 @@ class PolicyReader {
                   .match = keys.text("match"),
                   .target = keys.text("target"),
                   .reason = keys.text("reason"),
-                  .line = node.source().begin.line};
+                  .line = node.source().begin.line,
+                  .dependency = keys.text("dependency")};
     if (const toml::node* until = keys.find("until")) {
       if (!until->is_date()) keys.refuse(*until, "until must be a date without quotes, such as 2027-03-31");
       const toml::date day = until->as_date()->get();

@@ -1,17 +1,22 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/path.h"
 #include "policy/judgement.h"
 
 namespace hostfit {
 namespace {
 
+bool applies_to(const Waiver& waiver, const Assessment& result, const Diagnostic& finding) {
+  // A target's overrides follow its name in brackets.
+  return waiver.rule == finding.rule &&
+         (waiver.target.empty() || matches_pattern(waiver.target, result.target.name) ||
+          matches_pattern(waiver.target, cut(result.target.name, " (").first));
+}
+
 // A finding may stand for many files or symbols, and waiving one of them must not waive the rest.
 bool covers(const Waiver& waiver, const Assessment& result, const Diagnostic& finding) {
-  // A target's overrides follow its name in brackets.
-  const bool is_for_target = waiver.target.empty() || matches_pattern(waiver.target, result.target.name) ||
-                             matches_pattern(waiver.target, cut(result.target.name, " (").first);
-  if (waiver.rule != finding.rule || !is_for_target) return false;
   const auto matches = [&](const std::string& name) {
     return matches_pattern(waiver.match, name) || matches_pattern(waiver.match, base_name(name));
   };
@@ -32,10 +37,43 @@ bool has_expired(const Waiver& waiver, const std::string& today) {
   return !waiver.until.empty() && waiver.until < today;
 }
 
+// Of those that apply: each that covers the finding, or else all that name its modules between them.
+// One that names some of its modules is in use, and the finding then says which are left.
+std::vector<const Waiver*> waivers_of(const std::vector<const Waiver*>& candidates, const Assessment& result,
+                                      Diagnostic& finding, std::set<const Waiver*>& used) {
+  std::vector<const Waiver*> whole, parts;
+  std::set<std::string_view> named;
+  for (const Waiver* waiver : candidates) {
+    if (!applies_to(*waiver, result, finding)) continue;
+    if (covers(*waiver, result, finding)) whole.push_back(waiver);
+    if (finding.rule != kUnsuppliedModuleRule) continue;
+    for (const std::string& module : finding.about) {
+      if (!matches_pattern(waiver->match, module)) continue;
+      named.insert(module);
+      add_once(parts, waiver);
+    }
+  }
+  used.insert(whole.begin(), whole.end());
+  used.insert(parts.begin(), parts.end());
+  if (!whole.empty() || parts.empty()) return whole;
+  Strings rest = finding.about;
+  std::erase_if(rest, [&](const std::string& module) { return named.contains(module); });
+  if (rest.empty()) return parts;
+  finding.cause = "the policy has no waiver for " + list_in_words(rest);
+  return {};
+}
+
 }  // namespace
 
-Assessments apply_policy(const Policy& policy, const std::string& today, Judged judged, Assessments results) {
-  std::vector<bool> used(policy.waivers.size());
+Assessments apply_policy(const Policy& policy, const std::string& today, const Judged& judged,
+                         Assessments results) {
+  std::vector<const Waiver*> in_force;
+  for (const Waiver& waiver : policy.waivers) {
+    const bool is_declared =
+        waiver.dependency.empty() || contains(judged.dependencies, normal_project_name(waiver.dependency));
+    if (is_declared && !has_expired(waiver, today)) in_force.push_back(&waiver);
+  }
+  std::set<const Waiver*> used;
   const auto apply_to = [&](Assessment& result) {
     put_gravest_first(result.diagnostics);
     std::erase_if(result.diagnostics, [&](const Diagnostic& finding) {
@@ -47,24 +85,20 @@ Assessments apply_policy(const Policy& policy, const std::string& today, Judged 
         finding.severity = Severity::kWarning;
       if (const auto chosen = policy.severities.find(finding.rule); chosen != policy.severities.end())
         finding.severity = *chosen->second;
-      for (size_t index = 0; index < used.size(); ++index) {
-        const Waiver& waiver = policy.waivers[index];
-        if (has_expired(waiver, today) || !covers(waiver, result, finding)) continue;
-        used[index] = true;
+      for (const Waiver* waiver : waivers_of(in_force, result, finding, used)) {
         finding.severity = Severity::kNote;
-        finding.excuse = {waiver.reason, waiver.until};
+        finding.excuse = {waiver->reason, waiver->until};
       }
     }
   };
   std::ranges::for_each(results, apply_to);
 
   Assessment own{.subject = policy.path, .inputs = {policy.path}, .action = Action::kPolicy};
-  for (size_t index = 0; index < used.size(); ++index) {
-    const Waiver& waiver = policy.waivers[index];
+  for (const Waiver& waiver : policy.waivers) {
     const bool expired = has_expired(waiver, today);
     const bool is_for_host = waiver.rule.starts_with("host-");
 
-    if (!expired && (used[index] || !(is_for_host ? judged.host : judged.files))) continue;
+    if (!expired && (used.contains(&waiver) || !(is_for_host ? judged.host : judged.files))) continue;
     own.diagnostics.push_back(
         {.rule = expired ? "waiver-expired" : "waiver-unused",
          .severity = Severity::kWarning,

@@ -222,10 +222,23 @@ def test_init_does_not_shadow_a_policy(shop, wheel):
     assert "keep one" in shop.run("gate", wheel).stderr
 
 
-def test_a_first_policy_passes_wheels_with_dependencies_and_outside_libraries(shop):
-    module = shop.module("native", "", shop.library("away/libGL.so.1"))
-    init = {"pkg/__init__.py": "from . import native\nimport numpy"}
-    wheel = shop.package(module, init, metadata=["Requires-Dist: numpy"])
+def test_a_first_policy_waives_declared_dependencies_alone(shop):
+    def release(imports, *declared):
+        metadata = [f"Requires-Dist: {name}" for name in declared]
+        return shop.wheel({"pkg.py": f"import {imports}"}, tag="py3-none-any", metadata=metadata)
+
+    assert shop.run("gate", "--init", release("numpy, yaml, stray", "numpy", "PyYAML")).returncode == 0
+    policy = (shop.folder / "hostfit.toml").read_text().replace('["host"]', '["debian:12"]')
+    assert gate(shop, policy, release("numpy, yaml", "numpy", "PyYAML"))[0] == 0
+    for imports, declared in (("numpy, yaml, stray", ("numpy", "PyYAML")), ("numpy, yaml", ("numpy",))):
+        status, found = gate(shop, policy, release(imports, *declared))
+        assert (status, found["module-not-supplied"]) == (3, "unknown")
+    assert "no waiver for yaml" in shop.run("gate", release("numpy, yaml", "numpy")).stdout
+
+
+@pytest.mark.parametrize(("library", "status"), [("libcublas.so.12", 0), ("libcore.so.1", 1)])
+def test_a_first_policy_allows_the_gpu_stack_alone(shop, library, status):
+    wheel = shop.package(shop.module("native", "", shop.library(f"away/{library}")))
     assert shop.run("gate", "--init", wheel).returncode == 0
-    done = shop.run("gate", wheel)
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "The gate passes.")
+    assert library in (shop.folder / "hostfit.toml").read_text()
+    assert shop.run("gate", wheel).returncode == status
