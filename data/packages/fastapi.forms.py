@@ -5,7 +5,9 @@ if _host.has_program and not (_host.find_module("python_multipart") or _host.fin
     def __getattr__(name, _held={"File": File, "Form": Form, "UploadFile": UploadFile}):  # noqa: B006
         if name not in _held:
             raise AttributeError(name)
-        _host.doubt(f"it takes {name}, and a route that uses that needs python-multipart, which is absent")
+        _host.doubt(
+            f"it takes {name}, and a route that uses that needs python-multipart, which is absent", True
+        )
         return _held[name]
 
     del File, Form, UploadFile

@@ -4,5 +4,7 @@ if _host.has_program and not _host.find_module("email_validator"):
 
     def __getattr__(name, _find=__getattr__):
         if name in ("EmailStr", "NameEmail"):
-            _host.doubt(f"it takes {name}, and a model that uses that needs email-validator, which is absent")
+            _host.doubt(
+                f"it takes {name}, and a model that uses that needs email-validator, which is absent", True
+            )
         return _find(name)

@@ -25,5 +25,5 @@ def create_engine(url, **options):
         try:
             load(name)
         except ImportError:
-            _host.doubt(f"a URL in the environment names {name}, whose driver cannot be imported")
+            _host.doubt(f"a URL in the environment names {name}, whose driver cannot be imported", True)
     return _host.unknown(url, options)

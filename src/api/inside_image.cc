@@ -81,6 +81,9 @@ class ImageCheck {
     if (!has_start) image_.start.command.clear();
     std::optional<Assessment> start;
     if (has_start || !has_files) start = check({}, image_);
+    // The failure of the start has said it.
+    if (start && gravest_in(*start) == Severity::kError)
+      std::erase_if(others, [](const Diagnostic& each) { return each.severity == Severity::kWarning; });
     // An entry script may be what sets it.
     if (start && !start->library_path.empty()) image_.environment["LD_LIBRARY_PATH"] = start->library_path;
     if (start && gravest_in(*start) == Severity::kError && !is_machine(image_.files)) environments_.clear();

@@ -105,7 +105,9 @@ void Tracer::note_doubt(std::string reason, bool is_only_for_packages) {
 shell::Status Tracer::report(const shell::Trouble& trouble) {
   const Scoped place(place_, place_of(trouble.caller));
   if (trouble.kind == shell::Trouble::Kind::kNotUnderstood) return give_up(trouble.subject.shown());
-  if (trace_.last_program.empty()) trace_.last_program = trouble.caller.name;
+  // The words before a syntax error were never meant as programs.
+  if (trace_.last_program.empty() || trouble.kind == shell::Trouble::Kind::kParenthesis)
+    trace_.last_program = trouble.caller.name;
   return fail_with(trouble);
 }
 

@@ -68,7 +68,7 @@ def test_targets_are_listed_by_verdict_and_their_differences_marked(shop):
     wheel = shop.package(shop.module("native", init=AVX2))
     names = ["debian:12,cpu=haswell", "debian:12,cpu=nehalem", "debian:12"]
     targets = [f"--target={name}" for name in names]
-    for verdict, name in zip(("loads", "fails", "unknown"), names):
+    for verdict, name in zip(("loads", "fails", "unknown"), names, strict=True):
         done = shop.run("check", wheel, *targets, "--list", verdict)
         assert (done.stdout, done.returncode) == (name + "\n", 1)
     text = shop.run("check", wheel, *targets).stdout

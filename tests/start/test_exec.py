@@ -69,6 +69,13 @@ def test_a_shell_runs_a_script_that_has_no_first_line(machine):
     machine.agree(["sh", "-c", "./start"], "fails", "command-missing", same_line=False)
 
 
+def test_python_that_a_shell_reads_is_named_by_its_file(machine):
+    machine.put({"app/start": "\ufeff#!/usr/bin/python3\nfrom app import main\nsys.exit(main())\n"})
+    command = ["sh", "-c", "/app/start"]
+    machine.agree(command, "fails", "start-exits", same_line=False)
+    assert machine.shop.check(machine.image(command))["subject"] == "/app/start"
+
+
 def test_a_later_folder_of_path_serves(machine):
     machine.put({"app/cat": "not executable"})
     machine.agree(["sh", "-c", "cat /dev/null"], "loads", env={"PATH": "/app:/usr/bin"})

@@ -97,11 +97,13 @@ Value write(Evaluator& evaluator, Arguments& arguments) {
 constexpr Native kProcessFunctions[] = {
     {"application", application},
     {"chdir", change_folder},
+    // (reason, and True if it is that something is lacking)
     {"doubt",
      [](Evaluator& evaluator, Arguments& arguments) {
        if (evaluator.modules().is_running_program() && evaluator.is_surely_reached() &&
            arguments[0].is_text())
-         evaluator.doubt(Doubt::Kind::kSource, std::string(arguments[0].text()));
+         evaluator.doubt(arguments[1].is_set() ? Doubt::Kind::kRaise : Doubt::Kind::kSource,
+                         std::string(arguments[0].text()));
        return kUnknown;
      }},
     {"getcwd", working_folder},

@@ -114,6 +114,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     floor = commands.add_parser("floor", help="the least machine, against real roots and emulated CPUs")
     floor.add_argument("--package", action="append", help="only this one; repeatable")
+    floor.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
     commands.add_parser("hosts", help="real JARs and Node addons, against java and node")
     commands.add_parser("gpu", help="real launches on this machine's NVIDIA GPU")
     commands.add_parser("loader", add_help=False, help="rule cases and random graphs on the real loaders")

@@ -34,4 +34,4 @@ def sound_packages(names: Sequence[str], pool: Executor) -> list[Package]:
 def ask(hostfit: Path, environment: Path, modules: Sequence[str], *options: str) -> Prediction:
     imports = [word for module in modules for word in ("--import", module)]
     arguments = [str(environment), *imports, *options, "--ignore-tags", *pythons.target_options(userland())]
-    return prediction.ask_hostfit(hostfit, arguments)
+    return prediction.ask_hostfit(hostfit, [*arguments, "--cpu=host"])  # where the real import ran

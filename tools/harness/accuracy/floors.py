@@ -1,4 +1,4 @@
-"""`tools/accuracy floor`: the real import works on the least real machine that meets the floor, and not below."""
+"""`tools/accuracy floor`: an import works on the least real machine that meets its floor, and not below."""
 
 import json
 import subprocess

@@ -127,7 +127,7 @@ def _ask_inside(hostfit: Path, venv: Path) -> Prediction:
         cache.link_tree(venv, root / real_import.VENV.lstrip("/"))
 
     root = cache.entry(f"sabotaged/{venv.name}+root", make)
-    predicted = prediction.ask_hostfit(hostfit, [root, "--ignore-tags"])
+    predicted = prediction.ask_hostfit(hostfit, [root, "--ignore-tags", "--cpu=host"])
     if predicted.verdict == "fails":
         shutil.rmtree(root)
     return predicted

@@ -102,7 +102,8 @@ def _ask_hostfit(hostfit: Path, case: Case, with_import: bool) -> Prediction:
     arguments = [str(wheels.site_packages(case.package)), "--ignore-tags"]
     if with_import:
         arguments += [word for module in case.package.modules for word in ("--import", module)]
-    return prediction.ask_hostfit(hostfit, [*arguments, *pythons.target_options(case.userland)])
+    # The real import ran on this CPU, and a root has none of its own.
+    return prediction.ask_hostfit(hostfit, [*arguments, *pythons.target_options(case.userland), "--cpu=host"])
 
 
 def _miss(case: Case, predicted: Prediction) -> str | None:
