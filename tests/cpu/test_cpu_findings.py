@@ -216,10 +216,11 @@ def test_intel_libraries_earn_a_note_on_amd(shop, name, source, is_noted):
     assert shop.check(path, "--cpu", "haswell")["findings"] == []
 
 
-def test_target_without_a_cpu_states_an_assumption(shop):
-    result = shop.check(library(shop, X86, AT_LOAD % AVX2), "--target", "/")
-    assert (result["verdict"], result["findings"]) == ("loads", [])
-    assert any("AVX2 (x86-64-v3)" in each for each in result["assumptions"])
+def test_target_without_a_cpu_is_not_taken_to_have_a_new_one(shop):
+    path = library(shop, X86, AT_LOAD % AVX2)
+    result = shop.check(path, "--target", "/")
+    assert (result["verdict"], [each["rule"] for each in result["findings"]]) == ("unknown", ["cpu-unnamed"])
+    assert shop.check(path, "--target", "/", "--cpu", "haswell")["findings"] == []
 
 
 def test_hwcaps_folder_is_dispatch(shop):

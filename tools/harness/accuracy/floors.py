@@ -38,7 +38,7 @@ def run(names: Sequence[str], hostfit: Path, jobs: int) -> int:
 
 def _compare(name: str, hostfit: Path) -> dict[str, bool]:
     package = catalog.build(name)
-    command = [hostfit, "floor", wheels.site_packages(package), "--python=3.11", "--format=json"]
+    command = [str(hostfit), "floor", str(wheels.site_packages(package)), "--python=3.11", "--format=json"]
     command += [f"--import={module}" for module in package.modules]
     floor = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["floor"]
 
