@@ -61,7 +61,8 @@ FloorReport find_floor(const CheckRequest& given) {
   };
   try {
     auto [floor, left] = search_floor(trial, request.overrides, system.has_value(), is_image);
-    for (Finding& finding : publish({std::move(left)}).front().findings)
+    auto published = publish({std::move(left)});
+    for (Finding& finding : published.front().findings)
       (finding.severity == Severity::kError ? floor.failures : floor.unknowns).push_back(std::move(finding));
     report.floor = std::move(floor);
   } catch (const FloorError& error) {

@@ -32,6 +32,7 @@ std::vector<const Release*> ladder_of_releases(const Architecture* architecture,
       known = &release;
   }
   std::vector<const Release*> ladder;
+  ladder.reserve(by_version.size());
   for (const auto& [version, release] : by_version) ladder.push_back(release);
   return ladder;
 }
