@@ -77,6 +77,7 @@ class Case:
             "--import",
             ",".join(self.modules),
             "--ignore-tags",
+            "--cpu=host",
             *pythons.target_options(self.userland),
         ]
 

@@ -23,6 +23,7 @@ def run(hostfit: Path, runs: int, names: Sequence[str]) -> bool:
         cache.progress(f"timing {package.name}")
         check: list[str | Path] = [hostfit, "check", wheels.site_packages(package)]
         check += [*(f"--import={module}" for module in package.modules), *pythons.target_options(userland)]
+        check.append("--cpu=host")  # where the real import runs
         # Leaving at once keeps the interpreter's shutdown out of the import's time.
         program = f"import os, {', '.join(package.modules)}; os._exit(0)"
         really = real_import.python_command(wheels.environment(package), userland, ["-c", program])
