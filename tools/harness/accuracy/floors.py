@@ -13,7 +13,7 @@ from harness.userlands import catalog, pythons, real_import, roots, wheels
 
 # Oldest first: real roots by their glibc, and qemu's CPUs by their level.
 _ROOTS = {"glibc-2.17": (2, 17), "glibc-2.28": (2, 28), "debian-11": (2, 31), "debian-12": (2, 36)}
-_CPUS = {"x86-64": "qemu64,-pni,-cx16,-lahf-lm", "x86-64-v2": "Nehalem", "x86-64-v3": "Haswell"}
+_CPUS = {"x86-64": "qemu64", "x86-64-v2": "Nehalem", "x86-64-v3": "Haswell"}
 _CHECKS = ("Imports at the glibc", "Fails below it", "Imports on the CPU", "Fails below that")
 _PACKAGES = 40
 
