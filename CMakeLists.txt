@@ -17,7 +17,7 @@ include(cmake/Modules.cmake)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>
                     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
-                    $<$<BOOL:${HOSTFIT_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
+                    $<$<BOOL:${HOSTFIT_WERROR}>:-Werror> -ffunction-sections -fdata-sections -fno-plt)
 
 # By default GCC spends a tenth of its time on collecting garbage.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1048576>)

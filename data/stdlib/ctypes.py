@@ -14,7 +14,7 @@ class CDLL:
         return self[name]
 
     def __getitem__(self, name):
-        return _Function(name) if _host.dlsym(self._handle, name) else _host.unknown
+        return _Function(self._handle, name) if _host.dlsym(self._handle, name) else _host.unknown
 
 
 class PyDLL(CDLL): ...
@@ -22,7 +22,8 @@ class PyDLL(CDLL): ...
 
 @_host.foreign
 class _Function:
-    def __init__(self, name):
+    def __init__(self, handle, name):
+        self._handle = handle
         self._name = name
 
     def __bool__(self):
@@ -33,7 +34,7 @@ class _Function:
             return _host.library_version("libcrypto").encode()
         if self._name == "sqlite3_libversion":
             return _host.library_version("libsqlite3").encode()
-        return _host.unknown(*arguments)
+        return _host.export(self._handle, self._name)(*arguments)
 
 
 class LibraryLoader:

@@ -27,19 +27,43 @@ struct NeedGroup {
 struct NeedGroups {
   NeedGroup fatal;      // the import or start certainly ends there
   NeedGroup optional;   // a load that may not be made, or whose refusal is caught
+  NeedGroup possible;   // one that dies, if the import makes it
   NeedGroup undecided;  // built for it, and perhaps not past start-up
   NeedGroup in_use;
   NeedGroup present;  // in scanned code, perhaps behind a CPU test
 };
+
+// Another file with much the same name may be loaded in its place, and this CPU can run that one.
+bool has_stand_in(const Simulation& simulation, const Attempt& attempt) {
+  const auto stem_of = [](const Attempt& each) { return cut(base_name(each.path), ".").first; };
+  const std::string_view stem = stem_of(attempt);
+  return std::ranges::any_of(simulation.attempts, [&](const Attempt& other) {
+    const std::string_view other_stem = stem_of(other);
+    const auto shared = static_cast<size_t>(std::ranges::mismatch(stem, other_stem).in1 - stem.begin());
+    return other.reach == Reach::kPossible && 3 * shared >= 2 * std::min(stem.size(), other_stem.size()) &&
+           !other.result.failure() && !simulation.startup->stops(&other - simulation.attempts.data());
+  });
+}
+
+// Whether the import may make a load that is not mandatory.
+bool may_be_made(const Simulation& simulation, const Attempt& attempt) {
+  return (attempt.reach == Reach::kPossible || attempt.is_guessed) && !has_stand_in(simulation, attempt);
+}
 
 NeedGroups group_needs(const CpuCase& evidence) {
   NeedGroups groups;
   for (const CpuNeed& need : evidence.cpu.needs) {
     const Attempt& attempt = evidence.simulation.attempts[need.attempt];
     // No handler catches a signal or an exit.
-    const bool is_fatal = attempt.is_mandatory() && (!attempt.is_guarded || need.exception.empty());
-    if (need.is_at_load()) (is_fatal ? groups.fatal : groups.optional).add(need, attempt);
+    const bool escapes = !attempt.may_swallow(need.exception);
+    if (!need.is_at_load()) continue;
+    const bool is_fatal = attempt.is_mandatory() && escapes;
+    (is_fatal ? groups.fatal : groups.optional).add(need, attempt);
+    if (!is_fatal && escapes && may_be_made(evidence.simulation, attempt)) groups.possible.add(need, attempt);
   }
+  if (groups.fatal.first != nullptr) groups.possible = {};
+  if (groups.possible.first != nullptr && groups.optional.files == groups.possible.files)
+    groups.optional = {};
   // One cause is reported once, however many files it breaks.
   if (groups.optional.first != nullptr && (groups.optional.features & ~groups.fatal.features).none()) {
     for (const std::string& file : groups.optional.files) add_once(groups.fatal.files, file);
@@ -47,7 +71,7 @@ NeedGroups group_needs(const CpuCase& evidence) {
   }
   for (const CpuNeed& need : evidence.cpu.needs) {
     const Attempt& attempt = evidence.simulation.attempts[need.attempt];
-    const bool is_reported = groups.fatal.features[need.feature] ||
+    const bool is_reported = groups.fatal.features[need.feature] || groups.possible.features[need.feature] ||
                              contains(groups.optional.files, normal_path(need.evidence.file));
     if (need.is_at_load() || is_reported) continue;
     const bool is_undecided = need.may_stop_load && attempt.is_mandatory() && groups.fatal.first == nullptr;
@@ -78,7 +102,7 @@ Fixes cpu_fixes(const CpuCase& evidence, const NeedGroup& group) {
   const std::string march = march_for(family, *evidence.target.cpu);
   Fixes fixes = {fix::rebuild(
       fmt::format("rebuild it with -march={}, and put newer instructions behind a CPU test", march))};
-  if (auto oldest = isa::oldest_cpus(family, group.features); !oldest.empty())
+  if (auto oldest = isa::oldest_cpus(family, group.features | evidence.cpu.to_go_on); !oldest.empty())
     fixes.emplace_back(fix::UseCpu{std::move(oldest)});
   return fixes;
 }
@@ -159,7 +183,8 @@ Diagnostics check_unnamed_cpu(const CpuCase& evidence) {
   const isa::FeatureSet assumed = assumed_features(evidence);
   CpuNeeds beyond = evidence.cpu;
   std::erase_if(beyond.needs, [&](const CpuNeed& need) { return assumed[need.feature]; });
-  const NeedGroup group = group_needs({evidence.target, evidence.simulation, beyond}).fatal;
+  const NeedGroups groups = group_needs({evidence.target, evidence.simulation, beyond});
+  const NeedGroup& group = groups.fatal.first != nullptr ? groups.fatal : groups.possible;
   if (group.first == nullptr) return {};
   const Attempt& attempt = evidence.simulation.attempts[group.first->attempt];
   const std::string place = describe(group.first->evidence);
@@ -210,6 +235,13 @@ Diagnostics check_cpu(const CpuCase& evidence) {
     findings.back().is_met_first = !fails_earlier(evidence.simulation, groups.fatal.first->attempt);
   }
   if (groups.optional.first != nullptr) findings.push_back(finding_at_load(evidence, groups.optional, false));
+  if (groups.possible.first != nullptr) {
+    Diagnostic& finding = findings.emplace_back(finding_at_load(evidence, groups.possible, true));
+    finding.rule = "cpu-undecided";
+    finding.severity = Severity::kUnknown;
+    finding.message += ", and whether the import comes to that file cannot be decided";
+    finding.lost.clear();
+  }
   if (groups.undecided.first != nullptr) {
     Diagnostic& finding =
         findings.emplace_back(finding_of_needs(evidence, groups.undecided, "when it is used"));
@@ -235,7 +267,7 @@ Diagnostics check_page_size(const Simulation& simulation) {
   const auto& startup = simulation.startup;
   for (size_t index = 0; startup && index < startup->survivals.size(); ++index) {
     const Survival& survival = startup->survivals[index];
-    if (!survival.refusal) continue;
+    if (!survival.refusal || survival.demanded.any()) continue;
     const isa::CodeLoad& load = startup->code.loads()[index];
     const Attempt& attempt = simulation.attempts[load.attempt];
     const isa::Outcome& refusal = *survival.refusal;

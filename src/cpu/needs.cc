@@ -58,13 +58,31 @@ class NeedFinder {
   void add_deaths(const std::vector<Survival>& survivals) {
     for (size_t index = 0; index < survivals.size(); ++index) {
       const auto& death = survivals[index].death;
+      const CodeLoad& load = code_.loads()[index];
+      if (survivals[index].demanded.any())
+        add_refusal(load, *survivals[index].refusal, survivals[index].demanded);
       if (death && survivals[index].kind == Survival::Kind::kDies) {
         add({.reason = Reason::kExecuted,
              .feature = death->feature,
-             .attempt = code_.loads()[index].attempt,
+             .attempt = load.attempt,
              .last_words = "Illegal instruction"},
             death->trail);
+      } else if (survivals[index].is_death_open) {
+        add({.reason = Reason::kReached,
+             .feature = death->feature,
+             .attempt = load.attempt,
+             .may_stop_load = true},
+            death->trail);
       }
+    }
+  }
+
+  // What a file needs with no test when it is used, its start-up may need where that was not followed.
+  void doubt_reached(const std::vector<Survival>& survivals) {
+    for (CpuNeed& need : found_.needs) {
+      const auto load = std::ranges::lower_bound(code_.loads(), need.attempt, {}, &CodeLoad::attempt);
+      need.may_stop_load |= need.reason == Reason::kReached && !isa::features()[need.feature].silent &&
+                            survivals[load - code_.loads().begin()].kind == Survival::Kind::kUndecided;
     }
   }
 
@@ -173,7 +191,8 @@ class NeedFinder {
     if (std::any_of(load.scope.begin(), std::ranges::find(load.scope, &image), tests)) return false;
     constexpr size_t kEnoughToTell = 16;
     return !census.tests_cpu ||
-           (isa::features()[feature].name == "avx" && census.avx_functions >= kEnoughToTell);
+           (census.avx_functions >= kEnoughToTell &&
+            (isa::features()[feature].name == "avx" || (!census.is_sample && census.is_widespread(feature))));
   }
 
   // In a file that tests the CPU, an export may be a variant: one that the file calls, or one that is named
@@ -199,9 +218,11 @@ class NeedFinder {
   void add(CpuNeed need, const std::vector<isa::Location>& trail) {
     if (trail.empty()) return;
     const isa::Location& place = trail.back();
-    if (!listed_.emplace(need.reason, need.feature, place.image, need.attempt).second) return;
+    if (!listed_.emplace(need.reason, need.feature, place.image, need.attempt, need.may_stop_load).second)
+      return;
     need.evidence = {.file = place.image->file().path, .address = place.address};
-    if (place.address != 0 && described_.emplace(need.reason, need.feature).second) describe(need, trail);
+    if (place.address != 0 && (described_.emplace(need.reason, need.feature).second || need.may_stop_load))
+      describe(need, trail);
     found_.needs.push_back(std::move(need));
   }
 
@@ -235,7 +256,7 @@ class NeedFinder {
   CpuNeeds found_;
   std::map<const CodeImage*, const isa::Census*> censuses_;
   std::map<const CodeImage*, isa::SourceLookup> lookups_;
-  std::set<std::tuple<Reason, size_t, const CodeImage*, size_t>> listed_;
+  std::set<std::tuple<Reason, size_t, const CodeImage*, size_t, bool>> listed_;
   std::set<std::pair<Reason, size_t>> described_;
 };
 
@@ -266,9 +287,12 @@ CpuNeeds find_cpu_needs(const Simulation& simulation, Session& session) {
   NeedFinder finder(startup->code, session);
   finder.add_walk(startup->walk);
   finder.add_deaths(startup->survivals);
+  finder.doubt_reached(startup->survivals);
   finder.take(startup->censuses);
   finder.add_compiled(startup->processor.has, startup->survivals);
-  return memo.needs[startup] = finder.finish(startup->walk);
+  CpuNeeds& found = memo.needs[startup] = finder.finish(startup->walk);
+  found.to_go_on = startup->to_go_on;
+  return found;
 }
 
 CpuNeeds survey_cpu_needs(const Input& input, isa::Family family, Session& session) {

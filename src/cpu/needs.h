@@ -29,7 +29,7 @@ struct CpuNeed {
   // How a load that needs it ends without it.
   std::string exception;
   std::string last_words;
-  bool may_stop_load = false;  // it was compiled for that, and its start-up was not shown to survive
+  bool may_stop_load = false;  // its start-up was not shown to do without
 
   bool is_at_load() const { return reason <= Reason::kAttributes; }
   bool is_required() const { return reason <= Reason::kCompiled; }
@@ -39,6 +39,7 @@ struct CpuNeeds {
   isa::Family family = isa::Family::kX86;
   std::vector<CpuNeed> needs;  // those at load in the order in which they are met
   CpuCoverage coverage;
+  isa::FeatureSet to_go_on;  // with those that lie behind the needs at load
 };
 
 // What the simulation's loads need and the target's CPU lacks; when it has none, all that they need.

@@ -79,6 +79,14 @@ bool RelocationIndex::points_to(uint64_t address) const {
          });
 }
 
+void RelocationIndex::for_each_relative(const std::function<void(uint64_t, uint64_t)>& visit) const {
+  for (size_t index = 0; index < table_.size(); ++index) {
+    const ElfRelocation record = table_[index];
+    if (classify(record).kind == DynamicRelocation::Kind::kRelative) visit(record.address, record.addend);
+  }
+  for (const uint64_t address : packed_addresses_) visit(address, memory_.word_at(address).value_or(0));
+}
+
 std::vector<DynamicRelocation> RelocationIndex::symbolic() const {
   std::vector<DynamicRelocation> found;
   for (const ElfRelocation& record : others_) {

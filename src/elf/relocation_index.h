@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -30,6 +31,8 @@ class RelocationIndex {
   std::optional<DynamicRelocation> at(uint64_t address) const;
   // Whether a relative relocation puts the address into the file's data.
   bool points_to(uint64_t address) const;
+  // Offers each address that a relative relocation changes, and what it puts there.
+  void for_each_relative(const std::function<void(uint64_t address, uint64_t target)>& visit) const;
   // All but the relative ones, in the order of the tables.
   std::vector<DynamicRelocation> symbolic() const;
 

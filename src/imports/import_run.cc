@@ -226,6 +226,7 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
       all.packages = std::move(outcome.packages);
       written_ = std::move(outcome.written);
       std::ranges::move(outcome.loads, std::back_inserter(all.loads));
+      std::ranges::move(outcome.calls, std::back_inserter(all.calls));
       std::ranges::move(outcome.doubts, std::back_inserter(all.doubts));
       guarded_modules_.insert(outcome.failed_modules.begin(), outcome.failed_modules.end());
     }
@@ -241,7 +242,7 @@ ImportRun::ImportRun(const PythonStart& start, const Strings& modules) : deploym
     if (stuck_) break;
   }
   if (attempts_.empty() && !all.packages.empty()) add_lost_files(deployment_, all.packages, attempts_);
-  add_loads(all.loads);
+  add_loads(all.loads, all.calls);
   for (ObservedLoad& attempt : attempts_) {
     attempt.is_guessed = std::ranges::any_of(
         attempt.through, [&](const ChainStep& step) { return contains(all.guessed_packages, step.name); });
@@ -323,7 +324,8 @@ bool ImportRun::pass_over(const python::Failure& failure, const std::vector<pyth
          assumed_.modules.insert(failure.name).second;
 }
 
-void ImportRun::add_loads(const std::vector<python::Load>& loads) {
+void ImportRun::add_loads(const std::vector<python::Load>& loads,
+                          const std::vector<python::CompiledCall>& calls) {
   std::set<std::string> listed;
   for (const ObservedLoad& attempt : attempts_) listed.insert(attempt.path);
   std::set<std::string> loaded;
@@ -343,7 +345,11 @@ void ImportRun::add_loads(const std::vector<python::Load>& loads) {
     ObservedLoad attempt = load_attempt(record, load.place);
     // A handler does not help a file that loads and then crashes, or has no code for the GPU.
     bool is_certain = load.certain && !record.has_refused;
-    attempt.is_guarded = load.guarded;
+    attempt.swallowed = load.swallowed;
+    for (const python::CompiledCall& call : calls) {
+      if (record.is_extension ? call.module == load.place.through.back() : call.library == load.attempt)
+        attempt.calls.push_back({call.name, call.is_certain, call.is_guarded});
+    }
     if (obstacle(record.result)) {
       // A retry that worked, or a search along a list of places, loses nothing.
       const Need need = need_of(load, record.name);

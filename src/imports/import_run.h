@@ -45,7 +45,7 @@ class ImportRun {
              const python::Failure& failure);
   bool pass_over(const python::Failure& failure, const std::vector<python::Load>& loads);
   bool pass_over_search(const std::string& name, const python::Failure& failure);
-  void add_loads(const std::vector<python::Load>& loads);
+  void add_loads(const std::vector<python::Load>& loads, const std::vector<python::CompiledCall>& calls);
   void add_doubt(const python::Doubt& doubt);
   bool doubt_loads_after_unknown_preload(const python::Doubt& doubt);
   bool name_could_matter(const python::Doubt& doubt);

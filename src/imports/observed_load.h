@@ -1,5 +1,6 @@
 #pragma once
 
+#include "isa/image/code_loads.h"
 #include "model/chain.h"
 #include "model/fix.h"
 #include "model/load_result.h"
@@ -47,14 +48,22 @@ struct ObservedLoad {
   PythonError exception = PythonError::kNone;
   std::string_view thrown;  // in its place, by node or the JVM
   Reach reach = Reach::kCertain;
-  bool is_guarded = false;   // a handler waits for an exception from it
+  Strings swallowed;         // see python::Load
   bool is_guessed = false;   // only the strings of compiled code tell of the import that leads to it
   std::optional<Loss> lost;  // if it is optional, and fails
   std::string source_line;   // "pkg/__init__.py:12", where Python code makes it
   std::string uncalled;      // see python::Place
   std::optional<LoadDoubt> doubt;
-  Fixes fixes;  // those that only the simulation can tell
+  std::vector<isa::MethodCall> calls;  // that Python code makes into it
+  Fixes fixes;                         // those that only the simulation can tell
   LoadResult result;
+
+  // Whether a handler may put an end to an exception of that class from it.
+  bool may_swallow(std::string_view type) const {
+    // What a class that is not listed derives from is not known here.
+    const bool is_listed = type == "ImportError" || type == "RuntimeError" || type == "OSError";
+    return is_listed ? contains(swallowed, type) : !type.empty() && !swallowed.empty();
+  }
 };
 
 // Of a library that nothing was seen to need.

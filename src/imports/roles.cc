@@ -46,7 +46,8 @@ class RoleDecider {
     // The search for importers is slow, and changes nothing once the import is known to die.
     for (size_t index = 0; index < loads_.size() && !dies_; ++index) {
       const ObservedLoad& load = loads_[index];
-      dies_ = is_stopped(index) && load.reach != Reach::kUnreached && !load.is_guarded && is_mandatory(index);
+      dies_ = is_stopped(index) && load.reach != Reach::kUnreached && load.swallowed.empty() &&
+              is_mandatory(index);
     }
     std::vector<Role> roles;
     roles.reserve(loads_.size());

@@ -75,14 +75,27 @@ struct Load {
   bool certain = true;   // false under a condition that is not known
   bool guarded = false;  // a handler waits for its error, and may or may not raise it again
   Place place;
+  Strings swallowed;  // which of a few classes a handler catches, and may not raise again
   bool precedes_compiled_call =
       false;  // it failed, and the import went on to call compiled code of that package
+};
+
+// Python code calls a function or class of an extension module, or by ctypes a function of a library.
+struct CompiledCall {
+  std::string module;
+  std::optional<size_t> library;  // the attempt that opened it
+  std::string name;
+  bool is_certain = false;
+  bool is_guarded = false;  // what it raises may be caught for good
+
+  bool operator==(const CompiledCall&) const = default;
 };
 
 struct Outcome {
   std::optional<Failure> failure;  // it certainly ends the import
   std::vector<Doubt> doubts;
   std::vector<Load> loads;
+  std::vector<CompiledCall> calls;
   Strings guessed_packages;  // that nothing but compiled code is taken to import, by its strings
   Strings missed_libraries;  // the names of shared objects whose paths were tested in vain
   Strings written;           // the sources that a program makes

@@ -103,6 +103,7 @@ std::optional<isa::Value> ApiModel::call(const isa::SystemCall& call) {
   const isa::Value& third = call.arguments[2];
   const ApiEffect effect = call.function.effect;
   const bool has_error = occurred_.bits != 0;
+  ends_path_ = false;
   note_call(call);
   switch (effect) {
     case kImport:
@@ -290,6 +291,7 @@ isa::Value ApiModel::import(const isa::SystemCall& call, ApiEffect effect) {
   ++news_;
   has_run_unseen_code_ |= !wanted;
   if (!wanted) return {};
+  ends_path_ = scenario_.last_import != nullptr && *scenario_.last_import == *wanted;
   if (contains(walk_.made_modules, wanted->module)) return success;
   if (effect == ApiEffect::kImportLevel && is_doomed_first_try(call)) {
     static const python::FailedImport kAbsent{.error = python::FailedImport::Error::kNotFound};

@@ -20,6 +20,7 @@ class ApiModel final : public isa::SystemModel {
     const Strings* installed = nullptr;
     bool is_cython = false;
     bool tries_twice = false;  // an import of any other from the package is taken to be a first try
+    const python::InitImport* last_import = nullptr;  // every path ends there
   };
   // What followed the last of the failures.
   struct Aftermath {
@@ -45,6 +46,7 @@ class ApiModel final : public isa::SystemModel {
   isa::Value first_word(const isa::Value& pointer) const override;
   bool has_failed() const override { return aftermath_.has_value(); }
   bool is_reference_count(uint64_t address) const override { return objects_.is_plain(address); }
+  bool ends_path() const override { return ends_path_; }
   size_t news() const override { return news_; }
   bool allows_shortcuts() const override {
     return scenario_.failures.empty() && (!aftermath_ || aftermath_->is_handled);
@@ -61,6 +63,7 @@ class ApiModel final : public isa::SystemModel {
   std::optional<python::InitError> sure_error() const {
     return has_guessed_ ? std::nullopt : std::optional(raised_);
   }
+  const python::InitError& raised() const { return raised_; }
   bool has_run_unseen_code() const { return has_run_unseen_code_; }
   // It has set an attribute or a key whose name is not known.
   bool has_unknown_names() const { return has_unknown_names_; }
@@ -113,6 +116,7 @@ class ApiModel final : public isa::SystemModel {
   bool has_handled_earlier_ = true;
   python::InitError raised_;
   bool has_guessed_ = false;
+  bool ends_path_ = false;
   size_t news_ = 0;
   size_t lookups_ = 0;
   bool has_run_unseen_code_ = false;

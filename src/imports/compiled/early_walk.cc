@@ -42,8 +42,7 @@ std::map<const isa::CodeImage*, const isa::Census*> censuses_of(std::vector<cons
                                                                 Session& session) {
   constexpr uint64_t kCheapCode = 16384;
   std::erase_if(images, [&](const isa::CodeImage* image) {
-    return !setting.is_deep && image->code_size() > kCheapCode &&
-           !isa::looks_like_avx_throughout(*image, session);
+    return !setting.is_deep && image->code_size() > kCheapCode && !isa::looks_like_avx_throughout(*image);
   });
   const isa::Processor& processor = setting.walk.processor;
   const auto censuses =

@@ -4,6 +4,7 @@
 #include "elf/constant_strings.h"
 #include "imports/projects/cython.h"
 #include "isa/walking/startup_driver.h"
+#include "python/importing/standard_tables.h"
 #include "python/module_name.h"
 
 namespace hostfit {
@@ -121,6 +122,7 @@ WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) cons
   made.does_without_absent =
       outcome.succeeds || (!returns_failure && model.has_handled_earlier() && made.aftermath &&
                            made.aftermath->is_handled && !made.aftermath->has_loose_exception);
+  made.may_return = !is_followed || (outcome.kind == isa::Outcome::Kind::kReturns && !outcome.fails);
   made.has_missed_second_try = model.has_missed_second_try();
   made.is_whole = outcome.succeeds && are_constructors_seen && !own.is_stale &&
                   !model.has_run_unseen_code() && !walker.has_ended_early();
@@ -138,13 +140,31 @@ WalkedInitCode::Run WalkedInitCode::run(const ApiModel::Scenario& scenario) cons
   return made;
 }
 
+// An import is certain if no way to a success is left when every path ends there.
+void WalkedInitCode::prove_imports(Run& made) const {
+  constexpr size_t kMostProofs = 8;
+  if (!key_.proves_imports || !made.may_return) return;
+  ApiModel::Scenario scenario = scenario_for(made.absent);
+  std::set<python::InitImport> tried;
+  for (python::InitWalk::Step& step : made.walk.steps) {
+    if (step.is_certain || python::standard_module(python::top_level(step.import.module)) != nullptr ||
+        tried.size() == kMostProofs || !tried.insert(step.import).second)
+      continue;
+    scenario.last_import = &step.import;
+    step.is_certain = !run(scenario).may_return;
+  }
+}
+
 WalkedInitCode::Run WalkedInitCode::first_run(const Strings* installed) const {
   ApiModel::Scenario scenario = scenario_for({});
   scenario.installed = installed;
   Run made = run(scenario);
-  if (!made.has_missed_second_try || (!made.absent.empty() && !made.does_without_absent)) return made;
-  scenario.tries_twice = tries_twice_ = false;
-  return run(scenario);
+  if (made.has_missed_second_try && (made.absent.empty() || made.does_without_absent)) {
+    scenario.tries_twice = tries_twice_ = false;
+    made = run(scenario);
+  }
+  prove_imports(made);
+  return made;
 }
 
 WalkedInitCode::Run WalkedInitCode::judge(const std::vector<python::FailedImport>& failures) const {

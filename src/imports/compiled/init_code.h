@@ -21,6 +21,7 @@ class WalkedInitCode final : public python::InitCode {
     Strings neighbours;                        // the names in the package's folder, up to their first dot
     std::shared_ptr<const Strings> installed;  // sorted top-level names; null if any may be
     bool is_thorough = false;                  // it goes on however long ago the last import was
+    bool proves_imports = false;               // those that lie behind a branch, by a walk each
 
     auto operator<=>(const Key&) const = default;
   };
@@ -52,10 +53,12 @@ class WalkedInitCode final : public python::InitCode {
     bool does_without_absent = false;
     bool is_whole = false;
     bool has_missed_second_try = false;
+    bool may_return = true;  // other than with an error
   };
 
   ApiModel::Scenario scenario_for(const std::vector<python::FailedImport>& failures) const;
   Run run(const ApiModel::Scenario& scenario) const;
+  void prove_imports(Run& made) const;
   Run first_run(const Strings* installed) const;
   Run judge(const std::vector<python::FailedImport>& failures) const;
   const Run& judged(const std::vector<python::FailedImport>& failures) const;

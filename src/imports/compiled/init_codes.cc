@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/session.h"
 #include "imports/compiled/code_images.h"
+#include "imports/compiled/early_walk.h"
 #include "python/module_name.h"
 
 namespace hostfit {
@@ -41,12 +42,19 @@ bool is_amiss(const Deployment& deployment, const python::Platform& platform) {
                              [](const UnmetRequirement& unmet) { return unmet.supplied != nullptr; });
 }
 
+// Any module may then die as it loads, so it matters which are surely imported.
+bool has_old_cpu(const Deployment& deployment) {
+  const auto setting = cpu_walk_setting(deployment);
+  return setting && setting->is_deep;
+}
+
 }  // namespace
 
 InitCodes::InitCodes(const Deployment& deployment, const python::Platform& platform)
     : session_(deployment.session()),
       build_{platform.minor, platform.free_threaded},
-      is_thorough_(is_amiss(deployment, platform)) {
+      proves_imports_(has_old_cpu(deployment)),
+      is_thorough_(proves_imports_ || is_amiss(deployment, platform)) {
   const auto names = std::make_shared<const Strings>(likely_installed(deployment, platform));
   auto& memo = memo_of<InitCodeMemo>(session_);
   const std::scoped_lock lock(memo.lock);
@@ -70,7 +78,8 @@ const WalkedInitCode* InitCodes::of(const FileSystem& files, const LoadedFile& f
                           .build = build_,
                           .neighbours = stems_in(files, parent_path(file.path)),
                           .installed = installed_,
-                          .is_thorough = is_thorough_};
+                          .is_thorough = is_thorough_,
+                          .proves_imports = proves_imports_};
   for (const LoadedFile& each : entered) key.files.push_back(each.facts);
   auto& memo = memo_of<InitCodeMemo>(session_);
   const std::scoped_lock lock(memo.lock);

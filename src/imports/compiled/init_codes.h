@@ -20,6 +20,7 @@ class InitCodes {
   Session& session_;
   PythonBuild build_;
   std::shared_ptr<const Strings> installed_;
+  bool proves_imports_;
   bool is_thorough_;
 };
 

@@ -15,6 +15,7 @@ struct WalkKey {
     isa::CodeLoad::Kind kind;
     std::vector<FactsPointer> scope;
     std::vector<FactsPointer> init_order;
+    std::vector<isa::MethodCall> calls;
 
     bool operator==(const Load&) const = default;
   };
@@ -52,7 +53,8 @@ WalkKey key_of(const Startup& startup, const Environment& environment) {
   for (const auto& [name, value] : environment) key.variables.insert(name);
   for (const isa::CodeImage* image : startup.code.images()) key.files.push_back(image->file());
   for (const isa::CodeLoad& load : startup.code.loads())
-    key.loads.push_back({load.attempt, load.kind, facts_of(load.scope), facts_of(load.init_order)});
+    key.loads.push_back(
+        {load.attempt, load.kind, facts_of(load.scope), facts_of(load.init_order), load.calls});
   return key;
 }
 
@@ -64,6 +66,7 @@ isa::CodeLoads code_of(const Deployment& deployment, const std::vector<ObservedL
     const ObservedLoad& load = loads[index];
     if (!load.result.failure() && !load.result.unknown())
       code.add_load(load.result, load.exception == PythonError::kImportError, index, source);
+    if (!load.calls.empty()) code.add_calls(load.path, load.calls);
   }
   return code;
 }
@@ -102,6 +105,32 @@ std::vector<bool> loads_in_doubt(const Startup& startup, bool has_cpu) {
                      !(has_cpu && startup.stops(load.attempt)));
   }
   return wanted;
+}
+
+// What stops a load hides what it would need next, so the least CPU that has that is tried in its turn.
+isa::FeatureSet features_to_go_on(const Startup& startup, SurvivalSetting setting, Session& session) {
+  constexpr int kMostRounds = 4;
+  isa::FeatureSet needed;
+  std::vector<bool> wanted;
+  for (const isa::WalkedLoad& load : startup.walk.loads) {
+    needed |= load.demanded;
+    for (const isa::Sighting& sighting : load.sightings) {
+      if (isa::crashes(sighting)) needed.set(sighting.feature);
+    }
+    wanted.push_back(load.is_stopped());
+  }
+  std::vector<Survival> survivals = startup.survivals;
+  for (int round = 0; round < kMostRounds; ++round) {
+    for (size_t index = 0; index < wanted.size(); ++index) {
+      needed |= survivals[index].fatal_features();
+      wanted[index] = (round == 0 && wanted[index]) || survivals[index].fatal_features().any();
+    }
+    const auto oldest = isa::oldest_cpus(setting.processor.family, needed);
+    if (!contains(wanted, true) || oldest.empty()) break;
+    setting.processor = {setting.processor.family, isa::features_of(*oldest.front()), oldest.front()->vendor};
+    survivals = try_to_survive(startup.code, wanted, setting, session);
+  }
+  return needed;
 }
 
 // Scanning decodes all of the code, and says nothing unless there is a CPU to compare with.
@@ -191,6 +220,7 @@ std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
   if (!target.cpu) setting.processor.has = isa::all_features(processor.family);
   startup->survivals =
       try_to_survive(startup->code, loads_in_doubt(*startup, key.has_cpu), setting, deployment.session());
+  if (target.cpu) startup->to_go_on = features_to_go_on(*startup, setting, deployment.session());
   memo.known.emplace_back(std::move(key), startup);
   return startup;
 }

@@ -27,6 +27,7 @@ struct Startup {
   std::vector<Survival> survivals;                               // one for each of the code's loads
   std::optional<uint64_t> page_size;                             // when it is larger than usual
   std::vector<ScannedLoad> scanned;                              // in place of the walk, for 32-bit ARM
+  isa::FeatureSet to_go_on;  // what a CPU must have for the loads that this one stops
 
   // Whether the CPU keeps the observed load of that index from coming through.
   bool stops(size_t load) const;

@@ -1,6 +1,8 @@
 #include "imports/compiled/survival.h"
 
+#include <fmt/format.h>
 #include "base/error.h"
+#include "imports/compiled/method_table.h"
 #include "imports/projects/allocators.h"
 #include "imports/projects/pybind11.h"
 #include "isa/scanning/census.h"
@@ -15,7 +17,8 @@ using isa::CodeLoad;
 class TrialProcess {
  public:
   struct Ending {
-    bool is_whole = false;  // nothing was passed over
+    bool is_whole = false;  // nothing was passed over, and nothing unknown was called
+    bool has_asked_the_cpu = false;
     isa::Outcome outcome;
     isa::Trial trial;
   };
@@ -40,10 +43,17 @@ class TrialProcess {
           ending_.outcome =
               initialise(*module, module->image == &load.root() ? load.kind : CodeLoad::Kind::kLibrary);
       }
+      if (!ending_.outcome.fails) run_calls(load);
       ending_.is_whole = walker_.counts().skipped_calls == before.skipped_calls &&
                          walker_.counts().cut_short == before.cut_short && !model_->has_run_unseen_code();
     } catch (const Error&) {
       ending_.outcome = {};
+      ending_.trial.has_gap = true;
+    }
+    ending_.has_asked_the_cpu = walker_.has_asked_the_cpu();
+    if (ending_.outcome.fails && ending_.outcome.kind == isa::Outcome::Kind::kReturns) {
+      ending_.outcome.exception = model_->raised().type.empty() ? "SystemError" : model_->raised().type;
+      ending_.outcome.message = model_->raised().message;
     }
     if (!ending_.outcome.fails && !ending_.trial.death) ending_.trial.death = ending_.trial.first_death;
     return ending_;
@@ -57,6 +67,50 @@ class TrialProcess {
     return outcome.fails
                ? outcome
                : driver_.run_root(module, kind, isa::module_name_of(*module.image), 3 * isa::kDeepWalk.least);
+  }
+
+  std::vector<uint64_t> exports_named(std::string_view name, const CodeLoad& load) {
+    for (const CodeImage* image : load.scope) {
+      if (const auto found = image->find_export(name))
+        return {(driver_.module_of(*image).base + found->address) |
+                (found->is_indirect ? isa::AddressSpace::kIndirectTag : 0)};
+    }
+    return {};
+  }
+
+  // What Python code calls of the module during the import, and what the module may have had Python call.
+  void run_calls(const CodeLoad& load) {
+    const bool is_module = load.kind == CodeLoad::Kind::kModule;
+    const MethodTable methods(driver_.module_of(load.root()), walker_.memory(), scenario_.build);
+    std::set<uint64_t> done;
+    const auto run = [&](uint64_t function, bool is_certain, bool is_guarded = false) {
+      if (ending_.outcome.fails || (!done.insert(function).second && !is_certain)) return;
+      constexpr uint64_t kBudget = 200'000;
+      isa::Outcome outcome =
+          is_module ? walker_.enter(isa::EntryKind::kInit, isa::Value::of(function), driver_.module_object(),
+                                    kBudget)
+                    : walker_.enter(isa::EntryKind::kPlain, isa::Value::of(function), {}, kBudget);
+      const bool is_caught = is_guarded && outcome.kind == isa::Outcome::Kind::kReturns;
+      if (is_certain && outcome.fails && !is_caught) ending_.outcome = std::move(outcome);
+    };
+    const auto run_own_calls = [&] {
+      for (const std::string& name : model_->take_looked_up()) {
+        for (const uint64_t function : methods.functions_named(name)) run(function, false);
+      }
+      for (const uint64_t type : model_->take_called_objects()) {
+        for (const uint64_t function : methods.makers_of(type)) run(function, false);
+      }
+    };
+    run_own_calls();
+    for (const isa::MethodCall& call : load.calls) {
+      std::vector<uint64_t> functions =
+          is_module ? methods.functions_named(call.name) : exports_named(call.name, load);
+      const bool is_certain = call.is_certain && functions.size() == 1;
+      if (functions.empty() && is_module) functions = methods.makers_named(call.name);
+      ending_.trial.has_gap |= functions.empty();
+      for (const uint64_t function : functions) run(function, is_certain, call.is_guarded);
+      run_own_calls();
+    }
   }
 
   ApiModel::Scenario scenario_;
@@ -89,6 +143,14 @@ Survival judge_trial(const CodeLoad& load, TrialProcess::Ending ending, const Su
                            (death->is_certain || !fails_with({.ends_paths = false}));
     return {is_proven ? kDies : kUndecided, death};
   }
+  if (ending.outcome.fails && ending.has_asked_the_cpu) {
+    const isa::FeatureSet demanded = features_demanded(setting.processor, [&](const isa::FeatureSet& has) {
+      SurvivalSetting other = setting;
+      other.processor.has = has;
+      return TrialProcess(other, {.page_size = setting.page_size}).load(load, false).outcome.fails;
+    });
+    if (demanded.any()) return {kDies, {}, ending.outcome, demanded};
+  }
   if (const auto& complaint = ending.trial.complaint; complaint && !complaint->trail.empty()) {
     const bool is_fatal = ending.outcome.fails || lives_on_its_allocator(*complaint->trail.back().image);
     // It may complain on a path that the page size does not decide.
@@ -97,7 +159,22 @@ Survival judge_trial(const CodeLoad& load, TrialProcess::Ending ending, const Su
   }
   if (ending.outcome.fails && setting.page_size && !fails_with({.page_size = 4096}))
     return {kDies, {}, ending.outcome};
-  return {ending.is_whole && !ending.outcome.fails && !death ? kShown : kUndecided, death};
+  // There, whatever function an unknown call leads to would die.
+  const auto lacks_throughout = [&](const CodeImage* image) {
+    const isa::Census& census = *isa::sample_census({image}, setting.processor.has, session).front();
+    return census.is_avx_throughout() && std::ranges::any_of(census.first_use, [&](const auto& use) {
+             return isa::features()[use.first].name == "avx" && !setting.processor.has[use.first];
+           });
+  };
+  if (getenv("HFD"))
+    fmt::print(stderr, "{}: fails {} death {} open {} gap {} whole {}\n", load.root().file().path,
+               ending.outcome.fails, death ? fmt::format("{:x}", death->trail.back().address) : "-",
+               ending.trial.has_open_death, ending.trial.has_gap, ending.is_whole);
+  const bool is_shown = !ending.outcome.fails && !death && !ending.trial.has_gap &&
+                        (ending.is_whole || std::ranges::none_of(load.scope, lacks_throughout));
+  return {.kind = is_shown ? kShown : kUndecided,
+          .death = death,
+          .is_death_open = death && ending.trial.has_open_death};
 }
 
 }  // namespace

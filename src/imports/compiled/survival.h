@@ -13,15 +13,22 @@ namespace hostfit {
 struct Survival {
   enum class Kind {
     kNotTried,
-    kShown,      // all of its start-up was followed
+    kShown,      // no way dies, and what was not followed cannot
     kUndecided,  // some path dies, or was not followed
     kDies,
   };
 
   Kind kind = Kind::kNotTried;
   std::optional<isa::Sighting> death;
-  // It refuses the page size. With `kUndecided` it has only complained.
+  // It refuses the CPU, for want of `demanded`; or else the page size, of which with `kUndecided` it has only
+  // complained.
   std::optional<isa::Outcome> refusal;
+  isa::FeatureSet demanded;
+  bool is_death_open = false;  // nothing like a CPU test stands in its way
+
+  isa::FeatureSet fatal_features() const {
+    return kind != Kind::kDies ? isa::FeatureSet() : death ? isa::FeatureSet().set(death->feature) : demanded;
+  }
 };
 
 struct SurvivalSetting {

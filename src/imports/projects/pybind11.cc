@@ -6,7 +6,10 @@ bool shares_binding_state(const ObjectFacts& facts) { return facts.refers_to("Py
 
 BindingModel::BindingModel(isa::AddressSpace& memory, const ApiModel::Scenario& scenario,
                            std::string_view module, bool is_first)
-    : api_(memory, scenario), name_(memory.allocate(isa::Value::of(module.size() + 1))), is_first_(is_first) {
+    : memory_(memory),
+      api_(memory, scenario),
+      name_(memory.allocate(isa::Value::of(module.size() + 1))),
+      is_first_(is_first) {
   // A dict, as macros see one: it has a type, with that flag.
   constexpr uint64_t kFlagsInType = 152, kIsDict = uint64_t{1} << 29;
   const uint64_t header = scenario.build.header_size();
@@ -27,6 +30,14 @@ std::optional<isa::Value> BindingModel::call(const isa::SystemCall& call) {
   if (call.function.behaviour == isa::Behaviour::kGetauxval) return std::nullopt;
   // They look there for what an earlier module has left, and else make it.
   const bool is_in_store = call.arguments[0].is(store_.bits);
+  if (has_text(call.function.name, "Dict_GetItem") || call.function.effect == kGetAttribute) {
+    const bool is_own = call.function.effect != kGetAttribute || api_.is_own_module(call.arguments[0]);
+    if (const auto name = is_own ? api_.objects().text_of(call.arguments[1]) : std::nullopt)
+      looked_up_.insert(*name);
+  }
+  if (call.function.effect == kCall && call.arguments[0].is_known() &&
+      memory_.module_at(call.arguments[0].bits) != nullptr)
+    called_objects_.insert(call.arguments[0].bits);
   switch (call.function.effect) {
     case kModuleName: return name_;
     case kInterpreterDict: has_store_ = true; return store_;

@@ -27,16 +27,24 @@ class BindingModel final : public isa::SystemModel {
   isa::Value first_word(const isa::Value& pointer) const override { return api_.first_word(pointer); }
 
   bool has_run_unseen_code() const { return api_.has_run_unseen_code(); }
+  const python::InitError& raised() const { return api_.raised(); }
+  // What the code has looked for in a dict since the last call of this, and may have called.
+  std::set<std::string> take_looked_up() { return std::exchange(looked_up_, {}); }
+  // Likewise, the objects in the files' own data that it has had Python call.
+  std::set<uint64_t> take_called_objects() { return std::exchange(called_objects_, {}); }
 
  private:
   bool asks_for_new_name(const isa::SystemCall& call);
 
+  isa::AddressSpace& memory_;
   ApiModel api_;
   isa::Value name_;
   isa::Value store_;
   bool has_store_ = false;
   bool is_first_;
   std::set<std::string> asked_;
+  std::set<std::string> looked_up_;
+  std::set<uint64_t> called_objects_;
 };
 
 }  // namespace hostfit

@@ -80,9 +80,9 @@ class CodeImage {
   // Where the first described function after `address` starts.
   std::optional<uint64_t> next_function(uint64_t address) const { return functions_.next_after(address); }
 
- private:
   const RelocationIndex& relocations() const;
 
+ private:
   LoadedFile file_;
   Bytes bytes_;
   Family family_;

@@ -77,6 +77,13 @@ const CodeLoad* CodeLoads::add_load(const LoadResult& result, bool as_module, si
   return &loads_.back();
 }
 
+void CodeLoads::add_calls(std::string_view path, const std::vector<MethodCall>& calls) {
+  for (CodeLoad& load : loads_) {
+    if (load.root().file().path != path) continue;
+    for (const MethodCall& call : calls) add_once(load.calls, call);
+  }
+}
+
 void CodeLoads::add_unloaded(const std::vector<LoadedFile>& files, const std::function<Bytes(size_t)>& read) {
   for (size_t index = 0; index < files.size(); ++index)
     image_of(files[index], [&] { return std::make_shared<const CodeImage>(files[index], read(index)); });

@@ -5,6 +5,7 @@
 #include <mutex>
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "base/search.h"
 #include "isa/scanning/descent.h"
 
 namespace hostfit::isa {
@@ -17,6 +18,7 @@ class Counter {
   void count_function(Range bounds, bool is_described) {
     uses_sse_ = uses_avx_ = uses_lse_ = uses_exclusives_ = has_jump_table_ = false;
     const auto visit = [&](uint64_t address, const Instruction& instruction) { note(address, instruction); };
+    needed_.reset();
     descent_.begin(bounds);
     bounds_ = bounds;
     census_.undecodable += descent_.follow(bounds.start, visit);
@@ -26,6 +28,8 @@ class Counter {
         if (sweep(gap, [](uint64_t, const Instruction&) {})) sweep(gap, visit);
       }
     }
+    for (const size_t feature : needed_.any() ? members(needed_) : std::vector<size_t>())
+      ++census_.users[feature];
     census_.avx_functions += uses_avx_ ? 1 : 0;
     census_.lse_functions += uses_lse_ && !uses_exclusives_ ? 1 : 0;
     census_.sse_functions += uses_sse_ && !uses_avx_ ? 1 : 0;
@@ -47,7 +51,9 @@ class Counter {
       if (form.flow != Flow::kNext && !image_.function_around(instruction.target))
         undescribed.insert(instruction.target);
     }
-    if (!form.has_needs || (form.needs & ~seen_).none()) return;
+    if (!form.has_needs) return;
+    needed_ |= form.needs;
+    if ((form.needs & ~seen_).none()) return;
     seen_ |= form.needs;
     for (const size_t feature : members(form.needs)) census_.first_use.try_emplace(feature, address);
   }
@@ -81,6 +87,7 @@ class Counter {
   Descent descent_;
   Range bounds_;
   FeatureSet seen_;
+  FeatureSet needed_;  // by the function
   std::array<uint64_t, 1024> recent_{};
   bool uses_sse_ = false;
   bool uses_avx_ = false;
@@ -101,6 +108,7 @@ struct Share {
 void add_share(Census& whole, const Census& part) {
   whole.first_use.insert(part.first_use.begin(), part.first_use.end());
   whole.tests_cpu |= part.tests_cpu;
+  for (const auto& [feature, count] : part.users) whole.users[feature] += count;
   whole.sse_functions += part.sse_functions;
   whole.avx_functions += part.avx_functions;
   whole.lse_functions += part.lse_functions;
@@ -144,7 +152,7 @@ struct CensusMemo {
   std::mutex lock;
   std::map<FactsPointer, Census> known;
   std::map<FactsPointer, Census> samples;
-  std::map<FactsPointer, bool> is_avx;
+  std::map<FactsPointer, bool> has_test;
 };
 
 std::vector<Census> count_images(const std::vector<const CodeImage*>& images, Session& session) {
@@ -182,6 +190,39 @@ std::vector<Census> count_images(const std::vector<const CodeImage*>& images, Se
   return censuses;
 }
 
+// Only the functions that hold CPUID's two bytes are decoded.
+bool shows_cpu_test(const CodeImage& image) {
+  constexpr size_t kMostTries = 512;
+  if (imports_cpu_test(*image.file().facts)) return true;
+  if (image.family() != Family::kX86) return false;
+  const uint64_t start = image.function(0).start;
+  const std::string_view code = image.code_at(start);
+  Census census;
+  Counter counter(image, census);
+  for (size_t at = 0, tries = 0; !census.tests_cpu && tries < kMostTries; ++tries, ++at) {
+    if ((at = find_bytes(code, "\x0f\xa2", at)) == std::string_view::npos) break;
+    const auto function = image.function_around(start + at);
+    if (!function) continue;
+    counter.count_function(*function, false);
+    at = function->end - start - 1;
+  }
+  return census.tests_cpu;
+}
+
+// Positive when more of the bytes look like AVX's moves and zeroing than like SSE's.
+int avx_lead_in(std::string_view code) {
+  const auto is_common = [](uint8_t opcode) {
+    return (opcode & 0xfe) == 0x10 || (opcode & 0xfe) == 0x28 || opcode == 0x6f || opcode == 0xef ||
+           opcode == 0x57 || opcode == 0x77;
+  };
+  int lead = 0;
+  for (size_t at = 0; (at = code.find('\xc5', at)) < code.size() - 2; ++at)
+    lead += (code[at + 1] & 0x78) == 0x78 && is_common(code[at + 2]) ? 1 : 0;
+  for (size_t at = 0; (at = code.find('\x0f', at)) < code.size() - 2; ++at)
+    lead -= is_common(code[at + 1]) ? 1 : 0;
+  return lead;
+}
+
 }  // namespace
 
 std::vector<const Census*> take_census(const std::vector<const CodeImage*>& images, Session& session) {
@@ -213,18 +254,20 @@ std::vector<const Census*> sample_census(const std::vector<const CodeImage*>& im
       counter.count_function({function.start, function.start + std::min(function.size(), kSampleBytes)},
                              false);
     }
-    if (is_new)
-      census = {census.first_use,
-                true,
-                census.sse_functions,
-                census.avx_functions,
-                census.lse_functions,
-                {},
-                image.code_size(),
-                census.decoded_bytes,
-                0,
-                true};
+    if (is_new) {
+      census.called.clear();
+      census.undecodable = 0;
+      census.code_bytes = image.code_size();
+      census.tests_cpu = census.is_sample = true;
+    }
     return census;
+  };
+  // Then all of its code would tell no more than the sample.
+  const auto has_test = [&](const CodeImage& image) {
+    const std::scoped_lock lock(memo.lock);
+    const auto [entry, is_new] = memo.has_test.try_emplace(image.file().facts);
+    if (is_new) entry->second = shows_cpu_test(image);
+    return entry->second;
   };
   std::vector<const Census*> censuses;
   std::vector<const CodeImage*> whole;
@@ -232,8 +275,9 @@ std::vector<const Census*> sample_census(const std::vector<const CodeImage*>& im
     const bool is_large = image->code_size() > kLargestWhole && image->function_count() >= kSamples;
     const Census* sample = is_large ? &sample_of(*image) : nullptr;
     const auto is_enough = [&](const auto& use) { return enough[use.first]; };
-    censuses.push_back(sample != nullptr && std::ranges::all_of(sample->first_use, is_enough) ? sample
-                                                                                              : nullptr);
+    const bool will_do =
+        sample != nullptr && (std::ranges::all_of(sample->first_use, is_enough) || has_test(*image));
+    censuses.push_back(will_do ? sample : nullptr);
     if (censuses.back() == nullptr) whole.push_back(image);
   }
   const auto counted = take_census(whole, session);
@@ -260,35 +304,19 @@ bool imports_cpu_test(const ObjectFacts& facts) {
   });
 }
 
-bool looks_like_avx_throughout(const CodeImage& image, Session& session) {
-  constexpr size_t kPlaces = 64, kFunctionsInPlace = 12, kMostFunctions = 128, kSseToStop = 3;
-  constexpr uint64_t kSampleBytes = 1024;
+bool looks_like_avx_throughout(const CodeImage& image) {
+  constexpr size_t kPlaces = 32, kSampleBytes = 3072, kLeastBytes = 3;
+  constexpr int kVotesToStop = 3;
   if (image.family() != Family::kX86) return false;
-  auto& memo = memo_of<CensusMemo>(session);
-  std::unique_lock lock(memo.lock);
-  if (const auto known = memo.is_avx.find(image.file().facts); known != memo.is_avx.end())
-    return known->second;
-  lock.unlock();
-  Census census;
-  Counter counter(image, census);
   const size_t count = image.function_count(), places = std::min(kPlaces, count);
-  const auto votes = [&] { return census.sse_functions + census.avx_functions; };
-  for (size_t taken = 0, read = 0; taken < places && census.sse_functions < kSseToStop + census.avx_functions;
-       ++taken) {
+  int votes = 0;
+  for (size_t taken = 0; taken < places && votes > -kVotesToStop; ++taken) {
     // Far apart from the first on, since the functions of one source file lie together.
-    const size_t place = places < kPlaces ? taken : taken * 27 % kPlaces;
-    size_t index = place * count / places;
-    // Each place has one vote. Its next function costs less than another place, whose pages must be mapped.
-    const size_t end =
-        std::min((place + 1) * count / places, index + (read < kMostFunctions ? kFunctionsInPlace : 1));
-    for (const size_t before = votes(); index < end && votes() == before; ++index, ++read) {
-      const Range function = image.function(index);
-      counter.count_function({function.start, function.start + std::min(function.size(), kSampleBytes)},
-                             false);
-    }
+    const size_t place = places < kPlaces ? taken : taken * 13 % kPlaces;
+    const std::string_view code = image.code_at(image.function(place * count / places).start);
+    if (code.size() >= kLeastBytes) votes += std::clamp(avx_lead_in(code.substr(0, kSampleBytes)), -1, 1);
   }
-  lock.lock();
-  return memo.is_avx[image.file().facts] = census.avx_functions > census.sse_functions;
+  return votes > 0;
 }
 
 }  // namespace hostfit::isa

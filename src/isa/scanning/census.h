@@ -13,6 +13,7 @@ struct Census {
   std::map<size_t, uint64_t> first_use;  // by feature: the lowest address that needs it
   // It has CPUID or the like, an IFUNC, or an import that may answer such a question.
   bool tests_cpu = false;
+  std::map<size_t, size_t> users;  // by feature: how many functions need it
   size_t sse_functions = 0;
   size_t avx_functions = 0;
   // On AArch64: those with ARMv8.1 atomics and not the older ones, which a CPU test would choose between.
@@ -26,20 +27,25 @@ struct Census {
 
   // With AVX on, a compiler encodes every vector instruction anew. Libraries linked in make up the rest.
   bool is_avx_throughout() const { return avx_functions > 4 * sse_functions; }
+  // Of a file with AVX throughout. The variants that a CPU test chooses among are far fewer.
+  bool is_widespread(size_t feature) const {
+    return users.contains(feature) && 20 * users.at(feature) > avx_functions;
+  }
   bool is_lse_throughout() const { return lse_functions >= 3; }
 };
 
 // One for each image, taken once in a session. The work is spread over its threads, and the result does not
 // depend on them.
 std::vector<const Census*> take_census(const std::vector<const CodeImage*>& images, Session& session);
-// The same from some hundred functions of each large file, unless that shows a feature beyond `enough`.
+// The same from some hundred functions of each large file, unless that shows a feature beyond `enough`
+// in a file with no CPU test.
 std::vector<const Census*> sample_census(const std::vector<const CodeImage*>& images,
                                          const FeatureSet& enough, Session& session);
 // What one function needs.
 FeatureSet features_of_function(const CodeImage& image, uint64_t address);
 // Whether the file imports something that may tell it which CPU it is on.
 bool imports_cpu_test(const ObjectFacts& facts);
-// A guess at `is_avx_throughout` from a few functions.
-bool looks_like_avx_throughout(const CodeImage& image, Session& session);
+// A guess at `is_avx_throughout` from the bytes at a few places. It decodes nothing.
+bool looks_like_avx_throughout(const CodeImage& image);
 
 }  // namespace hostfit::isa

@@ -96,14 +96,10 @@ std::vector<LoadWalk::Used> LoadWalk::use(const CodeLoad& load) {
   return used;
 }
 
-FeatureSet features_demanded(const CodeLoad& load, LoadWalk::Setting setting) {
-  const FeatureSet own = setting.processor.has;
-  const auto refuses = [&](const FeatureSet& added) {
-    setting.processor.has = own | added;
-    return LoadWalk(setting).load(load).refusal.has_value();
-  };
-  FeatureSet demanded = all_features(setting.processor.family) & ~own;
-  if (refuses(demanded)) return {};
+FeatureSet features_demanded(const Processor& processor,
+                             const std::function<bool(const FeatureSet&)>& refuses) {
+  FeatureSet demanded = all_features(processor.family) & ~processor.has;
+  if (refuses(processor.has | demanded)) return {};
   // Takes features away, many at a time while that goes well.
   std::vector<std::vector<size_t>> groups = {members(demanded)};
   while (!groups.empty()) {
@@ -111,7 +107,7 @@ FeatureSet features_demanded(const CodeLoad& load, LoadWalk::Setting setting) {
     groups.pop_back();
     FeatureSet without = demanded;
     for (const size_t feature : group) without.reset(feature);
-    if (!refuses(without)) {
+    if (!refuses(processor.has | without)) {
       demanded = without;
     } else if (group.size() > 1) {
       const auto middle = group.begin() + std::ssize(group) / 2;

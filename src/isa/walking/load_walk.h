@@ -71,7 +71,8 @@ class LoadWalk {
 };
 
 // The features, of those that the CPU lacks, without which a load refuses. None when it refuses with them
-// too.
-FeatureSet features_demanded(const CodeLoad& load, LoadWalk::Setting setting);
+// too. `refuses` is given all that a CPU has.
+FeatureSet features_demanded(const Processor& processor,
+                             const std::function<bool(const FeatureSet&)>& refuses);
 
 }  // namespace hostfit::isa

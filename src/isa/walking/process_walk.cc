@@ -23,7 +23,11 @@ void ProcessWalker::add(const CodeLoad& load) {
   if (!loaded.refusal) return;
   if (walk_.walker().has_asked_the_cpu() && !able_cpu_refuses()) {
     walked.refusal = std::move(loaded.refusal);
-    walked.demanded = features_demanded(load, setting_);
+    walked.demanded = features_demanded(setting_.processor, [&](const FeatureSet& has) {
+      LoadWalk::Setting other = setting_;
+      other.processor.has = has;
+      return LoadWalk(other).load(load).refusal.has_value();
+    });
   } else if (loaded.refusal->is_proved && loaded.refusal->kind != Outcome::Kind::kReturns &&
              load.kind != CodeLoad::Kind::kProgram) {
     walked.death = std::move(loaded.refusal);

@@ -37,6 +37,8 @@ class SystemModel {
   // What the exec slots of a module are given.
   virtual Value new_module() = 0;
   // How many calls have told it something.
+  // The last call does not come back.
+  virtual bool ends_path() const { return false; }
   virtual size_t news() const = 0;
   // Whether a function may be passed over because it has brought no news before.
   virtual bool allows_shortcuts() const = 0;

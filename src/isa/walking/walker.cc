@@ -154,6 +154,7 @@ bool Walker::call(Path& path, Value function, const Context& context) {
   }
   if (call_sites_.size() >= kDeepestCalls) {
     ++counts_.cut_short;
+    note_gap(function.bits);
     skip_call(path, call_sites_.back());
   } else if (system != nullptr || (model_ != nullptr && !function.is_known())) {
     if (system != nullptr && system->behaviour == Behaviour::kModuleDefinition &&
@@ -192,6 +193,7 @@ bool Walker::call_own(Path& path, uint64_t function, uint64_t frame_top, const C
   if (!context.is_certain && history.cost > (model_ != nullptr ? kCheapUnderModel : kCheapFunction) &&
       ++history.uncertain_calls >= kMostUncertainCalls) {
     // What it writes to its own variables has been seen.
+    note_gap(function);
     skip_call(path, kAllBits);
     return true;
   }
@@ -255,6 +257,7 @@ Frame::Place Walker::place_in(Frame& frame, uint64_t address, uint64_t deadline)
 // Gives up on a path. It is taken to return, having done anything.
 void Walker::abandon(Path& path, Frame& frame, size_t& reason) {
   ++reason;
+  note_gap(path.address);
   skip_call(path, path.address);
   std::fill_n(path.slots.begin(), kRegisterCount, kTainted);
   frame.finish(path);
@@ -453,6 +456,7 @@ bool Walker::note_needs(const FeatureSet& needs, uint64_t address, const Context
     if (lacking.none() || !trial_->ends_paths) return true;
     for (const size_t feature : members(lacking)) {
       if (features()[feature].silent) continue;
+      trial_->has_open_death |= !context.is_guarded;
       if (!trial_->death || context.is_certain)
         trial_->death = {feature, context.is_certain, trail_to(address)};
       return false;

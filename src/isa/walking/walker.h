@@ -75,6 +75,8 @@ struct Trial {
   bool has_guessed = false;       // a way was dropped as failing, where a CPU test may have chosen it
   bool has_fallback = false;
   std::optional<Outcome> complaint;  // of the page size
+  bool has_gap = false;              // code was passed over that may lead to what the CPU lacks
+  bool has_open_death = false;       // a path has died with nothing like a CPU test in its way
 };
 
 // A call of a function that no file of the walk defines.
@@ -118,7 +120,10 @@ class Walker {
   // system through its PLT alone.
   void end_after_imports() { ends_after_imports_ = true; }
   bool has_ended_early() const { return has_ended_early_; }
-  void note_skipped(size_t entries) { counts_.cut_short += entries; }
+  void note_skipped(size_t entries) {
+    counts_.cut_short += entries;
+    if (trial_ != nullptr) trial_->has_gap = true;
+  }
   // The features of all instructions that were met, and the functions whose addresses were stored or chosen.
   const FeatureSet& features_met() const { return features_met_; }
   const std::set<std::pair<const CodeImage*, uint64_t>>& chosen_functions() const {
@@ -225,6 +230,7 @@ class Walker {
   std::optional<Value> call_model(const CFunction* system, Path& path, const Context& context);
   void note_progress(const Context& context);
   void note_complaint(const Path& path);
+  void note_gap(uint64_t address);
   Traces begin_traces();
   void trace_store(uint64_t address);
   void end_traces(const Traces& outer, History& history, const Value& result, uint64_t frame_top);
@@ -275,6 +281,7 @@ class Walker {
   std::unordered_map<uint64_t, SystemModel::Sign> signs_;  // of the functions of the files
   std::unordered_set<uint64_t> hopeful_;                   // places that are not doomed
   std::unordered_map<uint64_t, size_t> veiled_visits_;
+  std::unordered_set<uint64_t> harmless_;  // functions that lead to nothing that the CPU lacks
   bool ends_after_imports_ = false;
   bool has_ended_early_ = false;
   std::set<uint64_t> import_slots_;  // the variables that point to a function which imports

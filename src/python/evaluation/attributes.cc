@@ -58,11 +58,18 @@ Value Evaluator::compiled_attribute(const Value& module, std::string_view name, 
                                     std::string_view message) {
   if (const Certainty lack = modules_.lack_of(module, name); lack != Certainty::kUnknown)
     raise_for(lack, type, message);
-  const std::string_view package = top_level(module.object->name);
-  add_once(compiled_packages_, package);
-  return {.type = Type::kUnknown,
-          .size = static_cast<uint32_t>(std::ranges::find(compiled_packages_, package) -
-                                        compiled_packages_.begin() + 1)};
+  return compiled_name({module.object->name}, name);
+}
+
+Value Evaluator::compiled_name(CompiledName source, std::string_view name) {
+  source.name = heap_.arena().copy(name);
+  compiled_names_.push_back(source);
+  return {.type = Type::kUnknown, .size = static_cast<uint32_t>(compiled_names_.size())};
+}
+
+Value Evaluator::unlisted_name(const Dict& scope, std::string_view name) {
+  const Object* source = modules_.star_extension_of(scope);
+  return source != nullptr ? compiled_name({source->name}, name) : kUnknown;
 }
 
 Value Evaluator::find_attribute(const Value& object, std::string_view name) {
@@ -221,7 +228,9 @@ Value Evaluator::module_attribute(const Value& module, std::string_view name) {
   }
   if (const Value model = modules_.modelled_submodule(module, name); model.is_set()) return model;
   if (modules_.lacks_standard_name(module, name)) return {};
-  return modules_.may_have_unlisted(*module.object, name) ? guess() : Value();
+  if (!modules_.may_have_unlisted(*module.object, name)) return {};
+  guess();
+  return unlisted_name(attributes, name);
 }
 
 Value Evaluator::instance_attribute(const Value& instance, std::string_view name) {

@@ -132,9 +132,18 @@ Value Evaluator::call(const Value& callee, Arguments& arguments) {
 }
 
 void Evaluator::note_compiled_call(const Value& callee) {
+  constexpr size_t kMostCalls = 2048;
+  CompiledName& called = compiled_names_[callee.size - 1];
+  const bool is_sure = footing_.is_sure() && !footing_.may_have_left;
+  if (!speculating() && !called.is_surely_called && outcome_.calls.size() < kMostCalls) {
+    called.is_surely_called = is_sure;
+    CompiledCall call{std::string(called.module), called.library, std::string(called.name), is_sure,
+                      may_be_swallowed("ImportError") || may_be_swallowed("RuntimeError")};
+    if (outcome_.calls.empty() || outcome_.calls.back() != call) outcome_.calls.push_back(std::move(call));
+  }
   if (!footing_.is_sure() || !catchers_.empty()) return;
   const auto is_its_package = [&](const std::string& module) {
-    return top_level(module) == compiled_packages_[callee.size - 1];
+    return top_level(module) == top_level(called.module);
   };
   for (const size_t index : failed_loads_) {
     Load& load = outcome_.loads[index];

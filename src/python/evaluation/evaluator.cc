@@ -174,6 +174,9 @@ void Evaluator::note_load(const Opened& opened, std::string_view error_type) {
   note_progress();
   outcome_.loads.push_back(
       {opened.attempt, footing_.is_sure(), would_be_caught(exception(error_type, "")), place()});
+  for (const char* type : {"ImportError", "RuntimeError", "OSError"}) {
+    if (may_be_swallowed(type)) outcome_.loads.back().swallowed.emplace_back(type);
+  }
   if (opened.status == Opened::Status::kLoaded && error_type == "OSError") {  // a search has ended well
     std::erase_if(suspects_, [&](const Suspect& suspect) {
       return failures_[suspect.failure].kind == Failure::Kind::kLibrary;

@@ -141,6 +141,8 @@ class Evaluator {
   // Raises if a handler in this module waits for it. Otherwise returns Unknown.
   Value raise_if_awaited(std::string_view type, std::string_view message = "");
   bool would_be_caught(const Value& exception, bool in_this_module = false);
+  // By a handler that does not end in a raise.
+  bool may_be_swallowed(std::string_view type);
   bool is_guarded() const { return !catchers_.empty(); }
   // A search came up empty: a raise that soon follows tells of `failure`.
   void suspect(int failure);
@@ -212,6 +214,16 @@ class Evaluator {
   // Unset when it is certainly absent.
   Value find_attribute(const Value& object, std::string_view name);
   Value attribute(const Value& object, std::string_view name);
+  // What was taken from an extension module, or from a library.
+  struct CompiledName {
+    std::string_view module;
+    std::optional<size_t> library;
+    std::string_view name;
+    bool is_surely_called = false;
+  };
+  // A name that is not listed in a scope. It may have come by `import *` from an extension module.
+  Value unlisted_name(const Dict& scope, std::string_view name);
+  Value compiled_name(CompiledName source, std::string_view name);
   // One that the walk of an extension module did not show. The error is for when it is missing.
   Value compiled_attribute(const Value& module, std::string_view name, std::string_view type,
                            std::string_view message);
@@ -470,8 +482,8 @@ class Evaluator {
   llvm::DenseMap<const Code*, uint64_t> wasted_steps_;
   llvm::DenseMap<const Code*, bool> mentions_loading_;
   const Frame* empty_search_ = nullptr;
-  std::vector<std::string_view> compiled_packages_;  // see Value::size
-  std::vector<size_t> failed_loads_;                 // in `outcome_.loads`
+  std::vector<CompiledName> compiled_names_;  // see Value::size
+  std::vector<size_t> failed_loads_;          // in `outcome_.loads`
 
   Probe probe_ = Probe::kOff;
   std::vector<Skipped> skipped_;

@@ -1,4 +1,6 @@
 // Branches under unknown conditions, and the flow of exceptions.
+#include <ranges>
+
 #include "base/error.h"
 #include "python/evaluation/evaluator.h"
 #include "python/evaluation/exception_classes.h"
@@ -80,6 +82,31 @@ Value Evaluator::raise_if_awaited(std::string_view type, std::string_view messag
   const Value error = exception(type, message);
   if (would_be_caught(error, true)) throw Raised{error};
   return kUnknown;
+}
+
+bool Evaluator::may_be_swallowed(std::string_view type) {
+  const auto ends_in_raise = [](const Node* handler) {
+    const auto body = (*handler)[1].parts;
+    return !body.empty() && body.back()->kind == Syntax::kRaise;
+  };
+  if (catchers_.empty()) return false;
+  const Value raised = exception(type, "");
+  const std::vector<Catcher> catchers = catchers_;
+  const Scoped none(catchers_, {});
+  // A handler may raise any other class in its place.
+  bool is_replaced = false;
+  for (const Catcher& catcher : std::views::reverse(catchers)) {
+    const Scoped frame(frame_, catcher.frame);
+    if (catcher.statement == nullptr) {
+      if (is_replaced || is_of_class(raised, catcher.manager)) return true;
+    } else if (is_replaced) {
+      if (!std::ranges::all_of(catcher.statement->parts.subspan(3), ends_in_raise)) return true;
+    } else if (const Node* handler = handler_for(*catcher.statement, raised)) {
+      if (!ends_in_raise(handler)) return true;
+      is_replaced = true;
+    }
+  }
+  return false;
 }
 
 bool Evaluator::would_be_caught(const Value& exception, bool in_this_module) {

@@ -136,7 +136,9 @@ Value Evaluator::look_up(std::string_view name) {
   if (is_in(*first->globals)) note_global_read(name, found);
   if (found.is_set() || is_in(*builtins_)) return found;
   if (name == "__spec__") return modules_.spec_of(*first->globals);
-  return first->globals->open || first->locals->open ? guess() : undefined(name);
+  if (!first->globals->open && !first->locals->open) return undefined(name);
+  guess();
+  return unlisted_name(*first->globals, name);
 }
 
 Value Evaluator::undefined(std::string_view name) {

@@ -97,6 +97,20 @@ Certainty Modules::lack_by_star(const Dict& attributes, std::string_view name, i
   return lack;
 }
 
+const Object* Modules::star_extension_of(const Dict& scope) const {
+  constexpr int kDeepest = 4;
+  const Dict* attributes = &scope;
+  for (int depth = 0; depth < kDeepest; ++depth) {
+    const auto sources = star_sources_.find(attributes);
+    if (sources == star_sources_.end() || sources->second.size() != 1) break;
+    const Value& source = sources->second.front();
+    if (!source.is(Type::kModule)) break;
+    if (is_extension(source)) return source.object;
+    attributes = source.object->attributes;
+  }
+  return nullptr;
+}
+
 bool Modules::may_hold_unlisted(const Dict& attributes, std::string_view name) {
   return attributes.open &&
          (!attributes.is_open_by_star || lack_by_star(attributes, name) == Certainty::kUnknown);

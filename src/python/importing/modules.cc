@@ -404,7 +404,7 @@ Value Modules::import_member(const Value& module, std::string_view name) {
     if (attributes.get(name).is_set()) return attributes.get(name);
     return is_extension(module)
                ? evaluator_.compiled_attribute(module, name, "ImportError", cannot_import(module, name))
-               : kUnknown;
+               : evaluator_.unlisted_name(attributes, name);
   }
 
   const std::string full = fmt::format("{}.{}", module.object->name, name);

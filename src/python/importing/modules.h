@@ -89,6 +89,8 @@ class Modules {
   std::string no_attribute(const Object& module, std::string_view name) const;
 
   // extensions.cc
+  // The extension module that a scope's unlisted names come from, if there is just the one source.
+  const Object* star_extension_of(const Dict& scope) const;
   bool is_extension(const Value& module) const { return compiled_.contains(module.object); }
   // Tries the dependencies that compiled code names, and may import unseen.
   void probe_named_dependencies();

@@ -158,6 +158,11 @@ Value dlopen(Evaluator& evaluator, Arguments& arguments) {
   throw Raised{evaluator.load_error("OSError", opened)};
 }
 
+Value exported_function(Evaluator& evaluator, Arguments& arguments) {
+  if (!arguments[0].is(Type::kInt) || !arguments[1].is_text()) return kUnknown;
+  return evaluator.compiled_name({.library = arguments[0].number - 1}, arguments[1].text());
+}
+
 // True, or Unknown when that cannot be seen.
 Value dlsym(Evaluator& evaluator, Arguments& arguments) {
   if (!arguments[0].is(Type::kInt) || !arguments[1].is_text()) return evaluator.guess();
@@ -324,6 +329,7 @@ constexpr Native kHostFunctions[] = {
      }},
     {"search", search_pattern},
     {"dlsym", dlsym},
+    {"export", exported_function},
     {"execute_module", execute_module},
     {"libc_version",
      [](Evaluator& evaluator, Arguments&) {

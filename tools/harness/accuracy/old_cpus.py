@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import cache, markdown, programs
-from harness.accuracy import arm_wheels, cpu_fixtures, march_modules, prediction
+from harness.accuracy import arm_wheels, cpu_fixtures, march_builds, march_modules, prediction
 from harness.accuracy.cpu_fixtures import Behaviour, Fixture
 from harness.accuracy.prediction import Prediction
 from harness.accuracy.scoring import Share
 from harness.userlands import catalog, pythons, real_import, wheels
 from harness.userlands.real_import import Truth
 
-SUITES = ("fixtures", "modules", "imports", "arm")
+SUITES = ("fixtures", "modules", "packages", "releases", "imports", "arm")
 _USERLAND = "debian-12"
 _OLD_MODELS = ("core2duo", "Nehalem")
 # These are also imported on the newer models. opencv-python itself needs libraries that the userland lacks.
@@ -31,7 +31,11 @@ def run(suites: Sequence[str], packages: Sequence[str], hostfit: Path, jobs: int
         if "fixtures" in suites:
             met &= _score_fixtures(hostfit, pool)
         if "modules" in suites:
-            met &= march_modules.score(hostfit, pool)
+            met &= march_modules.score_builds(march_builds.modules(), hostfit, pool)
+        if "packages" in suites:
+            met &= march_modules.score_builds(march_builds.packages(), hostfit, pool)
+        if "releases" in suites:
+            met &= march_modules.score_releases(hostfit, pool)
         if "imports" in suites:
             met &= _score_imports(packages, hostfit, pool)
         if "arm" in suites:

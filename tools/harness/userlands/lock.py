@@ -11,7 +11,7 @@ from packaging import tags
 from packaging.utils import parse_wheel_filename
 
 from harness import cache
-from harness.userlands import aged, catalog, pairs, platforms, pythons
+from harness.userlands import aged, catalog, newer_cpus, pairs, platforms, pythons
 
 _RESOLVER_PLATFORMS = {"glibc": "x86_64-manylinux_2_39", "musl": "x86_64-unknown-linux-musl"}
 _PREAMBLE = """\
@@ -35,6 +35,9 @@ def regenerate(upgrade: bool) -> None:
     pairs.LOCK.write(_pairs({} if upgrade else pairs.LOCK.read()))
     old = {} if upgrade else aged.LOCK.read()
     aged.LOCK.write({name: old.get(name) or _aged(name) for name in aged.IMPORTS})
+    old = {} if upgrade else newer_cpus.LOCK.read()
+    releases = newer_cpus.listed().items()
+    newer_cpus.LOCK.write({name: old.get(name) or _pinned(wanted, "glibc") for name, (_, wanted) in releases})
 
 
 def _pairs(kept: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
