@@ -28,7 +28,8 @@ struct Floor {
   FloorPart glibcxx;
   FloorPart cpu;
   FloorPart kernel;
-  FloorPart driver;  // the oldest for any of the GPUs
+  FloorPart page_size;  // in bytes: the largest that will do
+  FloorPart driver;     // the oldest for any of the GPUs
   std::vector<FloorGpu> gpus;
   std::string gpus_because;
   std::vector<FloorPart> libraries;  // of the system, besides its C and C++ runtimes

@@ -9,12 +9,14 @@ from typing import Iterable, List, Mapping, Optional, Union
 
 from hostfit import _program
 from hostfit._program import Error
-from hostfit._reports import Finding, Inspection, Plan, Report, Result, Step, plan_of, report_of
+from hostfit._reports import (Finding, Floor, Inspection, Part, Plan, Report, Result, Step, floor_of, plan_of, report_of)
 
 __all__ = [
     "Error",
     "Finding",
+    "Floor",
     "Inspection",
+    "Part",
     "Plan",
     "Report",
     "Result",
@@ -22,6 +24,7 @@ __all__ = [
     "audit",
     "check",
     "fix",
+    "floor",
     "gate",
     "inspect",
 ]
@@ -78,6 +81,31 @@ def fix(
     flags = _flags(env, target=targets, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
     flags += _start_flags(run, user, read_only) + _install_flags(find_links, extras, groups, installer)
     return plan_of(*_program.run("fix", flags + _listed(options), _listed(paths)))
+
+
+def floor(
+    paths: Texts,
+    *,
+    target: Optional[Text] = None,
+    imports: Texts = (),
+    run: Optional[str] = None,
+    user: Optional[str] = None,
+    read_only: bool = False,
+    python: Optional[Text] = None,
+    cpu: Optional[str] = None,
+    gpus: Texts = (),
+    driver: Optional[str] = None,
+    env: Optional[Mapping[str, str]] = None,
+    find_links: Texts = (),
+    extras: Texts = (),
+    groups: Texts = (),
+    installer: Optional[str] = None,
+    options: Texts = (),
+) -> Floor:
+    """The least machine on which that check passes. With a target, only the hardware is sought."""
+    flags = _flags(env, target=target, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
+    flags += _start_flags(run, user, read_only) + _install_flags(find_links, extras, groups, installer)
+    return floor_of(*_program.run("floor", flags + _listed(options), _listed(paths)))
 
 
 def audit(paths: Texts, *, options: Texts = ()) -> Report:

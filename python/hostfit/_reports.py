@@ -1,6 +1,6 @@
 """The program's JSON, as typed values. Each has all of it in `json`."""
 
-from typing import List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional
 
 from hostfit._program import Json
 
@@ -54,6 +54,26 @@ class Plan(NamedTuple):
     json: Json
 
 
+class Part(NamedTuple):
+    value: Optional[str]  # None when nothing binds that part of the machine
+    because: Optional[str]  # the file that sets it
+
+
+class Floor(NamedTuple):
+    verdict: str  # of the check there; "unknown" makes it a lower bound
+    glibc: Part
+    musl: Part
+    glibcxx: Part
+    cpu: Part
+    kernel: Part
+    page_size: Part  # the largest that will do, in bytes
+    driver: Part
+    gpus: Dict[str, str]  # each that works, such as "sm_80", with its oldest driver
+    libraries: Dict[str, str]  # each with a file that needs it
+    findings: List[Finding]  # what still fails or is unknown
+    json: Json
+
+
 def verdict_of(status: int) -> str:
     return {0: "loads", 1: "fails", 3: "unknown"}[status]
 
@@ -67,9 +87,24 @@ def plan_of(status: int, report: Json) -> Plan:
     return Plan(verdict_of(status), steps, report_of(status, report).results, report)
 
 
+def floor_of(status: int, report: Json) -> Floor:
+    parts = dict(report["floor"])
+    gpus, libraries = parts.pop("gpus"), parts.pop("libraries")
+    return Floor(
+        verdict=verdict_of(status),
+        gpus=dict(zip(gpus["value"], gpus["drivers"])),
+        libraries=dict(zip(libraries["value"], libraries["because"])),
+        findings=_findings_of(report["failures"] + report["unknowns"]),
+        json=report,
+        **{name: Part(part["value"], part["because"]) for name, part in parts.items()},
+    )
+
+
+def _findings_of(findings: List[Json]) -> List[Finding]:
+    return [Finding._make([*(each[field] for field in Finding._fields[:-1]), each]) for each in findings]
+
+
 def _result_of(result: Json) -> Result:
-    findings = [
-        Finding._make([*(each[field] for field in Finding._fields[:-1]), each]) for each in result["findings"]
-    ]
+    findings = _findings_of(result["findings"])
     target = (result.get("target") or {}).get("name")
     return Result(result["subject"], target, result["verdict"], result["loader_message"], findings, result)

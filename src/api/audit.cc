@@ -3,14 +3,39 @@
 #include <map>
 #include <set>
 
+#include "api/floor.h"
 #include "api/pipeline.h"
 #include "artifact/hosted/jars.h"
 #include "artifact/read_inputs.h"
+#include "audit/declared_platform.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "render/publish.h"
 
 namespace hostfit {
+namespace {
+
+// Gives the other paths. A packed root declares no platform, and is audited as a folder is.
+Strings audit_images(const Strings& paths, Session& session, Assessments& results,
+                     std::vector<InputError>& errors) {
+  Strings others;
+  for (const std::string& path : paths) {
+    try {
+      const auto image =
+          names_image(path, session) ? find_targets({path}, {}, session).front().open(nullptr) : std::nullopt;
+      if (image && !image->start.architecture.empty()) {
+        results.push_back(audit_declared_platform(*image, cpu_floor_of(*image, session)));
+      } else {
+        others.push_back(path);
+      }
+    } catch (const Error& error) {
+      errors.push_back({path, error.what()});
+    }
+  }
+  return others;
+}
+
+}  // namespace
 
 void name_alternatives_by_file(Assessments& results) {
   std::map<std::string, std::set<Strings>> inputs_by_subject;
@@ -37,8 +62,12 @@ Assessments audit_inputs(const std::vector<InputPointer>& inputs, const Strings&
 CheckReport audit(const AuditRequest& request) {
   const SessionCall call(request.session);
   CheckReport report{.command = "audit"};
-  const auto inputs = with_their_jars(read_inputs(request.paths, call.session(), report.errors));
-  Assessments results = audit_inputs(inputs, request.excluded, call.session(), report.errors);
+  Assessments results;
+  if (const Strings others = audit_images(request.paths, call.session(), results, report.errors);
+      !others.empty()) {
+    const auto inputs = with_their_jars(read_inputs(others, call.session(), report.errors));
+    append_to(results, audit_inputs(inputs, request.excluded, call.session(), report.errors));
+  }
   name_alternatives_by_file(results);
   report.results = publish(std::move(results));
   return report;

@@ -8,10 +8,8 @@
 #include "api/pipeline.h"
 #include "artifact/read_inputs.h"
 #include "base/error.h"
-#include "imports/simulation.h"
 #include "inspect/hardware_coverage.h"
 #include "policy/judgement.h"
-#include "python/module_name.h"
 #include "render/publish.h"
 
 namespace hostfit {
@@ -104,32 +102,6 @@ CheckRequest check_request_of(const GateRequest& request) {
           .installer = request.installer};
 }
 
-// One finding stands for all modules that were not supplied, and a waiver is for one. So this lists them, in
-// its `about`. The import is remembered, and is not followed twice.
-TargetCheck check_naming_modules(const CheckRequest& request, Session& session, const std::string& script) {
-  TargetCheck check = target_check(request, session, script);
-  if (!request.run.empty() || !script.empty()) return check;
-  return [check = std::move(check), modules = request.imports, &session,
-          notes = python::read_package_notes(request.package_notes, session.limits())](
-             const Artifact& artifact, const Target& target) {
-    Assessment result = check(artifact, target);
-    for (Diagnostic& finding : result.diagnostics) {
-      if (finding.rule != kUnsuppliedModuleRule) continue;
-      const Deployment deployment(artifact, target, false, session);
-      const Simulation simulation = simulate(deployment, {modules, notes});
-      finding.about.clear();
-      for (const Attempt& attempt : simulation.attempts) {
-        if (!attempt.is_mandatory() && finding.severity == Severity::kUnknown) continue;
-        for (const Fault& fault : attempt.result.faults) {
-          if (fault.kind == Fault::Kind::kModuleNotSupplied)
-            add_once(finding.about, python::top_level(fault.name));
-        }
-      }
-    }
-    return result;
-  };
-}
-
 // `results` may hold the host's already.
 void gate_files(const Policy& policy, const GateRequest& request, Session& session, Assessments& results,
                 Judged& judged, CheckReport& report) {
@@ -154,9 +126,9 @@ void gate_files(const Policy& policy, const GateRequest& request, Session& sessi
                              .tree = request.tree,
                              .run = policy.run};
   append(match_alternatives(
-      inputs, check_installed(
-                  installer, inputs, targets.empty() ? find_targets({"host"}, {}, session) : targets,
-                  check_naming_modules(options, session, installer.script()), {}, session, report.errors)));
+      inputs,
+      check_installed(installer, inputs, targets.empty() ? find_targets({"host"}, {}, session) : targets,
+                      target_check(options, session, installer.script()), {}, session, report.errors)));
   if (request.coverage) report.coverage = hardware_coverage(inputs, session);
 }
 
@@ -194,10 +166,11 @@ std::string initial_policy(const GateRequest& request) {
   const CheckRequest trial = check_request_of(request);
   InspectReport inspected;
   Installer installer(request.paths, install_options(trial), session, inspected.errors);
-  inspect_inputs(installer.inputs(), session, inspected);
+  std::vector<Floor> floors;
+  inspect_inputs(installer.inputs(), session, inspected, &floors);
   if (!inspected.errors.empty()) fail("{}: {}", inspected.errors[0].path, inspected.errors[0].message);
   if (inspected.inspections.empty()) return project_policy_text();
-  std::string text = policy_text_for(inspected.inspections);
+  std::string text = policy_text_for(inspected.inspections, floors);
   // A project says what its dependencies are, and they are installed.
   if (installer.has_projects()) return text;
   // What is imported differs by Python. The host may have a dependency that the next machine lacks.
@@ -205,7 +178,7 @@ std::string initial_policy(const GateRequest& request) {
   std::ranges::replace(targets, "host", "debian:13");
   const Assessments results =
       check_installed(installer, installer.inputs(), find_targets(targets, {}, session),
-                      check_naming_modules(trial, session, ""), {}, session, inspected.errors);
+                      target_check(trial, session), {}, session, inspected.errors);
   return text + dependency_waivers_text(results, declared_dependencies(installer.inputs()));
 }
 

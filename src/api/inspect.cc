@@ -1,3 +1,4 @@
+#include "api/floor.h"
 #include "api/pipeline.h"
 #include "api/profile.h"
 #include "artifact/hosted/jars.h"
@@ -8,20 +9,20 @@
 #include "gpu/rocm/needs.h"
 #include "hostfit/hostfit.h"
 #include "inspect/inspection.h"
-#include "inspect/oldest_releases.h"
 
 namespace hostfit {
 
-void inspect_inputs(const std::vector<InputPointer>& inputs, Session& session, InspectReport& report) {
+void inspect_inputs(const std::vector<InputPointer>& inputs, Session& session, InspectReport& report,
+                    std::vector<Floor>* floors) {
   for (const InputPointer& input : inputs) {
     try {
       report.inspections.push_back(inspect_input(*input));
       report.inspections.back().cpu = cpu_requirements_of(input, session);
       for (CpuRequirements& scanned : scanned_requirements_of(*input, session))
         report.inspections.back().cpu.push_back(std::move(scanned));
-      report.inspections.back().oldest_releases = oldest_release_names(report.inspections.back(), *input);
       report.inspections.back().cuda = gpu_needs_of(*input, session);
       report.inspections.back().rocm = rocm_needs_of(*input, session);
+      if (floors) floors->push_back(add_system_floor(input, report.inspections.back(), session));
     } catch (const Error& error) {
       report.errors.push_back({input->given, error.what()});
       continue;
@@ -43,16 +44,17 @@ void inspect_inputs(const std::vector<InputPointer>& inputs, Session& session, I
   }
 }
 
-InspectReport inspect_paths(const Strings& paths, Session& session) {
+InspectReport inspect_paths(const Strings& paths, Session& session, std::vector<Floor>* floors) {
   InspectReport report;
   const Strings others = inspect_targets(paths, session, report);
-  inspect_inputs(with_their_jars(read_inputs(others, session, report.errors)), session, report);
+  inspect_inputs(with_their_jars(read_inputs(others, session, report.errors)), session, report, floors);
   return report;
 }
 
 InspectReport inspect(const InspectRequest& request) {
   const SessionCall call(request.session);
-  return inspect_paths(request.paths, call.session());
+  std::vector<Floor> floors;
+  return inspect_paths(request.paths, call.session(), &floors);
 }
 
 }  // namespace hostfit

@@ -4,6 +4,7 @@
 #include "api/each_target.h"
 #include "api/target_source.h"
 #include "artifact/input.h"
+#include "hostfit/floor.h"
 #include "hostfit/hostfit.h"
 #include "install/installer.h"
 #include "model/assessment.h"
@@ -22,8 +23,10 @@ Assessments check_installed(Installer& installer, const std::vector<InputPointer
 // All of `check` but the wording. The report gets its errors and its coverage.
 Assessments check_paths(const CheckRequest& request, Session& session, CheckReport& report);
 
-void inspect_inputs(const std::vector<InputPointer>& inputs, Session& session, InspectReport& report);
-InspectReport inspect_paths(const Strings& paths, Session& session);
+// With `floors`, the least system of each input is searched for too, which gives its oldest releases.
+void inspect_inputs(const std::vector<InputPointer>& inputs, Session& session, InspectReport& report,
+                    std::vector<Floor>* floors = nullptr);
+InspectReport inspect_paths(const Strings& paths, Session& session, std::vector<Floor>* floors = nullptr);
 
 Assessments audit_inputs(const std::vector<InputPointer>& inputs, const Strings& excluded, Session& session,
                          std::vector<InputError>& errors);

@@ -39,6 +39,23 @@ bool ends_a_string(std::string_view text, std::string_view name) {
   return has_any_text(text, {fmt::format("{}'", name), fmt::format("{}\"", name)});
 }
 
+// `try: import module`, at any depth. The bodies of functions are not parsed.
+bool tries_first(std::string_view text, std::string_view module) {
+  for (const std::string& statement :
+       {fmt::format("import {}", module),
+        fmt::format("from {} import {}", python::parent_module(module), python::last_component(module))}) {
+    for (size_t at = find_bytes(text, statement, 0); at != text.npos;
+         at = find_bytes(text, statement, at + 1)) {
+      const size_t end = at + statement.size();
+      const std::string_view before = text.substr(0, at);
+      if ((end == text.size() || !in_word(text[end])) &&
+          before.substr(0, before.find_last_not_of(" \t\r\n") + 1).ends_with("try:"))
+        return true;
+    }
+  }
+  return false;
+}
+
 // Empty when the dots lead out of the top package.
 std::string imported_by(const python::Node& statement, std::string_view package) {
   if (statement.number == 0) return std::string(statement.text);
@@ -140,6 +157,8 @@ class OwnImportAudit {
       Strings files;
       for (const Use& use : uses) add_once(files, modules_.find(use.importer)->second.source_path);
       result.diagnostics.push_back(finding_for(absent, fmt::format("{}:{}", files[0], uses[0].line), files));
+      if (std::ranges::all_of(broken, [&](auto name) { return !is_offered(name) || is_loose_script(name); }))
+        only_warn(result.diagnostics.back(), "it lies in a folder that has no __init__.py, as scripts do");
     }
     for (const EntryPoint& command : commands_) {
       const OwnImport start{command.module};
@@ -162,6 +181,25 @@ class OwnImportAudit {
 
   bool is_command(std::string_view module) const {
     return std::ranges::count(commands_, module, &EntryPoint::module) != 0;
+  }
+
+  // In a plain folder of a package: Python would import it, but it was packed as data.
+  bool is_loose_script(std::string_view module) const {
+    if (is_command(module)) return false;
+    bool is_in_plain_folder = false;
+    for (module = python::parent_module(module); !module.empty(); module = python::parent_module(module)) {
+      const auto folder = modules_.find(module);
+      if (folder == modules_.end()) continue;
+      if (is_in_plain_folder && !folder->second.is_namespace()) return true;
+      is_in_plain_folder |= folder->second.is_namespace();
+    }
+    return false;
+  }
+
+  static void only_warn(Diagnostic& finding, std::string cause) {
+    finding.severity = Severity::kWarning;
+    finding.stage = Stage::kRisk;
+    finding.cause = std::move(cause);
   }
 
   // The modules that cannot be imported without those.
@@ -188,7 +226,7 @@ class OwnImportAudit {
         const auto& [name, imports] = each;
         return !may_spend(kStepCost + imports.text.size()) ||
                (!broken.contains(name) &&
-                (contains(imports.tried, module) ||
+                (contains(imports.tried, module) || tries_first(imports.text.view(), module) ||
                  (is_product_module(name) && ends_a_string(imports.text.view(), module))));
       };
       if (std::ranges::any_of(imports_, chooses_it)) return true;
@@ -259,11 +297,8 @@ class OwnImportAudit {
         .files = std::move(files),
         .through = {{ChainStep::Kind::kModule, std::string(absent)}},
         .fixes = {fix::rebuild("add it to what the build packs"), fix::rebuild("remove the import")}};
-    if (const std::string supplier = possible_supplier(absent); !supplier.empty()) {
-      finding.severity = Severity::kWarning;
-      finding.stage = Stage::kRisk;
-      finding.cause = fmt::format("its dependency {} may install it", supplier);
-    }
+    if (const std::string supplier = possible_supplier(absent); !supplier.empty())
+      only_warn(finding, fmt::format("its dependency {} may install it", supplier));
     return finding;
   }
 

@@ -48,6 +48,14 @@ void explain_missing_module(const FaultGroup& group, Diagnostic& finding) {
 void explain_unsupplied_module(const FaultGroup& group, Diagnostic& finding) {
   Strings modules;
   for (const Fault* fault : group.faults) add_once(modules, cut(fault->name, ".").first);
+  // A policy waives them one by one. What only optional code imports does not make the answer unknown.
+  finding.about.clear();
+  for (const Attempt& attempt : group.evidence.simulation.attempts) {
+    if (!attempt.is_mandatory() && group.attempt.is_mandatory()) continue;
+    for (const Fault& fault : attempt.result.faults) {
+      if (fault.kind == group.first().kind) add_once(finding.about, cut(fault.name, ".").first);
+    }
+  }
   Strings projects = group.deployment().unsupplied_packages();
   for (const UnmetRequirement& unmet : group.deployment().unmet_requirements()) {
     if (unmet.may_come_later()) add_once(projects, unmet.requirement->name);

@@ -5,19 +5,29 @@
 
 #include "hostfit/floor.h"
 #include "model/assessment.h"
+#include "target/target.h"
 
 namespace hostfit {
 
-// The check on a built-in target, or with an empty name on the system that was given.
-using FloorTrial = std::function<Assessment(const std::string& release, const TargetOverrides& overrides)>;
+struct FloorQuestion {
+  enum class Parts { kAll, kSystem, kCpu };
 
-struct FoundFloor {
-  Floor floor;      // without its findings
-  Assessment left;  // what is still unknown or failing there
+  std::function<Assessment(const Target&)> check;  // it must fill in the needs
+  const Architecture* architecture = nullptr;      // of the built-in systems to try
+  std::optional<Target> system;                    // that is kept instead
+  bool carries_system = false;                     // an image, whose libraries bind nobody
+  TargetOverrides overrides;                       // what they name is kept as it is
+  Parts parts = Parts::kAll;
 };
 
-// What `overrides` names is kept as it is. `carries_system` is so for an image, whose libraries bind nobody.
-FoundFloor search_floor(const FloorTrial& trial, const TargetOverrides& overrides, bool has_system,
-                        bool carries_system);
+struct FoundFloor {
+  Floor floor;              // without its findings
+  Assessment left;          // what is still unknown or failing there
+  Strings oldest_releases;  // of each distribution, the first that meets it; empty when the system was given
+  std::map<std::string, Diagnostic> lesser_cpus;  // by name, what stops it or may stop it there
+};
+
+// Throws Error.
+FoundFloor search_floor(FloorQuestion question);
 
 }  // namespace hostfit

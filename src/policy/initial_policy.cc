@@ -3,9 +3,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/data.h"
 #include "gpu_facts/gpu_stack.h"
 #include "packaging/dependencies.h"
 #include "policy/judgement.h"
+#include "target/core_libraries.h"
 
 namespace hostfit {
 namespace {
@@ -49,6 +51,38 @@ Strings common_releases(const std::vector<Inspection>& inspections) {
   return releases;
 }
 
+// Whether the core runtime of each release that the input names has it, as it has zlib.
+bool is_on_each_release(const std::string& library, const Inspection& inspection) {
+  return !inspection.oldest_releases.empty() &&
+         std::ranges::all_of(inspection.oldest_releases, [&](const std::string& name) {
+           const Architecture* architecture = find_architecture(inspection.architectures.front());
+           const Release* release = architecture ? find_release(name, *architecture) : nullptr;
+           return release && core_libraries(*release).contains(library);
+         });
+}
+
+// Unlike an allowed library, a waived one is still audited, checked on each target and shown in the report.
+std::string runtime_waivers_text(const std::set<std::string>& libraries) {
+  std::string text;
+  for (const std::string& name : libraries) {
+    text += fmt::format(R"(
+[[waivers]]
+rule = "library-not-allowed"
+match = "{}"
+reason = "it is part of the core runtime of each target"
+)",
+                        name);
+  }
+  return text;
+}
+
+bool brings_module(const std::string& project, const std::string& module) {
+  static const Table table(data_file("module-sources.tsv"));
+  return is_likely_source(project, module) || std::ranges::any_of(table, [&](const Table::Row& row) {
+           return row["project"] == project && contains(words(row["modules"]), module);
+         });
+}
+
 }  // namespace
 
 Strings initial_targets(const std::vector<Inspection>& inspections) {
@@ -56,20 +90,34 @@ Strings initial_targets(const std::vector<Inspection>& inspections) {
   return releases.empty() ? Strings{"host"} : releases;
 }
 
-std::string policy_text_for(const std::vector<Inspection>& inspections) {
+std::string policy_text_for(const std::vector<Inspection>& inspections, const std::vector<Floor>& floors) {
   std::map<std::string, std::string> levels;
-  std::set<std::string> libraries, unasked;
+  const auto raise = [&](const std::string& key, const std::string& level) {
+    levels[key] = std::max(levels[key], level, VersionLess());
+  };
+  for (const Floor& floor : floors) {
+    raise("GLIBC", floor.glibc.value);
+    raise("GLIBCXX", floor.glibcxx.value);
+  }
+  std::set<std::string> libraries, unasked, of_runtime;
   std::optional<std::set<std::string, VersionLess>> gpus;
   for (const Inspection& inspection : inspections) {
     const Needs needs = needs_of(inspection);
-    for (const auto& [key, level] : needs.levels) levels[key] = std::max(levels[key], level, VersionLess());
+    // A ceiling binds optional files too, and code that runs after the start.
+    for (const auto& [key, level] : needs.levels) raise(key, level);
     for (const std::string& name : needs.libraries) {
-      if (!is_core_library(name)) (is_gpu_stack_library(name) ? libraries : unasked).insert(name);
+      if (is_core_library(name)) continue;
+      if (is_gpu_stack_library(name)) {
+        libraries.insert(name);
+      } else {
+        (is_on_each_release(name, inspection) ? of_runtime : unasked).insert(name);
+      }
     }
     if (needs.gpus.empty()) continue;
     if (!gpus) gpus.emplace(needs.gpus.begin(), needs.gpus.end());
     std::erase_if(*gpus, [&](const std::string& gpu) { return !needs.gpus.contains(gpu); });
   }
+  std::erase_if(of_runtime, [&](const std::string& name) { return unasked.contains(name); });
   const std::string others =
       unasked.empty()
           ? ""
@@ -108,7 +156,7 @@ allowed-libraries = {}
       text += fmt::format("{} = \"{}\"\n", lower_case(key), level);
   }
   if (!cpus.empty()) text += fmt::format("cpu = {}\n", toml_list(cpus));
-  return text;
+  return text + runtime_waivers_text(of_runtime);
 }
 
 std::string project_policy_text() {
@@ -150,7 +198,7 @@ std::string dependency_waivers_text(const Assessments& checks, const Strings& de
     // Of several, the shortest name: pydantic rather than pydantic-core.
     std::string source;
     for (const std::string& name : dependencies) {
-      if (is_likely_source(name, module) && (source.empty() || name.size() < source.size())) source = name;
+      if (brings_module(name, module) && (source.empty() || name.size() < source.size())) source = name;
     }
     // The name becomes a pattern.
     if (source.empty() || !std::ranges::all_of(module, [](char c) { return in_word(c) || c == '.'; })) {
@@ -173,12 +221,12 @@ reason = "dependencies are not checked"
   }
   if (unclaimed.empty()) return text;
   return text + fmt::format(R"(
-# No declared dependency is named like these imports, so they stop the gate: {}
+# No declared dependency is known to bring these imports, so they stop the gate: {}
 # Declare them. For one that a dependency brings under another name, set `dependencies`, or add:
 # [[waivers]]
 # rule = "module-not-supplied"
-# match = "PIL"
-# dependency = "pillow"
+# match = "MODULE"
+# dependency = "PROJECT"
 # reason = "dependencies are not checked"
 )",
                             toml_list(unclaimed));

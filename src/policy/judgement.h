@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "artifact/input.h"
+#include "hostfit/floor.h"
 #include "hostfit/inspection.h"
 #include "model/assessment.h"
 #include "policy/needs.h"
@@ -13,7 +14,7 @@
 
 namespace hostfit {
 
-// A waiver of it may name modules, which the gate lists in the finding's `about`.
+// A waiver of it may name modules, which the finding lists in its `about`.
 constexpr std::string_view kUnsuppliedModuleRule = "module-not-supplied";
 
 // Ceilings, allowed libraries, GPUs and the baseline.
@@ -38,8 +39,8 @@ Assessments apply_policy(const Policy& policy, const std::string& today, const J
                          Assessments results);
 // The oldest releases that these inputs support, or else the host.
 Strings initial_targets(const std::vector<Inspection>& inspections);
-// A policy that holds these inputs to what they need now.
-std::string policy_text_for(const std::vector<Inspection>& inspections);
+// A policy that holds these inputs to what they need now. `floors` has one for each.
+std::string policy_text_for(const std::vector<Inspection>& inspections, const std::vector<Floor>& floors);
 
 // The projects that the wheels require, without those of extras.
 Strings declared_dependencies(const std::vector<InputPointer>& inputs);

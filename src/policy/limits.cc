@@ -116,8 +116,7 @@ void judge_against(const Needs& before, const Inspection& inspection, const Need
   }
   for (const LibraryNeed& library : inspection.outside_libraries) {
     // The C library's parts come together, so needing one more of them asks nothing new.
-    const bool comes_with_libc = is_core_library(library.name) && !library.name.starts_with("libstdc++") &&
-                                 !library.name.starts_with("libgcc");
+    const bool comes_with_libc = is_core_library(library.name) && !is_cpp_runtime(library.name);
     if (comes_with_libc || before.libraries.contains(library.name)) continue;
     result.diagnostics.push_back(
         library_finding("baseline-exceeded", library, "and " + before.label + " did not"));

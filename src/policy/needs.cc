@@ -89,10 +89,15 @@ std::vector<Needs> needs_in_json(std::string_view text) {
   }
 }
 
+bool is_cpp_runtime(std::string_view name) {
+  return name.starts_with("libstdc++.") || name.starts_with("libgcc_s.");
+}
+
 bool is_core_library(std::string_view name) {
-  constexpr std::array kPrefixes = {"ld-",    "ld64.",       "libc.",    "libm.",      "libdl.",
-                                    "librt.", "libpthread.", "libutil.", "libstdc++.", "libgcc_s."};
-  return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+  constexpr std::array kPrefixes = {"ld-",    "ld64.",  "libc.",       "libm.",
+                                    "libdl.", "librt.", "libpthread.", "libutil."};
+  return is_cpp_runtime(name) ||
+         std::ranges::any_of(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
 }  // namespace hostfit

@@ -27,5 +27,6 @@ Needs needs_of(const Inspection& inspection);
 std::vector<Needs> needs_in_json(std::string_view text);
 // Whether it is part of the C or C++ runtime, which every policy allows.
 bool is_core_library(std::string_view name);
+bool is_cpp_runtime(std::string_view name);
 
 }  // namespace hostfit

@@ -40,6 +40,8 @@ std::string floor_as_text(const FloorReport& report, const RenderOptions& option
   write("GLIBCXX", floor.glibcxx);
   write("CPU", floor.cpu);
   write("kernel", floor.kernel);
+  if (const auto bytes = parse_number(floor.page_size.value))
+    write("pages", {fmt::format("at most {} KiB", *bytes / 1024), floor.page_size.because});
   write("driver", floor.driver);
   Strings gpus = gpu_names(floor);
   for (size_t index = 0; index < gpus.size(); ++index) {
@@ -84,6 +86,7 @@ std::string floor_as_json(const FloorReport& report, const RenderOptions&) {
                           {"glibcxx", part(floor.glibcxx)},
                           {"cpu", part(floor.cpu)},
                           {"kernel", part(floor.kernel)},
+                          {"page_size", part(floor.page_size)},
                           {"driver", part(floor.driver)},
                           {"gpus", gpus},
                           {"libraries", libraries}}},
@@ -93,9 +96,11 @@ std::string floor_as_json(const FloorReport& report, const RenderOptions&) {
 }
 
 std::string warning_of(const Floor& floor) {
-  return !floor.failures.empty()  ? "# The check fails even on such a machine.\n"
-         : floor.unknowns.empty() ? ""
-                                  : "# A lower bound: something is unknown.\n";
+  std::string text = floor.unknowns.empty() ? "" : "# A lower bound: something is unknown.\n";
+  if (!floor.failures.empty()) text = "# The check fails even on such a machine.\n";
+  if (!floor.page_size.value.empty())
+    text += fmt::format("# This cannot say that pages must be of {} bytes at most.\n", floor.page_size.value);
+  return text;
 }
 
 // With the labels of Node Feature Discovery and NVIDIA's GPU Feature Discovery. Terms are alternatives, and

@@ -25,6 +25,7 @@ struct Manifest {
   std::string config_path;
   Strings layers;
   std::string architecture;
+  std::string variant;
 };
 
 // Its files are reached through a FileSystem, so that neither a name nor a link leads out of the layout.
@@ -82,6 +83,7 @@ class ImageLayout {
       }
       Manifest manifest{tags, blob_path(found.at("config"))};
       for (const Document& layer : found.at("layers")) manifest.layers.push_back(blob_path(layer));
+      manifest.variant = descriptor.value("platform", Document::object()).value("variant", "");
       add(std::move(manifest));
     }
   }
@@ -95,6 +97,8 @@ class ImageLayout {
                                                   : named == "arm" ? "armv7l"
                                                                    : named);
     manifest.architecture = known ? known->name : named;
+    // A runtime chooses by what the index says.
+    if (manifest.variant.empty()) manifest.variant = config.value("variant", "");
     const auto same = std::ranges::find(manifests_, manifest.config_path, &Manifest::config_path);
     if (same == manifests_.end()) return manifests_.push_back(std::move(manifest));
     same->tags.insert(same->tags.end(), manifest.tags.begin(), manifest.tags.end());
@@ -209,6 +213,7 @@ Target open_image(const std::string& name, const std::string& path, const ImageC
     target.files = stack_layers(layout, manifest.layers, session);
     apply_config(layout.document(manifest.config_path), target);
     target.start.architecture = manifest.architecture;
+    target.start.variant = manifest.variant;
     target.gpu.is_container_image = true;
   } catch (const Document::exception& error) {
     // The parser goes on to quote what it was reading, which may be a variable.

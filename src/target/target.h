@@ -48,6 +48,7 @@ struct OwnStart {
   Strings command;             // empty when it has none
   std::string absent_user;     // its User, if it has no such account
   std::string architecture;    // that it declares
+  std::string variant;         // of that: "v3"
   std::string unknown_folder;  // why its working folder is not known, if it is not
   bool sets_home = false;
 };

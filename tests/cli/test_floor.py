@@ -1,5 +1,8 @@
 """The least machine. The check passes at it, and fails one step below."""
 
+import shutil
+import subprocess
+
 import pytest
 
 from gpu.fatbin_writer import as_c, container, cubin
@@ -49,9 +52,39 @@ def test_an_optional_module_does_not_count(shop):
     assert floor_of(shop, wheel, "--import", "pkg")[0]["glibc"] is None
 
 
+def test_a_file_whose_error_is_caught_counts_when_the_import_then_gives_up(shop):
+    library = shop.library("libx.so", "#include <math.h>\ndouble f(double x) { return exp(x); }", "-lm")
+    source = """import ctypes, os
+try: library = ctypes.CDLL(os.path.dirname(__file__) + '/libx.so')
+except OSError: library = None
+if library is None: raise ImportError('no libx')"""
+    _, parts = floor_of(shop, shop.wheel({"pkg/__init__.py": source, "pkg/libx.so": library}), "--import", "pkg")
+    assert parts["glibc"] == {"value": "2.29", "because": "pkg/libx.so"}
+
+
+def test_the_cpp_runtime_is_sought_apart_from_glibc(shop):
+    # Sized delete came with GCC 5, as CXXABI_1.3.9, and CentOS 7 has neither that nor GLIBCXX_3.4.21.
+    code = "void _ZdlPvm(void*, unsigned long);\nvoid* use = _ZdlPvm;"
+    wheel = shop.package(shop.module("native", code, "-l:libstdc++.so.6"))
+    values, _ = floor_of(shop, wheel, "--python", "3.11")
+    assert values["glibcxx"] == "3.4.21" and values["glibc"] in (None, "2.2.5")
+    assert shop.report("inspect", wheel)[0]["inspections"][0]["oldest_releases"][:2] == ["ubuntu:16.04", "debian:9"]
+
+
+@pytest.mark.skipif(not shutil.which("aarch64-linux-gnu-gcc"), reason="needs a cross compiler")
+@pytest.mark.parametrize(("alignment", "largest"), [(4096, "4096"), (16384, "16384"), (65536, None)])
+def test_the_page_size_is_a_ceiling(shop, alignment, largest):
+    (shop.folder / "x.c").write_text("int x = 1;")
+    command = ["aarch64-linux-gnu-gcc", "-shared", "-nostdlib", f"-Wl,-z,max-page-size={alignment}", "x.c"]
+    subprocess.run([*command, "-o", "libx.so"], cwd=shop.folder, check=True)
+    assert floor_of(shop, "libx.so")[0]["page_size"] == largest
+
+
 def test_gpus_are_a_set_with_a_driver_for_each(shop):
     library = shop.library("libkernels.so", as_c(container(cubin("80"), cubin("90"))))
-    values, _ = floor_of(shop, library)
+    values, parts = floor_of(shop, library)
+    # NVIDIA's first driver for the H100 was of branch 520.
+    assert parts["gpus"]["drivers"][values["gpus"].index("sm_90")] >= "520"
     assert {"sm_80", "sm_86", "sm_90"} <= set(values["gpus"]) and not {"sm_75", "sm_100"} & set(
         values["gpus"]
     )

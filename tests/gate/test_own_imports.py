@@ -20,6 +20,7 @@ def audit(shop, files, **options):
         {"p/cli.py": "import p.io"},
         {"p/cli.py": "from .io.deep import read"},
         {"p/cli.py": "from . import io"},
+        {"p/cli.py": "import p.io", "p/a.py": "def f():\n try: import p.client\n finally: import p.cli"},
         {"p/cli.py": "", "p/__init__.py": "from . import io"},
         {"p/cli.py": "from .sub import _inner", "p/sub/_inner.py": "from ..io import read"},
     ],
@@ -46,6 +47,7 @@ def test_a_module_that_is_imported_and_not_shipped(shop, files):
         {"p/cli.py": "", "p/tests/test_io.py": "import p.io", "p/_unused.py": "import p.io"},
         {"p/cli.py": "try:\n from . import cffi\nexcept ImportError: pass", "p/cffi.py": "import p.io"},
         {"p/cli.py": "try: import os\nexcept ImportError: import p.cffi", "p/cffi.py": "import p.io"},
+        {"p/cli.py": "def f():\n try:\n  import p.gpu\n except ImportError: pass", "p/gpu.py": "import p.io"},
         {"p/cli.py": "FALLBACK = 'p.cffi'", "p/cffi.py": "import p.io"},
     ],
 )
@@ -58,6 +60,13 @@ def test_what_another_wheel_may_bring(shop):
     assert rules(audit(shop, {"space/a.py": "import space.b"})[0]) == []
     result, status = audit(shop, {"p/cli.py": "import p.io"}, metadata=["Requires-Dist: p-io"])
     assert (status, finding(result, "own-module-missing")["severity"]) == (0, "warning")
+
+
+def test_a_script_that_is_packed_as_data_only_warns(shop):
+    files = {"p/contrib/tool.py": "import p.io"}
+    result, status = audit(shop, files)
+    assert (status, finding(result, "own-module-missing")["severity"]) == (0, "warning")
+    assert audit(shop, files | {"p/contrib/__init__.py": ""})[1] == 1
 
 
 def test_the_module_of_a_command(shop):

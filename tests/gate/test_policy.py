@@ -236,6 +236,32 @@ def test_a_first_policy_waives_declared_dependencies_alone(shop):
     assert "no waiver for yaml" in shop.run("gate", release("numpy, yaml", "numpy")).stdout
 
 
+def test_a_first_policy_knows_which_project_brings_a_module(shop):
+    for declared, status in (("pillow", 0), ("numpy", 3)):
+        wheel = shop.wheel({"pkg.py": "import PIL"}, tag="py3-none-any", metadata=[f"Requires-Dist: {declared}"])
+        (shop.folder / "hostfit.toml").unlink(missing_ok=True)
+        assert shop.run("gate", "--init", wheel).returncode == 0
+        policy = (shop.folder / "hostfit.toml").read_text().replace('["host"]', '["debian:12"]')
+        assert gate(shop, policy, wheel)[0] == status
+
+
+def test_modules_are_waived_one_by_one_for_a_command(shop):
+    wheel = shop.wheel({"pkg.py": "import a, b"}, tag="py3-none-any", metadata=["Requires-Dist: a", "Requires-Dist: b"])
+    policy = 'targets = ["debian:12"]\nrun = "python3 -m pkg"\n'
+    waivers = [f'[[waivers]]\nrule = "module-not-supplied"\nmatch = "{name}"\nreason = "x"\n' for name in "ab"]
+    assert gate(shop, policy + waivers[0], wheel) == (3, {"module-not-supplied": "unknown"})
+    assert gate(shop, policy + "".join(waivers), wheel) == (0, {"module-not-supplied": "note"})
+
+
+@pytest.mark.parametrize(("function", "status"), [("zlibVersion", 0), ("not_in_zlib", 1)])
+def test_a_first_policy_takes_zlib_and_still_checks_it(shop, function, status):
+    zlib = shop.library("away/libz.so.1", f"void {function}(void) {{}}")
+    wheel = shop.package(shop.module("native", f"void {function}(void);\nvoid* use = {function};", zlib))
+    assert shop.run("gate", "--init", wheel).returncode == 0
+    assert "allowed-libraries = []" in (shop.folder / "hostfit.toml").read_text()
+    assert shop.run("gate", wheel).returncode == status
+
+
 @pytest.mark.parametrize(("library", "status"), [("libcublas.so.12", 0), ("libcore.so.1", 1)])
 def test_a_first_policy_allows_the_gpu_stack_alone(shop, library, status):
     wheel = shop.package(shop.module("native", "", shop.library(f"away/{library}")))

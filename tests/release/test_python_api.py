@@ -61,14 +61,14 @@ print(json.dumps([
     failed.results[0].findings[0].rule, hostfit.check(broken, targets="debian:12").verdict,
     hostfit.audit(sound).verdict, hostfit.gate(broken, policy="-rules.toml").verdict,
     hostfit.inspect(sound).results[0]["subject"], hostfit.fix(sound).steps, bool(hostfit.fix(broken).steps),
-    "--absent" in complaint,
+    "--absent" in complaint, list(hostfit.floor(broken).libraries), hostfit.floor(broken, target="host").verdict,
 ]))
 """
     done = _python(shop, site, "-c", program, *wheels)
     assert done.stderr == ""
     assert json.loads(done.stdout) == [
         *("loads", "fails", ["fails", "unknown"], "library-missing", "unknown"),
-        *("loads", "fails", "sound 1.0", [], True, True),
+        *("loads", "fails", "sound 1.0", [], True, True, ["libgone.so"], "fails"),
     ]
     assert [_python(shop, site, "-m", "hostfit", "check", wheel).returncode for wheel in wheels] == [0, 1]
 

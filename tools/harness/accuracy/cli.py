@@ -113,7 +113,7 @@ def _parser() -> argparse.ArgumentParser:
         "stacks", help="five real GPU stacks, each broken and working, and real drivers' functions"
     )
     floor = commands.add_parser("floor", help="the least machine, against real roots and emulated CPUs")
-    floor.add_argument("--package", action="append", help="only this one; repeatable")
+    floor.add_argument("--package", action="append", help="only this package or environment; repeatable")
     floor.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
     commands.add_parser("hosts", help="real JARs and Node addons, against java and node")
     commands.add_parser("gpu", help="real launches on this machine's NVIDIA GPU")

@@ -1,27 +1,41 @@
 """`tools/accuracy floor`: an import works on the least real machine that meets its floor, and not below."""
 
+import functools
 import json
+import re
 import subprocess
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from harness import markdown, programs
+from harness import cache, markdown, programs
+from harness.accuracy import floor_cases
 from harness.accuracy.scoring import Share
-from harness.userlands import catalog, pythons, real_import, roots, wheels
+from harness.userlands import pythons, roots
+from harness.userlands.roots import Userland
 
-# Oldest first: real roots by their glibc, and qemu's CPUs by their level.
-_ROOTS = {"glibc-2.17": (2, 17), "glibc-2.28": (2, 28), "debian-11": (2, 31), "debian-12": (2, 36)}
-_CPUS = {"x86-64": "qemu64", "x86-64-v2": "Nehalem", "x86-64-v3": "Haswell"}
-_CHECKS = ("Imports at the glibc", "Fails below it", "Imports on the CPU", "Fails below that")
-_PACKAGES = 40
+# Oldest first: real roots, and qemu's CPUs by their level. Plain qemu64 has more than x86-64.
+_ROOTS = ("glibc-2.17", "glibc-2.28", "debian-11", "debian-12", roots.EQUIPPED)
+_CPUS = {"x86-64": "qemu64,-pni,-cx16,-lahf-lm", "x86-64-v2": "Nehalem", "x86-64-v3": "Haswell"}
+_CHECKS = ("Imports on the root", "Fails below it", "Imports on the CPU", "Fails below that")
+_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1", "libz.so.1")
+
+
+@dataclass(frozen=True)
+class _Root:
+    userland: Userland
+    glibc: tuple[int, ...]
+    glibcxx: tuple[int, ...]
+    libraries: frozenset[str]
 
 
 def run(names: Sequence[str], hostfit: Path, jobs: int) -> int:
     """Prints the disagreements and the table. Returns 1 if there is one."""
     programs.require(hostfit)
-    names = names or sorted(catalog.NATIVE)[:: len(catalog.NATIVE) // _PACKAGES]
+    names = names or floor_cases.names()
     agreed: Counter[str] = Counter()
     tried: Counter[str] = Counter()
     with ThreadPoolExecutor(jobs) as pool:
@@ -30,29 +44,61 @@ def run(names: Sequence[str], hostfit: Path, jobs: int) -> int:
                 tried[check] += 1
                 agreed[check] += holds
                 if not holds:
-                    print(f"{name}: not so: {check}")
+                    print(f"{name}: not so: {check}", flush=True)
     rows = [[check, Share(agreed[check], tried[check])] for check in _CHECKS]
-    print(markdown.table([f"Floor, {len(names)} packages", "Really so"], rows))
+    print(markdown.table([f"Floor, {len(names)} cases", "Really so"], rows))
     return 0 if agreed == tried else 1
 
 
+def _version(text: str | None) -> tuple[int, ...]:
+    return tuple(map(int, text.split("."))) if text else ()
+
+
+@functools.cache
+def _root(name: str) -> _Root:
+    """One that is a C library alone gets the runtimes of its Python, where the loader looks."""
+    userland = bare = pythons.userland_with_python(name)
+
+    def equip(root: Path) -> None:
+        cache.link_tree(bare.root, root)
+        for library in _RUNTIME:
+            (root / "usr/lib64" / library).hardlink_to((root / f".{pythons.PREFIX}/lib" / library).resolve())
+
+    if name.startswith("glibc-"):
+        userland = Userland(f"{name}+runtime", cache.entry(f"userlands/{name}+python+runtime", equip), "glibc")
+    folders = ("lib64", "usr/lib64", "lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu")
+    files = {path.name: path for folder in folders for path in (userland.root / folder).glob("*.so*")}
+    versions = re.findall(r"GLIBCXX_([\d.]+)", cache.run(["readelf", "-V", files[_RUNTIME[0]]]))
+    return _Root(userland, bare.glibc_version or (), max(map(_version, versions)), frozenset(files))
+
+
 def _compare(name: str, hostfit: Path) -> dict[str, bool]:
-    package = catalog.build(name)
-    command = [str(hostfit), "floor", str(wheels.site_packages(package)), "--python=3.11", "--format=json"]
-    command += [f"--import={module}" for module in package.modules]
-    floor = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["floor"]
+    case = floor_cases.case(name)
+    done = subprocess.run([str(hostfit), "floor", *case.arguments, "--format=json"], capture_output=True)
+    floor = json.loads(done.stdout)["floor"] if done.stdout else None
+    if floor is None:
+        raise cache.HarnessError(f"{name} has no floor: {done.stderr.decode(errors='replace')}")
+    return _compare_roots(case, floor) | _compare_cpus(case, floor["cpu"]["value"])
 
-    def imports(root: str, cpu: str = "") -> bool:
-        return real_import.in_userland(package, pythons.userland_with_python(root), cpu).outcome == "loads"
 
-    answers = {}
-    # The old roots are bare, so they can judge only what needs no library of the system.
-    if set(floor["libraries"]["value"]) <= {"libz.so.1"}:
-        glibc = tuple(map(int, (floor["glibc"]["value"] or "2.0").split(".")[:2]))
-        below = [root for root, version in _ROOTS.items() if version < glibc]
-        answers[_CHECKS[0]] = imports([*_ROOTS, roots.EQUIPPED][len(below)])
-        answers |= {_CHECKS[1]: not imports(below[-1])} if below else {}
-    models = list(_CPUS.values())
-    level = list(_CPUS).index(floor["cpu"]["value"]) if floor["cpu"]["value"] in _CPUS else len(models) - 1
-    answers[_CHECKS[2]] = imports(roots.EQUIPPED, models[level])
-    return answers | ({_CHECKS[3]: not imports(roots.EQUIPPED, models[level - 1])} if level else {})
+def _compare_roots(case: floor_cases.Case, floor: Mapping[str, Any]) -> dict[str, bool]:
+    # The libraries of a GPU are opened at its first use, and no root has them.
+    wanted = set(floor["libraries"]["value"]) & _root(_ROOTS[-1]).libraries
+    # A root that lacks a library, or whose libstdc++ is too old, says nothing of glibc.
+    judges = [
+        root
+        for root in map(_root, _ROOTS)
+        if wanted <= root.libraries and root.glibcxx >= _version(floor["glibcxx"]["value"])
+    ]
+    below = [root for root in judges if root.glibc < _version(floor["glibc"]["value"])]
+    answers = {_CHECKS[0]: len(below) < len(judges) and case.imports(judges[len(below)].userland, "")}
+    return answers | ({_CHECKS[1]: not case.imports(below[-1].userland, "")} if below else {})
+
+
+def _compare_cpus(case: floor_cases.Case, name: str) -> dict[str, bool]:
+    def imports(level: int) -> bool:
+        judge = case.imports if level else case.imports_on_old_cpu
+        return judge(_root(_ROOTS[-1]).userland, list(_CPUS.values())[level])
+
+    level = list(_CPUS).index(name) if name in _CPUS else len(_CPUS) - 1
+    return {_CHECKS[2]: imports(level)} | ({_CHECKS[3]: not imports(level - 1)} if level else {})

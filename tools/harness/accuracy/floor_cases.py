@@ -1,0 +1,139 @@
+"""What `tools/accuracy floor` asks about: packages, venvs, conda prefixes and locks, each really imported."""
+
+import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from harness import cache
+from harness.userlands import catalog, pythons, real_import, wheels
+from harness.userlands.roots import Userland
+
+_PACKAGES = 40
+_QEMU = "/usr/bin/qemu-x86_64-static"
+_VENVS = {
+    "venv-service": "aiohttp orjson cryptography psycopg2-binary",
+    "venv-science": "pandas scipy pyarrow",
+    "venv-text": "lxml regex rapidfuzz pyyaml",
+    "venv-maps": "shapely pyproj rtree",
+    "venv-columns": "polars duckdb zstandard",
+}
+# What is installed, and what is imported.
+_PREFIXES = {
+    "conda-numpy": ("python=3.12 numpy=2.2", "numpy"),
+    "conda-hexagons": ("python=3.12 h3-py=4.4.1 pyyaml", "h3 yaml"),
+}
+_LOCKS = {
+    "lock-many-builds": ("numpy==2.2.6 pillow==11.3.0 cryptography==45.0.7", "numpy PIL.Image cryptography.fernet"),
+    "lock-one-build": ("numpy==2.3.2 orjson==3.11.3", "numpy orjson"),
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    arguments: Sequence[str]  # for hostfit
+    imports: Callable[[Userland, str], bool]  # on that root, and on that CPU of qemu unless it is empty
+    # conda-forge's Python, which the roots have, needs SSE3. This is for a CPU without.
+    imports_on_old_cpu: Callable[[Userland, str], bool]
+
+
+def names() -> list[str]:
+    return [*sorted(catalog.NATIVE)[:: len(catalog.NATIVE) // _PACKAGES], *_VENVS, *_PREFIXES, *_LOCKS]
+
+
+def case(name: str) -> Case:
+    if name in _VENVS:
+        return _venv(name)
+    if name in _PREFIXES:
+        return _prefix(name)
+    if name in _LOCKS:
+        return _lock(name)
+    package = catalog.build(name)
+    return _of_wheels(wheels.site_packages(package), package.modules, lambda _: wheels.environment(package))
+
+
+def _asking(path: Path, modules: Sequence[str]) -> list[str]:
+    return [str(path), *(f"--import={module}" for module in modules)]
+
+
+def _of_wheels(path: Path, modules: Sequence[str], installed: Callable[[Userland], Path]) -> Case:
+    """An environment that is empty could not be installed there."""
+
+    def imports(root: Userland, cpu: str) -> bool:
+        prefix = installed(root)
+        return real_import.of_modules(modules, prefix.name, lambda: prefix, root, cpu).outcome == "loads"
+
+    def imports_on_old_cpu(root: Userland, cpu: str) -> bool:
+        env = {"PYTHONPATH": str(installed(root) / pythons.SITE_PACKAGES)}
+        env |= {"PYTHONPYCACHEPREFIX": str(cache.directory() / "bytecode/host"), "HOME": "/tmp"}
+        python = [real_import.HOST_PYTHON, "-S", "-P", "-c", "import " + ", ".join(modules)]
+        if not _succeeds(python, env):
+            raise cache.HarnessError(f"this machine cannot import {' '.join(modules)}, so it is no judge")
+        return _succeeds([_QEMU, "-cpu", cpu, *python], env)
+
+    return Case([*_asking(path, modules), "--python=3.11"], imports, imports_on_old_cpu)
+
+
+def _succeeds(command: Sequence[str], env: dict[str, str] | None = None) -> bool:
+    done = subprocess.run(command, env=env, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=900)
+    if done.stderr.startswith(b"bwrap:"):
+        raise cache.HarnessError(done.stderr.decode().strip())
+    return done.returncode == 0
+
+
+def _venv(name: str) -> Case:
+    packages = [catalog.build(each) for each in _VENVS[name].split()]
+    files = sorted({wheel for package in packages for wheel in package.wheels})
+    key = f"{name}-{cache.digest(files)}"
+
+    def make(venv: Path) -> None:
+        cache.link_tree(wheels.install(key, files), venv)
+        real_import.make_venv(venv)
+
+    venv = cache.entry(f"floors/{key}", make)
+    return _of_wheels(venv, [module for package in packages for module in package.modules], lambda _: venv)
+
+
+def _prefix(name: str) -> Case:
+    specs, modules = (each.split() for each in _PREFIXES[name])
+    place = f"floors/{name}-{cache.digest(specs)}"
+    options = ["--relocate-prefix", str(cache.directory() / place), "--no-pyc"]
+    prefix = cache.entry(place, lambda path: cache.conda_create(path, specs, *options))
+
+    def imports(root: Userland, cpu: str) -> bool:
+        argv = [f"{prefix}/bin/python", "-B", "-c", "import " + ", ".join(modules)]
+        binds = {prefix: str(prefix), Path(_QEMU): "/qemu"}
+        return _succeeds(root.command(["/qemu", "-cpu", cpu, *argv] if cpu else argv, binds))
+
+    return Case(_asking(prefix, modules), imports, imports)
+
+
+def _lock(name: str) -> Case:
+    pins, modules = (each.split() for each in _LOCKS[name])
+    key = f"{name}-{cache.digest(pins)}"
+    uv = [*pythons.tool("uv"), "pip"]
+    options = ["--python-version=3.11", "--only-binary=:all:", "--no-cache", "--native-tls"]
+
+    def write(folder: Path) -> None:
+        folder.mkdir()
+        (folder / "pins.in").write_text("\n".join(pins))
+        cache.run([*uv, "compile", "pins.in", "--universal", "-o", "pylock.toml", *options], cwd=folder)
+
+    lock = cache.entry(f"floors/{key}", write) / "pylock.toml"
+
+    def install(platform: str, prefix: Path) -> None:
+        site = prefix / pythons.SITE_PACKAGES
+        site.mkdir(parents=True)
+        try:
+            cache.run([*uv, "install", "-r", lock, f"--python-platform={platform}", "--target", site, *options])
+        except cache.HarnessError as error:
+            if "can't be installed because" not in " ".join(str(error).split()):
+                raise
+
+    def installed(root: Userland) -> Path:
+        # uv knows no later one, and no wheel of these asks for it.
+        platform = "x86_64-manylinux_2_{1}".format(*min(root.glibc_version or (), (2, 36)))
+        return cache.entry(f"floors/{key}-{platform}", partial(install, platform))
+
+    return _of_wheels(lock, modules, installed)
