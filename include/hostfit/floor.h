@@ -11,7 +11,8 @@ namespace hostfit {
 // Empty when nothing binds that part of the machine.
 struct FloorPart {
   std::string value;
-  std::string because;  // the file that sets it
+  std::string because;       // the file that sets it
+  std::string unknown_from;  // a lesser value on which the check is only unknown; empty when it fails below
 };
 
 struct FloorGpu {

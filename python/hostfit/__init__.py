@@ -9,7 +9,19 @@ from typing import Iterable, List, Mapping, Optional, Union
 
 from hostfit import _program
 from hostfit._program import Error
-from hostfit._reports import (Finding, Floor, Inspection, Part, Plan, Report, Result, Step, floor_of, plan_of, report_of)
+from hostfit._reports import (
+    Finding,
+    Floor,
+    Inspection,
+    Part,
+    Plan,
+    Report,
+    Result,
+    Step,
+    floor_of,
+    plan_of,
+    report_of,
+)
 
 __all__ = [
     "Error",

@@ -57,6 +57,7 @@ class Plan(NamedTuple):
 class Part(NamedTuple):
     value: Optional[str]  # None when nothing binds that part of the machine
     because: Optional[str]  # the file that sets it
+    unknown_from: Optional[str]  # a lesser value on which the check is only unknown
 
 
 class Floor(NamedTuple):
@@ -96,7 +97,7 @@ def floor_of(status: int, report: Json) -> Floor:
         libraries=dict(zip(libraries["value"], libraries["because"])),
         findings=_findings_of(report["failures"] + report["unknowns"]),
         json=report,
-        **{name: Part(part["value"], part["because"]) for name, part in parts.items()},
+        **{name: Part._make(part[field] for field in Part._fields) for name, part in parts.items()},
     )
 
 

@@ -48,6 +48,12 @@ HostNeeds find_host_needs(const Evidence& evidence) {
   for (const auto& [path, facts] : files) {
     if (deployment.is_under_test(path)) carried.insert({facts->soname, std::string(base_name(path))});
   }
+  // A link may give a library another name than its own.
+  for (const Attempt& attempt : evidence.simulation.attempts) {
+    for (const Resolution& edge : attempt.result.resolutions) {
+      if (!edge.path.empty() && deployment.is_under_test(edge.path)) carried.emplace(base_name(edge.name));
+    }
+  }
   HostNeeds needs;
   for (const auto& [path, facts] : files) {
     const std::string file = deployment.path_display().show(normal_path(path));

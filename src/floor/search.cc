@@ -28,8 +28,13 @@ std::string unseen_library_of(const Diagnostic& finding) {
   return finding.rule == "library-unseen" && !finding.about.empty() ? finding.about.front() : "";
 }
 
-// The file to blame when `result` is worse than `newest`. What also goes wrong there is no matter of age.
-std::optional<std::string> obstacle_in(const Assessment& result, const Assessment& newest, HostPart part) {
+struct Obstacle {
+  std::string file;
+  bool is_certain = false;
+};
+
+// What makes `result` worse than `newest`. What also goes wrong there is no matter of age.
+std::optional<Obstacle> obstacle_in(const Assessment& result, const Assessment& newest, HostPart part) {
   const auto is_new = [&](const Diagnostic& finding) {
     return std::ranges::none_of(newest.diagnostics, [&](const Diagnostic& each) {
       return each.severity <= finding.severity && each.identity() == finding.identity();
@@ -43,7 +48,8 @@ std::optional<std::string> obstacle_in(const Assessment& result, const Assessmen
   // Code may catch the loader's error, and stop later for want of the file.
   const Diagnostic* cause =
       obstacle->concerns.contains(part) ? nullptr : fault_in(result, part, Severity::kWarning);
-  return culprit_of(result, cause && is_new(*cause) ? *cause : *obstacle);
+  return Obstacle{culprit_of(result, cause && is_new(*cause) ? *cause : *obstacle),
+                  obstacle->severity == Severity::kError};
 }
 
 // The drivers that support a GPU, oldest first.
@@ -75,9 +81,11 @@ class FloorSearch {
     if (result_.target.python_path.empty() && overrides_.python.empty()) overrides_.python = floor_.python;
     needs_ = result_.needs;
     if (!question_.system) find_system();
-    if (question_.parts != kSystem && overrides_.cpu.empty()) find_cpu();
     if (question_.parts == kAll && !overrides_.page_size) find_page_size();
     if (question_.parts == kAll && overrides_.gpus.empty()) find_gpus();
+    // Last, since a check on the oldest CPUs takes the longest, and a GPU may bring more files into the
+    // process.
+    if (question_.parts != kSystem && overrides_.cpu.empty()) find_cpu();
     take_needs();
     return {std::move(floor_), std::move(result_), std::move(oldest_releases_), std::move(lesser_cpus_)};
   }
@@ -85,7 +93,9 @@ class FloorSearch {
  private:
   Assessment check_on(Target target, const TargetOverrides& overrides) const {
     apply_overrides(overrides, target);
-    return question_.check(target);
+    Assessment result = question_.check(target);
+    put_gravest_first(result.diagnostics);
+    return result;
   }
   Assessment check() const { return check_on(system_, overrides_); }
 
@@ -130,12 +140,12 @@ class FloorSearch {
       return compare_versions(runtime.version_of(*release), needs_.versions[runtime.family].number) >= 0;
     });
     const Assessment newest = result_;
-    std::string culprit;
+    Obstacle below;
     const auto least = lowest_rung(ladder.size(), guess - ladder.begin(), [&](size_t rung) {
       const Target system = runtime.system_with(*ladder[rung]);
       Assessment result = check_on(system, overrides_);
       if (auto obstacle = obstacle_in(result, newest, runtime.part)) {
-        culprit = std::move(*obstacle);
+        below = std::move(*obstacle);
         return false;
       }
       system_ = system;
@@ -146,17 +156,29 @@ class FloorSearch {
     if (runtime.part == HostPart::kLibc) needs_ = result_.needs;
     // Neither a tag nor a symbol's version tells of every need.
     HostNeeds::Version& version = needs_.versions[runtime.family];
-    if (*least > 0 && compare_versions(version.number, runtime.version_of(*ladder[*least - 1])) <= 0)
-      version = {std::string(runtime.version_of(*ladder[*least])), culprit};
+    if (*least == 0) return;
+    if (compare_versions(version.number, runtime.version_of(*ladder[*least - 1])) <= 0)
+      version = {std::string(runtime.version_of(*ladder[*least])), below.file};
+    if (below.is_certain) return;
+    const auto doubted = lowest_rung(*least, *least - 1, [&](size_t rung) {
+      const auto obstacle =
+          obstacle_in(check_on(runtime.system_with(*ladder[rung]), overrides_), newest, runtime.part);
+      return !obstacle || !obstacle->is_certain;
+    });
+    if (doubted) unknown_from_[runtime.family] = runtime.version_of(*ladder[*doubted]);
   }
 
   void find_system() {
     const Architecture& architecture = *question_.architecture;
     const Libc libc = system_.release->libc;
     const std::string family = libc == Libc::kMusl ? "musl" : "GLIBC";
+    const Target newest = system_;
+    const std::string needed_there = needs_.versions[family].number;
     lower({family, HostPart::kLibc, libc_ladder(architecture, libc),
            [](const Release& release) { return release.libc_version; },
            [](const Release& release) { return mixed_system(release, nullptr); }});
+    if (result_.install && compare_versions(needed_there, system_.release->libc_version) > 0)
+      with_newer_wheels_ = newest;
     const bool uses_cpp = std::ranges::any_of(
         result_.tree, [](const Assessment::TreeNode& node) { return node.edge.name == "libstdc++.so.6"; });
     if (libc == Libc::kGlibc && uses_cpp) {
@@ -186,7 +208,7 @@ class FloorSearch {
     });
     const auto part = [&](const char* family) {
       const HostNeeds::Version& version = needs_.versions[family];
-      return FloorPart{version.number, version.file};
+      return FloorPart{version.number, version.file, unknown_from_[family]};
     };
     floor_.kernel = part("Linux");
     if (question_.carries_system) return;
@@ -201,6 +223,19 @@ class FloorSearch {
     }
   }
 
+  const Assessment& check_on_cpu(const std::string& name) {
+    if (const auto known = by_cpu_.find(name); known != by_cpu_.end()) return known->second;
+    TargetOverrides overrides = overrides_;
+    overrides.cpu = name;
+    Assessment result = check_on(system_, overrides);
+    // The CPU has to do on newer systems too.
+    if (with_newer_wheels_ && fault_in(result, HostPart::kCpu) == nullptr) {
+      Assessment newer = check_on(*with_newer_wheels_, overrides);
+      if (fault_in(newer, HostPart::kCpu, Severity::kUnknown) != nullptr) result = std::move(newer);
+    }
+    return by_cpu_[name] = std::move(result);
+  }
+
   // The levels first; past those, the oldest chip that has what is lacking.
   void find_cpu() {
     Strings ladder;
@@ -209,14 +244,17 @@ class FloorSearch {
     }
     const size_t levels = ladder.size();
     std::optional<FloorPart> lower_bound;
-    for (size_t index = 0; index < ladder.size(); ++index) {
-      overrides_.cpu = floor_.cpu.value = ladder[index];
-      result_ = check();
+    // What dies on the second level need not be followed on the first.
+    const bool skips_first = levels > 1 && fault_in(check_on_cpu(ladder[1]), HostPart::kCpu) != nullptr;
+    for (size_t index = skips_first ? 1 : 0; index < ladder.size(); ++index) {
+      floor_.cpu.value = ladder[index];
+      result_ = check_on_cpu(ladder[index]);
       const Diagnostic* fault = fault_in(result_, HostPart::kCpu);
       if (fault != nullptr) {
         lower_bound.reset();
       } else {
         fault = fault_in(result_, HostPart::kCpu, Severity::kUnknown);
+        if (fault == nullptr && lower_bound) floor_.cpu.unknown_from = lower_bound->value;
         if (fault == nullptr) return;
         if (!lower_bound) lower_bound = floor_.cpu;
       }
@@ -230,8 +268,7 @@ class FloorSearch {
     // No CPU ends the doubt.
     if (!lower_bound) return;
     floor_.cpu = *lower_bound;
-    overrides_.cpu = floor_.cpu.value;
-    result_ = check();
+    result_ = check_on_cpu(floor_.cpu.value);
   }
 
   // Here it is the larger that fails.
@@ -247,11 +284,11 @@ class FloorSearch {
     }
   }
 
-  Assessment check_with(int sm, const std::string& driver) const {
+  TargetOverrides with_gpu(int sm, const std::string& driver) const {
     TargetOverrides overrides = overrides_;
     overrides.gpus = {fmt::format("sm_{}", sm)};
     overrides.driver = driver;
-    return check_on(system_, overrides);
+    return overrides;
   }
 
   void find_gpus() {
@@ -262,49 +299,40 @@ class FloorSearch {
     const Strings drivers = overrides_.driver.empty() ? known_drivers() : Strings{overrides_.driver};
     // Nothing that uses CUDA works with both of these.
     const auto is_at_fault = [&](int sm, const std::string& driver) {
-      return fault_in(check_with(sm, driver), HostPart::kGpu, Severity::kUnknown) != nullptr;
+      return fault_in(check_on(system_, with_gpu(sm, driver)), HostPart::kGpu, Severity::kUnknown) != nullptr;
     };
     if (!is_at_fault(kinds.begin()->first, known_drivers().front()) &&
         !is_at_fault(kinds.rbegin()->first, known_drivers().back()))
       return;
-    Diagnostics left;
-    for (const auto& [sm, gpu] : kinds) {
-      Diagnostics there = try_gpu(sm, drivers_for(*gpu, drivers));
-      if (floor_.gpus.size() == 1 && floor_.gpus[0].sm == sm) left = std::move(there);
-    }
-    if (floor_.gpus.empty()) left = check_with(kinds.rbegin()->first, drivers.back()).diagnostics;
-    for (Diagnostic& each : left) {
-      if (std::ranges::count(result_.diagnostics, each.identity(), &Diagnostic::identity) == 0)
-        result_.diagnostics.push_back(std::move(each));
-    }
+    for (const auto& [sm, gpu] : kinds) try_gpu(sm, drivers_for(*gpu, drivers));
+    // The rest is sought with the first that works; with none, the newest shows why.
+    const FloorGpu kept =
+        floor_.gpus.empty() ? FloorGpu{kinds.rbegin()->first, drivers.back()} : floor_.gpus[0];
+    overrides_ = with_gpu(kept.sm, kept.driver);
+    result_ = check();
   }
 
-  // Adds it to the floor if it works, and gives what is found with its oldest driver.
-  Diagnostics try_gpu(int sm, const Strings& drivers) {
+  // Adds it to the floor if it works.
+  void try_gpu(int sm, const Strings& drivers) {
     // GPUs that follow one another mostly need the same.
     const auto guess = std::ranges::lower_bound(
         drivers, floor_.gpus.empty() ? std::string() : floor_.gpus.back().driver, VersionLess());
     std::string culprit;
-    Diagnostics found;
     const auto least = lowest_rung(drivers.size(), guess - drivers.begin(), [&](size_t rung) {
-      Assessment result = check_with(sm, drivers[rung]);
-      if (const Diagnostic* fault = fault_in(result, HostPart::kGpu)) {
-        culprit = culprit_of(result, *fault);
-        return false;
-      }
-      found = std::move(result.diagnostics);
-      return true;
+      const Assessment result = check_on(system_, with_gpu(sm, drivers[rung]));
+      const Diagnostic* fault = fault_in(result, HostPart::kGpu);
+      if (fault != nullptr) culprit = culprit_of(result, *fault);
+      return fault == nullptr;
     });
     if (!least) {
       if (!culprit.empty() && (floor_.gpus_because.empty() || floor_.gpus.empty()))
         floor_.gpus_because = culprit;
-      return {};
+      return;
     }
     const std::string& driver = drivers[*least];
     if (floor_.driver.value.empty() || VersionLess()(driver, floor_.driver.value))
       floor_.driver = {driver, culprit};
     floor_.gpus.push_back({sm, driver});
-    return found;
   }
 
   const FloorQuestion question_;
@@ -312,6 +340,9 @@ class FloorSearch {
   Target system_;      // the least so far
   Assessment result_;  // there
   HostNeeds needs_;
+  std::optional<Target> with_newer_wheels_;          // a system on which an installer takes others
+  std::map<std::string, std::string> unknown_from_;  // by family
+  std::map<std::string, Assessment> by_cpu_;
   Floor floor_;
   Strings oldest_releases_;
   std::map<std::string, Diagnostic> lesser_cpus_;

@@ -30,10 +30,10 @@ std::string floor_as_text(const FloorReport& report, const RenderOptions& option
   page.blank();
   page.set_margin(2, 11);
   const auto write = [&](std::string_view label, const FloorPart& part) {
-    if (!part.value.empty())
-      page.field(label, part.because.empty() ? part.value
-                                             : fmt::format("{}, for {}", part.value,
-                                                           without_sites(part.because, options.verbose)));
+    std::string text = part.value;
+    if (!part.because.empty()) text += ", for " + without_sites(part.because, options.verbose);
+    if (!part.unknown_from.empty()) text += fmt::format("; unknown whether {} does too", part.unknown_from);
+    if (!part.value.empty()) page.field(label, text);
   };
   write("glibc", floor.glibc);
   write("musl", floor.musl);
@@ -66,7 +66,9 @@ std::string floor_as_json(const FloorReport& report, const RenderOptions&) {
   if (!report.floor) return json_document("floor", report.errors, {{"floor", nullptr}});
   const Floor& floor = *report.floor;
   const auto part = [](const FloorPart& each) {
-    return Json{{"value", or_null(each.value)}, {"because", or_null(each.because)}};
+    return Json{{"value", or_null(each.value)},
+                {"because", or_null(each.because)},
+                {"unknown_from", or_null(each.unknown_from)}};
   };
   Json libraries = {{"value", Json::array()}, {"because", Json::array()}};
   for (const FloorPart& library : floor.libraries) {

@@ -58,8 +58,26 @@ def test_a_file_whose_error_is_caught_counts_when_the_import_then_gives_up(shop)
 try: library = ctypes.CDLL(os.path.dirname(__file__) + '/libx.so')
 except OSError: library = None
 if library is None: raise ImportError('no libx')"""
-    _, parts = floor_of(shop, shop.wheel({"pkg/__init__.py": source, "pkg/libx.so": library}), "--import", "pkg")
-    assert parts["glibc"] == {"value": "2.29", "because": "pkg/libx.so"}
+    _, parts = floor_of(
+        shop, shop.wheel({"pkg/__init__.py": source, "pkg/libx.so": library}), "--import", "pkg"
+    )
+    assert parts["glibc"] == {"value": "2.29", "because": "pkg/libx.so", "unknown_from": None}
+
+
+def test_a_step_below_that_is_only_unknown_is_told(shop):
+    module = shop.module("fast", "#include <math.h>\nvolatile double x;", "-lm", init="x = exp(x);")
+    source = "import random\nif random.random() > 0.5: from . import fast"
+    wheel = shop.wheel({"pkg/__init__.py": source, f"pkg/{module.name}": module})
+    glibc = floor_of(shop, wheel, "--import", "pkg")[1]["glibc"]
+    assert glibc["value"] == "2.31" and glibc["unknown_from"] is not None
+    assert shop.check(wheel, "--import", "pkg", "-t", "rhel:8", "--python", "3.11")["verdict"] == "unknown"
+
+
+def test_a_library_that_is_carried_under_a_link_binds_nobody(shop):
+    shop.library("app/libuser.so", "", shop.library("away/libblas.so.3"), "-Wl,-rpath,$ORIGIN")
+    assert floor_of(shop, "app")[0]["libraries"] == ["libblas.so.3"]
+    (shop.folder / "app/libblas.so.3").symlink_to(shop.library("app/libopen.so.0").name)
+    assert floor_of(shop, "app")[0]["libraries"] == []
 
 
 def test_the_cpp_runtime_is_sought_apart_from_glibc(shop):
@@ -68,7 +86,10 @@ def test_the_cpp_runtime_is_sought_apart_from_glibc(shop):
     wheel = shop.package(shop.module("native", code, "-l:libstdc++.so.6"))
     values, _ = floor_of(shop, wheel, "--python", "3.11")
     assert values["glibcxx"] == "3.4.21" and values["glibc"] in (None, "2.2.5")
-    assert shop.report("inspect", wheel)[0]["inspections"][0]["oldest_releases"][:2] == ["ubuntu:16.04", "debian:9"]
+    assert shop.report("inspect", wheel)[0]["inspections"][0]["oldest_releases"][:2] == [
+        "ubuntu:16.04",
+        "debian:9",
+    ]
 
 
 @pytest.mark.skipif(not shutil.which("aarch64-linux-gnu-gcc"), reason="needs a cross compiler")

@@ -238,7 +238,9 @@ def test_a_first_policy_waives_declared_dependencies_alone(shop):
 
 def test_a_first_policy_knows_which_project_brings_a_module(shop):
     for declared, status in (("pillow", 0), ("numpy", 3)):
-        wheel = shop.wheel({"pkg.py": "import PIL"}, tag="py3-none-any", metadata=[f"Requires-Dist: {declared}"])
+        wheel = shop.wheel(
+            {"pkg.py": "import PIL"}, tag="py3-none-any", metadata=[f"Requires-Dist: {declared}"]
+        )
         (shop.folder / "hostfit.toml").unlink(missing_ok=True)
         assert shop.run("gate", "--init", wheel).returncode == 0
         policy = (shop.folder / "hostfit.toml").read_text().replace('["host"]', '["debian:12"]')
@@ -246,11 +248,16 @@ def test_a_first_policy_knows_which_project_brings_a_module(shop):
 
 
 def test_modules_are_waived_one_by_one_for_a_command(shop):
-    wheel = shop.wheel({"pkg.py": "import a, b"}, tag="py3-none-any", metadata=["Requires-Dist: a", "Requires-Dist: b"])
+    wheel = shop.wheel(
+        {"pkg.py": "import a, b"}, tag="py3-none-any", metadata=["Requires-Dist: a", "Requires-Dist: b"]
+    )
     policy = 'targets = ["debian:12"]\nrun = "python3 -m pkg"\n'
-    waivers = [f'[[waivers]]\nrule = "module-not-supplied"\nmatch = "{name}"\nreason = "x"\n' for name in "ab"]
-    assert gate(shop, policy + waivers[0], wheel) == (3, {"module-not-supplied": "unknown"})
-    assert gate(shop, policy + "".join(waivers), wheel) == (0, {"module-not-supplied": "note"})
+    waivers = [
+        f'[[waivers]]\nrule = "module-not-supplied"\nmatch = "{name}"\nreason = "x"\n' for name in "ab"
+    ]
+    for count, expected in ((1, (3, "unknown")), (2, (0, "note"))):
+        status, found = gate(shop, policy + "".join(waivers[:count]), wheel)
+        assert (status, found["module-not-supplied"]) == expected
 
 
 @pytest.mark.parametrize(("function", "status"), [("zlibVersion", 0), ("not_in_zlib", 1)])

@@ -61,7 +61,8 @@ print(json.dumps([
     failed.results[0].findings[0].rule, hostfit.check(broken, targets="debian:12").verdict,
     hostfit.audit(sound).verdict, hostfit.gate(broken, policy="-rules.toml").verdict,
     hostfit.inspect(sound).results[0]["subject"], hostfit.fix(sound).steps, bool(hostfit.fix(broken).steps),
-    "--absent" in complaint, list(hostfit.floor(broken).libraries), hostfit.floor(broken, target="host").verdict,
+    "--absent" in complaint, list(hostfit.floor(broken).libraries),
+    hostfit.floor(broken, target="host").verdict,
 ]))
 """
     done = _python(shop, site, "-c", program, *wheels)

@@ -25,7 +25,10 @@ _PREFIXES = {
     "conda-hexagons": ("python=3.12 h3-py=4.4.1 pyyaml", "h3 yaml"),
 }
 _LOCKS = {
-    "lock-many-builds": ("numpy==2.2.6 pillow==11.3.0 cryptography==45.0.7", "numpy PIL.Image cryptography.fernet"),
+    "lock-many-builds": (
+        "numpy==2.2.6 pillow==11.3.0 cryptography==45.0.7",
+        "numpy PIL.Image cryptography.fernet",
+    ),
     "lock-one-build": ("numpy==2.3.2 orjson==3.11.3", "numpy orjson"),
 }
 
@@ -76,7 +79,9 @@ def _of_wheels(path: Path, modules: Sequence[str], installed: Callable[[Userland
 
 
 def _succeeds(command: Sequence[str], env: dict[str, str] | None = None) -> bool:
-    done = subprocess.run(command, env=env, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=900)
+    done = subprocess.run(
+        command, env=env, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=900
+    )
     if done.stderr.startswith(b"bwrap:"):
         raise cache.HarnessError(done.stderr.decode().strip())
     return done.returncode == 0
@@ -97,13 +102,13 @@ def _venv(name: str) -> Case:
 
 def _prefix(name: str) -> Case:
     specs, modules = (each.split() for each in _PREFIXES[name])
-    place = f"floors/{name}-{cache.digest(specs)}"
-    options = ["--relocate-prefix", str(cache.directory() / place), "--no-pyc"]
-    prefix = cache.entry(place, lambda path: cache.conda_create(path, specs, *options))
+    options = ["--relocate-prefix", "/env", "--no-pyc"]
+    key = f"{name}-{cache.digest(specs)}"
+    prefix = cache.entry(f"floors/{key}", lambda path: cache.conda_create(path, specs, *options))
 
     def imports(root: Userland, cpu: str) -> bool:
-        argv = [f"{prefix}/bin/python", "-B", "-c", "import " + ", ".join(modules)]
-        binds = {prefix: str(prefix), Path(_QEMU): "/qemu"}
+        argv = ["/env/bin/python", "-B", "-c", "import " + ", ".join(modules)]
+        binds = {prefix: "/env", Path(_QEMU): "/qemu"}
         return _succeeds(root.command(["/qemu", "-cpu", cpu, *argv] if cpu else argv, binds))
 
     return Case(_asking(prefix, modules), imports, imports)
@@ -126,7 +131,9 @@ def _lock(name: str) -> Case:
         site = prefix / pythons.SITE_PACKAGES
         site.mkdir(parents=True)
         try:
-            cache.run([*uv, "install", "-r", lock, f"--python-platform={platform}", "--target", site, *options])
+            cache.run(
+                [*uv, "install", "-r", lock, f"--python-platform={platform}", "--target", site, *options]
+            )
         except cache.HarnessError as error:
             if "can't be installed because" not in " ".join(str(error).split()):
                 raise

@@ -21,6 +21,7 @@ from harness.userlands.roots import Userland
 _ROOTS = ("glibc-2.17", "glibc-2.28", "debian-11", "debian-12", roots.EQUIPPED)
 _CPUS = {"x86-64": "qemu64,-pni,-cx16,-lahf-lm", "x86-64-v2": "Nehalem", "x86-64-v3": "Haswell"}
 _CHECKS = ("Imports on the root", "Fails below it", "Imports on the CPU", "Fails below that")
+_OF_GPUS = ("libcuda", "libcublas", "libcudnn", "libnccl", "libnv")
 _RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1", "libz.so.1")
 
 
@@ -65,7 +66,9 @@ def _root(name: str) -> _Root:
             (root / "usr/lib64" / library).hardlink_to((root / f".{pythons.PREFIX}/lib" / library).resolve())
 
     if name.startswith("glibc-"):
-        userland = Userland(f"{name}+runtime", cache.entry(f"userlands/{name}+python+runtime", equip), "glibc")
+        userland = Userland(
+            f"{name}+runtime", cache.entry(f"userlands/{name}+python+runtime", equip), "glibc"
+        )
     folders = ("lib64", "usr/lib64", "lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu")
     files = {path.name: path for folder in folders for path in (userland.root / folder).glob("*.so*")}
     versions = re.findall(r"GLIBCXX_([\d.]+)", cache.run(["readelf", "-V", files[_RUNTIME[0]]]))
@@ -78,12 +81,15 @@ def _compare(name: str, hostfit: Path) -> dict[str, bool]:
     floor = json.loads(done.stdout)["floor"] if done.stdout else None
     if floor is None:
         raise cache.HarnessError(f"{name} has no floor: {done.stderr.decode(errors='replace')}")
-    return _compare_roots(case, floor) | _compare_cpus(case, floor["cpu"]["value"])
+    for part in ("glibc", "glibcxx", "cpu"):
+        if lesser := floor[part]["unknown_from"]:
+            print(f"{name}: its {part} is {floor[part]['value']}, and unknown from {lesser}", flush=True)
+    return _compare_roots(case, floor) | _compare_cpus(case, floor["cpu"])
 
 
 def _compare_roots(case: floor_cases.Case, floor: Mapping[str, Any]) -> dict[str, bool]:
     # The libraries of a GPU are opened at its first use, and no root has them.
-    wanted = set(floor["libraries"]["value"]) & _root(_ROOTS[-1]).libraries
+    wanted = {name for name in floor["libraries"]["value"] if not name.startswith(_OF_GPUS)}
     # A root that lacks a library, or whose libstdc++ is too old, says nothing of glibc.
     judges = [
         root
@@ -92,13 +98,24 @@ def _compare_roots(case: floor_cases.Case, floor: Mapping[str, Any]) -> dict[str
     ]
     below = [root for root in judges if root.glibc < _version(floor["glibc"]["value"])]
     answers = {_CHECKS[0]: len(below) < len(judges) and case.imports(judges[len(below)].userland, "")}
+    below = [root for root in judges if root.glibc < _version(_proved(floor["glibc"]))]
     return answers | ({_CHECKS[1]: not case.imports(below[-1].userland, "")} if below else {})
 
 
-def _compare_cpus(case: floor_cases.Case, name: str) -> dict[str, bool]:
+def _proved(part: Mapping[str, Any]) -> str:
+    """The value below which the check is said to fail."""
+    return str(part["unknown_from"] or part["value"] or "")
+
+
+def _compare_cpus(case: floor_cases.Case, cpu: Mapping[str, Any]) -> dict[str, bool]:
     def imports(level: int) -> bool:
         judge = case.imports if level else case.imports_on_old_cpu
         return judge(_root(_ROOTS[-1]).userland, list(_CPUS.values())[level])
 
-    level = list(_CPUS).index(name) if name in _CPUS else len(_CPUS) - 1
-    return {_CHECKS[2]: imports(level)} | ({_CHECKS[3]: not imports(level - 1)} if level else {})
+    def level_of(name: str) -> int:
+        return list(_CPUS).index(name) if name in _CPUS else len(_CPUS) - 1
+
+    proved = level_of(_proved(cpu))
+    return {_CHECKS[2]: imports(level_of(cpu["value"]))} | (
+        {_CHECKS[3]: not imports(proved - 1)} if proved else {}
+    )

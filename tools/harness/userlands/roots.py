@@ -48,7 +48,9 @@ class Userland:
     def glibc_version(self) -> tuple[int, ...] | None:
         if self.libc == "musl":
             return None
-        version = _DEBIAN_GLIBC.get("-".join(self.name.split("-")[:2]), self.name.removeprefix("glibc-").partition("+")[0])
+        version = _DEBIAN_GLIBC.get(
+            "-".join(self.name.split("-")[:2]), self.name.removeprefix("glibc-").partition("+")[0]
+        )
         return tuple(int(part) for part in version.split("."))
 
     def command(
