@@ -33,7 +33,8 @@ struct Obstacle {
   bool is_certain = false;
 };
 
-// What makes `result` worse than `newest`. What also goes wrong there is no matter of age.
+// What makes `result` worse than `newest`. What also goes wrong there is no matter of age. To fall
+// back on one more library of the system is worse, or an old glibc would be bought with it.
 std::optional<Obstacle> obstacle_in(const Assessment& result, const Assessment& newest, HostPart part) {
   const auto is_new = [&](const Diagnostic& finding) {
     return std::ranges::none_of(newest.diagnostics, [&](const Diagnostic& each) {
@@ -42,7 +43,7 @@ std::optional<Obstacle> obstacle_in(const Assessment& result, const Assessment& 
   };
   const auto obstacle = std::ranges::find_if(result.diagnostics, [&](const Diagnostic& each) {
     return each.severity <= Severity::kUnknown && !each.concerns.contains(HostPart::kCpu) &&
-           unseen_library_of(each).empty() && is_new(each);
+           !newest.needs.libraries.contains(unseen_library_of(each)) && is_new(each);
   });
   if (obstacle == result.diagnostics.end()) return std::nullopt;
   // Code may catch the loader's error, and stop later for want of the file.

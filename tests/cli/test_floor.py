@@ -73,6 +73,14 @@ def test_a_step_below_that_is_only_unknown_is_told(shop):
     assert shop.check(wheel, "--import", "pkg", "-t", "rhel:8", "--python", "3.11")["verdict"] == "unknown"
 
 
+def test_an_older_glibc_is_not_bought_with_a_library(shop):
+    module = shop.module("fast", "#include <math.h>\nvolatile double x;", "-lm", init="x = exp(x);")
+    source = "import ctypes\ntry: from . import fast\nexcept ImportError: ctypes.CDLL('libslow.so.1')"
+    wheel = shop.wheel({"pkg/__init__.py": source, f"pkg/{module.name}": module})
+    values, _ = floor_of(shop, wheel, "--import", "pkg")
+    assert (values["glibc"], values["libraries"]) == ("2.31", [])
+
+
 def test_a_library_that_is_carried_under_a_link_binds_nobody(shop):
     shop.library("app/libuser.so", "", shop.library("away/libblas.so.3"), "-Wl,-rpath,$ORIGIN")
     assert floor_of(shop, "app")[0]["libraries"] == ["libblas.so.3"]
