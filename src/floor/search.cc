@@ -245,8 +245,9 @@ class FloorSearch {
     }
     const size_t levels = ladder.size();
     std::optional<FloorPart> lower_bound;
-    // What dies on the second level need not be followed on the first.
-    const bool skips_first = levels > 1 && fault_in(check_on_cpu(ladder[1]), HostPart::kCpu) != nullptr;
+    // What needs more than an unnamed CPU is taken to have need not be followed on the first level.
+    const bool skips_first =
+        levels > 1 && std::ranges::count(result_.diagnostics, "cpu-unnamed", &Diagnostic::rule) != 0;
     for (size_t index = skips_first ? 1 : 0; index < ladder.size(); ++index) {
       floor_.cpu.value = ladder[index];
       result_ = check_on_cpu(ladder[index]);

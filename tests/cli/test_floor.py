@@ -78,7 +78,7 @@ def test_an_older_glibc_is_not_bought_with_a_library(shop):
     source = "import ctypes\ntry: from . import fast\nexcept ImportError: ctypes.CDLL('libslow.so.1')"
     wheel = shop.wheel({"pkg/__init__.py": source, f"pkg/{module.name}": module})
     values, _ = floor_of(shop, wheel, "--import", "pkg")
-    assert (values["glibc"], values["libraries"]) == ("2.31", [])
+    assert (values["glibc"], values["libraries"]) == ("2.29", [])
 
 
 def test_a_library_that_is_carried_under_a_link_binds_nobody(shop):

@@ -37,12 +37,14 @@ _LOCKS = {
 class Case:
     arguments: Sequence[str]  # for hostfit
     imports: Callable[[Userland, str], bool]  # on that root, and on that CPU of qemu unless it is empty
-    # conda-forge's Python, which the roots have, needs SSE3. This is for a CPU without.
+    # conda-forge's Python, which the roots have, needs SSE3. For a CPU without, this binds in Debian's.
     imports_on_old_cpu: Callable[[Userland, str], bool]
 
 
 def names() -> list[str]:
-    return [*sorted(catalog.NATIVE)[:: len(catalog.NATIVE) // _PACKAGES], *_VENVS, *_PREFIXES, *_LOCKS]
+    native = sorted(catalog.NATIVE)
+    step = len(native) // _PACKAGES
+    return [*native[::step], *native[3 :: 2 * step], *_VENVS, *_PREFIXES, *_LOCKS]
 
 
 def case(name: str) -> Case:
@@ -68,20 +70,25 @@ def _of_wheels(path: Path, modules: Sequence[str], installed: Callable[[Userland
         return real_import.of_modules(modules, prefix.name, lambda: prefix, root, cpu).outcome == "loads"
 
     def imports_on_old_cpu(root: Userland, cpu: str) -> bool:
-        env = {"PYTHONPATH": str(installed(root) / pythons.SITE_PACKAGES)}
-        env |= {"PYTHONPYCACHEPREFIX": str(cache.directory() / "bytecode/host"), "HOME": "/tmp"}
-        python = [real_import.HOST_PYTHON, "-S", "-P", "-c", "import " + ", ".join(modules)]
-        if not _succeeds(python, env):
-            raise cache.HarnessError(f"this machine cannot import {' '.join(modules)}, so it is no judge")
-        return _succeeds([_QEMU, "-cpu", cpu, *python], env)
+        binds = {
+            Path(real_import.HOST_PYTHON): "/debian/bin/python3.11",
+            Path("/usr/lib/python3.11"): "/debian/lib/python3.11",
+            installed(root): real_import.VENV,
+            cache.entry("bytecode/debian", Path.mkdir): "/bytecode",
+            Path(_QEMU): "/qemu",
+        }
+        env = {"PYTHONPATH": f"{real_import.VENV}/{pythons.SITE_PACKAGES}", "PYTHONPYCACHEPREFIX": "/bytecode"}
+        env |= {"HOME": "/tmp", "PATH": "/usr/bin:/bin"}
+        python = ["/debian/bin/python3.11", "-S", "-P", "-c", "import " + ", ".join(modules)]
+        if not _succeeds(root.command(python, binds, env)):
+            raise cache.HarnessError(f"Debian's Python cannot import {' '.join(modules)}, so it is no judge")
+        return _succeeds(root.command(["/qemu", "-cpu", cpu, *python], binds, env))
 
     return Case([*_asking(path, modules), "--python=3.11"], imports, imports_on_old_cpu)
 
 
-def _succeeds(command: Sequence[str], env: dict[str, str] | None = None) -> bool:
-    done = subprocess.run(
-        command, env=env, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=900
-    )
+def _succeeds(command: Sequence[str]) -> bool:
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=900)
     if done.stderr.startswith(b"bwrap:"):
         raise cache.HarnessError(done.stderr.decode().strip())
     return done.returncode == 0

@@ -72,7 +72,9 @@ def _root(name: str) -> _Root:
     folders = ("lib64", "usr/lib64", "lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu")
     files = {path.name: path for folder in folders for path in (userland.root / folder).glob("*.so*")}
     versions = re.findall(r"GLIBCXX_([\d.]+)", cache.run(["readelf", "-V", files[_RUNTIME[0]]]))
-    return _Root(userland, bare.glibc_version or (), max(map(_version, versions)), frozenset(files))
+    # find_library takes any version, and a floor names it without one.
+    libraries = frozenset({*files, *(file.partition(".so")[0] + ".so" for file in files)})
+    return _Root(userland, bare.glibc_version or (), max(map(_version, versions)), libraries)
 
 
 def _compare(name: str, hostfit: Path) -> dict[str, bool]:
