@@ -47,9 +47,10 @@ FloorQuestion question_of_files(const Artifact& artifact, Installer& installer, 
 }
 
 // An error of the check is one of the input.
-void answer_into(FloorReport& report, const std::string& input, const std::function<FloorQuestion()>& ask) {
+void answer_into(FloorReport& report, const std::string& input, Session& session,
+                 const std::function<FloorQuestion()>& ask) {
   try {
-    FoundFloor found = search_floor(ask());
+    FoundFloor found = search_floor(ask(), session);
     auto published = publish({std::move(found.left)});
     for (Finding& finding : published.front().findings) {
       (finding.severity == Severity::kError ? found.floor.failures : found.floor.unknowns)
@@ -70,7 +71,8 @@ Floor add_system_floor(const InputPointer& input, Inspection& inspection, Sessio
   try {
     FoundFloor found = search_floor({.check = [&](const Target& target) { return check(artifact, target); },
                                      .architecture = architecture_to_try(artifact, {}),
-                                     .parts = FloorQuestion::Parts::kSystem});
+                                     .parts = FloorQuestion::Parts::kSystem},
+                                    session);
     inspection.oldest_releases = std::move(found.oldest_releases);
     return std::move(found.floor);
   } catch (const Error&) {  // what cannot be checked can still be inspected
@@ -81,7 +83,7 @@ Floor add_system_floor(const InputPointer& input, Inspection& inspection, Sessio
 FoundFloor cpu_floor_of(const Target& image, Session& session) {
   FloorQuestion question = question_of_image(image, with_needs({}), session);
   question.parts = FloorQuestion::Parts::kCpu;
-  return search_floor(std::move(question));
+  return search_floor(std::move(question), session);
 }
 
 Verdict FloorReport::verdict() const {
@@ -99,7 +101,7 @@ FloorReport find_floor(const CheckRequest& given) {
     if (!request.targets.empty())
       fail("{} is an image, which is its own target; leave out --target", request.paths.front());
     const TargetSource image = find_targets(request.paths, request.overrides, session).front();
-    answer_into(report, image.name,
+    answer_into(report, image.name, session,
                 [&] { return question_of_image(image.open(nullptr).value(), request, session); });
     return report;
   }
@@ -110,7 +112,7 @@ FloorReport find_floor(const CheckRequest& given) {
   if (artifacts.empty()) return report;
   if (artifacts.size() > 1)
     fail("these are {} builds, each with a floor of its own; give one", artifacts.size());
-  answer_into(report, artifacts[0].inputs.front()->given, [&] {
+  answer_into(report, artifacts[0].inputs.front()->given, session, [&] {
     FloorQuestion question = question_of_files(artifacts[0], installer, request, session);
     if (!named.empty()) question.system = named.front().open(architecture_of(artifacts[0]));
     return question;

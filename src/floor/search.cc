@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "floor/ladder.h"
 #include "floor/systems.h"
 #include "gpu_facts/gpu.h"
@@ -62,10 +63,16 @@ Strings drivers_for(const Gpu& gpu, Strings drivers) {
   return drivers;
 }
 
+struct GpuAnswer {
+  const Gpu* gpu = nullptr;
+  std::string driver;   // the oldest that does; empty when none does
+  std::string culprit;  // on the driver before that, or on the last
+};
+
 class FloorSearch {
  public:
-  explicit FloorSearch(FloorQuestion question)
-      : question_(std::move(question)), overrides_(question_.overrides) {}
+  FloorSearch(FloorQuestion question, Session& session)
+      : session_(session), question_(std::move(question)), overrides_(question_.overrides) {}
 
   FoundFloor run() {
     using enum FloorQuestion::Parts;
@@ -306,7 +313,26 @@ class FloorSearch {
     if (!is_at_fault(kinds.begin()->first, known_drivers().front()) &&
         !is_at_fault(kinds.rbegin()->first, known_drivers().back()))
       return;
-    for (const auto& [sm, gpu] : kinds) try_gpu(sm, drivers_for(*gpu, drivers));
+    // Old GPUs mostly fail whatever the driver, and those after the first that works mostly need the same.
+    std::vector<GpuAnswer> answers;
+    for (const auto& [sm, gpu] : kinds) answers.push_back({gpu});
+    size_t next = 0;
+    while (next < answers.size() && (next == 0 || answers[next - 1].driver.empty()))
+      try_gpu(answers[next++], drivers, drivers.back());
+    constexpr unsigned kMostThreads = 4;  // each holds a whole simulated machine
+    parallel_for(
+        session_, answers.size() - next,
+        [&](size_t index) { try_gpu(answers[next + index], drivers, answers[next - 1].driver); },
+        kMostThreads);
+    for (const auto& [gpu, driver, culprit] : answers) {
+      if (!driver.empty()) {
+        if (floor_.gpus.empty() || VersionLess()(driver, floor_.driver.value))
+          floor_.driver = {driver, culprit};
+        floor_.gpus.push_back({gpu->sm, driver});
+      } else if (!culprit.empty() && (floor_.gpus_because.empty() || floor_.gpus.empty())) {
+        floor_.gpus_because = culprit;
+      }
+    }
     // The rest is sought with the first that works; with none, the newest shows why.
     const FloorGpu kept =
         floor_.gpus.empty() ? FloorGpu{kinds.rbegin()->first, drivers.back()} : floor_.gpus[0];
@@ -314,29 +340,19 @@ class FloorSearch {
     result_ = check();
   }
 
-  // Adds it to the floor if it works.
-  void try_gpu(int sm, const Strings& drivers) {
-    // GPUs that follow one another mostly need the same.
-    const auto guess = std::ranges::lower_bound(
-        drivers, floor_.gpus.empty() ? std::string() : floor_.gpus.back().driver, VersionLess());
-    std::string culprit;
+  void try_gpu(GpuAnswer& answer, const Strings& all_drivers, const std::string& likely) const {
+    const Strings drivers = drivers_for(*answer.gpu, all_drivers);
+    const auto guess = std::ranges::lower_bound(drivers, likely, VersionLess());
     const auto least = lowest_rung(drivers.size(), guess - drivers.begin(), [&](size_t rung) {
-      const Assessment result = check_on(system_, with_gpu(sm, drivers[rung]));
+      const Assessment result = check_on(system_, with_gpu(answer.gpu->sm, drivers[rung]));
       const Diagnostic* fault = fault_in(result, HostPart::kGpu);
-      if (fault != nullptr) culprit = culprit_of(result, *fault);
+      if (fault != nullptr) answer.culprit = culprit_of(result, *fault);
       return fault == nullptr;
     });
-    if (!least) {
-      if (!culprit.empty() && (floor_.gpus_because.empty() || floor_.gpus.empty()))
-        floor_.gpus_because = culprit;
-      return;
-    }
-    const std::string& driver = drivers[*least];
-    if (floor_.driver.value.empty() || VersionLess()(driver, floor_.driver.value))
-      floor_.driver = {driver, culprit};
-    floor_.gpus.push_back({sm, driver});
+    if (least) answer.driver = drivers[*least];
   }
 
+  Session& session_;
   const FloorQuestion question_;
   TargetOverrides overrides_;
   Target system_;      // the least so far
@@ -352,6 +368,8 @@ class FloorSearch {
 
 }  // namespace
 
-FoundFloor search_floor(FloorQuestion question) { return FloorSearch(std::move(question)).run(); }
+FoundFloor search_floor(FloorQuestion question, Session& session) {
+  return FloorSearch(std::move(question), session).run();
+}
 
 }  // namespace hostfit

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "base/session.h"
 #include "hostfit/floor.h"
 #include "model/assessment.h"
 #include "target/target.h"
@@ -12,7 +13,7 @@ namespace hostfit {
 struct FloorQuestion {
   enum class Parts { kAll, kSystem, kCpu };
 
-  std::function<Assessment(const Target&)> check;  // it must fill in the needs
+  std::function<Assessment(const Target&)> check;  // with the needs, on any thread
   const Architecture* architecture = nullptr;      // of the built-in systems to try
   std::optional<Target> system;                    // that is kept instead
   bool carries_system = false;                     // an image, whose libraries bind nobody
@@ -28,6 +29,6 @@ struct FoundFloor {
 };
 
 // Throws Error.
-FoundFloor search_floor(FloorQuestion question);
+FoundFloor search_floor(FloorQuestion question, Session& session);
 
 }  // namespace hostfit

@@ -77,7 +77,10 @@ def _of_wheels(path: Path, modules: Sequence[str], installed: Callable[[Userland
             cache.entry("bytecode/debian", Path.mkdir): "/bytecode",
             Path(_QEMU): "/qemu",
         }
-        env = {"PYTHONPATH": f"{real_import.VENV}/{pythons.SITE_PACKAGES}", "PYTHONPYCACHEPREFIX": "/bytecode"}
+        env = {
+            "PYTHONPATH": f"{real_import.VENV}/{pythons.SITE_PACKAGES}",
+            "PYTHONPYCACHEPREFIX": "/bytecode",
+        }
         env |= {"HOME": "/tmp", "PATH": "/usr/bin:/bin"}
         python = ["/debian/bin/python3.11", "-S", "-P", "-c", "import " + ", ".join(modules)]
         if not _succeeds(root.command(python, binds, env)):
