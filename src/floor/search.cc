@@ -315,6 +315,7 @@ class FloorSearch {
       return;
     // Old GPUs mostly fail whatever the driver, and those after the first that works mostly need the same.
     std::vector<GpuAnswer> answers;
+    answers.reserve(kinds.size());
     for (const auto& [sm, gpu] : kinds) answers.push_back({gpu});
     size_t next = 0;
     while (next < answers.size() && (next == 0 || answers[next - 1].driver.empty()))
