@@ -11,7 +11,8 @@ namespace hostfit {
 // Empty when nothing binds that part of the machine.
 struct FloorPart {
   std::string value;
-  std::string because;  // the file that sets it
+  std::string because;       // the file that sets it
+  std::string unknown_from;  // a lesser value on which the check is only unknown; empty when it fails below
 };
 
 struct FloorGpu {
@@ -28,7 +29,8 @@ struct Floor {
   FloorPart glibcxx;
   FloorPart cpu;
   FloorPart kernel;
-  FloorPart driver;  // the oldest for any of the GPUs
+  FloorPart page_size;  // in bytes: the largest that will do
+  FloorPart driver;     // the oldest for any of the GPUs
   std::vector<FloorGpu> gpus;
   std::string gpus_because;
   std::vector<FloorPart> libraries;  // of the system, besides its C and C++ runtimes

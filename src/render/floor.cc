@@ -30,16 +30,18 @@ std::string floor_as_text(const FloorReport& report, const RenderOptions& option
   page.blank();
   page.set_margin(2, 11);
   const auto write = [&](std::string_view label, const FloorPart& part) {
-    if (!part.value.empty())
-      page.field(label, part.because.empty() ? part.value
-                                             : fmt::format("{}, for {}", part.value,
-                                                           without_sites(part.because, options.verbose)));
+    std::string text = part.value;
+    if (!part.because.empty()) text += ", for " + without_sites(part.because, options.verbose);
+    if (!part.unknown_from.empty()) text += fmt::format("; unknown whether {} does too", part.unknown_from);
+    if (!part.value.empty()) page.field(label, text);
   };
   write("glibc", floor.glibc);
   write("musl", floor.musl);
   write("GLIBCXX", floor.glibcxx);
   write("CPU", floor.cpu);
   write("kernel", floor.kernel);
+  if (const auto bytes = parse_number(floor.page_size.value))
+    write("pages", {fmt::format("at most {} KiB", *bytes / 1024), floor.page_size.because});
   write("driver", floor.driver);
   Strings gpus = gpu_names(floor);
   for (size_t index = 0; index < gpus.size(); ++index) {
@@ -64,7 +66,9 @@ std::string floor_as_json(const FloorReport& report, const RenderOptions&) {
   if (!report.floor) return json_document("floor", report.errors, {{"floor", nullptr}});
   const Floor& floor = *report.floor;
   const auto part = [](const FloorPart& each) {
-    return Json{{"value", or_null(each.value)}, {"because", or_null(each.because)}};
+    return Json{{"value", or_null(each.value)},
+                {"because", or_null(each.because)},
+                {"unknown_from", or_null(each.unknown_from)}};
   };
   Json libraries = {{"value", Json::array()}, {"because", Json::array()}};
   for (const FloorPart& library : floor.libraries) {
@@ -84,6 +88,7 @@ std::string floor_as_json(const FloorReport& report, const RenderOptions&) {
                           {"glibcxx", part(floor.glibcxx)},
                           {"cpu", part(floor.cpu)},
                           {"kernel", part(floor.kernel)},
+                          {"page_size", part(floor.page_size)},
                           {"driver", part(floor.driver)},
                           {"gpus", gpus},
                           {"libraries", libraries}}},
@@ -93,9 +98,11 @@ std::string floor_as_json(const FloorReport& report, const RenderOptions&) {
 }
 
 std::string warning_of(const Floor& floor) {
-  return !floor.failures.empty()  ? "# The check fails even on such a machine.\n"
-         : floor.unknowns.empty() ? ""
-                                  : "# A lower bound: something is unknown.\n";
+  std::string text = floor.unknowns.empty() ? "" : "# A lower bound: something is unknown.\n";
+  if (!floor.failures.empty()) text = "# The check fails even on such a machine.\n";
+  if (!floor.page_size.value.empty())
+    text += fmt::format("# This cannot say that pages must be of {} bytes at most.\n", floor.page_size.value);
+  return text;
 }
 
 // With the labels of Node Feature Discovery and NVIDIA's GPU Feature Discovery. Terms are alternatives, and
