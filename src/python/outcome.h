@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "python/compiled_import.h"
 
 namespace hostfit::python {
 
@@ -86,7 +87,8 @@ struct CompiledCall {
   std::optional<size_t> library;  // the attempt that opened it
   std::string name;
   bool is_certain = false;
-  bool is_guarded = false;  // what it raises may be caught for good
+  bool is_guarded = false;         // what it raises may be caught for good
+  std::optional<Numbers> numbers;  // when all its arguments are positional
 
   bool operator==(const CompiledCall&) const = default;
 };

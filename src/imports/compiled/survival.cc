@@ -1,6 +1,5 @@
 #include "imports/compiled/survival.h"
 
-#include <fmt/format.h>
 #include "base/error.h"
 #include "imports/compiled/method_table.h"
 #include "imports/projects/allocators.h"
@@ -64,6 +63,7 @@ class TrialProcess {
     // One constructor may well do all the work.
     constexpr uint64_t kOverdraft = 4096;
     isa::Outcome outcome = driver_.run_constructors(module, isa::kDeepWalk.of(*module.image), kOverdraft);
+    module.is_stale &= !rules_.is_bold;
     return outcome.fails
                ? outcome
                : driver_.run_root(module, kind, isa::module_name_of(*module.image), 3 * isa::kDeepWalk.least);
@@ -102,13 +102,17 @@ class TrialProcess {
       }
     };
     run_own_calls();
+    for (const uint64_t dispatcher : model_->dispatchers()) walker_.note_gap(dispatcher);
     for (const isa::MethodCall& call : load.calls) {
+      model_->expect_arguments(call.numbers);
       std::vector<uint64_t> functions =
           is_module ? methods.functions_named(call.name) : exports_named(call.name, load);
+      if (functions.empty()) functions = model_->functions_made_as(call.name);
       const bool is_certain = call.is_certain && functions.size() == 1;
       if (functions.empty() && is_module) functions = methods.makers_named(call.name);
       ending_.trial.has_gap |= functions.empty();
       for (const uint64_t function : functions) run(function, is_certain, call.is_guarded);
+      model_->expect_arguments(std::nullopt);
       run_own_calls();
     }
   }
@@ -125,7 +129,8 @@ class TrialProcess {
 bool is_untested(const isa::Sighting& death, const CodeLoad& load, Session& session) {
   const isa::Census& own = *isa::take_census({death.trail.back().image}, session).front();
   const std::string_view feature = isa::features()[death.feature].name;
-  return (feature == "avx" && own.is_avx_throughout()) || (feature == "atomics" && own.is_lse_throughout()) ||
+  return (own.is_avx_throughout() && own.is_widespread(death.feature)) ||
+         (feature == "atomics" && own.is_lse_throughout()) ||
          std::ranges::none_of(isa::take_census(load.scope, session), &isa::Census::tests_cpu);
 }
 
@@ -159,17 +164,22 @@ Survival judge_trial(const CodeLoad& load, TrialProcess::Ending ending, const Su
   }
   if (ending.outcome.fails && setting.page_size && !fails_with({.page_size = 4096}))
     return {kDies, {}, ending.outcome};
-  // There, whatever function an unknown call leads to would die.
+  // There, whatever function an unknown call leads to may die.
   const auto lacks_throughout = [&](const CodeImage* image) {
     const isa::Census& census = *isa::sample_census({image}, setting.processor.has, session).front();
     return census.is_avx_throughout() && std::ranges::any_of(census.first_use, [&](const auto& use) {
-             return isa::features()[use.first].name == "avx" && !setting.processor.has[use.first];
+             return !setting.processor.has[use.first] && census.is_widespread(use.first);
            });
   };
-  if (getenv("HFD"))
-    fmt::print(stderr, "{}: fails {} death {} open {} gap {} whole {}\n", load.root().file().path,
-               ending.outcome.fails, death ? fmt::format("{:x}", death->trail.back().address) : "-",
-               ending.trial.has_open_death, ending.trial.has_gap, ending.is_whole);
+  // An allocator's own start-up is often too much for the walk, which then trusts none of the file's
+  // variables.
+  if (death && ending.trial.has_gap && lacks_throughout(death->trail.back().image)) {
+    const TrialProcess::Ending bold = TrialProcess(setting, {.is_bold = true}).load(load, false);
+    const std::optional<isa::Sighting>& last = bold.trial.death;
+    if (bold.outcome.fails && last && !last->trail.empty() && is_untested(*last, load, session) &&
+        !fails_with({.ends_paths = false, .is_bold = true}))
+      return {kDies, last};
+  }
   const bool is_shown = !ending.outcome.fails && !death && !ending.trial.has_gap &&
                         (ending.is_whole || std::ranges::none_of(load.scope, lacks_throughout));
   return {.kind = is_shown ? kShown : kUndecided,

@@ -38,6 +38,8 @@ std::optional<isa::Value> BindingModel::call(const isa::SystemCall& call) {
   if (call.function.effect == kCall && call.arguments[0].is_known() &&
       memory_.module_at(call.arguments[0].bits) != nullptr)
     called_objects_.insert(call.arguments[0].bits);
+  if (call.function.behaviour == isa::Behaviour::kMethod) note_function(call.arguments[0]);
+  if (arguments_ && parse_arguments(call)) return isa::Value::of(1);
   switch (call.function.effect) {
     case kModuleName: return name_;
     case kInterpreterDict: has_store_ = true; return store_;
@@ -55,6 +57,53 @@ std::optional<isa::Value> BindingModel::call(const isa::SystemCall& call) {
     default: break;
   }
   return api_.call(call);
+}
+
+void BindingModel::note_function(const isa::Value& definition) {
+  if (!definition.is_known()) return;
+  const isa::Value function = memory_.peek(definition.bits + 8);
+  if (function.is_known() && memory_.module_at(function.bits) != nullptr)
+    made_functions_[function.bits].insert(
+        api_.objects().c_string(memory_.peek(definition.bits)).value_or(""));
+  // One that holds a capsule finds its real work through that.
+  if (function.is_known() && has_store_ && made_functions_.contains(function.bits))
+    made_functions_[function.bits].insert("");
+}
+
+std::vector<uint64_t> BindingModel::functions_made_as(const std::string& name) const {
+  std::vector<uint64_t> functions;
+  for (const auto& [function, names] : made_functions_) {
+    if (names == std::set{name}) functions.push_back(function);
+  }
+  return functions;
+}
+
+std::vector<uint64_t> BindingModel::dispatchers() const {
+  std::vector<uint64_t> functions;
+  for (const auto& [function, names] : made_functions_) {
+    if (names.size() > 1) functions.push_back(function);
+  }
+  return functions;
+}
+
+// PyArg_ParseTuple, where each unit of the format takes one pointer, and registers hold them all.
+bool BindingModel::parse_arguments(const isa::SystemCall& call) {
+  constexpr size_t kFirstPointer = 2;
+  if (call.function.name != "PyArg_ParseTuple" && call.function.name != "_PyArg_ParseTuple_SizeT")
+    return false;
+  const std::string format = api_.objects().c_string(call.arguments[1]).value_or("?");
+  const std::string units = replace_all(split(format, ":;").front(), "|", "");
+  if (units.find_first_not_of("iIlLnkKfdOs") != std::string::npos || arguments_->size() > units.size() ||
+      kFirstPointer + arguments_->size() > call.arguments.size())
+    return false;
+  for (size_t index = 0; index < arguments_->size(); ++index) {
+    const std::optional<int64_t>& number = (*arguments_)[index];
+    const bool is_integer = number && !has_text("fdOs", units.substr(index, 1));
+    memory_.store(call.arguments[kFirstPointer + index], has_text("iIf", units.substr(index, 1)) ? 4 : 8,
+                  is_integer ? isa::Value::of(*number) : isa::Value(), true);
+  }
+  arguments_.reset();
+  return true;
 }
 
 // Before they add a function, they look for an earlier one of that name to overload.

@@ -32,8 +32,16 @@ class BindingModel final : public isa::SystemModel {
   std::set<std::string> take_looked_up() { return std::exchange(looked_up_, {}); }
   // Likewise, the objects in the files' own data that it has had Python call.
   std::set<uint64_t> take_called_objects() { return std::exchange(called_objects_, {}); }
+  // Of the functions that the code has made as it ran: those of that name that are nothing else's; and those
+  // that serve several names, which any call into Python may come back to.
+  std::vector<uint64_t> functions_made_as(const std::string& name) const;
+  std::vector<uint64_t> dispatchers() const;
+  // For the function that is entered next.
+  void expect_arguments(std::optional<python::Numbers> numbers) { arguments_ = std::move(numbers); }
 
  private:
+  void note_function(const isa::Value& definition);
+  bool parse_arguments(const isa::SystemCall& call);
   bool asks_for_new_name(const isa::SystemCall& call);
 
   isa::AddressSpace& memory_;
@@ -44,6 +52,8 @@ class BindingModel final : public isa::SystemModel {
   bool is_first_;
   std::set<std::string> asked_;
   std::set<std::string> looked_up_;
+  std::map<uint64_t, std::set<std::string>> made_functions_;  // with their names
+  std::optional<python::Numbers> arguments_;
   std::set<uint64_t> called_objects_;
 };
 

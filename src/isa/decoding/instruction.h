@@ -58,6 +58,7 @@ struct Effect {
     kResultFlags,
     kSumFlags,
     kDifferenceFlags,
+    kFloat,  // the FloatOperation `number`, on numbers of `size` bytes
     // These touch more than their operands.
     kFillString,  // x86's rep stos
     kCopyString,  // and rep movs

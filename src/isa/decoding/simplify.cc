@@ -33,7 +33,8 @@ void fold_constants(std::vector<Effect>& effects) {
   for (Effect& effect : effects) {
     const bool has_a = reads_first(effect) && is_constant[effect.a];
     const bool has_b = reads_second(effect) && is_constant[effect.b];
-    const bool has_own_number = effect.operation == kMergeBits || effect.operation == kSelect;
+    const bool has_own_number =
+        effect.operation == kMergeBits || effect.operation == kSelect || effect.operation == kFloat;
     if (has_a && (effect.operation == kMove || (effect.operation == kAdd && has_b))) {
       const uint64_t sum = numbers[effect.a] + (has_b ? numbers[effect.b] : 0);
       effect = {.operation = kConstant, .result = effect.result, .number = sum & mask_of(effect.size)};

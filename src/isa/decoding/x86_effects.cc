@@ -15,7 +15,8 @@ class X86Lifter {
       : instruction_(instruction), operands_(operands), list_(effects), size_(size_of(operands[0])) {}
 
   void lift() {
-    if (!lift_transfer() && !lift_arithmetic() && !lift_vector_move() && !lift_vex() && !lift_string())
+    if (!lift_transfer() && !lift_arithmetic() && !lift_vector_move() && !lift_vex() && !lift_float() &&
+        !lift_string())
       forget_outputs();
   }
 
@@ -428,6 +429,50 @@ class X86Lifter {
         compute(kAnd, kResultFlags, list_.make(kXor, 8, read(second), list_.constant(kAllBits)), read(third));
         break;
       default: return false;
+    }
+    return true;
+  }
+
+  // Scalars, in either encoding. The rest of the destination is forgotten.
+  bool lift_float() {
+    using enum FloatOperation;
+    const std::string_view name = ZydisMnemonicGetString(instruction_.mnemonic);
+    const std::string_view plain = name.substr(name.starts_with('v') ? 1 : 0);
+    const size_t count = instruction_.operand_count_visible;
+    if (count < 2 || instruction_.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX) return false;
+    const Operand& last = operands_[count - 1];
+    const auto make = [&](FloatOperation operation, unsigned size, Slot a, Slot b) {
+      return list_.make(kFloat, size, a, b, static_cast<uint64_t>(operation));
+    };
+    if (plain == "cvttss2si" || plain == "cvttsd2si") {
+      write(operands_[0], make(kToInteger, plain[5] == 's' ? 4 : 8, read(last), 0));
+      return true;
+    }
+    if (!plain.ends_with("ss") && !plain.ends_with("sd")) return false;
+    const unsigned size = plain.ends_with("ss") ? 4 : 8;
+    const std::string_view stem = plain.substr(0, plain.size() - 2);
+    constexpr std::array<std::string_view, 4> kArithmetic = {"add", "sub", "mul", "div"};
+    const auto arithmetic = std::ranges::find(kArithmetic, stem);
+    Slot value = 0;
+    if (stem == "comi" || stem == "ucomi") {
+      list_.put(kFlags, kMove, 8, make(kCompare, size, read(operands_[0]), read(last)));
+      return true;
+    }
+    if (arithmetic != kArithmetic.end()) {
+      value = make(static_cast<FloatOperation>(arithmetic - kArithmetic.begin()), size,
+                   read(operands_[count - 2]), read(last));
+    } else if (stem == "cvtsi2") {
+      value = make(kFromInteger, size, list_.make(kSignExtend, size_of(last), read(last)), 0);
+    } else if (stem == "mov" && instruction_.meta.category != ZYDIS_CATEGORY_STRINGOP) {
+      value = list_.make(kMove, size, read(last));
+    } else {
+      return false;
+    }
+    if (is_memory(operands_[0])) {
+      write(operands_[0], value);
+    } else if (const auto slot = slot_of(operands_[0].reg.value)) {
+      forget_outputs();
+      list_.put(*slot, kMergeBits, 8, *slot, value, mask_of(size));
     }
     return true;
   }

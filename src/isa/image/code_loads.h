@@ -14,7 +14,8 @@ namespace hostfit::isa {
 struct MethodCall {
   std::string name;
   bool is_certain = false;
-  bool is_guarded = false;  // what it raises may be caught
+  bool is_guarded = false;                                     // what it raises may be caught
+  std::optional<std::vector<std::optional<int64_t>>> numbers;  // its arguments, where they are known integers
 
   bool operator==(const MethodCall&) const = default;
 };

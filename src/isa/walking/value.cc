@@ -1,5 +1,8 @@
 #include "isa/walking/value.h"
+
 #include <array>
+#include <bit>
+#include <cmath>
 
 namespace hostfit::isa {
 namespace {
@@ -12,6 +15,43 @@ void set_flag(Value& flags, uint64_t flag, bool value) {
 uint64_t largest(const Value& value) { return value.bits | ~value.known; }
 
 }  // namespace
+
+namespace {
+
+template <typename Float, typename Bits>
+std::optional<uint64_t> compute_float(FloatOperation operation, uint64_t first, uint64_t second) {
+  const auto a = std::bit_cast<Float>(static_cast<Bits>(first)),
+             b = std::bit_cast<Float>(static_cast<Bits>(second));
+  const auto bits_of = [](Float number) {
+    return std::isnan(number) ? std::nullopt : std::optional<uint64_t>(std::bit_cast<Bits>(number));
+  };
+  switch (operation) {
+    case FloatOperation::kAdd: return bits_of(a + b);
+    case FloatOperation::kSubtract: return bits_of(a - b);
+    case FloatOperation::kMultiply: return bits_of(a * b);
+    case FloatOperation::kDivide: return b == 0 ? std::nullopt : bits_of(a / b);
+    case FloatOperation::kCompare:
+      return std::isunordered(a, b) ? std::nullopt
+                                    : std::optional(a < b    ? kCarryFlag
+                                                    : a == b ? kZeroFlag
+                                                             : 0);
+    case FloatOperation::kFromInteger: return bits_of(static_cast<Float>(static_cast<int64_t>(first)));
+    case FloatOperation::kToInteger: break;
+  }
+  // What does not fit an int depends on the size of the destination.
+  return std::abs(a) < Float(INT32_MAX / 2) ? std::optional<uint64_t>(static_cast<int64_t>(a)) : std::nullopt;
+}
+
+}  // namespace
+
+Value float_result(FloatOperation operation, const Value& a, const Value& b, unsigned size) {
+  const bool are_known = truncate(a, operation == FloatOperation::kFromInteger ? 8 : size).is_known() &&
+                         (operation >= FloatOperation::kFromInteger || truncate(b, size).is_known());
+  if (!are_known) return kTainted;
+  const auto result = size == 4 ? compute_float<float, uint32_t>(operation, a.bits, b.bits)
+                                : compute_float<double, uint64_t>(operation, a.bits, b.bits);
+  return result ? Value::of(*result) : kTainted;
+}
 
 Value flags_of_result(const Value& result, unsigned size) {
   const Value value = truncate(result, size);

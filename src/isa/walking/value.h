@@ -98,6 +98,18 @@ enum class Condition : uint8_t {
   kAlways,
 };
 
+// Enough for the hash tables that keep their load as a float. Integers have 64 bits and a sign.
+enum class FloatOperation : uint8_t {
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kCompare,
+  kFromInteger,
+  kToInteger
+};
+Value float_result(FloatOperation operation, const Value& a, const Value& b, unsigned size);
+
 Value flags_of_result(const Value& result, unsigned size);
 Value flags_of_sum(const Value& a, const Value& b, unsigned size);
 Value flags_of_difference(const Value& a, const Value& b, unsigned size);

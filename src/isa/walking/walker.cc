@@ -57,6 +57,7 @@ Outcome Walker::enter(EntryKind kind, const Value& function, const Value& first_
   }
 
   const size_t skipped = counts_.skipped_calls;
+  const bool had_open_death = trial_ != nullptr && trial_->has_open_death;
   if (call(path, function, {.deadline = counts_.instructions + budget})) {
     outcome_.kind = kReturns;
     outcome_.result = path.slots[convention_.result];
@@ -64,7 +65,10 @@ Outcome Walker::enter(EntryKind kind, const Value& function, const Value& first_
     outcome_.kind = kUnknown;
   }
   const bool dies = trial_ != nullptr && trial_->death;
-  if (trial_ != nullptr) trial_->has_fallback = has_fallback_ || has_thrown_;
+  if (trial_ != nullptr) {
+    trial_->has_fallback = (has_fallback_ || has_thrown_) && !trial_->is_bold;
+    if (has_fallback_) trial_->has_open_death = had_open_death;
+  }
   outcome_.fails = outcome_.kind == kReturns ? is_failure(outcome_.result)
                    : outcome_.kind == kExits
                        ? outcome_.result.bits != 0
@@ -106,7 +110,8 @@ Value Walker::chosen_function(uint64_t tagged, const Context& context) {
 }
 
 void Walker::mark_stale(uint64_t address) {
-  if (Module* module = memory_.module_at(address)) module->is_stale = true;
+  Module* module = memory_.module_at(address);
+  if (module != nullptr && !(trial_ != nullptr && trial_->is_bold)) module->is_stale = true;
 }
 
 [[gnu::noinline]] void Walker::note_chosen(const Value& pointer) {
@@ -257,6 +262,7 @@ Frame::Place Walker::place_in(Frame& frame, uint64_t address, uint64_t deadline)
 // Gives up on a path. It is taken to return, having done anything.
 void Walker::abandon(Path& path, Frame& frame, size_t& reason) {
   ++reason;
+  if (trial_ != nullptr && &reason == &counts_.undecodable) trial_->has_gap = true;
   note_gap(path.address);
   skip_call(path, path.address);
   std::fill_n(path.slots.begin(), kRegisterCount, kTainted);

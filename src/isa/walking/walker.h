@@ -64,6 +64,9 @@ struct WalkCounts {
 // lacks, and so the others become certain. It runs under a model, which keeps to the ways that succeed.
 struct Trial {
   bool ends_paths = true;
+  // For code that was built for a newer CPU throughout. Variables keep their first values though code ran
+  // unseen, and no exception leads to a fallback.
+  bool is_bold = false;
   std::optional<uint64_t> page_size;
 
   // Whether a text that is passed to a function, once the page size has been asked for, refuses that size.
@@ -120,6 +123,8 @@ class Walker {
   // system through its PLT alone.
   void end_after_imports() { ends_after_imports_ = true; }
   bool has_ended_early() const { return has_ended_early_; }
+  // In a trial: the function around the address may run, and is not followed.
+  void note_gap(uint64_t address);
   void note_skipped(size_t entries) {
     counts_.cut_short += entries;
     if (trial_ != nullptr) trial_->has_gap = true;
@@ -230,7 +235,6 @@ class Walker {
   std::optional<Value> call_model(const CFunction* system, Path& path, const Context& context);
   void note_progress(const Context& context);
   void note_complaint(const Path& path);
-  void note_gap(uint64_t address);
   Traces begin_traces();
   void trace_store(uint64_t address);
   void end_traces(const Traces& outer, History& history, const Value& result, uint64_t frame_top);

@@ -66,6 +66,7 @@ Value shifted(Effect::Operation operation, const Value& a, const Value& count, u
       case kResultFlags: result = flags_of_result(a, size); break;
       case kSumFlags: result = flags_of_sum(a, b, size); break;
       case kDifferenceFlags: result = flags_of_difference(a, b, size); break;
+      case kFloat: result = float_result(static_cast<FloatOperation>(effect.number), a, b, size); break;
       case kFillString: fill(a, b, size, result, context); break;
       case kCopyString: copy(a, b, result, context); break;
       case kCpuid: answer_cpuid(path); break;

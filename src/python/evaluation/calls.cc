@@ -123,7 +123,7 @@ Value Evaluator::call(const Value& callee, Arguments& arguments) {
           if (choice.is_function()) perhaps([&] { call_if_it_may_load(choice, arguments); });
         }
       }
-      if (callee.is(Type::kUnknown) && callee.size != 0) note_compiled_call(callee);
+      if (callee.is(Type::kUnknown) && callee.size != 0) note_compiled_call(callee, arguments);
       if (callee.is(Type::kContext)) note_skipped(callee);
       const Value method = special_method(callee, "__call__");
       return method.is_set() ? call(method, arguments) : call_unseen(arguments);
@@ -131,14 +131,20 @@ Value Evaluator::call(const Value& callee, Arguments& arguments) {
   }
 }
 
-void Evaluator::note_compiled_call(const Value& callee) {
+void Evaluator::note_compiled_call(const Value& callee, const Arguments& arguments) {
   constexpr size_t kMostCalls = 2048;
   CompiledName& called = compiled_names_[callee.size - 1];
   const bool is_sure = footing_.is_sure() && !footing_.may_have_left;
   if (!speculating() && !called.is_surely_called && outcome_.calls.size() < kMostCalls) {
-    called.is_surely_called = is_sure;
+    // Other arguments may take another way.
+    called.is_surely_called = is_sure && arguments.positional.empty();
     CompiledCall call{std::string(called.module), called.library, std::string(called.name), is_sure,
                       may_be_swallowed("ImportError") || may_be_swallowed("RuntimeError")};
+    if (is_sure && !arguments.open && arguments.keywords.empty() && !heap_.hangs_on_stale()) {
+      call.numbers.emplace();
+      for (const Value& each : arguments.positional)
+        call.numbers->push_back(each.is_number() ? std::optional(each.number) : std::nullopt);
+    }
     if (outcome_.calls.empty() || outcome_.calls.back() != call) outcome_.calls.push_back(std::move(call));
   }
   if (!footing_.is_sure() || !catchers_.empty()) return;

@@ -438,7 +438,7 @@ class Evaluator {
 
   // calls.cc
   Value evaluate_call(const Node& expression);
-  void note_compiled_call(const Value& callee);
+  void note_compiled_call(const Value& callee, const Arguments& arguments);
   Value call_with_each_text(const Value& callee, Arguments& arguments);
   void check_keywords(const Function& function, const Arguments& arguments);
   Value call_function(const Value& callee, Arguments& arguments);

@@ -17,6 +17,10 @@ VENV = "/venv"
 HOST_PYTHON = "/usr/bin/python3.11"
 _PROBE = Path(__file__).with_name("import_probe.py")
 _TIMEOUT_SECONDS = 900
+_BASE_FLAGS = "fpu tsc cx8 cmov mmx fxsr sse sse2 syscall nx lm"
+# GCC's names, and the kernel's.
+_FLAGS = {"sse3": "pni", "sse4.1": "sse4_1", "sse4.2": "sse4_2", "bmi": "bmi1", "lzcnt": "abm", "cmpxchg16b": "cx16"}
+_FLAGS |= {name: name for name in ("ssse3", "popcnt", "aes", "xsave", "avx", "avx2", "fma", "f16c", "bmi2", "movbe")}
 
 # Errors of a dlopen that the probe does not see: cffi's, or one made by native code.
 _LOADER_LINE = re.compile(
@@ -58,8 +62,25 @@ def python_command(
     emulator = []
     if qemu_cpu:
         binds[Path("/usr/bin/qemu-x86_64-static")] = "/qemu"
+        binds[_cpuinfo_of(qemu_cpu)] = "/proc/cpuinfo"
         emulator = ["/qemu", "-cpu", qemu_cpu]
     return userland.command([*emulator, f"{VENV}/bin/python", *arguments], binds, env, cwd="/tmp")
+
+
+def _cpuinfo_of(model: str) -> Path:
+    """qemu-user shows this machine's, which would lead Arrow and the like to code that the model lacks."""
+
+    def make(path: Path) -> None:
+        tests = "".join(f'if (__builtin_cpu_supports("{name}")) puts("{flag}");' for name, flag in _FLAGS.items())
+        source = path.with_suffix(".c")
+        source.write_text(f"#include <stdio.h>\nint main(void) {{ {tests} }}")
+        cache.run(["gcc", source, "-o", path])
+        source.unlink()
+        flags = " ".join(cache.run(["qemu-x86_64-static", "-cpu", model, path]).split())
+        path.unlink()
+        path.write_text(re.sub(r"(?m)^(flags\s*:).*", rf"\1 {_BASE_FLAGS} {flags}", Path("/proc/cpuinfo").read_text()))
+
+    return cache.entry(f"cpuinfo/{cache.digest(model)}", make)
 
 
 def in_userland(package: catalog.Package, userland: Userland, qemu_cpu: str = "") -> Truth:
@@ -74,7 +95,7 @@ def of_modules(
     modules: Sequence[str], key: str, environment: Callable[[], Path], userland: Userland, qemu_cpu: str = ""
 ) -> Truth:
     """`key` names the environment, which is made only if the result is not cached."""
-    machine = f"{userland.name}+{qemu_cpu}" if qemu_cpu else userland.name
+    machine = f"{userland.name}+{qemu_cpu}+cpuinfo" if qemu_cpu else userland.name
 
     def observe() -> dict[str, Any]:
         cache.progress(f"importing {' '.join(modules)} of {key} on {machine}")
