@@ -109,11 +109,12 @@ def test_one_that_hangs_on_the_request_is_unknown(machine):
 
 
 @pytest.mark.parametrize("folder", ["site", "app"])
-@pytest.mark.parametrize("origin", ["index", "folder"])
+@pytest.mark.parametrize("origin", ["index", "folder", "conda"])
 def test_an_installed_package_is_the_applications_only_if_it_came_from_a_folder(machine, folder, origin):
     place = machine.site if folder == "site" else folder
     metadata = {"METADATA": "Name: lib\nVersion: 1\n", "RECORD": "lib.py,,\n"}
-    metadata |= {"direct_url.json": '{"url": "file:///src", "dir_info": {}}'} if origin == "folder" else {}
+    metadata |= {"direct_url.json": '{"url": "file:///src", "dir_info": {}}'} if origin != "index" else {}
+    metadata |= {"INSTALLER": "conda"} if origin == "conda" else {}
     machine.put({f"{place}/lib-1.dist-info/{name}": text for name, text in metadata.items()})
     machine.put({f"{place}/lib.py": "def optional():\n import absent", "app/main.py": "import lib"})
     result = machine.shop.check(machine.image([]), "--run", "python3 main.py")

@@ -19,7 +19,10 @@ const Modules::Root& Modules::root_at(const std::string& folder) {
     const auto read = [&](const char* file) {
       return machine.read_file(fmt::format("{}/{}/{}", folder, name, file)).value_or(Bytes());
     };
-    if (has_text(read("direct_url.json").view(), "\"dir_info\"") != root.is_site) continue;
+    // Most of conda's packages were installed from a source folder too, on the machine that built them.
+    const bool is_from_source = has_text(read("direct_url.json").view(), "\"dir_info\"") &&
+                                !read("INSTALLER").view().starts_with("conda");
+    if (is_from_source != root.is_site) continue;
     const Bytes record = read("RECORD");
     for (const std::string_view line : words(record.view(), "\n"))
       root.exceptions.emplace(line.substr(0, line.find_first_of("/.,")));
