@@ -395,6 +395,11 @@ Value Modules::import_member(const Value& module, std::string_view name) {
   if (attributes.get(name).is_set()) evaluator_.guess_import();
   if (module.object->is_standard)
     return attributes.get(name).is_set() ? kUnknown : import_standard_member(module, name);
+  // Python asks a package's __getattr__ first, and that may load what an extension module needs.
+  if (const Value path = attributes.get("__path__");
+      path.is_set() && attributes.get("__getattr__").is_set() &&
+      find(fmt::format("{}.{}", module.object->name, name), path).file.ends_with(".so"))
+    evaluator_.find_attribute(module, name);
   if (const Value submodule = import_submodule(module, name); submodule.is_set()) return submodule;
   if (const auto meant = misbuilt_.find(module.object); meant != misbuilt_.end())
     raise_absent(module.object->name, {.other_file = meant->second}, "ImportError",
