@@ -59,16 +59,6 @@ void set_search_path(const Deployment& deployment, python::Platform& platform) {
   }
 }
 
-void set_gpus(const Target& target, python::Platform& platform) {
-  const GpuHost& host = target.gpu;
-  if (!host.has_gpu() && host.amd_gpus.empty() && target.kind != Target::Kind::kHost) return;
-  platform.amd_gpus = host.amd_gpus.size();
-  std::vector<int>& gpus = platform.cuda_gpus.emplace();
-  if (host.hides_gpus(target.environment)) return;
-  for (const Gpu& gpu : host.gpus) gpus.push_back(gpu.sm);
-  if (gpus.empty() && host.has_gpu()) gpus.push_back(0);
-}
-
 // What the code reads can reach a report.
 void set_variables(const Target& target, python::Platform& platform) {
   for (const auto& [name, value] : target.environment) {
@@ -162,7 +152,6 @@ python::Platform platform_of(const Deployment& deployment, const Process& proces
                parent_path(deployment.path_of(input->main_mount(), input->main_mount().scope)));
     }
   }
-  set_gpus(deployment.target(), platform);
   set_search_path(deployment, platform);
   set_visible_folders(deployment, platform);
   set_own_code(deployment, has_named_imports, platform);

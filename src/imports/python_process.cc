@@ -92,6 +92,18 @@ std::set<const ObjectFacts*> PythonProcess::loaded_facts() const {
   return loaded;
 }
 
+std::optional<std::vector<int>> PythonProcess::gpus(python::GpuQuestion question) {
+  const Target& target = deployment_.target();
+  const GpuHost& host = target.gpu;
+  if (!host.has_gpu() && host.amd_gpus.empty() && target.kind != Target::Kind::kHost) return std::nullopt;
+  if (question == python::GpuQuestion::kAmd) return std::vector<int>(host.amd_gpus.size());
+  std::vector<int> capabilities;
+  if (!host.has_gpu() || host.hides_gpus(target.environment)) return capabilities;
+  if (question == python::GpuQuestion::kAnyNvidia || host.gpus.empty()) return std::vector<int>(1);
+  for (const Gpu& gpu : host.gpus) capabilities.push_back(gpu.sm);
+  return capabilities;
+}
+
 python::PathKind PythonProcess::kind_of(std::string_view path) {
   using enum python::PathKind;
   const Resolved found = files_.resolve(path);
@@ -133,8 +145,9 @@ void PythonProcess::allow_for_dependencies(LoadResult& result) const {
   }
 }
 
-LoadResult PythonProcess::try_load(const InstalledFile& file) const {
+LoadResult PythonProcess::try_load(const InstalledFile& file, const Strings& global_first) const {
   Process copy(process_);
+  for (const std::string& path : global_first) copy.open(path, {.global = true}, ctypes_handle_);
   LoadResult result = file.kind == NativeFile::Kind::kExtension
                           ? copy.import_extension(file.path, file.module)
                           : copy.open(file.path, {}, ctypes_handle_);

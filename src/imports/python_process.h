@@ -57,12 +57,13 @@ class PythonProcess : private python::Machine {
   const Strings& unseen_searches() const { return unseen_searches_; }
   const Process& process() const { return process_; }
   std::set<const ObjectFacts*> loaded_facts() const;
-  // Loads the file in a copy of the process.
-  LoadResult try_load(const InstalledFile& file) const;
+  // Loads the file in a copy of the process, after opening some others there with RTLD_GLOBAL.
+  LoadResult try_load(const InstalledFile& file, const Strings& global_first = {}) const;
 
  private:
   const python::Platform& platform() const override { return platform_; }
   std::string libc_version() override { return deployment_.loader().version; }
+  std::optional<std::vector<int>> gpus(python::GpuQuestion question) override;
   bool is_subject_file(std::string_view path) const override { return deployment_.is_off_target(path); }
   python::PathKind kind_of(std::string_view path) override;
   std::string real_path(std::string_view path) override;

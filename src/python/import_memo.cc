@@ -113,6 +113,10 @@ std::string Importer::libc_version() {
   return ask([](Machine& machine) { return machine.libc_version(); });
 }
 
+std::optional<std::vector<int>> Importer::gpus(GpuQuestion question) {
+  return ask([question](Machine& machine) { return machine.gpus(question); });
+}
+
 Opened Importer::import_extension(std::string_view path, std::string_view module, OpenMode mode) {
   return ask([file = std::string(path), name = std::string(module), mode](Machine& machine) {
     return machine.import_extension(file, name, mode);

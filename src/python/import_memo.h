@@ -22,7 +22,8 @@ class Modules;
 class ImportMemo {
   friend class Importer;
   using Answer = std::variant<bool, PathKind, Supply, std::string, Strings, std::optional<std::string>,
-                              std::optional<Bytes>, std::shared_ptr<const ParsedSource>, Opened, Denial>;
+                              std::optional<Bytes>, std::shared_ptr<const ParsedSource>, Opened, Denial,
+                              std::optional<std::vector<int>>>;
   using Question = std::function<Answer(Machine&)>;
 
   // Of a file's contents, which are not kept.
@@ -33,7 +34,7 @@ class ImportMemo {
   };
   // Answers are compared whole, so that no part of one can be overlooked.
   using AnswerKey = std::variant<bool, PathKind, Supply, std::string, Strings, std::optional<std::string>,
-                                 std::optional<Digest>, Opened, Denial>;
+                                 std::optional<Digest>, Opened, Denial, std::optional<std::vector<int>>>;
   // All that a course depends on before its first question: the subject, the notes and the platform.
   using Start = std::tuple<const void*, const PackageNotes*, Platform>;
 
@@ -76,6 +77,7 @@ class Importer : private Machine {
 
   const Platform& platform() const override { return machine_.platform(); }
   std::string libc_version() override;
+  std::optional<std::vector<int>> gpus(GpuQuestion question) override;
   PathKind kind_of(std::string_view path) override;
   std::string real_path(std::string_view path) override;
   Strings list_folder(std::string_view path) override;

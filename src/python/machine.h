@@ -42,11 +42,6 @@ struct Platform {
 
   Strings url_schemes;  // of those that are not shown, which tell nothing but the kind of server
 
-  // Ten times the compute capability of each of NVIDIA's GPUs, 0 where that is not known, and the count of
-  // AMD's. Nothing on a target that does not say whether it has any.
-  std::optional<std::vector<int>> cuda_gpus;
-  size_t amd_gpus = 0;
-
   // By the metadata: the extension modules that are gone, and whether a required distribution is.
   Strings lost_modules;
   bool lacks_distributions = false;
@@ -98,6 +93,10 @@ enum class Supply { kNo, kUninstalled, kPossible, kLikely };
 // In place of an attempt: the program, and all that is loaded globally.
 constexpr size_t kGlobalScope = SIZE_MAX;
 
+// Each is answered with ten times the compute capability of each GPU, or with 0 where that is not told.
+// kAnyNvidia tells of one GPU at most, and nothing of its kind.
+enum class GpuQuestion { kAnyNvidia, kNvidia, kAmd };
+
 class Machine {
  public:
   virtual ~Machine() = default;
@@ -105,6 +104,8 @@ class Machine {
   virtual const Platform& platform() const = 0;
   // Apart from the platform, since few packages ask, and targets differ in it.
   virtual std::string libc_version() = 0;
+  // Likewise. Nothing on a target that does not say whether it has any.
+  virtual std::optional<std::vector<int>> gpus(GpuQuestion /*question*/) { return std::nullopt; }
   // Whether a path stays among the files under test, which are the same on every target.
   virtual bool is_subject_file(std::string_view /*path*/) const { return false; }
 

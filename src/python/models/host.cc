@@ -298,7 +298,23 @@ Value with_patch_release(Evaluator&, Arguments& arguments) {
   return number;
 }
 
+// The GPUs are asked for only when a note reads them, so that targets which differ in them share the rest.
+Value gpu_attribute(Evaluator& evaluator, Arguments& arguments) {
+  const std::string_view name = arguments[0].is_text() ? arguments[0].text() : "";
+  Machine& machine = evaluator.machine();
+  if (name == "amd_gpus")
+    return integer(std::ssize(machine.gpus(GpuQuestion::kAmd).value_or(std::vector<int>())));
+  if (name != "cuda_gpus" && name != "has_cuda_gpu") return kUnknown;
+  const auto gpus = machine.gpus(name == "cuda_gpus" ? GpuQuestion::kNvidia : GpuQuestion::kAnyNvidia);
+  if (!gpus) return kNone;
+  if (name == "has_cuda_gpu") return boolean(!gpus->empty());
+  const Value capabilities = evaluator.heap().sequence(Type::kList);
+  for (const int sm : *gpus) evaluator.heap().append(capabilities, sm != 0 ? integer(sm) : kUnknown);
+  return capabilities;
+}
+
 constexpr Native kHostFunctions[] = {
+    {"__getattr__", gpu_attribute},
     {"assumed", assumed},
     {"cached", cached},
     {"dataclass", dataclass},
@@ -425,11 +441,6 @@ void define_host_module(Evaluator& evaluator, Dict& attributes) {
   attributes.put("url_schemes", texts(platform.url_schemes));
   attributes.put("site_packages", texts(platform.site_packages));
   attributes.put("extension_suffixes", texts(platform.extension_suffixes));
-  const Value capabilities = heap.sequence(Type::kList);
-  for (const int sm : platform.cuda_gpus.value_or(std::vector<int>()))
-    heap.append(capabilities, sm != 0 ? integer(sm) : kUnknown);
-  attributes.put("cuda_gpus", platform.cuda_gpus ? capabilities : kNone);
-  attributes.put("amd_gpus", integer(static_cast<int64_t>(platform.amd_gpus)));
   attributes.put("environ", value_of(environment));
   attributes.put("modules", value_of(evaluator.modules().loaded()));
 }
