@@ -354,8 +354,12 @@ std::vector<FaultGroup> group_faults(const Evidence& evidence) {
     for (const Attempt& attempt : evidence.simulation.attempts) {
       if ((!attempt.is_mandatory() ? 2 : attempt.doubt ? 1 : 0) != rank) continue;
       for (const Fault& fault : attempt.result.faults) {
+        // A back end for GPUs lacks CUDA as a whole.
+        const bool lacks_cuda = attempt.lost && attempt.lost->kind == Loss::Kind::kGpu &&
+                                fault.kind == Fault::Kind::kLibraryMissing && cuda_library_named(fault.name);
         const auto [entry, is_new] = group_of.try_emplace(
-            {fault.kind, cause_key(fault, evidence.deployment), fault.effect == Fault::Effect::kRisk},
+            {fault.kind, lacks_cuda ? "CUDA of " + attempt.lost->name : cause_key(fault, evidence.deployment),
+             fault.effect == Fault::Effect::kRisk},
             groups.size());
         if (is_new) groups.push_back({evidence, attempt});
         FaultGroup& group = groups[entry->second];

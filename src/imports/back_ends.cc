@@ -1,6 +1,7 @@
 #include "imports/back_ends.h"
 
 #include "base/path.h"
+#include "gpu_facts/cuda/frameworks.h"
 #include "imports/import_run.h"
 #include "imports/survey/packages.h"
 
@@ -69,6 +70,34 @@ std::map<std::string, std::string> hosts_of_back_ends(const Deployment& deployme
   return hosts;
 }
 
+std::optional<ObservedLoad> load_of_provider(const Deployment& deployment, const PythonProcess& python,
+                                             const InstalledFile& file) {
+  const auto is_its_provider = [&](const GpuFramework& framework) {
+    return !framework.provider.empty() && framework.provider.back() == base_name(file.path);
+  };
+  if (!deployment.target().gpu.has_gpu() || std::ranges::none_of(gpu_frameworks(), is_its_provider))
+    return std::nullopt;
+  const std::string_view folder = parent_path(file.path);
+  for (const LoadedFile& loaded : python.process().loader().loaded_files()) {
+    const std::string path = normal_path(loaded.path);
+    const Distribution* owner = parent_path(path) == folder ? deployment.owner_of(path) : nullptr;
+    const GpuFramework* framework = owner != nullptr ? gpu_framework_of(path, owner->version) : nullptr;
+    if (framework == nullptr || !is_its_provider(*framework)) continue;
+    Strings first;
+    for (const std::string& name : framework->provider) first.push_back(join_path(folder, name));
+    first.pop_back();
+    ObservedLoad load = later_load(file.path, python.try_load(file, first));
+    load.through = {ChainStep::import(framework->name)};
+    load.exception = PythonError::kNone;
+    load.lost = {Loss::Kind::kGpu, framework->name};
+    if (!framework->preload.empty() && load.result.failure() &&
+        is_supplied_by_preload(deployment, load.result))
+      load.fixes = {fix::on_target(framework->preload)};
+    return load;
+  }
+  return std::nullopt;
+}
+
 void add_back_ends(const Deployment& deployment, const PythonProcess& python, const Strings& modules,
                    std::vector<ObservedLoad>& loads) {
   const GpuHost& gpu = deployment.target().gpu;
@@ -82,6 +111,7 @@ void add_back_ends(const Deployment& deployment, const PythonProcess& python, co
   const auto advertised = advertised_plug_ins(deployment);
   const auto loaded = python.loaded_facts();
   for (const InstalledFile& file : deployment.native_files()) {
+    if (auto provider = load_of_provider(deployment, python, file)) loads.push_back(std::move(*provider));
     std::string host = value_in(in_namespaces, file.path);
     for (const auto& [folder, name] : advertised) {
       if (host.empty() && is_within(file.path, folder)) host = name;

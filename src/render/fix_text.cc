@@ -63,7 +63,8 @@ std::string wording(const fix::UpgradeDriver& driver) {
 }
 
 std::string wording(const fix::InstallCudaWheel& wheel) {
-  return fmt::format("pip install {}, and put its lib folder on the search path", wheel.requirement);
+  return fmt::format("pip install {}, and put {} on the search path", wheel.requirement,
+                     has_text(wheel.requirement, " ") ? "their lib folders" : "its lib folder");
 }
 
 std::string wording(const fix::InstallCudaComponent& wanted) {

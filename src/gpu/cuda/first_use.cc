@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "gpu/diagnostics.h"
+#include "gpu_facts/cuda/frameworks.h"
 #include "gpu_facts/cuda/kernel_fit.h"
 #include "imports/back_ends.h"
 #include "imports/process.h"
@@ -51,6 +52,7 @@ class GpuSimulator {
     use_.access = access_of(deployment_.target());
     if (use_.access == GpuAccess::kUsable) {
       scan_loaded_files();
+      open_libraries_of_frameworks();
       open_libraries();
       open_cudnn_parts();
       open_driver();
@@ -98,12 +100,30 @@ class GpuSimulator {
     const auto hosts = hosts_of_back_ends(deployment_);
     for (LoadedCudaFile& file : use_.files) {
       const auto host = hosts.find(normal_path(file.attempt->path));
-      if (host == hosts.end()) continue;
-      auto optional = std::make_shared<Attempt>(*file.attempt);
-      optional->role = Role::kOptional;
-      optional->lost = {Loss::Kind::kGpu, host->second};
-      file.attempt = use_.with_fallback.emplace_back(std::move(optional)).get();
+      if (host != hosts.end()) file.attempt = with_fallback(*file.attempt, host->second);
     }
+    // NVIDIA's libraries do nothing by being preloaded, so they fare as their users do.
+    const auto is_user = [](const LoadedCudaFile& file) { return !file.library && file.uses_cuda(); };
+    const auto falls_back = [](const LoadedCudaFile& file) {
+      return !file.attempt->is_mandatory() && file.attempt->lost &&
+             file.attempt->lost->kind == Loss::Kind::kGpu;
+    };
+    const auto is_needed = [&](const LoadedCudaFile& file) {
+      return is_user(file) && file.attempt->is_mandatory();
+    };
+    const auto user = std::ranges::find_if(use_.files, falls_back);
+    if (user == use_.files.end() || std::ranges::any_of(use_.files, is_needed)) return;
+    const Attempt* optional = user->attempt;
+    for (LoadedCudaFile& file : use_.files) {
+      if (file.attempt->is_mandatory() && cuda_library_named(file.attempt->path)) file.attempt = optional;
+    }
+  }
+
+  const Attempt* with_fallback(const Attempt& attempt, const std::string& framework) {
+    auto optional = std::make_shared<Attempt>(attempt);
+    optional->role = Role::kOptional;
+    optional->lost = {Loss::Kind::kGpu, framework};
+    return use_.with_fallback.emplace_back(std::move(optional)).get();
   }
 
   static std::optional<size_t> handle_of(const Loader& loader, const FactsPointer& object) {
@@ -173,10 +193,84 @@ class GpuSimulator {
     });
   }
 
+  void add_found(const LateOpen& late) {
+    if (late.found && std::ranges::count(use_.files, late.found->object, &CudaFile::object) == 0)
+      use_.files.push_back({*late.found, late.attempt});
+  }
+
+  // Nothing when no loaded file of the distribution uses CUDA, as in a build for CPUs or for ROCm.
+  std::optional<CudaVersion> cuda_release_in(const Distribution* owner) const {
+    std::optional<CudaVersion> release;
+    for (const LoadedCudaFile& file : use_.files) {
+      if (file.uses_cuda() && deployment_.owner_of(file.path) == owner)
+        release = std::max(release, cuda_release_of(*file.object, *file.facts));
+    }
+    return release;
+  }
+
+  // Each folder begins with a variable. Empty when none holds such a file.
+  std::string file_in(const Strings& folders, const Strings& names) const {
+    for (const std::string& folder : folders) {
+      const auto [variable, below] = cut(std::string_view(folder).substr(1), "/");
+      const std::string value = value_in(deployment_.target().environment, std::string(variable));
+      for (const std::string& root : variable == "SITE" ? deployment_.site_packages() : Strings{value}) {
+        for (const std::string& name : names) {
+          std::string path = join_path(join_path(root, below), name);
+          const Resolved found = deployment_.files().resolve(path);
+          if (!root.empty() && (found.is_file() || found.is_unseen())) return path;
+        }
+      }
+    }
+    return "";
+  }
+
+  LateOpen open_as(const GpuFramework& framework, Loader& loader, const LoadedCudaFile& file,
+                   const Strings& names) {
+    const std::string early = file_in(framework.folders_before, names);
+    LateOpen late = open_late(loader, file, file.attempt, early.empty() ? names : Strings{early});
+    const std::string last = late.fault && early.empty() ? file_in(framework.folders_after, names) : "";
+    return last.empty() ? late : open_late(loader, file, file.attempt, {last});
+  }
+
+  void open_libraries_of(const GpuFramework& framework, const LoadedCudaFile& file) {
+    const Distribution* owner = deployment_.owner_of(file.path);
+    const auto release = cuda_release_in(owner);
+    if (!release) return;
+    const auto loader = process_holding(file);
+    std::vector<LateOpen> opened;
+    for (const Strings& names : framework.sonames(release->major)) {
+      settled_.emplace(cuda_library_named(names.front()).value().stem, owner);
+      if (!is_imported(names)) opened.push_back(open_as(framework, *loader, file, names));
+    }
+    const auto has_fault = [](const LateOpen& late) { return late.fault.has_value(); };
+    const bool falls_back = framework.falls_back && std::ranges::any_of(opened, has_fault);
+    // Then none of its GPU code runs either.
+    for (LoadedCudaFile& own : use_.files) {
+      if (falls_back && deployment_.owner_of(own.path) == owner)
+        own.attempt = with_fallback(*own.attempt, framework.name);
+    }
+    for (LateOpen& late : opened) {
+      late.is_one_of_set = true;
+      if (falls_back) late.attempt = with_fallback(*late.attempt, framework.name);
+      add_found(use_.libraries.emplace_back(std::move(late)));
+    }
+  }
+
+  void open_libraries_of_frameworks() {
+    for (size_t index = 0; index < loaded_.size() && !use_.files.empty(); ++index) {
+      const std::string path = normal_path(loaded_[index].path);
+      const Distribution* owner = deployment_.owner_of(path);
+      const GpuFramework* framework = owner != nullptr ? gpu_framework_of(path, owner->version) : nullptr;
+      if (framework != nullptr && !framework->opens.empty())
+        open_libraries_of(*framework, {scan(loaded_[index]), brought_by_[index]});
+    }
+  }
+
   void open_libraries() {
     std::set<std::pair<Strings, const Distribution*>> tried;
     for (const LoadedCudaFile& file : std::vector(use_.files)) {
       for (const std::string& stem : file.facts->looks_into) {
+        if (settled_.contains({stem, deployment_.owner_of(file.path)})) continue;
         const Strings named = sonames_in(file, stem);
         const Strings names = named.empty() ? sonames_by_search_path(file, stem) : named;
         if (names.empty() || is_imported(names) ||
@@ -185,8 +279,7 @@ class GpuSimulator {
         LateOpen& late =
             use_.libraries.emplace_back(open_late(*process_holding(file), file, file.attempt, names));
         late.is_named_in_full = !named.empty() && file.uses_cuda();
-        if (late.found && std::ranges::count(use_.files, late.found->object, &CudaFile::object) == 0)
-          use_.files.push_back({*late.found, file.attempt});
+        add_found(late);
       }
     }
   }
@@ -236,8 +329,7 @@ class GpuSimulator {
             use_.cudnn_parts.emplace_back(open_late(*loader, opener, attempt, names_to_try(name, opener)));
         if (!late.found || !late.found->library) continue;
         openers.push_back(*late.found);
-        if (std::ranges::count(use_.files, late.found->object, &CudaFile::object) == 0)
-          use_.files.push_back({*late.found, attempt});
+        add_found(late);
       }
     }
   }
@@ -277,6 +369,7 @@ class GpuSimulator {
   CudaScanner scanner_;
   std::vector<LoadedFile> loaded_;
   std::vector<const Attempt*> brought_by_;
+  std::set<std::pair<std::string, const Distribution*>> settled_;  // the stems that a framework's row names
   GpuUse use_;
 };
 

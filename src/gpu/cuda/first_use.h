@@ -23,6 +23,7 @@ struct LateOpen {
   SearchRule rule;               // by which it was found
   std::optional<Fault> fault;    // of the last name, when none could be opened
   bool is_named_in_full = true;  // else the names are guessed
+  bool is_one_of_set = false;    // that a framework opens together
   std::string off_path;          // an installed copy that the loader does not find
 };
 

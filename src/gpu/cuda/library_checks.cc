@@ -63,8 +63,25 @@ void report_missing_part(const GpuUse& use, const LateOpen& late, Diagnostics& f
   findings.push_back(std::move(finding));
 }
 
+bool is_not_there(const LateOpen& late) { return late.fault && contains(late.names, late.fault->name); }
+
+// With the others that a framework wants together with it, when none of them is anywhere.
+Strings absent_with(const LateOpen& late, const GpuUse& use) {
+  const auto is_nowhere = [](const LateOpen& each) {
+    return each.is_one_of_set && is_not_there(each) && each.off_path.empty();
+  };
+  if (!is_nowhere(late)) return {late.names.front()};
+  Strings names;
+  for (const LateOpen& other : use.libraries) {
+    if (is_nowhere(other) && other.opener.path == late.opener.path) names.push_back(other.names.front());
+  }
+  return names;
+}
+
 void report_unopened_library(const GpuCase& evidence, const LateOpen& late, Diagnostics& findings) {
-  const bool is_absent = contains(late.names, late.fault->name);
+  const bool is_absent = is_not_there(late);
+  const Strings wanted = absent_with(late, evidence.gpu);
+  const char* them = wanted.size() == 1 ? "it" : "them";
   // The wheel that would bring it was declared, and not given.
   const auto may_bring_it = [](const UnmetRequirement& unmet) {
     return unmet.is_absent && may_bring_cuda(unmet.requirement->name);
@@ -76,14 +93,14 @@ void report_unopened_library(const GpuCase& evidence, const LateOpen& late, Diag
                               : gpu_failure("gpu-library-missing", *late.attempt, late.opener.path);
   if (!late.is_named_in_full && late.attempt->is_mandatory())
     soften(finding, {Loss::Kind::kCallersOfComponent, cuda_library_named(late.names.front())->component});
-  finding.message = fmt::format("opens {} at first GPU use, and {}", late.names.front(),
-                                unseen      ? "hostfit cannot see whether this target has it"
-                                : is_absent ? "the loader does not find it"
+  finding.message = fmt::format("opens {} at first GPU use, and {}", list_in_words(wanted, 3),
+                                unseen ? fmt::format("hostfit cannot see whether this target has {}", them)
+                                : is_absent ? fmt::format("the loader does not find {}", them)
                                             : "it does not load");
   if (!unseen) finding.loader_message = replace_all(late.fault->line, late.names.back(), late.names.front());
-  finding.about = {late.names.front()};
+  finding.about = {wanted.front()};
   finding.searched = late.fault->searched;
-  const std::string& lacking = is_absent ? late.names.front() : late.fault->name;
+  const Strings lacking = is_absent ? wanted : Strings{late.fault->name};
   finding.fixes = ways_to_install(
       lacking, late.opener.facts->toolkit ? std::optional(late.opener.facts->toolkit->major) : std::nullopt);
   explain_copy_off_the_path(late, finding);

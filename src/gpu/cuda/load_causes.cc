@@ -17,16 +17,23 @@ std::string requirement_for(const CudaLibrary& library, int cuda_major) {
 
 }  // namespace
 
-Fixes ways_to_install(const std::string& soname, std::optional<int> cuda_major) {
-  const auto library = cuda_library_named(soname);
-  if (!library) return {fix::InstallLibrary{soname}};
-  const auto major = library->cuda_major ? library->cuda_major : cuda_major;
-  Fixes fixes = {fix::InstallCudaComponent{library->component,
-                                           library->spans_cuda_majors() ? library->number : "", major}};
-  // Without a major, the fix shows the form of the name.
-  const std::string wheel =
-      major ? requirement_for(*library, *major) : replace_all(requirement_for(*library, 12), "cu12", "cuNN");
-  if (!wheel.empty()) fixes.insert(fixes.begin(), fix::InstallCudaWheel{wheel});
+Fixes ways_to_install(const Strings& sonames, std::optional<int> cuda_major) {
+  Strings components;
+  Strings wheels;
+  std::string number;
+  for (const std::string& soname : sonames) {
+    const auto library = cuda_library_named(soname);
+    if (!library) return {fix::InstallLibrary{soname}};
+    if (library->cuda_major) cuda_major = library->cuda_major;
+    add_once(components, library->component);
+    number = library->spans_cuda_majors() && components.size() == 1 ? library->number : "";
+    // Without a major, the fix shows the form of the name.
+    add_once(wheels, cuda_major ? requirement_for(*library, *cuda_major)
+                                : replace_all(requirement_for(*library, 12), "cu12", "cuNN"));
+  }
+  std::erase(wheels, "");
+  Fixes fixes = {fix::InstallCudaComponent{list_in_words(components, components.size()), number, cuda_major}};
+  if (!wheels.empty()) fixes.insert(fixes.begin(), fix::InstallCudaWheel{join(wheels, " ")});
   return fixes;
 }
 
@@ -45,7 +52,7 @@ bool explain_missing_cuda_library(const std::vector<const Fault*>& faults, const
   for (const Fault* each : faults) add_once(names, each->name);
   finding.message = fmt::format("needs {}, which the loader does not find", list_in_words(names, 3));
   finding.fixes = ways_to_install(
-      fault.name, fault.requester.facts ? linked_cuda_major(*fault.requester.facts) : std::nullopt);
+      names, fault.requester.facts ? linked_cuda_major(*fault.requester.facts) : std::nullopt);
   return true;
 }
 

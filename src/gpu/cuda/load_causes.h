@@ -6,8 +6,9 @@
 
 namespace hostfit {
 
-// For one of NVIDIA's libraries, its wheel and its package. `cuda_major` is that of the file which needs it.
-Fixes ways_to_install(const std::string& soname, std::optional<int> cuda_major);
+// For some of NVIDIA's libraries, their wheels and packages. `cuda_major` is that of the file which needs
+// them.
+Fixes ways_to_install(const Strings& sonames, std::optional<int> cuda_major);
 // When the loader misses one of NVIDIA's libraries, names the wheel that has it. Gives whether it is one.
 bool explain_missing_cuda_library(const std::vector<const Fault*>& faults, const GpuUse& use,
                                   Diagnostic& finding);

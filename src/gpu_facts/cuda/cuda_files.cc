@@ -95,9 +95,10 @@ std::vector<CudaFile> CudaScanner::scan(const FileSystem& files, const GpuHost& 
 }
 
 CudaFile CudaScanner::describe(const FileSystem& files, const GpuHost& host, const LoadedFile& file) {
+  // TensorRT gives its builder's kernels a soname that is only a warning not to link them.
+  const std::string& name = has_text(file.facts->soname, ".so") ? file.facts->soname : file.path;
   CudaFile described{normal_path(file.path), files.resolve(file.path).path, file.facts,
-                     memo_.scanned.at(file.facts),
-                     cuda_library_named(file.facts->soname.empty() ? file.path : file.facts->soname)};
+                     memo_.scanned.at(file.facts), cuda_library_named(name)};
   if (!described.library) return described;
   const std::string named = version_in_name(described);
   const std::string& stated = described.facts->version;

@@ -63,6 +63,17 @@ std::optional<CudaLibrary> cuda_library_named(std::string_view name) {
   return std::nullopt;
 }
 
+std::string cuda_soname(std::string_view stem, int cuda_major) {
+  const auto row = std::ranges::find_if(
+      cuda_library_table(), [&](const Table::Row& each) { return matches_pattern(each["library"], stem); });
+  if (row == cuda_library_table().end()) return "";
+  std::string_view number;
+  for (const std::string_view pair : words((*row)["sonames"])) {
+    if (cut(pair, ":").first == std::to_string(cuda_major)) number = trim(cut(pair, ":").second, "*");
+  }
+  return number.empty() || number.ends_with('.') ? "" : fmt::format("{}.so.{}", stem, number);
+}
+
 bool may_bring_cuda(std::string_view project) {
   const auto is_in_name = [&](std::string_view part) { return has_text(project, part); };
   return project.starts_with("cu") ||

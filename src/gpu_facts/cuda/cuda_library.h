@@ -31,6 +31,8 @@ struct CudaLibrary {
 
 // By soname or file name. Nothing for any other library.
 std::optional<CudaLibrary> cuda_library_named(std::string_view name);
+// That of "libcufft" in the last release of a CUDA major. Empty when the table does not tell.
+std::string cuda_soname(std::string_view stem, int cuda_major);
 // A library that files open by themselves, and the function that they then look up in it.
 struct CudaEntry {
   std::string_view stem;

@@ -5,6 +5,8 @@
 #include <array>
 
 #include "base/path.h"
+#include "gpu_facts/cuda/cuda_library.h"
+#include "imports/back_ends.h"
 #include "imports/compiled/plug_ins.h"
 #include "imports/survey/library_openers.h"
 #include "imports/survey/lost_modules.h"
@@ -92,6 +94,10 @@ class PackageSurvey {
         linked.push_back(file);
         continue;
       }
+      if (auto provider = load_of_provider(start_.deployment, python_process(), *file)) {
+        attempts_.push_back(std::move(*provider));
+        continue;
+      }
       ObservedLoad attempt = first_try(*file);
       if (obstacle(attempt.result)) {
         failing.emplace_back(file, std::move(attempt));
@@ -166,13 +172,17 @@ class PackageSurvey {
                                  edges[0].path.empty() ? edges[0].name : edges[0].path) == file.facts;
   }
 
-  // Imports a module. Gives the failure, if it is that of the file.
-  std::optional<ObservedLoad> failure_in(const std::string& module, const InstalledFile& file) {
-    const python::Outcome outcome = python_process().import(module);
+  void note_if_loaded(const python::Outcome& outcome, const InstalledFile& file) {
     for (const python::Load& load : outcome.loads) {
       const LoadResult& result = python_process().record(load.attempt).result;
       if (!obstacle(result) && is_about(file, load.attempt)) loaded_later_.insert(&file);
     }
+  }
+
+  // Imports a module. Gives the failure, if it is that of the file.
+  std::optional<ObservedLoad> failure_in(const std::string& module, const InstalledFile& file) {
+    const python::Outcome outcome = python_process().import(module);
+    note_if_loaded(outcome, file);
     if (!outcome.failure) {
       guarded_.insert(outcome.failed_modules.begin(), outcome.failed_modules.end());
       return std::nullopt;
@@ -227,6 +237,18 @@ class PackageSurvey {
     return !file.is_extension() && stands_alone(start_.deployment, file) && !opens_libraries();
   }
 
+  // It lacks one of NVIDIA's libraries, and another package of its distribution imports it under a guard.
+  bool is_optional_add_on(const InstalledFile& file, const ObservedLoad& failure) const {
+    const Fault* fault = failure.result.failure();
+    if (fault == nullptr || !cuda_library_named(fault->name) || failure.through.empty()) return false;
+    return std::ranges::any_of(find_packages(start_.deployment).importable, [&](const Package& other) {
+      if (other.owner == nullptr || other.owner != package_.owner || other.module == package_.module)
+        return false;
+      SourceIndex sources(start_.deployment, other);
+      return sources.is_tried(file.module) || sources.is_tried(failure.through.front().name);
+    });
+  }
+
   // A library that only optional files link to may also be opened by a public module.
   void survey_linked(const InstalledFile& file) {
     if (!obstacle(python_process().try_load(file))) return;
@@ -251,6 +273,13 @@ class PackageSurvey {
       return;
     }
 
+    // `from parent import module` asks the parent's __getattr__ first, which may load what the module lacks.
+    if (const size_t dot = file.module.rfind('.');
+        dot != std::string::npos && !was_reached &&
+        is_supplied_by_preload(start_.deployment, attempt.result)) {
+      note_if_loaded(python_process().import(std::string(file.module).replace(dot, 1, ":")), file);
+      if (loaded_later_.contains(&file)) return;
+    }
     const Strings referrers =
         file.is_extension() ? importers_.of(file.module) : sources_.users_of(library_word(file.path));
     std::set<std::string> asked;
@@ -260,6 +289,7 @@ class PackageSurvey {
       failure = failure_in(file.module, file).value_or(attempt);
     }
     if (loaded_later_.contains(&file)) return;
+    if (failure && is_optional_add_on(file, *failure)) failure.reset();
     if (!failure && !was_reached) failure = failure_of_variants(file);
     if (!failure && is_all_there_is(file) && !has_working_variant(file)) failure = attempt;
     if (failure) {

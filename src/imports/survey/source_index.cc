@@ -102,9 +102,15 @@ Strings SourceIndex::modules_where(std::string_view word, std::string_view near,
 }
 
 Strings SourceIndex::importers_of(std::string_view module) {
-  return modules_where(python::last_component(module), module, [&](const SourceSummary& summary) {
+  std::unique_lock lock(known_->lock);
+  if (const auto known = known_->importers.find(module); known != known_->importers.end())
+    return known->second;
+  lock.unlock();
+  Strings found = modules_where(python::last_component(module), module, [&](const SourceSummary& summary) {
     return has_import_of(summary.imported, module) || has_name_of(summary, module);
   });
+  lock.lock();
+  return known_->importers.try_emplace(std::string(module), std::move(found)).first->second;
 }
 
 Strings SourceIndex::sure_importers_of(std::string_view module) {
@@ -126,6 +132,12 @@ bool SourceIndex::is_needed(std::string_view module) {
             }).empty();
   };
   return is_among(&SourceSummary::needed) && !is_among(&SourceSummary::tried);
+}
+
+bool SourceIndex::is_tried(std::string_view module) {
+  return !modules_where(python::last_component(module), module, [&](const SourceSummary& summary) {
+            return has_import_of(summary.tried, module);
+          }).empty();
 }
 
 Strings SourceIndex::users_of(std::string_view word) {

@@ -20,6 +20,7 @@ struct PackageSources {
   std::mutex lock;
   std::optional<std::vector<Source>> sources;
   StringMap<std::vector<size_t>> by_word;  // those whose text has it
+  StringMap<Strings> importers;            // by module, once asked for
 };
 
 // Each answer has the modules that are nearest to `near` first, and not that one.
@@ -36,6 +37,8 @@ class SourceIndex {
   Strings dependents_of(std::string_view module);
   // Whether some function imports it under no condition, and nothing tries it.
   bool is_needed(std::string_view module);
+  // Some source imports it under a guard.
+  bool is_tried(std::string_view module);
   // Those in which it is a name, or part of a string.
   Strings users_of(std::string_view word);
   Strings callers_of(std::string_view function, std::string_view near);

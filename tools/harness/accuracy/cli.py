@@ -57,7 +57,7 @@ def main(argv: Sequence[str]) -> int:
         case "rocm":
             return rocm_cases.run(options.hostfit)
         case "stacks":
-            return gpu_stacks.run(options.hostfit)
+            return gpu_stacks.run(options.hostfit, options.stack or [])
         case "imports" | "sound" | "sabotage" | "skew" | "aged" | "state" | "start":
             return _run_with_known_misses(options)
         case "packages":
@@ -109,9 +109,10 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("cuda", help="cuobjdump's lists, real CUDA wheels, and CUDA's own errors")
     commands.add_parser("release", help="the wheel of tools/release, on glibc 2.17 and on musl")
     commands.add_parser("rocm", help="the gfx targets of real files, against llvm-objdump's")
-    commands.add_parser(
-        "stacks", help="five real GPU stacks, each broken and working, and real drivers' functions"
+    stacks = commands.add_parser(
+        "stacks", help="ten real GPU stacks, each broken and working, and real drivers' functions"
     )
+    stacks.add_argument("--stack", action="append", help="only this one, such as cupy; repeatable")
     floor = commands.add_parser("floor", help="the least machine, against real roots and emulated CPUs")
     floor.add_argument("--package", action="append", help="only this package or environment; repeatable")
     floor.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="cases at a time")
