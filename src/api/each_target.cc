@@ -1,6 +1,7 @@
 #include "api/each_target.h"
 
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "api/profile_memo.h"
@@ -25,6 +26,15 @@ void add_error(std::vector<InputError>& errors, const std::string& path, const s
     return other.path == path && other.message == message;
   };
   if (std::ranges::none_of(errors, is_same)) errors.push_back({path, message});
+}
+
+// Neighbours in a list of nodes are mostly alike, and two threads on one kind would both compute its result.
+// Steps of about 0.38 of the list, and prime to its length, visit each once and keep the threads apart.
+size_t step_through(size_t count) {
+  constexpr size_t kFewTargets = 16;
+  size_t step = count <= kFewTargets ? 1 : count * 38 / 100;
+  while (std::gcd(step, count) != 1) ++step;
+  return step;
 }
 
 }  // namespace
@@ -85,7 +95,13 @@ Assessments check_on_each_target(const std::vector<Artifact>& artifacts,
   };
   // Each thread holds a whole simulated machine.
   constexpr unsigned kMostThreads = 4;
-  parallel_for(session, sources.size(), check_on, kMostThreads);
+  const size_t step = step_through(sources.size());
+  // Of many, the first goes alone, since the others reuse most of its work.
+  const size_t alone = step == 1 ? 0 : 1;
+  if (alone != 0) check_on(0);
+  parallel_for(
+      session, sources.size() - alone, [&](size_t turn) { check_on((turn + alone) * step % sources.size()); },
+      kMostThreads);
 
   for (const std::vector<InputError>& some : errors_of) {
     for (const InputError& error : some) add_error(errors, error.path, error.message);

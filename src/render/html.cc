@@ -1,11 +1,14 @@
 // One self-contained page: the answer, the matrix, then each result with the failures first.
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "render/disassembly.h"
 #include "render/formats.h"
 #include "render/graph_svg.h"
 #include "render/markup.h"
 #include "render/names.h"
+#include "render/target_table.h"
 #include "render/wording.h"
 
 namespace hostfit {
@@ -131,6 +134,63 @@ std::string html_coverage(const std::vector<HardwareCoverage>& coverage) {
   return html;
 }
 
+std::string html_fleet(const CheckReport& report, const TargetTable& table) {
+  constexpr std::array kTitles = {"C library", "CPU", "GPU", "Driver"};
+  std::string html = "<div class=\"wide\"><table class=\"fleet\">\n<tr><th>Nodes</th><th>Count</th>";
+  for (const TargetTable::Column column : table.columns)
+    html += fmt::format("<th>{}</th>", kTitles.at(static_cast<size_t>(column)));
+  html += "<th>Answer</th></tr>\n";
+  bool has_mark = false;
+  for (const TargetTable::Row& row : table.rows) {
+    const Result& result = *row.first;
+    html += fmt::format("<tr><th>{}{}</th><td>{}</td>", as_xml(row.label),
+                        folded("names", as_xml(join(row.unnamed, ", "))), row.count);
+    for (const TargetTable::Cell& cell : row.cells) {
+      const std::string text = cell.text.empty() ? "none" : as_xml(cell.text);
+      html +=
+          cell.differs ? fmt::format("<td><mark>{}*</mark></td>", text) : fmt::format("<td>{}</td>", text);
+      has_mark |= cell.differs;
+    }
+    html += fmt::format(R"(<td class="{}"><a href="#{}">{} {}</a>)", name_of(result.verdict),
+                        anchor_of(report, result), mark_of(result.verdict), cell_text(result));
+    if (const Finding* finding = row.finding) {
+      html += fmt::format("<p>{}{}</p>", as_xml(without_sites(finding->message, false)),
+                          finding->lost.empty() ? "" : "; lost: " + as_xml(finding->lost));
+    }
+    html += "</td></tr>\n";
+  }
+  return html + "</table></div>\n" +
+         (has_mark ? "<p class=\"context\">* No node that passes has this.</p>\n" : "");
+}
+
+// Empty unless each subject was checked on profiles, or on targets that differ in their hardware.
+std::vector<TargetTable> fleets_of(const CheckReport& report) {
+  std::vector<TargetTable> tables;
+  for (const std::span<const Result> results : by_subject(report.results)) {
+    const TargetTable& table = tables.emplace_back(target_table(results, 2));
+    if (!table.is_fleet && table.columns.size() == 1) return {};
+  }
+  return tables;
+}
+
+std::string answer_for(const TargetTable& fleet) { return fleet.results[0].subject + " " + fleet.totals(); }
+
+// Each table, then one node of each row in full.
+std::string html_fleets(const CheckReport& report, const std::vector<TargetTable>& fleets, bool verbose) {
+  std::string tables, results;
+  for (const TargetTable& fleet : fleets) {
+    if (fleets.size() > 1) tables += fmt::format("<h2>{}</h2>\n", as_xml(answer_for(fleet)));
+    tables += html_fleet(report, fleet);
+    for (const TargetTable::Row& row : std::views::reverse(fleet.rows)) {
+      const std::string others = row.count == 1 ? "" : fmt::format(" ({} like it)", row.count - 1);
+      results +=
+          marked("h2", row.first->verdict, headline(*row.first) + others, anchor_of(report, *row.first)) +
+          html_result(*row.first, verbose);
+    }
+  }
+  return tables + results;
+}
+
 std::string overall_line(const CheckReport& report) {
   if (report.results.size() == 1) return headline(report.results[0]);
   const auto count = [&](Verdict verdict) {
@@ -150,12 +210,16 @@ std::string overall_line(const CheckReport& report) {
 }  // namespace
 
 std::string check_as_html(const CheckReport& report, const RenderOptions& options) {
-  const std::string title = overall_line(report);
+  const std::vector<TargetTable> fleets = fleets_of(report);
+  const std::string title = fleets.size() == 1 ? answer_for(fleets[0]) : overall_line(report);
   std::string body = marked("h1", report.verdict(), title);
   for (const InputError& error : report.errors) {
     body += fmt::format("<article class=\"error\"><h3>Could not read {}</h3>{}</article>\n",
                         as_xml(error.path), as_xml(error.message));
   }
+  if (!fleets.empty())
+    return html_page(title,
+                     body + html_fleets(report, fleets, options.verbose) + html_coverage(report.coverage));
   if (report.results.size() > 1) body += html_grid(report);
   for (const Verdict verdict : {Verdict::kFails, Verdict::kUnknown, Verdict::kLoads}) {
     for (const Result& result : report.results) {

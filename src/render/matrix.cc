@@ -2,120 +2,94 @@
 
 #include <fmt/format.h>
 
-#include <map>
 #include <ranges>
 #include <set>
 #include <span>
 
-#include "base/path.h"
 #include "render/grid.h"
 #include "render/names.h"
+#include "render/target_table.h"
+#include "render/wording.h"
 
 namespace hostfit {
 namespace {
 
-struct TargetGroup {
-  const Result* first;
-  Strings names;
-};
+using Row = TargetTable::Row;
 
-// Equal for machines that are of one kind and fare alike.
-std::string outcome_key(const Result& result) {
-  const TargetSummary& target = result.target;
-  std::string key = join(Strings{target.system, target.libc, target.architecture, target.python, target.cpu,
-                                 join(target.gpus, ", "), target.driver},
-                         "\n");
-  for (const Finding& finding : result.findings)
-    key += fmt::format("\n{} {} {}", static_cast<int>(finding.severity), finding.message,
-                       finding.loader_message);
-  return key;
-}
-
-std::vector<TargetGroup> group_targets(std::span<const Result> results) {
-  std::vector<TargetGroup> groups;
-  std::map<std::string, size_t> positions;
-  for (const Result& result : results) {
-    const auto [position, is_new] = positions.try_emplace(outcome_key(result), groups.size());
-    if (is_new) groups.push_back({&result});
-    groups[position->second].names.push_back(result.target.name);
-  }
-  return groups;
-}
-
-// What goes wrong at the import tells more than the installer's refusal that it shares a cause with.
-const Finding* leading_finding(const Result& result) {
-  const Finding* leading = nullptr;
-  for (const Finding& finding : result.findings) {
-    if (finding.severity == Severity::kNote) break;
-    if (!leading || (leading->stage == Stage::kInstall && finding.stage != Stage::kInstall &&
-                     finding.severity == leading->severity))
-      leading = &finding;
-  }
-  return leading;
-}
-
-// The C library, and the hardware in which the machines differ. Where a row does not load, a star marks what
-// no machine that loads has.
-std::vector<Strings> rows_of(const std::vector<TargetGroup>& groups) {
+// The C library alone needs no star.
+Strings lines_of(const TargetTable& table) {
   std::vector<Strings> rows;
-  for (const TargetGroup& group : groups) {
-    const size_t others = group.names.size() - 1;
-    const TargetSummary& target = group.first->target;
-    rows.push_back({group.names[0] + (others == 0 ? "" : fmt::format(" and {} more", others)), target.libc,
-                    target.cpu, join(target.gpus, ", "),
-                    target.driver.empty() ? "" : "driver " + target.driver});
-  }
-  for (size_t column = rows[0].size() - 1; column > 0; --column) {
-    std::set<std::string> all, loading;
-    for (size_t row = 0; row < rows.size(); ++row) {
-      all.insert(rows[row][column]);
-      if (groups[row].first->verdict == Verdict::kLoads) loading.insert(rows[row][column]);
-    }
-    for (Strings& row : rows) {
-      if (all.size() == 1 && column > 1) {
-        row.erase(row.begin() + static_cast<ptrdiff_t>(column));
-      } else if (row.size() > 2 && !loading.empty() && !loading.contains(row[column])) {
-        row[column] = (row[column].empty() ? "none" : row[column]) + "*";
-      }
+  for (const Row& row : table.rows) {
+    Strings& cells = rows.emplace_back(Strings{row.label});
+    for (size_t index = 0; index < row.cells.size(); ++index) {
+      std::string text = row.cells[index].text;
+      if (table.columns[index] == TargetTable::Column::kDriver && !text.empty()) text.insert(0, "driver ");
+      if (row.cells[index].differs && row.cells.size() > 1) text = (text.empty() ? "none" : text) + "*";
+      cells.push_back(std::move(text));
     }
   }
-  return rows;
+  return aligned_lines(rows, 0);
 }
 
-void write_matrix(std::span<const Result> results, const std::vector<TargetGroup>& groups, Page& page) {
-  const auto count = [&](Verdict verdict) { return std::ranges::count(results, verdict, &Result::verdict); };
-  Strings totals = {
-      fmt::format("will {} on {} of {} targets", results[0].action, count(Verdict::kLoads), results.size())};
-  if (count(Verdict::kFails) != 0) totals.push_back(fmt::format("fails on {}", count(Verdict::kFails)));
-  if (count(Verdict::kUnknown) != 0)
-    totals.push_back(fmt::format("is unknown on {}", count(Verdict::kUnknown)));
-  page.blank();
-  page.paragraph(results[0].subject + " ", Page::Style::kBold, list_in_words(totals));
-  page.blank();
+Page::Style style_of(Verdict verdict) {
+  return verdict == Verdict::kFails     ? Page::Style::kRed
+         : verdict == Verdict::kUnknown ? Page::Style::kYellow
+                                        : Page::Style::kGreen;
+}
 
-  const Strings lines = aligned_lines(rows_of(groups), 0);
+std::string reason_of(const Finding& finding) {
+  return (finding.severity == Severity::kWarning ? "warning: " : "") + finding.message;
+}
+
+void write_unnamed(const Row& row, Page& page) {
+  if (!row.unnamed.empty() && (page.verbose() || row.first->verdict != Verdict::kLoads))
+    page.paragraph("      also ", Page::Style::kDim, page.some(row.unnamed, 4));
+}
+
+void write_targets(const TargetTable& table, Page& page) {
+  const Strings lines = lines_of(table);
   const size_t width = std::ranges::max(lines, {}, &std::string::size).size();
-  for (size_t index = 0; index < groups.size(); ++index) {
-    const Result& result = *groups[index].first;
-    const auto [mark, style] = result.verdict == Verdict::kFails     ? std::pair("✗", Page::Style::kRed)
-                               : result.verdict == Verdict::kUnknown ? std::pair("?", Page::Style::kYellow)
-                                                                     : std::pair("✓", Page::Style::kGreen);
-    if (const Finding* finding = leading_finding(result)) {
-      page.paragraph(fmt::format("  {} {:{}}  ", mark, lines[index], width), style,
-                     (finding->severity == Severity::kWarning ? "warning: " : "") + finding->message,
-                     std::min<size_t>(width + 6, 40));
+  for (size_t index = 0; index < lines.size(); ++index) {
+    const Row& row = table.rows[index];
+    const Verdict verdict = row.first->verdict;
+    if (row.finding != nullptr) {
+      page.paragraph(fmt::format("  {} {:{}}  ", mark_of(verdict), lines[index], width), style_of(verdict),
+                     reason_of(*row.finding), std::min<size_t>(width + 6, 40));
     } else {
-      page.line(fmt::format("  {} {}", mark, lines[index]), style);
+      page.line(fmt::format("  {} {}", mark_of(verdict), lines[index]), style_of(verdict));
     }
-    const Strings others(groups[index].names.begin() + 1, groups[index].names.end());
-    if (!others.empty() && (page.verbose() || result.verdict != Verdict::kLoads))
-      page.paragraph("      also ", Page::Style::kDim, page.some(others, 4));
+    write_unnamed(row, page);
   }
-  if (std::ranges::any_of(results, [](const Result& result) { return result.target.kind == "built-in"; })) {
+  const auto is_built_in = [](const Result& result) { return result.target.kind == "built-in"; };
+  if (std::ranges::any_of(table.results, is_built_in)) {
     page.blank();
     page.paragraph("  ", Page::Style::kDim,
                    "Answers for built-in targets rest on a table, not on a capture.");
   }
+}
+
+// Under the rows that share a reason: that, what is lost, and for a failure the first way out.
+void write_fleet(const TargetTable& table, Page& page) {
+  const Strings lines = lines_of(table);
+  const auto reason = [](const Row& row) { return row.finding != nullptr ? reason_of(*row.finding) : ""; };
+  for (size_t index = 0; index < lines.size(); ++index) {
+    const Row& row = table.rows[index];
+    const Verdict verdict = row.first->verdict;
+    page.line(fmt::format("  {} {}", mark_of(verdict), lines[index]), style_of(verdict));
+    write_unnamed(row, page);
+    if (index + 1 < lines.size() && reason(table.rows[index + 1]) == reason(row)) continue;
+    if (const Finding* finding = row.finding) {
+      page.paragraph("      ", Page::Style::kPlain, without_sites(reason(row), page.verbose()));
+      if (!finding->lost.empty()) page.paragraph("      lost: ", Page::Style::kDim, finding->lost);
+      if (verdict != Verdict::kLoads && !finding->fixes.empty())
+        page.paragraph("      fix: ", Page::Style::kDim, finding->fixes.front());
+    }
+    page.blank();
+  }
+  const auto has_star = [](const std::string& line) { return has_text(line, "*"); };
+  if (std::ranges::any_of(lines, has_star)) page.line("  * no node that passes has this", Page::Style::kDim);
+  if (!page.verbose() && std::ranges::any_of(table.rows, &Row::finding))
+    page.line("  --verbose tells each row in full, and --list fails names the nodes.", Page::Style::kDim);
 }
 
 }  // namespace
@@ -137,24 +111,23 @@ std::string list_of_targets(const std::vector<Result>& results, std::string_view
 
 std::vector<const Result*> write_matrices(const std::vector<Result>& results, bool shows_tree, Page& page) {
   std::vector<const Result*> to_tell;
-  for (auto first = results.begin(); first != results.end();) {
-    const auto last = std::find_if(first, results.end(), [&](const Result& each) {
-      return each.inputs != first->inputs || each.action != first->action;
-    });
-    const std::span<const Result> of_subject(std::exchange(first, last), last);
+  for (const std::span<const Result> of_subject : by_subject(results)) {
     if (of_subject.size() == 1) {
       to_tell.push_back(&of_subject.front());
       continue;
     }
-    const std::vector<TargetGroup> groups = group_targets(of_subject);
-    write_matrix(of_subject, groups, page);
+    // With fewer, there is room to tell each cause in full.
+    constexpr size_t kSmallestFleet = 5;
+    const TargetTable table = target_table(of_subject, kSmallestFleet);
+    page.blank();
+    page.paragraph(of_subject[0].subject + " ", Page::Style::kBold, table.totals(), 2);
+    page.blank();
+    table.is_fleet ? write_fleet(table, page) : write_targets(table, page);
     std::set<std::string> shown;
     // From the end: of a distribution's releases that fail, the newest is the nearest miss.
-    for (const TargetGroup& group : std::views::reverse(groups)) {
-      const Finding* finding = leading_finding(*group.first);
-      const bool is_new = finding && shown.insert(finding->rule).second;
-      if (is_new || page.verbose() || (shows_tree && !group.first->tree.empty()))
-        to_tell.push_back(group.first);
+    for (const Row& row : std::views::reverse(table.rows)) {
+      const bool is_new = !table.is_fleet && row.finding && shown.insert(row.finding->rule).second;
+      if (is_new || page.verbose() || (shows_tree && !row.first->tree.empty())) to_tell.push_back(row.first);
     }
   }
   std::ranges::sort(to_tell);

@@ -1,17 +1,33 @@
 """`tools/bench targets`: what profiles and built-in targets cost."""
 
+import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from harness import cache, markdown
 from harness.benchmarks.timing import Contender, race
-from harness.userlands import catalog, pythons, wheels
+from harness.userlands import catalog, pythons, roots, wheels
 
 _NODES = 1000
 _OTHER_KINDS = ("glibc-2.28", "debian-11", "debian-12", "debian-13")
 _ANY_VERDICT = (0, 1, 3)
+
+_CUDA_STACK = ("python=3.12", "cupy=13.6.0", "cuda-version=12.9")
+_NODES_OF_A_KIND = 25
+# The nodes' name, their system, and their hardware.
+_CLUSTER = (
+    ("a100", "debian-12", "--cpu=icelake-server --gpu=A100 --driver=575.57.08"),
+    ("h100", "debian-13-equipped", "--cpu=sapphirerapids --gpu=H100 --driver=580.65.06"),
+    ("l40", "debian-11", "--cpu=zen3 --gpu=L40S --driver=550.54.14"),
+    ("v100", "glibc-2.28", "--cpu=skylake-avx512 --gpu=V100 --driver=470.256.02"),
+    ("t4", "glibc-2.17", "--cpu=haswell --gpu=T4 --driver=535.261.03"),
+    ("k80", "debian-11", "--cpu=haswell --gpu=K80 --driver=470.256.02"),
+    ("cpu", "debian-12", "--cpu=zen3"),
+    ("login", "debian-11", "--cpu=zen2"),
+)
 
 
 def run(hostfit: Path, runs: int) -> bool:
@@ -48,6 +64,8 @@ def run(hostfit: Path, runs: int) -> bool:
                 (f"{title} {_NODES:,} profiles of 5 kinds", f"{seconds:.2f} s", "under 10 s", seconds < 10)
             )
 
+        rows += _cluster_rows(hostfit, Path(scratch, "cluster"), runs)
+
     words = {True: "met", False: "missed"}
     print(markdown.table(["Task", "Measured", "Goal", ""], [[*row[:3], words[row[3]]] for row in rows]))
     return all(row[3] for row in rows)
@@ -63,3 +81,39 @@ def _make_nodes(hostfit: Path, host_profile: Path, nodes: Path) -> None:
     nodes.mkdir()
     for node in range(_NODES):
         shutil.copy(kinds[node % len(kinds)], nodes / f"node{node}.profile")
+
+
+def _cluster_rows(hostfit: Path, nodes: Path, runs: int) -> list[tuple[str, str, str, bool]]:
+    prefix = cache.entry(f"environments/conda-cuda-{cache.digest(_CUDA_STACK)}", _install_cuda_stack)
+    _make_cluster(hostfit, nodes)
+    title = f"{len(_CLUSTER) * _NODES_OF_A_KIND} profiles of {len(_CLUSTER)} kinds"
+    rows = []
+    for task, options in (("Check a CUDA environment", []), ("`--import cupy`", ["--import=cupy"])):
+        check: list[str | Path] = [hostfit, "check", prefix, *options, "--target"]
+        report = subprocess.run([*check, nodes], capture_output=True)  # also fills the page cache
+        contenders = {
+            "one": Contender([*check, nodes / "a100-01.hostfit"], _ANY_VERDICT),
+            "all": Contender([*check, nodes], _ANY_VERDICT),
+        }
+        one, every = race(contenders, runs).values()
+        measured = f"{every:.2f} s, {every / one:.2f} times one's {one:.2f} s"
+        rows.append((f"{task} on {title}", measured, "at most 2 times", every <= 2 * one))
+        lines = len(report.stdout.splitlines())
+        rows.append(("Its report", f"{lines} lines", "at most 40", 0 < lines <= 40))
+    return rows
+
+
+def _install_cuda_stack(prefix: Path) -> None:
+    cache.progress("fetching conda-forge's CuPy and CUDA")
+    # The solver takes a build for CUDA only where it believes in a driver.
+    os.environ["CONDA_OVERRIDE_CUDA"] = "12.9"
+    cache.conda_create(prefix, _CUDA_STACK, "--no-pyc", glibc="2.28")
+
+
+def _make_cluster(hostfit: Path, nodes: Path) -> None:
+    nodes.mkdir()
+    for name, system, hardware in _CLUSTER:
+        first = nodes / f"{name}-01.hostfit"
+        cache.run([hostfit, "profile", roots.fetch(system).root, *hardware.split(), "-o", first])
+        for number in range(2, _NODES_OF_A_KIND + 1):
+            shutil.copy(first, nodes / f"{name}-{number:02}.hostfit")
