@@ -180,6 +180,13 @@ Survival judge_trial(const CodeLoad& load, TrialProcess::Ending ending, const Su
         !fails_with({.ends_paths = false, .is_bold = true}))
       return {kDies, last};
   }
+  // A compiler has put it there, unless the file is one of those that hold variants for several CPUs.
+  if (const auto& miss = ending.trial.near_miss;
+      !death && miss &&
+      isa::sample_census({miss->trail.back().image}, setting.processor.has, session)
+          .front()
+          ->is_avx_throughout())
+    return {.kind = kUndecided, .death = miss, .is_death_open = true};
   const bool is_shown = !ending.outcome.fails && !death && !ending.trial.has_gap &&
                         (ending.is_whole || std::ranges::none_of(load.scope, lacks_throughout));
   return {.kind = is_shown ? kShown : kUndecided,

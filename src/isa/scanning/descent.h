@@ -53,6 +53,12 @@ class Descent {
     return undecodable;
   }
 
+  // Of the instruction that was followed there; else 1.
+  uint64_t length_at(uint64_t address) const {
+    const uint64_t offset = address - bounds_.start;
+    return offset < seen_.size() ? std::max<uint64_t>(seen_[offset], 1) : bounds_.size();
+  }
+
   // The stretches that nothing has reached.
   std::vector<Range> gaps() const {
     std::vector<Range> found;

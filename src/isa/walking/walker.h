@@ -77,9 +77,10 @@ struct Trial {
   std::optional<Sighting> death;  // the most certain one
   bool has_guessed = false;       // a way was dropped as failing, where a CPU test may have chosen it
   bool has_fallback = false;
-  std::optional<Outcome> complaint;  // of the page size
-  bool has_gap = false;              // code was passed over that may lead to what the CPU lacks
-  bool has_open_death = false;       // a path has died with nothing like a CPU test in its way
+  std::optional<Outcome> complaint;   // of the page size
+  bool has_gap = false;               // code was passed over that may lead to what the CPU lacks
+  std::optional<Sighting> near_miss;  // such an instruction in the very function that was passed over
+  bool has_open_death = false;        // a path has died with nothing like a CPU test in its way
 };
 
 // A call of a function that no file of the walk defines.
@@ -180,6 +181,10 @@ class Walker {
     // Equal for scouts that will fare alike.
     uint64_t hash(const Convention& convention) const;
   };
+  struct Outline {
+    std::optional<Sighting> need;  // of something that the CPU lacks
+    std::vector<uint64_t> callees;
+  };
   struct Thrown {
     Value object;
     Value type;
@@ -230,6 +235,9 @@ class Walker {
   void note_methods(const Value& table, size_t most);
   void note_exec_slots(const Value& definition);
   Value argument(const Path& path, size_t index) const { return path.slots[convention_.arguments[index]]; }
+
+  // walker_gaps.cc
+  const Outline& outline_of(const Module& module, uint64_t address);
 
   // walker_model.cc: under a model. A null `system` is a call through a pointer that is not known.
   std::optional<Value> call_model(const CFunction* system, Path& path, const Context& context);
@@ -286,6 +294,8 @@ class Walker {
   std::unordered_set<uint64_t> hopeful_;                   // places that are not doomed
   std::unordered_map<uint64_t, size_t> veiled_visits_;
   std::unordered_set<uint64_t> harmless_;  // functions that lead to nothing that the CPU lacks
+  std::unordered_map<uint64_t, Outline> outlines_;
+  uint64_t outlined_bytes_ = 0;
   bool ends_after_imports_ = false;
   bool has_ended_early_ = false;
   std::set<uint64_t> import_slots_;  // the variables that point to a function which imports

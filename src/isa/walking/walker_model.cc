@@ -59,50 +59,6 @@ void Walker::note_complaint(const Path& path) {
   }
 }
 
-// Follows the direct calls and jumps from the function around the address, whatever would decide them.
-void Walker::note_gap(uint64_t address) {
-  constexpr uint64_t kMostBytes = 4 << 20;
-  if (trial_ == nullptr || trial_->has_gap) return;
-  std::unordered_set<uint64_t> seen;
-  uint64_t bytes = 0;
-  for (std::vector<uint64_t> open = {address}; !open.empty() && !trial_->has_gap;) {
-    const uint64_t next = open.back();
-    open.pop_back();
-    const Module* module = memory_.module_at(next);
-    if (module == nullptr || system_callee(Value::of(next), false) != nullptr) continue;
-    // An entry of the PLT that leads to another function of the files.
-    if (const uint64_t target = stub_targets_[next]; target != next) {
-      trial_->has_gap = memory_.module_at(target) == nullptr && target != 0;
-      if (seen.insert(next).second) open.push_back(target);
-      continue;
-    }
-    const auto bounds = module->image->function_around(next - module->base);
-    const Range function = bounds.value_or(function_bounds(*module->image, next - module->base));
-    if (harmless_.contains(module->base + function.start) ||
-        !seen.insert(module->base + function.start).second)
-      continue;
-    const auto visit = [&](uint64_t, const Instruction& instruction) {
-      const Form& form = *instruction.form;
-      bytes += form.length;
-      for (const size_t feature :
-           form.has_needs ? members(form.needs & ~processor_.has) : std::vector<size_t>())
-        trial_->has_gap |= !features()[feature].silent;
-      if (form.flow != Flow::kNext && form.has_target && !function.holds(instruction.target))
-        open.push_back(module->base + instruction.target);
-    };
-    Descent descent(*module->image);
-    descent.begin(function);
-    descent.follow(function.start, visit);
-    // The cases of a switch, and the handlers of exceptions.
-    for (std::vector<Range> gaps; bounds && bytes < kMostBytes && !(gaps = descent.gaps()).empty();) {
-      bytes += function.size() / 16;
-      for (const Range gap : gaps) descent.follow(gap.start, visit);
-    }
-    trial_->has_gap |= bytes >= kMostBytes;
-  }
-  if (!trial_->has_gap) harmless_.merge(seen);
-}
-
 void Walker::note_progress(const Context& context) {
   constexpr uint64_t kLongestWander = 40'000;
   if (context.is_certain) last_progress_ = counts_.instructions;
