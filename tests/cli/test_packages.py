@@ -107,7 +107,7 @@ def test_a_v6_rpm_is_unpacked_as_rpm_unpacks_it(shop, root, form, is_compressed)
         (b"07070X00000002", b"07070X00000001", "does not match"),
         (b"07070X00000002", b"07070X0000000?", "damaged"),
         (b"07070X00000002\0\0seventh\0", b"", "lacks /opt/b"),
-        ((7).to_bytes(8) + (6).to_bytes(4), (1 << 32).to_bytes(8) + (6).to_bytes(4), "cut short"),
+        ((7).to_bytes(8) + (6).to_bytes(4), (1 << 20).to_bytes(8) + (6).to_bytes(4), "cut short"),
         (b"TRAILER!!!\0\0\0\0", b"TRAI", "cut short"),
     ],
 )

@@ -184,6 +184,7 @@ class Walker {
   struct Outline {
     std::optional<Sighting> need;  // of something that the CPU lacks
     std::vector<uint64_t> callees;
+    std::vector<uint64_t> addresses;  // that it takes
   };
   struct Thrown {
     Value object;
@@ -238,6 +239,7 @@ class Walker {
 
   // walker_gaps.cc
   const Outline& outline_of(const Module& module, uint64_t address);
+  void note_unknown_method(const Value& definition);
 
   // walker_model.cc: under a model. A null `system` is a call through a pointer that is not known.
   std::optional<Value> call_model(const CFunction* system, Path& path, const Context& context);

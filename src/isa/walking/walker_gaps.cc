@@ -13,8 +13,9 @@ const Walker::Outline& Walker::outline_of(const Module& module, uint64_t address
   if (!is_new) return outline;
   const auto visit = [&](uint64_t place, const Instruction& instruction) {
     const Form& form = *instruction.form;
-    if (form.flow != Flow::kNext && form.has_target && !function.holds(instruction.target))
-      outline.callees.push_back(module.base + instruction.target);
+    if (form.has_target && !function.holds(instruction.target))
+      (form.flow == Flow::kNext ? outline.addresses : outline.callees)
+          .push_back(module.base + instruction.target);
     if (!form.has_needs || outline.need) return;
     for (const size_t feature : members(form.needs & ~processor_.has)) {
       if (!features()[feature].silent) outline.need = {feature, false, {{module.image, place}}};
@@ -28,6 +29,16 @@ const Walker::Outline& Walker::outline_of(const Module& module, uint64_t address
     descent.follow(at, visit);
   outlined_bytes_ += function.size();
   return outline;
+}
+
+// Python may call it back. It is likely to be one of those whose address the caller takes.
+void Walker::note_unknown_method(const Value& definition) {
+  if (call_sites_.empty() || (definition.is_known() && memory_.peek(definition.bits + 8).is_known())) return;
+  const Module* module = memory_.module_at(call_sites_.back());
+  if (module == nullptr) return;
+  for (const uint64_t address : outline_of(*module, call_sites_.back()).addresses) {
+    if (module->image->function_around(address - module->base)) note_gap(address);
+  }
 }
 
 // Follows the direct calls and jumps from there.

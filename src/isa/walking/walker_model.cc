@@ -28,6 +28,7 @@ std::optional<Value> Walker::call_model(const CFunction* system, Path& path, con
     call.is_repeated = ++pointer_calls_[trail] > 2;
     return model_->call(call).value_or(Value());
   }
+  if (trial_ != nullptr && system->behaviour == Behaviour::kMethod) note_unknown_method(call.arguments[0]);
   const size_t news = model_->news();
   const auto result = model_->call(call);
   if (model_->ends_path()) return std::nullopt;
