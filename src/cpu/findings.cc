@@ -4,7 +4,6 @@
 #include "base/data.h"
 #include "base/path.h"
 #include "cpu/requirements.h"
-#include "target/releases.h"
 
 namespace hostfit {
 namespace {
@@ -169,32 +168,27 @@ Diagnostic note_of_presence(const CpuCase& evidence, const NeedGroup& group) {
           .disassembly = first.disassembly};
 }
 
-// What a target without a CPU is taken to have: x86-64-v2 or ARMv8.0, or its release's own baseline.
-isa::FeatureSet assumed_features(const CpuCase& evidence) {
-  const Release* release = evidence.target.release;
-  const std::string_view baseline = release != nullptr ? (*release->row)["cpu_baseline"] : "";
-  if (evidence.cpu.family == isa::Family::kX86)
-    return isa::x86_level_features(baseline == "x86-64-v3" ? 3 : 2);
-  return isa::features_of(find_cpu(baseline.empty() ? "armv8-a" : "thunderx2"));
-}
-
 Diagnostics check_unnamed_cpu(const CpuCase& evidence) {
   if (evidence.cpu.family != isa::Family::kX86 && evidence.cpu.family != isa::Family::kAarch64) return {};
-  const isa::FeatureSet assumed = assumed_features(evidence);
+  const isa::FeatureSet assumed = assumed_features(evidence.target, evidence.cpu.family);
   CpuNeeds beyond = evidence.cpu;
   std::erase_if(beyond.needs, [&](const CpuNeed& need) { return assumed[need.feature]; });
   const NeedGroups groups = group_needs({evidence.target, evidence.simulation, beyond});
-  const NeedGroup& group = groups.fatal.first != nullptr ? groups.fatal : groups.possible;
+  const NeedGroup& group = groups.fatal.first != nullptr      ? groups.fatal
+                           : groups.possible.first != nullptr ? groups.possible
+                                                              : groups.undecided;
+  const bool is_sure = &group == &groups.fatal;
   if (group.first == nullptr) return {};
   const Attempt& attempt = evidence.simulation.attempts[group.first->attempt];
   const std::string place = describe(group.first->evidence);
   return {{.rule = "cpu-unnamed",
            .severity = Severity::kUnknown,
            .stage = Stage::kCrashAtImport,
-           .message = fmt::format("needs {} to {}, and this target names no CPU",
+           .message = fmt::format("{} {} to {}, and this target names no CPU", is_sure ? "needs" : "may need",
                                   features_in_words(evidence.cpu.family, group.features),
                                   name_of(evidence.simulation.action)),
-           .cause = fmt::format("{} needs it as it starts{}", base_name(group.files.front()),
+           .cause = fmt::format("{} {}{}", base_name(group.files.front()),
+                                group.first->is_at_load() ? "needs it as it starts" : "was compiled for it",
                                 place.empty() ? "" : ": " + place),
            .files = group.files,
            .through = attempt.through,

@@ -50,8 +50,12 @@ def _judge(shop, *wheels, model="Nehalem"):
 )
 def test_a_function_that_python_calls(shop, source, works, verdict):
     module = shop.module("_n", _METHODS, init="definition.m_methods = kMethods;")
-    really, result = _judge(shop, shop.package(module, {"pkg/__init__.py": source}))
+    wheel = shop.package(module, {"pkg/__init__.py": source})
+    really, result = _judge(shop, wheel)
     assert (really, result["verdict"]) == (works, verdict)
+    if "insist" not in source:
+        unnamed = shop.check(wheel, "--target", "debian:12", "--import", "pkg")
+        assert unnamed["verdict"] == ("loads" if works else "unknown")
 
 
 @pytest.mark.parametrize(("name", "verdict"), [("wide", "fails"), ("plain", "loads")])

@@ -1,6 +1,7 @@
 #include "imports/compiled/early_walk.h"
 
 #include "imports/compiled/code_images.h"
+#include "target/releases.h"
 
 namespace hostfit {
 namespace {
@@ -29,6 +30,12 @@ std::optional<CpuWalkSetting> cpu_walk_setting(const Deployment& deployment) {
                          [&target](const std::string& name) { return target.environment.contains(name); }},
                         target.cpu.has_value(),
                         is_deep};
+}
+
+isa::FeatureSet assumed_features(const Target& target, isa::Family family) {
+  const std::string_view baseline = target.release != nullptr ? (*target.release->row)["cpu_baseline"] : "";
+  if (family == isa::Family::kX86) return isa::x86_level_features(baseline == "x86-64-v3" ? 3 : 2);
+  return isa::features_of(find_cpu(baseline.empty() ? "armv8-a" : "thunderx2"));
 }
 
 isa::CodeLoads::Source code_source(const Deployment& deployment) {

@@ -17,6 +17,8 @@ struct CpuWalkSetting {
 };
 // Nothing for an architecture whose code is not followed, or a CPU of another.
 std::optional<CpuWalkSetting> cpu_walk_setting(const Deployment& deployment);
+// What a target without a CPU is taken to have: x86-64-v2 or ARMv8.0, or its release's own baseline.
+isa::FeatureSet assumed_features(const Target& target, isa::Family family);
 // Of the files under test. The target's own libraries are left out.
 isa::CodeLoads::Source code_source(const Deployment& deployment);
 

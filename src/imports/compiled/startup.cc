@@ -23,6 +23,7 @@ struct WalkKey {
   isa::Processor processor;
   bool is_deep = false;
   bool has_cpu = false;
+  isa::FeatureSet on_trial;
   std::optional<uint64_t> page_size;
   PythonBuild build;
   std::set<std::string> variables;  // that are set
@@ -85,12 +86,12 @@ bool asks_for_page_size(const isa::CodeImage& image) {
 }
 
 // The loads that bring a file which could stop them, and that the walk has not already seen stopped.
-std::vector<bool> loads_in_doubt(const Startup& startup, bool has_cpu) {
+std::vector<bool> loads_in_doubt(const Startup& startup, const isa::FeatureSet& has) {
   std::set<const isa::CodeImage*> suspects;
   for (const auto& [image, counted] : startup.censuses) {
     const isa::Census& census = *counted;
-    const auto is_lacking = [&](const auto& use) { return !startup.processor.has[use.first]; };
-    if (has_cpu && std::ranges::any_of(census.first_use, is_lacking) &&
+    const auto is_lacking = [&](const auto& use) { return !has[use.first]; };
+    if (std::ranges::any_of(census.first_use, is_lacking) &&
         (startup.is_deep || !census.tests_cpu || census.is_avx_throughout()))
       suspects.insert(image);
   }
@@ -99,10 +100,15 @@ std::vector<bool> loads_in_doubt(const Startup& startup, bool has_cpu) {
   }
   std::vector<bool> wanted;
   for (const isa::CodeLoad& load : startup.code.loads()) {
-    const bool has_sighting = has_cpu && !startup.walk.loads[wanted.size()].sightings.empty();
+    const isa::WalkedLoad& walked = startup.walk.loads[wanted.size()];
+    bool has_sighting = false;
+    bool is_stopped = (walked.demanded & ~has).any();
+    for (const isa::Sighting& sighting : walked.sightings) {
+      has_sighting |= !has[sighting.feature];
+      is_stopped |= !has[sighting.feature] && isa::crashes(sighting);
+    }
     const auto is_suspect = [&](const isa::CodeImage* image) { return suspects.contains(image); };
-    wanted.push_back((has_sighting || std::ranges::any_of(load.scope, is_suspect)) &&
-                     !(has_cpu && startup.stops(load.attempt)));
+    wanted.push_back((has_sighting || std::ranges::any_of(load.scope, is_suspect)) && !is_stopped);
   }
   return wanted;
 }
@@ -205,6 +211,10 @@ std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
   if (target.page_size > kUsualPage) startup->page_size = target.page_size;
   WalkKey key = key_of(*startup, target.environment);
   key.has_cpu = target.cpu.has_value();
+  // Without a CPU, no death is to hide what large pages do.
+  key.on_trial = target.cpu           ? processor.has
+                 : startup->page_size ? isa::all_features(processor.family)
+                                      : assumed_features(target, processor.family);
   if (const auto& python = deployment.python())
     key.build = {python->interpreter.version.minor, python->interpreter.version.free_threaded};
   auto& memo = memo_of<StartupMemo>(deployment.session());
@@ -215,11 +225,10 @@ std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
   startup->walk = walk_of(startup->code, *cpu_setting, early, deployment.session());
   if (early != nullptr) early->catch_up();
   startup->censuses = censuses_of(startup->code.images(), *cpu_setting, deployment.session());
-  // Without a CPU, only the page size is on trial.
   SurvivalSetting setting{processor, startup->page_size, cpu_setting->walk.is_set, key.build};
-  if (!target.cpu) setting.processor.has = isa::all_features(processor.family);
+  setting.processor.has = key.on_trial;
   startup->survivals =
-      try_to_survive(startup->code, loads_in_doubt(*startup, key.has_cpu), setting, deployment.session());
+      try_to_survive(startup->code, loads_in_doubt(*startup, key.on_trial), setting, deployment.session());
   if (target.cpu) startup->to_go_on = features_to_go_on(*startup, setting, deployment.session());
   memo.known.emplace_back(std::move(key), startup);
   return startup;
