@@ -1,5 +1,7 @@
 #include "audit/audit.h"
 
+#include <fmt/format.h>
+
 #include <map>
 #include <set>
 
@@ -35,6 +37,21 @@ Strings audit_images(const Strings& paths, Session& session, Assessments& result
   return others;
 }
 
+// The files alone do not tell whether the wheel's Python code uses them during the import.
+void weigh_use_at_import(const InputPointer& input, Session& session, Assessment& result) {
+  for (Diagnostic& finding : result.diagnostics) {
+    if (finding.rule != "tag-cpu" || finding.severity != Severity::kWarning) continue;
+    const std::optional<Diagnostic> fault = fault_on_usual_cpu(input, session);
+    if (!fault) continue;
+    finding.severity = Severity::kError;
+    finding.stage = fault->stage;
+    finding.message = fmt::format("{}, and its tag lets it install on any CPU", fault->message);
+    finding.cause = fault->cause;
+    finding.through = fault->through;
+    finding.disassembly = fault->disassembly;
+  }
+}
+
 }  // namespace
 
 void name_alternatives_by_file(Assessments& results) {
@@ -52,6 +69,7 @@ Assessments audit_inputs(const std::vector<InputPointer>& inputs, const Strings&
   for (const InputPointer& input : inputs) {
     try {
       results.push_back(audit_input(input, excluded, session));
+      weigh_use_at_import(input, session, results.back());
     } catch (const Error& error) {
       errors.push_back({input->given, error.what()});
     }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "checks/start.h"
 #include "render/publish.h"
+#include "target/releases.h"
 
 namespace hostfit {
 namespace {
@@ -78,6 +79,21 @@ Floor add_system_floor(const InputPointer& input, Inspection& inspection, Sessio
   } catch (const Error&) {  // what cannot be checked can still be inspected
     return {};
   }
+}
+
+std::optional<Diagnostic> fault_on_usual_cpu(const InputPointer& input, Session& session) {
+  const Artifact artifact = group_inputs({input}).front();
+  const Architecture* architecture = architecture_to_try(artifact, {});
+  if (architecture == nullptr) return std::nullopt;
+  const TargetOverrides overrides{.cpu = architecture->name == "x86_64" ? "x86-64-v2" : "armv8-a"};
+  for (const std::string& release : {std::string("debian:13"), release_names("alpine:*").back()}) {
+    const auto target = find_targets({release}, overrides, session).front().open(architecture);
+    for (Diagnostic& each :
+         target ? target_check({}, session)(artifact, *target).diagnostics : Diagnostics()) {
+      if (each.severity == Severity::kError && each.concerns.contains(HostPart::kCpu)) return std::move(each);
+    }
+  }
+  return std::nullopt;
 }
 
 FoundFloor cpu_floor_of(const Target& image, Session& session) {

@@ -148,7 +148,14 @@ void add_check(CLI::App& app, Arguments& arguments) {
   command
       .add_option("--list", arguments.listed, "Print only the names of the targets that have this verdict")
       ->type_name("loads|fails|unknown")
-      ->check(CLI::IsMember({"loads", "fails", "unknown"}).description(""));
+      ->check([](const std::string& verdicts) {
+        const auto is_verdict = [](std::string_view word) {
+          return word == "loads" || word == "fails" || word == "unknown";
+        };
+        return std::ranges::all_of(split(verdicts, ","), is_verdict)
+                   ? ""
+                   : "give loads, fails or unknown; or several, as fails,unknown";
+      });
   add_reports(command, arguments);
 }
 

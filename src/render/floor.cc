@@ -150,7 +150,9 @@ std::string floor_as_virtual_packages(const FloorReport& report, const RenderOpt
   // Its names have no order.
   if (!floor.cpu.because.empty())
     text += fmt::format("# __archspec: {} or later\n", replace_all(floor.cpu.value, "-", "_"));
-  return text;
+  for (const FloorPart& library : floor.libraries)
+    text += fmt::format("# the system's {}\n", printable(library.value));
+  return text.empty() ? "# no virtual package is needed\n" : text;
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ constexpr auto kInspectFormats =
 }  // namespace
 
 std::string render(const CheckReport& report, const RenderOptions& options) {
-  if (!options.listed.empty()) return list_of_targets(report.results, options.listed);
+  if (!options.listed.empty()) return list_of_targets(report, options.listed);
   return render_with(kCheckFormats, report, options);
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "base/path.h"
 #include "render/grid.h"
 #include "render/names.h"
 #include "render/target_table.h"
@@ -79,7 +80,10 @@ void write_fleet(const TargetTable& table, Page& page) {
     write_unnamed(row, page);
     if (index + 1 < lines.size() && reason(table.rows[index + 1]) == reason(row)) continue;
     if (const Finding* finding = row.finding) {
-      page.paragraph("      ", Page::Style::kPlain, without_sites(reason(row), page.verbose()));
+      const bool names_owner = row.first->packages.size() > 1 && !finding->packages.empty();
+      page.paragraph("      ", Page::Style::kPlain,
+                     (names_owner ? list_in_words(finding->packages, 3) + ": " : "") +
+                         without_sites(reason(row), page.verbose()));
       if (!finding->lost.empty()) page.paragraph("      lost: ", Page::Style::kDim, finding->lost);
       if (verdict != Verdict::kLoads && !finding->fixes.empty())
         page.paragraph("      fix: ", Page::Style::kDim, finding->fixes.front());
@@ -94,17 +98,25 @@ void write_fleet(const TargetTable& table, Page& page) {
 
 }  // namespace
 
-std::string list_of_targets(const std::vector<Result>& results, std::string_view verdict) {
+std::string list_of_targets(const CheckReport& report, std::string_view verdicts) {
   Strings names;
   StringMap<Verdict> gravest;
-  for (const Result& result : results) {
+  std::set<std::string_view> profile_folders;
+  for (const Result& result : report.results) {
+    if (result.target.kind == "profile") profile_folders.insert(parent_path(result.target.name));
     const auto [known, is_new] = gravest.try_emplace(result.target.name, result.verdict);
     if (is_new) names.push_back(result.target.name);
     if (known->second == Verdict::kLoads || result.verdict == Verdict::kFails) known->second = result.verdict;
   }
+  // A node whose profile cannot be read must not look as if it had passed.
+  for (const InputError& error : report.errors) {
+    if (profile_folders.contains(parent_path(error.path)) &&
+        gravest.try_emplace(error.path, Verdict::kUnknown).second)
+      names.push_back(error.path);
+  }
   std::string text;
   for (const std::string& name : names) {
-    if (name_of(gravest.at(name)) == verdict) text += printable(name) + "\n";
+    if (contains(split(verdicts, ","), name_of(gravest.at(name)))) text += printable(name) + "\n";
   }
   return text;
 }

@@ -14,6 +14,6 @@ namespace hostfit {
 std::vector<const Result*> write_matrices(const std::vector<Result>& results, bool shows_tree, Page& page);
 
 // One to a line. A target has the gravest verdict of its results.
-std::string list_of_targets(const std::vector<Result>& results, std::string_view verdict);
+std::string list_of_targets(const CheckReport& report, std::string_view verdicts);
 
 }  // namespace hostfit

@@ -76,8 +76,7 @@ void fill_cells(TargetTable& table) {
     for (TargetTable::Row& row : table.rows) {
       const std::string text = text_in(column, row.first->target);
       const std::set<Column> blamed = blamed_columns(*row.first);
-      const bool differs =
-          !loading.empty() && !loading.contains(text) && (blamed.empty() || blamed.contains(column));
+      const bool differs = !loading.empty() && !loading.contains(text) && blamed.contains(column);
       row.cells.push_back({text, differs});
     }
   }

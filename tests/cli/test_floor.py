@@ -135,3 +135,16 @@ def test_targets_are_listed_by_verdict_and_their_differences_marked(shop):
         assert (done.stdout, done.returncode) == (name + "\n", 1)
     text = shop.run("check", wheel, *targets).stdout
     assert "nehalem*" in text and "haswell*" not in text
+
+
+def test_a_profile_that_cannot_be_read_is_listed_as_unknown(shop):
+    nodes = shop.folder / "nodes"
+    nodes.mkdir()
+    assert shop.run("profile", "debian:12", "-o", nodes / "a.hostfit").returncode == 0
+    (nodes / "b.hostfit").write_bytes((nodes / "a.hostfit").read_bytes()[:100])
+    wheel = shop.wheel({"pkg.py": ""})
+    for verdicts, name in [("loads", "a"), ("fails,unknown", "b")]:
+        assert (
+            shop.run("check", wheel, "--target", nodes, "--list", verdicts).stdout
+            == f"{nodes}/{name}.hostfit\n"
+        )

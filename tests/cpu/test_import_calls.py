@@ -44,6 +44,17 @@ def _judge(shop, *wheels, model="Nehalem"):
         ("from . import _n\n_n.sized(2)\n_n.sized(16)", False, "fails"),
         ("from . import _n\n_n.sized(2)", True, "loads"),
         ("import os\nfrom . import _n\nif os.getpid(): _n.wide()", False, "unknown"),
+        (
+            "from . import _n\nclass A:\n def __init_subclass__(c): _n.wide()\nclass B(A): pass",
+            False,
+            "unknown",
+        ),
+        (
+            "from . import _n\nclass A:\n def __init_subclass__(c): _n.plain()\nclass B(A): pass",
+            True,
+            "loads",
+        ),
+        ("from . import _n\nimport collections\ncollections.defaultdict(_n.wide)[1]", False, "unknown"),
         ("from . import _n\n_n.insist()", False, "fails"),
         ("from . import _n\ntry: _n.insist()\nexcept RuntimeError: pass", True, "loads"),
     ],
@@ -56,6 +67,15 @@ def test_a_function_that_python_calls(shop, source, works, verdict):
     if "insist" not in source:
         unnamed = shop.check(wheel, "--target", "debian:12", "--import", "pkg")
         assert unnamed["verdict"] == ("loads" if works else "unknown")
+
+
+@pytest.mark.parametrize(("name", "severity"), [("wide", "error"), ("plain", "warning")])
+def test_audit_counts_a_call_during_the_import(shop, name, severity):
+    module = shop.module("_n", _METHODS, init="definition.m_methods = kMethods;")
+    sources = {"pkg/__init__.py": f"from . import _n\n_n.{name}()"}
+    wheel = shop.package(module, sources, tag="cp311-cp311-manylinux_2_36_x86_64")
+    assert _judge(shop, wheel)[0] == (severity == "warning")
+    assert finding(shop.report("audit", wheel)[0]["results"][0], "tag-cpu")["severity"] == severity
 
 
 @pytest.mark.parametrize(("name", "verdict"), [("wide", "fails"), ("plain", "loads")])
@@ -86,7 +106,8 @@ def test_the_cpu_that_a_fix_names_gets_past_a_later_refusal(shop):
 
 
 @pytest.mark.parametrize(
-    ("condition", "verdict"), [('getpid() > 0 ? puts("a") : putchar(10), 1', "fails"), ("getpid() > 0", "unknown")]
+    ("condition", "verdict"),
+    [('getpid() > 0 ? puts("a") : putchar(10), 1', "fails"), ("getpid() > 0", "unknown")],
 )
 def test_a_death_in_what_a_compiled_module_imports(shop, condition, verdict):
     init = f'if (({condition}) && !PyImport_ImportModule("other._core")) return NULL;'

@@ -49,7 +49,9 @@ std::map<const isa::CodeImage*, const isa::Census*> censuses_of(std::vector<cons
                                                                 Session& session) {
   constexpr uint64_t kCheapCode = 16384;
   std::erase_if(images, [&](const isa::CodeImage* image) {
-    return !setting.is_deep && image->code_size() > kCheapCode && !isa::looks_like_avx_throughout(*image);
+    return !setting.is_deep && image->code_size() > kCheapCode && !isa::looks_like_avx_throughout(*image) &&
+           !isa::looks_like_avx_at_init(*image) &&
+           (setting.has_cpu || !isa::looks_like_inline_atomics(*image));
   });
   const isa::Processor& processor = setting.walk.processor;
   const auto censuses =

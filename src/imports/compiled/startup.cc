@@ -92,7 +92,8 @@ std::vector<bool> loads_in_doubt(const Startup& startup, const isa::FeatureSet& 
     const isa::Census& census = *counted;
     const auto is_lacking = [&](const auto& use) { return !has[use.first]; };
     if (std::ranges::any_of(census.first_use, is_lacking) &&
-        (startup.is_deep || !census.tests_cpu || census.is_avx_throughout()))
+        (startup.is_deep || !census.tests_cpu || census.is_avx_throughout() || census.lse_functions != 0 ||
+         isa::looks_like_avx_at_init(*image)))
       suspects.insert(image);
   }
   for (const isa::CodeImage* image : startup.code.images()) {

@@ -83,9 +83,11 @@ class TrialProcess {
     const bool is_module = load.kind == CodeLoad::Kind::kModule;
     const MethodTable methods(driver_.module_of(load.root()), walker_.memory(), scenario_.build);
     std::set<uint64_t> done;
+    const isa::Allowance allowance(walker_, isa::kDeepWalk.least);
     const auto run = [&](uint64_t function, bool is_certain, bool is_guarded = false) {
       if (ending_.outcome.fails || (!done.insert(function).second && !is_certain)) return;
       constexpr uint64_t kBudget = 200'000;
+      if (!is_certain && allowance.left() == 0) return walker_.note_gap(function);
       isa::Outcome outcome =
           is_module ? walker_.enter(isa::EntryKind::kInit, isa::Value::of(function), driver_.module_object(),
                                     kBudget)

@@ -11,6 +11,16 @@
 namespace hostfit::isa {
 namespace {
 
+bool is_exclusive_load(uint32_t word) {
+  return (word & 0x3fc00000) == 0x08400000 && ((word & 0x00200000) == 0 || word >> 31 != 0);
+}
+
+// LDADD, SWP and the like; and CAS.
+bool is_lse(uint32_t word) {
+  return ((word & 0x3f200c00) == 0x38200000 && (word & 0xf000) <= 0x8000) ||
+         (word & 0x3fa07c00) == 0x08a07c00;
+}
+
 class Counter {
  public:
   Counter(const CodeImage& image, Census& census) : image_(image), census_(census), descent_(image) {}
@@ -60,10 +70,8 @@ class Counter {
 
   void note_atomics(uint64_t address) {
     const uint32_t word = ByteReader(image_.code_at(address), "code").u32(0);
-    uses_exclusives_ |= (word & 0x3fc00000) == 0x08400000 && ((word & 0x00200000) == 0 || word >> 31 != 0);
-    // LDADD, SWP and the like; and CAS.
-    uses_lse_ |=
-        ((word & 0x3f200c00) == 0x38200000 && (word & 0xf000) <= 0x8000) || (word & 0x3fa07c00) == 0x08a07c00;
+    uses_exclusives_ |= is_exclusive_load(word);
+    uses_lse_ |= is_lse(word);
   }
 
   template <typename Visit>
@@ -216,6 +224,7 @@ int avx_lead_in(std::string_view code) {
            opcode == 0x57 || opcode == 0x77;
   };
   int lead = 0;
+  if (code.size() < 3) return lead;
   for (size_t at = 0; (at = code.find('\xc5', at)) < code.size() - 2; ++at)
     lead += (code[at + 1] & 0x78) == 0x78 && is_common(code[at + 2]) ? 1 : 0;
   for (size_t at = 0; (at = code.find('\x0f', at)) < code.size() - 2; ++at)
@@ -304,8 +313,38 @@ bool imports_cpu_test(const ObjectFacts& facts) {
   });
 }
 
+bool looks_like_inline_atomics(const CodeImage& image) {
+  // Each of the outline atomics goes on with the older instructions.
+  constexpr size_t kMostBytes = 1 << 20, kOutlineBytes = 32;
+  if (image.family() != Family::kAarch64 || image.function_count() == 0) return false;
+  const uint64_t start = image.function(0).start;
+  const std::string_view bytes = image.code_at(start).substr(
+      0, std::min<uint64_t>(kMostBytes, image.function(image.function_count() - 1).end - start));
+  const ByteReader code(bytes, "code");
+  for (size_t at = 0; at + kOutlineBytes < bytes.size(); at += 4) {
+    bool is_inline = is_lse(code.u32(at));
+    for (size_t next = 4; is_inline && next < kOutlineBytes; next += 4)
+      is_inline = !is_exclusive_load(code.u32(at + next));
+    if (is_inline) return true;
+  }
+  return false;
+}
+
+bool looks_like_avx_at_init(const CodeImage& image) {
+  constexpr uint64_t kReach = 4096;
+  const Strings& modules = image.file().facts->python_modules;
+  const auto init = modules.empty() || image.family() != Family::kX86
+                        ? std::nullopt
+                        : image.find_export("PyInit_" + modules.front());
+  if (!init) return false;
+  const uint64_t start = init->address >= kReach && !image.code_at(init->address - kReach).empty()
+                             ? init->address - kReach
+                             : init->address;
+  return avx_lead_in(image.code_at(start).substr(0, 2 * kReach)) > 1;
+}
+
 bool looks_like_avx_throughout(const CodeImage& image) {
-  constexpr size_t kPlaces = 32, kSampleBytes = 3072, kLeastBytes = 3;
+  constexpr size_t kPlaces = 32, kSampleBytes = 3072;
   constexpr int kVotesToStop = 3;
   if (image.family() != Family::kX86) return false;
   const size_t count = image.function_count(), places = std::min(kPlaces, count);
@@ -314,7 +353,7 @@ bool looks_like_avx_throughout(const CodeImage& image) {
     // Far apart from the first on, since the functions of one source file lie together.
     const size_t place = places < kPlaces ? taken : taken * 13 % kPlaces;
     const std::string_view code = image.code_at(image.function(place * count / places).start);
-    if (code.size() >= kLeastBytes) votes += std::clamp(avx_lead_in(code.substr(0, kSampleBytes)), -1, 1);
+    votes += std::clamp(avx_lead_in(code.substr(0, kSampleBytes)), -1, 1);
   }
   return votes > 0;
 }

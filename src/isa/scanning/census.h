@@ -47,5 +47,10 @@ FeatureSet features_of_function(const CodeImage& image, uint64_t address);
 bool imports_cpu_test(const ObjectFacts& facts);
 // A guess at `is_avx_throughout` from the bytes at a few places. It decodes nothing.
 bool looks_like_avx_throughout(const CodeImage& image);
+// A guess that AArch64 code has ARMv8.1 atomics with no test, from its first megabyte.
+bool looks_like_inline_atomics(const CodeImage& image);
+// A guess at AVX in the code around a module's init function, which libraries that were linked in may
+// outweigh.
+bool looks_like_avx_at_init(const CodeImage& image);
 
 }  // namespace hostfit::isa

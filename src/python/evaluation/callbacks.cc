@@ -116,6 +116,7 @@ void Evaluator::hand_over(const Value& argument, bool may_be_changed) {
     Heap::make_stale(*frame_->globals, trim(cut(argument.text().substr(4), "(").first));
   // A decorator rarely calls what it is given, and no callee is taken to call a class.
   if (decorating_) return;
+  if (argument.is(Type::kUnknown) && argument.size != 0) note_possible_call({argument});
   if (argument.is(Type::kInstance)) {
     const Object& type = *argument.object->type;
     note_methods(type, type.has_unseen_base ? Methods::kAll : Methods::kSpecial);

@@ -377,6 +377,8 @@ class Evaluator {
   // skipped.cc
   void note_skipped(const Value& callee);
   void note_module_given_to(Function& function);
+  void note_possible_call(const CompiledCallee& callee);
+  void note_compiled_callees(Function& function);
   void note_name_writers(Function& function);
   void note_reachable(Function& function);
   void note_fallback(const Node& handler);
@@ -483,7 +485,9 @@ class Evaluator {
   llvm::DenseMap<const Code*, bool> mentions_loading_;
   const Frame* empty_search_ = nullptr;
   std::vector<CompiledName> compiled_names_;  // see Value::size
-  std::vector<size_t> failed_loads_;          // in `outcome_.loads`
+  std::set<std::tuple<std::string_view, std::optional<size_t>, std::string_view>> possible_calls_;
+  std::set<const Function*> compiled_callers_;
+  std::vector<size_t> failed_loads_;  // in `outcome_.loads`
 
   Probe probe_ = Probe::kOff;
   std::vector<Skipped> skipped_;

@@ -41,6 +41,21 @@ void Evaluator::note_module_given_to(Function& function) {
   }
 }
 
+void Evaluator::note_possible_call(const CompiledCallee& callee) {
+  const bool is_module = callee.value.is(Type::kModule);
+  if (speculating() || (is_module && !modules_.is_extension(callee.value))) return;
+  const CompiledName called = is_module ? CompiledName{callee.value.object->name, std::nullopt, callee.name}
+                                        : compiled_names_[callee.value.size - 1];
+  if (possible_calls_.emplace(called.module, called.library, called.name).second)
+    outcome_.calls.push_back({std::string(called.module), called.library, std::string(called.name)});
+}
+
+void Evaluator::note_compiled_callees(Function& function) {
+  const std::vector<CompiledCallee>& callees = reach_.of(function).compiled;
+  if (callees.empty() || speculating() || !compiled_callers_.insert(&function).second) return;
+  for (const CompiledCallee& callee : callees) note_possible_call(callee);
+}
+
 void Evaluator::note_name_writers(Function& function) {
   for (const auto& [writer, where] : reach_.of(function).name_writers)
     note_computed_names(where, *writer->enclosing);
@@ -49,6 +64,7 @@ void Evaluator::note_name_writers(Function& function) {
 void Evaluator::note_reachable(Function& function) {
   if (function.enclosing->source->is_model || speculating() || noted_functions_.contains(&function)) return;
   writes_.note(function);
+  note_compiled_callees(function);
   const Reachable& reachable = reach_.of(function);
   const bool is_harmless = reachable.openers.empty() && reachable.imports.empty();
   if (!is_harmless && !catchers_.empty() &&
@@ -103,6 +119,7 @@ void Evaluator::call_if_it_may_load(const Value& callee, Arguments arguments) {
   for (Function* function : functions) {
     writes_.note(*function);
     note_name_writers(*function);
+    note_compiled_callees(*function);
     if (!writes_.may_change_arguments(*function)) continue;
     for (const Value& argument : arguments.positional) Heap::make_stale(argument);
     // A hook of a class fills the tables that its bases hold.

@@ -105,6 +105,15 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
         finds_namespace |= leads_to_namespace(node->text);
         body.imports_by_name |= contains(kImporters, node->text);
       }
+      // No handler catches what an instruction does.
+      if (node->kind == Syntax::kCall) {
+        const Node& callee = (*node)[0];
+        const bool is_attribute = callee.kind == Syntax::kAttribute;
+        const Value named = value_named(is_attribute ? callee[0] : callee, scope, owner);
+        if (is_attribute ? named.is(Type::kModule) && named.object->foreign && !named.object->is_standard
+                         : named.is(Type::kUnknown) && named.size != 0)
+          body.compiled.push_back({named, is_attribute ? callee.text : ""});
+      }
       if (node->kind == Syntax::kCall && !is_guarded) {
         called.push_back((*node)[0].text);
         if ((*node)[0].kind == Syntax::kAttribute) body.methods.push_back((*node)[0].text);
@@ -169,6 +178,7 @@ void Reach::gather(std::span<Function* const> starts, Reachable& reachable) {
       reachable.name_writers.emplace_back(&function, body.writes_names);
     if (body.opens_library || body.imports_by_name) reachable.openers.push_back({&function, next >= near});
     for (const Node* statement : body.imports) reachable.imports.push_back({statement, function.enclosing});
+    append_to(reachable.compiled, body.compiled);
     functions.insert(functions.end(), body.callees.begin(), body.callees.end());
     if (next >= starts.size()) continue;
     near = functions.size();

@@ -29,12 +29,19 @@ struct Opener {
 
 using Functions = llvm::SmallVector<Function*, 4>;
 
+// A name of an extension module; or with no name, a value that was taken from one.
+struct CompiledCallee {
+  Value value;
+  std::string_view name;
+};
+
 struct Reachable {
   std::vector<Opener> openers;
   std::vector<ImportSite> imports;
   bool opens_library = false;
   std::vector<std::pair<const Function*, Namespace>> name_writers;
   std::vector<std::string_view> methods;  // that the function itself calls, on whatever object
+  std::vector<CompiledCallee> compiled;
 };
 
 // What a name, or attributes of one, stands for in a scope. It runs no code, so it is unset wherever a
@@ -60,6 +67,7 @@ class Reach {
     Functions callees;
     std::vector<const Node*> imports;
     std::vector<std::string_view> methods;
+    std::vector<CompiledCallee> compiled;
     bool opens_library = false;
     bool imports_by_name = false;
     Namespace writes_names = Namespace::kNobody;

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-
 from pathlib import Path
 
 from harness import cache, markdown, programs
@@ -49,7 +48,14 @@ def _compare_build(build: Build, model: str, hostfit: Path) -> _Answer:
     if done.returncode > 0:
         raise cache.HarnessError(f"{build} does not import: {done.stderr}")
     arguments = [str(folder), "--import=subject", f"--cpu={machine.models[model]}", *target]
-    return _answer(build.subject.tool, f"{build} on {model}", done.returncode < 0, hostfit, arguments)
+    answer = _answer(build.subject.tool, f"{build} on {model}", done.returncode < 0, hostfit, arguments)
+    # A target that names no CPU is taken to have what these have.
+    if answer.dies and model in ("Nehalem", "cortex-a72"):
+        unnamed = prediction.ask_hostfit(hostfit, [*arguments[:2], *(target or ["--target=debian:12"])])
+        if unnamed.verdict == "loads":
+            print(prediction.disagreement(f"{build} with no CPU named", "dies", unnamed), end="", flush=True)
+            return _Answer(answer.group, True, "loads")
+    return answer
 
 
 def _compare_release(install: Install, hostfit: Path) -> list[_Answer]:
@@ -98,7 +104,9 @@ def score_builds(builds: Sequence[Build], hostfit: Path, pool: ThreadPoolExecuto
         if build.subject.tool == "PyO3":
             build.folder()
     cases = [(build, model) for build in builds for model in _OLDER[build.level]]
-    return _report(f"{len(builds)} builds", list(pool.map(lambda case: _compare_build(*case, hostfit), cases)))
+    return _report(
+        f"{len(builds)} builds", list(pool.map(lambda case: _compare_build(*case, hostfit), cases))
+    )
 
 
 def score_releases(hostfit: Path, pool: ThreadPoolExecutor) -> bool:

@@ -18,5 +18,6 @@ def listed() -> dict[str, tuple[str, list[str]]]:
 def installs() -> list[Install]:
     wheels = LOCK.require(listed())
     return [
-        Install(Requirement(name).name, name, (module,), wheels[name]) for name, (module, _) in listed().items()
+        Install(Requirement(name).name, name, (module,), wheels[name])
+        for name, (module, _) in listed().items()
     ]

@@ -19,8 +19,17 @@ _PROBE = Path(__file__).with_name("import_probe.py")
 _TIMEOUT_SECONDS = 900
 _BASE_FLAGS = "fpu tsc cx8 cmov mmx fxsr sse sse2 syscall nx lm"
 # GCC's names, and the kernel's.
-_FLAGS = {"sse3": "pni", "sse4.1": "sse4_1", "sse4.2": "sse4_2", "bmi": "bmi1", "lzcnt": "abm", "cmpxchg16b": "cx16"}
-_FLAGS |= {name: name for name in ("ssse3", "popcnt", "aes", "xsave", "avx", "avx2", "fma", "f16c", "bmi2", "movbe")}
+_FLAGS = {
+    "sse3": "pni",
+    "sse4.1": "sse4_1",
+    "sse4.2": "sse4_2",
+    "bmi": "bmi1",
+    "lzcnt": "abm",
+    "cmpxchg16b": "cx16",
+}
+_FLAGS |= {
+    name: name for name in ("ssse3", "popcnt", "aes", "xsave", "avx", "avx2", "fma", "f16c", "bmi2", "movbe")
+}
 
 # Errors of a dlopen that the probe does not see: cffi's, or one made by native code.
 _LOADER_LINE = re.compile(
@@ -71,14 +80,18 @@ def _cpuinfo_of(model: str) -> Path:
     """qemu-user shows this machine's, which would lead Arrow and the like to code that the model lacks."""
 
     def make(path: Path) -> None:
-        tests = "".join(f'if (__builtin_cpu_supports("{name}")) puts("{flag}");' for name, flag in _FLAGS.items())
+        tests = "".join(
+            f'if (__builtin_cpu_supports("{name}")) puts("{flag}");' for name, flag in _FLAGS.items()
+        )
         source = path.with_suffix(".c")
         source.write_text(f"#include <stdio.h>\nint main(void) {{ {tests} }}")
         cache.run(["gcc", source, "-o", path])
         source.unlink()
         flags = " ".join(cache.run(["qemu-x86_64-static", "-cpu", model, path]).split())
         path.unlink()
-        path.write_text(re.sub(r"(?m)^(flags\s*:).*", rf"\1 {_BASE_FLAGS} {flags}", Path("/proc/cpuinfo").read_text()))
+        path.write_text(
+            re.sub(r"(?m)^(flags\s*:).*", rf"\1 {_BASE_FLAGS} {flags}", Path("/proc/cpuinfo").read_text())
+        )
 
     return cache.entry(f"cpuinfo/{cache.digest(model)}", make)
 
