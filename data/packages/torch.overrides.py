@@ -7,3 +7,4 @@ def _enter(self):
 
 
 TorchFunctionMode.__enter__ = _enter
+del _enter

@@ -137,10 +137,10 @@ def test_targets_are_listed_by_verdict_and_their_differences_marked(shop):
     assert "nehalem*" in text and "haswell*" not in text
 
 
-def test_a_profile_that_cannot_be_read_is_listed_as_unknown(shop):
+def test_a_profile_that_cannot_be_read_is_listed_as_unknown(shop, root):
     nodes = shop.folder / "nodes"
     nodes.mkdir()
-    assert shop.run("profile", "debian:12", "-o", nodes / "a.hostfit").returncode == 0
+    assert shop.run("profile", root, "-o", nodes / "a.hostfit").returncode == 0
     (nodes / "b.hostfit").write_bytes((nodes / "a.hostfit").read_bytes()[:100])
     wheel = shop.wheel({"pkg.py": ""})
     for verdicts, name in [("loads", "a"), ("fails,unknown", "b")]:
