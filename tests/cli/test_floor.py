@@ -142,9 +142,7 @@ def test_a_profile_that_cannot_be_read_is_listed_as_unknown(shop, root):
     nodes.mkdir()
     assert shop.run("profile", root, "-o", nodes / "a.hostfit").returncode == 0
     (nodes / "b.hostfit").write_bytes((nodes / "a.hostfit").read_bytes()[:100])
-    wheel = shop.wheel({"pkg.py": ""})
+    library = shop.library("liba.so")
     for verdicts, name in [("loads", "a"), ("fails,unknown", "b")]:
-        assert (
-            shop.run("check", wheel, "--target", nodes, "--list", verdicts).stdout
-            == f"{nodes}/{name}.hostfit\n"
-        )
+        done = shop.run("check", library, "--target", nodes, "--list", verdicts)
+        assert done.stdout == f"{nodes}/{name}.hostfit\n"

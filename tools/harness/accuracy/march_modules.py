@@ -105,7 +105,7 @@ def score_builds(builds: Sequence[Build], hostfit: Path, pool: ThreadPoolExecuto
             build.folder()
     cases = [(build, model) for build in builds for model in _OLDER[build.level]]
     return _report(
-        f"{len(builds)} builds", list(pool.map(lambda case: _compare_build(*case, hostfit), cases))
+        f"{len(builds)} builds", list(pool.map(lambda case: _compare_build(case[0], case[1], hostfit), cases))
     )
 
 
