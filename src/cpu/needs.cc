@@ -178,6 +178,7 @@ class NeedFinder {
   }
 
   bool is_compiled_for(size_t feature, const CodeImage& image, const CodeLoad& load) {
+    constexpr size_t kEnoughToTell = 16;
     const auto tests = [&](const CodeImage* each) { return tests_cpu(*each); };
     const isa::Census& census = *censuses_[&image];
     // A static program holds the C library's own variants, and tests that no import betrays.
@@ -185,11 +186,14 @@ class NeedFinder {
     if (isa::features()[feature].name == "atomics" &&
         (census.is_lse_throughout() || census.lse_functions == 0))
       return census.lse_functions != 0;
+    // Compilers for x86-64-v2 fill pairs of pointers with it everywhere. Variants for a CPU are far fewer.
+    if (isa::features()[feature].name == "sse4_1" && !census.is_sample &&
+        census.users.at(feature) >= kEnoughToTell && 25 * census.users.at(feature) > image.function_count())
+      return true;
     if (!census.is_avx_throughout())
       return !census.tests_cpu && !is_static && std::ranges::none_of(load.scope, tests);
     // A library of kernels may be called only after the test in a file that needs it.
     if (std::any_of(load.scope.begin(), std::ranges::find(load.scope, &image), tests)) return false;
-    constexpr size_t kEnoughToTell = 16;
     return !census.tests_cpu ||
            (census.avx_functions >= kEnoughToTell &&
             (isa::features()[feature].name == "avx" || (!census.is_sample && census.is_widespread(feature))));

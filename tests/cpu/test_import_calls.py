@@ -125,3 +125,14 @@ def test_a_variant_needs_one_that_the_cpu_can_run(shop, other, verdict):
     really, result = _judge(shop, wheel)
     assert (really, result["verdict"]) == (True, verdict)
     assert rules(result) == ["illegal-instruction" if verdict == "loads" else "cpu-undecided"]
+
+
+@pytest.mark.parametrize(("users", "verdict"), [(40, "unknown"), (1, "loads")])
+def test_an_import_that_looks_like_a_cpu_test_excuses_only_variants(shop, users, verdict):
+    use = '__asm__("pmulld %xmm0, %xmm0");'
+    source = "".join(f"void f{n}(void) {{ {use if n < users else ''} }}" for n in range(40))
+    source += "int cpu_count(void) __attribute__((weak)); int count(void) { return cpu_count(); }"
+    # The last function, behind a branch that cannot be decided.
+    wheel = shop.package(shop.module("_n", source, init="if (getpid() > 0) f39();"))
+    really, result = _judge(shop, wheel, model="core2duo")
+    assert (really, result["verdict"]) == (verdict == "loads", verdict)
