@@ -403,8 +403,7 @@ void ApiModel::note_attribute(const isa::SystemCall& call, ApiEffect effect) {
 isa::Value ApiModel::thread_data(const isa::Value& index) {
   constexpr uint64_t kLargest = 8192;
   const isa::Module* module = index.is_known() ? memory_.module_at(index.bits) : nullptr;
-  if (module == nullptr || module->has_unknown_variables() || !module->image->file().facts->tls)
-    return ApiObjects::kPointer;
+  if (module == nullptr || module->is_stale || !module->image->file().facts->tls) return ApiObjects::kPointer;
   const Segment& segment = *module->image->file().facts->tls;
   const isa::Value offset = memory_.peek(index.bits + 8);
   if (!offset.is_known() || segment.memory_size > kLargest) return ApiObjects::kPointer;

@@ -63,7 +63,7 @@ class TrialProcess {
     // One constructor may well do all the work.
     constexpr uint64_t kOverdraft = 4096;
     isa::Outcome outcome = driver_.run_constructors(module, isa::kDeepWalk.of(*module.image), kOverdraft);
-    module.is_trusted = rules_.is_bold;
+    module.is_stale &= !rules_.is_bold;
     return outcome.fails
                ? outcome
                : driver_.run_root(module, kind, isa::module_name_of(*module.image), 3 * isa::kDeepWalk.least);

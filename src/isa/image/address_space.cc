@@ -99,7 +99,7 @@ Value AddressSpace::initial_word(uint64_t address, bool trusts_stale) {
   const bool is_fixed = !image.is_writable(local) ||
                         (relocation && relocation->kind == Relocation::Kind::kTableSlot) ||
                         (relocation && relocation->kind == Relocation::Kind::kIndirect);
-  if (!is_fixed && module->has_unknown_variables() && !trusts_stale) return kTainted;
+  if (!is_fixed && module->is_stale && !trusts_stale) return kTainted;
   if (!relocation) return is_fixed ? constant(Value::of(*word)) : Value::of(*word);
   const Value value = resolve(*module, *relocation);
   if (is_fixed) table_slots_.emplace(address, value);

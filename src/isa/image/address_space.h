@@ -23,9 +23,6 @@ struct Module {
       std::make_shared<std::vector<Module*>>();  // one for all of a load
   // Some of its code ran unseen, so its variables may no longer hold their initial values.
   bool is_stale = false;
-  bool is_trusted = false;  // they are taken to hold them all the same
-
-  bool has_unknown_variables() const { return is_stale && !is_trusted; }
 };
 
 // The memory of a simulated process. Files are relocated word by word, as they are read.

@@ -208,7 +208,8 @@ bool shows_cpu_test(const CodeImage& image) {
   Census census;
   Counter counter(image, census);
   for (size_t at = 0, tries = 0; !census.tests_cpu && tries < kMostTries; ++tries, ++at) {
-    if ((at = find_bytes(code, "\x0f\xa2", at)) == std::string_view::npos) break;
+    at = find_bytes(code, "\x0f\xa2", at);
+    if (at == std::string_view::npos) break;
     const auto function = image.function_around(start + at);
     if (!function) continue;
     counter.count_function(*function, false);
