@@ -111,7 +111,7 @@ Value Walker::chosen_function(uint64_t tagged, const Context& context) {
 
 void Walker::mark_stale(uint64_t address) {
   Module* module = memory_.module_at(address);
-  if (module != nullptr && !(trial_ != nullptr && trial_->is_bold)) module->is_stale = true;
+  if (module != nullptr && (trial_ == nullptr || !trial_->is_bold)) module->is_stale = true;
 }
 
 [[gnu::noinline]] void Walker::note_chosen(const Value& pointer) {
