@@ -84,7 +84,6 @@ Floor add_system_floor(const InputPointer& input, Inspection& inspection, Sessio
 std::optional<Diagnostic> fault_on_usual_cpu(const InputPointer& input, Session& session) {
   const Artifact artifact = group_inputs({input}).front();
   const Architecture* architecture = architecture_to_try(artifact, {});
-  if (architecture == nullptr) return std::nullopt;
   const TargetOverrides overrides{.cpu = architecture->name == "x86_64" ? "x86-64-v2" : "armv8-a"};
   for (const std::string& release : {std::string("debian:13"), release_names("alpine:*").back()}) {
     const auto target = find_targets({release}, overrides, session).front().open(architecture);

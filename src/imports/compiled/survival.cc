@@ -81,6 +81,9 @@ class TrialProcess {
   // What Python code calls of the module during the import, and what the module may have had Python call.
   void run_calls(const CodeLoad& load) {
     const bool is_module = load.kind == CodeLoad::Kind::kModule;
+    // A method fails as an init function does, by returning null.
+    const isa::EntryKind kind = is_module ? isa::EntryKind::kInit : isa::EntryKind::kPlain;
+    const isa::Value self = is_module ? driver_.module_object() : isa::Value();
     const MethodTable methods(driver_.module_of(load.root()), walker_.memory(), scenario_.build);
     std::set<uint64_t> done;
     const isa::Allowance allowance(walker_, isa::kDeepWalk.least);
@@ -88,10 +91,7 @@ class TrialProcess {
       if (ending_.outcome.fails || (!done.insert(function).second && !is_certain)) return;
       constexpr uint64_t kBudget = 200'000;
       if (!is_certain && allowance.left() == 0) return walker_.note_gap(function);
-      isa::Outcome outcome =
-          is_module ? walker_.enter(isa::EntryKind::kInit, isa::Value::of(function), driver_.module_object(),
-                                    kBudget)
-                    : walker_.enter(isa::EntryKind::kPlain, isa::Value::of(function), {}, kBudget);
+      isa::Outcome outcome = walker_.enter(kind, isa::Value::of(function), self, kBudget);
       const bool is_caught = is_guarded && outcome.kind == isa::Outcome::Kind::kReturns;
       if (is_certain && outcome.fails && !is_caught) ending_.outcome = std::move(outcome);
     };

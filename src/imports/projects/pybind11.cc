@@ -62,12 +62,11 @@ std::optional<isa::Value> BindingModel::call(const isa::SystemCall& call) {
 void BindingModel::note_function(const isa::Value& definition) {
   if (!definition.is_known()) return;
   const isa::Value function = memory_.peek(definition.bits + 8);
-  if (function.is_known() && memory_.module_at(function.bits) != nullptr)
-    made_functions_[function.bits].insert(
-        api_.objects().c_string(memory_.peek(definition.bits)).value_or(""));
-  // One that holds a capsule finds its real work through that.
-  if (function.is_known() && has_store_ && made_functions_.contains(function.bits))
-    made_functions_[function.bits].insert("");
+  if (!function.is_known() || memory_.module_at(function.bits) == nullptr) return;
+  std::set<std::string>& names = made_functions_[function.bits];
+  names.insert(api_.objects().c_string(memory_.peek(definition.bits)).value_or(""));
+  // A binding library's function is a dispatcher, even while it serves only one name.
+  if (has_store_) names.insert("");
 }
 
 std::vector<uint64_t> BindingModel::functions_made_as(const std::string& name) const {
