@@ -23,6 +23,7 @@ struct TargetOverrides {
   std::string driver;
   std::string user;  // USER[:GROUP], each a number or a name that the target has
   bool is_read_only = false;
+  std::vector<std::string> with;  // system packages
 };
 
 struct CheckRequest {
@@ -41,8 +42,11 @@ struct CheckRequest {
   std::string script;               // a Python program that is judged, after `imports`
   std::vector<std::string> extras;  // of a project
   std::vector<std::string> groups;
-  std::string installer;  // "pip" or "uv"; none goes by the project
-  std::string run;        // a command line, which is judged as the target would start it
+  std::string installer;                // "pip" or "uv"; none goes by the project
+  std::string run;                      // a command line, which is judged as the target would start it
+  std::string stage;                    // of a Dockerfile; none means the last
+  std::vector<std::string> build_args;  // NAME=VALUE
+  bool pull = false;                    // fetch a Dockerfile's base images even where one is built in
 };
 
 struct InspectRequest {

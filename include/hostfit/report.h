@@ -42,6 +42,14 @@ struct MissingLibrary {
 };
 
 // One cause, however many files it breaks.
+// A line of a file that the user wrote.
+struct SourceLine {
+  std::string file;  // empty when there is none
+  int line = 0;
+
+  bool operator==(const SourceLine&) const = default;
+};
+
 struct Finding {
   std::string rule;
   Severity severity = Severity::kError;
@@ -60,6 +68,7 @@ struct Finding {
   std::vector<DisassemblyLine> disassembly;  // around the instruction that a CPU finding is about
   std::vector<std::string> packages;         // the distributions whose files are at fault
   std::vector<MissingLibrary> libraries;
+  SourceLine source;  // the instruction of a Dockerfile that is at fault
 };
 
 // A library, what it resolved to, and by which rule. Listed depth first.

@@ -44,6 +44,7 @@ struct Diagnostic {
   std::optional<fix::InstallLibrary> installable;  // a package of the system that would end it
   Strings about;  // what tells it from others of its rule, where its files and owners do not
   std::optional<Excuse> excuse;
+  SourceLine source;
 
   Identity identity() const;
 };

@@ -18,9 +18,20 @@ std::string end_of_folder(std::string_view folder) {
 // One that no member stands for, as an engine makes it. So is the top, whatever a layer says of it.
 Entry implied_folder() { return {.kind = Entry::Kind::kFolder, .permissions = Permissions{.mode = 0755}}; }
 
+bool is_below_any(std::string_view path, const std::set<std::string, std::less<>>& folders) {
+  while (!folders.empty() && !path.empty()) {
+    path = parent_path(path);
+    if (folders.contains(path)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
-LayeredTree::LayeredTree(const Limits& limits) : limits_(limits) { entries_[""] = implied_folder(); }
+LayeredTree::LayeredTree(const Limits& limits, TreePointer lower)
+    : lower_(std::move(lower)), limits_(limits) {
+  entries_[""] = implied_folder();
+}
 
 // Links are followed as if the tree were the root, so none leads out. Missing folders are taken to exist.
 std::string LayeredTree::real_folder(std::string_view path, int& hops) const {
@@ -46,6 +57,9 @@ std::string LayeredTree::real_path(std::string_view name) const {
 }
 
 void LayeredTree::remove_below(const std::string& folder) {
+  if (lower_ && lower_->entry(folder).kind != Entry::Kind::kAbsent) emptied_.insert(folder);
+  open_.erase(folder);
+  open_.erase(open_.lower_bound(folder + "/"), open_.lower_bound(end_of_folder(folder)));
   if (folder.empty()) {
     entries_.erase(std::next(entries_.begin()), entries_.end());
   } else {
@@ -53,7 +67,21 @@ void LayeredTree::remove_below(const std::string& folder) {
   }
 }
 
-void LayeredTree::put(const std::string& path, Entry entry) {
+void LayeredTree::erase(const std::string& path) {
+  remove_below(path);
+  if (path.empty()) return;
+  entries_.erase(path);
+  if (entry(path).kind != Entry::Kind::kAbsent) entries_[path] = {};
+}
+
+void LayeredTree::leave_open(std::string_view folder) {
+  int hops = 0;
+  const std::string path = real_folder(folder, hops);
+  if (entry(path).kind != Entry::Kind::kFolder) place(path, implied_folder());
+  open_.insert(path);
+}
+
+void LayeredTree::place(const std::string& path, Entry entry) {
   if (entry.kind != Entry::Kind::kFolder) remove_below(path);
   entries_[path] = std::move(entry);
   for (std::string_view folder = parent_path(path); this->entry(folder).kind != Entry::Kind::kFolder;
@@ -71,12 +99,14 @@ void LayeredTree::add_layer(const std::vector<ArchiveMember>& members) {
   for (const ArchiveMember& member : members) {
     const std::string_view name = base_name(member.name);
     if (member.entry.kind == Entry::Kind::kFolder && entry(member.name).kind == Entry::Kind::kSymlink)
-      entries_.erase(member.name);
+      erase(member.name);
     if (!name.starts_with(kWhiteout) || name == kWhiteout) continue;
     const std::string folder(parent_path(real_path(member.name)));
-    const std::string hidden = name == kOpaque ? folder : join_path(folder, name.substr(kWhiteout.size()));
-    remove_below(hidden);
-    if (name != kOpaque) entries_.erase(hidden);
+    if (name == kOpaque) {
+      remove_below(folder);
+    } else {
+      erase(join_path(folder, name.substr(kWhiteout.size())));
+    }
   }
   for (const ArchiveMember& member : members) {
     if (member.name.empty() || base_name(member.name).starts_with(kWhiteout)) continue;
@@ -84,13 +114,16 @@ void LayeredTree::add_layer(const std::vector<ArchiveMember>& members) {
     if (member.entry.kind == Entry::Kind::kAbsent &&
         (added.kind == Entry::Kind::kAbsent || added.kind == Entry::Kind::kFolder))
       fail("{} is a hard link to {}, which is not a file in the archive", member.name, member.same_as);
-    put(real_path(member.name), std::move(added));
+    put(member.name, std::move(added));
   }
 }
 
 Entry LayeredTree::entry(std::string_view path) const {
   const auto found = entries_.find(path);
-  return found == entries_.end() ? Entry() : found->second;
+  if (found != entries_.end()) return found->second;
+  Entry below = lower_ && !is_below_any(path, emptied_) ? lower_->entry(path) : Entry();
+  if (below.kind == Entry::Kind::kAbsent && is_below_any(path, open_)) below.kind = Entry::Kind::kUnseen;
+  return below;
 }
 
 Strings LayeredTree::list(std::string_view folder) const {
@@ -98,9 +131,16 @@ Strings LayeredTree::list(std::string_view folder) const {
   Strings names;
   for (auto at = entries_.upper_bound(prefix); at != entries_.end() && at->first.starts_with(prefix);) {
     const auto [name, below] = cut(std::string_view(at->first).substr(prefix.size()), "/");
-    if (below.empty()) names.emplace_back(name);
+    if (below.empty() && at->second.kind != Entry::Kind::kAbsent) names.emplace_back(name);
     at = below.empty() ? std::next(at) : entries_.lower_bound(end_of_folder(prefix + std::string(name)));
   }
+  if (!lower_ || emptied_.contains(folder) || is_below_any(folder, emptied_) ||
+      lower_->entry(folder).kind != Entry::Kind::kFolder)
+    return names;
+  for (std::string& name : lower_->list(folder)) {
+    if (!entries_.contains(prefix + name)) names.push_back(std::move(name));
+  }
+  std::ranges::sort(names);
   return names;
 }
 
