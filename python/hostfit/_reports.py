@@ -48,7 +48,7 @@ class Step(NamedTuple):
 
 
 class Plan(NamedTuple):
-    verdict: str  # after the verified steps, as are the results
+    verdict: str  # after the steps that were tried, as are the results
     steps: List[Step]
     results: List[Result]
     json: Json

@@ -24,6 +24,7 @@ struct Installation {
   Strings locked;                               // the projects whose wheels it took
   std::vector<PackageVerdict> lacking;          // those that have none
   std::map<std::string, std::string> possible;  // projects that may be there all the same, and why
+  std::map<std::string, std::string> left_out;  // projects that were not taken, and the part that has each
   Strings uninstalled;                          // projects of an environment that are taken to be gone
   std::map<std::string, std::string> indexes;   // of pinned projects, where that is not the user's own
 };

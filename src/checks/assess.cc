@@ -95,6 +95,24 @@ void state_hardware_assumptions(const Evidence& evidence, Assessment& result) {
   }
 }
 
+// Of a prefix on disk, only the packages that are named like their projects are known.
+std::map<std::string, std::string> conda_names_in(const Deployment& deployment) {
+  std::map<std::string, std::string> names;
+  if (deployment.conda_prefix().empty()) return names;
+  for (const std::string& record : deployment.files().list(deployment.conda_prefix() + "/conda-meta")) {
+    // NAME-VERSION-BUILD.json
+    const std::string name = record.substr(0, record.substr(0, record.rfind('-')).rfind('-'));
+    if (record.ends_with(".json")) names[normal_project_name(name)] = name;
+  }
+  for (const InputPointer& input : deployment.artifact().inputs) {
+    for (const Distribution& distribution : input->distributions) {
+      if (input->needs_conda_prefix) names[distribution.key()] = input->declared.name;
+    }
+  }
+  for (const Distribution* wheel : deployment.artifact().wheels()) names.erase(wheel->key());
+  return names;
+}
+
 // Each library's own dependencies are listed the first time only.
 std::vector<Assessment::TreeNode> load_tree(const Evidence& evidence) {
   std::vector<Assessment::TreeNode> nodes;
@@ -162,6 +180,8 @@ Assessment assess(const Evidence& evidence, bool with_tree) {
   for (const auto check : kChecks) std::ranges::move(check(evidence), std::back_inserter(result.diagnostics));
   judge_packages(deployment, result);
   result.library_path = value_in(deployment.target().environment, "LD_LIBRARY_PATH");
+  result.preloads = value_in(deployment.target().environment, "LD_PRELOAD");
+  result.conda_names = conda_names_in(deployment);
   return result;
 }
 

@@ -5,6 +5,33 @@
 #include "checks/fault_group.h"
 
 namespace hostfit {
+namespace {
+
+// The projects that are not installed, and that metadata shows to have the module. No name is guessed: it may
+// be a stranger's.
+Fixes sources_of(std::string_view module, const Deployment& deployment) {
+  Fixes fixes;
+  std::set<std::string> named;
+  for (const Distribution* each : deployment.distributions()) named.insert(each->key());
+  const auto offer = [&](const std::string& project, const std::string& specifier, const std::string& part) {
+    if (brings_module(project, module) && named.insert(project).second)
+      fixes.emplace_back(fix::InstallRequirement{project, specifier, false, part});
+  };
+  for (const auto& [project, part] : deployment.artifact().installation.left_out) offer(project, "", part);
+  for (const Distribution* each : deployment.distributions()) {
+    for (const Requirement& requirement : each->requirements) {
+      const auto after = words(cut(requirement.marker, "extra").second, " =\"')");
+      if (!after.empty() && requirement.url.empty())
+        offer(requirement.name, requirement.specifier, fmt::format("{}[{}]", each->key(), after.front()));
+    }
+  }
+  for (const std::string& project : known_sources_of(module)) offer(project, "", "");
+  constexpr size_t kMostSources = 3;
+  if (fixes.size() > kMostSources) fixes.resize(kMostSources);
+  return fixes;
+}
+
+}  // namespace
 
 void explain_missing_module(const FaultGroup& group, Diagnostic& finding) {
   const std::string& module = group.first().name;
@@ -27,7 +54,7 @@ void explain_missing_module(const FaultGroup& group, Diagnostic& finding) {
   }
   const std::string_view package = cut(module, ".").first;
   for (const UnmetRequirement& unmet : group.deployment().unmet_requirements()) {
-    if (unmet.is_absent && is_likely_source(unmet.requirement->name, package)) {
+    if (unmet.is_absent && brings_module(unmet.requirement->name, package)) {
       finding.cause += fmt::format("; {} requires {}", unmet.wanted_by->label(), unmet.requirement->name);
       finding.fixes = {fix::InstallRequirement{unmet.requirement->name, unmet.requirement->specifier}};
       return;
@@ -36,7 +63,8 @@ void explain_missing_module(const FaultGroup& group, Diagnostic& finding) {
   const Chain& through = group.attempt.through;
   const std::string_view importer = through.empty() ? package : cut(through.back().name, ".").first;
   if (package == module) {
-    finding.fixes = {fix::other_build("install it, and declare it as a dependency")};
+    finding.fixes = sources_of(module, group.deployment());
+    if (finding.fixes.empty()) finding.fixes = {fix::InstallModule{module}};
   } else if (importer == package) {
     finding.fixes = {fix::other_build("reinstall the package, or rebuild it with that module included")};
   } else {
@@ -68,7 +96,9 @@ void explain_unsupplied_module(const FaultGroup& group, Diagnostic& finding) {
     if (modules.size() == 1)
       finding.message = fmt::format("imports {}, which is not among what was installed", first.name);
     finding.cause = first.detail;
-    finding.fixes = {fix::in_request("give the wheel that holds it too, or declare it as a dependency")};
+    finding.fixes = sources_of(cut(first.name, ".").first, group.deployment());
+    finding.fixes.emplace_back(
+        fix::in_request("give the wheel that holds it too, or declare it as a dependency"));
     return;
   }
   finding.cause = projects.empty() ? "part of sys.path could not be searched"

@@ -28,7 +28,7 @@ std::pair<const Resolution*, const Attempt*> first_arrival(const FaultGroup& gro
 fix::InstallLibrary installation_for(const FaultGroup& group) {
   const std::string_view soname = base_name(group.first().name);
   const auto by_conda = searches_conda_prefix(group) ? installation_by_conda(soname) : std::nullopt;
-  return by_conda ? *by_conda : installation_of(soname, group.deployment().system());
+  return by_conda ? *by_conda : installation_on(group.deployment().target(), soname);
 }
 
 }  // namespace
@@ -160,7 +160,8 @@ void explain_missing_library(const FaultGroup& group, Diagnostic& finding) {
     const Artifact& artifact = group.deployment().artifact();
     const bool is_all_conda = artifact.installation.is_conda_environment && artifact.wheels().empty();
     if (group.deployment().python() && !is_standard && !is_rocm && !is_all_conda)
-      finding.fixes.emplace_back(fix::rebuild("bundle it into the wheel with auditwheel repair"));
+      finding.fixes.emplace_back(
+          fix::Advice{.text = "bundle it into the wheel with auditwheel repair", .is_repair = true});
   }
 }
 

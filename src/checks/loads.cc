@@ -11,6 +11,7 @@
 #include "checks/start.h"
 #include "elf/object_reader.h"
 #include "gpu_facts/cuda/cuda_library.h"
+#include "target/library_packages.h"
 
 namespace hostfit {
 namespace {
@@ -136,6 +137,8 @@ void explain_suffix(const FaultGroup& group, Diagnostic& finding) {
 void explain_preload(const FaultGroup& group, Diagnostic& finding) {
   finding.message = fmt::format("the preload {} cannot be loaded, and is ignored", group.first().name);
   finding.fixes = {fix::on_target("install it, or take it out of LD_PRELOAD and /etc/ld.so.preload")};
+  if (!has_text(group.first().name, "/"))
+    finding.installable = installation_on(group.deployment().target(), group.first().name);
 }
 
 void explain_lazy_symbol(const FaultGroup& group, Diagnostic& finding) {

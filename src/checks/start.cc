@@ -226,6 +226,9 @@ void merge_into(Assessment& whole, Assessment part) {
   if (part.files_loaded == whole.files_loaded) whole.cpu_coverage = part.cpu_coverage;
   if (!part.target.python.empty()) whole.target = part.target;
   if (!part.library_path.empty()) whole.library_path = part.library_path;
+  if (!part.preloads.empty()) whole.preloads = part.preloads;
+  if (!part.supposition.empty()) whole.supposition = part.supposition;
+  whole.conda_names.merge(part.conda_names);
 }
 
 Assessment assess_start(const Deployment& deployment, const start::Trace& trace, Assessments launches) {

@@ -129,6 +129,8 @@ bool explain_under_linking(const FaultGroup& group, Diagnostic& finding) {
     finding.cause = fmt::format("it uses {} and is not linked to it", row["library"]);
     if (row["library"].starts_with("libstdc++")) finding.concerns.insert(HostPart::kCppRuntime);
     finding.fixes = {fix::rebuild(fmt::format("link it with {}", row["flag"]))};
+    if (!row["soname"].empty() && group.loader().libc == Libc::kGlibc)
+      finding.fixes.emplace_back(fix::Preload{std::string(row["soname"])});
     return true;
   }
   return false;

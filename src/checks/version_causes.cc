@@ -25,14 +25,15 @@ void explain_old_glibc(const FaultGroup& group, const std::string& needed, Diagn
   finding.message = fmt::format("needs {}, and this target has {}", needed, config.libc_name());
   const bool is_for_conda =
       std::ranges::any_of(group.deployment().artifact().inputs, &Input::needs_conda_prefix);
-  std::string image;
+  std::string image, builder;
   for (const auto& [glibc, name] :
        {std::pair("2.17", "manylinux2014"), {"2.28", "manylinux_2_28"}, {"2.34", "manylinux_2_34"}}) {
-    if (config.at_least(glibc))
-      image =
-          is_for_conda ? fmt::format(" (conda's sysroot {})", glibc) : fmt::format(" (the {} image)", name);
+    if (!config.at_least(glibc)) continue;
+    image = is_for_conda ? fmt::format(" (conda's sysroot {})", glibc) : fmt::format(" (the {} image)", name);
+    builder = is_for_conda ? "" : name;
   }
-  finding.fixes = {fix::rebuild(fmt::format("rebuild on {} or older{}", config.libc_name(), image)),
+  finding.fixes = {fix::Advice{.text = fmt::format("rebuild on {} or older{}", config.libc_name(), image),
+                               .builder = builder},
                    release.empty() ? Fix(fix::on_target("deploy on a glibc that defines " + needed))
                                    : fix::UseLibc{Libc::kGlibc, std::string(release)}};
   finding.concerns.insert(HostPart::kLibc);

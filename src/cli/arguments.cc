@@ -163,7 +163,7 @@ void add_fix(CLI::App& app, Arguments& arguments) {
   CLI::App& command = *app.add_subcommand("fix", "Give the steps that make a check pass, each tried first");
   add_paths(command, arguments);
   add_check_options(command, arguments);
-  add_output_options(command, arguments);
+  add_output_options(command, arguments, "text, json or patch");
 }
 
 void add_floor(CLI::App& app, Arguments& arguments) {

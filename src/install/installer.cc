@@ -29,6 +29,16 @@ const LockedFile* preferred_wheel(const LockedPackage& package, const InstallPla
 
 bool is_for_conda(const Project& project) { return project.conda.has_value(); }
 
+bool is_solved_by_conda(const Project& project) {
+  return project.conda && project.conda->kind == CondaEnvironment::Kind::kSpecs;
+}
+
+// Its lock must serve every Python that it allows.
+bool locks_for_all_pythons(const Project& project) {
+  return project.metadata &&
+         (project.lock || project.workspace || has_text(project.metadata->text, "[tool.poetry"));
+}
+
 InstallChoices choices_in(const InstallOptions& options) {
   InstallChoices choices;
   for (const std::string& extra : options.extras) add_once(choices.parts.extras, normal_project_name(extra));
@@ -82,7 +92,11 @@ InstallSummary summary_of(const std::vector<Project>& projects) {
 class Installer::Run {
  public:
   Run(Installer& installer, const Question& question, const Target& target)
-      : installer_(installer), question_(question), target_(target), platform_(question.target) {
+      : installer_(installer),
+        question_(question),
+        target_(target),
+        platform_(question.target),
+        pins_(question.pins) {
     for (const InputPointer& input : question.inputs) {
       const Distribution* own = input->to_install();
       if (own != nullptr && !question.pins.contains(own->key())) given_.push_back(own);
@@ -94,6 +108,7 @@ class Installer::Run {
     for (const Project& project : installer_.projects_) {
       append_to(installation().assumptions, project.assumptions);
       if (project.conda) add_conda(project);
+      note_left_out(project);
       if (project.files.empty() || project.conda || project.installer == InstallerKind::kUv ||
           (project.lock && project.lock->tool == "uv"))
         continue;
@@ -117,6 +132,7 @@ class Installer::Run {
       outcome_.inputs.clear();
     } else {
       add_wheels(wanted);
+      for (const Project& project : installer_.projects_) hold_pins_to_pythons(project);
     }
     return std::move(outcome_);
   }
@@ -129,9 +145,74 @@ class Installer::Run {
     return std::ranges::count(given_, name, &Distribution::key) != 0;
   }
 
+  const Outcome& unpinned() {
+    return installer_.outcome_of({question_.inputs, question_.target, question_.hardware}, target_);
+  }
+
+  // Takes the pins that are conda's to meet.
+  CondaEnvironment pinned_environment(const Project& project) {
+    CondaEnvironment environment = *project.conda;
+    for (const auto& [name, specifier] : is_solved_by_conda(project) ? question_.pins : Pins()) {
+      std::string package = name.starts_with(kCondaPin) ? name.substr(kCondaPin.size()) : "";
+      for (const InputPointer& input : unpinned().inputs) {
+        if (input->needs_conda_prefix &&
+            std::ranges::count(input->distributions, name, &Distribution::key) != 0)
+          package = input->declared.name;
+      }
+      if (package.empty()) continue;
+      std::erase_if(environment.specs,
+                    [&](const std::string& spec) { return name_in_conda_spec(spec) == package; });
+      if (specifier) environment.specs.push_back(name.starts_with(kCondaPin) ? name : package + *specifier);
+      pins_.erase(name);
+    }
+    return environment;
+  }
+
+  void note_left_out(const Project& project) {
+    const auto note = [&](const std::map<std::string, PyProject::Lines>& lists, std::string_view kind) {
+      for (const auto& [name, lines] : lists) {
+        for (const RequiredLine& line : lines)
+          installation().left_out.emplace(line.name, fmt::format("the {} {}", kind, name));
+      }
+    };
+    if (project.metadata) note(project.metadata->extras, "extra");
+    if (project.metadata) note(project.metadata->groups, "group");
+    for (const std::string& name : project.optional_projects) installation().left_out.emplace(name, "");
+    if (!project.lock || !project.lock->packages_for) return;
+    for (const auto part : {&OptionalParts::extras, &OptionalParts::groups}) {
+      for (const std::string& name : project.lock->offered.*part) {
+        OptionalParts one;
+        one.*part = {name};
+        try {
+          for (const LockedPackage& package : project.lock->packages_for(platform_.marker_values(), one))
+            installation().left_out.emplace(
+                package.name,
+                fmt::format("the {} {}", part == &OptionalParts::extras ? "extra" : "group", name));
+        } catch (const Error&) {
+          // A part that cannot be installed brings nothing.
+          continue;
+        }
+      }
+    }
+  }
+
+  void hold_pins_to_pythons(const Project& project) {
+    if (pins_.empty() || !locks_for_all_pythons(project)) return;
+    const Distribution own{.requires_python = project.metadata->requires_python};
+    PythonVersion oldest = platform_.python;
+    while (!own.requires_python.empty() && oldest.minor > 0 && own.allows({oldest.minor - 1})) --oldest.minor;
+    for (const Distribution* each : Artifact{.inputs = outcome_.inputs}.distributions()) {
+      if (!pins_.contains(each->key()) || each->allows(oldest)) continue;
+      installation().diagnostics.push_back(install_refused(each->label() + " cannot be locked",
+                                                           "the project also allows Python " + oldest.text(),
+                                                           "allow fewer Pythons"));
+      installation().diagnostics.back().owners = {each->key()};
+    }
+  }
+
   void add_conda(const Project& project) {
-    CondaInstallation conda =
-        install_conda(*project.conda, project.taken.groups, target_, platform_, installer_.fetcher_);
+    CondaInstallation conda = install_conda(pinned_environment(project), project.taken.groups, target_,
+                                            platform_, installer_.fetcher_);
     append_to(installation().diagnostics, conda.diagnostics);
     append_to(installation().assumptions, conda.assumptions);
     append_to(installation().summary.left_out_groups, conda.groups_left_out);
@@ -154,8 +235,8 @@ class Installer::Run {
   }
 
   // What a pin would replace: its own project's release, or else the one that it is to stand in for.
-  std::optional<LockedPackage> present_release(const std::string& name, const Selection& unpinned) const {
-    for (const auto* packages : {&unpinned.packages, &unpinned.lacking}) {
+  std::optional<LockedPackage> present_release(const std::string& name, const Selection& before) const {
+    for (const auto* packages : {&before.packages, &before.lacking}) {
       const auto found = std::ranges::find(*packages, name, &LockedPackage::name);
       if (found != packages->end()) return *found;
     }
@@ -163,25 +244,24 @@ class Installer::Run {
       if (each->key() == name) return LockedPackage{.name = name, .version = each->version};
     }
     for (const auto& [other, specifier] : question_.pins) {
-      if (!specifier && other != name && question_.pins.at(name)) return present_release(other, unpinned);
+      if (!specifier && other != name && question_.pins.at(name)) return present_release(other, before);
     }
     return std::nullopt;
   }
 
   void select() {
-    Selector selector{platform_,      installer_.fetcher_, installer_.pip_, given_,
-                      question_.pins, installed_,          conda_wheels_};
+    Selector selector{platform_, installer_.fetcher_, installer_.pip_, given_,
+                      pins_,     installed_,          conda_wheels_};
     std::vector<LockedPackage> pinned;
     for (auto& [name, specifier] : selector.pins) {
       if (!specifier) {
         installation().uninstalled.push_back(name);
         continue;
       }
-      const Selection& unpinned =
-          installer_.outcome_of({question_.inputs, question_.target, question_.hardware}, target_).selection;
-      const auto present = present_release(name, unpinned);
+      const Selection& before = unpinned().selection;
+      const auto present = present_release(name, before);
       if (present && present->is_direct) fail("{} comes from no index", name);
-      const ReleaseSearch search{installer_.projects_, platform_, unpinned.access, installer_.fetcher_,
+      const ReleaseSearch search{installer_.projects_, platform_, before.access, installer_.fetcher_,
                                  installer_.pip_};
       const LockedPackage& release =
           pinned.emplace_back(search.newest(name, *specifier, present ? &*present : nullptr));
@@ -280,6 +360,7 @@ class Installer::Run {
   const Question& question_;
   const Target& target_;
   InstallTarget platform_;
+  Pins pins_;  // less those that conda has met
   std::vector<const Distribution*> given_;
   std::vector<const Distribution*> installed_;  // by conda
   std::vector<LockedPackage> conda_wheels_;
@@ -335,6 +416,8 @@ Installer::Installer(const Strings& paths, const InstallOptions& options, Sessio
   }
   stand_in_ = std::make_shared<const Input>(std::move(stand_in));
 }
+
+bool Installer::solves_conda() const { return std::ranges::any_of(projects_, is_solved_by_conda); }
 
 std::string Installer::script() const {
   const auto found =

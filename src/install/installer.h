@@ -30,6 +30,8 @@ class Installer {
   // Those that can be loaded as they are.
   const std::vector<InputPointer>& inputs() const { return inputs_; }
   bool has_projects() const { return !projects_.empty(); }
+  // Whether an environment.yml is among them, so that a pin may name any of conda's packages.
+  bool solves_conda() const;
   // A script with inline metadata, whose own imports are judged too. May be empty.
   std::string script() const;
 

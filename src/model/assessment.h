@@ -47,8 +47,11 @@ struct Assessment {
   std::optional<PathDisplay> paths;  // when its paths are those of a simulated machine
   std::vector<PackageVerdict> packages;
   std::optional<InstallSummary> install;
-  std::map<std::string, std::string> indexes;  // of pinned projects, where that is not the user's own
-  std::string library_path;                    // LD_LIBRARY_PATH there
+  std::map<std::string, std::string> indexes;      // of pinned projects, where that is not the user's own
+  std::string library_path;                        // LD_LIBRARY_PATH there
+  std::string preloads;                            // LD_PRELOAD there
+  std::map<std::string, std::string> conda_names;  // of the projects that conda installed
+  std::string supposition;  // what a trial of `fix` took for granted, for want of real files
 
   // A path, or a sentence with paths in it, as a report has it.
   std::string show(const std::string& text) const { return paths ? paths->show(text) : text; }

@@ -16,7 +16,7 @@ namespace fix {
 
 // Packages of the system.
 
-enum class PackageManager { kUnknown, kApt, kDnf, kApk, kZypper, kConda };
+enum class PackageManager { kUnknown, kApt, kDnf, kMicrodnf, kYum, kApk, kZypper, kConda };
 
 struct InstallLibrary {
   std::string soname;
@@ -24,6 +24,7 @@ struct InstallLibrary {
   std::string package;                    // as that manager takes it; empty when none is known
   std::string installed_soname;           // that the package brings
   std::string companion;                  // a package without which the library does not start
+  bool lacks_manager = false;             // the target has no program to install it with
 };
 // One that defines a symbol version.
 struct UpgradeLibrary {
@@ -43,7 +44,12 @@ struct InstallPython {
 struct InstallRequirement {
   std::string project;
   std::string specifier;
-  bool is_declared = false;  // by another distribution
+  bool is_declared = false;   // by another distribution
+  std::string optional_part;  // that would bring it: "the extra excel of pandas"
+};
+// From whichever project has it.
+struct InstallModule {
+  std::string name;
 };
 // The release of a project, or of a library, that the failing file was built against.
 struct MatchVersion {
@@ -135,6 +141,8 @@ struct Advice {
 
   Kind kind = Kind::kRebuild;
   std::string text;
+  bool is_repair = false;  // auditwheel does it
+  std::string builder;     // the manylinux image to rebuild in, if that is the way
 };
 
 inline Advice rebuild(std::string text) { return {Advice::Kind::kRebuild, std::move(text)}; }
@@ -144,12 +152,12 @@ inline Advice in_request(std::string text) { return {Advice::Kind::kRequest, std
 
 }  // namespace fix
 
-using Fix =
-    std::variant<fix::Advice, fix::InstallLibrary, fix::UpgradeLibrary, fix::UpgradeCppRuntime,
-                 fix::InstallPython, fix::InstallRequirement, fix::MatchVersion, fix::UseSibling,
-                 fix::UpgradeDriver, fix::InstallCudaWheel, fix::InstallCudaComponent, fix::InstallCudnn,
-                 fix::AddSearchFolder, fix::AvoidCopy, fix::Preload, fix::SetVariable, fix::ReorderImports,
-                 fix::UseRelease, fix::UseLibc, fix::UsePython, fix::UseCpu, fix::ScanFolders>;
+using Fix = std::variant<fix::Advice, fix::InstallLibrary, fix::UpgradeLibrary, fix::UpgradeCppRuntime,
+                         fix::InstallPython, fix::InstallRequirement, fix::InstallModule, fix::MatchVersion,
+                         fix::UseSibling, fix::UpgradeDriver, fix::InstallCudaWheel,
+                         fix::InstallCudaComponent, fix::InstallCudnn, fix::AddSearchFolder, fix::AvoidCopy,
+                         fix::Preload, fix::SetVariable, fix::ReorderImports, fix::UseRelease, fix::UseLibc,
+                         fix::UsePython, fix::UseCpu, fix::ScanFolders>;
 
 // Alternatives, the best first.
 using Fixes = std::vector<Fix>;

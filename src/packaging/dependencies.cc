@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "base/data.h"
+
 namespace hostfit {
 
 std::vector<UnmetRequirement> unmet_requirements(const std::vector<const Distribution*>& under_test,
@@ -38,6 +40,19 @@ bool is_likely_source(std::string_view project, std::string_view module) {
   const std::string name = normal_project_name(trim(module, "_"));
   return project == name || project == "py" + name || project == "python-" + name ||
          project.starts_with(name + "-") || name == std::string(project) + "-backend";
+}
+
+Strings known_sources_of(std::string_view module) {
+  static const Table table(data_file("module-sources.tsv"));
+  Strings projects;
+  for (const Table::Row& row : table) {
+    if (contains(words(row["modules"]), module)) projects.emplace_back(row["project"]);
+  }
+  return projects;
+}
+
+bool brings_module(std::string_view project, std::string_view module) {
+  return is_likely_source(project, module) || contains(known_sources_of(module), project);
 }
 
 }  // namespace hostfit

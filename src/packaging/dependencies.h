@@ -20,5 +20,9 @@ std::vector<UnmetRequirement> unmet_requirements(const std::vector<const Distrib
 
 // By its name alone: "python-dateutil" and "PyYAML" are likely to bring dateutil and yaml.
 bool is_likely_source(std::string_view project, std::string_view module);
+// The projects that are known to bring a top-level module of another name.
+Strings known_sources_of(std::string_view module);
+// Either of those.
+bool brings_module(std::string_view project, std::string_view module);
 
 }  // namespace hostfit

@@ -76,13 +76,6 @@ reason = "it is part of the core runtime of each target"
   return text;
 }
 
-bool brings_module(const std::string& project, const std::string& module) {
-  static const Table table(data_file("module-sources.tsv"));
-  return is_likely_source(project, module) || std::ranges::any_of(table, [&](const Table::Row& row) {
-           return row["project"] == project && contains(words(row["modules"]), module);
-         });
-}
-
 }  // namespace
 
 Strings initial_targets(const std::vector<Inspection>& inspections) {

@@ -261,7 +261,7 @@ class PolicyReader {
   Policy policy_;
 };
 
-toml::table parse_toml(const std::string& path) {
+toml::table read_toml_file(const std::string& path) {
   try {
     const std::string text = without_byte_order_mark(Bytes::of_file(path).view());
     // Each dot of a key makes a table, and toml++ recurses through them with no limit.
@@ -285,7 +285,7 @@ std::string find_policy() {
   for (fs::path folder = fs::current_path();; folder = folder.parent_path(), up += "../") {
     const bool has_own = fs::exists(folder / "hostfit.toml");
     const bool in_project =
-        fs::exists(folder / "pyproject.toml") && parse_toml(up + "pyproject.toml")["tool"]["hostfit"];
+        fs::exists(folder / "pyproject.toml") && read_toml_file(up + "pyproject.toml")["tool"]["hostfit"];
     if (has_own && in_project)
       fail("both {0}hostfit.toml and {0}pyproject.toml hold a policy; keep one, or give --policy", up);
     if (has_own || in_project) return up + (has_own ? "hostfit.toml" : "pyproject.toml");
@@ -300,7 +300,7 @@ Policy read_policy(const std::string& given) {
     fail(
         "found no hostfit.toml, and no [tool.hostfit] in a pyproject.toml; `hostfit gate --init WHEEL...` "
         "writes one");
-  const toml::table file = parse_toml(path);
+  const toml::table file = read_toml_file(path);
   const toml::node* top = base_name(path) == "pyproject.toml" ? file["tool"]["hostfit"].node() : &file;
   if (top == nullptr) fail("{}: it has no [tool.hostfit]", path);
   return PolicyReader(path).read(*top);

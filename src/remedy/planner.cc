@@ -6,61 +6,31 @@
 
 #include "base/path.h"
 #include "packaging/requirement.h"
+#include "remedy/problems.h"
+#include "remedy/requirement_homes.h"
+#include "remedy/steps.h"
 
 namespace hostfit {
 namespace {
 
-using StepKind = FixStep::Kind;
+constexpr int kMostProblems = 60, kMostLibraryRounds = 16, kReleasesTried = 8;
 
-constexpr int kMostProblems = 60, kReleasesTried = 8;
-
-// A diagnostic that keeps the check from passing.
-struct Problem {
-  Diagnostic diagnostic;
-  std::string target;
-  std::string library_path;
-  PathDisplay paths;
-
-  using Key = std::pair<std::string, Diagnostic::Identity>;
-  Key key() const { return {target, diagnostic.identity()}; }
-};
-
-std::vector<Problem> problems_in(const Assessments& results) {
-  std::vector<Problem> problems;
-  for (const Assessment& result : results) {
-    for (const Diagnostic& diagnostic : result.diagnostics) {
-      if (diagnostic.severity < Severity::kWarning)
-        problems.push_back(
-            {diagnostic, result.target.name, result.library_path, result.paths.value_or(PathDisplay())});
-    }
-  }
-  return problems;
-}
-
-bool is_installable(const Problem& problem) {
-  return problem.diagnostic.installable && !problem.diagnostic.installable->package.empty();
-}
-
-bool asks_for_other(const Problem& problem, const std::string& project) {
-  return std::ranges::any_of(problem.diagnostic.fixes, [&](const Fix& each) {
-    const auto* wanted = std::get_if<fix::InstallRequirement>(&each);
-    return wanted != nullptr && !wanted->specifier.empty() && wanted->project != project;
-  });
+bool asks_for_other(const Diagnostic& diagnostic, const std::string& project) {
+  const auto* wanted = first_fix<fix::InstallRequirement>(diagnostic);
+  return wanted != nullptr && !wanted->specifier.empty() && wanted->project != project;
 }
 
 // The oldest that any target has, since a pin must serve them all. An installed release may be listed before
-// the wheel that replaces it.
-std::optional<ProjectVersion> version_of(const std::string& project, const Assessments& results,
-                                         std::string_view specifier, std::string* text = nullptr) {
-  std::optional<ProjectVersion> oldest;
+// the wheel that replaces it. Empty when none has one.
+std::string version_of(const std::string& project, const Assessments& results, std::string_view specifier) {
+  std::string oldest;
   for (const Assessment& result : results) {
     for (const PackageVerdict& package : result.packages) {
-      const auto version = parse_project_version(trim(package.version, "="));
-      if (normal_project_name(package.name) != project || !version ||
-          !version_satisfies(trim(package.version, "="), specifier) || (oldest && *oldest < *version))
-        continue;
-      oldest = version;
-      if (text != nullptr) *text = trim(package.version, "=");
+      const std::string_view version = trim(package.version, "=");
+      if (normal_project_name(package.name) == project && parse_project_version(version) &&
+          version_satisfies(version, specifier) &&
+          (oldest.empty() || parse_project_version(version) <= parse_project_version(oldest)))
+        oldest = version;
     }
   }
   return oldest;
@@ -71,250 +41,332 @@ std::string older_series(const ProjectVersion& version) {
   return fmt::format("<{}.{}", version.release[0], version.release.size() > 1 ? version.release[1] : 0);
 }
 
-// For what no step has ended.
-PlannedStep advice_for(const Problem& problem) {
-  for (const Fix& each : problem.diagnostic.fixes) {
-    const auto* runtime = std::get_if<fix::UpgradeCppRuntime>(&each);
-    if (runtime != nullptr && runtime->is_from_conda)
-      return {StepKind::kSystemPackages, each, problem.paths, false};
+// Code that catches the error of a library and then gives up leaves only a warning about that library.
+bool may_lie_behind(const Diagnostic& warning, const Diagnostic& failure) {
+  return warning.rule == "preload-ignored" ||
+         (!failure.installable && failure.stage != Stage::kInstall &&
+          std::ranges::find_first_of(warning.owners, failure.owners) != warning.owners.end());
+}
+
+// Adds the packages for all libraries that are missed. Gives whether any is new.
+bool add_libraries(const Assessments& results, const Diagnostic& failure, PlannedChanges& changes) {
+  bool has_new = false;
+  for (const Assessment& result : results) {
+    for (const Diagnostic& each : result.diagnostics) {
+      if (!Problem{&result, &each}.is_installable() ||
+          (each.severity >= Severity::kWarning && !may_lie_behind(each, failure)))
+        continue;
+      auto& libraries = changes.targets[result.target.name].libraries;
+      if (std::ranges::count(libraries, each.installable->installed_soname,
+                             &fix::InstallLibrary::installed_soname) != 0)
+        continue;
+      libraries.push_back(*each.installable);
+      has_new = true;
+    }
   }
-  const Fix& first = problem.diagnostic.fixes.front();
-  const auto* advice = std::get_if<fix::Advice>(&first);
-  const StepKind kind = std::holds_alternative<fix::InstallLibrary>(first)       ? StepKind::kSystemPackages
-                        : std::holds_alternative<fix::InstallRequirement>(first) ? StepKind::kPin
-                        : advice == nullptr                                      ? StepKind::kTarget
-                        : advice->kind == fix::Advice::Kind::kRebuild            ? StepKind::kRebuild
-                        : advice->kind == fix::Advice::Kind::kOtherBuild         ? StepKind::kPin
-                                                                                 : StepKind::kTarget;
-  return {kind, first, problem.paths, false};
+  return has_new;
+}
+
+// The variable that a fix sets, with its new value.
+std::optional<std::pair<std::string, std::string>> variable_for(const Fix& wanted, const Assessment& result) {
+  std::vector<std::string_view> folders = words(result.library_path, ":");
+  if (const auto* added = std::get_if<fix::AddSearchFolder>(&wanted);
+      added != nullptr && added->place != fix::AddSearchFolder::Place::kSystemCache) {
+    std::erase(folders, added->folder);
+    folders.insert(folders.begin(), added->folder);
+    return {{"LD_LIBRARY_PATH", join(folders, ":")}};
+  }
+  if (const auto* copy = std::get_if<fix::AvoidCopy>(&wanted)) {
+    const auto is_its = [&](std::string_view folder) {
+      return normal_path(folder) == parent_path(copy->path);
+    };
+    if (std::erase_if(folders, is_its) != 0) return {{"LD_LIBRARY_PATH", join(folders, ":")}};
+  }
+  if (const auto* variable = std::get_if<fix::SetVariable>(&wanted))
+    return {{variable->name, variable->value.value_or("")}};
+  if (const auto* preload = std::get_if<fix::Preload>(&wanted))
+    return {{"LD_PRELOAD", result.preloads + (result.preloads.empty() ? "" : ":") + preload->path}};
+  return std::nullopt;
 }
 
 class Planner {
  public:
   Planner(Assessments& results, const Strings& imports, const PlanTrial& trial)
-      : results_(results), trial_(trial), changes_{.imports = imports} {}
+      : results_(results), trial_(trial), imports_(imports), changes_{.imports = imports} {}
 
-  std::vector<PlannedStep> plan() {
+  std::vector<PlannedStep> plan(PlannedChanges* taken) {
+    const Assessments before = results_;
     std::set<Problem::Key> met;
     for (int round = 0; round < kMostProblems; ++round) {
-      const std::vector<Problem> problems = problems_in(results_);
+      // A step replaces the results.
+      const Assessments present = results_;
+      const std::vector<Problem> problems = problems_in(present);
       const auto next =
           std::ranges::find_if(problems, [&](const Problem& each) { return met.insert(each.key()).second; });
       if (next == problems.end()) break;
-      const auto& fixes = next->diagnostic.fixes;
-      const auto apply = [&](const Fix& each) { return try_setting(*next, each); };
+      const auto by_setting = [&](const Fix& each) {
+        return try_variable(*next, each) || try_order(*next, each);
+      };
+      const auto by_machine = [&](const Fix& each) { return try_other_machine(*next, each); };
 
       // The smallest change goes first.
-      if (try_installing(*next) || std::ranges::any_of(fixes, apply) || try_pins(*next)) continue;
-      for (const Fix& each : fixes) {
-        if (try_other_machine(*next, each)) break;
-      }
+      const Fixes& fixes = next->diagnostic->fixes;
+      if (try_installing(*next) || std::ranges::any_of(fixes, by_setting) || try_pins(*next) ||
+          std::ranges::any_of(fixes, by_machine))
+        ++changes_made_;
     }
-    drop_needless_libraries();
-    std::map<fix::PackageManager, Strings> packages_by_manager;
-    for (const fix::InstallLibrary& library : libraries_) {
-      if (contains(changes_.libraries, library.installed_soname)) {
-        add_once(packages_by_manager[*library.manager], library.package);
-        if (!library.companion.empty()) add_once(packages_by_manager[*library.manager], library.companion);
-      }
-    }
-    std::vector<PlannedStep> steps;
-    steps.reserve(packages_by_manager.size() + changes_.pins.size() + steps_.size());
-    for (const auto& [manager, packages] : packages_by_manager)
-      steps.push_back({StepKind::kSystemPackages, PlannedStep::Packages{manager, packages}});
-    for (const auto& [project, specifier] : changes_.pins)
-      steps.push_back(
-          {StepKind::kPin, PlannedStep::Pin{project, specifier, replaced_by_[project], index_of(project)}});
-    std::ranges::move(steps_, std::back_inserter(steps));
-    for (const Problem& problem : problems_in(results_)) {
-      if (!problem.diagnostic.fixes.empty()) steps.push_back(advice_for(problem));
-    }
-    return steps;
+    drop_needless_changes();
+    if (taken != nullptr) *taken = changes_;
+    return steps_of(changes_, notes_, before, results_);
   }
 
  private:
-  std::string index_of(const std::string& project) const {
-    for (const Assessment& result : results_) {
-      if (const auto index = result.indexes.find(project); index != result.indexes.end())
-        return index->second;
-    }
-    return "";
+  void keep(PlannedChanges changes, Assessments results) {
+    changes_ = std::move(changes);
+    results_ = std::move(results);
   }
 
-  // Keeps the changes if they end the problem.
-  bool adopt(const PlannedChanges& changes, const Problem& problem) {
-    auto results = trial_(changes);
-    if (!results || std::ranges::count(problems_in(*results), problem.key(), &Problem::key) != 0)
-      return false;
-    changes_ = changes;
-    results_ = std::move(*results);
-    return true;
+  // Keeps the changes if they end the problem, at once or with the libraries that are then missed: code that
+  // seeks several fails in one way until it has them all.
+  bool adopt(PlannedChanges changes, const Problem& problem) {
+    for (int round = 0; round < kMostLibraryRounds; ++round) {
+      auto results = trial_(changes);
+      if (results && !has_problem(*results, problem.key())) {
+        keep(std::move(changes), std::move(*results));
+        return true;
+      }
+      if (!results || !add_libraries(*results, *problem.diagnostic, changes)) break;
+    }
+    return false;
   }
 
   bool try_installing(const Problem& problem) {
-    if (!is_installable(problem)) return false;
-    const fix::InstallLibrary& library = *problem.diagnostic.installable;
     PlannedChanges changes = changes_;
-    add_once(changes.libraries, library.installed_soname);
-    const std::vector<Problem> before = problems_in(results_);
-    if (!adopt(changes, problem)) return false;
-    // Other targets may lack it too, and call it otherwise.
-    for (const Problem& other : before) {
-      if (is_installable(other) && other.diagnostic.installable->installed_soname == library.installed_soname)
-        libraries_.push_back(*other.diagnostic.installable);
-    }
+    const auto is_behind = [&](const Diagnostic& each) {
+      return each.severity == Severity::kWarning && each.installable &&
+             may_lie_behind(each, *problem.diagnostic);
+    };
+    if (!problem.is_installable() && std::ranges::none_of(problem.result->diagnostics, is_behind))
+      return false;
+    if (add_libraries(results_, *problem.diagnostic, changes) && adopt(changes, problem)) return true;
+    if (problem.is_installable()) notes_.vain_packages.insert(problem.diagnostic->installable->package);
+    return false;
+  }
 
+  // The same problem on each target, with its fix that stands where `wanted` does.
+  std::vector<std::pair<Problem, const Fix*>> alike(const Problem& problem, const Fix& wanted) const {
+    const size_t place = &wanted - problem.diagnostic->fixes.data();
+    std::vector<std::pair<Problem, const Fix*>> all;
+    for (const Problem& other : problems_in(results_)) {
+      const Fixes& fixes = other.diagnostic->fixes;
+      if (other.key().second == problem.key().second && place < fixes.size() &&
+          fixes[place].index() == wanted.index())
+        all.emplace_back(other, &fixes[place]);
+    }
+    return all;
+  }
+
+  bool try_variable(const Problem& problem, const Fix& wanted) {
+    if (!variable_for(wanted, *problem.result)) return false;
+    PlannedChanges changes = changes_;
+    auto variables = notes_.variables;
+    for (const auto& [other, fix] : alike(problem, wanted)) {
+      const auto variable = variable_for(*fix, *other.result);
+      if (!variable) continue;
+      std::string& value = changes.targets[other.target()].variables[variable->first];
+      PlanNotes::OfVariable& note = variables[{other.target(), variable->first}];
+      if (value != variable->second || note.reasons.empty()) note.reasons.push_back(*fix);
+      note.paths = other.result->paths.value_or(PathDisplay());
+      value = variable->second;
+    }
+    if (!adopt(changes, problem)) return false;
+    notes_.variables = std::move(variables);
     return true;
   }
 
-  // A later step may have chosen another back end, or a release that does without the library.
-  void drop_needless_libraries() {
-    if (changes_.libraries.size() + changes_.pins.size() < 2) return;
-    for (const std::string& soname : Strings(changes_.libraries)) {
-      PlannedChanges changes = changes_;
-      std::erase(changes.libraries, soname);
-      auto results = trial_(changes);
-      if (!results || !problems_in(*results).empty()) continue;
-      changes_ = changes;
-      results_ = std::move(*results);
-    }
-  }
-
-  bool try_variable(const Problem& problem, const std::string& name, const std::string& value,
-                    const Fix& reason) {
-    PlannedChanges changes = changes_;
-    changes.variables[name] = value;
-    if (!adopt(changes, problem)) return false;
-    steps_.push_back({StepKind::kEnvironment, PlannedStep::Setting{name, value, reason}, problem.paths});
-    return true;
-  }
-
-  bool try_setting(const Problem& problem, const Fix& wanted) {
-    std::vector<std::string_view> folders = words(problem.library_path, ":");
-    if (const auto* added = std::get_if<fix::AddSearchFolder>(&wanted);
-        added != nullptr && added->place != fix::AddSearchFolder::Place::kSystemCache) {
-      folders.insert(folders.begin(), added->folder);
-      return try_variable(problem, "LD_LIBRARY_PATH", join(folders, ":"), wanted);
-    }
-    if (const auto* copy = std::get_if<fix::AvoidCopy>(&wanted)) {
-      const auto is_its_folder = [&](std::string_view folder) {
-        return normal_path(folder) == parent_path(copy->path);
-      };
-      return std::erase_if(folders, is_its_folder) != 0 &&
-             try_variable(problem, "LD_LIBRARY_PATH", join(folders, ":"), wanted);
-    }
-    if (const auto* variable = std::get_if<fix::SetVariable>(&wanted))
-      return try_variable(problem, variable->name, variable->value.value_or(""), wanted);
-    if (const auto* preload = std::get_if<fix::Preload>(&wanted))
-      return try_variable(problem, "LD_PRELOAD", preload->path, wanted);
+  bool try_order(const Problem& problem, const Fix& wanted) {
     const auto* order = std::get_if<fix::ReorderImports>(&wanted);
     if (order == nullptr) return false;
     PlannedChanges changes = changes_;
     std::erase(changes.imports, order->first);
     changes.imports.insert(std::ranges::find(changes.imports, order->second), order->first);
     if (!adopt(changes, problem)) return false;
-    steps_.push_back({StepKind::kImportOrder, wanted});
+    notes_.orders.push_back(*order);
     return true;
   }
 
   bool try_other_machine(const Problem& problem, const Fix& wanted) {
-    const auto* driver = std::get_if<fix::UpgradeDriver>(&wanted);
-    const auto* release = std::get_if<fix::UseRelease>(&wanted);
     PlannedChanges changes = changes_;
-    if (driver != nullptr) changes.driver = driver->version;
-    if (release != nullptr) changes.releases[problem.target] = release->name;
-    if ((release == nullptr && (driver == nullptr || driver->version.empty())) || !adopt(changes, problem))
-      return false;
-    steps_.push_back({driver != nullptr ? StepKind::kDriver : StepKind::kTarget, wanted});
-    return true;
+    if (const auto* release = std::get_if<fix::UseRelease>(&wanted)) {
+      changes.releases[problem.target()] = release->name;
+      return adopt(changes, problem);
+    }
+    const auto* driver = std::get_if<fix::UpgradeDriver>(&wanted);
+    if (driver == nullptr || driver->version.empty()) return false;
+    for (const auto& [other, fix] : alike(problem, wanted))
+      changes.targets[other.target()].driver = std::get<fix::UpgradeDriver>(*fix).version;
+    return adopt(changes, problem);
   }
 
   // A library of the system that the new release needs, or a release of another project, is left to a later
   // step.
-  bool is_mended(const Problem& problem, const std::string& project, const Assessments& results) const {
-    const std::vector<Problem> before = problems_in(results_);
+  bool is_mended(const Problem::Key& key, const std::string& project, const Assessments& results) const {
     return std::ranges::none_of(problems_in(results), [&](const Problem& each) {
-      const bool is_new = std::ranges::count(before, each.key(), &Problem::key) == 0;
-      const bool is_its = each.diagnostic.owners.empty() ? is_new : contains(each.diagnostic.owners, project);
-      return each.key() == problem.key() ||
-             (is_its && !is_installable(each) && !(is_new && asks_for_other(each, project)));
+      const bool is_new = !has_problem(results_, each.key());
+      const Strings& owners = each.diagnostic->owners;
+      const bool is_its = owners.empty() ? is_new : contains(owners, project);
+      return each.key() == key ||
+             (is_its && !each.is_installable() && !(is_new && asks_for_other(*each.diagnostic, project)));
     });
   }
 
-  // The newest release within the specifier that loads on every target, one series after another.
-  bool try_releases(const Problem& problem, const std::string& project, const std::string& range,
-                    std::string bound, const std::string& replaced = "") {
+  // The newest release within the pin's range that loads on every target, one series after another.
+  bool try_releases(const Problem::Key& key, ProjectPin pin, std::string bound = "") {
     PlannedChanges changes = changes_;
-    if (!replaced.empty()) changes.removed.push_back(replaced);
+    const std::string range = pin.specifier;
+    const auto earlier = changes.pins.find(pin.project);
+    pin.is_new = earlier != changes.pins.end() ? earlier->second.is_new
+                                               : version_of(pin.project, results_, "").empty();
+    if (earlier != changes.pins.end() && pin.replaced.empty()) pin.replaced = earlier->second.replaced;
+    const auto trial_with = [&](std::string_view specifier) {
+      pin.specifier = trim(specifier, ",");
+      changes.pins[pin.project] = pin;
+      return trial_(changes);
+    };
     for (int tried = 0; tried < kReleasesTried; ++tried) {
-      const std::string specifier = std::string(trim(fmt::format("{},{}", range, bound), ","));
-      changes.pins[project] = specifier;
-      std::string text;
-      auto results = trial_(changes);
-      const auto version = results ? version_of(project, *results, specifier, &text) : std::nullopt;
-      if (!version) return false;
-      changes.pins[project] = "==" + text;
+      auto results = trial_with(fmt::format("{},{}", range, bound));
+      const std::string version = results ? version_of(pin.project, *results, pin.specifier) : "";
+      if (version.empty()) return false;
       // The exact pin is what will be printed, so that is what must pass.
-      if (is_mended(problem, project, *results)) results = trial_(changes);
-      if (results && is_mended(problem, project, *results)) {
-        changes_ = changes;
-        results_ = std::move(*results);
-        if (!replaced.empty()) replaced_by_[project] = replaced;
+      if (is_mended(key, pin.project, *results)) results = trial_with("==" + version);
+      if (results && is_mended(key, pin.project, *results)) {
+        keep(std::move(changes), std::move(*results));
         return true;
       }
       // A sibling is only worth having as it is today.
-      if (!replaced.empty()) break;
-      bound = older_series(*version);
+      if (!pin.replaced.empty()) break;
+      bound = older_series(*parse_project_version(version));
     }
     return false;
   }
 
-  bool try_pins(const Problem& problem) {
-    for (const Fix& each : problem.diagnostic.fixes) {
-      const auto* wanted = std::get_if<fix::InstallRequirement>(&each);
-      if (wanted != nullptr && try_releases(problem, wanted->project, wanted->specifier, "")) return true;
-      const auto* build = std::get_if<fix::UseSibling>(&each);
-      if (build != nullptr && try_releases(problem, build->sibling, "", "", build->project)) return true;
+  bool try_named_project(const Problem& problem, const Fix& each) {
+    if (const auto* build = std::get_if<fix::UseSibling>(&each))
+      return try_releases(problem.key(), {build->sibling, "", build->project});
+    if (const auto* module = std::get_if<fix::InstallModule>(&each)) {
+      return std::ranges::any_of(cached_sources_of(module->name), [&](const std::string& project) {
+        return version_of(project, results_, "").empty() && try_releases(problem.key(), {project});
+      });
     }
+    const auto* wanted = std::get_if<fix::InstallRequirement>(&each);
+    if (wanted == nullptr || !try_releases(problem.key(), {wanted->project, wanted->specifier})) return false;
+    notes_.optional_parts[wanted->project] = wanted->optional_part;
+    return true;
+  }
+
+  bool try_pins(const Problem& problem) {
+    const Diagnostic& diagnostic = *problem.diagnostic;
+    if (std::ranges::any_of(diagnostic.fixes,
+                            [&](const Fix& each) { return try_named_project(problem, each); }))
+      return true;
     // Whoever is told to rebuild a file is its author, and wants no other release.
     const auto is_for_author = [](const Fix& each) {
       return std::holds_alternative<fix::Advice>(each) &&
              std::get<fix::Advice>(each).kind == fix::Advice::Kind::kRebuild;
     };
-    if (std::ranges::any_of(problem.diagnostic.fixes, is_for_author)) return false;
+    if (std::ranges::any_of(diagnostic.fixes, is_for_author)) return false;
     bool has_pinned = false;
-    for (const std::string& project : problem.diagnostic.owners) {
-      std::string text;
-      Problem own = problem;
-      // The others' files may go on failing for the same cause.
-      if (project != problem.diagnostic.owners.back()) own.target.clear();
-      // The release that matches another package may be a newer one.
-      const bool is_known = version_of(project, results_, "", &text).has_value() &&
-                            std::ranges::none_of(problem.diagnostic.fixes, [](const Fix& each) {
-                              return std::holds_alternative<fix::MatchVersion>(each);
-                            });
+    for (const std::string& project : diagnostic.owners) {
       if (!searched_.insert(project).second) continue;
-      // A release that has no wheel may be older than the target's Python.
-      const bool lacks_wheel = problem.diagnostic.stage == Stage::kInstall && is_known;
-      has_pinned |= (lacks_wheel && try_releases(own, project, ">" + text, "")) ||
-                    try_releases(own, project, "", is_known ? "<" + text : "");
+      // The others' files may go on failing for the same cause.
+      const Problem::Key key = project == diagnostic.owners.back() ? problem.key() : Problem::Key();
+      const std::string version = version_of(project, results_, "");
+      has_pinned |= version.empty() ? try_releases(key, {project})
+                                    : try_releases(key, {project, ">" + version}) ||
+                                          try_releases(key, {project}, "<" + version);
     }
     return has_pinned;
   }
 
+  // Gives whether the plan does as well without what `drop` takes out, and then keeps it so.
+  bool try_without(const std::function<void(PlannedChanges&)>& drop) {
+    PlannedChanges changes = changes_;
+    drop(changes);
+    auto results = trial_(changes);
+    if (!results || !worse_targets(results_, *results).empty()) return false;
+    keep(std::move(changes), std::move(*results));
+    return true;
+  }
+
+  // Targets do not depend on each other, so one trial tells for them all.
+  void try_each_without(const std::function<bool(TargetChanges&)>& drop) {
+    PlannedChanges changes = changes_;
+    Strings lightened;
+    for (auto& [name, own] : changes.targets) {
+      if (drop(own)) lightened.push_back(name);
+    }
+    auto results = lightened.empty() ? std::nullopt : trial_(changes);
+    if (!results) return;
+    const std::set<std::string> worse = worse_targets(results_, *results);
+    if (worse.empty()) return keep(std::move(changes), std::move(*results));
+    std::erase_if(lightened, [&](const std::string& name) { return worse.contains(name); });
+    if (lightened.empty()) return;
+    try_without([&](PlannedChanges& fewer) {
+      for (const std::string& name : lightened) drop(fewer.targets[name]);
+    });
+  }
+
+  // A later step may have chosen another back end or release, and one package may bring another. The gravest
+  // changes are the first to go.
+  void drop_needless_changes() {
+    std::set<std::string> sonames, variables;
+    for (const auto& [name, own] : changes_.targets) {
+      for (const fix::InstallLibrary& library : own.libraries) sonames.insert(library.installed_soname);
+      for (const auto& [variable, value] : own.variables) variables.insert(variable);
+    }
+    if (changes_made_ < 2 && changes_.targets.size() < 2 &&
+        sonames.size() + variables.size() + changes_.pins.size() + notes_.orders.size() < 2)
+      return;
+    try_each_without([](TargetChanges& own) { return !std::exchange(own.driver, "").empty(); });
+    for (const auto& each : std::map(changes_.pins))
+      try_without([&](PlannedChanges& fewer) { fewer.pins.erase(each.first); });
+    if (!notes_.orders.empty() && try_without([&](PlannedChanges& fewer) { fewer.imports = imports_; }))
+      notes_.orders.clear();
+    for (const std::string& name : variables)
+      try_each_without([&](TargetChanges& own) { return own.variables.erase(name) != 0; });
+    for (const std::string& soname : sonames) {
+      try_each_without([&](TargetChanges& own) {
+        return std::erase_if(own.libraries, [&](const fix::InstallLibrary& library) {
+                 return library.installed_soname == soname;
+               }) != 0;
+      });
+    }
+  }
+
   Assessments& results_;
   const PlanTrial& trial_;
+  const Strings& imports_;
   PlannedChanges changes_;
-  std::vector<fix::InstallLibrary> libraries_;
-  std::vector<PlannedStep> steps_;
+  PlanNotes notes_;
+  int changes_made_ = 0;
   std::set<std::string> searched_;
-  std::map<std::string, std::string> replaced_by_;  // the project that each sibling stands in for
 };
 
 }  // namespace
 
-std::vector<PlannedStep> plan_steps(Assessments& results, const Strings& imports, const PlanTrial& trial) {
-  return Planner(results, imports, trial).plan();
+Strings TargetChanges::packages(bool of_conda) const {
+  Strings names;
+  for (const fix::InstallLibrary& library : libraries) {
+    if ((library.manager == fix::PackageManager::kConda) != of_conda) continue;
+    add_once(names, library.package);
+    if (!library.companion.empty()) add_once(names, library.companion);
+  }
+  return names;
+}
+
+std::vector<PlannedStep> plan_steps(Assessments& results, const Strings& imports, const PlanTrial& trial,
+                                    PlannedChanges* taken) {
+  return Planner(results, imports, trial).plan(taken);
 }
 
 }  // namespace hostfit

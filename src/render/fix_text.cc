@@ -9,23 +9,22 @@
 namespace hostfit {
 namespace {
 
-const char* installer_for(const fix::InstallLibrary& library) {
-  using enum fix::PackageManager;
-  return library.manager == kConda ? "conda install -c conda-forge"
-         : library.manager == kApt ? "apt-get install"
-         : library.manager == kDnf ? "dnf install"
-         : library.manager == kApk ? "apk add"
-                                   : "zypper install";
+std::string installing(const fix::InstallLibrary& library, std::string_view what,
+                       const std::string& packages) {
+  return library.lacks_manager
+             ? fmt::format("copy {} in from {}: there is no package manager to install that", what, packages)
+             : fmt::format("install {}: {} {}", what, installer_name(*library.manager), packages);
 }
 
 std::string wording(const fix::Advice& advice) { return advice.text; }
 
 std::string wording(const fix::InstallLibrary& library) {
   if (!library.manager) return "install " + library.soname;
-  if (!library.package.empty())
-    return fmt::format("install it: {} {}", installer_for(library), package_for(library));
+  if (!library.package.empty()) return installing(library, "it", package_for(library));
+  if (library.lacks_manager) return "copy in " + library.soname + ", with all that it needs";
   const auto packages = packages_with(library.soname);
-  if (!packages) return "install the package that provides " + library.soname;
+  if (!packages || library.manager != fix::PackageManager::kUnknown)
+    return "install the package that provides " + library.soname;
   return fmt::format("install it: {} on Debian and Ubuntu, {} on RHEL and Fedora", packages->debian,
                      packages->rpm);
 }
@@ -46,8 +45,11 @@ std::string wording(const fix::InstallPython& python) {
 }
 
 std::string wording(const fix::InstallRequirement& wanted) {
-  return (wanted.is_declared ? "supply " : "install ") + wanted.project + wanted.specifier;
+  return (wanted.is_declared ? "supply " : "install ") + wanted.project + wanted.specifier +
+         (wanted.optional_part.empty() ? "" : ", which comes with " + wanted.optional_part);
 }
+
+std::string wording(const fix::InstallModule&) { return "install it, and declare it as a dependency"; }
 
 std::string wording(const fix::MatchVersion& match) {
   return fmt::format("install the {} that it was built for", match.project);
@@ -143,29 +145,28 @@ std::string text_of(const Fix& fix) {
 std::string text_of(const std::vector<fix::InstallLibrary>& libraries) {
   Strings packages;
   Strings others;
-  std::string installer;
+  const fix::InstallLibrary* packaged = nullptr;
   for (const fix::InstallLibrary& library : libraries) {
     if (library.package.empty()) {
       add_once(others, library.soname);
     } else {
       add_once(packages, package_for(library));
-      installer = installer_for(library);
+      packaged = &library;
     }
   }
   const std::string rest = "the packages that provide " + list_in_words(others, others.size());
-  if (packages.empty()) return "install " + rest;
-  return fmt::format("install them: {} {}{}", installer, join(packages, " "),
-                     others.empty() ? "" : ", and " + rest);
+  if (packaged == nullptr) return "install " + rest;
+  return installing(*packaged, "them", join(packages, " ")) + (others.empty() ? "" : ", and " + rest);
 }
 
 std::string package_for(const fix::InstallLibrary& library) {
   using enum fix::PackageManager;
   if (library.package.empty() || library.manager == kConda || library.manager == kApt) return library.package;
   const auto listed = packages_with(library.soname);
-  const std::string_view known = !listed                   ? ""
-                                 : library.manager == kDnf ? listed->rpm
-                                 : library.manager == kApk ? listed->alpine
-                                                           : "";
+  const std::string_view known = !listed                      ? ""
+                                 : library.manager == kZypper ? ""
+                                 : library.manager == kApk    ? listed->alpine
+                                                              : listed->rpm;
   return shell_word(known.empty() ? library.package : known);
 }
 

@@ -27,8 +27,9 @@ std::string render(const InspectReport& report, const RenderOptions& options) {
 }
 
 std::string render_plan(const FixPlan& plan, const RenderOptions& options) {
-  return render_with(std::to_array<Format<FixPlan>>({{"text", plan_as_text}, {"json", plan_as_json}}), plan,
-                     options);
+  return render_with(std::to_array<Format<FixPlan>>(
+                         {{"text", plan_as_text}, {"json", plan_as_json}, {"patch", plan_as_patch}}),
+                     plan, options);
 }
 
 }  // namespace hostfit

@@ -17,6 +17,7 @@ std::string inspection_as_text(const InspectReport& report, const RenderOptions&
 std::string inspection_as_json(const InspectReport& report, const RenderOptions& options);
 
 std::string plan_as_text(const FixPlan& plan, const RenderOptions& options);
+std::string plan_as_patch(const FixPlan& plan, const RenderOptions& options);
 std::string plan_as_json(const FixPlan& plan, const RenderOptions& options);
 
 }  // namespace hostfit

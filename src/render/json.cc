@@ -186,10 +186,14 @@ std::string plan_as_json(const FixPlan& plan, const RenderOptions&) {
                      {"description", step.description},
                      {"packages", step.packages},
                      {"command", step.command},
-                     {"verified", step.verified}});
+                     {"verified", step.verified},
+                     {"caveat", step.caveat},
+                     {"targets", step.targets},
+                     {"in_patch", step.is_in_patch}});
   }
-  return json_document("fix", plan.errors,
-                       {{"passes", plan.passes()}, {"steps", steps}, {"results", plan.results}});
+  return json_document(
+      "fix", plan.errors,
+      {{"passes", plan.passes()}, {"steps", steps}, {"patch", plan.patch}, {"results", plan.results}});
 }
 
 std::string json_document(const char* command, const std::vector<InputError>& errors, const Json& body) {

@@ -12,13 +12,19 @@ namespace {
 // It stays one command to paste: lines are continued, and only at a blank outside quotes.
 void write_command(std::string_view command, size_t width, Page& page) {
   Strings parts(1);
-  bool is_quoted = false;
+  char quote = 0;
   for (size_t at = 0; at < command.size(); ++at) {
-    if (command[at] == '\'' && (is_quoted || at == 0 || command[at - 1] != '\\')) is_quoted = !is_quoted;
-    if (command[at] == ' ' && !is_quoted) {
+    const char c = command[at];
+    // Double quotes are only put around "$(PROGRAM '...')".
+    if (quote == '"' ? c == '"' && command[at - 1] == ')' && command[at - 2] == '\'' : c == quote) {
+      quote = 0;
+    } else if (quote == 0 && (c == '"' || c == '\'') && (at == 0 || command[at - 1] != '\\')) {
+      quote = c;
+    }
+    if (c == ' ' && quote == 0) {
       parts.emplace_back();
     } else {
-      parts.back() += command[at];
+      parts.back() += c;
     }
   }
   std::string line = "      ";
@@ -30,7 +36,37 @@ void write_command(std::string_view command, size_t width, Page& page) {
   page.line(line);
 }
 
+// With its targets, unless the plan has only one.
+std::string heading_of(const FixStep& step, const FixPlan& plan) {
+  Strings all;
+  for (const Result& result : plan.results) add_once(all, result.target.name);
+  const bool is_for_all = step.targets == all && (all.size() == 1 || step.kind == FixStep::Kind::kPin);
+  return (is_for_all ? "" : fmt::format("on {}: ", list_in_words(step.targets, step.targets.size()))) +
+         step.description;
+}
+
 }  // namespace
+
+std::string plan_as_patch(const FixPlan& plan, const RenderOptions&) {
+  // Whatever stands before a diff is passed over when it is applied.
+  std::string notes;
+  const auto note = [&](const std::string& text) { notes += "# " + printable(text) + "\n"; };
+  for (const FixStep& step : plan.steps) {
+    note(fmt::format("{}: {} ({})", step.is_in_patch ? "In this patch" : "NOT in this patch",
+                     heading_of(step, plan), step.verified ? "verified" : "not verified: " + step.caveat));
+    if (!step.is_in_patch && !step.command.empty()) note("  " + step.command);
+  }
+  const auto is_lock = [](const std::string& file) {
+    return file.ends_with(".lock") || file.ends_with("pylock.toml");
+  };
+  if (!plan.patch.empty() && plan.results.front().install) {
+    for (const std::string& file : plan.results.front().install->files) {
+      if (is_lock(file)) note(fmt::format("Then lock again, so that {} follows.", file));
+    }
+  }
+  if (!plan.results.empty() && !plan.passes()) note("The check does not pass after these steps.");
+  return notes + plan.patch;
+}
 
 std::string plan_as_text(const FixPlan& plan, const RenderOptions& options) {
   Page page(options);
@@ -39,17 +75,21 @@ std::string plan_as_text(const FixPlan& plan, const RenderOptions& options) {
   if (!plan.passes()) {
     page.paragraph("✗ ", Page::Style::kRed, fmt::format("no steps were found that make {} pass", subject));
   } else {
-    page.paragraph("✓ ", Page::Style::kGreen,
-                   plan.steps.empty()
-                       ? subject + " passes as it is"
-                       : fmt::format("{} passes after {}", subject, counted(plan.steps.size(), "step")));
+    page.paragraph(
+        "✓ ", Page::Style::kGreen,
+        plan.steps.empty()
+            ? subject + " passes as it is"
+            : fmt::format("{} {} after {}", subject,
+                          std::ranges::all_of(plan.steps, &FixStep::verified) ? "passes" : "should pass",
+                          counted(plan.steps.size(), "step")));
   }
   size_t number = 0;
   for (const FixStep& step : plan.steps) {
     page.blank();
     page.paragraph(fmt::format("  {}. ", ++number), Page::Style::kBold,
-                   step.description + (step.verified ? " (verified)" : " (not verified)"));
+                   heading_of(step, plan) + (step.verified ? " (verified)" : " (not verified)"));
     if (!step.command.empty()) write_command(step.command, options.width, page);
+    if (!step.verified) page.paragraph("     ", Page::Style::kPlain, step.caveat);
   }
   for (const Result& result : plan.results) {
     if (result.verdict == Verdict::kLoads) continue;

@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "render/commands.h"
 #include "render/fix_text.h"
 #include "render/joined_findings.h"
-#include "target/library_packages.h"
 
 namespace hostfit {
 namespace {
@@ -83,40 +81,6 @@ class Publisher {
   const Assessment& assessment_;
 };
 
-FixStep worded(const PlannedStep::Packages& wanted, const PathDisplay&) {
-  return {.description = "install the system's libraries",
-          .packages = wanted.names,
-          .command = install_command(wanted.manager, wanted.names)};
-}
-
-FixStep worded(const PlannedStep::Pin& pin, const PathDisplay&) {
-  const std::string requirement = pin.project + pin.specifier;
-  const std::string install = pip_command(requirement, pin.index);
-  if (pin.replaced.empty())
-    return {.description = fmt::format("pin {} in the requirements, or install it", requirement),
-            .packages = {requirement},
-            .command = install};
-  return {.description = fmt::format("use {} in place of {}", requirement, pin.replaced),
-          .packages = {requirement},
-          .command = fmt::format("pip uninstall -y {} && {}", shell_word(pin.replaced), install)};
-}
-
-FixStep worded(const PlannedStep::Setting& setting, const PathDisplay& paths) {
-  return {.description = paths.show(text_of(setting.reason)),
-          .command = setting.value.empty()
-                         ? "unset " + setting.name
-                         : fmt::format("export {}={}", setting.name, shell_word(paths.show(setting.value)))};
-}
-
-FixStep worded(const Fix& wanted, const PathDisplay& paths) {
-  const auto* runtime = std::get_if<fix::UpgradeCppRuntime>(&wanted);
-  if (runtime == nullptr || !runtime->is_from_conda) return {.description = paths.show(text_of(wanted))};
-  const Strings packages = {conda_cpp_runtime(*runtime)};
-  return {.description = "update conda's C++ runtime",
-          .packages = packages,
-          .command = install_command(fix::PackageManager::kConda, packages)};
-}
-
 }  // namespace
 
 std::vector<Result> publish(Assessments assessments) {
@@ -127,22 +91,6 @@ std::vector<Result> publish(Assessments assessments) {
     results.push_back(Publisher(assessment).result());
   }
   return results;
-}
-
-std::vector<FixStep> publish_steps(const std::vector<PlannedStep>& plan) {
-  std::vector<FixStep> steps;
-  for (const PlannedStep& planned : plan) {
-    FixStep step =
-        std::visit([&](const auto& change) { return worded(change, planned.paths); }, planned.change);
-    step.kind = planned.kind;
-    step.verified = planned.is_verified;
-    // Advice for several problems is given once.
-    const auto says_it = [&](const FixStep& other) {
-      return step.packages.empty() ? other.description == step.description : other.packages == step.packages;
-    };
-    if (step.verified || std::ranges::none_of(steps, says_it)) steps.push_back(std::move(step));
-  }
-  return steps;
 }
 
 }  // namespace hostfit

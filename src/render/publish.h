@@ -3,11 +3,9 @@
 
 #include "hostfit/report.h"
 #include "model/assessment.h"
-#include "remedy/planner.h"
 
 namespace hostfit {
 
 std::vector<Result> publish(Assessments assessments);
-std::vector<FixStep> publish_steps(const std::vector<PlannedStep>& plan);
 
 }  // namespace hostfit

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include "base/data.h"
 #include "base/search.h"
+#include "target/releases.h"
 
 namespace hostfit {
 
@@ -40,6 +41,20 @@ std::optional<DebianLibrary> debian_library(const std::string& start, size_t col
   return newest;
 }
 
+// An Ubuntu lies between two Debians, so a name is only sure if both have the library.
+bool is_in_ubuntu(std::string_view soname, const SystemRelease& system) {
+  const size_t column = debian_column(system);
+  const bool lies_between = column > 1 && compare_versions(system.version, "25") < 0;
+  return !lies_between || debian_library(std::string(soname) + "\t", column - 1);
+}
+
+// dnf came with glibc 2.28.
+bool is_before_dnf(const Target& target, const SystemRelease& system) {
+  if (target.release != nullptr) return VersionLess()(target.release->libc_version, "2.28");
+  return system.id != "fedora" && !system.version.empty() &&
+         VersionLess()(system.version, system.id == "amzn" ? "2022" : "8");
+}
+
 }  // namespace
 
 std::optional<LibraryPackages> packages_with(std::string_view soname) {
@@ -48,6 +63,7 @@ std::optional<LibraryPackages> packages_with(std::string_view soname) {
     if (!matches_pattern(row["library"], soname)) continue;
     LibraryPackages packages{row["debian"], row["rpm"], row["alpine"]};
     packages.debian_companion = row["debian_with"];
+    packages.ubuntu = row["ubuntu"];
     if (const std::string advice(row["advice"]); !advice.empty())
       packages.advice = row["advice_for"] == "builder" ? fix::rebuild(advice) : fix::on_target(advice);
     return packages;
@@ -77,7 +93,15 @@ fix::InstallLibrary installation_of(std::string_view name, const SystemRelease& 
   // Only another release of Debian has it.
   const bool is_elsewhere = !debian && install.manager == kApt &&
                             has_text(data_file("debian-libraries.tsv"), "\n" + install.soname + "\t");
-  if ((!debian && !listed) || is_elsewhere) return install;
+  if (system.id == "ubuntu" && listed && !listed->ubuntu.empty()) {
+    install.package = listed->ubuntu;
+    install.installed_soname = debian ? debian->soname : name;
+    return install;
+  }
+  if ((!debian && !listed) || is_elsewhere ||
+      (debian && !listed && system.id == "ubuntu" && !is_in_ubuntu(debian->soname, system)))
+    return install;
+  if (!debian && install.manager == kApt && listed->debian.empty()) return install;
   install.installed_soname = debian ? debian->soname : name;
   // rpm and apk find the package by its library.
   if (install.manager == kApt) {
@@ -88,6 +112,29 @@ fix::InstallLibrary installation_of(std::string_view name, const SystemRelease& 
   } else if (install.manager != kUnknown) {
     install.package = install.installed_soname + "()(64bit)";
   }
+  return install;
+}
+
+fix::InstallLibrary installation_on(const Target& target, std::string_view name) {
+  using enum fix::PackageManager;
+  const FileSystem files(target.files);
+  const SystemRelease system = read_system_release(files);
+  fix::InstallLibrary install = installation_of(name, system);
+  const auto has = [&](std::string_view program) {
+    return std::ranges::any_of(words("/usr/bin /bin /sbin"), [&](std::string_view folder) {
+      return files.resolve(fmt::format("{}/{}", folder, program)).is_file();
+    });
+  };
+  if (install.manager == kDnf && !has("dnf"))
+    install.manager = has("microdnf") ? kMicrodnf : has("yum") || is_before_dnf(target, system) ? kYum : kDnf;
+  // Only a real image shows all of its programs.
+  const bool is_whole = target.kind == Target::Kind::kImage && target.release == nullptr;
+  install.lacks_manager =
+      is_whole ? std::ranges::none_of(words("apt-get dnf microdnf yum zypper apk"), has)
+               : has_text(lower_case(system.pretty_name), "distroless") ||
+                     files.resolve("/var/lib/dpkg/status.d").is_folder() ||
+                     (target.kind == Target::Kind::kBuiltIn &&
+                      (has_text(target.name, "distroless") || target.name.starts_with("scratch")));
   return install;
 }
 

@@ -11,7 +11,7 @@ from workshop import CLEAN_ENVIRONMENT, MACHINE, finding
 
 def plan(shop, *arguments, env=None):
     cache = {"XDG_CACHE_HOME": str(shop.folder / "cache")}
-    report, status = shop.report("fix", *arguments, env=cache | (env or {}))
+    report, status = shop.report("fix", *arguments, "--offline", env=cache | (env or {}))
     assert status == (0 if report["passes"] else 1)
     return report
 
@@ -35,12 +35,13 @@ def test_a_sound_wheel_needs_no_step(shop):
         ("debian:12", ["libgl1", "libzbar0"], "apt-get"),
         ("debian:13", ["libgl1", "libzbar0t64"], "apt-get"),
         ("rhel:9", ["libGL.so.1()(64bit)", "libzbar.so.0()(64bit)"], "dnf install -y 'libGL"),
+        ("lambda:python3.11", ["libGL.so.1()(64bit)", "libzbar.so.0()(64bit)"], "yum install -y 'libGL"),
     ],
 )
 def test_one_line_installs_all_that_is_missing(shop, target, packages, start):
     (step,) = plan(shop, needing(shop, "libGL.so.1", "libzbar.so.0"), "-t", target)["steps"]
-    assert (step["kind"], sorted(step["packages"]), step["verified"]) == ("system-packages", packages, True)
-    assert step["command"].startswith(start)
+    assert (step["kind"], sorted(step["packages"]), step["verified"]) == ("system-packages", packages, False)
+    assert step["command"].startswith(start) and "supposed" in step["caveat"]
 
 
 def test_a_library_that_no_package_has_is_not_verified(shop):
@@ -66,7 +67,7 @@ def test_the_newest_release_that_loads_is_pinned(shop):
         platform = f"manylinux_2_{34 if version == '1.3' else 17}_{MACHINE}"
         shop.wheel({"a/__init__.py": source}, f"a-{version}", tag=f"py3-none-{platform}")
     (shop.folder / "requirements.txt").write_text("a==1.3")
-    options = ["requirements.txt", "--offline", "--find-links", "."]
+    options = ["requirements.txt", "--find-links", "."]
     assert plan(shop, *options, "-t", "debian:12")["steps"] == []
     report = plan(shop, *options, "-t", "debian:12", "-t", "centos:7")
     assert [(step["kind"], step["packages"]) for step in report["steps"]] == [("pin", ["a==1.1"])]
@@ -154,7 +155,7 @@ def test_a_sibling_build_replaces_a_source(shop):
     lock = 'lock-version = "1.0"\n[[packages]]\nname = "psycopg2"\nversion = "2.9"\n'
     lock += 'sdist = { path = "a.tar.gz" }\n'
     (shop.folder / "pylock.toml").write_text(lock)
-    (step,) = plan(shop, "pylock.toml", "--offline", "--find-links", ".")["steps"]
+    (step,) = plan(shop, "pylock.toml", "--find-links", ".")["steps"]
     assert (step["packages"], step["verified"]) == (["psycopg2-binary==2.9"], True)
     assert step["command"].startswith("pip uninstall -y psycopg2 &&")
 
@@ -172,7 +173,7 @@ def test_a_long_command_is_continued_and_still_runs(shop):
     arguments = [needing(shop, *names), "-t", "rhel:9"]
     lines = shop.run("fix", *arguments).stdout.splitlines()
     assert max(map(len, lines)) <= 80
-    pasted = "dnf() { printf '%s\\n' \"$@\"; }\n" + "\n".join(lines[3:])
+    pasted = "dnf() { printf '%s\\n' \"$@\"; }\n" + "\n".join(each for each in lines if each.startswith(" " * 7))
     words = subprocess.run(["sh", "-c", pasted], capture_output=True, text=True).stdout.split()
     assert words[2:] == plan(shop, *arguments)["steps"][0]["packages"]
 

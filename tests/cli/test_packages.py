@@ -198,4 +198,4 @@ def test_a_fix_inside_a_conda_prefix_speaks_conda(shop, root):
     library = shop.library("libown.so", "", shop.library("away/libGL.so.1"), "-Wl,-rpath,$ORIGIN")
     own = package_writer.conda(shop.folder, "own", {"lib/libown.so": library})
     (step,) = shop.report("fix", own, "-t", root)[0]["steps"]
-    assert (step["command"], step["verified"]) == ("conda install -y -c conda-forge libgl", True)
+    assert (step["command"], step["verified"]) == ("conda install -y -c conda-forge libgl", False)

@@ -36,7 +36,8 @@ def test_fix_tells_apart_two_libraries_that_one_file_opens(lab, shop):
     lab.install("usr/local/cuda/lib64/libcublas.so.12")
     plan, status = shop.report("fix", opener, *_A100, "--target", lab.root)
     mended, advised = plan["steps"]
-    assert (mended["command"], mended["verified"]) == ("export LD_LIBRARY_PATH=/usr/local/cuda/lib64", True)
+    assert mended["command"] == "export LD_LIBRARY_PATH=/usr/local/cuda/lib64"
+    assert "ends one failure" in mended["caveat"]
     assert (status, advised["verified"]) == (1, False) and "nvidia-cudnn" in advised["description"]
 
 
