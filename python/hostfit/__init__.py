@@ -58,6 +58,7 @@ def check(
     gpus: Texts = (),
     driver: Optional[str] = None,
     env: Optional[Mapping[str, str]] = None,
+    with_packages: Texts = (),
     find_links: Texts = (),
     extras: Texts = (),
     groups: Texts = (),
@@ -66,6 +67,7 @@ def check(
 ) -> Report:
     """What happens when the paths are installed together and imported, on each target or on this host."""
     flags = _flags(env, target=targets, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
+    flags += _flags(None, with_=with_packages)
     flags += _start_flags(run, user, read_only) + _install_flags(find_links, extras, groups, installer)
     return report_of(*_program.run("check", flags + _listed(options), _listed(paths)))
 
@@ -83,6 +85,7 @@ def fix(
     gpus: Texts = (),
     driver: Optional[str] = None,
     env: Optional[Mapping[str, str]] = None,
+    with_packages: Texts = (),
     find_links: Texts = (),
     extras: Texts = (),
     groups: Texts = (),
@@ -91,6 +94,7 @@ def fix(
 ) -> Plan:
     """The fewest changes that make that check pass. Nothing is changed."""
     flags = _flags(env, target=targets, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
+    flags += _flags(None, with_=with_packages)
     flags += _start_flags(run, user, read_only) + _install_flags(find_links, extras, groups, installer)
     return plan_of(*_program.run("fix", flags + _listed(options), _listed(paths)))
 
@@ -108,6 +112,7 @@ def floor(
     gpus: Texts = (),
     driver: Optional[str] = None,
     env: Optional[Mapping[str, str]] = None,
+    with_packages: Texts = (),
     find_links: Texts = (),
     extras: Texts = (),
     groups: Texts = (),
@@ -116,6 +121,7 @@ def floor(
 ) -> Floor:
     """The least machine on which that check passes. With a target, only the hardware is sought."""
     flags = _flags(env, target=target, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
+    flags += _flags(None, with_=with_packages)
     flags += _start_flags(run, user, read_only) + _install_flags(find_links, extras, groups, installer)
     return floor_of(*_program.run("floor", flags + _listed(options), _listed(paths)))
 

@@ -36,7 +36,7 @@ std::vector<Needs> read_baseline(const std::string& path, Session& session) {
 }
 
 // Two entries may differ in their overrides alone, so those become part of the name.
-std::vector<TargetSource> policy_targets(const Policy& policy, Session& session) {
+std::vector<TargetSource> policy_targets(const Policy& policy, const Fetcher& fetcher) {
   std::vector<TargetSource> sources;
   for (const auto& [name, overrides] : policy.targets) {
     Strings extras = {overrides.cpu,
@@ -45,11 +45,12 @@ std::vector<TargetSource> policy_targets(const Policy& policy, Session& session)
                       overrides.python.empty() ? "" : "Python " + overrides.python,
                       join(overrides.environment, ", "),
                       overrides.user.empty() ? "" : "user " + overrides.user,
+                      overrides.with.empty() ? "" : "with " + join(overrides.with, " "),
                       overrides.is_read_only ? "read-only" : "",
                       overrides.page_size ? fmt::format("{} KiB pages", *overrides.page_size / 1024) : ""};
     std::erase(extras, "");
     const std::string suffix = extras.empty() ? "" : " (" + join(extras, ", ") + ")";
-    for (TargetSource& source : find_targets({name}, overrides, session)) {
+    for (TargetSource& source : find_targets({name}, overrides, fetcher)) {
       source.open = [open = std::move(source.open), suffix,
                      allowed =
                          policy.allowed_libraries.value_or(Strings())](const Architecture* architecture) {
@@ -106,7 +107,7 @@ CheckRequest check_request_of(const GateRequest& request) {
 void gate_files(const Policy& policy, const GateRequest& request, Session& session, Assessments& results,
                 Judged& judged, CheckReport& report) {
   const auto append = [&](Assessments more) { std::ranges::move(more, std::back_inserter(results)); };
-  const auto targets = policy_targets(policy, session);
+  const auto targets = policy_targets(policy, fetcher_for(check_request_of(request), session));
   const auto baseline = read_baseline(policy.baseline, session);
   Installer installer(request.paths, install_options(check_request_of(request)), session, report.errors);
   const auto& released = installer.inputs();

@@ -215,7 +215,8 @@ Assessments check_inside_image(const CheckRequest& request, const TargetCheck& c
                                std::vector<InputError>& errors) {
   if (!request.targets.empty())
     fail("{} is an image, which is its own target; leave out --target", request.paths.front());
-  const TargetSource source = find_targets(request.paths, request.overrides, session).front();
+  const TargetSource source =
+      find_targets(request.paths, request.overrides, fetcher_for(request, session)).front();
   try {
     return check_image(source.open(nullptr).value(), request, check, session);
   } catch (const Error& error) {

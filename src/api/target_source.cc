@@ -4,7 +4,11 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "fetch/registry.h"
+#include "install/fetched_image.h"
 #include "install/project_files.h"
+#include "install/system_packages.h"
+#include "install/untrusted_folders.h"
 #include "profile/profile.h"
 #include "target/apptainer.h"
 #include "target/built_in.h"
@@ -105,31 +109,45 @@ Sources local_sources(const std::string& name, const LocalName& local, Session& 
            }}};
 }
 
+// "debian:12" is any machine of that release, and not its image.
+bool names_built_in_image(std::string_view name) {
+  return (has_text(name, "-slim") || release_names(name).empty()) &&
+         built_in_image(name, *find_architecture("x86_64"));
+}
+
+[[noreturn]] void refuse_target_name(const std::string& typed, std::string_view stem) {
+  const std::string advice = suggest_release(stem);
+  const bool may_be_image = has_text(base_name(stem), ":") && in_word(stem.front()) && !has_text(stem, "*");
+  fail("target {}: no such file or built-in target; {}{}", typed,
+       advice.empty() ? "hostfit targets lists them" : advice,
+       may_be_image
+           ? fmt::format("{} {}{} fetches an image", advice.ends_with('?') ? "" : ";", kRegistryPrefix, stem)
+           : "");
+}
+
 // NAME or NAME/ARCH, where NAME may be a pattern.
 Sources built_in_sources(const std::string& typed) {
-  const auto [stem, machine] = cut(typed, "/");
-  const auto slim = slim_image_called(stem);
-  const Strings names = slim ? Strings{slim->release} : release_names(stem);
-  if (names.empty()) {
-    const std::string advice = suggest_release(stem);
-    fail("target {}: no such file or built-in target; {}", typed,
-         advice.empty() ? "hostfit targets lists them" : advice);
-  }
-  const Architecture* named = find_architecture(machine);
-  if (!named && !machine.empty()) fail("target {}: no architecture is called {}", typed, machine);
+  const Architecture* named = has_text(typed, "/") ? find_architecture(base_name(typed)) : nullptr;
+  const std::string stem(named ? parent_path(typed) : typed);
+  const bool is_image = names_built_in_image(stem);
+  const Strings names = is_image ? Strings{lower_case(stem)} : release_names(stem);
+  if (const auto [start, machine] = cut(stem, "/");
+      names.empty() && !machine.empty() && (!release_names(start).empty() || names_built_in_image(start)))
+    fail("target {}: no architecture is called {}", typed, machine);
+  if (names.empty()) refuse_target_name(typed, stem);
 
   Sources sources;
   for (const std::string& name : names) {
-    const std::string shown = slim ? lower_case(stem) : name;
-    const std::string full_name = named ? join_path(shown, named->name) : shown;
+    const std::string full_name = named ? join_path(name, named->name) : name;
     const auto open = [=](const Architecture* wanted) -> std::optional<Target> {
       const Architecture& architecture = named ? *named : wanted ? *wanted : *find_architecture("x86_64");
       const auto has_row = [&](const std::string& each) { return find_release(each, architecture); };
-      if (std::ranges::none_of(names, has_row))
+      std::optional<Target> target = is_image ? built_in_image(name, architecture) : std::nullopt;
+      if (!target && std::ranges::none_of(names, has_row))
         fail("there is no built-in table for it on {}; give a root, image or profile", architecture.name);
-      if (!has_row(name)) return std::nullopt;
-      Target target = slim ? slim_target(*slim, *has_row(name)) : built_in_target(*has_row(name));
-      target.name = full_name;
+      if (!target && !has_row(name)) return std::nullopt;
+      if (!target) target = built_in_target(*has_row(name));
+      target->name = full_name;
       return target;
     };
     sources.push_back({full_name, open, true});
@@ -137,10 +155,35 @@ Sources built_in_sources(const std::string& typed) {
   return sources;
 }
 
-Sources sources_of(const std::string& name, Session& session) {
+TargetSource registry_source(const std::string& name, Fetcher fetcher) {
+  check_image_reference(name.substr(kRegistryPrefix.size()));
+  const auto open = [name, fetcher](const Architecture* wanted) mutable {
+    return with_its_gpus(fetch_image(name, wanted, fetcher));
+  };
+  return {name, open, true};
+}
+
+Sources sources_of(const std::string& name, const Fetcher& fetcher) {
+  Session& session = fetcher.session;
   if (name == "host") return {{name, [&session](const Architecture*) { return this_host(session); }}};
+  if (name.starts_with(kRegistryPrefix)) return {registry_source(name, fetcher)};
   if (const auto local = local_name(name, session)) return local_sources(name, *local, session);
   return built_in_sources(name);
+}
+
+void add_packages(const Strings& packages, Fetcher fetcher, Target& target) {
+  if (packages.empty()) return;
+  if (!target.local_path.empty()) distrust_folder(target.local_path, fetcher);
+  const PackageOutcome outcome = with_system_packages(target, {.install = packages}, fetcher);
+  if (!outcome.no_such_packages.empty())
+    fail("--with: its release has no package {}", list_in_words(outcome.no_such_packages, 8, "or"));
+  target.files = outcome.files;
+  const std::string names = list_in_words(packages, 8);
+  target.assumptions.push_back(
+      outcome.unknown_reason.empty()
+          ? fmt::format("{} {} installed, with no script run (--with)", names,
+                        packages.size() == 1 ? "is" : "are")
+          : fmt::format("what {} would bring is not known: {}", names, outcome.unknown_reason));
 }
 
 // Splits "rhel:8,gpu=A100,driver=535". What it carries goes over the overrides for all targets.
@@ -161,10 +204,13 @@ std::string take_own_overrides(const std::string& typed, TargetOverrides& overri
       *texts.at(key) = value;
     } else if (key == "gpu" || key == "env") {
       (key == "gpu" ? gpus : overrides.environment).push_back(value);
+    } else if (key == "with" && !value.empty()) {
+      overrides.with.push_back(value);
     } else if (key == "page-size" && size) {
       overrides.page_size = *size * (in_kibibytes ? 1024 : 1);
     } else {
-      fail("target {}: after a comma, give cpu, gpu, driver, python, env, user or page-size a value", typed);
+      fail("target {}: after a comma, give cpu, gpu, driver, python, env, user, with or page-size a value",
+           typed);
     }
   }
   if (!gpus.empty()) overrides.gpus = gpus;
@@ -189,6 +235,7 @@ std::optional<Target::Kind> kind_of_path(const std::string& name, Session& sessi
 }
 
 bool names_image(const std::string& name, Session& session) {
+  if (name.starts_with(kRegistryPrefix)) return true;
   if (kind_of_path(name, session) != Target::Kind::kImage) return false;
   try {
     return is_machine(open_given_tree(local_name(name, session).value().path, session));
@@ -197,8 +244,22 @@ bool names_image(const std::string& name, Session& session) {
   }
 }
 
+Fetcher fetcher_for(const CheckRequest& request, Session& session) {
+  Fetcher fetcher{.session = session, .offline = request.offline};
+  for (const Strings* some : {&request.paths, &request.targets}) {
+    for (const std::string& path : *some) distrust_folder(path, fetcher);
+  }
+  distrust_environments_in(".", fetcher);
+  return fetcher;
+}
+
 std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& for_all,
                                        Session& session) {
+  return find_targets(names, for_all, fetcher_for({.targets = names}, session));
+}
+
+std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& for_all,
+                                       const Fetcher& fetcher) {
   Sources all;
   std::set<std::string> seen;
   for (const std::string& typed : names) {
@@ -208,12 +269,13 @@ std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrid
     Target overridden;
     apply_overrides(overrides, overridden);
     const Architecture* of_cpu = overridden.cpu ? find_architecture(overridden.cpu->architecture) : nullptr;
-    for (TargetSource& source : sources_of(name, session)) {
+    for (TargetSource& source : sources_of(name, fetcher)) {
       source.name += suffix;
       if (!seen.insert(source.name).second) continue;
-      source.open = [open = source.open, overrides, of_cpu, suffix](const Architecture* wanted) {
+      source.open = [open = source.open, overrides, of_cpu, suffix, fetcher](const Architecture* wanted) {
         std::optional<Target> target = open(of_cpu ? of_cpu : wanted);
         if (!target) return target;
+        add_packages(overrides.with, fetcher, *target);
         apply_overrides(overrides, *target);
         target->name += suffix;
         return target;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/session.h"
+#include "fetch/program.h"
 #include "target/target.h"
 
 namespace hostfit {
@@ -25,7 +26,13 @@ std::optional<Target::Kind> kind_of_path(const std::string& name, Session& sessi
 // Any tar can be a target. This tells those that hold a machine from those that hold files to check.
 bool names_image(const std::string& name, Session& session);
 
+// What a request may fetch, and whose programs it must not run.
+Fetcher fetcher_for(const CheckRequest& request, Session& session);
+
 // A pattern or a folder of profiles gives several. Throws Error for a name that means nothing.
+std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& for_all,
+                                       const Fetcher& fetcher);
+// For a command that has no --offline.
 std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& for_all,
                                        Session& session);
 

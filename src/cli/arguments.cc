@@ -85,6 +85,9 @@ void add_overrides(CLI::App& command, TargetOverrides& overrides) {
       ->type_name("NAME");
   command.add_option("--driver", overrides.driver, "The target's NVIDIA driver, such as 550.54.14 or 550")
       ->type_name("VERSION");
+  add_repeatable(command, "--with", overrides.with, "Add a system package, with what it needs; repeatable")
+      ->delimiter(',')
+      ->type_name("PACKAGE");
 }
 
 void add_reports(CLI::App& command, Arguments& arguments) {

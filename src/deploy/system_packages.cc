@@ -2,24 +2,10 @@
 
 #include "base/path.h"
 #include "packaging/debian_control.h"
+#include "target/ldconfig.h"
 
 namespace hostfit {
 namespace {
-
-Strings configured_library_folders(const FileSystem& files) {
-  std::string text = files.read_text("/etc/ld.so.conf");
-  // A table does not show the file, and Debian's family lists this folder.
-  if (files.resolve("/etc/ld.so.conf").is_unseen() && has_text(files.read_text("/etc/os-release"), "debian"))
-    text = "/usr/local/lib";
-  for (const std::string& name : files.list("/etc/ld.so.conf.d")) {
-    if (name.ends_with(".conf")) text += "\n" + files.read_text("/etc/ld.so.conf.d/" + name);
-  }
-  Strings folders;
-  for (const std::string_view line : words(text, "\r\n")) {
-    if (trim(line).starts_with('/')) add_once(folders, normal_path(trim(cut(line, "#").first)));
-  }
-  return folders;
-}
 
 // The records are called NAME-VERSION-BUILD.json.
 void add_conda_records(const Input& environment, std::set<std::string>& names) {

@@ -5,13 +5,16 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/progress.h"
+#include "tree/byte_stream.h"
 
 namespace hostfit {
 namespace {
@@ -27,22 +30,6 @@ std::string cached_path(const LockedFile& file) {
   return fmt::format("{}/{}/{}", cached_files_folder(), sha256.empty() ? file.hashes[0].digest : sha256,
                      file.name);
 }
-
-// Another run may be fetching the same files. The kernel lets go when a process dies.
-class FetchTurn {
- public:
-  explicit FetchTurn(const Session& session)
-      : descriptor_(open((cache_folder() + "/fetching").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
-    while (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
-           !session.state().is_cancelled)
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
-  FetchTurn(const FetchTurn&) = delete;
-  ~FetchTurn() { close(descriptor_); }
-
- private:
-  int descriptor_;
-};
 
 // What a machine that lost its power has left.
 void remove_old_scratch() {
@@ -99,12 +86,47 @@ std::string local_copy(const LockedFile& file, const Fetcher& fetcher) {
 
 }  // namespace
 
+// The kernel lets go when a process dies.
+FetchTurn::FetchTurn(const std::string& folder, const Session& session)
+    : descriptor_(open((folder + "/fetching").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
+  while (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && !session.state().is_cancelled)
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+}
+
+FetchTurn::~FetchTurn() { close(descriptor_); }
+
+void move_into_cache(const std::string& path, const std::string& cached) {
+  std::error_code error;
+  fs::create_directories(parent_path(cached), error);
+  fs::rename(path, cached, error);
+  if (error) fail("cannot write {}: {}", cached, error.message());
+}
+
+void keep_decompressed(const Bytes& bytes, const std::string& cached, const Session& session) {
+  const ScratchFolder scratch;
+  const std::string path = scratch.path() + "/plain";
+  std::ofstream file(path, std::ios::binary);
+  if (const auto stream = ByteStream::open(bytes)) {
+    uint64_t room = limits::expanded_size(session.limits(), bytes.size());
+    std::vector<char> buffer(size_t{1} << 18);
+    while (const size_t size = stream->read(buffer)) {
+      throw_if_cancelled(session);
+      limits::spend_room(session.limits(), room, size);
+      file.write(buffer.data(), static_cast<std::streamsize>(size));
+    }
+  } else {
+    file << bytes.view();
+  }
+  if (!file.flush()) fail("cannot write in {}", scratch.path());
+  move_into_cache(path, cached);
+}
+
 std::string cache_folder() {
   const char* caches = std::getenv("XDG_CACHE_HOME");
   if (caches != nullptr && *caches == '/') return join_path(caches, "hostfit");
   const char* home = std::getenv("HOME");
   if (home == nullptr || *home != '/')
-    fail("wheels are cached under $XDG_CACHE_HOME or $HOME, and neither is set");
+    fail("downloads are cached under $XDG_CACHE_HOME or $HOME, and neither is set");
   return join_path(home, ".cache/hostfit");
 }
 
@@ -117,10 +139,7 @@ std::string add_to_cache(const std::string& path, const LockedFile& file) {
   verify_hashes(file.name, bytes.view(), file.hashes);
   const std::string cached = cached_path(
       file.hashes.empty() ? LockedFile{.name = file.name, .hashes = {hash_of(bytes.view())}} : file);
-  std::error_code error;
-  fs::create_directories(parent_path(cached), error);
-  fs::rename(path, cached, error);
-  if (error) fail("cannot write {}: {}", cached, error.message());
+  move_into_cache(path, cached);
   return cached;
 }
 
@@ -144,7 +163,7 @@ Strings fetch_files(const std::vector<LockedFile>& wanted, const Fetcher& fetche
          missing.size() == 1 ? "" : fmt::format(", and {} more are missing", missing.size() - 1));
   }
   const ScratchFolder scratch;
-  const FetchTurn turn(fetcher.session);
+  const FetchTurn turn(cache_folder(), fetcher.session);
   remove_old_scratch();
   missing = find_missing();
   if (missing.empty()) return paths;

@@ -1,6 +1,7 @@
 // Fetched files by their hash, under $XDG_CACHE_HOME/hostfit.
 #pragma once
 
+#include "base/bytes.h"
 #include "fetch/program.h"
 #include "packaging/locked_package.h"
 
@@ -11,6 +12,22 @@ std::string cache_folder();
 std::string scratch_parent();
 // Holds a folder for each hash, with the file in it under its own name.
 std::string cached_files_folder();
+
+// Waits while another run or thread is fetching into that folder of the cache.
+class FetchTurn {
+ public:
+  FetchTurn(const std::string& folder, const Session& session);
+  FetchTurn(const FetchTurn&) = delete;
+  ~FetchTurn();
+
+ private:
+  int descriptor_;
+};
+
+// From a scratch folder, in one step. These throw Error.
+void move_into_cache(const std::string& path, const std::string& cached);
+// So that a later run has only to map it.
+void keep_decompressed(const Bytes& bytes, const std::string& cached, const Session& session);
 
 // Moves a file out of a scratch folder, once it has its hashes, and gives its path in the cache.
 std::string add_to_cache(const std::string& path, const LockedFile& file);

@@ -1,5 +1,5 @@
-// The one door to other programs. hostfit itself opens no connection, so it asks uv, pip and conda, and none
-// of them may run anything of the input's.
+// The one door to other programs. hostfit itself opens no connection, so it asks uv, pip, conda, apt and
+// skopeo, and none of them may run anything of the input's.
 #pragma once
 
 #include <functional>
@@ -39,7 +39,7 @@ class ScratchFolder {
 struct Command {
   std::string program;   // from find_program
   Strings arguments;     // no shell reads them
-  std::string settings;  // whose rows of data/fetch/variables.tsv are passed on: "pip", "uv" or "conda"
+  std::string settings;  // whose rows of data/fetch/variables.tsv are passed on: "pip", "uv" and so on
   std::map<std::string, std::string> variables;  // besides those
   // Texts that it can read as /dev/fd/3 and so on. They have no name on disk, so they may hold passwords.
   Strings files;

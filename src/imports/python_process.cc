@@ -230,16 +230,20 @@ bool PythonProcess::lacks_standard_extension(const std::string& folder, std::str
 
 python::Opened PythonProcess::import_standard_extension(std::string_view module, bool is_required) {
   const Interpreter& interpreter = deployment_.python()->interpreter;
-  if (interpreter.is_assumed() || standard_extensions_.contains(module) || assumed_.modules.contains(module))
+  // The table of a Python image has stand-ins for the modules that may not load there.
+  const bool is_of_image = interpreter.is_assumed() && deployment_.target().lists_all_libraries;
+  if ((interpreter.is_assumed() && !is_of_image) || standard_extensions_.contains(module) ||
+      assumed_.modules.contains(module))
     return {};
-  const std::string& home = deployment_.python_home();
+  const std::string home = is_of_image ? "/usr/local" : deployment_.python_home();
   bool is_absent = false;
   for (const char* libraries : {"lib", "lib64"}) {
     const std::string folder =
         join_path(home, fmt::format("{}/python{}/lib-dynload", libraries, interpreter.version.text()));
     const std::string file = extension_file(join_path(folder, module));
     if (file.empty()) {
-      is_absent |= is_required && !files_.list(folder).empty() && lacks_standard_extension(folder, module);
+      is_absent |= is_required && !is_of_image && !files_.list(folder).empty() &&
+                   lacks_standard_extension(folder, module);
       continue;
     }
     const LoadResult result = process_.open(file);

@@ -13,6 +13,16 @@ std::string control_field(std::string_view stanza, std::string_view name) {
   return std::string(trim(value));
 }
 
+std::vector<std::string_view> control_stanzas(std::string_view text) {
+  std::vector<std::string_view> stanzas;
+  while (!text.empty()) {
+    const auto [stanza, rest] = cut(text, "\n\n");
+    if (!trim(stanza).empty()) stanzas.push_back(trim(stanza, "\n"));
+    text = rest;
+  }
+  return stanzas;
+}
+
 std::string related_package(std::string_view relation) {
   relation = trim(relation);
   return std::string(relation.substr(0, relation.find_first_of(" \t(:[<")));
@@ -20,9 +30,7 @@ std::string related_package(std::string_view relation) {
 
 Strings installed_debian_packages(std::string_view status) {
   Strings names;
-  while (!status.empty()) {
-    const auto [stanza, rest] = cut(status, "\n\n");
-    status = rest;
+  for (const std::string_view stanza : control_stanzas(status)) {
     if (!control_field(stanza, "status").ends_with(" installed")) continue;
     const std::string listed = control_field(stanza, "package") + "," + control_field(stanza, "provides");
     for (const std::string_view relation : words(listed, ",")) names.push_back(related_package(relation));

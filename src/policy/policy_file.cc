@@ -173,7 +173,8 @@ class PolicyReader {
                          .gpus = keys.texts("gpu"),
                          .driver = keys.version("driver"),
                          .user = keys.text("user"),
-                         .is_read_only = keys.is_true("read-only")}};
+                         .is_read_only = keys.is_true("read-only"),
+                         .with = keys.texts("with")}};
     const std::string size = lower_case(keys.text("page-size"));
     keys.verify("page-size", [&] {
       target.overrides.page_size =

@@ -3,17 +3,16 @@
 #include <fmt/format.h>
 
 #include "base/path.h"
-#include "model/python_abi.h"
 #include "target/core_libraries.h"
 #include "target/library_folders.h"
+#include "target/made_files.h"
 
 namespace hostfit {
 namespace {
 
 class BuiltInTree : public FileTree {
  public:
-  // With `others`, the names of its further libraries, nothing else is there.
-  explicit BuiltInTree(const Release& release, std::string_view others = "") : is_whole_(!others.empty()) {
+  explicit BuiltInTree(const Release& release) {
     const Strings folders = default_library_folders(release);
     for (const std::string& folder : folders) add(folder, {Entry::Kind::kFolder});
     const std::string loader = release.architecture->loader_path(release.libc);
@@ -22,11 +21,6 @@ class BuiltInTree : public FileTree {
       add(join_path(folders[is_split && name == "libstdc++.so.6" ? 1 : 0], name), {Entry::Kind::kFile, file});
       if (name == base_name(loader)) add(loader, {Entry::Kind::kFile, file});
       core_names_.push_back(name);
-    }
-    for (const std::string_view name : words(others)) {
-      if (contains(core_names_, name)) continue;
-      const FilePointer file = slim_library(release, name);
-      add(join_path(folders[0], name), {file ? Entry::Kind::kFile : Entry::Kind::kUnseen, file});
     }
     const Table::Row& family = *release.family;
     const std::string os_release =
@@ -37,8 +31,7 @@ class BuiltInTree : public FileTree {
 
   Entry entry(std::string_view path) const override {
     Entry known = known_.entry(path);
-    if (known.kind == Entry::Kind::kAbsent && !is_whole_ && !is_surely_absent(path))
-      known.kind = Entry::Kind::kUnseen;
+    if (known.kind == Entry::Kind::kAbsent && !is_surely_absent(path)) known.kind = Entry::Kind::kUnseen;
     return known;
   }
   Strings list(std::string_view folder) const override { return known_.list(folder); }
@@ -55,7 +48,6 @@ class BuiltInTree : public FileTree {
            path.starts_with('<') || is_within(path, "var/task") || is_within(path, "opt/python");
   }
 
-  bool is_whole_;
   MemoryTree known_;
   Strings core_names_;
 };
@@ -87,35 +79,21 @@ Target built_in_target(const Release& release) {
   return target;
 }
 
-std::optional<SlimImage> slim_image_called(std::string_view typed) {
-  const std::string name = lower_case(typed);
-  const auto [image, variant] = cut(name, "-slim");
-  if (image.size() == name.size()) return std::nullopt;
-  const auto python = python_version_after("python:3.", image);
-  // Without a release in its name, the Python image is built on the newest.
-  const Strings releases = release_names(!python           ? std::string(image)
-                                         : variant.empty() ? "debian:13"
-                                                           : "debian:" + std::string(trim(variant, "-")));
-  if (releases.size() != 1 || (!python && !variant.empty())) return std::nullopt;
-  static const Table table(data_file("slim-libraries.tsv"));
-  for (const Table::Row& row : table) {
-    if (row["image"] == (python ? "python" : "debian") &&
-        releases[0] == "debian:" + std::string(row["release"]))
-      return SlimImage{releases[0], python ? std::string(cut(image, ":").second) : "", row["libraries"]};
+void merge_usr(const Release& release, LayeredTree& tree) {
+  const bool is_debian = release.family_name() == "debian";
+  if ((!is_debian && release.family_name() != "ubuntu") ||
+      compare_versions(release.number(), is_debian ? "12" : "20.04") < 0)
+    return;
+  for (const std::string top : {"bin", "sbin", "lib", "lib64"}) {
+    if (tree.entry(top).kind == Entry::Kind::kSymlink) continue;
+    std::vector<std::pair<std::string, Entry>> moved = {{top, made_folder()}};
+    walk_tree(tree, top, [&](const std::string& path, const Entry& entry) {
+      moved.emplace_back(path, entry);
+      return true;
+    });
+    for (auto& [path, entry] : moved) tree.put("usr/" + path, std::move(entry));
+    tree.put(top, link_entry(top, "usr/" + top));
   }
-  return std::nullopt;
-}
-
-Target slim_target(const SlimImage& image, const Release& release) {
-  Target target = built_in_target(release);
-  const auto python = python_version_after("3.", image.python);
-  const std::string own = python ? fmt::format(" libpython3.so libpython{}.so.1.0", python->text()) : "";
-  target.files = std::make_shared<BuiltInTree>(release, std::string(image.libraries) + own);
-  target.python = image.python;
-  target.lists_all_libraries = true;
-  target.assumptions = {
-      fmt::format("the image is as published on {}, and no package was added", release.title())};
-  return target;
 }
 
 }  // namespace hostfit

@@ -2,21 +2,21 @@
 
 #include "target/releases.h"
 #include "target/target.h"
+#include "tree/layered_tree.h"
 
 namespace hostfit {
 
 // A machine that has the release's core runtime, and of which nothing else can be seen.
 Target built_in_target(const Release& release);
+// Makes /lib and its kin links into /usr, if the release has them so.
+void merge_usr(const Release& release, LayeredTree& tree);
 
-// One of Docker's slim images, whose libraries are all known by name.
-struct SlimImage {
-  std::string release;  // "debian:12"
-  std::string python;   // empty for Debian's own image
-  std::string_view libraries;
-};
+// A published image, by its name as a Dockerfile's FROM has it. Where `lists_all_libraries` is set, the tree
+// holds every library by name, and dpkg's status names the packages; it has no programs. Otherwise only the
+// core runtime is known. `scratch` is an empty image, with no `release`. Nothing for any other name.
+std::optional<Target> built_in_image(std::string_view reference, const Architecture& architecture);
 
-// For "debian:12-slim", "debian:bookworm-slim", "python:3.12-slim" and "python:3.12.4-slim-bookworm".
-std::optional<SlimImage> slim_image_called(std::string_view typed);
-Target slim_target(const SlimImage& image, const Release& release);
+// The field of dpkg's status that marks a package whose real files are not in the tree.
+constexpr std::string_view kStandInField = "stand-in";
 
 }  // namespace hostfit

@@ -261,6 +261,13 @@ FilePointer slim_library(const Release& release, std::string_view soname) {
   return std::make_shared<SlimFile>(*release.architecture, std::move(rows));
 }
 
+FilePointer library_that_needs(const Release& release, const Strings& sonames) {
+  ObjectFacts facts = empty_library(*release.architecture);
+  for (const std::string& soname : sonames) facts.dependencies.push_back({soname});
+  facts.exports.index();
+  return file_of_facts(std::move(facts));
+}
+
 Strings default_library_folders(const Release& release) {
   const std::string& triplet = release.architecture->triplet;
   if ((*release.family)["layout"] == "lib64") return {"/lib64", "/usr/lib64"};

@@ -93,9 +93,7 @@ class ImageLayout {
     // Attestations and signatures are listed like images.
     if (config.value("os", "") != "linux") return;
     const std::string named = config.value("architecture", "");
-    const Architecture* known = find_architecture(named == "386"   ? "i686"
-                                                  : named == "arm" ? "armv7l"
-                                                                   : named);
+    const Architecture* known = image_architecture(named);
     manifest.architecture = known ? known->name : named;
     // A runtime chooses by what the index says.
     if (manifest.variant.empty()) manifest.variant = config.value("variant", "");
@@ -154,7 +152,8 @@ TreePointer stack_layers(const ImageLayout& layout, const Strings& paths, Sessio
   std::vector<std::vector<ArchiveMember>> layers(archives.size());
   const Progress progress(session, "reading layers", archives.size());
   parallel_for(session, archives.size(), [&](size_t index) {
-    in_layer(index, [&] { layers[index] = read_archive(archives[index], session.limits()); });
+    if (archives[index].size() != 0)
+      in_layer(index, [&] { layers[index] = read_archive(archives[index], session.limits()); });
     progress.advance(1);
   });
   auto tree = std::make_shared<LayeredTree>(session.limits());
@@ -166,18 +165,23 @@ TreePointer stack_layers(const ImageLayout& layout, const Strings& paths, Sessio
 void apply_config(const Document& document, Target& target) {
   const Document config = document.value("config", Document());
   if (!config.is_object()) return;
+  // Engines read null as they do a key that is left out.
+  const auto text_of = [&](const char* key) {
+    const Document value = config.value(key, Document());
+    return value.is_null() ? std::string() : value.get<std::string>();
+  };
   for (const Document& setting : config.value("Env", Document())) {
     const auto [name, value] = cut(setting.get_ref<const std::string&>(), "=");
     target.environment[std::string(name)] = value;
   }
-  target.working_folder = normal_path(join_path("/", config.value("WorkingDir", "")));
+  target.working_folder = normal_path(join_path("/", text_of("WorkingDir")));
   for (const char* part : {"Entrypoint", "Cmd"}) {
     for (const Document& word : config.value(part, Document())) target.start.command.push_back(word);
   }
   const Document volumes = config.value("Volumes", Document());
   for (const auto& volume : volumes.items()) target.volumes.push_back(normal_path(volume.key()));
   target.start.sets_home = target.environment.contains("HOME");
-  const std::string user = config.value("User", "");
+  const std::string user = text_of("User");
   if (const auto account = find_account(user, FileSystem(target.files))) {
     set_account(*account, target);
   } else {
@@ -186,6 +190,10 @@ void apply_config(const Document& document, Target& target) {
 }
 
 }  // namespace
+
+const Architecture* image_architecture(std::string_view name) {
+  return find_architecture(name == "386" ? "i686" : name == "arm" ? "armv7l" : name);
+}
 
 bool is_image_layout(const TreePointer& tree) {
   if (tree->entry("oci-layout").file && tree->entry("index.json").file) return true;
@@ -200,13 +208,16 @@ bool is_machine(const TreePointer& tree) {
 
 Target open_image(const std::string& name, const std::string& path, const ImageChoice& choice,
                   Session& session) {
-  // Apart, since GCC 12 destroys the base of an aggregate twice when one of its initialisers throws.
   const TreePointer tree = open_given_tree(path, session);
+  if (is_image_layout(tree)) return open_image_layout(name, tree, choice, session);
   Target target{.name = name, .files = tree, .kind = Target::Kind::kImage};
-  if (!is_image_layout(target.files)) {
-    read_apptainer_settings(target);
-    return target;
-  }
+  read_apptainer_settings(target);
+  return target;
+}
+
+Target open_image_layout(const std::string& name, const TreePointer& tree, const ImageChoice& choice,
+                         Session& session) {
+  Target target{.name = name, .files = tree, .kind = Target::Kind::kImage};
   try {
     const ImageLayout layout(target.files);
     const Manifest manifest = choose_manifest(layout.manifests(), choice);

@@ -8,6 +8,9 @@
 
 namespace hostfit {
 
+// By the name that manifests use, such as "amd64". May be null.
+const Architecture* image_architecture(std::string_view name);
+
 // Whether the top of a tree is that of an OCI layout or an unpacked `docker save`.
 bool is_image_layout(const TreePointer& tree);
 
@@ -22,5 +25,7 @@ struct ImageChoice {
 // `path` is a file, folder or pipe of this machine. Throws Error.
 Target open_image(const std::string& name, const std::string& path, const ImageChoice& choice,
                   Session& session);
+Target open_image_layout(const std::string& name, const TreePointer& tree, const ImageChoice& choice,
+                         Session& session);
 
 }  // namespace hostfit

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::string_view kOldMagic = "ld.so-1.7.0";
 constexpr std::string_view kNewMagic = "glibc-ld.so.cache1.1";
+constexpr uint32_t kExtensionMagic = 0xeaa42174;
 
 std::string cache_string(const ByteReader& cache, uint64_t offset) {
   const std::string_view text = cache.string(offset);
@@ -24,7 +25,6 @@ CacheEntry read_cache_entry(const ByteReader& cache, uint64_t at, uint64_t strin
 }
 
 std::string hwcaps_name(const ByteReader& cache, uint64_t header, uint64_t index) {
-  constexpr uint32_t kExtensionMagic = 0xeaa42174;
   constexpr uint32_t kMostSections = 16;
   const uint64_t extension = cache.u32(header + 32);
   if (extension == 0 || cache.u32(extension) != kExtensionMagic) return "?";
@@ -77,6 +77,45 @@ std::vector<CacheEntry> read_ld_so_cache(std::string_view bytes, const Architect
   } catch (const Error&) {
     return {};
   }
+}
+
+std::string write_ld_so_cache(const std::vector<CacheEntry>& entries, const Architecture& architecture) {
+  constexpr size_t kHeader = 48, kEntry = 24, kExtension = 24;
+  Strings levels;
+  for (const CacheEntry& entry : entries) {
+    if (!entry.hwcaps_folder.empty()) add_once(levels, entry.hwcaps_folder);
+  }
+  const size_t extension = kHeader + entries.size() * kEntry;
+  std::string bytes(kNewMagic);
+  bytes.resize(extension + kExtension + levels.size() * 4);
+  const auto put = [&](size_t at, uint64_t value, size_t size = 4) {
+    for (size_t index = 0; index < size; ++index)
+      bytes[at + (architecture.big_endian ? size - 1 - index : index)] =
+          static_cast<char>(value >> (8 * index));
+  };
+  const auto put_string = [&](size_t at, const std::string& text) {
+    put(at, bytes.size());
+    bytes.append(text).push_back('\0');
+  };
+  put(20, entries.size());
+  put(32, extension);
+  for (size_t index = 0; index < entries.size(); ++index) {
+    const CacheEntry& entry = entries[index];
+    const size_t at = kHeader + index * kEntry;
+    put(at, entry.flags);
+    put_string(at + 4, entry.name);
+    put_string(at + 8, entry.path);
+    if (const auto level = std::ranges::find(levels, entry.hwcaps_folder); level != levels.end())
+      put(at + 16, uint64_t{1} << 62 | static_cast<uint64_t>(level - levels.begin()), 8);
+  }
+  put(extension, kExtensionMagic);
+  put(extension + 4, 1);  // one section, of the tag for these names
+  put(extension + 8, 1);
+  put(extension + 16, extension + kExtension);
+  put(extension + 20, levels.size() * 4);
+  for (size_t index = 0; index < levels.size(); ++index)
+    put_string(extension + kExtension + index * 4, levels[index]);
+  return bytes;
 }
 
 }  // namespace hostfit
