@@ -50,8 +50,9 @@ std::string LayeredTree::real_folder(std::string_view path, int& hops) const {
 }
 
 std::string LayeredTree::real_path(std::string_view name) const {
-  // A path is in the index only when every folder above it is a real one.
-  if (entry(parent_path(name)).kind == Entry::Kind::kFolder) return std::string(name);
+  // A path is in the index only when every folder above it is a real one. A folder on disk would follow links.
+  const auto parent = entries_.find(parent_path(name));
+  if (parent != entries_.end() && parent->second.kind == Entry::Kind::kFolder) return std::string(name);
   int hops = 0;
   return join_path(real_folder(parent_path(name), hops), base_name(name));
 }
