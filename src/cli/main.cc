@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <fstream>
 #include <new>
-#include <sstream>
 
 #include "base/error.h"
 #include "base/huge_pages.h"
@@ -57,12 +56,10 @@ Verdict run_fix(const Arguments& arguments, const OutputFiles& files) {
 }
 
 Verdict run_why(const Arguments& arguments, const OutputFiles& files) {
-  const std::ifstream file(arguments.log == "-" ? "/dev/stdin" : arguments.log);
+  std::ifstream file(arguments.log == "-" ? "/dev/stdin" : arguments.log);
   if (!file || std::filesystem::is_directory(arguments.log)) fail("cannot read the log {}", arguments.log);
-  std::ostringstream log;
-  log << file.rdbuf();
   const Verdict verdict =
-      print_report(arguments, files, [&] { return why(log.str(), arguments.request); }).verdict();
+      print_report(arguments, files, [&] { return why(file, arguments.request); }).verdict();
   return verdict == Verdict::kFails ? Verdict::kLoads : verdict;
 }
 

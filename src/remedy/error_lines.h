@@ -1,22 +1,26 @@
-// Finds a known error in a traceback or log, by the patterns of the rules' tables.
+// Knows the line of an error, by the patterns of the rules' tables and of data/library-messages.tsv.
 #pragma once
 
 #include <optional>
 #include <string>
 
+#include "model/architecture.h"
 #include "model/rule.h"
 
 namespace hostfit {
 
 struct KnownError {
   const Rule* rule;
-  std::string exception;  // empty when the line has none
-  std::string line;       // without that, and without what the log put before it
-  std::string library;    // that it says is missing
-  bool is_vague = false;  // other causes give such a line too
+  std::string exception;     // empty when the line has none
+  std::string line;          // without that, and without what the log put before it
+  std::string library;       // that it says is missing
+  std::string symbol;        // that it says is undefined
+  std::string version;       // of symbols, that it says is not found
+  std::optional<Libc> libc;  // whose loader words it so
+  bool is_vague = false;     // other causes give such a line too
 };
 
-// The last line that tells the most. Colour codes, time stamps and the prefixes of ranks do not matter.
-std::optional<KnownError> find_known_error(std::string_view log);
+// Time stamps and the prefixes of ranks do not matter.
+std::optional<KnownError> known_error_in(std::string_view line);
 
 }  // namespace hostfit

@@ -29,7 +29,7 @@ void write_command(std::string_view command, size_t width, Page& page) {
   }
   std::string line = "      ";
   for (const std::string& part : parts) {
-    if (!trim(line).empty() && line.size() + part.size() + 3 > width)
+    if (!trim(line).empty() && trim(line) != "export" && line.size() + part.size() + 3 > width)
       page.line(std::exchange(line, "        ") + " \\");
     line += " " + part;
   }
