@@ -146,9 +146,29 @@ class StepWriter {
     }
   }
 
+  // The planned packages for the libraries that a file lacked, if it now lacks their symbols.
+  Strings packages_too_old_for(const Problem& problem) const {
+    Strings packages;
+    const Diagnostic& now = *problem.diagnostic;
+    if (!contains(Strings{"symbol-missing", "version-missing"}, now.rule) ||
+        has_problem(before_, problem.key()))
+      return packages;
+    for (const Problem& old : problems_in(before_)) {
+      if (old.target() == problem.target() && old.is_installable() && !has_problem(after_, old.key()) &&
+          std::ranges::find_first_of(now.files, old.diagnostic->files) != now.files.end())
+        add_once(packages, old.diagnostic->installable->package);
+    }
+    return packages;
+  }
+
   // For what no step has ended.
   void add_advice(const Problem& problem) {
     Fixes fixes = problem.diagnostic->fixes;
+    if (const Strings old = packages_too_old_for(problem);
+        !old.empty() && !problem.diagnostic->symbols.empty())
+      fixes = {fix::on_target(fmt::format(
+          "this release's {} does not define {}: deploy on a newer release, or use a build for this one",
+          list_in_words(old, 3, "or"), problem.diagnostic->symbols.front().demangled))};
     if (fixes.empty()) return;
     if (auto* library = std::get_if<fix::InstallLibrary>(&fixes.front())) {
       if (notes_.vain_packages.contains(library->package)) *library = {library->soname};

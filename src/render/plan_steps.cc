@@ -64,7 +64,7 @@ std::vector<FixStep> publish_steps(const std::vector<PlannedStep>& plan) {
     step.is_in_patch = planned.is_in_patch;
     auto same = std::ranges::find_if(steps, [&](const FixStep& other) {
       return other.description == step.description && other.command == step.command &&
-             other.caveat == step.caveat;
+             other.verified == step.verified;
     });
     if (same == steps.end()) same = steps.insert(steps.end(), std::move(step));
     for (const std::string& target : planned.targets) add_once(same->targets, target);

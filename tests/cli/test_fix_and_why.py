@@ -1,6 +1,7 @@
 """`fix` gives steps that really work, and `why` names the rule of a real error."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -44,21 +45,54 @@ def test_one_line_installs_all_that_is_missing(shop, target, packages, start):
     assert step["command"].startswith(start) and "supposed" in step["caveat"]
 
 
+def test_each_target_gets_its_own_line(shop):
+    targets = ["debian:11", "debian:12", "debian:13", "distroless/cc-debian12"]
+    steps = plan(shop, shop.library("own.so", "", shop.library("away/libzbar.so.0")), *(f"-t{each}" for each in targets))["steps"]
+    assert [(step["targets"], step["packages"], step["command"] != "") for step in steps] == [
+        (targets[:2], ["libzbar0"], True),
+        (targets[2:3], ["libzbar0t64"], True),
+        (targets[3:], ["libzbar0"], False),
+    ]
+
+
+def test_libraries_that_are_sought_together_are_tried_together(shop):
+    source = "import ctypes\nfor name in ['libpq.so.5', 'libzbar.so.0']:\n  try: ctypes.CDLL(name)\n"
+    wheel = shop.wheel({"pkg.py": source + "  except OSError: raise ImportError('no')"})
+    (step,) = plan(shop, wheel, "-t", "debian:12-slim")["steps"]
+    assert step["packages"] == ["libpq5", "libzbar0"]
+
+
 def test_a_library_that_no_package_has_is_not_verified(shop):
     report = plan(shop, needing(shop, "libnowhere.so.1"))
     assert not report["passes"]
-    assert [step["verified"] for step in report["steps"]] == [False]
+    (step,) = report["steps"]
+    assert (step["verified"], step["command"].split()[:2]) == (False, ["auditwheel", "repair"])
 
 
 def test_a_search_path_that_really_works(shop):
     library = shop.library("it's here/libown.so.1")
-    site = shop.unpack(
-        shop.package(shop.module("native", "", library), {"pkg/it's here/libown.so.1": library})
-    )
+    wheel = shop.package(shop.module("native", "", library), {"pkg/it's here/libown.so.1": library})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", shop.folder / "v"], check=True)
+    (site,) = shop.folder.glob("v/lib/*/site-packages")
+    shop.unpack(wheel, site=site)
+    env = CLEAN_ENVIRONMENT | {"PATH": f"{shop.folder}/v/bin:/usr/bin:/bin"}
+
+    def imports_after(script):
+        return subprocess.run(["sh", "-c", f"{script}\npython3 -Bc 'import pkg'"], cwd="/", env=env).returncode == 0
+
+    assert not imports_after("")
+    for given in (wheel, site):
+        lines = shop.run("fix", given, "--import", "pkg").stdout.splitlines()
+        assert imports_after("\n".join(each for each in lines if each.startswith(" " * 7)))
+
+
+def test_a_library_that_was_not_linked_is_preloaded(shop):
+    wheel = shop.package(shop.module("native", "int crypt_checksalt(char *);", init="crypt_checksalt(0);"))
+    shop.unpack(wheel)
+    (step,) = plan(shop, wheel)["steps"]
+    assert (step["command"], step["verified"]) == ("export LD_PRELOAD=libcrypt.so.1", True)
     assert shop.really("import pkg") is not None
-    (step,) = plan(shop, site, "--import", "pkg")["steps"]
-    script = f"{step['command']}; {sys.executable} -B -c 'import pkg'"
-    assert subprocess.run(["sh", "-c", script], cwd=site, env=CLEAN_ENVIRONMENT).returncode == 0
+    assert shop.really("import pkg", env={"LD_PRELOAD": "libcrypt.so.1"}) is None
 
 
 def test_the_newest_release_that_loads_is_pinned(shop):
@@ -112,6 +146,57 @@ def test_why_names_the_rule_in_a_ci_log(shop, rule):
 def test_why_says_when_it_does_not_know(shop):
     assert shop.run("why", "-", input="ZeroDivisionError: division by zero\n").returncode == 3
     assert shop.run("why", "absent.log").returncode == 2
+
+
+def why(shop, log, *arguments):
+    report, status = shop.report("why", "-", *arguments, input=log)
+    (named,) = report["results"][0]["findings"]
+    return named if status == 0 else None
+
+
+IN_A_CALL = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    f(x=1)\n'
+NO_CUDA = "W: libcudart.so.11.0: cannot open shared object file: No such file or directory\n"
+
+
+@pytest.mark.parametrize(
+    ("log", "rule", "advice"),
+    [
+        ("ImportError: /v/lib/python3.11/p/n.so: undefined symbol: gone", "symbol-missing", "Rebuild"),
+        ("AttributeError: /v/bin/python3.11: undefined symbol: gone", "library-missing", "Install"),
+        ("ImportError: n.so: undefined symbol: PyType_FromMetaclass", "symbol-missing", "3.12 or newer"),
+        ("ImportError: libc.so.6: version 'GLIBC_2.28' not found", "version-missing", "2.28 or newer"),
+        ("Error loading shared library libpq.so.5: No such file", "library-missing", "apk add libpq"),
+        ("libpq.so.5: cannot open shared object file: No such file", "library-missing", "install libpq5"),
+        ("ImportError: failed to find libmagic.  Check your installation", "library-missing", "libmagic1"),
+        ("python: can't open file '/app/a.py': [Errno 2] No such file", "command-missing", "copy"),
+        ("/usr/bin/python3: No module named gunicorn", "module-missing", "Install"),
+        ("Fatal Python error: Segmentation fault", None, ""),
+        (IN_A_CALL + "TypeError: f() got an unexpected keyword argument 'x'", None, ""),
+        (f"a.py:1: UserWarning: {NO_CUDA}{IN_A_CALL}KeyError: 'x'", None, ""),
+    ],
+)
+def test_why_is_right_or_silent(shop, log, rule, advice):
+    named = why(shop, log, "-t", "debian:12")
+    assert (named and named["rule"]) == rule
+    assert named is None or advice in " ".join(named["fixes"])
+
+
+def test_why_follows_the_script_of_the_traceback(shop):
+    site = shop.unpack(shop.wheel({"good.py": ""}))
+    (shop.folder / "main.py").write_text("import absent")
+    log = subprocess.run([sys.executable, "main.py"], cwd=shop.folder, capture_output=True, text=True).stderr
+    assert "main.py:1 imports it" in why(shop, log, site)["cause"]
+
+
+def test_why_holds_little_of_a_long_log(shop):
+    with (shop.folder / "log").open("w") as log:
+        log.write("Illegal instruction\n")
+        log.truncate(1 << 28)
+    child = subprocess.Popen([shop.hostfit, "why", "log"], cwd=shop.folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = status
+    assert (status, usage.ru_maxrss < 200_000) == (0, True)
+    assert shop.run("why", "-", "--limit", "size=1000", input="x\n" * 1000).returncode == 2
 
 
 def test_a_target_carries_its_own_hardware(shop):

@@ -77,7 +77,7 @@ def main(argv: Sequence[str]) -> int:
         case "fix":
             userlands = options.userland or ["debian-12"]
             return remedies.run_fix(
-                _packages(options, catalog.NATIVE), userlands, options.hostfit, options.jobs
+                _packages(options, catalog.NATIVE), userlands, options.case, options.hostfit, options.jobs
             )
         case "why":
             userlands = options.userland or scoreboard.USERLANDS
@@ -164,6 +164,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     taken.add_argument("--serve", action="store_true", help="then keep the indexes up, to try a case by hand")
     fix = commands.add_parser("fix", help="failing imports, after really taking the steps of `fix`")
+    fix.add_argument("--case", action="append", default=[], help="only these, as 'project/*' (repeatable)")
     why = commands.add_parser("why", help="the rule named for each real error")
     for command in (fix, why):
         command.add_argument(

@@ -1,18 +1,21 @@
 """`tools/accuracy fix` and `why`: the steps are really taken, and the errors are real ones."""
 
+import fnmatch
+import functools
 import json
 import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from harness import cache, markdown
-from harness.accuracy import prediction
+from harness.accuracy import mended_projects, prediction
+from harness.accuracy.mended_projects import Outcome
 from harness.accuracy.scoring import Share
 from harness.userlands import catalog, pythons, real_import, wheels
 from harness.userlands.roots import Userland
@@ -38,6 +41,21 @@ _HOST_LIBRARY_USERS = {
         "glfw": "glfw",
         "ghostscript": "ghostscript",
     },
+}
+# A later set: requirements, what is imported, and where.
+_MORE_LIBRARY_USERS = {
+    "opuslib-next": ("opuslib_next", "debian-11"),
+    "openslide-python": ("openslide", "debian-12"),
+    "pangocffi": ("pangocffi", "debian-12"),
+    "python-rtmidi": ("rtmidi", "debian-13"),
+    "mfusepy": ("mfusepy", "debian-13"),
+    "weasyprint": ("weasyprint", "debian-11"),
+    "wand": ("wand.image", "debian-13"),
+    "glcontext": ("glcontext.x11", "debian-12"),
+    "pyrealsense2": ("pyrealsense2", "debian-13"),
+    "psycopg": ("psycopg", "debian-11"),
+    "pyodbc": ("pyodbc", "debian-13"),
+    "cairocffi": ("cairocffi", "debian-13"),
 }
 # Loose requirements are resolved as of this day, so that a run can be repeated.
 _AS_OF = "2026-12-01"
@@ -95,34 +113,62 @@ def environment_with_uv() -> dict[str, str]:
     }
 
 
-def ask(hostfit: Path, *arguments: str | Path, log: str = "") -> dict[str, Any]:
-    command = [hostfit, *arguments, "--format", "json"]
-    done = subprocess.run(command, input=log, capture_output=True, text=True, env=environment_with_uv())
+def ask(hostfit: Path, *arguments: str | Path, log: str = "", folder: Path | None = None) -> dict[str, Any]:
+    command = [hostfit.resolve(), *arguments, "--format", "json"]
+    done = subprocess.run(command, input=log, capture_output=True, text=True, env=environment_with_uv(), cwd=folder)
     report: dict[str, Any] = json.loads(done.stdout)
     return report
 
 
-def run_fix(names: Sequence[str], userland_names: Sequence[str], hostfit: Path, jobs: int) -> int:
-    """Prints each case that is not mended, and the table. Returns 1 if there is one."""
-    cases = _failing(names, userland_names)
-    for userland_name, users in _HOST_LIBRARY_USERS.items():
+def run_fix(
+    names: Sequence[str], userland_names: Sequence[str], patterns: Sequence[str], hostfit: Path, jobs: int
+) -> int:
+    """Prints each case, and the table. Returns 1 if one is not mended."""
+    partial = functools.partial
+
+    def of_user(name: str, module: str, userland_name: str) -> Outcome | None:
         userland = pythons.userland_with_python(userland_name)
-        more = [Case(name, [module], _installed([name], "2.31"), userland) for name, module in users.items()]
-        cases += [case for case in more if case.really_import(userland).outcome != "loads"]
+        case = Case(name, [module], _installed([name], "2.31"), userland)
+        return None if case.really_import(userland).outcome == "loads" else _install(case, hostfit)
+
+    trials: dict[str, Callable[[], Outcome | None]] = {}
+    for case in _failing(names, userland_names) if _is_chosen("system/", patterns) else []:
+        trials[f"system/{case.name}@{case.userland.name}"] = partial(_install, case, hostfit)
+    for place, users in _HOST_LIBRARY_USERS.items():
+        trials |= {f"system/{name}@{place}": partial(of_user, name, users[name], place) for name in users}
+    for place, rows in _PINS.items():
+        trials |= {f"old-glibc/{name}": partial(_pin, place, name, rows[name], hostfit) for name in rows}
+    for name, (module, place) in _MORE_LIBRARY_USERS.items():
+        trials[f"more-system/{name}@{place}"] = partial(of_user, name, module, place)
+    for name, project in mended_projects.CASES.items():
+        trials[f"project/{name}"] = partial(mended_projects.mend, project, partial(_plan_in, hostfit))
+
+    def shown(name: str) -> tuple[str, Outcome | None]:
+        outcome = trials[name]()
+        print(f"{name}: {outcome or 'works as it is'}", flush=True)
+        return name.partition("/")[0], outcome
+
     with ThreadPoolExecutor(jobs) as pool:
-        installs = list(pool.map(lambda case: _install(case, hostfit), cases))
-        wanted = [(name, *row) for name, rows in _PINS.items() for row in rows.items()]
-        pins = [
-            pin
-            for pin in pool.map(lambda row: _pin(row[0], row[1], row[2], hostfit), wanted)
-            if pin is not None
-        ]
-    rows = [
-        ["The real import works after the commands for system packages", Share(sum(installs), len(installs))],
-        ["The pinned release really imports", Share(sum(pins), len(pins))],
-    ]
-    print(markdown.table(["", "hostfit fix"], rows), end="")
-    return 0 if all(installs + pins) else 1
+        done = list(pool.map(shown, [name for name in trials if _is_chosen(name, patterns)]))
+    rows = []
+    for group in dict.fromkeys(group for group, _ in done):
+        outcomes = [outcome for each, outcome in done if each == group and outcome]
+        verified = [outcome.works for outcome in outcomes if outcome.is_verified]
+        works = Share(sum(outcome.works for outcome in outcomes), len(outcomes))
+        rows.append([group, works, Share(sum(verified), len(verified))])
+    print(markdown.table(["Cases", "The real import then works", "Of those called verified"], rows), end="")
+    return 0 if all(outcome.works for _, outcome in done if outcome) else 1
+
+
+def _is_chosen(name: str, patterns: Sequence[str]) -> bool:
+    """A name that ends in a slash stands for any of its group."""
+    if name.endswith("/"):
+        patterns = [pattern.partition("/")[0] + "/" for pattern in patterns]
+    return not patterns or any(fnmatch.fnmatch(name, pattern) for pattern in patterns)
+
+
+def _plan_in(hostfit: Path, folder: Path, arguments: Sequence[str]) -> dict[str, Any]:
+    return ask(hostfit, "fix", *arguments, folder=folder)
 
 
 def run_why(names: Sequence[str], userland_names: Sequence[str], hostfit: Path, jobs: int) -> int:
@@ -184,10 +230,10 @@ def _installed(requirements: Sequence[str], glibc: str) -> Path:
     return cache.entry(f"environments/by-uv-{cache.digest([*requirements, glibc])}", make)
 
 
-def _install(case: Case, hostfit: Path) -> bool:
-    steps = ask(hostfit, "fix", *case.arguments(), "--offline")["steps"]
+def _install(case: Case, hostfit: Path) -> Outcome:
+    steps = ask(hostfit, "fix", *case.arguments())["steps"]
     script = " && ".join(
-        step["command"] for step in steps if step["kind"] == "system-packages" and step["verified"]
+        step["command"] for step in steps if step["kind"] == "system-packages" and step["command"]
     )
     name = f"{case.userland.name}+{cache.digest(script)}"
 
@@ -214,12 +260,10 @@ def _install(case: Case, hostfit: Path) -> bool:
             return str(case.really_import(replace(case.userland, name=name, root=root)))
 
     outcome = cache.remembered(f"fixed/{case.environment.name}@{name}", observe) if script else "no command"
-    if outcome != "imports":
-        print(f"{case.name} on {case.userland.name}: {script}\n  then: {outcome[:200]}")
-    return bool(outcome == "imports")
+    return Outcome(script, any(step["verified"] for step in steps), outcome)
 
 
-def _pin(userland_name: str, requirement: str, module: str, hostfit: Path) -> bool | None:
+def _pin(userland_name: str, requirement: str, module: str, hostfit: Path) -> Outcome | None:
     """None when the requirement really works there as it is."""
     userland = pythons.userland_with_python(userland_name)
 
@@ -244,5 +288,4 @@ def _pin(userland_name: str, requirement: str, module: str, hostfit: Path) -> bo
     ]
     is_pinned = any(pin.partition("=")[0] == requirement.partition("=")[0] for pin in pins)
     outcome = outcome_of(pins) if is_pinned else "no pin"
-    print(f"{requirement} on {userland_name}: {' '.join(pins)}: {outcome[:200]}")
-    return outcome == "imports"
+    return Outcome(" ".join(pins), bool(pins), outcome)

@@ -20,6 +20,7 @@ _TOOL_VERSIONS = {
     "elfdeps": "0.4.0",
     "uv": "0.13.15",
     "pip": "25.3",
+    "poetry": "2.2.1",
     "PyInstaller": "6.16.0",
 }
 
