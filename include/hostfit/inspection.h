@@ -88,10 +88,29 @@ struct TargetDescription {
   std::vector<FactSection> sections;
 };
 
+// What can be said of a Dockerfile without its context or its base images.
+struct DockerfileOutline {
+  struct Stage {
+    std::string name;  // its number, if it has none
+    std::string base;
+    int line = 0;
+  };
+  struct RunLine {
+    int line = 0;
+    bool understood = true;
+    std::string command;  // the first that is not
+  };
+
+  std::string path;
+  std::vector<Stage> stages;
+  std::vector<RunLine> run_lines;
+};
+
 struct InspectReport {
   std::vector<Inspection> inspections;
   std::vector<TargetDescription> targets;
   std::vector<InputError> errors;
+  std::vector<DockerfileOutline> dockerfiles;
 };
 
 }  // namespace hostfit

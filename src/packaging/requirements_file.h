@@ -36,6 +36,9 @@ struct RequirementsContext {
   std::string working_folder;  // from which the installer would be run
   // For -r and -c.
   std::function<std::string(const std::string& url, const RequirementSet& so_far)> read_url;
+  // Where the installer is not run on this machine: its files by their paths, and its variables.
+  std::function<std::string(const std::string& path)> read_file;
+  const std::map<std::string, std::string>* variables = nullptr;
 };
 
 // Follows -r and -c. Throws Error, which names the line and does not quote it.
@@ -46,7 +49,8 @@ RequiredLine parse_required_line(std::string_view text, const std::string& folde
 // A path or a file: URL becomes an absolute path. Any other URL stays as it is.
 std::string absolute_place(std::string_view place, const std::string& folder);
 // Puts the value of each ${NAME} that is set in its place, and notes those that may be secret.
-std::string with_variables(std::string_view text, Strings& secrets);
+std::string with_variables(std::string_view text, Strings& secrets,
+  const std::map<std::string, std::string>* variables = nullptr);
 
 // Whether uv wrote the file, by its header.
 bool is_written_by_uv(std::string_view text);

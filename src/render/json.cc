@@ -51,6 +51,7 @@ void to_json(Json& json, const Finding& finding) {
           {"waiver", or_null(finding.waiver)},
           {"packages", finding.packages},
           {"libraries", finding.libraries}};
+  if (!finding.source.file.empty()) json["source"] = {{"file", finding.source.file}, {"line", finding.source.line}};
   if (!finding.disassembly.empty()) json["disassembly"] = finding.disassembly;
 }
 

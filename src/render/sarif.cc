@@ -32,11 +32,11 @@ Json message_of(std::string text) {
   return {{"text", std::move(text)}};
 }
 
-Json location_of(const std::string& input, const Strings& files) {
+Json location_of(const std::string& input, const Strings& files, int line = 1) {
   Json location;
   location["physicalLocation"]["artifactLocation"]["uri"] = uri_of(input);
   // GitHub shows no result without a region.
-  location["physicalLocation"]["region"]["startLine"] = 1;
+  location["physicalLocation"]["region"]["startLine"] = line;
   for (const std::string& file : files)
     location["logicalLocations"].push_back({{"name", printable(file)}, {"kind", "module"}});
   return Json::array({location});
@@ -68,7 +68,7 @@ Json sarif_result(const Result& result, const Finding& finding) {
   Json json = {{"ruleId", finding.rule},
                {"level", level},
                {"message", message_of(printable(headline(result)) + "\n" + plain_text(finding))},
-               {"locations", location_of(input_at_fault(result, finding), finding.files)},
+               {"locations", finding.source.file.empty() ? location_of(input_at_fault(result, finding), finding.files) : location_of(finding.source.file, finding.files, finding.source.line)},
                {"partialFingerprints", {{"primaryLocationLineHash", fingerprint_of(result, finding)}}},
                {"properties",
                 {{"severity", name_of(finding.severity)},

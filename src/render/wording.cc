@@ -214,6 +214,7 @@ std::vector<Detail> details(const Finding& finding, bool verbose) {
   Strings fixes = finding.fixes;
   for (size_t index = 0; index + 1 < fixes.size(); ++index) fixes[index] += ", or";
   std::vector<Detail> all = {
+      {"at", {finding.source.file.empty() ? "" : fmt::format("{}:{}", finding.source.file, finding.source.line)}},
       {"cause", {finding.cause}},
       {"lost", {finding.lost}},
       {"through", {chain_text(finding.through, verbose)}},

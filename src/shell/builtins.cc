@@ -27,6 +27,35 @@ Text joined(std::span<const Text> operands) {
 
 Status printing(const Text& line) { return {.output = line.with(line.text + "\n")}; }
 
+// Nothing when it has a rarer escape.
+std::optional<Text> unescaped(const Text& line) {
+  const std::string text = replace_all(replace_all(line.text, "\\n", "\n"), "\\t", "\t");
+  return has_text(text, "\\") ? std::nullopt : std::optional(line.with(text));
+}
+
+// dash takes only -n, and always reads escapes.
+std::optional<Text> echoed(std::span<const Text> operands, bool is_dash) {
+  std::string letters;
+  if (!operands.empty() && contains(words(is_dash ? "-n" : "-n -e -ne -en"), operands[0].text)) letters = operands[0].text;
+  Text line = joined(operands.subspan(letters.empty() ? 0 : 1));
+  if (!has_text(letters, "n")) line.text += '\n';
+  return is_dash || has_text(letters, "e") ? unescaped(line) : line;
+}
+
+// Of formats with no conversion, or one %s.
+std::optional<Text> formatted(std::span<const Text> operands) {
+  const auto format = operands.empty() || operands[0].text.starts_with('-') ? std::nullopt : unescaped(operands[0]);
+  if (!format || !has_text(format->text, "%")) return format;
+  const auto [before, after] = cut(format->text, "%s");
+  Text all = joined(operands);
+  if (has_text(before, "%") || has_text(after, "%") || operands.size() == 1 || !all.is_known()) return std::nullopt;
+  all.text.clear();
+  for (const Text& each : operands.subspan(1)) {
+    if (all.text.append(before).append(each.text).append(after).size() > kLongestValue) return std::nullopt;
+  }
+  return all;
+}
+
 }  // namespace
 
 std::optional<Interpreter::Flow> Interpreter::run_builtin(const std::string& name, Operands operands) {
@@ -36,10 +65,11 @@ std::optional<Interpreter::Flow> Interpreter::run_builtin(const std::string& nam
   if (name == "wait") return wait(operands);
   if (name == "hash" && after_options(operands).empty()) return settle({});
   if (name == "printf" && operands.size() > 1 && operands[0].is("-v")) set(operands[1].text, unknown());
-  if (is("printf kill jobs")) return settle({.kind = Status::Kind::kStarted, .output = std::nullopt});
+  if (name == "printf") return settle({.kind = Status::Kind::kStarted, .output = formatted(operands)});
+  if (is("kill jobs")) return settle({.kind = Status::Kind::kStarted, .output = std::nullopt});
   if (name == "false") return settle(Status::of(false));
   if (name == "alias") return settle(Status::of(std::nullopt));
-  if (name == "echo") return settle(printing(joined(after_options(operands))));
+  if (name == "echo") return settle({.output = echoed(operands, is_dash)});
   if (name == "pwd") return settle(printing(state_.context.folder));
   if (name == "test") return settle(Status::of(test(operands)));
   if (name == "[") {
@@ -173,7 +203,7 @@ Interpreter::Flow Interpreter::source(Operands operands) {
   }
   const std::optional<Bytes> script = path.is_known() ? files.read(path.text) : std::nullopt;
   if (!script) return evaluate({{unknown()}});
-  const Scoped caller(caller_, {caller_.dialect, operands[0].shown()});
+  const Scoped caller(caller_, {.dialect = caller_.dialect, .name = operands[0].shown(), .is_doubtful = caller_.is_doubtful});
   const Text outer = state_.context.value_of("BASH_SOURCE");
   if (caller_.dialect == Dialect::kBash) set("BASH_SOURCE", operands[0]);
   const Flow flow = run_text(script->view(), 1);

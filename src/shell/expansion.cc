@@ -1,6 +1,7 @@
 // Words to values: variables, the output of commands, splitting into fields, and names of files.
 #include "base/error.h"
 #include "base/path.h"
+#include "base/patterns.h"
 #include "base/scoped.h"
 #include "shell/interpreter.h"
 
@@ -23,17 +24,6 @@ std::string escaped(std::string_view text) {
     pattern += has_text("*?[", {&c, 1}) ? std::string{'[', c, ']'} : std::string{c};
   }
   return pattern;
-}
-
-// ${NAME#PATTERN} and its kin.
-std::string without_match(const std::string& text, const std::string& pattern, std::string_view operation) {
-  const bool is_start = operation[0] == '#';
-  for (size_t step = 0; step <= text.size(); ++step) {
-    const size_t length = operation.size() == 1 ? step : text.size() - step;
-    if (matches_pattern(pattern, text.substr(is_start ? 0 : text.size() - length, length)))
-      return text.substr(is_start ? length : 0, text.size() - length);
-  }
-  return text;
 }
 
 }  // namespace

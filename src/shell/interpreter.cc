@@ -137,13 +137,16 @@ Interpreter::Flow Interpreter::run(const Node& node) {
   steps_ -= cost;
   if (node.kind != Node::Kind::kList) caller_.line = node.line;
   try {
+    Words paths;
     for (const Word& file : node.outputs) {
-      const Status opened = system_.write(state_.context.absolute(expand(file)), caller_);
+      const Status opened = system_.write(paths.emplace_back(state_.context.absolute(expand(file))), caller_);
       if (opened.is_failure()) return settle(opened);
     }
     if (!node.is_redirected) return dispatch(node);
-    const Scoped kept(output_, {});
-    return dispatch(node);
+    const Scoped kept(output_, Text());
+    const Flow flow = dispatch(node);
+    if (node.filled) system_.fill(paths.at(*node.filled), output_, node.appends);
+    return flow;
   } catch (const Ended&) {
     return Flow::kEnd;
   }
@@ -365,6 +368,7 @@ Status Interpreter::in_subshell(const Node& node) {
 
 Interpreter::Flow Interpreter::fork(const Path& first, const Path& second) {
   const std::string place = caller_.place();
+  const Scoped doubtful(caller_.is_doubtful, true);
   State other = state_;
   const Flow one = first();
   const Status first_status = status_;

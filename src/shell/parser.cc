@@ -236,8 +236,10 @@ bool Parser::take_redirection(Node& node) {
     word();
   } else {
     const bool is_copy = take(">&");
-    if (!is_copy && !take(">>") && !take(">|")) take();
+    const bool appends = !is_copy && take(">>");
+    if (!is_copy && !appends && !take(">|")) take();
     Word file = word();
+    if (!is_copy && is_standard) std::tie(node.filled, node.appends) = std::pair(node.outputs.size(), appends);
     if (!is_copy) node.outputs.push_back(std::move(file));
     node.is_redirected |= is_standard;
   }

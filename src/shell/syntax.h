@@ -59,6 +59,8 @@ struct Node {
   std::vector<Node> parts;
   std::vector<Word> outputs;   // the files that it redirects to
   bool is_redirected = false;  // its standard output
+  std::optional<size_t> filled;  // which of `outputs` gets that
+  bool appends = false;
 };
 
 // Of a script, and of any value in it.

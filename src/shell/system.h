@@ -43,6 +43,7 @@ struct Caller {
   std::string name;  // "/app/start.sh", "sh", "env"; empty for a container engine
   uint32_t line = 0;
   bool is_exec = false;
+  bool is_doubtful = false;  // it is reached only under a condition that is not known
 
   // "/app/start.sh:3"
   std::string place() const;
@@ -96,6 +97,8 @@ class System {
   virtual Status run(const Words& command, const Context& context, const Caller& caller) = 0;
   // A redirection opens the file.
   virtual Status write(const Text& path, const Caller& caller) = 0;
+  // The command has ended, and this went into the file; nothing when that is not known.
+  virtual void fill(const Text& /*path*/, const std::optional<Text>& /*output*/, bool /*appends*/) {}
   virtual Status report(const Trouble& trouble) = 0;
 };
 

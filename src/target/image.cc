@@ -171,13 +171,18 @@ void apply_config(const Document& document, Target& target) {
     target.environment[std::string(name)] = value;
   }
   target.working_folder = normal_path(join_path("/", config.value("WorkingDir", "")));
-  for (const char* part : {"Entrypoint", "Cmd"}) {
-    for (const Document& word : config.value(part, Document())) target.start.command.push_back(word);
-  }
+  const auto add_words = [&](const char* part, Strings& words) {
+    for (const Document& word : config.value(part, Document())) words.push_back(word);
+  };
+  add_words("Entrypoint", target.start.command);
+  target.start.entrypoint_size = target.start.command.size();
+  add_words("Cmd", target.start.command);
+  add_words("Shell", target.start.shell);
+  add_words("OnBuild", target.start.triggers);
   const Document volumes = config.value("Volumes", Document());
   for (const auto& volume : volumes.items()) target.volumes.push_back(normal_path(volume.key()));
   target.start.sets_home = target.environment.contains("HOME");
-  const std::string user = config.value("User", "");
+  const std::string& user = target.start.user = config.value("User", "");
   if (const auto account = find_account(user, FileSystem(target.files))) {
     set_account(*account, target);
   } else {

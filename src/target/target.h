@@ -12,6 +12,9 @@
 
 namespace hostfit {
 
+namespace builder {
+struct Build;
+}
 class Profile;
 struct Release;
 
@@ -46,11 +49,15 @@ struct TargetFacts {
 // What an image runs when it is given no command.
 struct OwnStart {
   Strings command;             // empty when it has none
+  size_t entrypoint_size = 0;  // how many of those words are its Entrypoint
+  std::string user;            // as it is written
   std::string absent_user;     // its User, if it has no such account
   std::string architecture;    // that it declares
   std::string variant;         // of that: "v3"
   std::string unknown_folder;  // why its working folder is not known, if it is not
   bool sets_home = false;
+  Strings shell;     // of an image that is built on it, if not /bin/sh
+  Strings triggers;  // its ONBUILD instructions
 };
 
 // A machine to deploy on: its files, and the few things that files do not tell. Its loaders and Pythons are
@@ -65,6 +72,7 @@ struct Target : TargetFacts {
   const Release* release = nullptr;        // of a built-in target
   std::shared_ptr<const Profile> profile;  // that it was read from
   OwnStart start;
+  std::shared_ptr<const builder::Build> build;  // of an image that a Dockerfile describes
 
   const TargetFacts& facts() const { return *this; }
 };

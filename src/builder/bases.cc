@@ -1,0 +1,149 @@
+// A built-in image has only libraries. For a build it gets programs, accounts and a Python, known by name.
+#include <fmt/format.h>
+
+#include "base/data.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "builder/pythons.h"
+#include "builder/supplies.h"
+#include "deploy/python_choice.h"
+#include "target/built_in.h"
+
+namespace hostfit::builder {
+namespace {
+
+constexpr std::string_view kPasswd =
+    "root:x:0:0:root:/root:/bin/sh\ndaemon:x:1:1::/usr/sbin:/usr/sbin/nologin\n"
+    "nobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n";
+constexpr std::string_view kGroup = "root:x:0:\ndaemon:x:1:\nnogroup:x:65534:\n";
+
+// Without its host and its digest, and with its tag.
+std::string short_name(const std::string& reference) {
+  std::string name = lower_case(cut(reference, "@").first);
+  if (const auto [host, rest] = cut(name, "/"); !rest.empty() && has_text(host, ".")) name = rest;
+  if (name.starts_with("library/")) name = cut(name, "/").second;
+  return has_text(name, ":") ? name : name + ":latest";
+}
+
+const Table::Row* row_for(const std::string& name) {
+  static const Table table(data_file("dockerfile/bases.tsv"));
+  const auto row = std::ranges::find_if(table, [&](const Table::Row& each) { return matches_pattern(each["pattern"], name); });
+  return row == table.end() ? nullptr : &*row;
+}
+
+// "python:*" and the tag 0.9-python3.12-slim give python:3.12-slim.
+std::string image_below(std::string_view like, std::string_view tag) {
+  const std::string_view name = cut(like, ":").first;
+  if (name == like) return std::string(like);
+  if (!tag.empty() && is_digit(tag[0])) tag = cut(tag, "-").second;
+  if (tag.starts_with(name)) tag.remove_prefix(name.size());
+  return fmt::format("{}:{}", name, tag);
+}
+
+void add_programs(std::string_view set, Stage& stage) {
+  static const Table table(data_file("dockerfile/programs.tsv"));
+  const Table::Row* row = table.find("image", set);
+  if (row == nullptr) return;
+  for (const std::string_view program : words((*row)["programs"]))
+    stage.tree->put(join_path("usr", program), {Entry::Kind::kUnseen});
+  add_programs((*row)["base"], stage);
+}
+
+void add_folders(Stage& stage, const Release& release) {
+  const bool is_merged = release.libc == Libc::kGlibc && compare_versions(release.libc_version, "2.35") >= 0;
+  for (const std::string_view name : words("bin sbin lib lib64")) {
+    const bool is_linked = is_merged || name.ends_with("bin");
+    stage.make_folders(join_path(is_linked ? "/usr" : "/", name));
+    if (is_linked) stage.link(join_path("/", name), join_path("usr", name));
+  }
+  for (const std::string_view path :
+       words("/dev /proc /sys /home /mnt /opt /run /srv /var/lib/apt/lists /var/cache /var/log /usr/src /usr/local/bin "
+             "/usr/local/sbin /usr/local/lib /usr/local/share /usr/local/include /usr/local/etc /usr/local/src"))
+    stage.make_folders(std::string(path));
+  for (const auto& [path, mode] : {std::pair("/root", 0700U), {"/tmp", 01777U}, {"/var/tmp", 01777U}})
+    stage.put(path, {.kind = Entry::Kind::kFolder, .permissions = Permissions{mode}});
+}
+
+void add_libraries(const Target& image, Stage& stage) {
+  walk_tree(*image.files, "", [&](const std::string& path, Entry entry) {
+    if (entry.kind == Entry::Kind::kFolder) {
+      stage.make_folders("/" + path);
+    } else if (!base_name(path).starts_with("libpython")) {
+      entry.permissions = Permissions{0755};
+      stage.tree->put(path, std::move(entry));
+    }
+    return true;
+  });
+  for (const std::string_view folder : words(image.lists_all_libraries ? "etc usr/share" : "etc usr/share usr/lib lib"))
+    stage.tree->leave_open(folder);
+  for (const char* path : {"etc/ld.so.cache", "etc/ld.so.preload", "etc/alternatives"}) stage.tree->put(path, {});
+}
+
+void add_system(const Table::Row& row, const Target& image, Stage& stage) {
+  const Release& release = *image.release;
+  add_folders(stage, release);
+  add_libraries(image, stage);
+  const std::string_view programs = row["programs"];
+  add_programs(trim(programs, "+"), stage);
+  if (programs.ends_with('+')) stage.tree->leave_open("usr/bin");
+  const bool is_debians = !programs.empty() && programs != "busybox";
+  if (!programs.empty()) stage.link("/bin/sh", is_debians ? "dash" : "busybox");
+  const std::string more = is_debians ? "www-data" : programs.empty() ? "nonroot" : "guest";
+  const int number = is_debians ? 33 : programs.empty() ? 65532 : 405;
+  const std::string home = is_debians ? "/var/www" : "/home/" + more;
+  stage.write("/etc/passwd", fmt::format("{0}{1}:x:{2}:{2}::{3}:/usr/sbin/nologin\n", kPasswd, more, number, home));
+  stage.write("/etc/group", fmt::format("{}{}:x:{}:\n{}", kGroup, more, number,
+                                        is_debians ? "adm:x:4:\nsudo:x:27:\naudio:x:29:\nvideo:x:44:\nstaff:x:50:\nusers:x:100:\n"
+                                                   : "nobody:x:65534:\nusers:x:100:\n"));
+  if (programs.empty()) stage.make_folders(home, {static_cast<uint32_t>(number), static_cast<uint32_t>(number)});
+  if (is_debians) stage.write("/etc/ld.so.conf", fmt::format("/usr/local/lib\n/usr/local/lib/{}\n", release.architecture->triplet));
+  const auto version = python_version_after("3.", image.python);
+  if (row["python"].empty() || !version) return;
+  add_named_python(stage, {.prefix = std::string(row["python"]),
+                           .version = *version,
+                           .patch = patch_in(image.python).value_or(newest_patch(*version)),
+                           .architecture = release.architecture,
+                           .libc = release.libc,
+                           .has_pip = !programs.empty()});
+}
+
+Stage stand_in(const Table::Row& row, const Target& image, const std::string& name, const Limits& limits) {
+  Target bare = image;
+  bare.files = nullptr;
+  bare.kind = Target::Kind::kImage;
+  bare.python.clear();
+  bare.assumptions = {fmt::format("{} is as a built-in table has it (--pull fetches it)", name)};
+  Stage stage(std::move(bare), limits);
+  if (image.release != nullptr) add_system(row, image, stage);
+  stage.image.environment["PATH"] = (row["python"] == "/usr/local" ? "/usr/local/bin:" : "") + std::string(shell::kUsualPath);
+  if (name.ends_with("nonroot")) stage.image.start.user = "65532";
+  return stage;
+}
+
+void add_start(const Table::Row& row, Stage& stage) {
+  for (const std::string_view tool : words(row["tools"])) stage.put_unseen(std::string(tool));
+  const std::string_view program = row["entrypoint"].empty() ? row["command"] : row["entrypoint"];
+  stage.image.start.command.assign(program.empty() ? 0 : 1, std::string(program));
+  stage.image.start.entrypoint_size = row["entrypoint"].empty() ? 0 : 1;
+}
+
+}  // namespace
+
+Stage Supplies::base(const std::string& reference, const Architecture& architecture) {
+  const std::string name = short_name(reference);
+  const Table::Row* row = pull_ && reference != "scratch" ? nullptr : row_for(name);
+  const bool is_derived = row != nullptr && !(*row)["like"].empty();
+  const std::string below = is_derived ? image_below((*row)["like"], cut(name, ":").second) : reference;
+  const Table::Row* own = is_derived ? row_for(short_name(below)) : row;
+  if (const auto image = own != nullptr && !(*own)["pattern"].ends_with("debug*") ? built_in_image(below, architecture) : std::nullopt) {
+    Stage stage = stand_in(*own, *image, name, session().limits());
+    add_start(*row, stage);
+    return stage;
+  }
+  auto known = fetched_.find({reference, &architecture});
+  if (known == fetched_.end())
+    known = fetched_.emplace(std::pair(reference, &architecture), fetch_image(reference, &architecture, fetcher())).first;
+  return {known->second, session().limits()};
+}
+
+}  // namespace hostfit::builder
