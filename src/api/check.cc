@@ -6,6 +6,7 @@
 #include "api/script.h"
 #include "api/start.h"
 #include "base/path.h"
+#include "builder/build.h"
 #include "checks/start.h"
 #include "hostfit/hostfit.h"
 #include "inspect/hardware_coverage.h"
@@ -83,7 +84,10 @@ Assessments check_installed(Installer& installer, const std::vector<InputPointer
                             const std::vector<TargetSource>& targets, const TargetCheck& check,
                             const Pins& pins, Session& session, std::vector<InputError>& errors) {
   const auto install_and_check = [&](const Artifact& artifact, const Target& target) {
-    return check(installer.install(artifact, target, pins), target);
+    if (target.build && !target.build->gives_image()) return builder::answer_without_image(target);
+    Assessment result = check(installer.install(artifact, target, pins), target);
+    if (target.build) builder::weigh_against_build(target, result);
+    return result;
   };
   return check_on_each_target(installer.artifacts_of(inputs), targets, install_and_check, session, errors);
 }
@@ -92,8 +96,7 @@ Assessments check_paths(const CheckRequest& request, Session& session, CheckRepo
   if (is_about_an_image(request, session))
     return check_inside_image(request, target_check(request, session), session, report.errors);
   // Targets first: a typo there should not wait for a gigabyte to inflate.
-  const auto targets = find_targets(request.targets.empty() ? Strings{"host"} : request.targets,
-                                    request.overrides, fetcher_for(request, session));
+  const auto targets = find_targets(request.targets.empty() ? Strings{"host"} : request.targets, request, session);
   Installer installer(request.paths, install_options(request), session, report.errors);
   Assessments results =
       check_installed(installer, installer.inputs(), targets,

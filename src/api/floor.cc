@@ -113,15 +113,12 @@ FloorReport find_floor(const CheckRequest& given) {
   const CheckRequest request = with_needs(given);
   FloorReport report;
   if (is_about_an_image(request, session)) {
-    if (!request.targets.empty())
-      fail("{} is an image, which is its own target; leave out --target", request.paths.front());
-    const TargetSource image =
-        find_targets(request.paths, request.overrides, fetcher_for(request, session)).front();
+    const TargetSource image = image_source(request, session);
     answer_into(report, image.name, session,
                 [&] { return question_of_image(image.open(nullptr).value(), request, session); });
     return report;
   }
-  const auto named = find_targets(request.targets, request.overrides, fetcher_for(request, session));
+  const auto named = find_targets(request.targets, request, session);
   if (named.empty() && !request.overrides.with.empty()) fail("--with needs a --target to install on");
   if (named.size() > 1) fail("give one target at most: the system on which the least hardware is sought");
   Installer installer(request.paths, install_options(request), session, report.errors);

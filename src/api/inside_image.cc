@@ -1,5 +1,6 @@
 #include "api/inside_image.h"
 
+#include "api/dockerfile.h"
 #include "artifact/hosted/hosted_in_image.h"
 #include "base/error.h"
 #include "base/path.h"
@@ -201,22 +202,37 @@ class ImageCheck {
 bool is_about_an_image(const CheckRequest& request, Session& session) {
   if (request.paths.size() != 1) return false;
   const std::string& path = request.paths.front();
-  return names_image(path, session) ||
+  return !dockerfile_of(request).empty() || names_image(path, session) ||
          (request.targets.empty() && kind_of_path(path, session) == Target::Kind::kRoot &&
           is_machine(open_given_tree(path, session)));
 }
 
 Assessments check_image(Target image, const CheckRequest& request, const TargetCheck& check,
                         Session& session) {
-  return ImageCheck(std::move(image), request, session).run(check);
+  if (!image.build) return ImageCheck(std::move(image), request, session).run(check);
+  if (!image.build->gives_image()) return {builder::answer_without_image(image)};
+  Assessments results;
+  try {
+    results = ImageCheck(image, request, session).run(check);
+  } catch (const Error&) {
+    // What is lacking may be just what was not followed.
+    if (image.build->last().doubt() == nullptr) throw;
+    return {builder::answer_without_image(image)};
+  }
+  for (Assessment& result : results) builder::weigh_against_build(image, result);
+  return results;
+}
+
+TargetSource image_source(const CheckRequest& request, Session& session) {
+  const std::string dockerfile = dockerfile_of(request);
+  if (!request.targets.empty())
+    fail("{} {} an image, which is its own target; leave out --target", request.paths.front(), dockerfile.empty() ? "is" : "describes");
+  return find_targets(dockerfile.empty() ? request.paths : Strings{dockerfile}, request, session).front();
 }
 
 Assessments check_inside_image(const CheckRequest& request, const TargetCheck& check, Session& session,
                                std::vector<InputError>& errors) {
-  if (!request.targets.empty())
-    fail("{} is an image, which is its own target; leave out --target", request.paths.front());
-  const TargetSource source =
-      find_targets(request.paths, request.overrides, fetcher_for(request, session)).front();
+  const TargetSource source = image_source(request, session);
   try {
     return check_image(source.open(nullptr).value(), request, check, session);
   } catch (const Error& error) {

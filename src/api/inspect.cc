@@ -4,6 +4,7 @@
 #include "artifact/hosted/jars.h"
 #include "artifact/read_inputs.h"
 #include "base/error.h"
+#include "builder/build.h"
 #include "cpu/requirements.h"
 #include "gpu/cuda/needs.h"
 #include "gpu/rocm/needs.h"
@@ -46,7 +47,17 @@ void inspect_inputs(const std::vector<InputPointer>& inputs, Session& session, I
 
 InspectReport inspect_paths(const Strings& paths, Session& session, std::vector<Floor>* floors) {
   InspectReport report;
-  const Strings others = inspect_targets(paths, session, report);
+  Strings others = paths;
+  std::erase_if(others, [&](const std::string& path) {
+    if (builder::dockerfile_at(path) != path) return false;
+    try {
+      report.dockerfiles.push_back(builder::outline_of(builder::read_recipe(path)));
+    } catch (const Error& error) {
+      report.errors.push_back({path, error.what()});
+    }
+    return true;
+  });
+  others = inspect_targets(others, session, report);
   inspect_inputs(with_their_jars(read_inputs(others, session, report.errors)), session, report, floors);
   return report;
 }

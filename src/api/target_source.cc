@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "api/dockerfile.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "fetch/registry.h"
@@ -163,10 +164,11 @@ TargetSource registry_source(const std::string& name, Fetcher fetcher) {
   return {name, open, true};
 }
 
-Sources sources_of(const std::string& name, const Fetcher& fetcher) {
+Sources sources_of(const std::string& name, const Fetcher& fetcher, const CheckRequest& request) {
   Session& session = fetcher.session;
   if (name == "host") return {{name, [&session](const Architecture*) { return this_host(session); }}};
   if (name.starts_with(kRegistryPrefix)) return {registry_source(name, fetcher)};
+  if (builder::dockerfile_at(name) == name) return {dockerfile_source(name, request, fetcher)};
   if (const auto local = local_name(name, session)) return local_sources(name, *local, session);
   return built_in_sources(name);
 }
@@ -258,8 +260,12 @@ std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrid
   return find_targets(names, for_all, fetcher_for({.targets = names}, session));
 }
 
+std::vector<TargetSource> find_targets(const Strings& names, const CheckRequest& request, Session& session) {
+  return find_targets(names, request.overrides, fetcher_for(request, session), request);
+}
+
 std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& for_all,
-                                       const Fetcher& fetcher) {
+                                       const Fetcher& fetcher, const CheckRequest& request) {
   Sources all;
   std::set<std::string> seen;
   for (const std::string& typed : names) {
@@ -269,7 +275,7 @@ std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrid
     Target overridden;
     apply_overrides(overrides, overridden);
     const Architecture* of_cpu = overridden.cpu ? find_architecture(overridden.cpu->architecture) : nullptr;
-    for (TargetSource& source : sources_of(name, fetcher)) {
+    for (TargetSource& source : sources_of(name, fetcher, request)) {
       source.name += suffix;
       if (!seen.insert(source.name).second) continue;
       source.open = [open = source.open, overrides, of_cpu, suffix, fetcher](const Architecture* wanted) {

@@ -31,7 +31,9 @@ Fetcher fetcher_for(const CheckRequest& request, Session& session);
 
 // A pattern or a folder of profiles gives several. Throws Error for a name that means nothing.
 std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& for_all,
-                                       const Fetcher& fetcher);
+                                       const Fetcher& fetcher, const CheckRequest& request = {});
+// With all the options of the request, which a Dockerfile takes too.
+std::vector<TargetSource> find_targets(const Strings& names, const CheckRequest& request, Session& session);
 // For a command that has no --offline.
 std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& for_all,
                                        Session& session);

@@ -7,6 +7,8 @@
 #include "builder/pythons.h"
 #include "builder/supplies.h"
 #include "deploy/python_choice.h"
+#include "install/fetched_image.h"
+#include "shell/system.h"
 #include "target/built_in.h"
 
 namespace hostfit::builder {
@@ -49,12 +51,12 @@ void add_programs(std::string_view set, Stage& stage) {
   add_programs((*row)["base"], stage);
 }
 
-void add_folders(Stage& stage, const Release& release) {
-  const bool is_merged = release.libc == Libc::kGlibc && compare_versions(release.libc_version, "2.35") >= 0;
-  for (const std::string_view name : words("bin sbin lib lib64")) {
-    const bool is_linked = is_merged || name.ends_with("bin");
-    stage.make_folders(join_path(is_linked ? "/usr" : "/", name));
-    if (is_linked) stage.link(join_path("/", name), join_path("usr", name));
+void add_folders(Stage& stage, const Release& release, bool has_programs) {
+  if (has_programs) merge_usr(release, *stage.tree);
+  // The table does not say which of the two a program is in.
+  for (const std::string_view name : words(has_programs ? "bin sbin" : "")) {
+    stage.make_folders(join_path("/usr", name));
+    stage.link(join_path("/", name), join_path("usr", name));
   }
   for (const std::string_view path :
        words("/dev /proc /sys /home /mnt /opt /run /srv /var/lib/apt/lists /var/cache /var/log /usr/src /usr/local/bin "
@@ -68,7 +70,7 @@ void add_libraries(const Target& image, Stage& stage) {
   walk_tree(*image.files, "", [&](const std::string& path, Entry entry) {
     if (entry.kind == Entry::Kind::kFolder) {
       stage.make_folders("/" + path);
-    } else if (!base_name(path).starts_with("libpython")) {
+    } else {
       entry.permissions = Permissions{0755};
       stage.tree->put(path, std::move(entry));
     }
@@ -76,14 +78,16 @@ void add_libraries(const Target& image, Stage& stage) {
   });
   for (const std::string_view folder : words(image.lists_all_libraries ? "etc usr/share" : "etc usr/share usr/lib lib"))
     stage.tree->leave_open(folder);
-  for (const char* path : {"etc/ld.so.cache", "etc/ld.so.preload", "etc/alternatives"}) stage.tree->put(path, {});
+  for (const char* path : {"etc/ld.so.cache", "etc/ld.so.preload", "etc/alternatives"}) {
+    if (stage.tree->entry(path).kind == Entry::Kind::kUnseen) stage.tree->put(path, {});
+  }
 }
 
 void add_system(const Table::Row& row, const Target& image, Stage& stage) {
   const Release& release = *image.release;
-  add_folders(stage, release);
-  add_libraries(image, stage);
   const std::string_view programs = row["programs"];
+  add_libraries(image, stage);
+  add_folders(stage, release, !programs.empty());
   add_programs(trim(programs, "+"), stage);
   if (programs.ends_with('+')) stage.tree->leave_open("usr/bin");
   const bool is_debians = !programs.empty() && programs != "busybox";
@@ -96,14 +100,11 @@ void add_system(const Table::Row& row, const Target& image, Stage& stage) {
                                         is_debians ? "adm:x:4:\nsudo:x:27:\naudio:x:29:\nvideo:x:44:\nstaff:x:50:\nusers:x:100:\n"
                                                    : "nobody:x:65534:\nusers:x:100:\n"));
   if (programs.empty()) stage.make_folders(home, {static_cast<uint32_t>(number), static_cast<uint32_t>(number)});
-  if (is_debians) stage.write("/etc/ld.so.conf", fmt::format("/usr/local/lib\n/usr/local/lib/{}\n", release.architecture->triplet));
   const auto version = python_version_after("3.", image.python);
   if (row["python"].empty() || !version) return;
   add_named_python(stage, {.prefix = std::string(row["python"]),
                            .version = *version,
                            .patch = patch_in(image.python).value_or(newest_patch(*version)),
-                           .architecture = release.architecture,
-                           .libc = release.libc,
                            .has_pip = !programs.empty()});
 }
 
@@ -112,11 +113,13 @@ Stage stand_in(const Table::Row& row, const Target& image, const std::string& na
   bare.files = nullptr;
   bare.kind = Target::Kind::kImage;
   bare.python.clear();
-  bare.assumptions = {fmt::format("{} is as a built-in table has it (--pull fetches it)", name)};
+  bare.assumptions.clear();
+  if (image.release != nullptr)
+    bare.assumptions = {fmt::format("{} is as a built-in table has it, on {} (--pull fetches it)", name, image.release->title())};
   Stage stage(std::move(bare), limits);
   if (image.release != nullptr) add_system(row, image, stage);
   stage.image.environment["PATH"] = (row["python"] == "/usr/local" ? "/usr/local/bin:" : "") + std::string(shell::kUsualPath);
-  if (name.ends_with("nonroot")) stage.image.start.user = "65532";
+  if (!image.user.is_root()) stage.image.start.user = std::to_string(image.user.id);
   return stage;
 }
 

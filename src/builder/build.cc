@@ -4,10 +4,11 @@
 #include <fmt/format.h>
 #include <sys/utsname.h>
 
+#include <ranges>
+
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/path.h"
-#include "base/progress.h"
 #include "builder/copying.h"
 #include "builder/run_line.h"
 #include "packaging/url.h"
@@ -234,18 +235,12 @@ class Builder {
     return operands;
   }
 
-  static Strings in_shell(const std::string& text, const Stage& stage) {
-    Strings words = stage.image.start.shell.empty() ? Strings{"/bin/sh", "-c"} : stage.image.start.shell;
-    words.push_back(text);
-    return words;
-  }
-
   static void set_start(const Instruction& instruction, Stage& stage) {
     OwnStart& start = stage.image.start;
     Strings entrypoint(start.command.begin(), start.command.begin() + static_cast<ptrdiff_t>(start.entrypoint_size));
     Strings command(start.command.begin() + std::ssize(entrypoint), start.command.end());
     const bool is_command = instruction.keyword == "cmd";
-    (is_command ? command : entrypoint) = instruction.list ? *instruction.list : in_shell(instruction.text, stage);
+    (is_command ? command : entrypoint) = dockerfile::command_of(instruction, start.shell);
     // A new ENTRYPOINT drops the CMD of the base.
     stage.has_own_command |= is_command;
     if (!stage.has_own_command) command.clear();
@@ -356,18 +351,8 @@ class Builder {
     std::erase_if(stage.origins, [&](const Origin& each) { return each.line == stage.at.line && is_within(each.path, place); });
   }
 
-  static Strings command_of(const Instruction& instruction, const Stage& stage) {
-    if (instruction.list) return *instruction.list;
-    const std::string script = dockerfile::script_of(instruction);
-    if (!script.starts_with("#!")) return in_shell(script, stage);
-    const auto interpreter = words(cut(script, "\n").first.substr(2), " \t");
-    Strings command(interpreter.begin(), interpreter.end());
-    append_to(command, {"-c", script});
-    return command;
-  }
-
   void run(const Instruction& instruction, const Expander& expander, Stage& stage) {
-    if (stage.is_unseen) return note_compiling(stage, "/");
+    if (stage.is_unseen) return;
     const auto account = find_account(stage.image.start.user, stage.files());
     if (!account)
       fail_build(fmt::format("it is to run as {}, who has no account", stage.image.start.user),
@@ -384,7 +369,7 @@ class Builder {
         if (!before) stage.go_on_from(before.emplace(stage).tree);
         if (std::string place = mount(expander.word(value), stage, account->user); !place.empty()) places.push_back(place);
       }
-      follow_run_line(command_of(instruction, stage), *account, stage, supplies_);
+      follow_run_line(dockerfile::command_of(instruction, stage.image.start.shell), *account, stage, supplies_);
     } catch (...) {
       unmount_all();
       throw;

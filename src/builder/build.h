@@ -33,6 +33,7 @@ struct Build {
   std::optional<Diagnostic> failure;                 // that stops the build in the last of them
 
   const Stage& last() const { return *stages.back(); }
+  bool gives_image() const { return !failure && !last().is_unseen; }
 };
 
 // Its `build` is set. Throws Error for a Dockerfile that a builder would refuse to read.
@@ -43,8 +44,8 @@ Target build_image(Recipe recipe, Supplies& supplies);
 // Gives each diagnostic its line, takes the certainty from those that a line which is not followed could
 // end, and adds what is to be said of the build itself.
 void weigh_against_build(const Target& image, Assessment& result);
-// The answer for an image that cannot be built.
-Assessment failed_build(const Target& image);
+// For one that cannot be built, or whose base cannot be seen.
+Assessment answer_without_image(const Target& image);
 // The last that put anything at the path or above it. Null for what the base image has.
 const Origin* origin_of(const Stage& stage, const std::string& path);
 

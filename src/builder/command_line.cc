@@ -81,6 +81,12 @@ std::string CommandLine::value(std::string_view spellings, const std::string& ot
   return values.empty() ? otherwise : values.back();
 }
 
+const Table::Row* installer_at(const std::string& address) {
+  static const Table table(data_file("dockerfile/installers.tsv"));
+  const auto row = std::ranges::find_if(table, [&](const Table::Row& each) { return matches_pattern(each["pattern"], address); });
+  return row == table.end() ? nullptr : &*row;
+}
+
 CommandLine read_command_line(const Strings& command) {
   static const Table table(data_file("dockerfile/commands.tsv"));
   CommandLine plain{.program = command.at(0), .name = plain_name(command[0])};

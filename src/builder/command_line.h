@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "base/data.h"
 #include "base/text.h"
 
 namespace hostfit::builder {
@@ -25,6 +26,8 @@ struct CommandLine {
   std::string shown() const { return unknown_option.empty() ? name : name + " " + unknown_option; }
 };
 
-CommandLine read_command_line(const Strings& words);
+CommandLine read_command_line(const Strings& command);
+// The row of data/dockerfile/installers.tsv for a script at that address, or null.
+const Table::Row* installer_at(const std::string& address);
 
 }  // namespace hostfit::builder

@@ -35,7 +35,7 @@ void copy_unknown(const CopySource& source, const std::string& path, const std::
   if (source.stage == nullptr) return;
   for (const Remark& each : source.stage->remarks) {
     if (each.kind == Remark::Kind::kCompiled && is_within(path, each.path))
-      stage.remarks.push_back({each.kind, stage.real_place(destination), each.finding, each.libc});
+      stage.remarks.push_back({each.kind, stage.real_place(destination), each.finding, each.detail});
   }
 }
 
@@ -71,7 +71,7 @@ void copy_one(const CopySource& source, const std::string& path, std::string des
     stage.copy_below(*source.files, found.path.substr(1), destination,
                      [&](const std::string& name, Entry& entry) { return adjust(source, copy, name, entry); });
   }
-  stage.note_origin(destination, source.stage != nullptr ? source.stage->name : "", found.path);
+  stage.note_origin(destination, source.stage != nullptr ? source.stage->name : "", found.path, source.files);
   if (source.stage != nullptr) stage.take_remarks(*source.stage, found.path, destination);
 }
 

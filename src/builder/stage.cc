@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/limits.h"
 #include "base/path.h"
 #include "target/loader_probe.h"
 
@@ -75,6 +76,7 @@ void Stage::copy_below(const FileTree& source, const std::string& from, const st
     members.push_back(std::move(member));
     return true;
   });
+  count_entries(members.size());
   const FileSystem before = files();
   for (ArchiveMember& member : members) {
     const std::string path = join_path(folder, member.name);
@@ -86,14 +88,16 @@ void Stage::copy_below(const FileTree& source, const std::string& from, const st
   has_own_sources |= is_within(folder, "/etc/apt");
 }
 
-void Stage::note_origin(const std::string& path, std::string stage, std::string from) {
-  origins.push_back({real_place(path), at.line, std::move(stage), std::move(from)});
+void Stage::note_origin(const std::string& path, std::string stage, std::string from, TreePointer files) {
+  origins.push_back({real_place(path), at.line, std::move(stage), std::move(from), std::move(files)});
 }
 
-void Stage::remark(Remark::Kind kind, const std::string& path, Diagnostic finding, std::string libc) {
+void Stage::count_entries(size_t count) const { limits::check_entries(limits, *entries_made += count); }
+
+void Stage::remark(Remark::Kind kind, const std::string& path, Diagnostic finding, std::string detail) {
   finding.source = at;
   if (finding.owners.empty()) finding.about = {std::to_string(at.line), path};
-  remarks.push_back({kind, real_place(path), std::move(finding), std::move(libc)});
+  remarks.push_back({kind, real_place(path), std::move(finding), std::move(detail)});
 }
 
 void Stage::leave_open(const std::string& folder, const std::string& by) {

@@ -13,15 +13,16 @@ struct Remark {
     kChanged,   // by a line that is not followed, in any way
     kOpened,    // the folder has got files that are not known
     kPackages,  // the folder has got Python packages that are not known
-    kCompiled,  // against the C library `libc`
-    kPython,    // a Python that is known only by name, and is made for the C library `libc`
+    kCompiled,  // against the C library in `detail`
+    kPython,    // a Python that is known only by name, and is made for that C library
+    kSeeded,    // the site has the modules in `detail`, which come with pip
     kPlain,
   };
 
   Kind kind = Kind::kPlain;
   std::string path = "/";
   Diagnostic finding;
-  std::string libc;
+  std::string detail;
 };
 
 // The line that put something at a path.
@@ -30,6 +31,7 @@ struct Origin {
   int line = 0;
   std::string stage;  // that it was copied from, if any
   std::string from;   // its path there, or in the context
+  TreePointer files;  // of that stage or the context
 };
 
 // Thrown where the effect of a command is not known.
@@ -64,8 +66,10 @@ struct Stage {
   void copy_below(const FileTree& source, const std::string& from, const std::string& folder,
                   const std::function<bool(const std::string& below, Entry&)>& change);
 
-  void note_origin(const std::string& path, std::string stage = "", std::string from = "");
-  void remark(Remark::Kind kind, const std::string& path, Diagnostic finding, std::string libc = "");
+  void note_origin(const std::string& path, std::string stage = "", std::string from = "", TreePointer files = nullptr);
+  // Holds a build to the limits of one archive.
+  void count_entries(size_t count) const;
+  void remark(Remark::Kind kind, const std::string& path, Diagnostic finding, std::string detail = "");
   void leave_open(const std::string& folder, const std::string& by);
   // Takes over what another stage, or this one, knows of files that are copied.
   void take_remarks(const Stage& source, const std::string& from, const std::string& to);
@@ -76,7 +80,9 @@ struct Stage {
 
   std::string name;
   std::string base_name;
-  int from_line = 0;
+  int base_line = 0;  // the FROM line that names that image
+  int from_line = 0;  // its own
+  int user_line = 0;
   int start_line = 0;  // of its last CMD or ENTRYPOINT
   SourceLine at;       // the instruction that is being followed
   Target image;
@@ -87,7 +93,14 @@ struct Stage {
   std::vector<Remark> remarks;
   std::vector<Origin> origins;
   std::map<std::string, std::string> downloads;  // the address of each file that came from one
-  bool has_own_sources = false;                  // for apt
+  std::vector<std::pair<int, TreePointer>> package_lines;  // each with the files after it
+  std::vector<Origin> python_lines;  // each with the site that it installs into, and the interpreter as `from`
+  std::vector<Origin> requirement_files;
+  Strings unseen_packages;  // of the system, that were installed and could not be fetched
+  bool has_own_sources = false;  // for apt
+  bool has_own_command = false;
+  bool is_unseen = false;  // its base image could not be had
+  std::shared_ptr<uint64_t> entries_made = std::make_shared<uint64_t>();  // by all stages
 };
 
 Diagnostic not_followed(const std::string& reason);

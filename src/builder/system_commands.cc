@@ -3,7 +3,7 @@
 
 #include "builder/call.h"
 #include "install/system_packages.h"
-#include "target/library_cache.h"
+#include "target/ldconfig.h"
 
 namespace hostfit::builder {
 namespace {

@@ -2,7 +2,6 @@
 // compilers.
 #include <fmt/format.h>
 
-#include "base/data.h"
 #include "base/path.h"
 #include "builder/call.h"
 #include "builder/copying.h"
@@ -104,15 +103,12 @@ void compile_file(Call& call) {
 }
 
 bool run_installer(Call& call, const std::string& address) {
-  static const Table table(data_file("dockerfile/installers.tsv"));
-  for (const Table::Row& row : table) {
-    if (!matches_pattern(row["pattern"], address)) continue;
-    const std::string named = call.variable(std::string(row["variable"]));
-    const std::string folder = named.empty() ? call.variable("HOME") + "/.local/bin" : join_path(named, row["below"]);
-    for (const std::string_view program : words(row["programs"])) write_unknown(call, join_path(folder, program));
-    return true;
-  }
-  return false;
+  const Table::Row* row = installer_at(address);
+  if (row == nullptr) return false;
+  const std::string named = call.variable(std::string((*row)["variable"]));
+  const std::string folder = named.empty() ? call.variable("HOME") + "/.local/bin" : join_path(named, (*row)["below"]);
+  for (const std::string_view program : words((*row)["programs"])) write_unknown(call, join_path(folder, program));
+  return true;
 }
 
 }  // namespace hostfit::builder

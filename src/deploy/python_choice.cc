@@ -171,7 +171,7 @@ PythonChoice choose_version(const Artifact& artifact, const Target& target, cons
     return {.interpreter = {version},
             .assumption = fmt::format("conda installs Python {} with it", version.text())};
   }
-  if (target.release != nullptr) return distributions_python(wishes, target);
+  if (target.kind == Target::Kind::kBuiltIn) return distributions_python(wishes, target);
   if (auto found = first_interpreter(target, files, [&](PythonVersion each) { return wishes.met_by(each); }))
     return {*found};
   const auto usual = first_interpreter(target, files, [](PythonVersion) { return true; });
@@ -222,6 +222,8 @@ void choose_patch(const Artifact& artifact, const Target& target, const FileSyst
 }
 
 }  // namespace
+
+int newest_patch(PythonVersion version) { return usual_patch(version, ""); }
 
 PythonChoice choose_python(const Artifact& artifact, const Target& target, const FileSystem& files,
                            const std::string& environment_prefix, bool ignore_tags) {

@@ -13,4 +13,7 @@ namespace hostfit {
 PythonChoice choose_python(const Artifact& artifact, const Target& target, const FileSystem& files,
                            const std::string& environment_prefix, bool ignore_tags);
 
+// Of the releases that are known.
+int newest_patch(PythonVersion version);
+
 }  // namespace hostfit

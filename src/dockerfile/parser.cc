@@ -170,6 +170,24 @@ Dockerfile parse_dockerfile(std::string_view text) {
 
 Instruction parse_instruction(std::string_view text) { return instruction_of(trim(text), '\\'); }
 
+Strings command_of(const Instruction& instruction, Strings shell) {
+  if (instruction.list) return *instruction.list;
+  std::string script = instruction.text;
+  for (const HereDocument& document : instruction.documents) script += "\n" + document.text + document.name;
+  // A here-document alone is the script itself, and may name its interpreter.
+  if (instruction.documents.size() == 1 && raw_words(instruction.text, '\\').size() == 1) {
+    script = instruction.documents[0].text;
+    if (script.starts_with("#!")) {
+      const auto interpreter = words(cut(script, "\n").first.substr(2), " \t");
+      shell.assign(interpreter.begin(), interpreter.end());
+      shell.emplace_back("-c");
+    }
+  }
+  if (shell.empty()) shell = {"/bin/sh", "-c"};
+  shell.push_back(std::move(script));
+  return shell;
+}
+
 bool looks_like_dockerfile(std::string_view path, std::string_view start) {
   const std::string text = without_byte_order_mark(start), name = lower_case(base_name(path));
   if (text.find('\0') != std::string::npos || name.ends_with(".py") || name.ends_with("ignore")) return false;

@@ -47,6 +47,8 @@ struct Dockerfile {
 Dockerfile parse_dockerfile(std::string_view text);
 // Of an ONBUILD trigger.
 Instruction parse_instruction(std::string_view text);
+// What RUN, CMD or ENTRYPOINT starts. `shell` is that of a SHELL line, if any.
+Strings command_of(const Instruction& instruction, Strings shell);
 // By its name, or else by its first instructions.
 bool looks_like_dockerfile(std::string_view path, std::string_view start);
 

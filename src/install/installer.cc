@@ -122,7 +122,7 @@ class Installer::Run {
     append_to(installation().diagnostics, selection().diagnostics);
     for (const LockedPackage& package : selection().lacking) note_lack(package);
     for (const Project& project : installer_.projects_) {
-      if (project.has_own_code)
+      if (project.has_own_code && !folders_)
         add_own_code(project.shown_folder, project.metadata ? &*project.metadata : nullptr, &project);
     }
     const std::vector<WantedWheel> wanted = choose_wheels();
@@ -135,6 +135,13 @@ class Installer::Run {
       for (const Project& project : installer_.projects_) hold_pins_to_pythons(project);
     }
     return std::move(outcome_);
+  }
+
+  Choice choose(const std::vector<Distribution>& present) {
+    for (const Distribution& each : present) installed_.push_back(&each);
+    folders_.emplace();
+    Outcome outcome = run();
+    return {std::move(outcome.inputs), std::move(outcome.installation), std::move(*folders_)};
   }
 
  private:
@@ -330,7 +337,8 @@ class Installer::Run {
       order_as_listed(package);
       const auto local = package.folder.empty() ? std::nullopt : pyproject_in(package.folder);
       if (local && !local->name.empty()) {
-        if (local->is_package) add_own_code(std::filesystem::proximate(package.folder), &*local, nullptr);
+        if (local->is_package && folders_) folders_->push_back(package.folder);
+        if (local->is_package && !folders_) add_own_code(std::filesystem::proximate(package.folder), &*local, nullptr);
       } else if (!version_satisfies(platform_.full_python(), package.requires_python)) {
         installation().diagnostics.push_back(lack_of_wheel(package, platform_, "", true));
         note_lack(package);
@@ -365,6 +373,7 @@ class Installer::Run {
   std::vector<const Distribution*> installed_;  // by conda
   std::vector<LockedPackage> conda_wheels_;
   std::vector<const LockedPackage*> chosen_;  // whose wheels are wanted
+  std::optional<Strings> folders_;  // when local projects are only to be named
   Outcome outcome_;
 };
 
@@ -458,6 +467,13 @@ const Installer::Outcome& Installer::outcome_of(const Question& question, const 
   return known != outcomes_.end()
              ? known->second
              : outcomes_.emplace_back(question, Run(*this, question, target).run()).second;
+}
+
+Installer::Choice Installer::choose(Project project, const InstallTarget& platform, const std::vector<Distribution>& present) {
+  projects_ = {std::move(project)};
+  const Question question{.target = platform};
+  const Target any;
+  return Run(*this, question, any).choose(present);
 }
 
 Artifact Installer::install(const Artifact& artifact, const Target& target, const Pins& pins) {

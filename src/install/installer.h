@@ -41,6 +41,17 @@ class Installer {
   // Throws Error.
   Artifact install(const Artifact& artifact, const Target& target, const Pins& pins);
 
+  // For the commands of a Dockerfile, each of which has a project and a platform of its own.
+  struct Choice {
+    std::vector<InputPointer> wheels;
+    Installation installation;
+    Strings folders;  // of the local projects among its dependencies, which are not read
+  };
+  Fetcher& fetcher() { return fetcher_; }
+  std::optional<Project> read_project(const std::string& path) { return ProjectReader{{}, fetcher_, pip_}.read(path); }
+  // What is `present` stays where it meets the requirements. Throws Error.
+  Choice choose(Project project, const InstallTarget& platform, const std::vector<Distribution>& present);
+
  private:
   class Run;
   // What one platform gets. Many targets share one.

@@ -156,6 +156,16 @@ InputPointer metadata_input(const std::string& given, const Distribution& projec
 
 }  // namespace
 
+PackedCode packed_code(const FileTree& tree, const std::string& top, PyProject metadata) {
+  const CodeFinder finder(tree, top);
+  // A build does not look at what its commands need.
+  metadata.scripts.clear();
+  Strings passed_over;
+  bool is_guessed = false;
+  return {finder.find(&metadata, false, passed_over, is_guessed),
+          metadata.builds_native_code || (metadata.has_build_steps && finder.has_native_sources())};
+}
+
 OwnCode read_own_code(const std::string& folder, const PyProject* metadata, bool is_started,
                       Session& session) {
   const TreePointer tree = local_files(session);

@@ -20,4 +20,11 @@ struct OwnCode {
 OwnCode read_own_code(const std::string& folder, const PyProject* metadata, bool is_started,
                       Session& session);
 
+// What the build of the project at `top` puts into its wheel.
+struct PackedCode {
+  Strings modules;  // their paths in the tree
+  bool needs_compiling = false;
+};
+PackedCode packed_code(const FileTree& tree, const std::string& top, PyProject metadata);
+
 }  // namespace hostfit

@@ -85,9 +85,11 @@ void read_poetry_part(TomlView top, PyProject& project) {
   }
   if (table["dev-dependencies"])
     add_poetry_lines(table["dev-dependencies"], project.folder, project.groups["dev"], optional);
-  for (const auto& [group, settings] : entries_at(table["group"]))
+  for (const auto& [group, settings] : entries_at(table["group"])) {
     add_poetry_lines(settings["dependencies"], project.folder, project.groups[normal_project_name(group)],
                      optional);
+    if (settings["optional"].value_or(false)) project.optional_groups.push_back(normal_project_name(group));
+  }
   for (const TomlView package : items_at(table["packages"]))
     project.modules.push_back(
         join_path(text_at(package["from"]), cut(text_at(package["include"]), "/").first));

@@ -87,6 +87,7 @@ void read_uv_part(TomlView table, PyProject& project) {
   if (table["dev-dependencies"])
     append_to(project.groups["dev"], lines_at(table["dev-dependencies"], project.folder));
   project.takes_all_groups = text_at(table["default-groups"]) == "all";
+  project.names_default_groups = static_cast<bool>(table["default-groups"]);
   if (!project.takes_all_groups) project.default_groups = normal_names(texts_at(table["default-groups"]));
   project.members = texts_at(table["workspace"]["members"]);
   project.excluded_members = texts_at(table["workspace"]["exclude"]);

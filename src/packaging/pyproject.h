@@ -25,7 +25,9 @@ struct PyProject {
   bool has_uv_settings = false;
   bool has_uv_sources = false;
   bool takes_all_groups = false;  // by default
+  bool names_default_groups = false;
   Strings default_groups;
+  Strings optional_groups;  // that Poetry takes only when asked
   Strings members;  // patterns of its workspace's folders
   Strings excluded_members;
 

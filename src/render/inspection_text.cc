@@ -68,6 +68,17 @@ void write_libraries(std::string_view title, const std::vector<LibraryNeed>& lib
   }
 }
 
+void write_outline(const DockerfileOutline& outline, Page& page) {
+  page.blank();
+  page.line(outline.path, Page::Style::kBold);
+  page.set_margin(2, 10);
+  for (const auto& [name, base, line] : outline.stages)
+    page.field(fmt::format("line {}", line), fmt::format("stage {}, on {}", name, base));
+  const auto known = std::ranges::count(outline.run_lines, true, &DockerfileOutline::RunLine::understood);
+  write_heading(fmt::format("{} of {} understood", known, counted(outline.run_lines.size(), "RUN line")), page);
+  for (const auto& [line, understood, command] : outline.run_lines) page.field(fmt::format("line {}", line), command);
+}
+
 }  // namespace
 
 std::string inspection_as_text(const InspectReport& report, const RenderOptions& options) {
@@ -82,6 +93,7 @@ std::string inspection_as_text(const InspectReport& report, const RenderOptions&
     write_gpu_needs(inspection.rocm, page);
   }
   for (const TargetDescription& target : report.targets) write_target_description(target, page);
+  for (const DockerfileOutline& outline : report.dockerfiles) write_outline(outline, page);
   return page.finish();
 }
 

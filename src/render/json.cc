@@ -215,9 +215,16 @@ std::string check_as_json(const CheckReport& report, const RenderOptions&) {
                        {{"verdict", name_of(report.verdict())}, {"results", report.results}});
 }
 
+void to_json(Json& json, const DockerfileOutline& outline) {
+  json = {{"path", outline.path}, {"stages", Json::array()}, {"run_lines", Json::array()}};
+  for (const auto& [name, base, line] : outline.stages) json["stages"].push_back({{"name", name}, {"base", base}, {"line", line}});
+  for (const auto& [line, understood, command] : outline.run_lines)
+    json["run_lines"].push_back({{"line", line}, {"understood", understood}, {"command", or_null(command)}});
+}
+
 std::string inspection_as_json(const InspectReport& report, const RenderOptions&) {
   return json_document("inspect", report.errors,
-                       {{"inspections", report.inspections}, {"targets", report.targets}});
+                       {{"inspections", report.inspections}, {"targets", report.targets}, {"dockerfiles", report.dockerfiles}});
 }
 
 }  // namespace hostfit

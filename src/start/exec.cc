@@ -3,6 +3,8 @@
 #include <cerrno>
 
 #include "base/path.h"
+#include "base/search.h"
+#include "target/releases.h"
 
 namespace hostfit::start {
 namespace {
@@ -20,11 +22,22 @@ bool runs_on(const std::string& program, const std::string& machine) {
 
 }  // namespace
 
+bool is_listed(const FileSystem& files, const std::string& path) {
+  const Resolved found = files.resolve(path);
+  return found.is_unseen() ? contains(files.list(parent_path(found.path)), base_name(found.path)) : found.error == 0;
+}
+
+bool dash_has_pipefail(const FileSystem& files, const std::string& path, const Target& target) {
+  const std::optional<Bytes> program = files.read(path);
+  if (program) return has_bytes(program->view(), "pipefail");
+  return target.release == nullptr || compare_versions(target.release->libc_version, "2.40") >= 0;
+}
+
 // A built-in target lists libraries, and no programs.
 bool Kernel::is_unseen(const std::string& path) const {
   const Resolved found = files_.resolve(path);
   return found.is_unseen() ||
-         (found.error != 0 && deployment_.target().release != nullptr && !deployment_.is_off_target(path));
+         (found.error != 0 && deployment_.target().kind == Target::Kind::kBuiltIn && !deployment_.is_off_target(path));
 }
 
 Strings Kernel::candidates(const shell::Text& name, const shell::Context& context) const {

@@ -34,6 +34,11 @@ class Kernel {
   const FileSystem& files_;
 };
 
+// Whether something is there, though it may be known only by its name.
+bool is_listed(const FileSystem& files, const std::string& path);
+// Only its later releases have it.
+bool dash_has_pipefail(const FileSystem& files, const std::string& path, const Target& target);
+
 // What the caller prints. `wrapper_line` is the form that a wrapper has for it.
 std::string error_line_of(const ExecFailure& failure, std::string_view wrapper_line);
 // "/app/start.sh: 3: "

@@ -146,6 +146,13 @@ shell::Status Tracer::run(const Words& command, const Context& context, const Ca
     return run_python("", as_text, context);
   }
   auto result = kernel_.execute(command, context, caller);
+  // Of an image whose programs are known by name, those that it lists count.
+  const Strings places = kernel_.candidates(name, context);
+  const auto listed = std::ranges::find_if(places, [&](const std::string& path) { return is_listed(files_, path); });
+  const auto* refusal = std::get_if<ExecFailure>(&result);
+  const bool is_there = refusal == nullptr || (refusal->kind == ExecFailure::Kind::kUnseen && listed != places.end());
+  if (is_there && base_name(name.text) == "poetry" && command.size() > 2 && command[1].is("run") && !deployment_.python())
+    return run_poetry(Operands(command).subspan(2), context);
   if (const auto* executable = std::get_if<Executable>(&result)) {
     // Some utilities are scripts, such as Debian's `which`.
     const Table::Row* row =
@@ -156,8 +163,8 @@ shell::Status Tracer::run(const Words& command, const Context& context, const Ca
   }
   auto& failure = std::get<ExecFailure>(result);
   if (failure.kind == ExecFailure::Kind::kUnseen) {
-    if (command_called(base_name(name.text)) != nullptr)
-      return run_found({failure.file, nullptr, command}, context, caller);
+    if (command_called(base_name(name.text)) != nullptr && (is_there || !deployment_.target().build))
+      return run_found({is_there ? *listed : failure.file, nullptr, command}, context, caller);
     if (is_path || !deployment_.python())
       return give_up(fmt::format("the target does not show whether it has {}", name.shown()));
     return give_up(

@@ -47,6 +47,7 @@ class Tracer : public shell::System {
   Status run_shell(const Executable& executable, const Context& context);
   Status run_env(const Table::Row& row, const Words& command, Context context);
   Status run_as_user(const Table::Row& row, const Words& command, Context context);
+  Status run_poetry(Operands command, Context context);
   Status run_uv(const Table::Row& row, const Words& command, Context context);
 
   // utilities.cc

@@ -1,7 +1,7 @@
 // Programs that go on to run a command: shells, `env`, `gosu`, `uv run` and init processes.
 #include "base/path.h"
 #include "base/scoped.h"
-#include "base/search.h"
+#include "start/poetry.h"
 #include "start/tracer.h"
 #include "target/accounts.h"
 
@@ -73,9 +73,7 @@ shell::Status Tracer::run_shell(const Executable& executable, const Context& con
                                  : base_name(real) == "busybox" ? kBusybox
                                                                 : kBash;
   shell::Invocation invocation{.shell = {dialect, command[0].shown()}, .context = context};
-  // Only dash's later releases have it.
-  if (const auto program = dialect == kDash ? files_.read(real) : std::nullopt)
-    invocation.has_pipefail = has_bytes(program->view(), "pipefail");
+  invocation.has_pipefail = dialect != kDash || dash_has_pipefail(files_, real, deployment_.target());
   Operands rest = Operands(command).subspan(1);
   for (; !rest.empty() && rest[0].text.starts_with('-'); rest = rest.subspan(1)) {
     if (rest[0].text.ends_with('\r'))
@@ -155,6 +153,18 @@ shell::Status Tracer::run_as_user(const Table::Row& row, const Words& command, C
   Status status = pass_on(rest.subspan(is_operand ? 1 : 0), context, row, self);
   files_.set_user(own);
   return status;
+}
+
+shell::Status Tracer::run_poetry(Operands command, Context context) {
+  const auto [project, venv] = poetry_environment(files_, context);
+  if (project.empty()) return give_up("Poetry finds no pyproject.toml to run it for");
+  if (!venv.empty() && !files_.resolve(venv + "/bin/python").is_file())
+    return give_up(fmt::format("Poetry makes the environment {} when it runs", venv));
+  if (!venv.empty()) {
+    context.variables["VIRTUAL_ENV"] = {venv};
+    context.variables["PATH"].text.insert(0, venv + "/bin:");
+  }
+  return pass_on(command, context, *command_called("poetry"), "poetry");
 }
 
 // It runs the command in the project's environment, which it first brings up to date unless told not to.
