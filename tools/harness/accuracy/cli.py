@@ -34,6 +34,8 @@ from harness.accuracy import (
 )
 from harness.accuracy.locks import comparison as locks
 from harness.accuracy.unchanged import comparison, suites
+from harness.dockerfiles import projects, public
+from harness.dockerfiles import scoreboard as dockerfiles
 from harness.services import recipes
 from harness.userlands import aged, catalog, lock, pairs, pythons, real_import, wheels
 
@@ -74,6 +76,10 @@ def main(argv: Sequence[str]) -> int:
             return damaged_tables.run(options.hostfit, options.trials, options.seed)
         case "locks":
             return locks.run(options.hostfit, options.seeds, options.case, options.serve)
+        case "dockerfiles":
+            return _run_dockerfiles(options)
+        case "public-dockerfiles":
+            return public.run(options.hostfit)
         case "fix":
             userlands = options.userland or ["debian-12"]
             return remedies.run_fix(
@@ -163,6 +169,15 @@ def _parser() -> argparse.ArgumentParser:
         help="only these, as 'public-*' or project-7/locked (repeatable)",
     )
     taken.add_argument("--serve", action="store_true", help="then keep the indexes up, to try a case by hand")
+    built = commands.add_parser("dockerfiles", help="forty projects, against real builds and starts")
+    built.add_argument("--case", action="append", default=[], choices=projects.ALL, help="only this one")
+    built.add_argument("--part", choices=projects.PARTS, help="default: all, but tuning for --write")
+    built.add_argument("--patches", action="store_true", help="instead, rebuild with the patches of `fix`")
+    built.add_argument("--write", type=Path, metavar="DIR", help="instead, write the projects there")
+    built.add_argument("--serve", action="store_true", help="instead, serve the bases, to try a case by hand")
+    read = commands.add_parser("public-dockerfiles", help="how much of 100 public Dockerfiles is understood")
+    for command in (built, read):
+        command.add_argument("--hostfit", type=Path, default=argparse.SUPPRESS, help="the program to judge")
     fix = commands.add_parser("fix", help="failing imports, after really taking the steps of `fix`")
     why = commands.add_parser("why", help="the rule named for each real error")
     for command in (fix, why):
@@ -262,6 +277,18 @@ def _selection(options: argparse.Namespace) -> scoreboard.Selection:
         userlands=options.userland or scoreboard.USERLANDS,
         judges=options.judge or list(scoreboard.JUDGES),
     )
+
+
+def _run_dockerfiles(options: argparse.Namespace) -> int:
+    if options.write:
+        for project in projects.select(options.case, options.part or "tuning"):
+            project.write(options.write / project.name)
+    if options.serve:
+        dockerfiles.serve()
+    if options.write or options.serve:
+        return 0
+    run = dockerfiles.run_patches if options.patches else dockerfiles.run
+    return 0 if run(projects.select(options.case, options.part or "all"), options.hostfit.resolve()) else 1
 
 
 def _run_unchanged(options: argparse.Namespace) -> int:

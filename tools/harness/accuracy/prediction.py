@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -25,6 +25,8 @@ class Prediction:
     failing_modules: tuple[str, ...] = ()  # those whose import the errors start from
     packages: tuple[tuple[str, str], ...] = ()  # each distribution's name and version
     fails_at_install: bool = False
+    sources: tuple[tuple[str, int], ...] = ()  # the file and line of each deciding finding that names one
+    finding_lines: tuple[str, ...] = ()  # their loader messages
 
     def __str__(self) -> str:
         detail = self.loader_line or self.reason
@@ -38,12 +40,16 @@ class Prediction:
         return any(re.fullmatch(pattern, line) for line in real_lines)
 
 
-def ask_hostfit(hostfit: Path, arguments: Sequence[str | Path]) -> Prediction:
+def ask_hostfit(
+    hostfit: Path, arguments: Sequence[str | Path], env: Mapping[str, str] | None = None
+) -> Prediction:
     programs.require(hostfit)
     words = [str(hostfit), "check", *map(str, arguments)]
     command = shlex.join(words)
     try:
-        done = subprocess.run([*words, "--format", "json"], capture_output=True, timeout=_TIMEOUT_SECONDS)
+        done = subprocess.run(
+            [*words, "--format", "json"], capture_output=True, timeout=_TIMEOUT_SECONDS, env=env
+        )
     except subprocess.TimeoutExpired:
         return Prediction("error", None, f"no answer in {_TIMEOUT_SECONDS} s", command)
     try:
@@ -71,6 +77,8 @@ def ask_hostfit(hostfit: Path, arguments: Sequence[str | Path]) -> Prediction:
         tuple(dict.fromkeys(start.split()[1] for start in starts if start.startswith("import "))),
         tuple((each["name"], each["version"]) for result in deciding for each in result.get("packages", [])),
         verdict == "fails" and any(each["stage"] == "install" for each in findings),
+        tuple((place["file"], place["line"]) for each in findings if (place := each.get("source"))),
+        tuple(each["loader_message"] for each in findings if each["loader_message"]),
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import programs
 from harness.benchmarks import (
     cpu_benchmark,
+    dockerfile_benchmark,
     import_benchmark,
     revision_benchmark,
     scale_benchmark,
@@ -15,6 +16,7 @@ from harness.benchmarks import (
     targets_benchmark,
     wheel_benchmark,
 )
+from harness.dockerfiles import projects
 from harness.services import recipes
 from harness.userlands import catalog
 
@@ -24,7 +26,7 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument(
         "suite",
         nargs="?",
-        choices=["wheels", "imports", "torch", "targets", "cpu", "scale", "start", "against"],
+        choices=["wheels", "imports", "torch", "targets", "cpu", "scale", "start", "dockerfiles", "against"],
         default="wheels",
     )
     parser.add_argument("revision", nargs="?", metavar="REV", help="for `against`: a git revision")
@@ -38,7 +40,8 @@ def main(argv: Sequence[str]) -> int:
         help="time only this one",
     )
     parser.add_argument("--image", action="append", choices=recipes.ALL, help="for `start`: only this one")
-    parser.add_argument("--all", action="store_true", help="for `start`: include the held-out images")
+    parser.add_argument("--case", action="append", choices=projects.ALL, help="for `dockerfiles`: likewise")
+    parser.add_argument("--all", action="store_true", help="for those two: include the held-out ones")
     parser.add_argument("--no-auditwheel", action="store_true", help="leave it out, since it takes minutes")
     options = parser.parse_intermixed_args(argv)
     if (options.suite == "against") != (options.revision is not None):
@@ -63,6 +66,9 @@ def main(argv: Sequence[str]) -> int:
         case "start":
             images = [name for name in recipes.ALL if options.all or name not in recipes.HELD_OUT]
             met = start_benchmark.run(hostfit, runs, options.image or images)
+        case "dockerfiles":
+            chosen = projects.select(options.case or [], "all" if options.all else "tuning")
+            met = dockerfile_benchmark.run(hostfit, runs, chosen)
         case "against":
             met = revision_benchmark.run(hostfit, programs.of_revision(options.revision), runs, names)
         case _:

@@ -22,10 +22,11 @@ class Contender:
     argv: Sequence[str | Path]
     # The exit statuses that mean it did the whole job. A quick error must not pass for speed.
     statuses: Sequence[int] = (0,)
+    env: Mapping[str, str] | None = None
 
     def seconds(self) -> float:
         start = time.perf_counter()
-        done = subprocess.run(self.argv, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        done = subprocess.run(self.argv, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=self.env)
         elapsed = time.perf_counter() - start
         if done.returncode not in self.statuses:
             command = shlex.join(map(str, self.argv))

@@ -26,7 +26,7 @@ _BASES = {
 _PYTHON = next(build for build in python_builds.BUILDS if build.startswith("3.12."))
 _FROM = re.compile(r"^FROM (\S+).*\n", re.MULTILINE)
 # Where a build sees this machine's way to its package indexes.
-_SETTINGS = "/run/build"
+SETTINGS = "/run/build"
 _INDEX_VARIABLES = ("PIP_INDEX_URL", "UV_DEFAULT_INDEX")
 
 
@@ -52,7 +52,7 @@ def _build(recipe: Recipe) -> dict[str, Any]:
         # A build that fails leaves its mounts behind, so it has a namespace of its own.
         buildah = ["unshare", "--mount", "buildah", "--storage-driver=overlay"]
         buildah += [f"--root={scratch}/storage", f"--runroot={scratch}/state"]
-        variables = _write_settings(scratch / "settings")
+        variables = write_settings(scratch / "settings")
         # Exported by each RUN, they stay out of the image's own variables.
         export = shlex.join(["export", *map("=".join, variables.items())])
         dockerfile = recipe.dockerfile.replace("\nRUN ", f"\nRUN {export} && ")
@@ -69,7 +69,7 @@ def _build(recipe: Recipe) -> dict[str, Any]:
         (scratch / "Dockerfile").write_text(_FROM.sub(from_local_base, dockerfile))
         _write_context(recipe.files, scratch / "context")
         options = ["--isolation=chroot", "--layers", "--pull-never", "--format=docker", "--tag=service"]
-        options += [f"--volume={scratch}/settings:{_SETTINGS}:ro", f"--file={scratch}/Dockerfile"]
+        options += [f"--volume={scratch}/settings:{SETTINGS}:ro", f"--file={scratch}/Dockerfile"]
         cache.run([*buildah, "build", *options, scratch / "context"])
         cache.run([*buildah, "push", "--disable-compression", "service", f"dir:{scratch}/pushed"])
         return _store(scratch / "pushed")
@@ -95,7 +95,7 @@ def _write_context(files: Mapping[str, str], context: Path) -> None:
         path.chmod(0o755 if text.startswith("#!") else 0o644)
 
 
-def _write_settings(folder: Path) -> dict[str, str]:
+def write_settings(folder: Path) -> dict[str, str]:
     """Returns the variables that point apt, pip and uv at them."""
     folder.mkdir()
     certificates = ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt"
@@ -103,16 +103,16 @@ def _write_settings(folder: Path) -> dict[str, str]:
     options = ["Acquire::Check-Date", "Acquire::Check-Valid-Until", "Acquire::http", "Acquire::Languages"]
     (folder / "apt.conf").write_text(cache.run(["apt-config", "dump", "--no-empty", *options]))
     return {
-        "APT_CONFIG": f"{_SETTINGS}/apt.conf",
+        "APT_CONFIG": f"{SETTINGS}/apt.conf",
         "DEBIAN_FRONTEND": "noninteractive",
-        "PIP_CERT": f"{_SETTINGS}/certificates",
-        "SSL_CERT_FILE": f"{_SETTINGS}/certificates",
+        "PIP_CERT": f"{SETTINGS}/certificates",
+        "SSL_CERT_FILE": f"{SETTINGS}/certificates",
         **{name: os.environ[name] for name in _INDEX_VARIABLES if name in os.environ},
     }
 
 
 def _base(suite: str, with_python: bool) -> Image:
-    layers = [image.layer_of(suite, lambda root: _install_debian(suite, root))]
+    layers = [image.layer_of(suite, lambda root: install_debian(suite, root))]
     if not with_python:
         return Image({"Env": [f"PATH={image.DEFAULT_PATH}"], "Cmd": ["bash"]}, tuple(layers))
     layers.append(image.layer_of(f"python-{_PYTHON}", _install_python))
@@ -120,11 +120,11 @@ def _base(suite: str, with_python: bool) -> Image:
     return Image({"Env": env, "Cmd": ["python3"]}, tuple(layers))
 
 
-def _install_debian(suite: str, root: Path) -> None:
+def install_debian(suite: str, root: Path, *options: str) -> None:
     """The packages of Debian's own images. The userlands have fewer, and lack useradd."""
     cache.progress(f"fetching Debian {suite}")
     slim = [f"--dpkgopt=path-exclude=/usr/share/{folder}/*" for folder in ("doc", "info", "locale", "man")]
-    cache.run(["unshare", "--mount", "mmdebstrap", "--variant=minbase", *slim, suite, root])
+    cache.run(["unshare", "--mount", "mmdebstrap", "--variant=minbase", *slim, *options, suite, root])
     shutil.rmtree(root / "dev")
     (root / "dev").mkdir()
     # Copies of this machine's. An engine supplies its own.
