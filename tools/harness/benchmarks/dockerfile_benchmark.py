@@ -1,4 +1,4 @@
-"""`tools/bench dockerfiles`: `check` of a Dockerfile with its downloads cached, against really building it."""
+"""`tools/bench dockerfiles`: `check` of a Dockerfile with its downloads cached, against building it."""
 
 import statistics
 from collections.abc import Mapping, Sequence

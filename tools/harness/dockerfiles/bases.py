@@ -133,8 +133,8 @@ def _install_python(version: str, build: str, root: Path) -> None:
         script.write_text(f"#!/usr/local/bin/{python.name}\nimport {body}")
     for link, target in (("python3", python.name), ("python", "python3"), ("pip", "pip3")):
         (prefix / "bin" / link).symlink_to(target)
-    for folder in [whole, *prefix.rglob("__pycache__")]:
-        shutil.rmtree(folder)
+    for unwanted in [whole, *prefix.rglob("__pycache__")]:
+        shutil.rmtree(unwanted)
     for module in prefix.glob("lib/*/lib-dynload/*.so"):
         cache.run(["patchelf", "--replace-needed", "libtinfow.so.6", "libtinfo.so.6", module])
         cache.run(["patchelf", "--set-rpath", f"$ORIGIN/../../{Path(_PRIVATE).name}", module])
@@ -152,7 +152,8 @@ def _install_openssl(root: Path) -> None:
 def _install_uv(folder: Path) -> None:
     """The static programs, from uv's own wheel for musl."""
     folder.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(*wheels.download([f"uv-{UV_VERSION}-py3-none-musllinux_1_1_x86_64.whl"])) as wheel:
+    [path] = wheels.download([f"uv-{UV_VERSION}-py3-none-musllinux_1_1_x86_64.whl"])
+    with zipfile.ZipFile(path) as wheel:
         for name in ("uv", "uvx"):
             _write_program(folder / name, wheel.read(f"uv-{UV_VERSION}.data/scripts/{name}"))
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import shutil
 import subprocess
 import time
@@ -19,7 +20,7 @@ from harness.services.real_start import Start
 from harness.services.recipes import Recipe
 
 # Debian 12's is too old for here-documents.
-_BUILDAH = "buildah=1.43.0"
+_BUILDAH_VERSION = "1.43.0"
 _BUILD_FAILED = "the build fails"
 _FROM = re.compile(r"^FROM .*\n", re.MULTILINE)
 _ENGINE_LINE = re.compile(r"^(subprocess exited with|Error: building at STEP).*\n?", re.MULTILINE)
@@ -81,8 +82,11 @@ class Builder:
         dockerfile.write_text(
             _FROM.sub(lambda line: line[0] + arguments, (folder / "Dockerfile").read_text())
         )
-        options = ["--isolation=chroot", "--pull=never", "--format=docker", "--force-rm", "--tag=project"]
+        options = ["--isolation=chroot", "--pull=never", "--format=docker", "--no-cache", "--force-rm", "--tag=project"]
         options += [f"--volume={self._scratch}/settings:{building.SETTINGS}:ro", f"--file={dockerfile}"]
+        # buildah would otherwise try to raise these, which not every root may do.
+        for name, limit in (("nofile", resource.RLIMIT_NOFILE), ("nproc", resource.RLIMIT_NPROC)):
+            options.append("--ulimit={}={}:{}".format(name, *resource.getrlimit(limit)))
         began = time.perf_counter()
         done = subprocess.run(
             # A build that fails leaves its mounts behind, so it has a namespace of its own.
@@ -122,14 +126,19 @@ class Builder:
             self._pulled = True
 
     def _buildah(self) -> list[str]:
-        prefix = cache.entry(
-            f"tools/{_BUILDAH.replace('=', '-')}", lambda folder: cache.conda_create(folder, [_BUILDAH])
-        )
         (self._scratch / "tmp").mkdir(exist_ok=True)
         variables = {**self._registry.variables, "PATH": os.defpath, "TMPDIR": f"{self._scratch}/tmp"}
         return [
-            *("env", "--ignore-environment", *map("=".join, variables.items()), f"{prefix}/bin/buildah"),
+            *("env", "--ignore-environment", *map("=".join, variables.items()), _buildah_program()),
             *("--storage-driver=overlay", "--storage-opt=overlay.skip_mount_home=true"),
             *(f"--root={self._scratch}/storage", f"--runroot={self._scratch}/state"),
             f"--registries-conf={self._registry.variables['CONTAINERS_REGISTRIES_CONF']}",
         ]
+
+
+def _buildah_program() -> str:
+    name = f"tools/buildah-{_BUILDAH_VERSION}"
+    # It finds its libraries by an absolute path.
+    final = ["--relocate-prefix", str(cache.directory() / name)]
+    prefix = cache.entry(name, lambda made: cache.conda_create(made, [f"buildah={_BUILDAH_VERSION}"], *final))
+    return f"{prefix}/bin/buildah"
