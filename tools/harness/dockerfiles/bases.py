@@ -17,7 +17,7 @@ _PYTHONS = ("3.11", "3.12", "3.13")
 _FOR_PYTHON = "ca-certificates,netbase,tzdata,libbz2-1.0,libffi8,liblzma5,libncursesw6,libsqlite3-0,libuuid1"
 _FOR_PYTHON_ON = {
     "bookworm": "libdb5.3,libgdbm6,libnsl2,libreadline8",
-    "trixie": "libdb5.3t64,libgdbm6t64,libreadline8t64",
+    "trixie": "adduser,libdb5.3t64,libgdbm6t64,libreadline8t64",
 }
 # What conda-forge's CPython needs and the images lack. Only its own modules look here.
 _PRIVATE = "usr/local/lib/python-private"
@@ -65,9 +65,11 @@ def _python(version: str, suite: str) -> Image:
     ]
     if suite == "bookworm":
         layers.append(image.layer_of("python-openssl", _install_openssl))
-    # The images of 3.13 and later set no locale.
-    locale = ["LANG=C.UTF-8"] if version in ("3.11", "3.12") else []
-    env = [f"PATH=/usr/local/bin:{image.DEFAULT_PATH}", *locale, f"PYTHON_VERSION={build.partition('=')[0]}"]
+    env = [
+        f"PATH=/usr/local/bin:{image.DEFAULT_PATH}",
+        "LANG=C.UTF-8",
+        f"PYTHON_VERSION={build.partition('=')[0]}",
+    ]
     return Image({"Env": env, "Cmd": ["python3"]}, tuple(layers))
 
 
@@ -122,6 +124,8 @@ def _install_python(version: str, build: str, root: Path) -> None:
     for name in _PRIVATE_LIBRARIES:
         if (whole / "lib" / name).exists():
             shutil.copy(whole / "lib" / name, root / _PRIVATE)
+    for settings in prefix.glob("lib/*/_sysconfigdata*.py"):
+        settings.write_text(settings.read_text().replace("/usr/local/share/zoneinfo", "/usr/share/zoneinfo"))
     python = prefix / f"bin/python{version}"
     python.parent.mkdir()
     cache.run(["strip", "-o", python, whole / "bin" / python.name])

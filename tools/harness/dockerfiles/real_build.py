@@ -23,7 +23,7 @@ from harness.services.recipes import Recipe
 _BUILDAH_VERSION = "1.43.0"
 _BUILD_FAILED = "the build fails"
 _FROM = re.compile(r"^FROM .*\n", re.MULTILINE)
-_ENGINE_LINE = re.compile(r"^(subprocess exited with|Error: building at STEP).*\n?", re.MULTILINE)
+_ENGINE_LINE = re.compile(r"^(hint: |subprocess exited with|Error: building at STEP).*\n?", re.MULTILINE)
 _NETWORK_TROUBLE = re.compile(
     "Temporary failure|Failed to fetch|Connection (refused|reset)|timed out|No space left|signal: killed"
 )
@@ -82,7 +82,14 @@ class Builder:
         dockerfile.write_text(
             _FROM.sub(lambda line: line[0] + arguments, (folder / "Dockerfile").read_text())
         )
-        options = ["--isolation=chroot", "--pull=never", "--format=docker", "--no-cache", "--force-rm", "--tag=project"]
+        options = [
+            "--isolation=chroot",
+            "--pull=never",
+            "--format=docker",
+            "--no-cache",
+            "--force-rm",
+            "--tag=project",
+        ]
         options += [f"--volume={self._scratch}/settings:{building.SETTINGS}:ro", f"--file={dockerfile}"]
         # buildah would otherwise try to raise these, which not every root may do.
         for name, limit in (("nofile", resource.RLIMIT_NOFILE), ("nproc", resource.RLIMIT_NPROC)):
