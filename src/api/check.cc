@@ -96,7 +96,8 @@ Assessments check_paths(const CheckRequest& request, Session& session, CheckRepo
   if (is_about_an_image(request, session))
     return check_inside_image(request, target_check(request, session), session, report.errors);
   // Targets first: a typo there should not wait for a gigabyte to inflate.
-  const auto targets = find_targets(request.targets.empty() ? Strings{"host"} : request.targets, request, session);
+  const auto targets =
+      targets_for(request.targets.empty() ? Strings{"host"} : request.targets, request, session);
   Installer installer(request.paths, install_options(request), session, report.errors);
   Assessments results =
       check_installed(installer, installer.inputs(), targets,

@@ -118,7 +118,7 @@ FloorReport find_floor(const CheckRequest& given) {
                 [&] { return question_of_image(image.open(nullptr).value(), request, session); });
     return report;
   }
-  const auto named = find_targets(request.targets, request, session);
+  const auto named = targets_for(request.targets, request, session);
   if (named.empty() && !request.overrides.with.empty()) fail("--with needs a --target to install on");
   if (named.size() > 1) fail("give one target at most: the system on which the least hardware is sought");
   Installer installer(request.paths, install_options(request), session, report.errors);

@@ -226,8 +226,9 @@ Assessments check_image(Target image, const CheckRequest& request, const TargetC
 TargetSource image_source(const CheckRequest& request, Session& session) {
   const std::string dockerfile = dockerfile_of(request);
   if (!request.targets.empty())
-    fail("{} {} an image, which is its own target; leave out --target", request.paths.front(), dockerfile.empty() ? "is" : "describes");
-  return find_targets(dockerfile.empty() ? request.paths : Strings{dockerfile}, request, session).front();
+    fail("{} {} an image, which is its own target; leave out --target", request.paths.front(),
+         dockerfile.empty() ? "is" : "describes");
+  return targets_for(dockerfile.empty() ? request.paths : Strings{dockerfile}, request, session).front();
 }
 
 Assessments check_inside_image(const CheckRequest& request, const TargetCheck& check, Session& session,

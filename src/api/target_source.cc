@@ -260,7 +260,7 @@ std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrid
   return find_targets(names, for_all, fetcher_for({.targets = names}, session));
 }
 
-std::vector<TargetSource> find_targets(const Strings& names, const CheckRequest& request, Session& session) {
+std::vector<TargetSource> targets_for(const Strings& names, const CheckRequest& request, Session& session) {
   return find_targets(names, request.overrides, fetcher_for(request, session), request);
 }
 

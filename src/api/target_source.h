@@ -33,7 +33,7 @@ Fetcher fetcher_for(const CheckRequest& request, Session& session);
 std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& for_all,
                                        const Fetcher& fetcher, const CheckRequest& request = {});
 // With all the options of the request, which a Dockerfile takes too.
-std::vector<TargetSource> find_targets(const Strings& names, const CheckRequest& request, Session& session);
+std::vector<TargetSource> targets_for(const Strings& names, const CheckRequest& request, Session& session);
 // For a command that has no --offline.
 std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrides& for_all,
                                        Session& session);

@@ -29,7 +29,8 @@ std::string short_name(const std::string& reference) {
 
 const Table::Row* row_for(const std::string& name) {
   static const Table table(data_file("dockerfile/bases.tsv"));
-  const auto row = std::ranges::find_if(table, [&](const Table::Row& each) { return matches_pattern(each["pattern"], name); });
+  const auto row = std::ranges::find_if(
+      table, [&](const Table::Row& each) { return matches_pattern(each["pattern"], name); });
   return row == table.end() ? nullptr : &*row;
 }
 
@@ -58,9 +59,10 @@ void add_folders(Stage& stage, const Release& release, bool has_programs) {
     stage.make_folders(join_path("/usr", name));
     stage.link(join_path("/", name), join_path("usr", name));
   }
-  for (const std::string_view path :
-       words("/dev /proc /sys /home /mnt /opt /run /srv /var/lib/apt/lists /var/cache /var/log /usr/src /usr/local/bin "
-             "/usr/local/sbin /usr/local/lib /usr/local/share /usr/local/include /usr/local/etc /usr/local/src"))
+  for (const std::string_view path : words("/dev /proc /sys /home /mnt /opt /run /srv /var/lib/apt/lists "
+                                           "/var/cache /var/log /usr/src /usr/local/bin "
+                                           "/usr/local/sbin /usr/local/lib /usr/local/share "
+                                           "/usr/local/include /usr/local/etc /usr/local/src"))
     stage.make_folders(std::string(path));
   for (const auto& [path, mode] : {std::pair("/root", 0700U), {"/tmp", 01777U}, {"/var/tmp", 01777U}})
     stage.put(path, {.kind = Entry::Kind::kFolder, .permissions = Permissions{mode}});
@@ -76,7 +78,8 @@ void add_libraries(const Target& image, Stage& stage) {
     }
     return true;
   });
-  for (const std::string_view folder : words(image.lists_all_libraries ? "etc usr/share" : "etc usr/share usr/lib lib"))
+  for (const std::string_view folder :
+       words(image.lists_all_libraries ? "etc usr/share" : "etc usr/share usr/lib lib"))
     stage.tree->leave_open(folder);
   for (const char* path : {"etc/ld.so.cache", "etc/ld.so.preload", "etc/alternatives"}) {
     if (stage.tree->entry(path).kind == Entry::Kind::kUnseen) stage.tree->put(path, {});
@@ -95,11 +98,15 @@ void add_system(const Table::Row& row, const Target& image, Stage& stage) {
   const std::string more = is_debians ? "www-data" : programs.empty() ? "nonroot" : "guest";
   const int number = is_debians ? 33 : programs.empty() ? 65532 : 405;
   const std::string home = is_debians ? "/var/www" : "/home/" + more;
-  stage.write("/etc/passwd", fmt::format("{0}{1}:x:{2}:{2}::{3}:/usr/sbin/nologin\n", kPasswd, more, number, home));
-  stage.write("/etc/group", fmt::format("{}{}:x:{}:\n{}", kGroup, more, number,
-                                        is_debians ? "adm:x:4:\nsudo:x:27:\naudio:x:29:\nvideo:x:44:\nstaff:x:50:\nusers:x:100:\n"
-                                                   : "nobody:x:65534:\nusers:x:100:\n"));
-  if (programs.empty()) stage.make_folders(home, {static_cast<uint32_t>(number), static_cast<uint32_t>(number)});
+  stage.write("/etc/passwd",
+              fmt::format("{0}{1}:x:{2}:{2}::{3}:/usr/sbin/nologin\n", kPasswd, more, number, home));
+  stage.write(
+      "/etc/group",
+      fmt::format("{}{}:x:{}:\n{}", kGroup, more, number,
+                  is_debians ? "adm:x:4:\nsudo:x:27:\naudio:x:29:\nvideo:x:44:\nstaff:x:50:\nusers:x:100:\n"
+                             : "nobody:x:65534:\nusers:x:100:\n"));
+  if (programs.empty())
+    stage.make_folders(home, {static_cast<uint32_t>(number), static_cast<uint32_t>(number)});
   const auto version = python_version_after("3.", image.python);
   if (row["python"].empty() || !version) return;
   add_named_python(stage, {.prefix = std::string(row["python"]),
@@ -115,10 +122,12 @@ Stage stand_in(const Table::Row& row, const Target& image, const std::string& na
   bare.python.clear();
   bare.assumptions.clear();
   if (image.release != nullptr)
-    bare.assumptions = {fmt::format("{} is as a built-in table has it, on {} (--pull fetches it)", name, image.release->title())};
+    bare.assumptions = {fmt::format("{} is as a built-in table has it, on {} (--pull fetches it)", name,
+                                    image.release->title())};
   Stage stage(std::move(bare), limits);
   if (image.release != nullptr) add_system(row, image, stage);
-  stage.image.environment["PATH"] = (row["python"] == "/usr/local" ? "/usr/local/bin:" : "") + std::string(shell::kUsualPath);
+  stage.image.environment["PATH"] =
+      (row["python"] == "/usr/local" ? "/usr/local/bin:" : "") + std::string(shell::kUsualPath);
   if (!image.user.is_root()) stage.image.start.user = std::to_string(image.user.id);
   return stage;
 }
@@ -138,14 +147,19 @@ Stage Supplies::base(const std::string& reference, const Architecture& architect
   const bool is_derived = row != nullptr && !(*row)["like"].empty();
   const std::string below = is_derived ? image_below((*row)["like"], cut(name, ":").second) : reference;
   const Table::Row* own = is_derived ? row_for(short_name(below)) : row;
-  if (const auto image = own != nullptr && !(*own)["pattern"].ends_with("debug*") ? built_in_image(below, architecture) : std::nullopt) {
+  if (const auto image = own != nullptr && !(*own)["pattern"].ends_with("debug*")
+                             ? built_in_image(below, architecture)
+                             : std::nullopt) {
     Stage stage = stand_in(*own, *image, name, session().limits());
     add_start(*row, stage);
     return stage;
   }
   auto known = fetched_.find({reference, &architecture});
   if (known == fetched_.end())
-    known = fetched_.emplace(std::pair(reference, &architecture), fetch_image(reference, &architecture, fetcher())).first;
+    known =
+        fetched_
+            .emplace(std::pair(reference, &architecture), fetch_image(reference, &architecture, fetcher()))
+            .first;
   return {known->second, session().limits()};
 }
 

@@ -44,7 +44,8 @@ class Builder {
   Builder(Build& build, Supplies& supplies)
       : build_(build),
         supplies_(supplies),
-        architecture_(build.recipe.architecture != nullptr ? *build.recipe.architecture : this_architecture()),
+        architecture_(build.recipe.architecture != nullptr ? *build.recipe.architecture
+                                                           : this_architecture()),
         ignored_(without_byte_order_mark(build.recipe.ignore_text)),
         context_(dockerfile::without_ignored(build.recipe.folder, ignored_)),
         done_(build.file.stages.size()) {
@@ -53,7 +54,8 @@ class Builder {
       if (name.empty() || name == setting) fail("--build-arg: write it as NAME=VALUE");
       given_[std::string(name)] = value;
     }
-    for (const auto& [side, machine] : {std::pair("TARGET", &architecture_), {"BUILD", &this_architecture()}}) {
+    for (const auto& [side, machine] :
+         {std::pair("TARGET", &architecture_), {"BUILD", &this_architecture()}}) {
       global_[fmt::format("{}OS", side)] = "linux";
       global_[fmt::format("{}ARCH", side)] = engines_name(*machine);
       global_[fmt::format("{}PLATFORM", side)] = "linux/" + engines_name(*machine);
@@ -61,7 +63,8 @@ class Builder {
   }
 
   void run() {
-    for (const Instruction& each : build_.file.arguments) with_line(each, [&] { declare(each, global_expander(), global_); });
+    for (const Instruction& each : build_.file.arguments)
+      with_line(each, [&] { declare(each, global_expander(), global_); });
     const std::string& wanted = build_.recipe.stage;
     const auto number = wanted.empty() ? std::optional(done_.size() - 1) : stage_called(wanted, done_.size());
     if (!number) {
@@ -101,7 +104,9 @@ class Builder {
 
   void declare(const Instruction& instruction, const Expander& expander, Environment& arguments) const {
     for (const auto& [name, otherwise] : expander.settings(instruction)) {
-      const auto value = given_.contains(name) ? given_.at(name) : otherwise ? otherwise : find_in(global_, name);
+      const auto value = given_.contains(name) ? given_.at(name)
+                         : otherwise           ? otherwise
+                                               : find_in(global_, name);
       if (value) arguments[name] = *value;
     }
   }
@@ -109,7 +114,8 @@ class Builder {
   // Among the first `count`.
   std::optional<size_t> stage_called(const std::string& name, size_t count) const {
     for (size_t number = count; number-- > 0;) {
-      if (build_.file.stages[number].name == lower_case(name) || name == std::to_string(number)) return number;
+      if (build_.file.stages[number].name == lower_case(name) || name == std::to_string(number))
+        return number;
     }
     return std::nullopt;
   }
@@ -123,7 +129,8 @@ class Builder {
       stage.tree->leave_open("");
       stage.is_unseen = true;
       stage.at = at_;
-      Diagnostic finding = not_followed(fmt::format("the image {} cannot be seen", without_secrets(reference, {})));
+      Diagnostic finding =
+          not_followed(fmt::format("the image {} cannot be seen", without_secrets(reference, {})));
       finding.cause = error.what();
       stage.remark(Remark::Kind::kChanged, "/", std::move(finding));
       return stage;
@@ -143,7 +150,8 @@ class Builder {
     const std::string platform = global_expander().word(text.from.flag("platform").value_or(""));
     const Architecture* architecture = platform.empty() ? &architecture_ : nullptr;
     for (const Architecture& each : architectures()) {
-      if (contains(words(platform, "/"), engines_name(each)) || contains(words(platform, "/"), each.name)) architecture = &each;
+      if (contains(words(platform, "/"), engines_name(each)) || contains(words(platform, "/"), each.name))
+        architecture = &each;
     }
     if (architecture == nullptr) fail("--platform={} is not known", platform);
     at_ = {build_.recipe.path, text.from.line};
@@ -165,7 +173,9 @@ class Builder {
     stage->entries_made = entries_made_;
     std::vector<Instruction> instructions;
     for (const std::string& trigger : std::exchange(stage->image.start.triggers, {}))
-      with_line(text.from, [&] { instructions.emplace_back(dockerfile::parse_instruction(trigger)).line = text.from.line; });
+      with_line(text.from, [&] {
+        instructions.emplace_back(dockerfile::parse_instruction(trigger)).line = text.from.line;
+      });
     append_to(instructions, text.instructions);
     for (const Instruction& each : instructions) {
       throw_if_cancelled(supplies_.session());
@@ -201,15 +211,18 @@ class Builder {
     if (keyword == "arg") {
       declare(instruction, expander, stage.arguments);
     } else if (keyword == "env") {
-      for (const auto& [name, value] : expander.settings(instruction)) image.environment[name] = value.value();
+      for (const auto& [name, value] : expander.settings(instruction))
+        image.environment[name] = value.value();
     } else if (keyword == "workdir") {
       image.working_folder = normal_path(absolute(expander.word(instruction.text), stage));
-      stage.make_folders(image.working_folder, find_account(image.start.user, stage.files()).value_or(Account()).user);
+      stage.make_folders(image.working_folder,
+                         find_account(image.start.user, stage.files()).value_or(Account()).user);
     } else if (keyword == "user") {
       image.start.user = expander.word(instruction.text);
       stage.user_line = instruction.line;
     } else if (keyword == "volume") {
-      for (const std::string& path : operands_of(instruction, expander)) image.volumes.push_back(normal_path("/" + path));
+      for (const std::string& path : operands_of(instruction, expander))
+        image.volumes.push_back(normal_path("/" + path));
     } else if (keyword == "shell") {
       if (!instruction.list || instruction.list->empty()) fail("SHELL takes a JSON list");
       image.start.shell = *instruction.list;
@@ -237,7 +250,8 @@ class Builder {
 
   static void set_start(const Instruction& instruction, Stage& stage) {
     OwnStart& start = stage.image.start;
-    Strings entrypoint(start.command.begin(), start.command.begin() + static_cast<ptrdiff_t>(start.entrypoint_size));
+    Strings entrypoint(start.command.begin(),
+                       start.command.begin() + static_cast<ptrdiff_t>(start.entrypoint_size));
     Strings command(start.command.begin() + std::ssize(entrypoint), start.command.end());
     const bool is_command = instruction.keyword == "cmd";
     (is_command ? command : entrypoint) = dockerfile::command_of(instruction, start.shell);
@@ -250,11 +264,13 @@ class Builder {
   }
 
   CopySource source_called(const std::string& name, const Stage& stage) {
-    if (name.empty()) return {context_, nullptr, [this](const std::string& path) { return why_absent(path); }};
+    if (name.empty())
+      return {context_, nullptr, [this](const std::string& path) { return why_absent(path); }};
     const auto number = stage_called(name, done_.size());
     if (!number && !images_.contains(name)) {
       at_ = stage.at;
-      images_.emplace(name, image_called(name, *find_architecture(stage.image.start.architecture))).first->second.name = name;
+      images_.emplace(name, image_called(name, *find_architecture(stage.image.start.architecture)))
+          .first->second.name = name;
     }
     const Stage& source = number ? finished(*number) : images_.at(name);
     return {source.tree, &source};
@@ -263,7 +279,8 @@ class Builder {
   std::string why_absent(const std::string& path) const {
     const int line = ignored_.line_against(path);
     return line != 0 && build_.recipe.folder->entry(path.substr(1)).kind != Entry::Kind::kAbsent
-               ? fmt::format("take it out of {}, where line {} leaves it out", build_.recipe.ignore_path, line)
+               ? fmt::format("take it out of {}, where line {} leaves it out", build_.recipe.ignore_path,
+                             line)
                : "correct the path, which starts at the Dockerfile's folder";
   }
 
@@ -271,7 +288,8 @@ class Builder {
     if (name.empty()) return std::nullopt;
     auto account = find_account(name, stage.files());
     if (!account)
-      fail_build(fmt::format("--chown names {}, who has no account yet", name), "", "add the account before this line");
+      fail_build(fmt::format("--chown names {}, who has no account yet", name), "",
+                 "add the account before this line");
     if (!has_text(name, ":") && is_digit(name[0])) account->user.group = account->user.id;
     return account->user;
   }
@@ -284,14 +302,18 @@ class Builder {
     const auto flag = [&](const char* name) { return expander.word(instruction.flag(name).value_or("")); };
     const CopySource source = source_called(flag("from"), stage);
     std::string excluded;
-    for (const auto& [name, value] : instruction.flags) excluded += name == "exclude" ? expander.word(value) + "\n" : "";
+    for (const auto& [name, value] : instruction.flags)
+      excluded += name == "exclude" ? expander.word(value) + "\n" : "";
     const Copy how{owner_called(flag("chown"), stage), flag("chmod"), dockerfile::IgnoreRules(excluded),
                    instruction.flag("parents").value_or("false") != "false", instruction.keyword == "add"};
     const auto place_of = [&](std::string_view name) {
-      return destination.ends_with('/') || stage.files().resolve(destination).is_folder() ? join_path(destination, name) : destination;
+      return destination.ends_with('/') || stage.files().resolve(destination).is_folder()
+                 ? join_path(destination, name)
+                 : destination;
     };
     for (const dockerfile::HereDocument& document : instruction.documents) {
-      stage.write(place_of(document.name), document.expands ? expander.document(document.text) : document.text,
+      stage.write(place_of(document.name),
+                  document.expands ? expander.document(document.text) : document.text,
                   how.owner.value_or(User()), how.mode.empty() ? 0644 : changed_mode(how.mode, 0644, false));
       stage.note_origin(place_of(document.name));
     }
@@ -312,7 +334,8 @@ class Builder {
   // Gives its place.
   std::string mount(const std::string& text, Stage& stage, const User& user) {
     Environment settings = {{"type", "bind"}};
-    for (const std::string_view each : words(text, ",")) settings[lower_case(cut(each, "=").first)] = cut(each, "=").second;
+    for (const std::string_view each : words(text, ","))
+      settings[lower_case(cut(each, "=").first)] = cut(each, "=").second;
     const auto first_of = [&](std::string_view names) {
       for (const std::string_view name : words(names)) {
         if (settings.contains(std::string(name))) return settings.at(std::string(name));
@@ -321,7 +344,8 @@ class Builder {
     };
     const std::string type = settings["type"], named = first_of("target dst destination");
     if (type == "ssh" || (type == "secret" && settings.contains("env") && named.empty())) return "";
-    const std::string place = stage.real_place(named.empty() ? "/run/secrets/" + settings["id"] : absolute(named, stage));
+    const std::string place =
+        stage.real_place(named.empty() ? "/run/secrets/" + settings["id"] : absolute(named, stage));
     if (place == "/") throw NotFollowed{"a mount over / is not followed"};
     stage.remove(place);
     if (type == "bind") {
@@ -342,22 +366,27 @@ class Builder {
     const FileSystem files = before.files();
     if (const Resolved found = files.resolve(place); found.error == 0) {
       stage.put(place, found.entry);
-      if (found.is_folder()) stage.copy_below(*before.tree, found.path.substr(1), place, [](const std::string&, Entry&) { return true; });
+      if (found.is_folder())
+        stage.copy_below(*before.tree, found.path.substr(1), place,
+                         [](const std::string&, Entry&) { return true; });
       stage.take_remarks(before, place, place);
     }
-    for (std::string above(parent_path(place)); files.resolve(above).error != 0 && stage.files().list(above).empty();
-         above = parent_path(above))
+    for (std::string above(parent_path(place));
+         files.resolve(above).error != 0 && stage.files().list(above).empty(); above = parent_path(above))
       stage.remove(above);
-    std::erase_if(stage.origins, [&](const Origin& each) { return each.line == stage.at.line && is_within(each.path, place); });
+    std::erase_if(stage.origins, [&](const Origin& each) {
+      return each.line == stage.at.line && is_within(each.path, place);
+    });
   }
 
   void run(const Instruction& instruction, const Expander& expander, Stage& stage) {
     if (stage.is_unseen) return;
     const auto account = find_account(stage.image.start.user, stage.files());
     if (!account)
-      fail_build(fmt::format("it is to run as {}, who has no account", stage.image.start.user),
-                 fmt::format("unable to find user {}: no matching entries in passwd file", stage.image.start.user),
-                 "add the account before the USER line");
+      fail_build(
+          fmt::format("it is to run as {}, who has no account", stage.image.start.user),
+          fmt::format("unable to find user {}: no matching entries in passwd file", stage.image.start.user),
+          "add the account before the USER line");
     std::optional<Stage> before;
     Strings places;
     const auto unmount_all = [&] {
@@ -367,9 +396,11 @@ class Builder {
       for (const auto& [name, value] : instruction.flags) {
         if (name != "mount") continue;
         if (!before) stage.go_on_from(before.emplace(stage).tree);
-        if (std::string place = mount(expander.word(value), stage, account->user); !place.empty()) places.push_back(place);
+        if (std::string place = mount(expander.word(value), stage, account->user); !place.empty())
+          places.push_back(place);
       }
-      follow_run_line(dockerfile::command_of(instruction, stage.image.start.shell), *account, stage, supplies_);
+      follow_run_line(dockerfile::command_of(instruction, stage.image.start.shell), *account, stage,
+                      supplies_);
     } catch (...) {
       unmount_all();
       throw;

@@ -16,8 +16,8 @@ struct Recipe {
   TreePointer folder;       // its context, whole
   std::string ignore_path;  // empty when there is no such file
   std::string ignore_text;
-  std::string stage;  // empty for the last
-  Strings arguments;  // NAME=VALUE
+  std::string stage;                           // empty for the last
+  Strings arguments;                           // NAME=VALUE
   const Architecture* architecture = nullptr;  // null for that of its FROM line, or else of this machine
 };
 

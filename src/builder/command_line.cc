@@ -12,7 +12,8 @@ using Arguments = std::span<const std::string>;
 
 // "pip3.12" is pip.
 std::string plain_name(std::string_view path) {
-  const std::string_view name = base_name(path), stem = name.substr(0, name.find_last_not_of("0123456789.") + 1);
+  const std::string_view name = base_name(path),
+                         stem = name.substr(0, name.find_last_not_of("0123456789.") + 1);
   return std::string(stem == "pip" || stem == "python" ? stem : name);
 }
 
@@ -40,7 +41,8 @@ void read_options(Arguments rest, const Table::Row& row, size_t named, CommandLi
       has_ended |= passes_on && line.operands.size() > named;
     } else if (word == "--") {
       has_ended = true;
-    } else if (word.starts_with("--") || contains(flags, word) || contains(valued, word) || row["role"] == "find") {
+    } else if (word.starts_with("--") || contains(flags, word) || contains(valued, word) ||
+               row["role"] == "find") {
       const auto [name, value] = cut(word, "=");
       add(std::string(name), name == word ? std::nullopt : std::optional(std::string(value)));
       // The command of find's -exec.
@@ -83,7 +85,8 @@ std::string CommandLine::value(std::string_view spellings, const std::string& ot
 
 const Table::Row* installer_at(const std::string& address) {
   static const Table table(data_file("dockerfile/installers.tsv"));
-  const auto row = std::ranges::find_if(table, [&](const Table::Row& each) { return matches_pattern(each["pattern"], address); });
+  const auto row = std::ranges::find_if(
+      table, [&](const Table::Row& each) { return matches_pattern(each["pattern"], address); });
   return row == table.end() ? nullptr : &*row;
 }
 
@@ -106,7 +109,8 @@ CommandLine read_command_line(const Strings& command) {
       const auto further = words(cut(name, " ").second);
       CommandLine line = plain;
       read_options(rest, row, further.size(), line);
-      if (line.operands.size() < further.size() || !std::equal(further.begin(), further.end(), line.operands.begin())) {
+      if (line.operands.size() < further.size() ||
+          !std::equal(further.begin(), further.end(), line.operands.begin())) {
         // A subcommand of such a tool is no secret.
         if (!rest.empty() && std::ranges::all_of(rest[0], in_word)) plain.operands = {rest[0]};
         continue;

@@ -9,9 +9,9 @@
 namespace hostfit::builder {
 
 struct CommandLine {
-  std::string program;  // as it was named
-  std::string name;     // "pip install"
-  std::string role;     // empty when it is not known
+  std::string program;     // as it was named
+  std::string name;        // "pip install"
+  std::string role;        // empty when it is not known
   bool is_module = false;  // `program` is a Python that runs it with -m
   std::multimap<std::string, std::string> options;
   Strings operands;

@@ -22,7 +22,8 @@ bool adjust(const CopySource& source, const Copy& copy, const std::string& name,
 }
 
 // Whether it is a file or a folder is not known.
-void copy_unknown(const CopySource& source, const std::string& path, const std::string& destination, Stage& stage) {
+void copy_unknown(const CopySource& source, const std::string& path, const std::string& destination,
+                  Stage& stage) {
   const std::string from = source.stage != nullptr ? "the stage " + source.stage->name : "the context";
   if (destination.ends_with('/') || stage.files().resolve(destination).is_folder()) {
     stage.leave_open(normal_path(destination), from);
@@ -39,7 +40,8 @@ void copy_unknown(const CopySource& source, const std::string& path, const std::
   }
 }
 
-void copy_one(const CopySource& source, const std::string& path, std::string destination, const Copy& copy, Stage& stage) {
+void copy_one(const CopySource& source, const std::string& path, std::string destination, const Copy& copy,
+              Stage& stage) {
   const FileSystem files(source.files);
   Resolved found = files.resolve(path);
   if (!start::is_listed(files, path)) {
@@ -52,7 +54,8 @@ void copy_one(const CopySource& source, const std::string& path, std::string des
   const User owner = copy.owner.value_or(User());
   if (copy.keeps_parents) {
     destination = join_path(destination, has_text(path, "/./") ? cut(path, "/./").second : path);
-  } else if (!found.is_folder() && (destination.ends_with('/') || stage.files().resolve(destination).is_folder())) {
+  } else if (!found.is_folder() &&
+             (destination.ends_with('/') || stage.files().resolve(destination).is_folder())) {
     if (copy.unpacks && found.is_file() && unpack_archive(*found.entry.file, destination, 0, stage)) return;
     destination = join_path(destination, base_name(path));
   } else if (copy.unpacks && found.is_file() && unpack_archive(*found.entry.file, destination, 0, stage)) {
@@ -64,12 +67,14 @@ void copy_one(const CopySource& source, const std::string& path, std::string des
     stage.put(destination, found.entry, owner);
   } else {
     // A folder that is there keeps its owner and its mode.
-    stage.make_folders(destination, source.stage == nullptr || copy.owner || !found.entry.permissions
-                                        ? owner
-                                        : User{found.entry.permissions->owner, found.entry.permissions->group});
+    stage.make_folders(destination,
+                       source.stage == nullptr || copy.owner || !found.entry.permissions
+                           ? owner
+                           : User{found.entry.permissions->owner, found.entry.permissions->group});
     destination = stage.files().resolve(destination).path;
-    stage.copy_below(*source.files, found.path.substr(1), destination,
-                     [&](const std::string& name, Entry& entry) { return adjust(source, copy, name, entry); });
+    stage.copy_below(
+        *source.files, found.path.substr(1), destination,
+        [&](const std::string& name, Entry& entry) { return adjust(source, copy, name, entry); });
   }
   stage.note_origin(destination, source.stage != nullptr ? source.stage->name : "", found.path, source.files);
   if (source.stage != nullptr) stage.take_remarks(*source.stage, found.path, destination);
@@ -81,12 +86,15 @@ void copy_files(const CopySource& source, const std::string& pattern, const std:
                 const Copy& copy, Stage& stage) {
   const FileSystem files(source.files);
   const bool is_pattern = pattern.find_first_of("*?[") != std::string::npos;
-  if (!is_pattern) return copy_one(source, join_path("/", copy.keeps_parents ? pattern : normal_path("/" + pattern)), destination, copy, stage);
+  if (!is_pattern)
+    return copy_one(source, join_path("/", copy.keeps_parents ? pattern : normal_path("/" + pattern)),
+                    destination, copy, stage);
   if (copy.keeps_parents && (has_text(pattern, "**") || has_text(pattern, "/./")))
     throw NotFollowed{"this pattern of COPY --parents is not followed"};
   Strings paths = matching_paths(files, normal_path("/" + pattern));
   std::erase_if(paths, [&](const std::string& path) { return !start::is_listed(files, path); });
-  for (const std::string& path : paths) copy_one(source, path, paths.size() > 1 ? destination + "/" : destination, copy, stage);
+  for (const std::string& path : paths)
+    copy_one(source, path, paths.size() > 1 ? destination + "/" : destination, copy, stage);
   if (paths.empty() && source.stage != nullptr && source.stage->doubt() != nullptr)
     copy_unknown(source, pattern, destination, stage);
 }

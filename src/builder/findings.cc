@@ -1,4 +1,5 @@
-// What a build adds to the check of its image: the line of each finding, and the doubt of what was not followed.
+// What a build adds to the check of its image: the line of each finding, and the doubt of what was not
+// followed.
 #include <fmt/format.h>
 
 #include "base/path.h"
@@ -10,8 +11,10 @@ namespace {
 using Kind = Remark::Kind;
 
 bool is_about_packages(const Diagnostic& finding) {
-  return !contains(words("library-missing version-missing permission-denied write-forbidden user-missing venv-broken "
-                         "command-invalid script-interpreter-missing wrong-architecture"), finding.rule);
+  return !contains(
+      words("library-missing version-missing permission-denied write-forbidden user-missing venv-broken "
+            "command-invalid script-interpreter-missing wrong-architecture"),
+      finding.rule);
 }
 
 class Weighing {
@@ -22,19 +25,25 @@ class Weighing {
   void run() {
     for (Diagnostic& finding : result_.diagnostics) {
       if (finding.source.file.empty()) finding.source = {build_.recipe.path, line_of(finding)};
-      const auto doubt = std::ranges::find_if(last_.remarks, [&](const Remark& each) { return could_end(each, finding); });
+      const auto doubt =
+          std::ranges::find_if(last_.remarks, [&](const Remark& each) { return could_end(each, finding); });
       if (finding.severity != Severity::kError || doubt == last_.remarks.end()) continue;
       finding.severity = Severity::kUnknown;
-      finding.cause = doubt->kind == Kind::kSeeded ? "it may come with pip, whose files are not known here"
-                                                   : fmt::format("line {} may change that", doubt->finding.source.line);
+      finding.cause = doubt->kind == Kind::kSeeded
+                          ? "it may come with pip, whose files are not known here"
+                          : fmt::format("line {} may change that", doubt->finding.source.line);
       for (PackageVerdict& package : result_.packages) {
-        if (package.verdict == Verdict::kFails && package.rule == finding.rule) package.verdict = Verdict::kUnknown;
+        if (package.verdict == Verdict::kFails && package.rule == finding.rule)
+          package.verdict = Verdict::kUnknown;
       }
     }
     for (const Remark& each : last_.remarks) {
       const std::optional<Diagnostic> finding = finding_of(each);
-      const auto is_same = [&](const Diagnostic& other) { return other.source == finding->source && other.message == finding->message; };
-      if (finding && std::ranges::none_of(result_.diagnostics, is_same)) result_.diagnostics.push_back(*finding);
+      const auto is_same = [&](const Diagnostic& other) {
+        return other.source == finding->source && other.message == finding->message;
+      };
+      if (finding && std::ranges::none_of(result_.diagnostics, is_same))
+        result_.diagnostics.push_back(*finding);
     }
   }
 
@@ -44,8 +53,10 @@ class Weighing {
   bool is_searched(const std::string& folder) const {
     const std::string listed = value_in(image_.environment, "PYTHONPATH");
     const auto holds = [&](std::string_view path) { return is_within(path, folder); };
-    return holds(image_.working_folder) || std::ranges::any_of(words(listed, ":"), holds) || folder.ends_with("-packages") ||
-           (!result_.target.python_path.empty() && holds(std::string(parent_path(parent_path(result_.target.python_path))) + "/lib"));
+    return holds(image_.working_folder) || std::ranges::any_of(words(listed, ":"), holds) ||
+           folder.ends_with("-packages") ||
+           (!result_.target.python_path.empty() &&
+            holds(std::string(parent_path(parent_path(result_.target.python_path))) + "/lib"));
   }
 
   bool has_other_libc(const Remark& remark) const { return remark.detail != last_.libc_version(); }
@@ -57,7 +68,9 @@ class Weighing {
       case Kind::kPackages: return is_about_packages(finding);
       case Kind::kSeeded:
         return is_within(remark.path, parent_path(parent_path(result_.target.python_path))) &&
-               std::ranges::any_of(finding.about, [&](const std::string& name) { return contains(words(remark.detail), cut(name, ".").first); });
+               std::ranges::any_of(finding.about, [&](const std::string& name) {
+                 return contains(words(remark.detail), cut(name, ".").first);
+               });
       default: return false;
     }
   }
@@ -72,17 +85,17 @@ class Weighing {
     if (is_same_kind && compare_versions(remark.detail, own) <= 0) return std::nullopt;
     const bool is_python = remark.kind == Kind::kPython;
     if (is_python) finding.source = {build_.recipe.path, line_of_path(remark.path)};
-    return Diagnostic{
-        .rule = "builder-newer",
-        .severity = is_python ? Severity::kUnknown : Severity::kWarning,
-        .stage = hostfit::Stage::kRisk,
-        .message = fmt::format("{} with {}, and the last stage has {}", is_python ? remark.path + " was built" : "this line compiles",
-                               remark.detail, own.empty() ? "no C library" : own),
-        .cause = "what is linked there may need more than the last stage has",
-        .fixes = {fix::rebuild("build on the same release as the last stage")},
-        .concerns = {HostPart::kLibc},
-        .about = {remark.path},
-        .source = finding.source};
+    return Diagnostic{.rule = "builder-newer",
+                      .severity = is_python ? Severity::kUnknown : Severity::kWarning,
+                      .stage = hostfit::Stage::kRisk,
+                      .message = fmt::format("{} with {}, and the last stage has {}",
+                                             is_python ? remark.path + " was built" : "this line compiles",
+                                             remark.detail, own.empty() ? "no C library" : own),
+                      .cause = "what is linked there may need more than the last stage has",
+                      .fixes = {fix::rebuild("build on the same release as the last stage")},
+                      .concerns = {HostPart::kLibc},
+                      .about = {remark.path},
+                      .source = finding.source};
   }
 
   int line_of_path(const std::string& path) const {
@@ -92,13 +105,16 @@ class Weighing {
 
   // The line of another stage that has installed the library.
   int line_in_other_stage(Diagnostic& finding) const {
-    const std::string path = fmt::format("/usr/lib/{}-linux-gnu/{}", image_.start.architecture, finding.installable->soname);
+    const std::string path =
+        fmt::format("/usr/lib/{}-linux-gnu/{}", image_.start.architecture, finding.installable->soname);
     for (const auto& stage : build_.stages) {
       for (const auto& [line, files] : stage->package_lines) {
         if (FileSystem(files).resolve(path).error != 0) continue;
-        const bool is_inherited = std::ranges::count(last_.package_lines, line, &std::pair<int, TreePointer>::first) != 0;
-        finding.cause = is_inherited ? fmt::format("line {} installs it, and it is taken away again", line)
-                                     : fmt::format("it is installed in the stage {}, and not in the last", stage->name);
+        const bool is_inherited =
+            std::ranges::count(last_.package_lines, line, &std::pair<int, TreePointer>::first) != 0;
+        finding.cause =
+            is_inherited ? fmt::format("line {} installs it, and it is taken away again", line)
+                         : fmt::format("it is installed in the stage {}, and not in the last", stage->name);
         return line;
       }
     }
@@ -110,8 +126,10 @@ class Weighing {
       const int line = line_in_other_stage(finding);
       return line != 0 ? line : last_.base_line;
     }
-    if (finding.rule == "version-missing" && !finding.files.empty() && line_of_path(finding.files[0]) == 0) return last_.base_line;
-    if (last_.user_line != 0 && contains(words("user-missing write-forbidden"), finding.rule)) return last_.user_line;
+    if (finding.rule == "version-missing" && !finding.files.empty() && line_of_path(finding.files[0]) == 0)
+      return last_.base_line;
+    if (last_.user_line != 0 && contains(words("user-missing write-forbidden"), finding.rule))
+      return last_.user_line;
     for (const std::string& path : finding.files) {
       if (const int line = line_of_path(path); line != 0) return line;
     }
@@ -130,8 +148,10 @@ class Weighing {
 const Origin* origin_of(const Stage& stage, const std::string& path) {
   for (const Origin& each : stage.origins | std::views::reverse) {
     // A folder that was copied over others has not brought all that lies there now.
-    if (is_within(path, each.path) && (!each.files || FileSystem(each.files).resolve(join_path(each.from, path_below(path, each.path))).error == 0 ||
-                                       !FileSystem(each.files).link_at(join_path(each.from, path_below(path, each.path))).empty()))
+    if (is_within(path, each.path) &&
+        (!each.files ||
+         FileSystem(each.files).resolve(join_path(each.from, path_below(path, each.path))).error == 0 ||
+         !FileSystem(each.files).link_at(join_path(each.from, path_below(path, each.path))).empty()))
       return &each;
   }
   return nullptr;

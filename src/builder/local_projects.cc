@@ -10,12 +10,14 @@ namespace hostfit::builder {
 namespace {
 
 constexpr size_t kDeepestProject = 6;
-constexpr std::string_view kManifests = "pyproject.toml uv.lock poetry.lock uv.toml .python-version setup.py pdm_build.py";
+constexpr std::string_view kManifests =
+    "pyproject.toml uv.lock poetry.lock uv.toml .python-version setup.py pdm_build.py";
 
 // A list of packages leaves out those below them.
 bool is_packed(const PyProject& metadata, const std::string& name, const Entry& entry) {
   if (base_name(name) == "__pycache__") return false;
-  if (metadata.listed_packages.empty() || !name.ends_with(".py") || !has_text(name, "/") || entry.kind == Entry::Kind::kFolder)
+  if (metadata.listed_packages.empty() || !name.ends_with(".py") || !has_text(name, "/") ||
+      entry.kind == Entry::Kind::kFolder)
     return true;
   return contains(metadata.listed_packages, replace_all(parent_path(name), "/", "."));
 }
@@ -31,7 +33,8 @@ std::string Mirror::with_file(const std::string& path) {
 // A workspace and its other projects may lie anywhere below the same top folder.
 std::string Mirror::with_project(const std::string& folder) {
   const std::string top(cut(std::string_view(folder).substr(1), "/").first);
-  const std::string start = contains(words("usr var home"), top) ? std::string(parent_path(folder)).substr(1) : top;
+  const std::string start =
+      contains(words("usr var home"), top) ? std::string(parent_path(folder)).substr(1) : top;
   scratch_.write(join_path(folder, ".keep").substr(1), "");
   walk_tree(*stage_.tree, start.empty() ? top : start, [&](const std::string& path, const Entry& entry) {
     const std::string_view name = base_name(path);
@@ -48,31 +51,37 @@ std::string Mirror::with_wheels(const std::string& folder) {
   const FileSystem files = stage_.files();
   for (const std::string& name : files.list(folder)) {
     const FilePointer file = files.resolve(join_path(folder, name)).entry.file;
-    if (names_wheel(name) && !std::dynamic_pointer_cast<const LocalProject>(file)) with_file(join_path(folder, name));
+    if (names_wheel(name) && !std::dynamic_pointer_cast<const LocalProject>(file))
+      with_file(join_path(folder, name));
   }
   return scratch_.path() + folder;
 }
 
 std::string Mirror::in_stage(const std::string& path) const {
-  if (!is_within(path, scratch_.path())) throw NotFollowed{"a project that it depends on lies outside its folder"};
+  if (!is_within(path, scratch_.path()))
+    throw NotFollowed{"a project that it depends on lies outside its folder"};
   return "/" + std::string(path_below(path, scratch_.path()));
 }
 
 std::string LocalProject::stem() const {
-  return fmt::format("{}-{}", replace_all(metadata.name, "-", "_"), metadata.version.empty() ? "0" : replace_all(metadata.version, "/", ""));
+  return fmt::format("{}-{}", replace_all(metadata.name, "-", "_"),
+                     metadata.version.empty() ? "0" : replace_all(metadata.version, "/", ""));
 }
 
-std::shared_ptr<const LocalProject> pack_project(const Call& call, Mirror& mirror, const std::string& folder) {
+std::shared_ptr<const LocalProject> pack_project(const Call& call, Mirror& mirror,
+                                                 const std::string& folder) {
   const FileSystem files = call.stage.files();
   const auto project = std::make_shared<LocalProject>();
   project->metadata = pyproject_in(mirror.with_project(folder)).value();
   project->folder = files.resolve(folder).path;
   const PyProject& metadata = project->metadata;
-  const bool is_setuptools = metadata.build_backend.empty() || metadata.build_backend.starts_with("setuptools");
+  const bool is_setuptools =
+      metadata.build_backend.empty() || metadata.build_backend.starts_with("setuptools");
   for (const std::string& name : is_setuptools ? Strings() : metadata.read_by_build) {
     if (files.resolve(join_path(folder, name)).error != 0)
-      fail_build(fmt::format("the build of {} reads {}, which is not there", metadata.name, join_path(folder, name)), "",
-                 "copy it before this line");
+      fail_build(
+          fmt::format("the build of {} reads {}, which is not there", metadata.name, join_path(folder, name)),
+          "", "copy it before this line");
   }
   const PackedCode code = packed_code(*call.stage.tree, project->folder.substr(1), metadata);
   const auto add_remark = [&](Diagnostic finding, Remark::Kind kind = Remark::Kind::kPackages) {
@@ -80,8 +89,10 @@ std::shared_ptr<const LocalProject> pack_project(const Call& call, Mirror& mirro
     project->remarks.push_back({kind, "", std::move(finding), call.stage.libc_version()});
   };
   if (code.modules.empty() && !is_setuptools)
-    add_remark(not_followed(fmt::format("{} has no code in {} yet, which its build may refuse", metadata.name, folder)));
-  if (metadata.has_unknown_dependencies) add_remark(unbuilt_project(metadata.name, "tells its dependencies only to its build"));
+    add_remark(not_followed(
+        fmt::format("{} has no code in {} yet, which its build may refuse", metadata.name, folder)));
+  if (metadata.has_unknown_dependencies)
+    add_remark(unbuilt_project(metadata.name, "tells its dependencies only to its build"));
   if (code.needs_compiling) {
     add_remark(unbuilt_project(metadata.name, "has code to compile"));
     add_remark({}, Remark::Kind::kCompiled);
@@ -94,7 +105,8 @@ std::shared_ptr<const LocalProject> pack_project(const Call& call, Mirror& mirro
       project->members.push_back({name, entry});
       return true;
     };
-    if (const Entry top = call.stage.tree->entry(module); add(module, top) && top.kind == Entry::Kind::kFolder)
+    if (const Entry top = call.stage.tree->entry(module);
+        add(module, top) && top.kind == Entry::Kind::kFolder)
       walk_tree(*call.stage.tree, module, add);
   }
   return project;

@@ -7,7 +7,9 @@
 namespace hostfit::builder {
 namespace {
 
-constexpr std::string_view kShellsOwn = ": true false echo printf cd set export unset test [ . source exit umask pwd command type hash alias shopt";
+constexpr std::string_view kShellsOwn =
+    ": true false echo printf cd set export unset test [ . source exit umask pwd command type hash alias "
+    "shopt";
 
 class CommandSurvey {
  public:
@@ -28,13 +30,19 @@ class CommandSurvey {
   void command(const Strings& words, int depth) {
     if (words.empty() || contains(hostfit::words(kShellsOwn), words[0])) return;
     const CommandLine line = read_command_line(words);
-    const bool is_installer = std::exchange(follows_installer_, false) && (line.role == "shell" || line.name == "python");
+    const bool is_installer =
+        std::exchange(follows_installer_, false) && (line.role == "shell" || line.name == "python");
     if (is_installer) return;
     if (!line.is_understood()) return note(line.shown());
-    follows_installer_ = (line.role == "curl" || line.role == "wget") && std::ranges::any_of(line.operands, installer_at);
-    if (line.role == "shell") return line.has("-c") && !line.operands.empty() ? script(line.operands[0], depth + 1) : note("a script");
-    const auto first = std::ranges::find_if(line.operands, [](const std::string& word) { return !has_text(word, "="); });
-    if ((line.role == "env" || line.role == "run") && depth < shell::kDeepestNesting) command({first, line.operands.end()}, depth + 1);
+    follows_installer_ =
+        (line.role == "curl" || line.role == "wget") && std::ranges::any_of(line.operands, installer_at);
+    if (line.role == "shell")
+      return line.has("-c") && !line.operands.empty() ? script(line.operands[0], depth + 1)
+                                                      : note("a script");
+    const auto first =
+        std::ranges::find_if(line.operands, [](const std::string& word) { return !has_text(word, "="); });
+    if ((line.role == "env" || line.role == "run") && depth < shell::kDeepestNesting)
+      command({first, line.operands.end()}, depth + 1);
   }
 
  private:
@@ -49,7 +57,8 @@ class CommandSurvey {
       for (const shell::Part& part : word) {
         if (part.command) node(*part.command, depth);
         // A variable is known by then. What a program prints seldom is.
-        if (part.command && !words.empty() && read_command_line(words).role != "quiet" && !contains(hostfit::words(kShellsOwn), words[0]))
+        if (part.command && !words.empty() && read_command_line(words).role != "quiet" &&
+            !contains(hostfit::words(kShellsOwn), words[0]))
           note("$(...)");
         text += part.kind == shell::Part::Kind::kText ? part.text : "$" + part.text;
       }

@@ -22,7 +22,8 @@ std::string python_of(Call& call) {
   if (call.line.is_module) return call.program;
   const std::string script = files.read_text(call.program);
   const auto first = words(cut(script, "\n").first);
-  if (first.empty() || !first[0].starts_with("#!")) throw NotFollowed{fmt::format("which Python runs {} is not known", call.program)};
+  if (first.empty() || !first[0].starts_with("#!"))
+    throw NotFollowed{fmt::format("which Python runs {} is not known", call.program)};
   const std::string named(first[0].substr(2));
   if (files.resolve(named).error != 0)
     fail_build(fmt::format("the #! line of {} names {}, which is not there", call.program, named), "",
@@ -32,15 +33,20 @@ std::string python_of(Call& call) {
 }
 
 bool has_pip(const Stage& stage, const PythonPlace& place) {
-  const auto is_seed = [&](const Remark& each) { return each.kind == Remark::Kind::kSeeded && contains(place.other_sites, each.path); };
+  const auto is_seed = [&](const Remark& each) {
+    return each.kind == Remark::Kind::kSeeded && contains(place.other_sites, each.path);
+  };
   return std::ranges::any_of(stage.remarks, is_seed) ||
-         std::ranges::any_of(place.other_sites, [&](const std::string& site) { return stage.files().resolve(site + "/pip").error == 0; });
+         std::ranges::any_of(place.other_sites, [&](const std::string& site) {
+           return stage.files().resolve(site + "/pip").error == 0;
+         });
 }
 
 PythonPlace installers_place(Call& call) {
   PythonPlace place = place_of_python(call.stage, python_of(call));
   if (call.line.is_module && !is_uv(call) && !has_pip(call.stage, place))
-    fail_build(fmt::format("{} has no pip", place.interpreter), place.interpreter + ": No module named pip", "install pip for it first");
+    fail_build(fmt::format("{} has no pip", place.interpreter), place.interpreter + ": No module named pip",
+               "install pip for it first");
   return place;
 }
 
@@ -65,8 +71,10 @@ class Wanted {
         value = mirror_.with_wheels(links_.emplace_back(local_path_of(value, folder_)));
     }
     // It is there already, and its release changes nothing.
-    if (!is_uv(call) && line.role == "pip-install") std::erase_if(set_.requirements, [](const RequiredLine& each) { return each.name == "pip"; });
-    for (std::vector<RequiredLine> rest = std::exchange(set_.requirements, {}); !rest.empty(); rest.erase(rest.begin()))
+    if (!is_uv(call) && line.role == "pip-install")
+      std::erase_if(set_.requirements, [](const RequiredLine& each) { return each.name == "pip"; });
+    for (std::vector<RequiredLine> rest = std::exchange(set_.requirements, {}); !rest.empty();
+         rest.erase(rest.begin()))
       add_line(rest.front(), rest);
   }
 
@@ -74,14 +82,18 @@ class Wanted {
     const bool upgrades = call_.line.has("-U --upgrade");
     std::erase_if(present, [&](const Distribution& each) {
       return std::ranges::any_of(set_.requirements, [&](const RequiredLine& line) {
-        return line.name == each.key() && (upgrades || !line.url.empty() || !version_satisfies(each.version, line.specifier) ||
-                                           (is_uv(call_) && !line.extras.empty()));
+        return line.name == each.key() &&
+               (upgrades || !line.url.empty() || !version_satisfies(each.version, line.specifier) ||
+                (is_uv(call_) && !line.extras.empty()));
       });
     });
     Project project{.folder = mirror_.with_wheels("/<none>"), .requirements = set_};
-    if (is_uv(call_) && !find_program("uv", call_.supplies.fetcher()).empty()) project.installer = InstallerKind::kUv;
+    if (is_uv(call_) && !find_program("uv", call_.supplies.fetcher()).empty())
+      project.installer = InstallerKind::kUv;
     Chosen chosen = choose_packages(call_, mirror_, std::move(project), place.platform, present);
-    for (const std::string& folder : chosen.folders) projects.emplace_back(pack_project(call_, mirror_, folder), contains(editable_, folder) || has_editable_line_);
+    for (const std::string& folder : chosen.folders)
+      projects.emplace_back(pack_project(call_, mirror_, folder),
+                            contains(editable_, folder) || has_editable_line_);
     return chosen;
   }
 
@@ -99,15 +111,19 @@ class Wanted {
       call_.stage.requirement_files.push_back({file, call_.stage.at.line});
       return text;
     };
-    const auto refuse = [](const std::string&, const RequirementSet&) -> std::string { throw NotFollowed{"requirements at a URL are not followed"}; };
-    set_.add(parse_requirements(fmt::format("{} '{}'", option, path), folder_ + "/", {folder_, refuse, read, &variables}));
+    const auto refuse = [](const std::string&, const RequirementSet&) -> std::string {
+      throw NotFollowed{"requirements at a URL are not followed"};
+    };
+    set_.add(parse_requirements(fmt::format("{} '{}'", option, path), folder_ + "/",
+                                {folder_, refuse, read, &variables}));
   }
 
   void read_metadata(const std::string& path) {
     const PyProject metadata = read_pyproject(path, without_byte_order_mark(call_.read(path)));
     append_to(set_.requirements, metadata.dependencies);
     for (const auto& [extra, lines] : metadata.extras) {
-      if (call_.line.has("--all-extras") || contains(call_.line.all("--extra"), extra)) append_to(set_.requirements, lines);
+      if (call_.line.has("--all-extras") || contains(call_.line.all("--extra"), extra))
+        append_to(set_.requirements, lines);
     }
   }
 
@@ -115,7 +131,8 @@ class Wanted {
   LocalPointer built_wheel_for(const RequiredLine& line) const {
     const FileSystem files = call_.stage.files();
     Strings paths = {line.url};
-    for (const std::string& folder : line.url.empty() ? links_ : Strings()) append_to(paths, matching_paths(files, folder + "/*"));
+    for (const std::string& folder : line.url.empty() ? links_ : Strings())
+      append_to(paths, matching_paths(files, folder + "/*"));
     for (const std::string& path : paths) {
       LocalPointer project = std::dynamic_pointer_cast<const LocalProject>(files.resolve(path).entry.file);
       if (project && (path == line.url || project->metadata.name == line.name)) return project;
@@ -137,8 +154,10 @@ class Wanted {
       const FileSystem files = call_.stage.files();
       const Resolved found = files.resolve(line.url);
       if (!found.is_folder()) call_.read(line.url + (found.is_file() ? "" : "/"));
-      if (found.is_folder() && files.resolve(line.url + "/pyproject.toml").error != 0 && files.resolve(line.url + "/setup.py").error != 0)
-        fail_build(fmt::format("{} has neither pyproject.toml nor setup.py to install", line.url), "", "copy the project before this line");
+      if (found.is_folder() && files.resolve(line.url + "/pyproject.toml").error != 0 &&
+          files.resolve(line.url + "/setup.py").error != 0)
+        fail_build(fmt::format("{} has neither pyproject.toml nor setup.py to install", line.url), "",
+                   "copy the project before this line");
       line.url = found.is_folder() ? mirror_.with_project(line.url) : mirror_.with_file(line.url);
     }
     set_.requirements.push_back(std::move(line));
@@ -155,7 +174,9 @@ class Wanted {
 
 void put_wheel(Call& call, const std::string& folder, const std::string& name, FilePointer file) {
   call.need_to_write(folder);
-  call.stage.put(join_path(folder, name), {Entry::Kind::kFile, std::move(file), "", Permissions{0644, call.user.id, call.user.group}}, call.user);
+  call.stage.put(join_path(folder, name),
+                 {Entry::Kind::kFile, std::move(file), "", Permissions{0644, call.user.id, call.user.group}},
+                 call.user);
 }
 
 }  // namespace
@@ -167,17 +188,23 @@ void pip_install(Call& call) {
   const std::string target = line.value("-t --target", call.variable(tool + "_TARGET"));
   const std::string prefix = line.value("--prefix", call.variable(tool + "_PREFIX"));
   const bool is_apart = !target.empty() || !prefix.empty();
-  if (place.is_managed && !is_apart && !call.is_on("--break-system-packages", tool + "_BREAK_SYSTEM_PACKAGES"))
-    fail_build("this Python's packages are the distribution's to manage", "error: externally-managed-environment",
+  if (place.is_managed && !is_apart &&
+      !call.is_on("--break-system-packages", tool + "_BREAK_SYSTEM_PACKAGES"))
+    fail_build("this Python's packages are the distribution's to manage",
+               "error: externally-managed-environment",
                "install into a venv, or give --break-system-packages");
-  const bool keeps = target.empty() && !line.has("-I --ignore-installed --force-reinstall --reinstall") && line.name != "uv pip sync";
-  const std::vector<Distribution> present = installed_in(call.stage, !keeps ? Strings() : is_uv(call) ? Strings{place.site} : place.other_sites);
+  const bool keeps = target.empty() && !line.has("-I --ignore-installed --force-reinstall --reinstall") &&
+                     line.name != "uv pip sync";
+  const std::vector<Distribution> present = installed_in(call.stage, !keeps        ? Strings()
+                                                                     : is_uv(call) ? Strings{place.site}
+                                                                                   : place.other_sites);
   if (!prefix.empty()) {
     place.move_to(call.path(prefix));
   } else if (!target.empty()) {
     place.move_to(call.path(target));
     place.site = place.prefix;
-  } else if (!is_uv(call) && (call.is_on("--user", "PIP_USER") || (!place.is_venv && !call.may_write(place.site)))) {
+  } else if (!is_uv(call) &&
+             (call.is_on("--user", "PIP_USER") || (!place.is_venv && !call.may_write(place.site)))) {
     if (place.is_venv) fail_build("pip --user is refused in a venv", "", "leave out --user");
     place.move_to(call.variable("PYTHONUSERBASE", call.variable("HOME") + "/.local"));
   }
@@ -185,7 +212,8 @@ void pip_install(Call& call) {
   const Chosen chosen = wanted.choose(place, present);
   if (line.name == "uv pip sync") uninstall(call.stage, place, [](const std::string&) { return true; });
   install_wheels(call, chosen, place);
-  for (const auto& [project, is_editable] : wanted.projects) install_project(call, *project, place, is_editable);
+  for (const auto& [project, is_editable] : wanted.projects)
+    install_project(call, *project, place, is_editable);
 }
 
 void pip_wheel(Call& call) {
@@ -194,8 +222,10 @@ void pip_wheel(Call& call) {
   const std::string folder = call.path(call.line.value("-w --wheel-dir -d --dest"));
   call.stage.make_folders(folder, call.user);
   for (const InputPointer& wheel : chosen.wheels)
-    put_wheel(call, folder, std::string(base_name(wheel->given)), file_of_bytes(Bytes::of_file(wheel->given)));
-  for (const auto& [project, is_editable] : wanted.projects) put_wheel(call, folder, project->stem() + "-py3-none-any.whl", project);
+    put_wheel(call, folder, std::string(base_name(wheel->given)),
+              file_of_bytes(Bytes::of_file(wheel->given)));
+  for (const auto& [project, is_editable] : wanted.projects)
+    put_wheel(call, folder, project->stem() + "-py3-none-any.whl", project);
   note_doubts(call.stage, chosen.doubts, folder);
   call.output.reset();
 }
@@ -203,13 +233,16 @@ void pip_wheel(Call& call) {
 void pip_uninstall(Call& call) {
   Strings names;
   for (const std::string& each : call.line.operands) names.push_back(normal_project_name(each));
-  uninstall(call.stage, installers_place(call), [&](const std::string& name) { return contains(names, name); });
+  uninstall(call.stage, installers_place(call),
+            [&](const std::string& name) { return contains(names, name); });
 }
 
 void pip_config(Call& call) {
   const Strings& operands = call.line.operands;
   if (operands.size() != 2) throw NotFollowed{"this form of pip config is not followed"};
-  call.stage.pip_settings["PIP_" + replace_all(llvm::StringRef(std::string(cut(operands[0], ".").second)).upper(), "-", "_")] = operands[1];
+  call.stage
+      .pip_settings["PIP_" + replace_all(llvm::StringRef(std::string(cut(operands[0], ".").second)).upper(),
+                                         "-", "_")] = operands[1];
 }
 
 void make_venv(Call& call) {
@@ -217,17 +250,22 @@ void make_venv(Call& call) {
   const PythonPlace python = place_of_python(call.stage, python_of(call));
   const FileSystem files = call.stage.files();
   // Debian packs it apart.
-  const std::string standard = fmt::format("{}/lib/python{}", parent_path(parent_path(files.resolve(python.interpreter).path)), python.platform.python.text());
-  if (line.name != "virtualenv" && !line.has("--without-pip") && files.resolve(standard + "/os.py").is_file() &&
-      files.resolve(standard + "/ensurepip").error != 0)
-    fail_build("this Python has no ensurepip", "The virtual environment was not created successfully because ensurepip is not available.",
+  const std::string standard =
+      fmt::format("{}/lib/python{}", parent_path(parent_path(files.resolve(python.interpreter).path)),
+                  python.platform.python.text());
+  if (line.name != "virtualenv" && !line.has("--without-pip") &&
+      files.resolve(standard + "/os.py").is_file() && files.resolve(standard + "/ensurepip").error != 0)
+    fail_build("this Python has no ensurepip",
+               "The virtual environment was not created successfully because ensurepip is not available.",
                "install python3-venv first");
   if (line.role == "ensurepip") return seed_pip(call.stage, python, call.user);
   for (const std::string& operand : line.operands) {
     const std::string prefix = call.path(operand);
     call.need_to_write(prefix);
     if (line.has("--clear")) call.stage.remove(prefix);
-    write_venv(call.stage, prefix, python, {!line.has("--without-pip"), line.has("--system-site-packages"), line.has("--copies")}, call.user);
+    write_venv(call.stage, prefix, python,
+               {!line.has("--without-pip"), line.has("--system-site-packages"), line.has("--copies")},
+               call.user);
   }
 }
 
@@ -235,7 +273,9 @@ void build_project(Call& call) {
   const CommandLine& line = call.line;
   const std::string folder = call.path(line.operands.empty() ? "." : line.operands[0]);
   Mirror mirror(call.stage);
-  if (read_pyproject(folder + "/pyproject.toml", without_byte_order_mark(call.read(folder + "/pyproject.toml"))).name.empty())
+  if (read_pyproject(folder + "/pyproject.toml",
+                     without_byte_order_mark(call.read(folder + "/pyproject.toml")))
+          .name.empty())
     throw NotFollowed{"only its build can tell what the project is"};
   const LocalPointer project = pack_project(call, mirror, folder);
   const std::string output = call.path(line.value("-o --outdir --out-dir --output", folder + "/dist"));
@@ -247,7 +287,8 @@ void build_project(Call& call) {
 
 // It gets a venv of its own, which no start looks into.
 void install_tool(Call& call) {
-  const std::string folder = call.variable(is_uv(call) ? "UV_TOOL_BIN_DIR" : "PIPX_BIN_DIR", call.variable("HOME") + "/.local/bin");
+  const std::string folder =
+      call.variable(is_uv(call) ? "UV_TOOL_BIN_DIR" : "PIPX_BIN_DIR", call.variable("HOME") + "/.local/bin");
   for (const std::string& operand : call.line.operands) {
     const std::string name = parse_requirement(operand).name;
     call.need_to_write(folder);

@@ -25,16 +25,20 @@ Project poetry_project(Call& call, Mirror& mirror, const std::string& folder) {
   project->workspace.reset();
   project->installer = InstallerKind::kPip;
   Strings groups = names_in(line, "--only");
-  if (line.has("--only") && !contains(groups, "main")) throw NotFollowed{"Poetry's --only without main is not followed"};
+  if (line.has("--only") && !contains(groups, "main"))
+    throw NotFollowed{"Poetry's --only without main is not followed"};
   for (const std::string& each : line.has("--only") ? Strings() : project->offered.groups) {
-    const bool is_default = line.role == "poetry-install" && !contains(project->metadata->optional_groups, each);
-    if (is_default || line.has("--all-groups") || contains(names_in(line, "--with"), each) || (each == "dev" && line.has("--dev")))
+    const bool is_default =
+        line.role == "poetry-install" && !contains(project->metadata->optional_groups, each);
+    if (is_default || line.has("--all-groups") || contains(names_in(line, "--with"), each) ||
+        (each == "dev" && line.has("--dev")))
       groups.push_back(each);
   }
   Strings without = names_in(line, "--without");
   append_to(without, line.has("--no-dev") ? Strings{"main", "dev"} : Strings{"main"});
   std::erase_if(groups, [&](const std::string& each) { return contains(without, each); });
-  project->taken = {line.has("--all-extras") ? project->offered.extras : names_in(line, "-E --extras"), groups};
+  project->taken = {line.has("--all-extras") ? project->offered.extras : names_in(line, "-E --extras"),
+                    groups};
   return std::move(*project);
 }
 
@@ -51,14 +55,16 @@ void refuse_what_poetry_lacks(const Call& call) {
   const std::string prefix(parent_path(parent_path(files.resolve(call.program).path)));
   std::string version = call.variable("POETRY_VERSION");
   bool has_plugin = call.stage.pip_settings.contains("poetry-plugin-export");
-  for (const Distribution& each : installed_in(call.stage, matching_paths(files, prefix + "/lib/python3*/*-packages"))) {
+  for (const Distribution& each :
+       installed_in(call.stage, matching_paths(files, prefix + "/lib/python3*/*-packages"))) {
     if (each.key() == "poetry") version = each.version;
     has_plugin |= each.key() == "poetry-plugin-export";
   }
   if (version.starts_with("1.") || (has_plugin && !line.has("--no-dev"))) return;
   const char* what = line.has("--no-dev") ? "--no-dev" : "export";
   if (version.empty()) throw NotFollowed{fmt::format("whether this Poetry has {} is not known", what)};
-  fail_build(fmt::format("Poetry {} has no {}", version, what), "", line.has("--no-dev") ? "write --only main" : "install poetry-plugin-export with it");
+  fail_build(fmt::format("Poetry {} has no {}", version, what), "",
+             line.has("--no-dev") ? "write --only main" : "install poetry-plugin-export with it");
 }
 
 }  // namespace
@@ -75,31 +81,41 @@ void poetry_install(Call& call) {
     call.stage.remove(venv);
     write_venv(call.stage, venv, python, {}, call.user);
   }
-  const PythonPlace place = place_of_python(call.stage, venv.empty() ? python_on_path(call) : venv + "/bin/python");
+  const PythonPlace place =
+      place_of_python(call.stage, venv.empty() ? python_on_path(call) : venv + "/bin/python");
   Chosen chosen = line.has("--only-root") ? Chosen() : choose_packages(call, mirror, project, place.platform);
-  if (line.has("--sync") || line.name == "poetry sync") uninstall(call.stage, place, [](const std::string&) { return true; });
+  if (line.has("--sync") || line.name == "poetry sync")
+    uninstall(call.stage, place, [](const std::string&) { return true; });
   install_wheels(call, chosen, place);
   if (line.has("--no-directory")) chosen.folders.clear();
   if (!line.has("--no-root") && project.metadata->is_package) add_once(chosen.folders, folder);
-  for (const std::string& each : chosen.folders) install_project(call, *pack_project(call, mirror, each), place, each == folder);
+  for (const std::string& each : chosen.folders)
+    install_project(call, *pack_project(call, mirror, each), place, each == folder);
 }
 
 void poetry_export(Call& call) {
   refuse_what_poetry_lacks(call);
   Mirror mirror(call.stage);
-  const Project project = poetry_project(call, mirror, start::poetry_environment(call.stage.files(), call.context).project);
-  export_packages(call, choose_packages(call, mirror, project, place_of_python(call.stage, python_on_path(call)).platform),
-                  call.line.value("-o --output"));
+  const Project project =
+      poetry_project(call, mirror, start::poetry_environment(call.stage.files(), call.context).project);
+  export_packages(
+      call,
+      choose_packages(call, mirror, project, place_of_python(call.stage, python_on_path(call)).platform),
+      call.line.value("-o --output"));
 }
 
 void poetry_config(Call& call) {
   const Strings& operands = call.line.operands;
   if (call.line.name == "poetry self add") {
     for (const std::string& each : operands) call.stage.pip_settings[parse_requirement(each).name] = "added";
-  } else if (operands.size() == 2 && (operands[0].starts_with("virtualenvs.") || operands[0] == "cache-dir")) {
-    const std::string path = call.line.has("--local") ? call.path("poetry.toml") : start::poetry_settings_file(call.context);
+  } else if (operands.size() == 2 &&
+             (operands[0].starts_with("virtualenvs.") || operands[0] == "cache-dir")) {
+    const std::string path =
+        call.line.has("--local") ? call.path("poetry.toml") : start::poetry_settings_file(call.context);
     // A dotted key must come before any table.
-    call.stage.write(path, fmt::format("{} = '{}'\n{}", operands[0], operands[1], call.stage.files().read_text(path)), call.user);
+    call.stage.write(
+        path, fmt::format("{} = '{}'\n{}", operands[0], operands[1], call.stage.files().read_text(path)),
+        call.user);
   }
 }
 

@@ -21,7 +21,8 @@ void write_entry_points(Call& call, const std::string& text, const PythonPlace& 
   for (const std::string_view line : words(text, "\r\n")) {
     if (line.starts_with('[')) is_script = trim(line, "[] ").ends_with("_scripts");
     const auto [name, function] = cut(line, "=");
-    if (is_script && !function.empty()) write_script(call.stage, place, std::string(trim(name)), function, call.user);
+    if (is_script && !function.empty())
+      write_script(call.stage, place, std::string(trim(name)), function, call.user);
   }
 }
 
@@ -29,13 +30,16 @@ void install_wheel(Call& call, const Input& wheel, const PythonPlace& place) {
   Stage& stage = call.stage;
   for (const Mount& mount : wheel.mounts) {
     const bool is_site = mount.place == Mount::Place::kSitePackages;
-    stage.copy_below(*mount.tree, "", is_site ? place.site : place.prefix, [&](const std::string& name, Entry& entry) {
-      if (!is_site && entry.file && parent_path(name) == "bin" && entry.file->format() != FileFormat::kElf) {
-        if (const Bytes script = entry.file->read(); script.view().starts_with("#!python"))
-          entry.file = file_of_bytes(Bytes(fmt::format("#!{}\n{}", place.interpreter, cut(script.view(), "\n").second)));
-      }
-      return set_owner(entry, call.user);
-    });
+    stage.copy_below(
+        *mount.tree, "", is_site ? place.site : place.prefix, [&](const std::string& name, Entry& entry) {
+          if (!is_site && entry.file && parent_path(name) == "bin" &&
+              entry.file->format() != FileFormat::kElf) {
+            if (const Bytes script = entry.file->read(); script.view().starts_with("#!python"))
+              entry.file = file_of_bytes(
+                  Bytes(fmt::format("#!{}\n{}", place.interpreter, cut(script.view(), "\n").second)));
+          }
+          return set_owner(entry, call.user);
+        });
     for (const std::string& name : is_site ? mount.tree->list("") : Strings()) {
       const std::string path = join_path(place.site, name);
       stage.origins.push_back({path, stage.at.line});
@@ -77,14 +81,16 @@ Chosen choose_packages(Call& call, const Mirror& mirror, Project project, const 
 
 void add_index_options(const Call& call, const std::string& tool, RequirementSet& wanted) {
   std::vector<IndexOption> options;
-  for (const std::string_view spellings : {"--index-url -i", "--extra-index-url", "--find-links -f", "--trusted-host",
-                                           "--only-binary", "--no-binary", "--no-index", "--pre", "--prefer-binary", "--require-hashes"}) {
+  for (const std::string_view spellings :
+       {"--index-url -i", "--extra-index-url", "--find-links -f", "--trusted-host", "--only-binary",
+        "--no-binary", "--no-index", "--pre", "--prefer-binary", "--require-hashes"}) {
     const std::string name(cut(spellings, " ").first);
     const std::string variable = tool + "_" + replace_all(llvm::StringRef(name).substr(2).upper(), "-", "_");
     const bool is_switch = contains(words("--no-index --pre --prefer-binary --require-hashes"), name);
     if (is_switch && call.is_on(spellings, variable)) options.emplace_back(name, "");
     if (is_switch) continue;
-    const std::string settings = call.variable(variable, variable == "UV_INDEX_URL" ? call.variable("UV_DEFAULT_INDEX") : "");
+    const std::string settings =
+        call.variable(variable, variable == "UV_INDEX_URL" ? call.variable("UV_DEFAULT_INDEX") : "");
     for (const std::string_view value : words(settings)) options.emplace_back(name, value);
     for (const std::string& value : call.line.all(spellings)) options.emplace_back(name, value);
   }
@@ -93,9 +99,11 @@ void add_index_options(const Call& call, const std::string& tool, RequirementSet
 
 void export_packages(Call& call, const Chosen& chosen, const std::string& file) {
   std::string text;
-  for (const InputPointer& wheel : chosen.wheels) text += fmt::format("{}=={}\n", wheel->to_install()->key(), wheel->to_install()->version);
+  for (const InputPointer& wheel : chosen.wheels)
+    text += fmt::format("{}=={}\n", wheel->to_install()->key(), wheel->to_install()->version);
   for (const std::string& name : std::span(chosen.names).subspan(chosen.wheels.size())) text += name + "\n";
-  for (const std::string& folder : chosen.folders) text += (call.line.has("--no-editable") ? "" : "-e ") + folder + "\n";
+  for (const std::string& folder : chosen.folders)
+    text += (call.line.has("--no-editable") ? "" : "-e ") + folder + "\n";
   call.output = text;
   if (!file.empty()) call.stage.write(call.path(file), text, call.user);
 }
@@ -109,18 +117,22 @@ std::vector<Distribution> installed_in(const Stage& stage, const Strings& sites)
   return all;
 }
 
-void uninstall(Stage& stage, const PythonPlace& place, const std::function<bool(const std::string&)>& is_unwanted) {
+void uninstall(Stage& stage, const PythonPlace& place,
+               const std::function<bool(const std::string&)>& is_unwanted) {
   for (const Distribution& each : installed_in(stage, {place.site})) {
     if (!is_unwanted(each.key())) continue;
     std::set<std::string, std::greater<>> folders;
     for (const RecordedFile& file : recorded_files(each, stage.limits)) {
       const std::string path = normal_path(join_path(place.site, file.path));
       stage.tree->remove(path.substr(1));
-      for (std::string_view above = parent_path(path); above.size() > place.site.size(); above = parent_path(above)) folders.emplace(above);
+      for (std::string_view above = parent_path(path); above.size() > place.site.size();
+           above = parent_path(above))
+        folders.emplace(above);
     }
     for (const std::string& folder : folders) {
       const Strings left = stage.tree->list(folder.substr(1));
-      if (folder.ends_with(".dist-info") || left.empty() || left == Strings{"__pycache__"}) stage.tree->remove(folder.substr(1));
+      if (folder.ends_with(".dist-info") || left.empty() || left == Strings{"__pycache__"})
+        stage.tree->remove(folder.substr(1));
     }
   }
 }
@@ -164,7 +176,8 @@ void install_project(Call& call, const LocalProject& project, const PythonPlace&
     if (!has_text(member.name, "/")) stage.note_origin(join_path(place.site, member.name));
   }
   const std::string folder = project.stem() + ".dist-info/";
-  write(folder + "METADATA", fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", metadata.name, cut(project.stem(), "-").second));
+  write(folder + "METADATA", fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", metadata.name,
+                                         cut(project.stem(), "-").second));
   std::string scripts = "[console_scripts]\n";
   for (const auto& [name, function] : metadata.scripts) scripts += fmt::format("{} = {}\n", name, function);
   write(folder + "entry_points.txt", scripts);

@@ -31,7 +31,7 @@ class Mirror {
 struct LocalProject : File {
   PyProject metadata;
   std::string folder;
-  Strings modules;                      // their paths in the stage
+  Strings modules;                     // their paths in the stage
   std::vector<ArchiveMember> members;  // below the site
   std::vector<Remark> remarks;
 
@@ -58,7 +58,8 @@ void export_packages(Call& call, const Chosen& chosen, const std::string& file);
 std::vector<Distribution> installed_in(const Stage& stage, const Strings& sites);
 void install_wheels(Call& call, const Chosen& chosen, const PythonPlace& place);
 void install_project(Call& call, const LocalProject& project, const PythonPlace& place, bool is_editable);
-void uninstall(Stage& stage, const PythonPlace& place, const std::function<bool(const std::string& project)>& is_unwanted);
+void uninstall(Stage& stage, const PythonPlace& place,
+               const std::function<bool(const std::string& project)>& is_unwanted);
 void note_doubts(Stage& stage, const Diagnostics& doubts, const std::string& folder);
 
 }  // namespace hostfit::builder

@@ -39,10 +39,12 @@ struct VenvOptions {
   bool copies = false;
   bool is_relocatable = false;
 };
-void write_venv(Stage& stage, const std::string& prefix, const PythonPlace& from, const VenvOptions& options, const User& owner);
+void write_venv(Stage& stage, const std::string& prefix, const PythonPlace& from, const VenvOptions& options,
+                const User& owner);
 // As ensurepip does. Their files are not known.
 void seed_pip(Stage& stage, const PythonPlace& place, const User& owner);
 // `function` is MODULE:NAME.
-void write_script(Stage& stage, const PythonPlace& place, const std::string& name, std::string_view function, const User& owner);
+void write_script(Stage& stage, const PythonPlace& place, const std::string& name, std::string_view function,
+                  const User& owner);
 
 }  // namespace hostfit::builder

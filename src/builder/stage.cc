@@ -25,9 +25,13 @@ Diagnostic not_followed(const std::string& reason) {
           .fixes = {fix::in_request("build the image, and check that")}};
 }
 
-Stage::Stage(Target base, const Limits& limits) : image(std::move(base)), limits(limits) { go_on_from(image.files); }
+Stage::Stage(Target base, const Limits& bounds) : image(std::move(base)), limits(bounds) {
+  go_on_from(image.files);
+}
 
-void Stage::go_on_from(TreePointer files) { image.files = tree = std::make_shared<LayeredTree>(limits, std::move(files)); }
+void Stage::go_on_from(TreePointer files) {
+  image.files = tree = std::make_shared<LayeredTree>(limits, std::move(files));
+}
 
 std::string Stage::real_place(const std::string& path) const {
   const std::string normal = normal_path(path);
@@ -45,7 +49,9 @@ void Stage::put(const std::string& path, Entry entry, const User& owner) {
 }
 
 void Stage::write(const std::string& path, std::string text, const User& owner, uint32_t mode) {
-  put(path, {Entry::Kind::kFile, file_of_bytes(Bytes(std::move(text))), "", Permissions{mode, owner.id, owner.group}},
+  put(path,
+      {Entry::Kind::kFile, file_of_bytes(Bytes(std::move(text))), "",
+       Permissions{mode, owner.id, owner.group}},
       owner);
 }
 
@@ -53,7 +59,9 @@ void Stage::link(const std::string& path, std::string destination, const User& o
   put(path, {.kind = Entry::Kind::kSymlink, .link = std::move(destination)}, owner);
 }
 
-void Stage::put_unseen(const std::string& path, const User& owner) { put(path, {Entry::Kind::kUnseen}, owner); }
+void Stage::put_unseen(const std::string& path, const User& owner) {
+  put(path, {Entry::Kind::kUnseen}, owner);
+}
 
 void Stage::make_folders(const std::string& path, const User& owner) {
   if (path.size() <= 1 || files().resolve(path).is_folder()) return;
@@ -81,7 +89,8 @@ void Stage::copy_below(const FileTree& source, const std::string& from, const st
   for (ArchiveMember& member : members) {
     const std::string path = join_path(folder, member.name);
     // A folder goes where a link of its name leads.
-    if (member.entry.kind == Entry::Kind::kFolder && !before.link_at(path).empty() && before.resolve(path).is_folder())
+    if (member.entry.kind == Entry::Kind::kFolder && !before.link_at(path).empty() &&
+        before.resolve(path).is_folder())
       continue;
     tree->put(path.substr(1), std::move(member.entry));
   }
@@ -102,15 +111,18 @@ void Stage::remark(Remark::Kind kind, const std::string& path, Diagnostic findin
 
 void Stage::leave_open(const std::string& folder, const std::string& by) {
   tree->leave_open(folder);
-  remark(Remark::Kind::kOpened, folder, not_followed(fmt::format("what {} puts into {} is not known", by, folder)));
+  remark(Remark::Kind::kOpened, folder,
+         not_followed(fmt::format("what {} puts into {} is not known", by, folder)));
 }
 
 void Stage::take_remarks(const Stage& source, const std::string& from, const std::string& to) {
   const std::string place = real_place(to);
   for (Remark each : std::vector(source.remarks)) {
     if (!is_within(each.path, from) && !is_within(from, each.path)) continue;
-    each.path = is_within(each.path, from) ? normal_path(join_path(place, path_below(each.path, from))) : place;
-    if (each.kind == Remark::Kind::kOpened && files().resolve(each.path).is_folder()) tree->leave_open(each.path);
+    each.path =
+        is_within(each.path, from) ? normal_path(join_path(place, path_below(each.path, from))) : place;
+    if (each.kind == Remark::Kind::kOpened && files().resolve(each.path).is_folder())
+      tree->leave_open(each.path);
     const auto is_same = [&](const Remark& other) {
       return other.path == each.path && other.finding.identity() == each.finding.identity();
     };
@@ -119,7 +131,8 @@ void Stage::take_remarks(const Stage& source, const std::string& from, const std
 }
 
 const Remark* Stage::doubt() const {
-  const auto found = std::ranges::find_if(remarks, [](const Remark& each) { return each.kind <= Remark::Kind::kPackages; });
+  const auto found =
+      std::ranges::find_if(remarks, [](const Remark& each) { return each.kind <= Remark::Kind::kPackages; });
   return found == remarks.end() ? nullptr : &*found;
 }
 
@@ -144,7 +157,8 @@ uint32_t changed_mode(std::string_view change, uint32_t mode, bool is_folder) {
     const uint32_t mask = bits_of(who, "ua", 0700) | bits_of(who, "ga", 070) | bits_of(who, "oa", 07);
     const uint32_t three = bits_of(what, "r", 4) | bits_of(what, "w", 2) |
                            bits_of(what, is_folder || (mode & 0111) != 0 ? "xX" : "x", 1) |
-                           bits_of(what, "u", mode >> 6 & 7) | bits_of(what, "g", mode >> 3 & 7) | bits_of(what, "o", mode & 7);
+                           bits_of(what, "u", mode >> 6 & 7) | bits_of(what, "g", mode >> 3 & 7) |
+                           bits_of(what, "o", mode & 7);
     // With nobody named, the umask counts.
     const uint32_t bits = three * 0111 & mask & (sign == 0 ? 0755 : 0777);
     mode = clause[sign] == '+' ? mode | bits : clause[sign] == '-' ? mode & ~bits : (mode & ~mask) | bits;

@@ -45,7 +45,7 @@ struct CommandFails {
 [[noreturn]] void fail_build(std::string message, std::string real_line = "", std::string advice = "");
 
 struct Stage {
-  Stage(Target base, const Limits& limits);
+  Stage(Target base, const Limits& bounds);
 
   // The later changes go to a new layer over these files.
   void go_on_from(TreePointer files);
@@ -66,7 +66,8 @@ struct Stage {
   void copy_below(const FileTree& source, const std::string& from, const std::string& folder,
                   const std::function<bool(const std::string& below, Entry&)>& change);
 
-  void note_origin(const std::string& path, std::string stage = "", std::string from = "", TreePointer files = nullptr);
+  void note_origin(const std::string& path, std::string stage = "", std::string from = "",
+                   TreePointer files = nullptr);
   // Holds a build to the limits of one archive.
   void count_entries(size_t count) const;
   void remark(Remark::Kind kind, const std::string& path, Diagnostic finding, std::string detail = "");
@@ -92,14 +93,15 @@ struct Stage {
   Environment pip_settings;  // from `pip config`, as variables
   std::vector<Remark> remarks;
   std::vector<Origin> origins;
-  std::map<std::string, std::string> downloads;  // the address of each file that came from one
+  std::map<std::string, std::string> downloads;            // the address of each file that came from one
   std::vector<std::pair<int, TreePointer>> package_lines;  // each with the files after it
-  std::vector<Origin> python_lines;  // each with the site that it installs into, and the interpreter as `from`
+  std::vector<Origin>
+      python_lines;  // each with the site that it installs into, and the interpreter as `from`
   std::vector<Origin> requirement_files;
-  Strings unseen_packages;  // of the system, that were installed and could not be fetched
+  Strings unseen_packages;       // of the system, that were installed and could not be fetched
   bool has_own_sources = false;  // for apt
   bool has_own_command = false;
-  bool is_unseen = false;  // its base image could not be had
+  bool is_unseen = false;                                                 // its base image could not be had
   std::shared_ptr<uint64_t> entries_made = std::make_shared<uint64_t>();  // by all stages
 };
 

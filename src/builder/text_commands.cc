@@ -1,5 +1,5 @@
-// Commands that write files whose place is known, though seldom their contents: editors, downloads, archives and
-// compilers.
+// Commands that write files whose place is known, though seldom their contents: editors, downloads, archives
+// and compilers.
 #include <fmt/format.h>
 
 #include "base/path.h"
@@ -19,8 +19,8 @@ void write_unknown(Call& call, const std::string& given) {
 }
 
 bool drops_carriage_returns(const CommandLine& line, const Strings& scripts) {
-  return line.role == "dos2unix" ||
-         (scripts.size() == 1 && !line.has("-n") && contains(words(R"(s/\r$// s/\r$//g s/\r// s/\r//g)"), scripts[0]));
+  return line.role == "dos2unix" || (scripts.size() == 1 && !line.has("-n") &&
+                                     contains(words(R"(s/\r$// s/\r$//g s/\r// s/\r//g)"), scripts[0]));
 }
 
 }  // namespace
@@ -59,7 +59,8 @@ void edit_files(Call& call) {
 
 void write_output(Call& call) {
   call.output.reset();
-  for (const std::string& file : call.line.role == "tee" ? call.line.operands : call.line.all("-o --output")) write_unknown(call, file);
+  for (const std::string& file : call.line.role == "tee" ? call.line.operands : call.line.all("-o --output"))
+    write_unknown(call, file);
 }
 
 void download_file(Call& call) {
@@ -67,8 +68,9 @@ void download_file(Call& call) {
   call.output.reset();
   for (const std::string& address : line.operands) {
     const std::string own(base_name(cut(address, "?").first));
-    const std::string file = line.role == "curl" ? line.value("-o --output", line.has("-O") ? own : "-")
-                                                 : line.value("-O --output-document", join_path(line.value("-P"), own));
+    const std::string file = line.role == "curl"
+                                 ? line.value("-o --output", line.has("-O") ? own : "-")
+                                 : line.value("-O --output-document", join_path(line.value("-P"), own));
     if (file == "-") {
       call.download = address;
     } else {
@@ -82,11 +84,13 @@ void unpack_files(Call& call) {
   const CommandLine& line = call.line;
   std::string folder = line.value("-C --directory -d");
   if (line.role == "clone" && !line.operands.empty())
-    folder = line.operands.size() > 1 ? line.operands[1] : std::string(cut(base_name(line.operands[0]), ".git").first);
+    folder = line.operands.size() > 1 ? line.operands[1]
+                                      : std::string(cut(base_name(line.operands[0]), ".git").first);
   call.need_to_write(folder = call.path(folder));
   const Resolved archive = call.stage.files().resolve(call.path(line.value("-f --file", "-")));
   if (line.role == "tar" && archive.is_file() && line.operands.empty() &&
-      unpack_archive(*archive.entry.file, folder, parse_number(line.value("--strip-components")).value_or(0), call.stage))
+      unpack_archive(*archive.entry.file, folder, parse_number(line.value("--strip-components")).value_or(0),
+                     call.stage))
     return;
   call.stage.make_folders(folder, call.user);
   call.stage.leave_open(call.stage.files().resolve(folder).path, line.name);
@@ -99,15 +103,18 @@ void compile_file(Call& call) {
   } else {
     write_unknown(call, output);
   }
-  if (!call.line.has("-static") && call.variable("CGO_ENABLED") != "0") note_compiling(call.stage, call.path(output));
+  if (!call.line.has("-static") && call.variable("CGO_ENABLED") != "0")
+    note_compiling(call.stage, call.path(output));
 }
 
 bool run_installer(Call& call, const std::string& address) {
   const Table::Row* row = installer_at(address);
   if (row == nullptr) return false;
   const std::string named = call.variable(std::string((*row)["variable"]));
-  const std::string folder = named.empty() ? call.variable("HOME") + "/.local/bin" : join_path(named, (*row)["below"]);
-  for (const std::string_view program : words((*row)["programs"])) write_unknown(call, join_path(folder, program));
+  const std::string folder =
+      named.empty() ? call.variable("HOME") + "/.local/bin" : join_path(named, (*row)["below"]);
+  for (const std::string_view program : words((*row)["programs"]))
+    write_unknown(call, join_path(folder, program));
   return true;
 }
 

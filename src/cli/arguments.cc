@@ -141,9 +141,12 @@ void add_check_options(CLI::App& command, Arguments& arguments) {
       ->type_name("FILE");
   command.add_flag("--ignore-tags", arguments.request.ignore_tags, "Judge wheels as if they were copied in");
   add_wheel_sources(command, arguments);
-  command.add_option("--stage", arguments.request.stage, "The stage of a Dockerfile (default: the last)")->type_name("NAME");
-  add_repeatable(command, "--build-arg", arguments.request.build_args, "An ARG of a Dockerfile; repeatable")->type_name("NAME=VALUE");
-  command.add_flag("--pull", arguments.request.pull, "Fetch a Dockerfile's base images even where one is built in");
+  command.add_option("--stage", arguments.request.stage, "The stage of a Dockerfile (default: the last)")
+      ->type_name("NAME");
+  add_repeatable(command, "--build-arg", arguments.request.build_args, "An ARG of a Dockerfile; repeatable")
+      ->type_name("NAME=VALUE");
+  command.add_flag("--pull", arguments.request.pull,
+                   "Fetch a Dockerfile's base images even where one is built in");
 }
 
 void add_check(CLI::App& app, Arguments& arguments) {

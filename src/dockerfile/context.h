@@ -8,7 +8,8 @@ namespace hostfit::dockerfile {
 class IgnoreRules {
  public:
   // Throws Error when there are too many.
-  explicit IgnoreRules(std::string_view text = "");
+  explicit IgnoreRules(std::string_view text);
+  IgnoreRules() = default;
 
   // The line that leaves out the path, or a folder above it. Zero when none does.
   int line_against(std::string_view path) const;

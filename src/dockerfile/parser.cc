@@ -10,7 +10,8 @@ namespace hostfit::dockerfile {
 namespace {
 
 constexpr std::string_view kKeywords =
-    "add arg cmd copy entrypoint env expose from healthcheck label maintainer onbuild run shell stopsignal user "
+    "add arg cmd copy entrypoint env expose from healthcheck label maintainer onbuild run shell stopsignal "
+    "user "
     "volume workdir";
 constexpr std::string_view kBlanks = " \t\r\v\f";
 
@@ -95,7 +96,8 @@ class Reader {
   // Whether a line is left.
   bool skip_comments() {
     for (; next_ < lines_.size(); ++next_) {
-      if (const std::string_view line = trim(lines_[next_], kBlanks); !line.empty() && line[0] != '#') return true;
+      if (const std::string_view line = trim(lines_[next_], kBlanks); !line.empty() && line[0] != '#')
+        return true;
     }
     return false;
   }
@@ -138,7 +140,8 @@ class Reader {
 
   void add(Instruction instruction) {
     if (instruction.keyword != "from") {
-      if (file_.stages.empty() && instruction.keyword != "arg") fail("only ARG may come before the first FROM");
+      if (file_.stages.empty() && instruction.keyword != "arg")
+        fail("only ARG may come before the first FROM");
       return (file_.stages.empty() ? file_.arguments : file_.stages.back().instructions)
           .push_back(std::move(instruction));
     }

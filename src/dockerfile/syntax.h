@@ -69,7 +69,8 @@ struct Expander {
   // Quotes stay.
   std::string document(std::string_view text) const;
   // The names and values of ENV or ARG. A name alone has no value.
-  std::vector<std::pair<std::string, std::optional<std::string>>> settings(const Instruction& instruction) const;
+  std::vector<std::pair<std::string, std::optional<std::string>>> settings(
+      const Instruction& instruction) const;
 };
 
 }  // namespace hostfit::dockerfile

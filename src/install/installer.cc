@@ -338,7 +338,8 @@ class Installer::Run {
       const auto local = package.folder.empty() ? std::nullopt : pyproject_in(package.folder);
       if (local && !local->name.empty()) {
         if (local->is_package && folders_) folders_->push_back(package.folder);
-        if (local->is_package && !folders_) add_own_code(std::filesystem::proximate(package.folder), &*local, nullptr);
+        if (local->is_package && !folders_)
+          add_own_code(std::filesystem::proximate(package.folder), &*local, nullptr);
       } else if (!version_satisfies(platform_.full_python(), package.requires_python)) {
         installation().diagnostics.push_back(lack_of_wheel(package, platform_, "", true));
         note_lack(package);
@@ -373,7 +374,7 @@ class Installer::Run {
   std::vector<const Distribution*> installed_;  // by conda
   std::vector<LockedPackage> conda_wheels_;
   std::vector<const LockedPackage*> chosen_;  // whose wheels are wanted
-  std::optional<Strings> folders_;  // when local projects are only to be named
+  std::optional<Strings> folders_;            // when local projects are only to be named
   Outcome outcome_;
 };
 
@@ -469,7 +470,8 @@ const Installer::Outcome& Installer::outcome_of(const Question& question, const 
              : outcomes_.emplace_back(question, Run(*this, question, target).run()).second;
 }
 
-Installer::Choice Installer::choose(Project project, const InstallTarget& platform, const std::vector<Distribution>& present) {
+Installer::Choice Installer::choose(Project project, const InstallTarget& platform,
+                                    const std::vector<Distribution>& present) {
   projects_ = {std::move(project)};
   const Question question{.target = platform};
   const Target any;

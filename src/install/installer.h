@@ -48,7 +48,9 @@ class Installer {
     Strings folders;  // of the local projects among its dependencies, which are not read
   };
   Fetcher& fetcher() { return fetcher_; }
-  std::optional<Project> read_project(const std::string& path) { return ProjectReader{{}, fetcher_, pip_}.read(path); }
+  std::optional<Project> read_project(const std::string& path) {
+    return ProjectReader{{}, fetcher_, pip_}.read(path);
+  }
   // What is `present` stays where it meets the requirements. Throws Error.
   Choice choose(Project project, const InstallTarget& platform, const std::vector<Distribution>& present);
 

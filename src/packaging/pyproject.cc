@@ -112,7 +112,8 @@ void read_build(TomlView top, PyProject& project) {
       top["tool"]["poetry"]["package-mode"].value_or(top["build-system"] || !project.has_uv_settings));
   project.has_build_system = top["build-system"].is_table();
   project.build_backend = text_at(top["build-system"]["build-backend"]);
-  for (const char* key : {"project.readme", "project.readme.file", "project.license.file", "tool.poetry.readme"})
+  for (const char* key :
+       {"project.readme", "project.readme.file", "project.license.file", "tool.poetry.readme"})
     append_to(project.read_by_build, texts_at(top.at_path(key)));
   project.listed_packages = texts_at(top.at_path("tool.setuptools.packages"));
   Strings tools;

@@ -28,14 +28,14 @@ struct PyProject {
   bool names_default_groups = false;
   Strings default_groups;
   Strings optional_groups;  // that Poetry takes only when asked
-  Strings members;  // patterns of its workspace's folders
+  Strings members;          // patterns of its workspace's folders
   Strings excluded_members;
 
-  bool is_package = false;       // an installer builds it, and does not only install what it needs
+  bool is_package = false;  // an installer builds it, and does not only install what it needs
   bool has_build_system = false;
-  std::string build_backend;  // empty when it names none
-  Strings read_by_build;      // its readme and licence files, without which it is not built
-  Strings listed_packages;    // if setuptools is to take these alone, and none below them
+  std::string build_backend;     // empty when it names none
+  Strings read_by_build;         // its readme and licence files, without which it is not built
+  Strings listed_packages;       // if setuptools is to take these alone, and none below them
   bool has_build_steps = false;  // which may write modules
   bool builds_native_code = false;
   Strings code_folders;  // where its build is told to look for modules

@@ -75,8 +75,10 @@ void write_outline(const DockerfileOutline& outline, Page& page) {
   for (const auto& [name, base, line] : outline.stages)
     page.field(fmt::format("line {}", line), fmt::format("stage {}, on {}", name, base));
   const auto known = std::ranges::count(outline.run_lines, true, &DockerfileOutline::RunLine::understood);
-  write_heading(fmt::format("{} of {} understood", known, counted(outline.run_lines.size(), "RUN line")), page);
-  for (const auto& [line, understood, command] : outline.run_lines) page.field(fmt::format("line {}", line), command);
+  write_heading(fmt::format("{} of {} understood", known, counted(outline.run_lines.size(), "RUN line")),
+                page);
+  for (const auto& [line, understood, command] : outline.run_lines)
+    page.field(fmt::format("line {}", line), command);
 }
 
 }  // namespace

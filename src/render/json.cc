@@ -51,7 +51,8 @@ void to_json(Json& json, const Finding& finding) {
           {"waiver", or_null(finding.waiver)},
           {"packages", finding.packages},
           {"libraries", finding.libraries}};
-  if (!finding.source.file.empty()) json["source"] = {{"file", finding.source.file}, {"line", finding.source.line}};
+  if (!finding.source.file.empty())
+    json["source"] = {{"file", finding.source.file}, {"line", finding.source.line}};
   if (!finding.disassembly.empty()) json["disassembly"] = finding.disassembly;
 }
 
@@ -217,14 +218,17 @@ std::string check_as_json(const CheckReport& report, const RenderOptions&) {
 
 void to_json(Json& json, const DockerfileOutline& outline) {
   json = {{"path", outline.path}, {"stages", Json::array()}, {"run_lines", Json::array()}};
-  for (const auto& [name, base, line] : outline.stages) json["stages"].push_back({{"name", name}, {"base", base}, {"line", line}});
+  for (const auto& [name, base, line] : outline.stages)
+    json["stages"].push_back({{"name", name}, {"base", base}, {"line", line}});
   for (const auto& [line, understood, command] : outline.run_lines)
     json["run_lines"].push_back({{"line", line}, {"understood", understood}, {"command", or_null(command)}});
 }
 
 std::string inspection_as_json(const InspectReport& report, const RenderOptions&) {
   return json_document("inspect", report.errors,
-                       {{"inspections", report.inspections}, {"targets", report.targets}, {"dockerfiles", report.dockerfiles}});
+                       {{"inspections", report.inspections},
+                        {"targets", report.targets},
+                        {"dockerfiles", report.dockerfiles}});
 }
 
 }  // namespace hostfit

@@ -24,7 +24,8 @@ bool runs_on(const std::string& program, const std::string& machine) {
 
 bool is_listed(const FileSystem& files, const std::string& path) {
   const Resolved found = files.resolve(path);
-  return found.is_unseen() ? contains(files.list(parent_path(found.path)), base_name(found.path)) : found.error == 0;
+  return found.is_unseen() ? contains(files.list(parent_path(found.path)), base_name(found.path))
+                           : found.error == 0;
 }
 
 bool dash_has_pipefail(const FileSystem& files, const std::string& path, const Target& target) {
@@ -36,8 +37,8 @@ bool dash_has_pipefail(const FileSystem& files, const std::string& path, const T
 // A built-in target lists libraries, and no programs.
 bool Kernel::is_unseen(const std::string& path) const {
   const Resolved found = files_.resolve(path);
-  return found.is_unseen() ||
-         (found.error != 0 && deployment_.target().kind == Target::Kind::kBuiltIn && !deployment_.is_off_target(path));
+  return found.is_unseen() || (found.error != 0 && deployment_.target().kind == Target::Kind::kBuiltIn &&
+                               !deployment_.is_off_target(path));
 }
 
 Strings Kernel::candidates(const shell::Text& name, const shell::Context& context) const {

@@ -148,10 +148,13 @@ shell::Status Tracer::run(const Words& command, const Context& context, const Ca
   auto result = kernel_.execute(command, context, caller);
   // Of an image whose programs are known by name, those that it lists count.
   const Strings places = kernel_.candidates(name, context);
-  const auto listed = std::ranges::find_if(places, [&](const std::string& path) { return is_listed(files_, path); });
+  const auto listed =
+      std::ranges::find_if(places, [&](const std::string& path) { return is_listed(files_, path); });
   const auto* refusal = std::get_if<ExecFailure>(&result);
-  const bool is_there = refusal == nullptr || (refusal->kind == ExecFailure::Kind::kUnseen && listed != places.end());
-  if (is_there && base_name(name.text) == "poetry" && command.size() > 2 && command[1].is("run") && !deployment_.python())
+  const bool is_there =
+      refusal == nullptr || (refusal->kind == ExecFailure::Kind::kUnseen && listed != places.end());
+  if (is_there && base_name(name.text) == "poetry" && command.size() > 2 && command[1].is("run") &&
+      !deployment_.python())
     return run_poetry(Operands(command).subspan(2), context);
   if (const auto* executable = std::get_if<Executable>(&result)) {
     // Some utilities are scripts, such as Debian's `which`.
