@@ -9,7 +9,7 @@ set(hostfit_unit_inputs packaging artifact)
 set(hostfit_unit_findings cpu gpu checks inspect diff audit policy remedy floor)
 set(hostfit_unit_installers fetch install)
 set(hostfit_unit_commands shell start)
-set(hostfit_unit_builds dockerfile builder)
+set(hostfit_unit_builds dockerfile builder patching)
 set(hostfit_unit_reports render api)
 # These take a small part of a run, and minutes to optimise fully. A build that is only tested can spare those.
 set(HOSTFIT_QUICK_UNITS "" CACHE STRING "Which of the cold units to optimise less")

@@ -2,10 +2,47 @@
 
 #include <fmt/format.h>
 
+#include "api/inside_image.h"
+#include "api/pipeline.h"
+#include "base/error.h"
 #include "base/path.h"
 #include "install/project_files.h"
+#include "patching/plan.h"
+#include "render/plan_steps.h"
+#include "render/publish.h"
 
 namespace hostfit {
+namespace {
+
+builder::Recipe recipe_for(const std::string& path, const CheckRequest& request) {
+  builder::Recipe recipe = builder::read_recipe(path);
+  recipe.stage = request.stage;
+  recipe.arguments = request.build_args;
+  return recipe;
+}
+
+InstallOptions options_for(const std::string& path, const CheckRequest& request, const Fetcher& fetcher) {
+  InstallOptions options{
+      .find_links = request.find_links, .offline = fetcher.offline, .untrusted = fetcher.untrusted};
+  options.untrusted.emplace_back(parent_path(path));
+  return options;
+}
+
+// Its command shows the lines that it adds.
+FixStep step_of(const patching::Cure& cure, const std::string& path, const std::string& caveat) {
+  FixStep step{cure.kind, cure.description, cure.packages, "", caveat.empty(), caveat, {path}, true};
+  Strings lines;
+  for (const patching::Edit& edit : cure.edits) {
+    if (edit.file.empty() && edit.kind == patching::Edit::Kind::kAfter) lines.push_back(edit.text);
+  }
+  if (lines.size() == 1) step.command = lines[0];
+  if (const patching::Edit& first = cure.edits.front(); first.file.empty())
+    step.description += fmt::format(" ({} line {} of {})", lines.size() == cure.edits.size() ? "after" : "at",
+                                    first.line, path);
+  return step;
+}
+
+}  // namespace
 
 std::string dockerfile_of(const CheckRequest& request) {
   if (request.paths.size() != 1) return "";
@@ -17,32 +54,43 @@ std::string dockerfile_of(const CheckRequest& request) {
   return found == path || (!found.empty() && !means_project && !is_installed_folder(path)) ? found : "";
 }
 
-builder::Recipe recipe_for(const std::string& path, const CheckRequest& request) {
-  builder::Recipe recipe = builder::read_recipe(path);
-  recipe.stage = request.stage;
-  recipe.arguments = request.build_args;
-  return recipe;
-}
-
-std::unique_ptr<builder::Supplies> supplies_for(const std::string& path, const CheckRequest& request,
-                                                const Fetcher& fetcher) {
-  InstallOptions options{
-      .find_links = request.find_links, .offline = fetcher.offline, .untrusted = fetcher.untrusted};
-  options.untrusted.emplace_back(parent_path(path));
-  return std::make_unique<builder::Supplies>(options, request.pull, fetcher.session);
-}
-
 TargetSource dockerfile_source(const std::string& path, const CheckRequest& request, const Fetcher& fetcher) {
   const auto open = [path, request, fetcher](const Architecture* wanted) {
     builder::Recipe recipe = recipe_for(path, request);
     recipe.architecture = wanted;
-    Target image = builder::build_image(std::move(recipe), *supplies_for(path, request, fetcher));
+    builder::Supplies supplies(options_for(path, request, fetcher), request.pull, fetcher.session);
+    Target image = builder::build_image(std::move(recipe), supplies);
     if (!contains(request.paths, path) && dockerfile_of(request) == path)
       image.assumptions.push_back(
-          fmt::format("{} is how the project is deployed (--target host judges it without)", path));
+          fmt::format("the project is deployed by {} (--target host checks it without)", path));
     return image;
   };
   return {path, open, true};
+}
+
+FixPlan plan_dockerfile_fix(const std::string& path, const CheckRequest& request, Session& session) {
+  const Fetcher fetcher = fetcher_for(request, session);
+  builder::Supplies supplies(options_for(path, request, fetcher), request.pull, session);
+  const TargetCheck check = target_check(request, session);
+  const Architecture* architecture = architecture_named_by(request.overrides);
+  const patching::Judge judge = [&](builder::Recipe recipe) {
+    recipe.architecture = architecture;
+    Target image = builder::build_image(std::move(recipe), supplies);
+    change_as_asked(request.overrides, fetcher, image);
+    return patching::Judged{image, check_image(image, request, check, session)};
+  };
+  FixPlan plan;
+  try {
+    patching::DockerfilePlan found = patching::plan_cures(recipe_for(path, request), judge);
+    plan.results = publish(std::move(found.results));
+    const std::string caveat = plan.passes() ? "" : "the check does not pass with it";
+    for (const patching::Cure& cure : found.draft.cures()) plan.steps.push_back(step_of(cure, path, caveat));
+    append_to(plan.steps, publish_steps(found.advice));
+    plan.patch = unified_diff(found.draft.edits());
+  } catch (const Error& error) {
+    plan.errors.push_back({path, error.what()});
+  }
+  return plan;
 }
 
 }  // namespace hostfit

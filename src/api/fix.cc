@@ -1,6 +1,7 @@
 // The pipeline of `fix`: a check, and then the same check again with each change that might mend it.
 #include <mutex>
 
+#include "api/dockerfile.h"
 #include "api/inside_image.h"
 #include "api/pipeline.h"
 #include "base/error.h"
@@ -30,7 +31,7 @@ class Trials {
         targets_(find_targets(is_image_                 ? request.paths
                               : request.targets.empty() ? Strings{"host"}
                                                         : request.targets,
-                              request.overrides, fetcher_)),
+                              request.overrides, fetcher_, request)),
         installer_(is_image_ ? Strings() : request.paths, install_options(request), session, errors) {}
 
   Assessments check_as_it_is(std::vector<InputError>& errors) {
@@ -159,6 +160,8 @@ bool FixPlan::passes() const {
 
 FixPlan plan_fix(const CheckRequest& request) {
   const SessionCall call(request.session);
+  if (const std::string path = dockerfile_of(request); !path.empty() && request.targets.empty())
+    return plan_dockerfile_fix(path, request, call.session());
   FixPlan plan;
   Trials trials(request, call.session(), plan.errors);
   Assessments results = trials.check_as_it_is(plan.errors);

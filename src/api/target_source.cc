@@ -246,6 +246,17 @@ bool names_image(const std::string& name, Session& session) {
   }
 }
 
+const Architecture* architecture_named_by(const TargetOverrides& overrides) {
+  Target overridden;
+  apply_overrides(overrides, overridden);
+  return overridden.cpu ? find_architecture(overridden.cpu->architecture) : nullptr;
+}
+
+void change_as_asked(const TargetOverrides& overrides, const Fetcher& fetcher, Target& target) {
+  add_packages(overrides.with, fetcher, target);
+  apply_overrides(overrides, target);
+}
+
 Fetcher fetcher_for(const CheckRequest& request, Session& session) {
   Fetcher fetcher{.session = session, .offline = request.offline};
   for (const Strings* some : {&request.paths, &request.targets}) {
@@ -272,17 +283,14 @@ std::vector<TargetSource> find_targets(const Strings& names, const TargetOverrid
     TargetOverrides overrides = for_all;
     const std::string name = take_own_overrides(typed, overrides);
     const std::string suffix = typed.substr(name.size());
-    Target overridden;
-    apply_overrides(overrides, overridden);
-    const Architecture* of_cpu = overridden.cpu ? find_architecture(overridden.cpu->architecture) : nullptr;
+    const Architecture* of_cpu = architecture_named_by(overrides);
     for (TargetSource& source : sources_of(name, fetcher, request)) {
       source.name += suffix;
       if (!seen.insert(source.name).second) continue;
       source.open = [open = source.open, overrides, of_cpu, suffix, fetcher](const Architecture* wanted) {
         std::optional<Target> target = open(of_cpu ? of_cpu : wanted);
         if (!target) return target;
-        add_packages(overrides.with, fetcher, *target);
-        apply_overrides(overrides, *target);
+        change_as_asked(overrides, fetcher, *target);
         target->name += suffix;
         return target;
       };

@@ -26,6 +26,11 @@ std::optional<Target::Kind> kind_of_path(const std::string& name, Session& sessi
 // Any tar can be a target. This tells those that hold a machine from those that hold files to check.
 bool names_image(const std::string& name, Session& session);
 
+// That of --cpu, or null. Throws Error for overrides that make no sense.
+const Architecture* architecture_named_by(const TargetOverrides& overrides);
+// Lays the packages of --with over it, and applies the rest. Throws Error.
+void change_as_asked(const TargetOverrides& overrides, const Fetcher& fetcher, Target& target);
+
 // What a request may fetch, and whose programs it must not run.
 Fetcher fetcher_for(const CheckRequest& request, Session& session);
 

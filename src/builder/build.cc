@@ -170,6 +170,7 @@ class Builder {
     with_line(text.from, [&] { stage = std::make_shared<Stage>(begin(number)); });
     stage->name = text.name;
     stage->from_line = text.from.line;
+    stage->first_user = stage->image.start.user;
     stage->entries_made = entries_made_;
     std::vector<Instruction> instructions;
     for (const std::string& trigger : std::exchange(stage->image.start.triggers, {}))

@@ -46,8 +46,8 @@ Target build_image(Recipe recipe, Supplies& supplies);
 void weigh_against_build(const Target& image, Assessment& result);
 // For one that cannot be built, or whose base cannot be seen.
 Assessment answer_without_image(const Target& image);
-// The last that put anything at the path or above it. Null for what the base image has.
-const Origin* origin_of(const Stage& stage, const std::string& path);
+// The packages of libraries that a stage has compiled against, and that the last lacks.
+Strings libraries_left_behind(const Target& image);
 
 // outline.cc. Throws Error.
 DockerfileOutline outline_of(const Recipe& recipe);

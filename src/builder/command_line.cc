@@ -103,6 +103,7 @@ CommandLine read_command_line(const Strings& command) {
   }
   const bool asks_version = rest.size() == 1 && (rest[0] == "--version" || rest[0] == "-V");
   if (asks_version) plain.role = "quiet";
+  std::string subcommand;
   for (const Table::Row& row : table) {
     for (const std::string_view name : words(asks_version ? "" : row["names"], ",")) {
       if (cut(name, " ").first != plain.name) continue;
@@ -112,7 +113,7 @@ CommandLine read_command_line(const Strings& command) {
       if (line.operands.size() < further.size() ||
           !std::equal(further.begin(), further.end(), line.operands.begin())) {
         // A subcommand of such a tool is no secret.
-        if (!rest.empty() && std::ranges::all_of(rest[0], in_word)) plain.operands = {rest[0]};
+        if (!rest.empty() && std::ranges::all_of(rest[0], in_word)) subcommand = " " + rest[0];
         continue;
       }
       line.operands.erase(line.operands.begin(), line.operands.begin() + std::ssize(further));
@@ -122,7 +123,7 @@ CommandLine read_command_line(const Strings& command) {
       return line;
     }
   }
-  if (!plain.operands.empty()) plain.name += " " + plain.operands[0];
+  plain.name += subcommand;
   plain.operands.assign(rest.begin(), rest.end());
   return plain;
 }

@@ -36,7 +36,8 @@ void copy_unknown(const CopySource& source, const std::string& path, const std::
   if (source.stage == nullptr) return;
   for (const Remark& each : source.stage->remarks) {
     if (each.kind == Remark::Kind::kCompiled && is_within(path, each.path))
-      stage.remarks.push_back({each.kind, stage.real_place(destination), each.finding, each.detail});
+      stage.remarks.push_back(
+          {each.kind, stage.real_place(destination), each.finding, each.detail, each.libraries});
   }
 }
 

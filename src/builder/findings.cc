@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "builder/build.h"
+#include "packaging/debian_control.h"
 
 namespace hostfit::builder {
 namespace {
@@ -15,6 +16,14 @@ bool is_about_packages(const Diagnostic& finding) {
       words("library-missing version-missing permission-denied write-forbidden user-missing venv-broken "
             "command-invalid script-interpreter-missing wrong-architecture"),
       finding.rule);
+}
+
+Strings left_behind(const Remark& remark, const FileSystem& files) {
+  Strings packages = remark.libraries;
+  const Strings installed =
+      packages.empty() ? Strings() : installed_debian_packages(files.read_text("/var/lib/dpkg/status"));
+  std::erase_if(packages, [&](const std::string& name) { return contains(installed, name); });
+  return packages;
 }
 
 class Weighing {
@@ -38,16 +47,29 @@ class Weighing {
       }
     }
     for (const Remark& each : last_.remarks) {
-      const std::optional<Diagnostic> finding = finding_of(each);
-      const auto is_same = [&](const Diagnostic& other) {
-        return other.source == finding->source && other.message == finding->message;
-      };
-      if (finding && std::ranges::none_of(result_.diagnostics, is_same))
-        result_.diagnostics.push_back(*finding);
+      add(finding_of(each));
+      if (const Strings packages = left_behind(each, files_); !packages.empty())
+        add(Diagnostic{.rule = "builder-library",
+                       .severity = Severity::kWarning,
+                       .stage = hostfit::Stage::kRisk,
+                       .message = fmt::format("this line compiles against {}, which the last stage lacks",
+                                              list_in_words(packages)),
+                       .fixes = {fix::on_target(fmt::format("install {} in the last stage",
+                                                            list_in_words(packages, packages.size())))},
+                       .about = packages,
+                       .source = each.finding.source});
     }
   }
 
  private:
+  void add(std::optional<Diagnostic> finding) {
+    const auto is_same = [&](const Diagnostic& other) {
+      return other.source == finding->source && other.message == finding->message;
+    };
+    if (finding && std::ranges::none_of(result_.diagnostics, is_same))
+      result_.diagnostics.push_back(std::move(*finding));
+  }
+
   // Whether Python looks for modules in that folder, or in one below it. The loader and the kernel see for
   // themselves what is unseen.
   bool is_searched(const std::string& folder) const {
@@ -59,8 +81,6 @@ class Weighing {
             holds(std::string(parent_path(parent_path(result_.target.python_path))) + "/lib"));
   }
 
-  bool has_other_libc(const Remark& remark) const { return remark.detail != last_.libc_version(); }
-
   bool could_end(const Remark& remark, const Diagnostic& finding) const {
     switch (remark.kind) {
       case Kind::kChanged: return true;
@@ -68,9 +88,8 @@ class Weighing {
       case Kind::kPackages: return is_about_packages(finding);
       case Kind::kSeeded:
         return is_within(remark.path, parent_path(parent_path(result_.target.python_path))) &&
-               std::ranges::any_of(finding.about, [&](const std::string& name) {
-                 return contains(words(remark.detail), cut(name, ".").first);
-               });
+               !finding.through.empty() &&
+               contains(words(remark.detail), cut(finding.through.back().name, ".").first);
       default: return false;
     }
   }
@@ -145,23 +164,19 @@ class Weighing {
 
 }  // namespace
 
-const Origin* origin_of(const Stage& stage, const std::string& path) {
-  for (const Origin& each : stage.origins | std::views::reverse) {
-    // A folder that was copied over others has not brought all that lies there now.
-    if (is_within(path, each.path) &&
-        (!each.files ||
-         FileSystem(each.files).resolve(join_path(each.from, path_below(path, each.path))).error == 0 ||
-         !FileSystem(each.files).link_at(join_path(each.from, path_below(path, each.path))).empty()))
-      return &each;
+Strings libraries_left_behind(const Target& image) {
+  Strings packages;
+  for (const Remark& each : image.build->last().remarks) {
+    for (const std::string& name : left_behind(each, FileSystem(image.files))) add_once(packages, name);
   }
-  return nullptr;
+  return packages;
 }
 
 void weigh_against_build(const Target& image, Assessment& result) { Weighing(image, result).run(); }
 
 Assessment answer_without_image(const Target& image) {
   const Build& build = *image.build;
-  Assessment result{.subject = "the image",
+  Assessment result{.subject = "its image",
                     .inputs = {build.recipe.path},
                     .target = {.name = image.name, .kind = name_of(image.kind)},
                     .action = Action::kStart,

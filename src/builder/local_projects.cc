@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/path.h"
+#include "base/sha256.h"
 #include "builder/python_packages.h"
 #include "builder/run_line.h"
 #include "start/exec.h"
@@ -25,9 +26,11 @@ bool is_packed(const PyProject& metadata, const std::string& name, const Entry& 
 }  // namespace
 
 std::string Mirror::with_file(const std::string& path) {
-  if (const auto bytes = written_.insert(path).second ? stage_.files().read(path) : std::nullopt)
+  if (const auto bytes = written_.insert(path).second ? stage_.files().read(path) : std::nullopt) {
     scratch_.write(normal_path(path).substr(1), bytes->view());
-  return scratch_.path() + normal_path(path);
+    digests_ += path + sha256_of(bytes->view());
+  }
+  return place_of(path);
 }
 
 // A workspace and its other projects may lie anywhere below the same top folder.
@@ -43,7 +46,7 @@ std::string Mirror::with_project(const std::string& folder) {
            (!name.starts_with('.') && split(path, "/").size() < kDeepestProject &&
             !contains(words("usr var etc proc site-packages dist-packages node_modules"), name));
   });
-  return scratch_.path() + (folder == "/" ? "" : folder);
+  return place_of(folder);
 }
 
 std::string Mirror::with_wheels(const std::string& folder) {
@@ -54,7 +57,7 @@ std::string Mirror::with_wheels(const std::string& folder) {
     if (names_wheel(name) && !std::dynamic_pointer_cast<const LocalProject>(file))
       with_file(join_path(folder, name));
   }
-  return scratch_.path() + folder;
+  return place_of(folder);
 }
 
 std::string Mirror::in_stage(const std::string& path) const {

@@ -108,7 +108,8 @@ class Wanted {
     const auto read = [&](const std::string& file) {
       std::string text = without_byte_order_mark(call_.read(file));
       has_editable_line_ |= has_line_starting(text, {"-e ", "--editable"});
-      call_.stage.requirement_files.push_back({file, call_.stage.at.line});
+      if (std::string name = place_in_context(call_.stage, file); !name.empty())
+        add_once(call_.stage.requirement_files, name);
       return text;
     };
     const auto refuse = [](const std::string&, const RequirementSet&) -> std::string {

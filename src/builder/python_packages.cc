@@ -63,7 +63,11 @@ Chosen choose_packages(Call& call, const Mirror& mirror, Project project, const 
   project.has_own_code = project.has_own_code && project.lock;
   Installer::Choice choice;
   try {
-    choice = call.supplies.installer().choose(std::move(project), platform, present);
+    const KeptChoice kept(call.supplies.fetcher(), mirror, project, platform, present);
+    std::optional<Installer::Choice> earlier = kept.find(call.supplies.installer());
+    choice = earlier ? std::move(*earlier)
+                     : call.supplies.installer().choose(std::move(project), platform, present);
+    if (!earlier) kept.keep(choice);
   } catch (const Error& error) {
     fail("{}", mirror.shown(error.what()));
   }
@@ -150,7 +154,7 @@ void install_wheels(Call& call, const Chosen& chosen, const PythonPlace& place) 
   uninstall(call.stage, place, [&](const std::string& name) { return contains(chosen.names, name); });
   for (const InputPointer& wheel : chosen.wheels) install_wheel(call, *wheel, place);
   note_doubts(call.stage, chosen.doubts, place.site);
-  call.stage.python_lines.push_back({place.site, call.stage.at.line, "", place.interpreter});
+  call.stage.python_lines.push_back({place.site, call.stage.at.line, call.line.name, place.interpreter});
   call.output.reset();
 }
 

@@ -1,6 +1,7 @@
 // What pip, uv and Poetry do alike: choosing releases, and putting their files into a stage.
 #pragma once
 
+#include "base/path.h"
 #include "builder/call.h"
 #include "builder/pythons.h"
 
@@ -18,6 +19,11 @@ class Mirror {
   std::string with_wheels(const std::string& folder);
   // The other way. Throws NotFollowed for a path outside it.
   std::string in_stage(const std::string& path) const;
+  std::string place_of(const std::string& path) const {
+    return scratch_.path() + (path == "/" ? "" : normal_path(path));
+  }
+  // Of all that it holds.
+  const std::string& digests() const { return digests_; }
   // Takes its folder out of a message.
   std::string shown(const std::string& text) const { return replace_all(text, scratch_.path(), ""); }
 
@@ -25,6 +31,21 @@ class Mirror {
   const Stage& stage_;
   ScratchFolder scratch_;
   std::set<std::string> written_;
+  std::string digests_;
+};
+
+// The answer that a resolver gave to the same question a moment ago.
+class KeptChoice {
+ public:
+  KeptChoice(const Fetcher& fetcher, const Mirror& mirror, const Project& project,
+             const InstallTarget& platform, const std::vector<Distribution>& present);
+
+  std::optional<Installer::Choice> find(Installer& installer) const;
+  void keep(const Installer::Choice& choice) const;
+
+ private:
+  const Mirror& mirror_;
+  std::string file_;  // empty when no resolver is asked
 };
 
 // A project's own code as its build would pack it. It stands in a stage as the wheel that is not built.

@@ -40,11 +40,7 @@ void add_named_python(Stage& stage, const NamedPython& python) {
   const std::string own = "python" + python.version.text(), library = "lib" + own + ".so.1.0";
   const std::string suffix =
       extension_suffixes(python.version, *loader->architecture, loader->libc, "").front();
-  ObjectFacts runtime{.format = FileFormat::kElf,
-                      .architecture = loader->architecture,
-                      .loads = {{}},
-                      .executable_stack = false};
-  runtime.is_shared = true;
+  ObjectFacts runtime = empty_library(*loader->architecture);
   runtime.dependencies = {{loader->libc == Libc::kMusl ? "libc.so" : "libc.so.6"}};
   for (const std::string_view name :
        words(loader->libc == Libc::kMusl ? ""
@@ -61,7 +57,8 @@ void add_named_python(Stage& stage, const NamedPython& python) {
   ExportTable& exports = (is_shared ? runtime : program).exports;
   for (const std::string_view name : python_api(python.version))
     exports.add(name, {.hash = symbol_hash(name)});
-  exports.index();
+  runtime.exports.index();
+  program.exports.index();
   if (is_shared) {
     program.dependencies.insert(program.dependencies.begin(), {runtime.soname = library});
     program.runpath = "$ORIGIN/../lib";

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/scoped.h"
 #include "builder/call.h"
+#include "packaging/debian_control.h"
 #include "packaging/url.h"
 #include "start/exec.h"
 #include "start/poetry.h"
@@ -22,20 +23,55 @@ using shell::Text;
 constexpr int kMostNestedPrograms = 16;
 const Status kWorks{.kind = Status::Kind::kStarted, .output = std::nullopt};
 
-const std::map<std::string_view, void (*)(Call&)> kEffects = {
-    {"mkdir", make_folders}, {"touch", touch_files}, {"rm", remove_files}, {"ln", link_files},
-    {"cp", copy_or_move}, {"mv", copy_or_move}, {"install", copy_or_move}, {"chmod", change_modes},
-    {"chown", change_modes}, {"chgrp", change_modes}, {"find", find_files}, {"cat", print_files},
-    {"sed", edit_files}, {"dos2unix", edit_files}, {"tee", write_output}, {"gpg", write_output},
-    {"curl", download_file}, {"wget", download_file}, {"tar", unpack_files}, {"unzip", unpack_files},
-    {"clone", unpack_files}, {"compile", compile_file}, {"useradd", add_user}, {"adduser", add_user},
-    {"groupadd", add_group}, {"usermod", change_user}, {"apt-update", update_lists}, {"apt-forget", update_lists},
-    {"apt-install", change_packages}, {"apt-remove", change_packages}, {"packages", change_packages},
-    {"packages-remove", change_packages}, {"ldconfig", run_ldconfig}, {"pip-install", pip_install},
-    {"uv-pip", pip_install}, {"pip-wheel", pip_wheel}, {"pip-uninstall", pip_uninstall}, {"pip-config", pip_config},
-    {"venv", make_venv}, {"ensurepip", make_venv}, {"build", build_project}, {"tool", install_tool},
-    {"uv-sync", uv_sync}, {"uv-export", uv_export}, {"uv-venv", uv_venv}, {"uv-python", uv_python},
-    {"poetry-install", poetry_install}, {"poetry-export", poetry_export}, {"poetry-config", poetry_config}};
+const std::map<std::string_view, void (*)(Call&)> kEffects = {{"mkdir", make_folders},
+                                                              {"touch", touch_files},
+                                                              {"rm", remove_files},
+                                                              {"ln", link_files},
+                                                              {"cp", copy_or_move},
+                                                              {"mv", copy_or_move},
+                                                              {"install", copy_or_move},
+                                                              {"chmod", change_modes},
+                                                              {"chown", change_modes},
+                                                              {"chgrp", change_modes},
+                                                              {"find", find_files},
+                                                              {"cat", print_files},
+                                                              {"sed", edit_files},
+                                                              {"dos2unix", edit_files},
+                                                              {"tee", write_output},
+                                                              {"gpg", write_output},
+                                                              {"curl", download_file},
+                                                              {"wget", download_file},
+                                                              {"tar", unpack_files},
+                                                              {"unzip", unpack_files},
+                                                              {"clone", unpack_files},
+                                                              {"compile", compile_file},
+                                                              {"useradd", add_user},
+                                                              {"adduser", add_user},
+                                                              {"groupadd", add_group},
+                                                              {"usermod", change_user},
+                                                              {"apt-update", update_lists},
+                                                              {"apt-forget", update_lists},
+                                                              {"apt-install", change_packages},
+                                                              {"apt-remove", change_packages},
+                                                              {"packages", change_packages},
+                                                              {"packages-remove", change_packages},
+                                                              {"ldconfig", run_ldconfig},
+                                                              {"pip-install", pip_install},
+                                                              {"uv-pip", pip_install},
+                                                              {"pip-wheel", pip_wheel},
+                                                              {"pip-uninstall", pip_uninstall},
+                                                              {"pip-config", pip_config},
+                                                              {"venv", make_venv},
+                                                              {"ensurepip", make_venv},
+                                                              {"build", build_project},
+                                                              {"tool", install_tool},
+                                                              {"uv-sync", uv_sync},
+                                                              {"uv-export", uv_export},
+                                                              {"uv-venv", uv_venv},
+                                                              {"uv-python", uv_python},
+                                                              {"poetry-install", poetry_install},
+                                                              {"poetry-export", poetry_export},
+                                                              {"poetry-config", poetry_config}};
 
 class RunLine : public shell::System {
  public:
@@ -60,7 +96,9 @@ class RunLine : public shell::System {
  private:
   const FileSystem& files() const override { return files_; }
 
-  Call call_of(const CommandLine& line, const Context& context) { return {stage_, supplies_, line, context, account_.user}; }
+  Call call_of(const CommandLine& line, const Context& context) {
+    return {stage_, supplies_, line, context, account_.user};
+  }
 
   // One is enough for a line.
   Status note_gap(const std::string& reason) {
@@ -80,7 +118,8 @@ class RunLine : public shell::System {
     } catch (CommandFails& failure) {
       // It may well work, and then so may what follows.
       if (const Remark* doubt = stage_.doubt()) {
-        status = note_gap(fmt::format("{}, unless line {} changes that", failure.finding.message, doubt->finding.source.line));
+        status = note_gap(fmt::format("{}, unless line {} changes that", failure.finding.message,
+                                      doubt->finding.source.line));
       } else {
         failures_.push_back(std::move(failure.finding));
         status = {Status::Kind::kFailure, {failures_.size() - 1}};
@@ -91,7 +130,8 @@ class RunLine : public shell::System {
   }
 
   Text find_program(const Text& name, const Context& context) override {
-    if (!name.is_known() || !context.value_of("PATH").is_known() || !context.folder.is_known()) return {.unknown_from = "PATH"};
+    if (!name.is_known() || !context.value_of("PATH").is_known() || !context.folder.is_known())
+      return {.unknown_from = "PATH"};
     const std::string path = call_of({}, context).find_program(name.text);
     const bool is_sure = path.empty() ? stage_.doubt() == nullptr : start::is_listed(files_, path);
     return is_sure ? Text{path} : Text{.unknown_from = name.text};
@@ -104,7 +144,8 @@ class RunLine : public shell::System {
       const Context context;
       call_of({.name = "a redirection"}, context).need_to_write(path.text);
       if (files_.resolve(parent_path(path.text)).error != 0)
-        fail_build(fmt::format("it writes {}, whose folder is not there", path.text), "", "make the folder first");
+        fail_build(fmt::format("it writes {}, whose folder is not there", path.text), "",
+                   "make the folder first");
       return Status();
     });
   }
@@ -115,7 +156,8 @@ class RunLine : public shell::System {
     const std::string place = found.is_file() ? found.path : path.text;
     const std::optional<Bytes> before = appends && found.error == 0 ? files_.read(place) : Bytes();
     if (output && before && before->size() < shell::kLongestScript) {
-      const Permissions own = found.entry.permissions.value_or(Permissions{0644, account_.user.id, account_.user.group});
+      const Permissions own =
+          found.entry.permissions.value_or(Permissions{0644, account_.user.id, account_.user.group});
       stage_.write(place, std::string(before->view()) + output->text, {own.owner, own.group}, own.mode);
     } else {
       stage_.put_unseen(place, account_.user);
@@ -129,12 +171,17 @@ class RunLine : public shell::System {
     using enum shell::Trouble::Kind;
     return attempt([&]() -> Status {
       if (trouble.kind == kNoFolder || trouble.kind == kNoFile)
-        fail_build(fmt::format("{} is not there", trouble.subject.shown()), "", "copy it before this line, or correct the path");
+        fail_build(fmt::format("{} is not there", trouble.subject.shown()), "",
+                   "copy it before this line, or correct the path");
       if (trouble.kind == kBadOption)
-        fail_build(fmt::format("the shell refuses the option {}", replace_all(trouble.subject.shown(), "\r", "\\r")), "",
-                   trouble.subject.text.ends_with('\r') ? "save the file with LF line ends" : "name bash in a SHELL line");
-      throw NotFollowed{trouble.kind == kNotUnderstood ? "the shell's text is not followed: " + trouble.subject.shown()
-                                                       : "the shell may end with an error"};
+        fail_build(
+            fmt::format("the shell refuses the option {}", replace_all(trouble.subject.shown(), "\r", "\\r")),
+            "",
+            trouble.subject.text.ends_with('\r') ? "save the file with LF line ends"
+                                                 : "name bash in a SHELL line");
+      throw NotFollowed{trouble.kind == kNotUnderstood
+                            ? "the shell's text is not followed: " + trouble.subject.shown()
+                            : "the shell may end with an error"};
     });
   }
 
@@ -152,12 +199,14 @@ class RunLine : public shell::System {
       call.program = located(call, caller);
       const bool is_known = std::ranges::all_of(command, &Text::is_known);
       if (line.role == "quiet") return kWorks;
-      if (line.role == "test" || (line.role == "prints" && !is_known)) return Status{.kind = Status::Kind::kUnknown, .output = std::nullopt};
+      if (line.role == "test" || (line.role == "prints" && !is_known))
+        return Status{.kind = Status::Kind::kUnknown, .output = std::nullopt};
       if (line.role == "prints" && line.is_understood()) return print(call);
       if (!is_known) throw NotFollowed{fmt::format("an argument of {} is not known", line.name)};
       if (const auto status = pass_on(call, command, caller)) return *status;
       if (!line.is_understood()) return not_understood(call);
-      if (caller.is_doubtful) throw NotFollowed{fmt::format("{} runs under a condition that is not known", line.name)};
+      if (caller.is_doubtful)
+        throw NotFollowed{fmt::format("{} runs under a condition that is not known", line.name)};
       kEffects.at(line.role)(call);
       printed_ = call.output;
       download_ = call.download;
@@ -171,15 +220,20 @@ class RunLine : public shell::System {
     const Resolved found = files_.resolve(path);
     const std::string lead = caller.dialect == shell::Dialect::kNone ? "" : start::lead_of(caller);
     if (found.error != 0) {
-      const bool is_bashs = caller.dialect == shell::Dialect::kDash && contains(words("source [[ declare shopt pushd"), name);
-      fail_build(fmt::format("{} is not {}", replace_all(name, "\r", "\\r"), has_text(name, "/") ? "there" : "on PATH"),
-                 lead.empty() ? "" : fmt::format("{}{}: {}not found", lead, name, caller.dialect == shell::Dialect::kBash ? "command " : ""),
+      const bool is_bashs =
+          caller.dialect == shell::Dialect::kDash && contains(words("source [[ declare shopt pushd"), name);
+      fail_build(fmt::format("{} is not {}", replace_all(name, "\r", "\\r"),
+                             has_text(name, "/") ? "there" : "on PATH"),
+                 lead.empty() ? ""
+                              : fmt::format("{}{}: {}not found", lead, name,
+                                            caller.dialect == shell::Dialect::kBash ? "command " : ""),
                  name.ends_with('\r') ? "save the file with LF line ends"
                  : is_bashs           ? "only bash has it: name that in a SHELL line"
                                       : "install it before this line, or put its folder on PATH");
     }
     if (!account_.user.may(Access::kExecute, found.entry.permissions.value_or(Permissions{0755}), false))
-      fail_build(path + " may not be run", lead + name + ": Permission denied", "give it the x bit, as with COPY --chmod=755");
+      fail_build(path + " may not be run", lead + name + ": Permission denied",
+                 "give it the x bit, as with COPY --chmod=755");
     if (found.is_unseen() && !start::is_listed(files_, path))
       add_once(stage_.image.assumptions, fmt::format("the build has {} at line {}", name, stage_.at.line));
     return path;
@@ -187,7 +241,8 @@ class RunLine : public shell::System {
 
   Status not_understood(const Call& call) {
     const std::string& name = call.line.name;
-    if (contains(words("make cmake ninja meson cargo go"), cut(name, " ").first) || has_text(call.program, "configure"))
+    if (contains(words("make cmake ninja meson cargo go"), cut(name, " ").first) ||
+        has_text(call.program, "configure"))
       note_compiling(stage_, "/");
     return note_gap(fmt::format("what `{}` does is not known", call.line.shown()));
   }
@@ -198,7 +253,9 @@ class RunLine : public shell::System {
     const bool reads_script = line.name == "python" || (line.role == "shell" && !line.has("-c"));
     if (reads_script) {
       const bool is_piped = line.operands.empty() || line.operands[0] == "-" || line.has("-s");
-      if (run_installer(call, is_piped ? download_ : value_in(stage_.downloads, stage_.real_place(call.path(line.operands[0])))))
+      if (run_installer(
+              call, is_piped ? download_
+                             : value_in(stage_.downloads, stage_.real_place(call.path(line.operands[0])))))
         return kWorks;
     }
     if (line.role.empty()) {
@@ -219,8 +276,9 @@ class RunLine : public shell::System {
     }
     if (line.name == "uv run" && !call.is_on("--no-sync", "UV_NO_SYNC")) uv_sync(call);
     if (line.role == "run") {
-      const std::string venv = line.name == "uv run" ? call.path(call.variable("UV_PROJECT_ENVIRONMENT", ".venv"))
-                                                     : start::poetry_environment(stage_.files(), context).venv;
+      const std::string venv = line.name == "uv run"
+                                   ? call.path(call.variable("UV_PROJECT_ENVIRONMENT", ".venv"))
+                                   : start::poetry_environment(stage_.files(), context).venv;
       if (!venv.empty()) context.variables["PATH"].text.insert(0, venv + "/bin:");
     }
     return rest.empty() ? kWorks : run(rest, context, {.is_doubtful = caller.is_doubtful});
@@ -230,8 +288,10 @@ class RunLine : public shell::System {
     const std::optional<Bytes> bytes = files_.read(call.program);
     if (!bytes || !bytes->view().starts_with("#!")) return std::nullopt;
     shell::Words whole;
-    for (const std::string_view word : words(cut(bytes->view().substr(2, 255), "\n").first, " \t")) whole.push_back({std::string(word)});
-    if (whole.empty() || has_text(whole.back().text, "python") || has_text(whole.back().text, "perl")) return std::nullopt;
+    for (const std::string_view word : words(cut(bytes->view().substr(2, 255), "\n").first, " \t"))
+      whole.push_back({std::string(word)});
+    if (whole.empty() || has_text(whole.back().text, "python") || has_text(whole.back().text, "perl"))
+      return std::nullopt;
     whole.push_back({call.program});
     whole.insert(whole.end(), command.begin() + 1, command.end());
     return run(whole, call.context, caller);
@@ -240,13 +300,19 @@ class RunLine : public shell::System {
   Status run_shell(const Call& call, const Caller& caller) {
     using enum shell::Dialect;
     const CommandLine& line = call.line;
-    if (line.operands.empty() || line.has("-s") || line.operands[0] == "-") throw NotFollowed{"a script on a shell's input is not followed"};
+    if (line.operands.empty() || line.has("-s") || line.operands[0] == "-")
+      throw NotFollowed{"a script on a shell's input is not followed"};
     const std::string real = files_.resolve(call.program).path;
-    const shell::Dialect dialect = base_name(real) == "dash" ? kDash : base_name(real) == "busybox" ? kBusybox : kBash;
+    const shell::Dialect dialect = base_name(real) == "dash"      ? kDash
+                                   : base_name(real) == "busybox" ? kBusybox
+                                                                  : kBash;
     shell::Invocation invocation{
-        .shell = {.dialect = dialect, .name = line.has("-c") ? line.program : line.operands[0], .is_doubtful = caller.is_doubtful},
+        .shell = {.dialect = dialect,
+                  .name = line.has("-c") ? line.program : line.operands[0],
+                  .is_doubtful = caller.is_doubtful},
         .has_pipefail = dialect != kDash || start::dash_has_pipefail(files_, real, stage_.image),
-        .options = fmt::format("{}{}{}", line.has("-e") ? "e" : "", line.has("-u") ? "u" : "", contains(line.all("-o"), "pipefail") ? "p" : ""),
+        .options = fmt::format("{}{}{}", line.has("-e") ? "e" : "", line.has("-u") ? "u" : "",
+                               contains(line.all("-o"), "pipefail") ? "p" : ""),
         .context = call.context};
     for (const std::string& word : line.operands) invocation.arguments.push_back({word});
     if (line.has("-c")) invocation.arguments[0] = {line.program};
@@ -258,20 +324,25 @@ class RunLine : public shell::System {
     const CommandLine& line = call.line;
     const std::string operand = line.operands.empty() ? "" : line.operands.back();
     const auto printing = [](const std::string& text) { return Status{.output = Text{text + "\n"}}; };
-    if (line.name == "arch" || (line.name == "uname" && line.has("-m"))) return printing(stage_.image.start.architecture);
-    if (line.name == "basename" && line.operands.size() == 1) return printing(std::string(base_name(operand)));
-    if (line.name == "dirname") return printing(has_text(operand, "/") ? std::string(parent_path(operand)) : ".");
+    if (line.name == "arch" || (line.name == "uname" && line.has("-m")))
+      return printing(stage_.image.start.architecture);
+    if (line.name == "basename" && line.operands.size() == 1)
+      return printing(std::string(base_name(operand)));
+    if (line.name == "dirname")
+      return printing(has_text(operand, "/") ? std::string(parent_path(operand)) : ".");
     if (line.name == "which") {
       const Text path = find_program({operand}, call.context);
       if (path.is_known()) return path.text.empty() ? Status::of(false) : printing(path.text);
     }
-    const bool asks_for_group = line.name == "getent" && line.operands.size() == 2 && line.operands[0] == "group";
+    const bool asks_for_group =
+        line.name == "getent" && line.operands.size() == 2 && line.operands[0] == "group";
     if ((line.name == "id" || line.name == "getent") && stage_.doubt() == nullptr && !operand.empty()) {
       const std::string table = "\n" + files_.read_text(asks_for_group ? "/etc/group" : "/etc/passwd");
       const bool has_it = has_text(table, "\n" + operand + ":") || has_text(table, ":x:" + operand + ":");
       return {.kind = has_it ? Status::Kind::kSuccess : Status::Kind::kFailure, .output = std::nullopt};
     }
-    if (line.name == "id" && line.has("-u") && operand.empty()) return printing(std::to_string(account_.user.id));
+    if (line.name == "id" && line.has("-u") && operand.empty())
+      return printing(std::to_string(account_.user.id));
     return kWorks;
   }
 
@@ -294,7 +365,23 @@ void follow_run_line(const Strings& command, const Account& account, Stage& stag
 }
 
 void note_compiling(Stage& stage, const std::string& path) {
-  if (std::string libc = stage.libc_version(); !libc.empty()) stage.remark(Remark::Kind::kCompiled, path, {}, std::move(libc));
+  std::string libc = stage.libc_version();
+  if (libc.empty()) return;
+  stage.remark(Remark::Kind::kCompiled, path, {}, std::move(libc));
+  // A package of headers depends on the very release of its library.
+  const std::string status = stage.files().read_text("/var/lib/dpkg/status");
+  for (const std::string_view stanza : control_stanzas(status)) {
+    const std::string name = control_field(stanza, "package");
+    if (!name.ends_with("-dev") || has_text(name, "python") || !contains(stage.named_packages, name))
+      continue;
+    const std::string relations = control_field(stanza, "depends");
+    for (const std::string_view relation : words(relations, ",")) {
+      const std::string other = related_package(relation);
+      if (has_text(relation, "(=") && other.starts_with("lib") && !has_text(other, "-dev") &&
+          !other.ends_with("-bin"))
+        add_once(stage.remarks.back().libraries, other);
+    }
+  }
 }
 
 }  // namespace hostfit::builder

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "base/limits.h"
 #include "base/path.h"
 #include "target/loader_probe.h"
@@ -140,6 +142,23 @@ std::string Stage::libc_version() const {
   const FileSystem all = files();
   const auto loader = probe_loader(image, all, main_loader_path(all, nullptr, std::nullopt));
   return loader ? fmt::format("{} {}", name_of(loader->libc), loader->version) : "";
+}
+
+const Origin* origin_of(const Stage& stage, const std::string& path) {
+  for (const Origin& each : stage.origins | std::views::reverse) {
+    if (!is_within(path, each.path)) continue;
+    // A folder that was copied over others has not brought all that lies there now.
+    const std::string from = join_path(each.from, path_below(path, each.path));
+    if (!each.files || each.files->entry(from.substr(1)).kind != Entry::Kind::kAbsent) return &each;
+  }
+  return nullptr;
+}
+
+std::string place_in_context(const Stage& stage, const std::string& path) {
+  const std::string place = stage.real_place(path);
+  const Origin* origin = origin_of(stage, place);
+  if (origin == nullptr || !origin->files || !origin->stage.empty()) return "";
+  return join_path(origin->from, path_below(place, origin->path)).substr(1);
 }
 
 uint32_t changed_mode(std::string_view change, uint32_t mode, bool is_folder) {

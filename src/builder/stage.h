@@ -23,6 +23,7 @@ struct Remark {
   std::string path = "/";
   Diagnostic finding;
   std::string detail;
+  Strings libraries;  // of kCompiled: the packages with the libraries whose headers were installed for it
 };
 
 // The line that put something at a path.
@@ -95,15 +96,23 @@ struct Stage {
   std::vector<Origin> origins;
   std::map<std::string, std::string> downloads;            // the address of each file that came from one
   std::vector<std::pair<int, TreePointer>> package_lines;  // each with the files after it
-  std::vector<Origin>
-      python_lines;  // each with the site that it installs into, and the interpreter as `from`
-  std::vector<Origin> requirement_files;
+  // Each has its site as `path`, its command as `stage`, and its interpreter as `from`.
+  std::vector<Origin> python_lines;
+  Strings requirement_files;  // that it has read, in the context
+  Strings named_packages;     // of the system, that it has installed
+  std::string first_user;     // that of its base
+  bool removes_packages = false;
   Strings unseen_packages;       // of the system, that were installed and could not be fetched
   bool has_own_sources = false;  // for apt
   bool has_own_command = false;
   bool is_unseen = false;                                                 // its base image could not be had
   std::shared_ptr<uint64_t> entries_made = std::make_shared<uint64_t>();  // by all stages
 };
+
+// The last that put anything at the path or above it. Null for what the base image has.
+const Origin* origin_of(const Stage& stage, const std::string& path);
+// Empty unless the file was copied from there.
+std::string place_in_context(const Stage& stage, const std::string& path);
 
 Diagnostic not_followed(const std::string& reason);
 // 755, u+x or a=rX,u+w. Throws NotFollowed.

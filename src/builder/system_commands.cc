@@ -66,6 +66,8 @@ void change_packages(Call& call) {
                "E: Unable to locate package " + outcome.no_such_packages[0],
                "give the name that it has in this release");
   stage.go_on_from(outcome.files);
+  stage.removes_packages |= !installs;
+  append_to(stage.named_packages, order.install);
   if (outcome.unknown_reason.empty() && outcome.no_such_packages.empty()) {
     if (installs) stage.package_lines.emplace_back(stage.at.line, outcome.files);
     return;

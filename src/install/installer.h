@@ -51,6 +51,8 @@ class Installer {
   std::optional<Project> read_project(const std::string& path) {
     return ProjectReader{{}, fetcher_, pip_}.read(path);
   }
+  // Each is read once. Throws Error.
+  std::vector<InputPointer> read_fetched(const Strings& paths);
   // What is `present` stays where it meets the requirements. Throws Error.
   Choice choose(Project project, const InstallTarget& platform, const std::vector<Distribution>& present);
 
@@ -72,7 +74,6 @@ class Installer {
   };
 
   const Outcome& outcome_of(const Question& question, const Target& target);
-  std::vector<InputPointer> read_fetched(const Strings& paths);
 
   Strings given_;
   Fetcher fetcher_;

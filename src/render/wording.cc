@@ -16,7 +16,9 @@ bool is_about_loading(const Result& result) {
 }
 
 std::string load_headline(const Result& result) {
-  const std::string where = " on " + result.target.name;
+  const bool is_its_image =
+      result.target.kind == "image" && has_text(lower_case(base_name(result.target.name)), "dockerfile");
+  const std::string where = (is_its_image ? " in the image of " : " on ") + result.target.name;
   if (result.verdict == Verdict::kLoads)
     return fmt::format("{} will {}{}", result.subject, result.action, where);
   if (result.verdict == Verdict::kUnknown && result.findings.front().stage == Stage::kFirstGpuUse) {
@@ -25,6 +27,9 @@ std::string load_headline(const Result& result) {
   }
   if (result.verdict == Verdict::kUnknown)
     return fmt::format("unknown whether {} will {}{}", result.subject, result.action, where);
+  if (const Finding& first = result.findings.front();
+      first.stage == Stage::kInstall && !first.source.file.empty())
+    return first.source.file + " will not build";
   Strings failures;
   bool fails_on_gpu = false;
   for (const Finding& finding : result.findings) {
@@ -214,7 +219,8 @@ std::vector<Detail> details(const Finding& finding, bool verbose) {
   Strings fixes = finding.fixes;
   for (size_t index = 0; index + 1 < fixes.size(); ++index) fixes[index] += ", or";
   std::vector<Detail> all = {
-      {"at", {finding.source.file.empty() ? "" : fmt::format("{}:{}", finding.source.file, finding.source.line)}},
+      {"at",
+       {finding.source.file.empty() ? "" : fmt::format("{}:{}", finding.source.file, finding.source.line)}},
       {"cause", {finding.cause}},
       {"lost", {finding.lost}},
       {"through", {chain_text(finding.through, verbose)}},

@@ -63,27 +63,6 @@ uint16_t define_version(ObjectFacts& facts, std::string_view name) {
   return defined.back().index;
 }
 
-// A sound little-endian, 64-bit shared object with nothing in it.
-ObjectFacts empty_library(const Architecture& architecture) {
-  const Elf64_Ehdr header = {
-      .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-      .e_type = htole16(ET_DYN),
-      .e_machine = htole16(architecture.machine),
-      .e_version = htole32(EV_CURRENT),
-      .e_phentsize = htole16(sizeof(Elf64_Phdr))};
-  constexpr uint64_t kLargestPage = 65536;
-  const Segment all = {.file_size = kLargestPage, .memory_size = kLargestPage, .alignment = kLargestPage};
-  return {.format = FileFormat::kElf,
-          .size = kLargestPage,
-          .head = std::string(reinterpret_cast<const char*>(&header), sizeof header),
-          .architecture = &architecture,
-          .machine = architecture.machine,
-          .loads = {all},
-          .dynamic = all,
-          .executable_stack = false,
-          .is_shared = true};
-}
-
 // The strings by which the release's loader would show its behaviours.
 Strings loader_marks(const Release& release) {
   std::string_view patched;
@@ -259,6 +238,26 @@ FilePointer slim_library(const Release& release, std::string_view soname) {
   }
   if (rows.empty() || release.architecture->name != "x86_64") return nullptr;
   return std::make_shared<SlimFile>(*release.architecture, std::move(rows));
+}
+
+ObjectFacts empty_library(const Architecture& architecture) {
+  const Elf64_Ehdr header = {
+      .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+      .e_type = htole16(ET_DYN),
+      .e_machine = htole16(architecture.machine),
+      .e_version = htole32(EV_CURRENT),
+      .e_phentsize = htole16(sizeof(Elf64_Phdr))};
+  constexpr uint64_t kLargestPage = 65536;
+  const Segment all = {.file_size = kLargestPage, .memory_size = kLargestPage, .alignment = kLargestPage};
+  return {.format = FileFormat::kElf,
+          .size = kLargestPage,
+          .head = std::string(reinterpret_cast<const char*>(&header), sizeof header),
+          .architecture = &architecture,
+          .machine = architecture.machine,
+          .loads = {all},
+          .dynamic = all,
+          .executable_stack = false,
+          .is_shared = true};
 }
 
 FilePointer library_that_needs(const Release& release, const Strings& sonames) {

@@ -16,6 +16,8 @@ std::map<std::string, FilePointer> core_libraries(const Release& release);
 FilePointer slim_library(const Release& release, std::string_view soname);
 // A stand-in that defines nothing.
 FilePointer library_that_needs(const Release& release, const Strings& sonames);
+// A sound little-endian, 64-bit shared object with nothing in it.
+ObjectFacts empty_library(const Architecture& architecture);
 Strings default_library_folders(const Release& release);
 // Whether the tables name the symbols of that version. They cannot for one that is newer than their sources.
 bool lists_symbols_of(const Release& release, std::string_view version);
