@@ -28,18 +28,8 @@ InstallOptions options_for(const std::string& path, const CheckRequest& request,
   return options;
 }
 
-// Its command shows the lines that it adds.
 FixStep step_of(const patching::Cure& cure, const std::string& path, const std::string& caveat) {
-  FixStep step{cure.kind, cure.description, cure.packages, "", caveat.empty(), caveat, {path}, true};
-  Strings lines;
-  for (const patching::Edit& edit : cure.edits) {
-    if (edit.file.empty() && edit.kind == patching::Edit::Kind::kAfter) lines.push_back(edit.text);
-  }
-  if (lines.size() == 1) step.command = lines[0];
-  if (const patching::Edit& first = cure.edits.front(); first.file.empty())
-    step.description += fmt::format(" ({} line {} of {})", lines.size() == cure.edits.size() ? "after" : "at",
-                                    first.line, path);
-  return step;
+  return {cure.kind, cure.description, cure.packages, "", caveat.empty(), caveat, {path}, true};
 }
 
 }  // namespace

@@ -4,7 +4,9 @@
 
 #include "base/path.h"
 #include "builder/build.h"
+#include "builder/lost_files.h"
 #include "packaging/debian_control.h"
+#include "packaging/dependencies.h"
 
 namespace hostfit::builder {
 namespace {
@@ -32,8 +34,12 @@ class Weighing {
       : image_(image), build_(*image.build), last_(build_.last()), files_(image.files), result_(result) {}
 
   void run() {
+    std::erase_if(result_.diagnostics, [&](const Diagnostic& each) { return is_built_from_source(each); });
     for (Diagnostic& finding : result_.diagnostics) {
-      if (finding.source.file.empty()) finding.source = {build_.recipe.path, line_of(finding)};
+      if (finding.source.file.empty()) {
+        finding.source = {build_.recipe.path, line_of(finding)};
+        if (finding.severity == Severity::kError) explain_lost_file(image_, finding);
+      }
       const auto doubt =
           std::ranges::find_if(last_.remarks, [&](const Remark& each) { return could_end(each, finding); });
       if (finding.severity != Severity::kError || doubt == last_.remarks.end()) continue;
@@ -68,6 +74,15 @@ class Weighing {
     };
     if (finding && std::ranges::none_of(result_.diagnostics, is_same))
       result_.diagnostics.push_back(std::move(*finding));
+  }
+
+  // The remark on its package says all that is known.
+  bool is_built_from_source(const Diagnostic& finding) const {
+    return finding.rule == "module-missing" && !finding.through.empty() &&
+           std::ranges::any_of(last_.remarks, [&](const Remark& each) {
+             return each.finding.rule == "source-only" &&
+                    is_likely_source(each.finding.owners.at(0), cut(finding.through.back().name, ".").first);
+           });
   }
 
   // Whether Python looks for modules in that folder, or in one below it. The loader and the kernel see for
@@ -124,8 +139,8 @@ class Weighing {
 
   // The line of another stage that has installed the library.
   int line_in_other_stage(Diagnostic& finding) const {
-    const std::string path =
-        fmt::format("/usr/lib/{}-linux-gnu/{}", image_.start.architecture, finding.installable->soname);
+    const std::string path = fmt::format("/usr/lib/{}-linux-gnu/{}", image_.start.architecture,
+                                         finding.installable->installed_soname);
     for (const auto& stage : build_.stages) {
       for (const auto& [line, files] : stage->package_lines) {
         if (FileSystem(files).resolve(path).error != 0) continue;

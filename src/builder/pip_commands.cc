@@ -227,7 +227,17 @@ void pip_wheel(Call& call) {
               file_of_bytes(Bytes::of_file(wheel->given)));
   for (const auto& [project, is_editable] : wanted.projects)
     put_wheel(call, folder, project->stem() + "-py3-none-any.whl", project);
-  note_doubts(call.stage, chosen.doubts, folder);
+  // What is built from source has a name, and nothing more is known of it.
+  for (const Diagnostic& doubt : chosen.doubts) {
+    const size_t before = call.stage.remarks.size();
+    note_doubts(call.stage, {doubt}, folder);
+    if (doubt.rule != "source-only") continue;
+    const auto built = std::make_shared<LocalProject>();
+    built->metadata.name = doubt.owners.at(0);
+    built->remarks.assign(call.stage.remarks.begin() + static_cast<ptrdiff_t>(before),
+                          call.stage.remarks.end());
+    put_wheel(call, folder, built->stem() + "-py3-none-any.whl", built);
+  }
   call.output.reset();
 }
 

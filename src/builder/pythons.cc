@@ -55,8 +55,10 @@ void add_named_python(Stage& stage, const NamedPython& python) {
   // Docker's own Python keeps all but its main function in a library.
   const bool is_shared = python.prefix == "/usr/local";
   ExportTable& exports = (is_shared ? runtime : program).exports;
-  for (const std::string_view name : python_api(python.version))
-    exports.add(name, {.hash = symbol_hash(name)});
+  for (const std::string_view name : python_api(python.version)) {
+    // Which modules are built in is not known.
+    if (!name.starts_with("PyInit_")) exports.add(name, {.hash = symbol_hash(name)});
+  }
   runtime.exports.index();
   program.exports.index();
   if (is_shared) {

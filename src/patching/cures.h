@@ -1,10 +1,14 @@
 // The changes to a Dockerfile that might end a failure. None is believed until it has been tried.
 #pragma once
 
+#include "builder/lost_files.h"
 #include "patching/draft.h"
 #include "remedy/planner.h"
 
 namespace hostfit::patching {
+
+using builder::is_plain_word;
+using builder::paths_ending_in;
 
 // An image, and the text that describes it.
 struct Scene {
@@ -27,12 +31,7 @@ struct Scene {
                               const std::string& text, Edit::Kind kind = Edit::Kind::kReplace) const;
   // Nothing where the last stage has no package manager.
   std::optional<Cure> installing(const Strings& packages) const;
-  // The paths of a tree whose end matches, the shallowest first. The system's own folders are not searched.
-  static Strings paths_ending_in(const FileTree& tree, const Strings& endings);
 };
-
-// Whether it can stand in a Dockerfile and in a shell as it is, and mean only itself.
-bool is_plain_word(std::string_view text);
 
 // Each adds its own, the least first.
 void add_base_cures(const Scene& scene, const Diagnostic& failure, Cures& cures);

@@ -95,7 +95,7 @@ void add_script_cures(const Scene& scene, const std::string& path, Cures& cures)
 // The program is in the image, in another stage, in the context, or in a package.
 void add_program(const Scene& scene, const std::string& command, Cures& cures) {
   const std::string name(base_name(command));
-  for (const std::string& path : Scene::paths_ending_in(*scene.image.files, {"/" + name})) {
+  for (const std::string& path : paths_ending_in(*scene.image.files, {"/" + name})) {
     if (!FileSystem(scene.image.files).resolve(path).is_file()) continue;
     if (is_within(path, "/root") && !scene.image.user.is_root()) add_access(scene, path, cures);
     if (name == command)
@@ -110,7 +110,7 @@ void add_program(const Scene& scene, const std::string& command, Cures& cures) {
   }
   for (const auto& stage : scene.build().stages) {
     for (const std::string& path :
-         stage.get() == &scene.last() ? Strings() : Scene::paths_ending_in(*stage->tree, {"/bin/" + name})) {
+         stage.get() == &scene.last() ? Strings() : paths_ending_in(*stage->tree, {"/bin/" + name})) {
       if (!path.starts_with("/usr/bin/"))
         cures.push_back({.description = fmt::format("copy {} from the stage {}", path, stage->name),
                          .edits = {scene.at_end(fmt::format("COPY --from={0} {1} {1}", stage->name, path))}});
@@ -126,7 +126,7 @@ void add_uncopied(const Scene& scene, const Strings& endings, Cures& cures) {
   const builder::Recipe& recipe = scene.build().recipe;
   const dockerfile::IgnoreRules rules(recipe.ignore_text);
   const std::string ignore_file(base_name(recipe.ignore_path));
-  for (const std::string& path : Scene::paths_ending_in(*recipe.folder, endings)) {
+  for (const std::string& path : paths_ending_in(*recipe.folder, endings)) {
     const std::string name = path.substr(1);
     std::vector<Edit> sparing;
     if (rules.line_against(name) != 0) {

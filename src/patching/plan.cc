@@ -29,7 +29,10 @@ class Search {
     std::vector<PlannedStep> advice =
         plan_steps(left, {}, [](const PlannedChanges&) { return std::nullopt; });
     for (Assessment& result : now_.results) {
-      for (Diagnostic& each : result.diagnostics) each.source.line = draft_.original_line(each.source.line);
+      for (Diagnostic& each : result.diagnostics) {
+        if (each.source.file == now_.image.build->recipe.path)
+          each.source.line = draft_.original_line(each.source.line);
+      }
     }
     return {std::move(draft_), std::move(now_.results), std::move(advice)};
   }

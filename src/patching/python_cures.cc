@@ -95,11 +95,10 @@ void widen_installs(const Scene& scene, Cures& cures) {
 
 void find_module(const Scene& scene, const std::string& module, Cures& cures) {
   const std::string stem = "/" + replace_all(module, ".", "/");
-  add_uncopied(scene, {stem + ".py", stem}, cures);
+  
   const Instruction* start = scene.instruction_at(scene.last().start_line);
   const std::string& here = scene.image.working_folder;
-  for (const std::string& path :
-       Scene::paths_ending_in(*scene.image.files, {stem + ".py", stem + "/__init__.py"})) {
+  for (const std::string& path : paths_ending_in(*scene.image.files, {stem + ".py", stem + "/__init__.py"})) {
     const std::string folder = path.substr(0, std::max<size_t>(path.rfind(stem), 1));
     if (start != nullptr && is_within(folder, here) && folder != here && !folder.ends_with("-packages")) {
       const std::string name = replace_all(path_below(folder, here), "/", ".") + "." + module;
@@ -116,10 +115,8 @@ void find_module(const Scene& scene, const std::string& module, Cures& cures) {
                        fmt::format("put {} on PYTHONPATH", folder),
                        {scene.at_end(fmt::format("ENV PYTHONPATH={}{}", folder, others))}});
   }
-  for (const auto& stage : scene.build().stages) {
-    for (const std::string& path : stage.get() == &scene.last()
-                                       ? Strings()
-                                       : Scene::paths_ending_in(*stage->tree, {stem + ".py", stem}))
+  add_uncopied(scene, {stem + ".py", stem}, cures);
+for (const auto& stage : scene.build().stages) { for (const std::string& path : stage.get() == &scene.last() ? Strings() : paths_ending_in(*stage->tree, {stem + ".py", stem}))
       cures.push_back(copying(
           scene, *stage, parent_path(path).ends_with("-packages") ? std::string(parent_path(path)) : path));
   }
@@ -127,7 +124,7 @@ void find_module(const Scene& scene, const std::string& module, Cures& cures) {
 
 // A venv that is there, and is not the one that is used.
 void activate_venvs(const Scene& scene, Cures& cures) {
-  for (const std::string& path : Scene::paths_ending_in(*scene.image.files, {"/pyvenv.cfg"})) {
+  for (const std::string& path : paths_ending_in(*scene.image.files, {"/pyvenv.cfg"})) {
     const std::string folder = join_path(parent_path(path), "bin");
     if (!value_in(scene.image.environment, "PATH").starts_with(folder))
       cures.push_back({FixStep::Kind::kEnvironment,

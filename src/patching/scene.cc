@@ -52,12 +52,6 @@ std::optional<Cure> pinning(const Scene& scene, const ProjectPin& pin) {
 
 }  // namespace
 
-bool is_plain_word(std::string_view text) {
-  return !text.empty() && text[0] != '-' && std::ranges::all_of(text, [](char c) {
-    return in_word(c) || contains(std::string_view("/.+-:=@,"), c);
-  });
-}
-
 const dockerfile::StageText& Scene::text_of(const builder::Stage& stage) const {
   return *std::ranges::find(build().file.stages, stage.from_line,
                             [](const dockerfile::StageText& each) { return each.from.line; });
@@ -124,24 +118,6 @@ std::optional<Cure> Scene::installing(const Strings& packages) const {
                 packages};
   }
   return std::nullopt;
-}
-
-Strings Scene::paths_ending_in(const FileTree& tree, const Strings& endings) {
-  constexpr size_t kMostFound = 4;
-  Strings found;
-  walk_tree(tree, "", [&](const std::string& path, const Entry&) {
-    const std::string whole = "/" + path;
-    if (is_plain_word(whole) &&
-        std::ranges::any_of(endings, [&](const std::string& end) { return whole.ends_with(end); }))
-      found.push_back(whole);
-    const std::string_view name = base_name(path);
-    return !contains(words("proc sys dev usr/lib usr/share usr/include var/lib"), path) &&
-           !contains(words(".git node_modules __pycache__"), name) &&
-           !parent_path(path).ends_with("-packages");
-  });
-  std::ranges::stable_sort(found, {}, [](const std::string& path) { return std::ranges::count(path, '/'); });
-  found.resize(std::min(found.size(), kMostFound));
-  return found;
 }
 
 std::optional<Cures> cures_for(const Scene& scene, const PlannedChanges& changes) {
