@@ -50,6 +50,11 @@ void explain_table_limits(const FaultGroup& group, Diagnostic& finding) {
                         ? "the image has it, and the built-in table does not list its symbols"
                         : "a built-in target knows only its core runtime";
     finding.fixes = {look};
+    if (finding.installable && finding.installable->manager == fix::PackageManager::kApt &&
+        !finding.installable->package.empty()) {
+      finding.fixes.emplace_back(
+          fix::in_request(fmt::format("check with its real files: --with {}", finding.installable->package)));
+    }
     finding.searched.clear();
   } else if (kind == kModuleNotSupplied && group.first().detail.empty() &&
              !(*group.deployment().target().release->family)["modules"].empty() &&

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "checks/fault_group.h"
+#include "deploy/machine.h"
 #include "gpu/cuda/load_causes.h"
 #include "gpu/findings.h"
 #include "gpu/rocm/checks.h"
@@ -50,7 +51,8 @@ bool is_for_other_libc(const Fault& fault, const Deployment& deployment) {
   // A program that found its own loader runs on that one, whatever the rest of the target uses.
   const bool has_own_loader = !fault.chain.empty() && fault.kind != Fault::Kind::kInterpreterMissing &&
                               requester && requester->is_program();
-  return requester && !has_own_loader && requester->libc() && requester->libc() != deployment.loader().libc;
+  return requester && !has_own_loader && requester->libc() && deployment.has_loader() &&
+         requester->libc() != deployment.loader().libc;
 }
 
 bool explain_other_libc(const FaultGroup& group, Diagnostic& finding) {
@@ -210,7 +212,7 @@ void explain_invalid_library(const FaultGroup& group, Diagnostic& finding) {
 
 void explain_wrong_architecture(const FaultGroup& group, Diagnostic& finding) {
   const LoadedFile& file = group.first().provider;
-  const std::string& here = group.loader().architecture->name;
+  const std::string& here = machine_of(group.deployment());
   finding.message = fmt::format("{} is built for {}, and this target is {}", normal_path(file.path),
                                 file.facts->architecture_name(), here);
   if (group.first().is_called_absent)

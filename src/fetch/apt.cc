@@ -105,7 +105,7 @@ DebianPackage read_unpacked(const std::string& folder, const Limits& limits) {
 
 }  // namespace
 
-Apt::Apt(AptArchive archive, const Fetcher& fetcher) : archive_(std::move(archive)), fetcher_(fetcher) {
+Apt::Apt(AptArchive archive, Fetcher fetcher) : archive_(std::move(archive)), fetcher_(std::move(fetcher)) {
   static const Table table(data_file("fetch/apt-sources.tsv"));
   if (const char* named = std::getenv("HOSTFIT_APT_SOURCES"); named != nullptr && *named != '\0') {
     sources_ = replace_all(read_text_file(named), "$CODENAME", archive_.codename);

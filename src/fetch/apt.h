@@ -41,7 +41,7 @@ using DebianPackages = std::vector<std::shared_ptr<const DebianPackage>>;
 // All of it throws Error.
 class Apt {
  public:
-  Apt(AptArchive archive, const Fetcher& fetcher);
+  Apt(AptArchive archive, Fetcher fetcher);
 
   // For those arguments of apt-get.
   AptPlan plan(Strings arguments, const AptState& state);
@@ -58,7 +58,7 @@ class Apt {
   void download(const std::vector<std::string_view>& stanzas);
 
   AptArchive archive_;
-  const Fetcher& fetcher_;
+  Fetcher fetcher_;
   std::string sources_;
   Strings keys_;  // of data/fetch
   std::string folder_;

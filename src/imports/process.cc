@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/session.h"
+#include "deploy/machine.h"
 #include "imports/python_platform.h"
 #include "imports/summaries.h"
 #include "loader/binding_memo.h"
@@ -78,7 +79,7 @@ std::optional<LoadResult> exec_failure(const Deployment& deployment, const Loade
   const LoaderConfig* own = deployment.loader_at(facts.interpreter);
   if (own && own->architecture == facts.architecture) return std::nullopt;
 
-  const std::string& machine = deployment.loader().architecture->name;
+  const std::string& machine = machine_of(deployment);
   if (facts.architecture_name() != machine && !(machine == "x86_64" && facts.architecture_name() == "i686")) {
     return refused_by_kernel(program, Fault::Kind::kWrongArchitecture, kBadFormat);
   }

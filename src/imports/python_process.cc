@@ -11,6 +11,7 @@
 #include "imports/projects/numpy.h"
 #include "imports/summaries.h"
 #include "imports/survey/packages.h"
+#include "target/built_in.h"
 #include "target/denials.h"
 #include "target/library_folders.h"
 #include "target/library_packages.h"
@@ -230,20 +231,27 @@ bool PythonProcess::lacks_standard_extension(const std::string& folder, std::str
 
 python::Opened PythonProcess::import_standard_extension(std::string_view module, bool is_required) {
   const Interpreter& interpreter = deployment_.python()->interpreter;
-  // The table of a Python image has stand-ins for the modules that may not load there.
-  const bool is_of_image = interpreter.is_assumed() && deployment_.target().lists_all_libraries;
-  if ((interpreter.is_assumed() && !is_of_image) || standard_extensions_.contains(module) ||
-      assumed_.modules.contains(module))
-    return {};
-  const std::string home = is_of_image ? "/usr/local" : deployment_.python_home();
+  if (standard_extensions_.contains(module) || assumed_.modules.contains(module)) return {};
+  const python::Opened absent{.status = python::Opened::Status::kAbsent,
+                              .error = fmt::format("No module named '{}'", module)};
+  if (interpreter.is_assumed()) {
+    const Release* release = deployment_.target().release;
+    const auto lacking = release != nullptr && is_required
+                             ? doubtful_extension(files_, interpreter.version, module)
+                             : std::nullopt;
+    if (!lacking) return {};
+    if (lacking->empty()) return absent;
+    const LoadResult result = process_.open(*lacking);
+    return result.failure() || result.unknown() ? attempt(*lacking, module, {}) : python::Opened();
+  }
+  const std::string& home = deployment_.python_home();
   bool is_absent = false;
   for (const char* libraries : {"lib", "lib64"}) {
     const std::string folder =
         join_path(home, fmt::format("{}/python{}/lib-dynload", libraries, interpreter.version.text()));
     const std::string file = extension_file(join_path(folder, module));
     if (file.empty()) {
-      is_absent |= is_required && !is_of_image && !files_.list(folder).empty() &&
-                   lacks_standard_extension(folder, module);
+      is_absent |= is_required && !files_.list(folder).empty() && lacks_standard_extension(folder, module);
       continue;
     }
     const LoadResult result = process_.open(file);
@@ -253,8 +261,7 @@ python::Opened PythonProcess::import_standard_extension(std::string_view module,
     standard_extensions_.emplace(module);
     return {};
   }
-  if (!is_absent) return {};
-  return {.status = python::Opened::Status::kAbsent, .error = fmt::format("No module named '{}'", module)};
+  return is_absent ? absent : python::Opened();
 }
 
 std::string PythonProcess::library_version(std::string_view module) {

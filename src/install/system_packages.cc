@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "install/dpkg_tree.h"
+#include "install/libraries_on_demand.h"
 #include "packaging/debian_control.h"
 #include "target/built_in.h"
 #include "target/loader_probe.h"
@@ -106,6 +107,16 @@ Strings apt_arguments(const PackageOrder& order, const AptHabits& habits, const 
   return arguments;
 }
 
+// A built-in image is taken to be up to date, and an update may need packages that its list lacks.
+std::string newest_of(const Strings& names, Apt& apt) {
+  const std::string index = apt.describe(names);
+  if (index.empty()) return "";
+  Strings arguments = {"--no-install-recommends", "install"};
+  for (const std::string_view stanza : control_stanzas(index))
+    arguments.push_back(control_field(stanza, "package"));
+  return apt.describe(apt.plan(arguments, {}).installed);
+}
+
 void lay_stand_ins(const Strings& names, bool with_dependencies, Apt& apt, DpkgTree& system) {
   for (const auto& package : apt.fetch(system.stand_ins_for(names, with_dependencies))) {
     system.unpack(*package);
@@ -151,20 +162,21 @@ PackageOutcome install_with_apt(const Target& target, const PackageOrder& order,
   const AptHabits habits(files);
   const AptArchive archive = archive_of(target, files, *architecture, habits);
   const Strings arguments = apt_arguments(order, habits, archive.architecture);
-  Apt apt(archive, fetcher);
+  const auto apt = std::make_shared<Apt>(archive, fetcher);
 
   const auto tree = std::make_shared<LayeredTree>(fetcher.session.limits(), target.files);
   if (target.release != nullptr) merge_usr(*target.release, *tree);
   DpkgTree system(tree, *architecture, archive.architecture);
   const bool keeps_libraries = !system.has_records() && target.release == nullptr;
-  system.describe_stand_ins(apt.describe(system.stand_ins()));
-  const AptPlan plan = apt.plan(arguments, system.state());
+  system.describe_stand_ins(newest_of(system.stand_ins(), *apt));
+  const AptPlan plan = apt->plan(arguments, system.state());
   if (!plan.no_such_packages.empty()) {
     if (const std::string other = habits.foreign_source(); !other.empty() && archive.own_sources.empty())
       fail("{} may come from {}, which was not asked", list_in_words(plan.no_such_packages), other);
     return {target.files, plan.no_such_packages};
   }
-  carry_out(plan, keeps_libraries, apt, system);
+  carry_out(plan, keeps_libraries, *apt, system);
+  fetch_libraries_on_demand(system, read_system_release(files), *architecture, apt, *tree);
   return {tree};
 }
 

@@ -28,6 +28,15 @@ std::string list_as_text(const TargetList& list, const RenderOptions& options) {
     rows.push_back({each.name, each.description, join(each.aliases, " ")});
   }
   write_grid(rows, page);
+  if (!list.hardware.empty()) {
+    write_grid({{"--target", "images"},
+                {"debian:N-slim", "Debian 11 to 13, with all their libraries by name"},
+                {"python:X[-slim][-CODENAME]", "the same for Docker's Python images"},
+                {"distroless/NAME-debianN", "static, base-nossl, base, cc or python3"},
+                {"scratch", "an empty image"},
+                {"docker://NAME", "any other, fetched by skopeo or crane"}},
+               page);
+  }
   return page.finish();
 }
 

@@ -63,7 +63,7 @@ class LibraryScan {
     }
     for (const auto& [soname, name] : files_by_soname) {
       const std::string path = join_path(folder, level.empty() ? soname : name);
-      const bool is_in_the_way = files_.link_at(path).empty() && files_.resolve(path).error == 0;
+      const bool is_in_the_way = files_.link_at(path).empty() && files_.resolve(path).is_file();
       if (soname != name && !is_in_the_way) links.emplace_back(path, name);
       entries.push_back({soname, path, architecture_.cache_flags.front(), level});
     }

@@ -77,7 +77,9 @@ std::optional<NamedImage> image_called(std::string_view reference) {
   if (name.starts_with("distroless/")) return distroless_image(cut(name, "/").second, tag);
   if (tag.empty() || has_text(name, "/")) return std::nullopt;
   // "bookworm-20250520-slim" and "3.20.3" are builds of a release.
-  std::string_view release = cut(tag, "-").first;
+  auto [release, build] = cut(tag, "-");
+  if (name == "debian" && build.ends_with("slim")) build.remove_suffix(std::string_view("slim").size());
+  if (!build.empty() && !parse_number(trim(build, "-"))) return std::nullopt;
   if (name == "debian") release = cut(release, ".").first;
   if (name == "alpine" && std::ranges::count(release, '.') == 2)
     release = release.substr(0, release.rfind('.'));
@@ -129,14 +131,15 @@ void add_package_records(const Release& release, const ImageContents& contents, 
            made_file(fmt::format("/usr/local/lib/{0}\n/lib/{0}\n/usr/lib/{0}\n", triplet)));
 }
 
-// It is built with Tk, which only the full image keeps.
-void add_docker_python(const Release& release, PythonVersion python, bool has_tk, LayeredTree& tree) {
-  for (const std::string& name : {std::string("libpython3.so"), "libpython" + python.text() + ".so.1.0"})
-    tree.put("usr/local/lib/" + name, {Entry::Kind::kUnseen});
-  if (has_tk) return;
+std::string extension_folder(std::string_view prefix, PythonVersion python) {
+  return fmt::format("{}/lib/python{}/lib-dynload", prefix, python.text());
+}
+
+// Docker's Python is built with Tk, which only the full image keeps.
+void add_tkinter(const Release& release, PythonVersion python, LayeredTree& tree) {
   const std::string suffix = extension_suffixes(python, *release.architecture, release.libc, "").front();
-  tree.put(fmt::format("usr/local/lib/python{}/lib-dynload/_tkinter{}", python.text(), suffix),
-           {Entry::Kind::kFile, library_that_needs(release, {"libtk8.6.so", "libtcl8.6.so"})});
+  tree.put(extension_folder("usr/local", python) + "/_tkinter" + suffix,
+           {Entry::Kind::kFile, module_that_needs(release, "_tkinter", {"libtk8.6.so", "libtcl8.6.so"})});
 }
 
 TreePointer image_tree(const NamedImage& image, const Release& release, ImageContents contents) {
@@ -152,10 +155,17 @@ TreePointer image_tree(const NamedImage& image, const Release& release, ImageCon
     contents.libraries.emplace_back("libexpat.so.1");
   }
   add_image_libraries(release, contents, *tree);
+  if (image.contents == "distroless/python3")
+    tree->put(extension_folder("usr", python_version_after("3.", (*release.row)["python"]).value()),
+              made_folder());
   if (image.is_distroless()) return tree;
   add_package_records(release, contents, *tree);
-  if (const auto python = python_version_after("3.", image.python))
-    add_docker_python(release, *python, image.contents == "python", *tree);
+  if (const auto python = python_version_after("3.", image.python)) {
+    for (const std::string& name : {std::string("libpython3.so"), "libpython" + python->text() + ".so.1.0"})
+      tree->put("usr/local/lib/" + name, {Entry::Kind::kUnseen});
+    tree->put(extension_folder("usr/local", *python), made_folder());
+    if (image.contents != "python") add_tkinter(release, *python, *tree);
+  }
   refresh_library_cache(*tree);
   return tree;
 }
@@ -173,6 +183,21 @@ void set_distroless_settings(const NamedImage& image, const Release& release, Ta
 
 }  // namespace
 
+std::optional<std::string> doubtful_extension(const FileSystem& files, PythonVersion python,
+                                              std::string_view module) {
+  // Debian has these in packages of their own.
+  if (module != "_tkinter" && module != "_gdbm") return std::nullopt;
+  for (const char* prefix : {"/usr/local", "/usr"}) {
+    const std::string folder = extension_folder(prefix, python);
+    for (const std::string& name : files.list(folder)) {
+      if (cut(name, ".").first == module) return join_path(folder, name);
+    }
+    if (files.resolve(folder).is_folder())
+      return prefix == std::string_view("/usr") ? std::optional<std::string>("") : std::nullopt;
+  }
+  return std::nullopt;
+}
+
 std::optional<Target> built_in_image(std::string_view reference, const Architecture& architecture) {
   const std::string name = lower_case(reference);
   if (name == "scratch") {
@@ -188,7 +213,14 @@ std::optional<Target> built_in_image(std::string_view reference, const Architect
   Target target = built_in_target(*release);
   target.name = name;
   if (!image->python.empty()) target.python = image->python;
-  if (contents.packages.empty()) return target;
+  if (contents.packages.empty()) {
+    const auto python = python_version_after("3.", image->python);
+    if (!python) return target;
+    const auto tree = std::make_shared<LayeredTree>(Limits(), target.files);
+    add_tkinter(*release, *python, *tree);
+    target.files = tree;
+    return target;
+  }
 
   target.files = image_tree(*image, *release, std::move(contents));
   target.lists_all_libraries = true;

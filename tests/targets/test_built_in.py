@@ -205,3 +205,58 @@ def test_a_slim_image_knows_the_symbols_of_common_libraries(shop, function, verd
     )
     assert (shop.really(f"import ctypes; ctypes.CDLL({str(library)!r})") is None) == (verdict == "loads")
     assert shop.check(library, "-t", "python:3.12-slim")["verdict"] == verdict
+
+
+# From the histories of docker-library/python and repo-info.
+@pytest.mark.parametrize(
+    ("image", "system"),
+    [
+        ("python:3.6-slim", "Debian 11"),
+        ("python:3.8-slim", "Debian 12"),
+        ("python:3.11.3", "Debian 11"),
+        ("python:3.12.3-slim", "Debian 12"),
+        ("docker.io/library/python:3.12@sha256:" + "0" * 64, "Debian 13"),
+        ("python:3.11.9-alpine", "Alpine Linux 3.20"),
+    ],
+)
+def test_a_python_image_is_on_the_release_of_its_last_build(shop, image, system):
+    assert (
+        shop.check(shop.wheel({"pkg.py": ""}, tag="py3-none-any"), "-t", image)["target"]["system"] == system
+    )
+
+
+@pytest.mark.parametrize(
+    ("soname", "without", "having"),
+    [
+        ("libgdbm.so.6", "debian:12-slim", "python:3.13-slim-bookworm"),
+        ("libgssapi_krb5.so.2", "python:3.13-slim-bookworm", "python:3.12-slim-bookworm"),
+        ("libexpat.so.1", "python:3.12-slim-bookworm", "python:3.12.3-slim"),
+        ("libpq.so.5", "python:3.12-slim", "python:3.12"),
+        ("libz.so.1", "gcr.io/distroless/cc-debian12", "distroless/base-debian13"),
+        ("libstdc++.so.6", "distroless/base-debian13", "distroless/cc-debian13:nonroot"),
+    ],
+)
+def test_images_differ_in_their_libraries(shop, soname, without, having):
+    library = shop.library("libuser.so", "", shop.library(f"away/{soname}"))
+    lacking, other = verdicts(shop, library, without, having)
+    assert lacking == "fails" and other != "fails"
+
+
+def test_only_the_full_python_image_has_tk(shop):
+    images = ("python:3.12-slim", "distroless/python3-debian13", "python:3.12-alpine", "python:3.12")
+    wheel = shop.wheel({"pkg.py": "import tkinter"}, tag="py3-none-any")
+    assert verdicts(shop, wheel, *images) == ["fails", "fails", "unknown", "loads"]
+    wheel = shop.wheel({"pkg.py": "try: import tkinter\nexcept ImportError: import ssl"}, tag="py3-none-any")
+    assert verdicts(shop, wheel, *images) == ["loads"] * 4
+
+
+@pytest.mark.parametrize(("flags", "verdict"), [(["-static"], "loads"), ([], "fails")])
+def test_an_image_without_a_loader_starts_only_static_programs(shop, flags, verdict):
+    command = ["gcc", "-xc", "-", "-o", "app", *flags]
+    subprocess.run(command, input="int main(void) { return 0; }", text=True, cwd=shop.folder, check=True)
+    assert verdicts(shop, "app", "scratch", "distroless/static-debian12") == [verdict] * 2
+
+
+def test_another_image_is_offered_by_its_registry(shop):
+    done = shop.run("check", shop.library("libx.so"), "-t", "nvidia/cuda:12.4.1-base-ubuntu22.04")
+    assert done.returncode == 2 and "docker://nvidia/cuda:12.4.1-base-ubuntu22.04" in done.stderr

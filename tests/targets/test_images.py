@@ -340,3 +340,12 @@ def test_find_library_on_musl_needs_alpines_patch(shop, source, verdict):
     assert (
         shop.check(wheel, "-t", package_writer.lay_out(shop.folder / "alpine", files))["verdict"] == verdict
     )
+
+
+def test_an_empty_layer_and_null_settings_are_read_as_engines_read_them(shop, root):
+    tool(shop, "tar", "-cf", "root.tar", "-C", root, ".")
+    config = {"os": "linux", "architecture": NATIVE, "config": {"User": None, "WorkingDir": None}}
+    manifest = [{"Config": "config", "Layers": ["root", "empty"]}]
+    members = {"config": json.dumps(config).encode(), "manifest.json": json.dumps(manifest).encode()}
+    saved = layer(shop, members | {"root": shop.folder / "root.tar", "empty": b""})
+    assert shop.check(shop.library("libx.so"), "-t", saved)["verdict"] == "loads"
