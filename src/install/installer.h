@@ -30,6 +30,8 @@ class Installer {
   // Those that can be loaded as they are.
   const std::vector<InputPointer>& inputs() const { return inputs_; }
   bool has_projects() const { return !projects_.empty(); }
+  // Whether an environment.yml is among them, so that a pin may name any of conda's packages.
+  bool solves_conda() const;
   // A script with inline metadata, whose own imports are judged too. May be empty.
   std::string script() const;
 
@@ -38,6 +40,19 @@ class Installer {
   // One of those, with all that an installer would add on the target. It may be called from several threads.
   // Throws Error.
   Artifact install(const Artifact& artifact, const Target& target, const Pins& pins);
+
+  // For the commands of a Dockerfile, each of which has a project and a platform of its own.
+  struct Choice {
+    std::vector<InputPointer> wheels;
+    Installation installation;
+    Strings folders;  // of the local projects among its dependencies, which are not read
+  };
+  Fetcher& fetcher() { return fetcher_; }
+  std::optional<Project> read_project(const std::string& path) {
+    return ProjectReader{{}, fetcher_, pip_}.read(path);
+  }
+  // What is `present` stays where it meets the requirements. Throws Error.
+  Choice choose(Project project, const InstallTarget& platform, const std::vector<Distribution>& present);
 
  private:
   class Run;
