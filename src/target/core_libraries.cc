@@ -261,12 +261,14 @@ FilePointer slim_library(const Release& release, std::string_view soname) {
   return std::make_shared<SlimFile>(*release.architecture, std::move(rows));
 }
 
-FilePointer module_that_needs(const Release& release, const std::string& module, const Strings& sonames) {
+FilePointer library_that_needs(const Release& release, const Strings& sonames, const std::string& module) {
   ObjectFacts facts = empty_library(*release.architecture);
   for (const std::string& soname : sonames) facts.dependencies.push_back({soname});
-  const std::string init = "PyInit_" + module;
-  facts.exports.add(init, {.hash = symbol_hash(init)});
-  facts.python_modules = {module};
+  if (!module.empty()) {
+    const std::string init = "PyInit_" + module;
+    facts.exports.add(init, {.hash = symbol_hash(init)});
+    facts.python_modules = {module};
+  }
   facts.exports.index();
   return file_of_facts(std::move(facts));
 }

@@ -14,8 +14,9 @@ namespace hostfit {
 std::map<std::string, FilePointer> core_libraries(const Release& release);
 // A library of the slim images. Null when the table does not have its symbols.
 FilePointer slim_library(const Release& release, std::string_view soname);
-// A stand-in for an extension module.
-FilePointer module_that_needs(const Release& release, const std::string& module, const Strings& sonames);
+// A stand-in that defines nothing, but for the init function of `module` if one is named.
+FilePointer library_that_needs(const Release& release, const Strings& sonames,
+                               const std::string& module = "");
 Strings default_library_folders(const Release& release);
 // Whether the tables name the symbols of that version. They cannot for one that is newer than their sources.
 bool lists_symbols_of(const Release& release, std::string_view version);

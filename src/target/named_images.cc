@@ -139,7 +139,7 @@ std::string extension_folder(std::string_view prefix, PythonVersion python) {
 void add_tkinter(const Release& release, PythonVersion python, LayeredTree& tree) {
   const std::string suffix = extension_suffixes(python, *release.architecture, release.libc, "").front();
   tree.put(extension_folder("usr/local", python) + "/_tkinter" + suffix,
-           {Entry::Kind::kFile, module_that_needs(release, "_tkinter", {"libtk8.6.so", "libtcl8.6.so"})});
+           {Entry::Kind::kFile, library_that_needs(release, {"libtk8.6.so", "libtcl8.6.so"}, "_tkinter")});
 }
 
 TreePointer image_tree(const NamedImage& image, const Release& release, ImageContents contents) {
