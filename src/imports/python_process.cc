@@ -241,7 +241,8 @@ python::Opened PythonProcess::import_standard_extension(std::string_view module,
                              : std::nullopt;
     if (!lacking) return {};
     if (lacking->empty()) return absent;
-    const LoadResult result = process_.open(*lacking);
+    // On a copy, since a file whose libraries are unseen stays loaded.
+    const LoadResult result = Process(process_).open(*lacking);
     return result.failure() || result.unknown() ? attempt(*lacking, module, {}) : python::Opened();
   }
   const std::string& home = deployment_.python_home();

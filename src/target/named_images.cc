@@ -12,6 +12,7 @@ namespace hostfit {
 namespace {
 
 constexpr const char* kImagePath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+constexpr const char* kTk = "libtk8.6.so";
 
 struct NamedImage {
   std::string release;   // "debian:12"
@@ -44,6 +45,7 @@ std::optional<NamedImage> python_image(std::string_view tag) {
                                                 build == &*std::prev(builds.end()));
   NamedImage image{.contents = "python", .python = std::string(version)};
   if (variant.starts_with("alpine")) {
+    image.contents = "python-alpine";
     variant.remove_prefix(std::string_view("alpine").size());
     if (variant.empty() && !is_recorded) return std::nullopt;
     image.release = only_release(fmt::format("alpine:{}", variant.empty() ? (*build)["alpine"] : variant));
@@ -139,7 +141,7 @@ std::string extension_folder(std::string_view prefix, PythonVersion python) {
 void add_tkinter(const Release& release, PythonVersion python, LayeredTree& tree) {
   const std::string suffix = extension_suffixes(python, *release.architecture, release.libc, "").front();
   tree.put(extension_folder("usr/local", python) + "/_tkinter" + suffix,
-           {Entry::Kind::kFile, library_that_needs(release, {"libtk8.6.so", "libtcl8.6.so"}, "_tkinter")});
+           {Entry::Kind::kFile, library_that_needs(release, {kTk, "libtcl8.6.so"}, "_tkinter")});
 }
 
 TreePointer image_tree(const NamedImage& image, const Release& release, ImageContents contents) {
@@ -215,9 +217,11 @@ std::optional<Target> built_in_image(std::string_view reference, const Architect
   if (!image->python.empty()) target.python = image->python;
   if (contents.packages.empty()) {
     const auto python = python_version_after("3.", image->python);
-    if (!python) return target;
+    if (!python || image->contents == "python") return target;
     const auto tree = std::make_shared<LayeredTree>(Limits(), target.files);
     add_tkinter(*release, *python, *tree);
+    for (const std::string& folder : default_library_folders(*release))
+      tree->remove(join_path(folder.substr(1), kTk));
     target.files = tree;
     return target;
   }

@@ -245,7 +245,7 @@ def test_images_differ_in_their_libraries(shop, soname, without, having):
 def test_only_the_full_python_image_has_tk(shop):
     images = ("python:3.12-slim", "distroless/python3-debian13", "python:3.12-alpine", "python:3.12")
     wheel = shop.wheel({"pkg.py": "import tkinter"}, tag="py3-none-any")
-    assert verdicts(shop, wheel, *images) == ["fails", "fails", "unknown", "loads"]
+    assert verdicts(shop, wheel, *images) == ["fails", "fails", "fails", "loads"]
     wheel = shop.wheel({"pkg.py": "try: import tkinter\nexcept ImportError: import ssl"}, tag="py3-none-any")
     assert verdicts(shop, wheel, *images) == ["loads"] * 4
 

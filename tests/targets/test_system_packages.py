@@ -208,3 +208,8 @@ def test_a_policy_names_packages(shop, archive):
         (shop.folder / "hostfit.toml").write_text(policy)
         report, _ = shop.report("gate", user, env=archive.env)
         assert report["results"][-1]["verdict"] == ("fails" if status else "loads")
+
+
+def test_tk_that_cannot_be_fetched_is_no_pass(shop, archive):
+    wheel = shop.wheel({"pkg.py": "import tkinter"}, tag="py3-none-any")
+    assert archive.check(wheel, "-t", "python:3.12-slim", "--with", "tk", "--offline")["verdict"] == "unknown"

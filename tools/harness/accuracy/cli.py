@@ -83,7 +83,7 @@ def main(argv: Sequence[str]) -> int:
         case "fix":
             userlands = options.userland or ["debian-12"]
             return remedies.run_fix(
-                _packages(options, catalog.NATIVE), userlands, options.hostfit, options.jobs
+                _packages(options, catalog.NATIVE), userlands, options.case, options.hostfit, options.jobs
             )
         case "why":
             userlands = options.userland or scoreboard.USERLANDS
@@ -179,6 +179,7 @@ def _parser() -> argparse.ArgumentParser:
     for command in (built, read):
         command.add_argument("--hostfit", type=Path, default=argparse.SUPPRESS, help="the program to judge")
     fix = commands.add_parser("fix", help="failing imports, after really taking the steps of `fix`")
+    fix.add_argument("--case", action="append", default=[], help="only these, as 'project/*' (repeatable)")
     why = commands.add_parser("why", help="the rule named for each real error")
     for command in (fix, why):
         command.add_argument(
