@@ -260,9 +260,14 @@ ObjectFacts empty_library(const Architecture& architecture) {
           .is_shared = true};
 }
 
-FilePointer library_that_needs(const Release& release, const Strings& sonames) {
+FilePointer library_that_needs(const Release& release, const Strings& sonames, const std::string& module) {
   ObjectFacts facts = empty_library(*release.architecture);
   for (const std::string& soname : sonames) facts.dependencies.push_back({soname});
+  if (!module.empty()) {
+    const std::string init = "PyInit_" + module;
+    facts.exports.add(init, {.hash = symbol_hash(init)});
+    facts.python_modules = {module};
+  }
   facts.exports.index();
   return file_of_facts(std::move(facts));
 }

@@ -14,8 +14,9 @@ namespace hostfit {
 std::map<std::string, FilePointer> core_libraries(const Release& release);
 // A library of the slim images. Null when the table does not have its symbols.
 FilePointer slim_library(const Release& release, std::string_view soname);
-// A stand-in that defines nothing.
-FilePointer library_that_needs(const Release& release, const Strings& sonames);
+// A stand-in that defines nothing, but for the init function of `module` if one is named.
+FilePointer library_that_needs(const Release& release, const Strings& sonames,
+                               const std::string& module = "");
 // A sound little-endian, 64-bit shared object with nothing in it.
 ObjectFacts empty_library(const Architecture& architecture);
 Strings default_library_folders(const Release& release);
