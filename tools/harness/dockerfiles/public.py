@@ -53,6 +53,10 @@ def run(hostfit: Path) -> int:
     programs.require(hostfit)
     with _TABLE.open(newline="") as table:
         files = [_Source(**row).file() for row in csv.DictReader(table, delimiter="\t")]
+    # Merge conflicts that were committed. No builder takes them, so hostfit must not.
+    conflicted = [file for file in files if b"\n<<<<<<< " in file.read_bytes()]
+    refused = sum(bool(_inspect(hostfit, file).refusal) for file in conflicted)
+    files = [file for file in files if file not in conflicted]
     readings = {file: _inspect(hostfit, file) for file in files}
     for file, reading in readings.items():
         if reading.refusal:
@@ -63,11 +67,12 @@ def run(hostfit: Path) -> int:
         ["Refused", Share(len(files) - len(read), len(files))],
         ["RUN lines understood", Share(lines.count(None), len(lines))],
         ["Files with every RUN line understood", Share(sum(set(each) <= {None} for each in read), len(read))],
+        ["Others, with conflict markers, rightly refused", Share(refused, len(conflicted))],
     ]
     print(markdown.table([f"{len(files)} public Dockerfiles", "hostfit"], rows))
     commonest = Counter(command for command in lines if command is not None).most_common(_COMMANDS_SHOWN)
     print(markdown.table(["Not understood", "RUN lines"], commonest), end="")
-    return 0 if len(read) == len(files) else 1
+    return 0 if len(read) == len(files) and refused == len(conflicted) else 1
 
 
 def _inspect(hostfit: Path, file: Path) -> _Reading:
