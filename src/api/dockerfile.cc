@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "api/inside_image.h"
 #include "api/pipeline.h"
 #include "base/error.h"
@@ -14,8 +16,20 @@
 namespace hostfit {
 namespace {
 
+// Of a Dockerfile and a folder. Empty for any other paths.
+std::string context_among(const Strings& paths) {
+  std::error_code unreadable;
+  const auto is_folder = [&](const std::string& path) {
+    return std::filesystem::is_directory(path, unreadable);
+  };
+  return paths.size() == 2 && std::ranges::count_if(paths, is_folder) == 1
+             ? *std::ranges::find_if(paths, is_folder)
+             : "";
+}
+
 builder::Recipe recipe_for(const std::string& path, const CheckRequest& request) {
-  builder::Recipe recipe = builder::read_recipe(path);
+  builder::Recipe recipe =
+      builder::read_recipe(path, contains(request.paths, path) ? context_among(request.paths) : "");
   recipe.stage = request.stage;
   recipe.arguments = request.build_args;
   return recipe;
@@ -35,6 +49,9 @@ FixStep step_of(const patching::Cure& cure, const std::string& path, const std::
 }  // namespace
 
 std::string dockerfile_of(const CheckRequest& request) {
+  for (const std::string& each : context_among(request.paths).empty() ? Strings() : request.paths) {
+    if (builder::dockerfile_at(each) == each) return each;
+  }
   if (request.paths.size() != 1) return "";
   const std::string& path = request.paths.front();
   const bool means_project = !request.targets.empty() || !request.extras.empty() || !request.groups.empty() ||

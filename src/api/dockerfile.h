@@ -7,8 +7,8 @@
 
 namespace hostfit {
 
-// The request's one PATH if it is a Dockerfile; or that of a project's folder, unless an option shows that
-// the project itself is meant. Else empty.
+// The request's PATH that is a Dockerfile, alone or with its context; or that of a project's folder, unless
+// an option shows that the project itself is meant. Else empty.
 std::string dockerfile_of(const CheckRequest& request);
 TargetSource dockerfile_source(const std::string& path, const CheckRequest& request, const Fetcher& fetcher);
 

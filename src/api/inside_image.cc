@@ -200,9 +200,10 @@ class ImageCheck {
 }  // namespace
 
 bool is_about_an_image(const CheckRequest& request, Session& session) {
+  if (!dockerfile_of(request).empty()) return true;
   if (request.paths.size() != 1) return false;
   const std::string& path = request.paths.front();
-  return !dockerfile_of(request).empty() || names_image(path, session) ||
+  return names_image(path, session) ||
          (request.targets.empty() && kind_of_path(path, session) == Target::Kind::kRoot &&
           is_machine(open_given_tree(path, session)));
 }

@@ -14,11 +14,6 @@
 namespace hostfit::builder {
 namespace {
 
-constexpr std::string_view kPasswd =
-    "root:x:0:0:root:/root:/bin/sh\ndaemon:x:1:1::/usr/sbin:/usr/sbin/nologin\n"
-    "nobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n";
-constexpr std::string_view kGroup = "root:x:0:\ndaemon:x:1:\nnogroup:x:65534:\n";
-
 // Without its host and its digest, and with its tag.
 std::string short_name(const std::string& reference) {
   std::string name = lower_case(cut(reference, "@").first);
@@ -86,6 +81,21 @@ void add_libraries(const Target& image, Stage& stage) {
   }
 }
 
+void add_accounts(std::string_view system, Stage& stage) {
+  static const Table table(data_file("dockerfile/accounts.tsv"));
+  std::string users = stage.files().read_text("/etc/passwd"), groups = stage.files().read_text("/etc/group");
+  for (const Table::Row& row : table) {
+    if (!contains(words(row["systems"]), system)) continue;
+    const auto number = static_cast<uint32_t>(parse_number(row["number"]).value());
+    if (row["kind"] != "user") groups += fmt::format("{}:x:{}:\n", row["name"], number);
+    if (row["kind"] != "group")
+      users += fmt::format("{0}:x:{1}:{1}::{2}:/bin/sh\n", row["name"], number, row["home"]);
+    if (row["home"].starts_with("/home/")) stage.make_folders(std::string(row["home"]), {number, number});
+  }
+  stage.write("/etc/passwd", users);
+  stage.write("/etc/group", groups);
+}
+
 void add_system(const Table::Row& row, const Target& image, Stage& stage) {
   const Release& release = *image.release;
   const std::string_view programs = row["programs"];
@@ -95,18 +105,9 @@ void add_system(const Table::Row& row, const Target& image, Stage& stage) {
   if (programs.ends_with('+')) stage.tree->leave_open("usr/bin");
   const bool is_debians = !programs.empty() && programs != "busybox";
   if (!programs.empty()) stage.link("/bin/sh", is_debians ? "dash" : "busybox");
-  const std::string more = is_debians ? "www-data" : programs.empty() ? "nonroot" : "guest";
-  const int number = is_debians ? 33 : programs.empty() ? 65532 : 405;
-  const std::string home = is_debians ? "/var/www" : "/home/" + more;
-  stage.write("/etc/passwd",
-              fmt::format("{0}{1}:x:{2}:{2}::{3}:/usr/sbin/nologin\n", kPasswd, more, number, home));
-  stage.write(
-      "/etc/group",
-      fmt::format("{}{}:x:{}:\n{}", kGroup, more, number,
-                  is_debians ? "adm:x:4:\nsudo:x:27:\naudio:x:29:\nvideo:x:44:\nstaff:x:50:\nusers:x:100:\n"
-                             : "nobody:x:65534:\nusers:x:100:\n"));
-  if (programs.empty())
-    stage.make_folders(home, {static_cast<uint32_t>(number), static_cast<uint32_t>(number)});
+  add_accounts(is_debians ? "debian" : programs.empty() ? "distroless" : "alpine", stage);
+  if (release.name.starts_with("ubuntu:") && compare_versions(release.number(), "24.04") >= 0)
+    add_accounts("ubuntu", stage);
   const auto version = python_version_after("3.", image.python);
   if (row["python"].empty() || !version) return;
   add_named_python(stage, {.prefix = std::string(row["python"]),
@@ -139,28 +140,46 @@ void add_start(const Table::Row& row, Stage& stage) {
   stage.image.start.entrypoint_size = row["entrypoint"].empty() ? 0 : 1;
 }
 
-}  // namespace
-
-Stage Supplies::base(const std::string& reference, const Architecture& architecture) {
+std::optional<Stage> built_in_stage(const std::string& reference, const Architecture& architecture,
+                                    const Limits& limits) {
   const std::string name = short_name(reference);
-  const Table::Row* row = pull_ && reference != "scratch" ? nullptr : row_for(name);
+  const Table::Row* row = row_for(name);
   const bool is_derived = row != nullptr && !(*row)["like"].empty();
   const std::string below = is_derived ? image_below((*row)["like"], cut(name, ":").second) : reference;
   const Table::Row* own = is_derived ? row_for(short_name(below)) : row;
-  if (const auto image = own != nullptr && !(*own)["pattern"].ends_with("debug*")
-                             ? built_in_image(below, architecture)
-                             : std::nullopt) {
-    Stage stage = stand_in(*own, *image, name, session().limits());
-    add_start(*row, stage);
-    return stage;
-  }
+  const auto image = own != nullptr && !(*own)["pattern"].ends_with("debug*")
+                         ? built_in_image(below, architecture)
+                         : std::nullopt;
+  if (!image) return std::nullopt;
+  Stage stage = stand_in(*own, *image, name, limits);
+  add_start(*row, stage);
+  return stage;
+}
+
+}  // namespace
+
+Stage Supplies::base(const std::string& reference, const Architecture& architecture) {
+  std::optional<Stage> built_in = built_in_stage(reference, architecture, session().limits());
+  // A digest may stand for an older release than its tag does today.
+  const bool is_pinned = has_text(reference, "@") && built_in && built_in->image.release != nullptr;
+  if (built_in && (reference == "scratch" || (!pull_ && !is_pinned))) return std::move(*built_in);
   auto known = fetched_.find({reference, &architecture});
-  if (known == fetched_.end())
-    known =
-        fetched_
-            .emplace(std::pair(reference, &architecture), fetch_image(reference, &architecture, fetcher()))
-            .first;
-  return {known->second, session().limits()};
+  try {
+    if (known == fetched_.end())
+      known =
+          fetched_
+              .emplace(std::pair(reference, &architecture), fetch_image(reference, &architecture, fetcher()))
+              .first;
+  } catch (const Error&) {
+    if (pull_ || !built_in) throw;
+    built_in->image.assumptions.push_back(short_name(reference) +
+                                          " is what its digest names, which could not be fetched");
+    return std::move(*built_in);
+  }
+  Stage stage(known->second, session().limits());
+  // That follows from the user.
+  if (!stage.image.start.sets_home) stage.image.environment.erase("HOME");
+  return stage;
 }
 
 }  // namespace hostfit::builder

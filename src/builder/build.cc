@@ -287,12 +287,9 @@ class Builder {
 
   static std::optional<User> owner_called(const std::string& name, const Stage& stage) {
     if (name.empty()) return std::nullopt;
-    auto account = find_account(name, stage.files());
-    if (!account)
-      fail_build(fmt::format("--chown names {}, who has no account yet", name), "",
-                 "add the account before this line");
-    if (!has_text(name, ":") && is_digit(name[0])) account->user.group = account->user.id;
-    return account->user;
+    User user = stage.account_called(name, "--chown").user;
+    if (!has_text(name, ":") && is_digit(name[0])) user.group = user.id;
+    return user;
   }
 
   void copy(const Instruction& instruction, const Expander& expander, Stage& stage) {
@@ -301,6 +298,10 @@ class Builder {
     const std::string destination = absolute(sources.back(), stage) + (sources.size() > 2 ? "/" : "");
     sources.pop_back();
     const auto flag = [&](const char* name) { return expander.word(instruction.flag(name).value_or("")); };
+    // Its layer is made apart, and then replaces a link on the way.
+    if (instruction.flag("link").value_or("false") != "false" &&
+        stage.real_place(destination + "x") != normal_path(destination + "x"))
+      throw NotFollowed{"COPY --link through a link is not followed"};
     const CopySource source = source_called(flag("from"), stage);
     std::string excluded;
     for (const auto& [name, value] : instruction.flags)
@@ -326,7 +327,8 @@ class Builder {
         stage.leave_open(normal_path(destination), "a repository");
       } else {
         const std::string path = place_of(base_name(cut(each, "?").first));
-        stage.put_unseen(path);
+        stage.put_unseen(path, how.owner.value_or(User()),
+                         how.mode.empty() ? 0600 : changed_mode(how.mode, 0600, false));
         stage.downloads[stage.real_place(path)] = each;
       }
     }
@@ -382,12 +384,7 @@ class Builder {
 
   void run(const Instruction& instruction, const Expander& expander, Stage& stage) {
     if (stage.is_unseen) return;
-    const auto account = find_account(stage.image.start.user, stage.files());
-    if (!account)
-      fail_build(
-          fmt::format("it is to run as {}, who has no account", stage.image.start.user),
-          fmt::format("unable to find user {}: no matching entries in passwd file", stage.image.start.user),
-          "add the account before the USER line");
+    const Account account = stage.account_called(stage.image.start.user, "USER");
     std::optional<Stage> before;
     Strings places;
     const auto unmount_all = [&] {
@@ -397,10 +394,10 @@ class Builder {
       for (const auto& [name, value] : instruction.flags) {
         if (name != "mount") continue;
         if (!before) stage.go_on_from(before.emplace(stage).tree);
-        if (std::string place = mount(expander.word(value), stage, account->user); !place.empty())
+        if (std::string place = mount(expander.word(value), stage, account.user); !place.empty())
           places.push_back(place);
       }
-      follow_run_line(dockerfile::command_of(instruction, stage.image.start.shell), *account, stage,
+      follow_run_line(dockerfile::command_of(instruction, stage.image.start.shell), account, stage,
                       supplies_);
     } catch (...) {
       unmount_all();
@@ -433,6 +430,7 @@ Target build_image(Recipe recipe, Supplies& supplies) {
   for (const auto& stage : build->stages) {
     for (const std::string& assumption : stage->image.assumptions) add_once(image.assumptions, assumption);
   }
+  if (!build->recipe.assumption.empty()) image.assumptions.push_back(build->recipe.assumption);
   image.name = build->recipe.path;
   image.gpu.is_container_image = true;
   image.start.sets_home = image.environment.contains("HOME");

@@ -13,6 +13,8 @@ namespace hostfit::builder {
 struct Recipe {
   std::string path;  // of the Dockerfile, as reports name it
   std::string text;
+  std::string context;      // its path on this machine
+  std::string assumption;   // if that is a guess
   TreePointer folder;       // its context, whole
   std::string ignore_path;  // empty when there is no such file
   std::string ignore_text;
@@ -21,8 +23,9 @@ struct Recipe {
   const Architecture* architecture = nullptr;  // null for that of its FROM line, or else of this machine
 };
 
-// Reads the file, and its .dockerignore. Throws Error.
-Recipe read_recipe(const std::string& path);
+// Reads the file, and its .dockerignore. The context is its folder, unless one is given, or only the working
+// folder has what it copies. Throws Error.
+Recipe read_recipe(const std::string& path, std::string context = "");
 // The Dockerfile that the path is, or that the folder has. Empty when there is none.
 std::string dockerfile_at(const std::string& path);
 

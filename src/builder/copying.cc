@@ -46,7 +46,8 @@ void copy_one(const CopySource& source, const std::string& path, std::string des
   const FileSystem files(source.files);
   Resolved found = files.resolve(path);
   if (!start::is_listed(files, path)) {
-    if (found.is_unseen() || (source.stage != nullptr && source.stage->doubt() != nullptr))
+    if (found.is_unseen() || (source.stage != nullptr &&
+                              (source.stage->doubt() != nullptr || !source.stage->is_surely_absent(path))))
       return copy_unknown(source, path, destination, stage);
     fail_build(fmt::format("{} to copy is not in {}", source.stage != nullptr ? path : path.substr(1),
                            source.stage != nullptr ? "the stage " + source.stage->name : "the context"),

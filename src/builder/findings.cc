@@ -40,6 +40,10 @@ class Weighing {
         finding.source = {build_.recipe.path, line_of(finding)};
         if (finding.severity == Severity::kError) explain_lost_file(image_, finding);
       }
+      if (finding.rule == "user-missing" && last_.may_have_accounts) {
+        finding.severity = Severity::kUnknown;
+        finding.cause = "the script of a package may add it";
+      }
       const auto doubt =
           std::ranges::find_if(last_.remarks, [&](const Remark& each) { return could_end(each, finding); });
       if (finding.severity != Severity::kError || doubt == last_.remarks.end()) continue;

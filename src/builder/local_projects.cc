@@ -15,12 +15,46 @@ constexpr std::string_view kManifests =
     "pyproject.toml uv.lock poetry.lock uv.toml .python-version setup.py pdm_build.py";
 
 // A list of packages leaves out those below them.
-bool is_packed(const PyProject& metadata, const std::string& name, const Entry& entry) {
-  if (base_name(name) == "__pycache__") return false;
+bool is_packed(const PyProject& metadata, const std::string& name, const Entry& entry, bool takes_data) {
+  if (base_name(name) == "__pycache__" || (!takes_data && entry.file && !name.ends_with(".py"))) return false;
   if (metadata.listed_packages.empty() || !name.ends_with(".py") || !has_text(name, "/") ||
       entry.kind == Entry::Kind::kFolder)
     return true;
   return contains(metadata.listed_packages, replace_all(parent_path(name), "/", "."));
+}
+
+// Every folder that matches, where setuptools is told to search.
+Strings searched_packages(const FileTree& tree, const std::string& top, const PyProject& metadata) {
+  Strings found;
+  for (const std::string& below : metadata.code_folders.empty() ? Strings{"."} : metadata.code_folders) {
+    const std::string folder = normal_path(join_path("/" + top, below)).substr(1);
+    for (const std::string& name :
+         tree.entry(folder).kind == Entry::Kind::kFolder ? tree.list(folder) : Strings()) {
+      const auto matches = [&](const std::string& pattern) {
+        return matches_pattern(cut(pattern, ".").first, name);
+      };
+      if (tree.entry(join_path(folder, name)).kind == Entry::Kind::kFolder && !has_text(name, ".") &&
+          std::ranges::any_of(metadata.found_packages, matches))
+        add_once(found, join_path(folder, name));
+    }
+  }
+  return found;
+}
+
+// Unless it is told which, a build looks for the module that is named like the project. setuptools takes any
+// one, or all in src.
+bool may_be_refused(const PyProject& metadata, const Strings& modules, bool is_setuptools) {
+  if (!metadata.modules.empty() || !metadata.found_packages.empty()) return modules.empty() && !is_setuptools;
+  const auto is_package = [](const std::string& path) {
+    return !path.ends_with(".py") && base_name(parent_path(path)) != "src";
+  };
+  if (is_setuptools)
+    return metadata.code_folders.empty() && !metadata.has_build_steps &&
+           std::ranges::count_if(modules, is_package) > 1;
+  return !metadata.build_backend.starts_with("pdm") &&
+         std::ranges::none_of(modules, [&](const std::string& path) {
+           return normal_project_name(cut(base_name(path), ".").first) == metadata.name;
+         });
 }
 
 }  // namespace
@@ -86,14 +120,26 @@ std::shared_ptr<const LocalProject> pack_project(const Call& call, Mirror& mirro
           fmt::format("the build of {} reads {}, which is not there", metadata.name, join_path(folder, name)),
           "", "copy it before this line");
   }
-  const PackedCode code = packed_code(*call.stage.tree, project->folder.substr(1), metadata);
+  PackedCode code = packed_code(*call.stage.tree, project->folder.substr(1), metadata);
+  if (!metadata.found_packages.empty()) {
+    std::erase_if(code.modules, [&](const std::string& path) {
+      return !path.ends_with(".py") || metadata.modules.empty();
+    });
+    append_to(code.modules, searched_packages(*call.stage.tree, project->folder.substr(1), metadata));
+  }
+  const bool takes_data =
+      !is_setuptools || metadata.has_build_steps || has_text(metadata.text, "package-data") ||
+      files.resolve(folder + "/MANIFEST.in").error == 0 || files.resolve(folder + "/setup.cfg").error == 0;
   const auto add_remark = [&](Diagnostic finding, Remark::Kind kind = Remark::Kind::kPackages) {
     finding.source = call.stage.at;
     project->remarks.push_back({kind, "", std::move(finding), call.stage.libc_version()});
   };
-  if (code.modules.empty() && !is_setuptools)
-    add_remark(not_followed(
-        fmt::format("{} has no code in {} yet, which its build may refuse", metadata.name, folder)));
+  if (metadata.has_own_file_list) {
+    add_remark(not_followed(fmt::format("which files the build of {} takes is not followed", metadata.name)));
+  } else if (may_be_refused(metadata, code.modules, is_setuptools)) {
+    add_remark(not_followed(fmt::format("the build of {} may not know which code in {} to take, and stop",
+                                        metadata.name, folder)));
+  }
   if (metadata.has_unknown_dependencies)
     add_remark(unbuilt_project(metadata.name, "tells its dependencies only to its build"));
   if (code.needs_compiling) {
@@ -104,7 +150,7 @@ std::shared_ptr<const LocalProject> pack_project(const Call& call, Mirror& mirro
     project->modules.push_back("/" + module);
     const auto add = [&](const std::string& path, const Entry& entry) {
       const std::string name(path_below(path, parent_path(module)));
-      if (!is_packed(metadata, name, entry)) return false;
+      if (!is_packed(metadata, name, entry, takes_data)) return false;
       project->members.push_back({name, entry});
       return true;
     };

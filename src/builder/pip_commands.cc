@@ -88,6 +88,8 @@ class Wanted {
       });
     });
     Project project{.folder = mirror_.with_wheels("/<none>"), .requirements = set_};
+    if (keeps_seeded_setuptools(place))
+      project.requirements.constraints.push_back({{.name = "setuptools", .specifier = "<80"}});
     if (is_uv(call_) && !find_program("uv", call_.supplies.fetcher()).empty())
       project.installer = InstallerKind::kUv;
     Chosen chosen = choose_packages(call_, mirror_, std::move(project), place.platform, present);
@@ -100,6 +102,20 @@ class Wanted {
   std::vector<std::pair<LocalPointer, bool>> projects;  // each with whether it is editable
 
  private:
+  // The one that comes with pip would stay. A release of its age stands for it, since later ones lack
+  // pkg_resources.
+  bool keeps_seeded_setuptools(const PythonPlace& place) const {
+    const auto replaces = [&](const RequiredLine& line) {
+      return line.name == "setuptools" && (!line.specifier.empty() || call_.line.has("-U --upgrade"));
+    };
+    const auto is_seed = [&](const Remark& each) {
+      return each.kind == Remark::Kind::kSeeded && each.path == place.site &&
+             has_text(each.detail, "setuptools");
+    };
+    return !set_.has_hashes() && links_.empty() && std::ranges::none_of(set_.requirements, replaces) &&
+           std::ranges::any_of(call_.stage.remarks, is_seed);
+  }
+
   void read_file(const std::string& option, const std::string& given) {
     const std::string path = is_url(given) ? given : call_.path(given);
     if (base_name(path) == "pyproject.toml") return read_metadata(path);

@@ -53,6 +53,14 @@ void install_wheel(Call& call, const Input& wheel, const PythonPlace& place) {
 void prepare(Call& call, const PythonPlace& place) {
   call.need_to_write(place.site);
   call.stage.make_folders(place.site, call.user);
+  // What it installs from may be among the files that are in doubt.
+  for (Remark each : std::vector(call.stage.remarks)) {
+    if (each.kind != Remark::Kind::kChanged || is_within(place.site, each.path) || each.path == place.prefix)
+      continue;
+    each.path = place.prefix;
+    call.stage.remarks.push_back(std::move(each));
+    break;
+  }
 }
 
 }  // namespace
@@ -61,6 +69,8 @@ Chosen choose_packages(Call& call, const Mirror& mirror, Project project, const 
                        const std::vector<Distribution>& present) {
   append_to(call.supplies.fetcher().secrets, project.requirements.secrets);
   project.has_own_code = project.has_own_code && project.lock;
+  constexpr size_t kEntriesOfAChoice = 20'000;
+  call.stage.count_entries(kEntriesOfAChoice);
   Installer::Choice choice;
   try {
     const KeptChoice kept(call.supplies.fetcher(), mirror, project, platform, present);
@@ -99,6 +109,11 @@ void add_index_options(const Call& call, const std::string& tool, RequirementSet
     for (const std::string& value : call.line.all(spellings)) options.emplace_back(name, value);
   }
   wanted.options.insert(wanted.options.begin(), options.begin(), options.end());
+  for (const auto& [name, value] : wanted.options) {
+    const bool is_local_index = name.ends_with("-url") && !value.starts_with("http");
+    if (is_local_index || words(value).size() > 1)
+      throw NotFollowed{fmt::format("this value of {} is not followed", name)};
+  }
 }
 
 void export_packages(Call& call, const Chosen& chosen, const std::string& file) {
@@ -154,6 +169,10 @@ void install_wheels(Call& call, const Chosen& chosen, const PythonPlace& place) 
   uninstall(call.stage, place, [&](const std::string& name) { return contains(chosen.names, name); });
   for (const InputPointer& wheel : chosen.wheels) install_wheel(call, *wheel, place);
   note_doubts(call.stage, chosen.doubts, place.site);
+  for (Remark& each : call.stage.remarks) {
+    if (each.kind == Remark::Kind::kSeeded && each.path == place.site && contains(chosen.names, "setuptools"))
+      each.detail = "pip";
+  }
   call.stage.python_lines.push_back({place.site, call.stage.at.line, call.line.name, place.interpreter});
   call.output.reset();
 }

@@ -9,13 +9,51 @@
 #include "install/project_files.h"
 
 namespace hostfit::builder {
+namespace {
 
-Recipe read_recipe(const std::string& path) {
-  const std::string folder = has_text(path, "/") ? std::string(parent_path(path)) : ".";
+// How many of the files that it copies by name the folder has, and how many it lacks.
+std::pair<size_t, size_t> sources_in(const dockerfile::Dockerfile& file, const std::string& folder) {
+  std::pair<size_t, size_t> counts;
+  for (const dockerfile::StageText& stage : file.stages) {
+    for (const dockerfile::Instruction& each : stage.instructions) {
+      if (each.keyword != "copy" || each.flag("from")) continue;
+      const Strings operands = each.list.value_or(dockerfile::raw_words(each.text, file.escape));
+      for (size_t at = 0; at + 1 < operands.size(); ++at) {
+        const std::string name = normal_path("/" + operands[at]);
+        std::error_code unreadable;
+        if (name != "/" && name.find_first_of("$*?[<\"'") == std::string::npos)
+          ++(std::filesystem::exists(folder + name, unreadable) ? counts.first : counts.second);
+      }
+    }
+  }
+  return counts;
+}
+
+// As in `docker build -f docker/Dockerfile .`
+bool is_built_from_here(const std::string& text, const std::string& folder) {
+  const dockerfile::Dockerfile file = dockerfile::parse_dockerfile(text);
+  const auto [has, lacks] = sources_in(file, folder);
+  return has == 0 && lacks != 0 && is_within(local_real_path(folder), local_real_path(".")) &&
+         sources_in(file, ".").second == 0;
+}
+
+}  // namespace
+
+Recipe read_recipe(const std::string& path, std::string context) {
   const Bytes bytes = Bytes::of_file(path);
   if (bytes.size() > dockerfile::kLongestFile) fail("it is longer than {} bytes", dockerfile::kLongestFile);
-  Recipe recipe{.path = normal_path(path), .text = std::string(bytes.view()), .folder = folder_tree(local_real_path(folder))};
-  for (const std::string& file : {path + ".dockerignore", folder + "/.containerignore", folder + "/.dockerignore"}) {
+  Recipe recipe{.path = normal_path(path), .text = std::string(bytes.view())};
+  if (context.empty()) {
+    context = has_text(path, "/") ? std::string(parent_path(path)) : ".";
+    if (is_built_from_here(recipe.text, context)) {
+      context = ".";
+      recipe.assumption = "its context is the working folder, since its own has nothing that it copies";
+    }
+  }
+  const std::string& folder = recipe.context = context;
+  recipe.folder = folder_tree(local_real_path(folder));
+  for (const std::string& file :
+       {path + ".dockerignore", folder + "/.containerignore", folder + "/.dockerignore"}) {
     if (!is_local_file(file)) continue;
     recipe.ignore_path = normal_path(file);
     recipe.ignore_text = Bytes::of_file(file).view();

@@ -21,6 +21,7 @@ using shell::Status;
 using shell::Text;
 
 constexpr int kMostNestedPrograms = 16;
+constexpr size_t kEntriesOfAStep = 8;
 const Status kWorks{.kind = Status::Kind::kStarted, .output = std::nullopt};
 
 const std::map<std::string_view, void (*)(Call&)> kEffects = {{"mkdir", make_folders},
@@ -87,6 +88,7 @@ class RunLine : public shell::System {
     shell::Words words;
     for (const std::string& word : command) words.push_back({word});
     const Status status = words.empty() ? Status() : run(words, context, {});
+    stage_.count_entries((shell::kSteps - steps_) * kEntriesOfAStep);
     if (status.causes.empty()) return;
     Diagnostic& cause = failures_.at(status.causes.front());
     if (status.is_failure()) throw CommandFails{std::move(cause)};
@@ -143,7 +145,7 @@ class RunLine : public shell::System {
       if (!path.is_known() || caller.is_doubtful) throw NotFollowed{"which file it writes is not known"};
       const Context context;
       call_of({.name = "a redirection"}, context).need_to_write(path.text);
-      if (files_.resolve(parent_path(path.text)).error != 0)
+      if (files_.resolve(parent_path(path.text)).error != 0 && stage_.is_surely_absent(path.text))
         fail_build(fmt::format("it writes {}, whose folder is not there", path.text), "",
                    "make the folder first");
       return Status();
@@ -155,12 +157,12 @@ class RunLine : public shell::System {
     const Resolved found = files_.resolve(path.text);
     const std::string place = found.is_file() ? found.path : path.text;
     const std::optional<Bytes> before = appends && found.error == 0 ? files_.read(place) : Bytes();
+    const Permissions own =
+        found.entry.permissions.value_or(Permissions{0644, account_.user.id, account_.user.group});
     if (output && before && before->size() < shell::kLongestScript) {
-      const Permissions own =
-          found.entry.permissions.value_or(Permissions{0644, account_.user.id, account_.user.group});
       stage_.write(place, std::string(before->view()) + output->text, {own.owner, own.group}, own.mode);
     } else {
-      stage_.put_unseen(place, account_.user);
+      stage_.put_unseen(place, {own.owner, own.group}, own.mode);
       if (!download_.empty()) stage_.downloads[stage_.real_place(place)] = download_;
     }
     stage_.note_origin(place);
@@ -170,7 +172,8 @@ class RunLine : public shell::System {
   Status report(const shell::Trouble& trouble) override {
     using enum shell::Trouble::Kind;
     return attempt([&]() -> Status {
-      if (trouble.kind == kNoFolder || trouble.kind == kNoFile)
+      if ((trouble.kind == kNoFolder || trouble.kind == kNoFile) &&
+          stage_.is_surely_absent(join_path("/", trouble.subject.text)))
         fail_build(fmt::format("{} is not there", trouble.subject.shown()), "",
                    "copy it before this line, or correct the path");
       if (trouble.kind == kBadOption)
@@ -198,7 +201,7 @@ class RunLine : public shell::System {
       call.input = std::exchange(printed_, std::nullopt);
       call.program = located(call, caller);
       const bool is_known = std::ranges::all_of(command, &Text::is_known);
-      if (line.role == "quiet") return kWorks;
+      if (line.role == "quiet" && line.is_understood()) return kWorks;
       if (line.role == "test" || (line.role == "prints" && !is_known))
         return Status{.kind = Status::Kind::kUnknown, .output = std::nullopt};
       if (line.role == "prints" && line.is_understood()) return print(call);

@@ -51,6 +51,8 @@ void Stage::put(const std::string& path, Entry entry, const User& owner) {
 }
 
 void Stage::write(const std::string& path, std::string text, const User& owner, uint32_t mode) {
+  constexpr size_t kBytesOfAnEntry = 64;
+  count_entries(1 + text.size() / kBytesOfAnEntry);
   put(path,
       {Entry::Kind::kFile, file_of_bytes(Bytes(std::move(text))), "",
        Permissions{mode, owner.id, owner.group}},
@@ -61,8 +63,8 @@ void Stage::link(const std::string& path, std::string destination, const User& o
   put(path, {.kind = Entry::Kind::kSymlink, .link = std::move(destination)}, owner);
 }
 
-void Stage::put_unseen(const std::string& path, const User& owner) {
-  put(path, {Entry::Kind::kUnseen}, owner);
+void Stage::put_unseen(const std::string& path, const User& owner, uint32_t mode) {
+  put(path, {.kind = Entry::Kind::kUnseen, .permissions = Permissions{mode, owner.id, owner.group}}, owner);
 }
 
 void Stage::make_folders(const std::string& path, const User& owner) {
@@ -73,7 +75,11 @@ void Stage::make_folders(const std::string& path, const User& owner) {
 void Stage::remove(const std::string& path) {
   const std::string place = real_place(path);
   tree->remove(place.substr(1));
-  std::erase_if(remarks, [&](const Remark& each) { return is_within(each.path, place); });
+  // What was not followed may have been passed on from there.
+  for (Remark& each : remarks) {
+    if (each.kind == Remark::Kind::kChanged && is_within(each.path, place)) each.path = "/";
+  }
+  std::erase_if(remarks, [&](const Remark& each) { return each.path != "/" && is_within(each.path, place); });
 }
 
 void Stage::copy_below(const FileTree& source, const std::string& from, const std::string& folder,
@@ -103,7 +109,10 @@ void Stage::note_origin(const std::string& path, std::string stage, std::string 
   origins.push_back({real_place(path), at.line, std::move(stage), std::move(from), std::move(files)});
 }
 
-void Stage::count_entries(size_t count) const { limits::check_entries(limits, *entries_made += count); }
+void Stage::count_entries(size_t count) const {
+  constexpr uint64_t kArchives = 4;
+  limits::check_entries(limits, (*entries_made += count) / kArchives);
+}
 
 void Stage::remark(Remark::Kind kind, const std::string& path, Diagnostic finding, std::string detail) {
   finding.source = at;
@@ -136,6 +145,24 @@ const Remark* Stage::doubt() const {
   const auto found =
       std::ranges::find_if(remarks, [](const Remark& each) { return each.kind <= Remark::Kind::kPackages; });
   return found == remarks.end() ? nullptr : &*found;
+}
+
+bool Stage::is_surely_absent(const std::string& path) const {
+  const std::string top(cut(std::string_view(path).substr(1), "/").first);
+  const bool is_systems = contains(words("usr var etc lib run"), top) && !is_within(path, "/usr/src") &&
+                          !has_text(path, "-packages") && !is_within(path, "/usr/local/bin") &&
+                          !is_within(path, image.working_folder == "/" ? "/usr/src" : image.working_folder);
+  const bool is_tools = has_text(path, "cache") || has_text(path, ".egg-info") || path.ends_with("/build");
+  return !(is_systems && (image.release != nullptr || !named_packages.empty())) &&
+         !(is_tools && !python_lines.empty());
+}
+
+Account Stage::account_called(const std::string& who, std::string_view by) const {
+  if (const auto account = find_account(who, files())) return *account;
+  if (may_have_accounts)
+    throw NotFollowed{fmt::format("whether a package adds the account {} is not known", who)};
+  fail_build(fmt::format("{} names {}, who has no account yet", by, who), "",
+             "add the account before this line");
 }
 
 std::string Stage::libc_version() const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/diagnostic.h"
-#include "target/target.h"
+#include "target/accounts.h"
 #include "tree/layered_tree.h"
 
 namespace hostfit::builder {
@@ -60,7 +60,7 @@ struct Stage {
   void write(const std::string& path, std::string text, const User& owner = {}, uint32_t mode = 0644);
   void link(const std::string& path, std::string destination, const User& owner = {});
   // There is a file, and no more is known of it.
-  void put_unseen(const std::string& path, const User& owner = {});
+  void put_unseen(const std::string& path, const User& owner = {}, uint32_t mode = 0755);
   void make_folders(const std::string& path, const User& owner = {});
   void remove(const std::string& path);
   // Copies all that `from` holds into the folder. `change` may alter an entry, or refuse it.
@@ -69,7 +69,7 @@ struct Stage {
 
   void note_origin(const std::string& path, std::string stage = "", std::string from = "",
                    TreePointer files = nullptr);
-  // Holds a build to the limits of one archive.
+  // Holds all stages together to the limits of a few archives. Other work counts as so many entries.
   void count_entries(size_t count) const;
   void remark(Remark::Kind kind, const std::string& path, Diagnostic finding, std::string detail = "");
   void leave_open(const std::string& folder, const std::string& by);
@@ -77,7 +77,11 @@ struct Stage {
   void take_remarks(const Stage& source, const std::string& from, const std::string& to);
   // Why a failure here would not be certain. Null when it would be.
   const Remark* doubt() const;
-  // "2.36". Empty when it has no C library that can be read.
+  // Real tools leave caches, and a system has more files than a table or a package shows.
+  bool is_surely_absent(const std::string& path) const;
+  // Throws for a name that has no account. Whether that is certain decides what.
+  Account account_called(const std::string& who, std::string_view by) const;
+  // "glibc 2.36". Empty when it has no C library that can be read.
   std::string libc_version() const;
 
   std::string name;
@@ -105,7 +109,8 @@ struct Stage {
   Strings unseen_packages;       // of the system, that were installed and could not be fetched
   bool has_own_sources = false;  // for apt
   bool has_own_command = false;
-  bool is_unseen = false;                                                 // its base image could not be had
+  bool may_have_accounts = false;  // that the scripts of packages have added
+  bool is_unseen = false;          // its base image could not be had
   std::shared_ptr<uint64_t> entries_made = std::make_shared<uint64_t>();  // by all stages
 };
 

@@ -3,6 +3,7 @@
 
 #include "builder/call.h"
 #include "install/system_packages.h"
+#include "packaging/debian_control.h"
 #include "target/ldconfig.h"
 
 namespace hostfit::builder {
@@ -17,12 +18,14 @@ bool has_lists(const Stage& stage) {
                              [](const std::string& name) { return has_text(name, "Packages"); });
 }
 
-// All that is absent may be there now.
-void leave_system_open(Call& call, const std::string& reason) {
-  for (const char* folder : {"/usr/bin", "/usr/lib"}) {
-    call.stage.leave_open(folder, call.line.name);
-    call.stage.remarks.back().finding.cause = reason;
-  }
+// Their scripts may add accounts, with one of these.
+size_t account_makers_in(const TreePointer& files) {
+  const std::string status = FileSystem(files).read_text("/var/lib/dpkg/status");
+  return std::ranges::count_if(control_stanzas(status), [](std::string_view stanza) {
+    const std::string needs = control_field(stanza, "depends") + control_field(stanza, "pre-depends");
+    return (has_text(needs, "adduser") || has_text(needs, "sysusers")) &&
+           control_field(stanza, "package") != "apt";
+  });
 }
 
 }  // namespace
@@ -65,6 +68,8 @@ void change_packages(Call& call) {
     fail_build(fmt::format("this release has no package {}", list_in_words(outcome.no_such_packages)),
                "E: Unable to locate package " + outcome.no_such_packages[0],
                "give the name that it has in this release");
+  stage.may_have_accounts |=
+      !outcome.unknown_reason.empty() || account_makers_in(outcome.files) > account_makers_in(stage.tree);
   stage.go_on_from(outcome.files);
   stage.removes_packages |= !installs;
   append_to(stage.named_packages, order.install);
@@ -77,8 +82,10 @@ void change_packages(Call& call) {
         fmt::format("what `{}` takes away is not known: {}", line.name, outcome.unknown_reason)};
   append_to(stage.unseen_packages, line.operands);
   append_to(stage.unseen_packages, line.all("-t --virtual"));
-  leave_system_open(call,
-                    outcome.unknown_reason.empty() ? "it has sources of its own" : outcome.unknown_reason);
+  stage.tree->leave_open("usr/bin");
+  stage.leave_open("/usr/lib", line.name);
+  stage.remarks.back().finding.cause =
+      outcome.unknown_reason.empty() ? "it has sources of its own" : outcome.unknown_reason;
 }
 
 void run_ldconfig(Call& call) {

@@ -10,11 +10,14 @@
 namespace hostfit::builder {
 namespace {
 
-void write_unknown(Call& call, const std::string& given) {
+// A file that is there keeps its mode.
+void write_unknown(Call& call, const std::string& given, uint32_t mode = 0644) {
   const std::string path = call.path(given);
   if (is_within(path, "/dev")) return;
   call.need_to_write(path);
-  call.stage.put_unseen(path, call.user);
+  const Permissions own = call.stage.files().resolve(path).entry.permissions.value_or(
+      Permissions{mode, call.user.id, call.user.group});
+  call.stage.put_unseen(path, {own.owner, own.group}, own.mode);
   call.stage.note_origin(path);
 }
 
@@ -101,7 +104,7 @@ void compile_file(Call& call) {
   if (output.empty() || output.ends_with('/') || call.stage.files().resolve(call.path(output)).is_folder()) {
     call.stage.leave_open(call.path(output), call.line.name);
   } else {
-    write_unknown(call, output);
+    write_unknown(call, output, 0755);
   }
   if (!call.line.has("-static") && call.variable("CGO_ENABLED") != "0")
     note_compiling(call.stage, call.path(output));
@@ -114,7 +117,7 @@ bool run_installer(Call& call, const std::string& address) {
   const std::string folder =
       named.empty() ? call.variable("HOME") + "/.local/bin" : join_path(named, (*row)["below"]);
   for (const std::string_view program : words((*row)["programs"]))
-    write_unknown(call, join_path(folder, program));
+    write_unknown(call, join_path(folder, program), 0755);
   return true;
 }
 

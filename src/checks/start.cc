@@ -243,7 +243,9 @@ Assessment assess_start(const Deployment& deployment, const start::Trace& trace,
             // The loader calls a program what its caller did.
             for (Diagnostic& finding : part.diagnostics) {
               if (!event.program.empty() && finding.loader_message.starts_with(event.program + ": "))
-                finding.loader_message.replace(0, event.program.size(), event.name);
+                finding.loader_message =
+                    replace_all(finding.loader_message.replace(0, event.program.size(), event.name),
+                                "(required by " + event.program + ")", "(required by " + event.name + ")");
             }
           } else {
             part.diagnostics = {explained(event, deployment)};

@@ -13,6 +13,10 @@ constexpr std::string_view kKeywords =
     "add arg cmd copy entrypoint env expose from healthcheck label maintainer onbuild run shell stopsignal "
     "user "
     "volume workdir";
+constexpr std::string_view kFlags =
+    "checksum chmod chown device exclude from interval keep-git-dir link mount network parents platform "
+    "retries "
+    "security start-interval start-period timeout unpack";
 constexpr std::string_view kBlanks = " \t\r\v\f";
 
 // Takes the first word off.
@@ -48,6 +52,8 @@ Instruction instruction_of(std::string_view text, char escape) {
     text = trim(text.substr(flag.size()), kBlanks);
     if (flag == "--") break;
     const auto [name, value] = cut(std::string_view(flag).substr(2), "=");
+    if (!contains(words(kFlags), name))
+      fail("the instruction has no such option as --{}", name.substr(0, 20));
     instruction.flags.emplace_back(name, value);
   }
   instruction.text = text;

@@ -116,6 +116,8 @@ void read_build(TomlView top, PyProject& project) {
        {"project.readme", "project.readme.file", "project.license.file", "tool.poetry.readme"})
     append_to(project.read_by_build, texts_at(top.at_path(key)));
   project.listed_packages = texts_at(top.at_path("tool.setuptools.packages"));
+  if (const TomlView search = top.at_path("tool.setuptools.packages.find"))
+    project.found_packages = search["include"] ? texts_at(search["include"]) : Strings{"*"};
   Strings tools;
   for (const std::string& each : texts_at(top["build-system"]["requires"]))
     tools.push_back(parse_requirement(each).name);
@@ -133,6 +135,7 @@ void read_build(TomlView top, PyProject& project) {
       add_once(project.modules, cut(module, ".").first);
     project.has_build_steps |= meaning == "steps" || meaning == "native";
     project.builds_native_code |= meaning == "native";
+    project.has_own_file_list |= meaning == "files";
   }
   project.has_build_steps |= !tools.empty();
 }

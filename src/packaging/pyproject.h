@@ -33,10 +33,12 @@ struct PyProject {
 
   bool is_package = false;  // an installer builds it, and does not only install what it needs
   bool has_build_system = false;
-  std::string build_backend;     // empty when it names none
-  Strings read_by_build;         // its readme and licence files, without which it is not built
-  Strings listed_packages;       // if setuptools is to take these alone, and none below them
-  bool has_build_steps = false;  // which may write modules
+  std::string build_backend;       // empty when it names none
+  Strings read_by_build;           // its readme and licence files, without which it is not built
+  Strings listed_packages;         // if setuptools is to take these alone, and none below them
+  Strings found_packages;          // patterns, if setuptools is to search for them
+  bool has_own_file_list = false;  // of what goes into its wheel
+  bool has_build_steps = false;    // which may write modules
   bool builds_native_code = false;
   Strings code_folders;  // where its build is told to look for modules
   Strings modules;       // paths of those that its build is told to take, below the folder or a code folder

@@ -44,7 +44,8 @@ Draft Draft::without(size_t number) const {
 
 TextFile Draft::original_file(const std::string& name) const {
   if (name.empty()) return {original_.path, original_.text};
-  return {normal_path(join_path(parent_path(original_.path), name)),
+  if (name == kIgnoreFile) return {original_.ignore_path, original_.ignore_text};
+  return {normal_path(join_path(original_.context, name)),
           FileSystem(original_.folder).read_text("/" + name)};
 }
 
@@ -107,7 +108,7 @@ builder::Recipe Draft::recipe() const {
     std::string text = edit_of(name).new_text();
     if (name.empty()) {
       recipe.text = std::move(text);
-    } else if (name == base_name(recipe.ignore_path)) {
+    } else if (name == kIgnoreFile) {
       recipe.ignore_text = std::move(text);
     } else {
       Entry entry = original_.folder->entry(name);

@@ -7,6 +7,9 @@
 
 namespace hostfit::patching {
 
+// Stands for whichever such file the build reads.
+constexpr const char* kIgnoreFile = ".dockerignore";
+
 struct Edit {
   enum class Kind {
     kBefore,  // adds `text` as a line

@@ -125,7 +125,7 @@ void add_program(const Scene& scene, const std::string& command, Cures& cures) {
 void add_uncopied(const Scene& scene, const Strings& endings, Cures& cures) {
   const builder::Recipe& recipe = scene.build().recipe;
   const dockerfile::IgnoreRules rules(recipe.ignore_text);
-  const std::string ignore_file(base_name(recipe.ignore_path));
+
   for (const std::string& path : paths_ending_in(*recipe.folder, endings)) {
     const std::string name = path.substr(1);
     std::vector<Edit> sparing;
@@ -133,8 +133,9 @@ void add_uncopied(const Scene& scene, const Strings& endings, Cures& cures) {
       // The outermost that is left out, since a folder is seldom of use in part.
       std::string top = name;
       while (has_text(top, "/") && rules.line_against(parent_path(top)) != 0) top = parent_path(top);
-      sparing = {{Edit::Kind::kAfter, INT_MAX, "!" + top, "", ignore_file}};
-      cures.push_back({.description = fmt::format("let {} through {}", top, ignore_file), .edits = sparing});
+      sparing = {{Edit::Kind::kAfter, INT_MAX, "!" + top, "", kIgnoreFile}};
+      cures.push_back(
+          {.description = fmt::format("let {} through {}", top, recipe.ignore_path), .edits = sparing});
     }
     // Beside those of its neighbours that are there, or else in the working folder.
     Strings places;

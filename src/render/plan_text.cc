@@ -92,13 +92,19 @@ std::string plan_as_text(const FixPlan& plan, const RenderOptions& options) {
     if (!step.verified) page.paragraph("     ", Page::Style::kPlain, step.caveat);
   }
   // Where no command does a step, the patch shows what it is.
-  if (std::ranges::any_of(plan.steps, [](const FixStep& step) { return step.is_in_patch && step.command.empty(); })) {
+  if (std::ranges::any_of(plan.steps,
+                          [](const FixStep& step) { return step.is_in_patch && step.command.empty(); })) {
     page.blank();
     page.line("  The patch (--format patch, for git apply):");
-    for (const std::string_view line : words(plan.patch, "\r\n"))
-      page.line(fmt::format("    {}", line), line[0] == '+' ? Page::Style::kGreen : line[0] == '-' ? Page::Style::kRed : Page::Style::kDim);
+    for (const std::string_view line : words(plan.patch, "\r\n")) {
+      if ((line[0] == '+' || line[0] == '-' || line[0] == '@') && !line.starts_with("--- "))
+        page.line(fmt::format("    {}", line), line[0] == '+'   ? Page::Style::kGreen
+                                               : line[0] == '-' ? Page::Style::kRed
+                                                                : Page::Style::kDim);
+    }
   }
-  for (const Result& result : plan.results) { if (result.verdict == Verdict::kLoads) continue;
+  for (const Result& result : plan.results) {
+    if (result.verdict == Verdict::kLoads) continue;
     page.blank();
     page.paragraph("  ", Page::Style::kPlain, fmt::format("What remains on {}:", result.target.name));
     for (const Finding& finding : result.findings) {

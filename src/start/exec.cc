@@ -53,7 +53,8 @@ Strings Kernel::candidates(const shell::Text& name, const shell::Context& contex
 
 std::optional<ExecFailure> Kernel::refusal_to_open(const std::string& path) const {
   const Resolved found = files_.resolve(path);
-  if (is_unseen(path)) return ExecFailure{.kind = Kind::kUnseen, .file = path};
+  if (is_unseen(path) && files_.allows(found.entry, Access::kExecute))
+    return ExecFailure{.kind = Kind::kUnseen, .file = path};
   if (found.error != 0 && found.error != EACCES) return ExecFailure{.kind = Kind::kAbsent, .file = path};
   if (found.is_folder()) return ExecFailure{.kind = Kind::kFolder, .file = path};
   if (!found.is_file() || !files_.allows(found.entry, Access::kExecute))

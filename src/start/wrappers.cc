@@ -197,6 +197,25 @@ shell::Status Tracer::run_uv(const Table::Row& row, const Words& command, Contex
   const bool has_venv = files_.resolve(venv + "/bin/python").is_file();
   // The files under test are installed already.
   if (!deployment_.python()) {
+    // It makes its cache before all else.
+    const auto folder_in = [&](const char* name, const std::string& otherwise) {
+      const Text value = context.value_of(name);
+      return value.is("") ? Text{otherwise} : value;
+    };
+    const Text home = context.value_of("HOME");
+    Text cache = folder_in("XDG_CACHE_HOME", join_path(home.text, ".cache"));
+    cache = folder_in("UV_CACHE_DIR",
+                      cache.is_known() && home.is_known() && !home.text.empty() ? cache.text + "/uv" : "");
+    if (!given.contains("--no-cache") && !given.contains("-n") && !given.contains("--cache-dir") &&
+        context.value_of("UV_NO_CACHE").is("") &&
+        !has_text(
+            files_.read_text(project.text + "/pyproject.toml") + files_.read_text(project.text + "/uv.toml"),
+            "cache")) {
+      if (Status status = change(context.absolute(cache), FileUse::kMakeFolders,
+                                 fmt::format("failed to create directory `{}`: ", cache.shown()));
+          status.is_failure())
+        return status;
+    }
     if (has_project && !has_venv && (syncs || files_.resolve(venv).error != 0))
       return give_up(fmt::format("uv makes the environment {} when it runs", venv));
     if (has_project || has_venv) {
