@@ -351,6 +351,11 @@ python::Supply PythonProcess::supply_of(std::string_view top_level_module) {
   python::Supply supply = assumed_.modules.contains(top_level_module) ? kLikely
                           : deployment_.unsupplied_packages().empty() ? kNo
                                                                       : kPossible;
+  // System packages that could not be fetched leave the system's own Python open.
+  const std::string_view home = parent_path(deployment_.python()->interpreter.path);
+  if ((home == "/usr/bin" || home == "/bin") && !deployment_.target().profile &&
+      files_.resolve(join_path("/usr/lib/python3/dist-packages", top_level_module)).is_unseen())
+    supply = std::max(supply, kPossible);
   const auto& unbuilt = deployment_.artifact().installation.lacking;
   for (const PackageVerdict& package : unbuilt) {
     if (is_likely_source(package.name, top_level_module)) supply = std::max(supply, kLikely);

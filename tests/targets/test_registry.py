@@ -153,7 +153,7 @@ def test_what_cannot_be_fetched_is_an_error_without_the_password(shop, root, app
     registry.push("altered", root)
     name = registry.name(":altered")
     assert "manifest unknown" in error(registry.name(":absent"))
-    assert "unauthorized" in error(name, REGISTRY_AUTH_FILE=str(shop.folder / "none.json"))
+    assert "unauthorized" in error(name, REGISTRY_AUTH_FILE=str(shop.folder / "none.json")).lower()
     assert "skopeo login" in error(name.replace("//", "//me:hunter2@"))
     assert "not in the cache" in error(name, "--offline")
     assert "skopeo or crane" in error(name, PATH="/nowhere")

@@ -213,3 +213,11 @@ def test_a_policy_names_packages(shop, archive):
 def test_tk_that_cannot_be_fetched_is_no_pass(shop, archive):
     wheel = shop.wheel({"pkg.py": "import tkinter"}, tag="py3-none-any")
     assert archive.check(wheel, "-t", "python:3.12-slim", "--with", "tk", "--offline")["verdict"] == "unknown"
+
+
+def test_a_module_that_an_unfetched_package_may_bring_is_unknown(shop, archive):
+    (shop.folder / "app").mkdir()
+    (shop.folder / "app/main.py").write_text("import of_the_package\n")
+    asked = ("app", "--script", "app/main.py")
+    assert archive.check(*asked)["verdict"] == "fails"
+    assert archive.check(*asked, "--with", "python3-x", "--offline")["verdict"] == "unknown"
