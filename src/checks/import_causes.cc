@@ -38,8 +38,9 @@ void explain_missing_module(const FaultGroup& group, Diagnostic& finding) {
   const std::string& line = group.attempt.source_line;
   finding.message = fmt::format("the module {} is not installed", module);
   if (line.empty() && !group.deployment().program()) {
-    finding.fixes = {
-        fix::in_request("check the name, or add the wheel or folder that holds it to the paths checked")};
+    finding.fixes = sources_of(module, group.deployment());
+    finding.fixes.emplace_back(
+        fix::in_request("check the name, or add the wheel or folder that holds it to the paths checked"));
     return;
   }
   finding.cause = line.empty() ? "the command names it" : fmt::format("{} imports it", line);

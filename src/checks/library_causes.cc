@@ -25,9 +25,18 @@ std::pair<const Resolution*, const Attempt*> first_arrival(const FaultGroup& gro
   return {};
 }
 
+// A target's Python may have been made by a conda that is not there.
+bool is_conda_at_hand(const Deployment& deployment) {
+  const Artifact& artifact = deployment.artifact();
+  return artifact.environment() != nullptr || std::ranges::any_of(artifact.inputs, &Input::needs_conda_prefix) ||
+         std::ranges::any_of(words("bin/conda ../../bin/conda"), [&](std::string_view program) {
+           return deployment.files().resolve(join_path(deployment.conda_prefix(), program)).is_file();
+         });
+}
+
 fix::InstallLibrary installation_for(const FaultGroup& group) {
   const std::string_view soname = base_name(group.first().name);
-  const auto by_conda = searches_conda_prefix(group) ? installation_by_conda(soname) : std::nullopt;
+  const auto by_conda = searches_conda_prefix(group) && is_conda_at_hand(group.deployment()) ? installation_by_conda(soname) : std::nullopt;
   return by_conda ? *by_conda : installation_on(group.deployment().target(), soname);
 }
 

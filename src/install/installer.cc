@@ -169,7 +169,7 @@ class Installer::Run {
       if (package.empty()) continue;
       std::erase_if(environment.specs,
                     [&](const std::string& spec) { return name_in_conda_spec(spec) == package; });
-      if (specifier) environment.specs.push_back(name.starts_with(kCondaPin) ? name : package + *specifier);
+      if (specifier) environment.specs.push_back(package + *specifier);
       pins_.erase(name);
     }
     return environment;
@@ -279,6 +279,35 @@ class Installer::Run {
     // They go first, so that no other file of that name is taken.
     selection().packages.insert(selection().packages.begin(), pinned.begin(), pinned.end());
     for (const Project& project : installer_.projects_) selector.add(project, selection());
+    add_needs_of(pinned);
+  }
+
+  // An installer brings what a new release needs and a lock or an environment lacks. Requirements have been
+  // resolved with it already.
+  void add_needs_of(const std::vector<LockedPackage>& pinned) {
+    const auto& projects = installer_.projects_;
+    const auto locked =
+        std::ranges::find_if(projects, [](const Project& each) { return each.lock || each.workspace; });
+    if (selection().is_stuck || (!projects.empty() && locked == projects.end())) return;
+    Project wanted;
+    if (!projects.empty())
+      wanted = {.folder = locked->folder, .installer = locked->installer, .uv = locked->uv};
+    if (!projects.empty() && locked->metadata) wanted.requirements.options = locked->metadata->indexes;
+    Pins exact;
+    for (const LockedPackage& package : pinned) {
+      // From another index, only the release itself is taken.
+      if (!package.indexes.empty()) continue;
+      exact[package.name] = "==" + package.version;
+      wanted.requirements.requirements.push_back({{.name = package.name}});
+    }
+    if (exact.empty()) return;
+    std::list<Distribution> present;
+    for (const LockedPackage& package : selection().packages) present.push_back({.name = package.name});
+    std::vector<const Distribution*> kept = Artifact{.inputs = question_.inputs}.distributions();
+    append_to(kept, installed_);
+    for (const Distribution& each : present) kept.push_back(&each);
+    std::erase_if(kept, [&](const Distribution* each) { return exact.contains(each->key()); });
+    Selector{platform_, installer_.fetcher_, installer_.pip_, kept, exact}.add(wanted, selection());
   }
 
   void note_lack(const LockedPackage& package) {

@@ -12,7 +12,7 @@ namespace hostfit {
 // Specifiers that replace those of the locks and inputs, by project. A project without one is taken out.
 using Pins = std::map<std::string, std::optional<std::string>>;
 // With this before it, the name is that of a package to add to an environment.yml.
-constexpr std::string_view kCondaPin = "conda-forge::";
+constexpr std::string_view kCondaPin = "conda:";
 
 struct Selection {
   std::vector<LockedPackage> packages;  // each name once

@@ -126,16 +126,25 @@ class Planner {
     results_ = std::move(results);
   }
 
+  // That hides a problem, and does not end it.
+  bool stops_installing(const Assessments& results) const {
+    return std::ranges::any_of(problems_in(results), [&](const Problem& each) {
+      return each.diagnostic->stage == Stage::kInstall && !has_problem(results_, each.key()) &&
+             std::ranges::count(problems_in(results_), each.target(), &Problem::target) != 0;
+    });
+  }
+
   // Keeps the changes if they end the problem, at once or with the libraries that are then missed: code that
   // seeks several fails in one way until it has them all.
   bool adopt(PlannedChanges changes, const Problem& problem) {
     for (int round = 0; round < kMostLibraryRounds; ++round) {
       auto results = trial_(changes);
-      if (results && !has_problem(*results, problem.key())) {
+      if (!results || stops_installing(*results)) break;
+      if (!has_problem(*results, problem.key())) {
         keep(std::move(changes), std::move(*results));
         return true;
       }
-      if (!results || !add_libraries(*results, *problem.diagnostic, changes)) break;
+      if (!add_libraries(*results, *problem.diagnostic, changes)) break;
     }
     return false;
   }

@@ -35,6 +35,7 @@ struct PlannedStep {
     fix::PackageManager manager;
     Strings names;
     bool lacks_manager = false;
+    std::string conda_prefix;  // if it was given
   };
   // The program that keeps a project's requirements.
   struct Keeper {

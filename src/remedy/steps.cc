@@ -110,13 +110,14 @@ class StepWriter {
   }
 
   void add_packages(const std::string& target, const TargetChanges& own) {
+    const PlannedStep::Keeper keeper = keeper_of(before_.front());
     for (const bool of_conda : {false, true}) {
       const auto first = std::ranges::find(own.libraries, of_conda, [](const fix::InstallLibrary& library) {
         return library.manager == fix::PackageManager::kConda;
       });
       if (first == own.libraries.end()) continue;
       add(StepKind::kSystemPackages,
-          PlannedStep::Packages{*first->manager, own.packages(of_conda), first->lacks_manager}, {target});
+          PlannedStep::Packages{*first->manager, own.packages(of_conda), first->lacks_manager, keeper.tool == PlannedStep::Keeper::Tool::kConda ? keeper.place : ""}, {target});
     }
   }
 

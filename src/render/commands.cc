@@ -15,6 +15,11 @@ std::string place_option(std::string_view option, const std::string& place) {
   return fmt::format(" {} {}", option, shell_word(place.starts_with('-') ? "./" + place : place));
 }
 
+// Without a slash, conda would take a prefix for a name.
+std::string conda_command(std::string_view verb, const std::string& prefix) {
+  return fmt::format("conda {} -y{}", verb, place_option("-p", prefix.empty() || has_text(prefix, "/") ? prefix : "./" + prefix));
+}
+
 // How a tool takes a project out, and how it adds one.
 std::pair<std::string, std::string> verbs_of(const PlannedStep::Pin& pin) {
   using enum Keeper::Tool;
@@ -25,8 +30,12 @@ std::pair<std::string, std::string> verbs_of(const PlannedStep::Pin& pin) {
   const bool is_condas = !pin.conda_name.empty();
   std::string pip = "pip" + place_option("--python", place);
   switch (pin.keeper.tool) {
-    case kUv: return both("uv", place_option("--project", place));
-    case kUvScript: return both("uv", place_option("--script", place));
+    case kUv:
+    case kUvScript: {
+      auto verbs = both("uv", place_option(pin.keeper.tool == kUv ? "--project" : "--script", place));
+      verbs.second += place_option(pin.index.starts_with('/') ? "--find-links" : "--index", pin.index);
+      return verbs;
+    }
     case kPoetry: return both("poetry" + place_option("-C", place), "");
     case kPdm: return both("pdm", place_option("-p", place));
     case kPixi: return both("pixi", place_option("--manifest-path", place) + (is_condas ? "" : " --pypi"));
@@ -39,11 +48,7 @@ std::pair<std::string, std::string> verbs_of(const PlannedStep::Pin& pin) {
     case kConda:
     case kPip: break;
   }
-  if (is_condas) {
-    const std::string prefix =
-        place_option("-p", place.empty() || has_text(place, "/") ? place : "./" + place);
-    return {"conda remove -y" + prefix, "conda install -y" + prefix + " -c conda-forge"};
-  }
+  if (is_condas) return {conda_command("remove", place), conda_command("install", place) + " -c conda-forge"};
   const std::string source = pin.index.empty()            ? ""
                              : pin.index.starts_with('/') ? " --no-deps --no-index --find-links "
                                                           : " --no-deps --index-url ";
@@ -82,10 +87,10 @@ std::string installer_name(fix::PackageManager manager) {
                                 : "zypper install";
 }
 
-std::string install_command(fix::PackageManager manager, const Strings& packages) {
+std::string install_command(fix::PackageManager manager, const Strings& packages, const std::string& conda_prefix) {
   using enum fix::PackageManager;
   std::string command = manager == kApt     ? "apt-get update && apt-get install -y --no-install-recommends"
-                        : manager == kConda ? "conda install -y -c conda-forge"
+                        : manager == kConda ? conda_command("install", conda_prefix) + " -c conda-forge"
                                             : installer_name(manager) + (manager == kApk ? "" : " -y");
   for (const std::string& package : packages) command += " " + shell_word(package);
   return command;

@@ -9,7 +9,7 @@ std::string shell_word(std::string_view text);
 // "apt-get install", "yum install".
 std::string installer_name(fix::PackageManager manager);
 // It asks nothing.
-std::string install_command(fix::PackageManager manager, const Strings& packages);
+std::string install_command(fix::PackageManager manager, const Strings& packages, const std::string& conda_prefix = "");
 std::string pin_command(const PlannedStep::Pin& pin);
 // `value` may hold paths of the simulated machine. Empty when one has no real place, as in an archive.
 std::string export_command(const std::string& name, const std::string& value);

@@ -18,7 +18,7 @@ FixStep worded(const PlannedStep::Packages& wanted, const PathDisplay&) {
   return {.description = wanted.manager == fix::PackageManager::kConda ? "install conda's libraries"
                                                                        : "install the system's libraries",
           .packages = wanted.names,
-          .command = install_command(wanted.manager, wanted.names)};
+          .command = install_command(wanted.manager, wanted.names, wanted.conda_prefix)};
 }
 
 FixStep worded(const PlannedStep::Pin& pin, const PathDisplay&) {

@@ -152,11 +152,23 @@ def test_every_command_takes_an_environment(shop, channel, root):
     package = channel.add("own", {"lib/libown.so": library})
     channel.module("a")
     file = channel.environment("own")
+    assert not shop.report("fix", file, "-t", root, env=channel.env)[0]["passes"]
+    channel.add("libgl", {"lib/libGL.so.1": shop.folder / "away/libGL.so.1"})
     (step,) = shop.report("fix", file, "-t", root, env=channel.env)[0]["steps"]
-    assert step["command"] == "conda install -y -c conda-forge libgl"
+    assert (step["command"], step["verified"]) == ("conda install -y -c conda-forge libgl", True)
     assert "depend on the target" in shop.run("inspect", file, env=channel.env).stderr
     assert "libGL.so.1" in shop.run("inspect", channel.explicit(package)).stdout
     assert shop.run("gate", "--init", channel.environment("a"), env=channel.env).returncode == 0
     assert shop.run("gate", file, env=channel.env).returncode == 0
     (shop.folder / "hostfit.toml").write_text(f'targets = "{root}"')
     assert shop.run("gate", channel.environment("own"), env=channel.env).returncode == 1
+
+
+@needs_micromamba
+def test_conda_meets_the_pin_of_its_own_package(shop, channel):
+    channel.python()
+    channel.module("a", "raise ImportError('broken')", ["python"], version="1")
+    channel.module("a", "", ["python"], version="2")
+    report, _ = shop.report("fix", channel.environment("a=1"), "--import", "a", env=channel.env)
+    (step,) = report["steps"]
+    assert (step["command"], step["verified"]) == ("conda install -y -c conda-forge a==2", True)

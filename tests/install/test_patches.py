@@ -86,7 +86,9 @@ def test_a_later_release_goes_before_an_older(shop, env, releases):
 
 
 def test_the_command_for_a_uv_project_works(shop, index, with_uv):
-    index.add("a-1")
+    # uv brings what the pinned release needs, so that is no step.
+    index.add("a-1", "import b", requires=["b"])
+    index.add("b-1")
     index.add("a-2", "raise ImportError('broken')")
     # The project allows older Pythons, so uv would refuse to lock this one.
     index.add("a-3", metadata=["Requires-Python: >=3.10"])

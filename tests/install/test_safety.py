@@ -319,4 +319,6 @@ def test_fix_looks_only_where_the_package_came_from(shop, index, other_index, wi
     commands = [step["command"] for step in report["steps"] if step["verified"]]
     # That pylock.toml names no index, and the user's own does not have the locked release.
     pin = f"pip install --no-deps --index-url {other_index.url} inhouse==1.0"
+    if kind == "uv.lock":
+        pin = f"uv add --index {other_index.url} inhouse==1.0"
     assert commands == ([] if kind == "pylock.toml" else [pin])

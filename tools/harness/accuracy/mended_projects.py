@@ -108,11 +108,11 @@ CASES = {
     "uv-only-in-an-extra": _uv(
         ["six"], "import bs4", '[project.optional-dependencies]\nhtml = ["beautifulsoup4"]', by_patch=True
     ),
-    "uv-later-release": _uv(["networkx==2.4"], "import networkx"),
+    "uv-later-release": _uv(["requests==2.9.1"], "import requests"),
     "uv-protobuf-4": _uv(["opencensus-proto==0.1.0", "protobuf>=4"], "import opencensus.proto.trace.v1.trace_pb2"),
     "poetry-pillow": _poetry('six = "*"', "from PIL import Image"),
     "poetry-later-release": _poetry('pyparsing = "*"\njinja2 = "2.10"', "import jinja2", by_patch=True),
-    "conda-later-release": _conda("networkx=2.4", "networkx"),
+    "conda-later-release": _conda("parsimonious=0.8.1", "parsimonious"),
     "search-path-in-a-wheel": _APART,
     "search-path-in-a-venv": replace(_APART, arguments=["../venv", "--import", "own"]),
     "preload-for-static-tls": _own_wheel(
@@ -134,7 +134,9 @@ def _tools() -> Path:
             (folder / name).write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
             (folder / name).chmod(0o755)
 
-    commands = {"uv": pythons.tool("uv"), "poetry": pythons.tool("poetry"), "conda": ["micromamba"]}
+    # Started as a module, uv would install into its own venv.
+    uv = Path(pythons.tool("uv")[0]).with_name("uv")
+    commands = {"uv": [str(uv)], "poetry": pythons.tool("poetry"), "conda": ["micromamba"]}
     return cache.entry(f"tools/mending-{cache.digest(commands)}", make)
 
 

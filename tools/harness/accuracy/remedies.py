@@ -46,12 +46,13 @@ _HOST_LIBRARY_USERS = {
 _MORE_LIBRARY_USERS = {
     "opuslib-next": ("opuslib_next", "debian-11"),
     "openslide-python": ("openslide", "debian-12"),
-    "pangocffi": ("pangocffi", "debian-12"),
+    "pyzbar": ("pyzbar.pyzbar", "debian-11"),
     "python-rtmidi": ("rtmidi", "debian-13"),
     "mfusepy": ("mfusepy", "debian-13"),
     "weasyprint": ("weasyprint", "debian-11"),
     "wand": ("wand.image", "debian-13"),
-    "glcontext": ("glcontext.x11", "debian-12"),
+    "libarchive-c": ("libarchive", "debian-13"),
+    "pyenchant": ("enchant", "debian-11"),
     "pyrealsense2": ("pyrealsense2", "debian-13"),
     "psycopg": ("psycopg", "debian-11"),
     "pyodbc": ("pyodbc", "debian-13"),
@@ -259,7 +260,10 @@ def _install(case: Case, hostfit: Path) -> Outcome:
             cache.run(["bwrap", *mounts, "--setenv", "DEBIAN_FRONTEND", "noninteractive", "sh", "-c", script])
             return str(case.really_import(replace(case.userland, name=name, root=root)))
 
-    outcome = cache.remembered(f"fixed/{case.environment.name}@{name}", observe) if script else "no command"
+    try:
+        outcome = cache.remembered(f"fixed/{case.environment.name}@{name}", observe) if script else "no command"
+    except cache.HarnessError as error:
+        outcome = f"the command fails: {str(error)[-150:]}"
     return Outcome(script, any(step["verified"] for step in steps), outcome)
 
 
