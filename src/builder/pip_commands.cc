@@ -108,7 +108,8 @@ class Wanted {
     const auto read = [&](const std::string& file) {
       std::string text = without_byte_order_mark(call_.read(file));
       has_editable_line_ |= has_line_starting(text, {"-e ", "--editable"});
-      call_.stage.requirement_files.push_back({file, call_.stage.at.line});
+      if (std::string name = place_in_context(call_.stage, file); !name.empty())
+        add_once(call_.stage.requirement_files, name);
       return text;
     };
     const auto refuse = [](const std::string&, const RequirementSet&) -> std::string {
@@ -226,7 +227,17 @@ void pip_wheel(Call& call) {
               file_of_bytes(Bytes::of_file(wheel->given)));
   for (const auto& [project, is_editable] : wanted.projects)
     put_wheel(call, folder, project->stem() + "-py3-none-any.whl", project);
-  note_doubts(call.stage, chosen.doubts, folder);
+  // What is built from source has a name, and nothing more is known of it.
+  for (const Diagnostic& doubt : chosen.doubts) {
+    const size_t before = call.stage.remarks.size();
+    note_doubts(call.stage, {doubt}, folder);
+    if (doubt.rule != "source-only") continue;
+    const auto built = std::make_shared<LocalProject>();
+    built->metadata.name = doubt.owners.at(0);
+    built->remarks.assign(call.stage.remarks.begin() + static_cast<ptrdiff_t>(before),
+                          call.stage.remarks.end());
+    put_wheel(call, folder, built->stem() + "-py3-none-any.whl", built);
+  }
   call.output.reset();
 }
 
