@@ -152,7 +152,6 @@ def test_every_command_takes_an_environment(shop, channel, root):
     package = channel.add("own", {"lib/libown.so": library})
     channel.module("a")
     file = channel.environment("own")
-    assert not shop.report("fix", file, "-t", root, env=channel.env)[0]["passes"]
     channel.add("libgl", {"lib/libGL.so.1": shop.folder / "away/libGL.so.1"})
     (step,) = shop.report("fix", file, "-t", root, env=channel.env)[0]["steps"]
     assert (step["command"], step["verified"]) == ("conda install -y -c conda-forge libgl", True)

@@ -213,3 +213,19 @@ def test_a_policy_names_packages(shop, archive):
 def test_tk_that_cannot_be_fetched_is_no_pass(shop, archive):
     wheel = shop.wheel({"pkg.py": "import tkinter"}, tag="py3-none-any")
     assert archive.check(wheel, "-t", "python:3.12-slim", "--with", "tk", "--offline")["verdict"] == "unknown"
+
+
+@pytest.mark.parametrize("is_new_enough", [True, False])
+def test_fix_verifies_a_package_by_its_real_files(shop, system, archive, is_new_enough):
+    brought = shop.library("libX11.so.6")
+    wanted = shop.library("away/libpq.so.5", "int later(void) { return 0; }", brought)
+    shipped = wanted if is_new_enough else shop.library("libpq.so.5", "", brought)
+    debs = [archive.add("libx11-6", {f"{LIB}/libX11.so.6": brought})]
+    debs += [archive.add("libpq5", {f"{LIB}/libpq.so.5": shipped}, "Depends: libx11-6\n")]
+    plan, _ = shop.report("fix", program(shop, brought, wanted, calls="later();"), "-t", system, env=archive.env)
+    step = plan["steps"][0]
+    # One package brings the other.
+    assert (step["packages"], step["verified"], plan["passes"]) == (["libpq5"], is_new_enough, is_new_enough)
+    assert ("libpq5 does not define later" in plan["steps"][-1]["description"]) != is_new_enough
+    dpkg(system, "--install", *debs)
+    assert really_starts(shop, system) == is_new_enough
