@@ -126,7 +126,7 @@ class Planner {
     results_ = std::move(results);
   }
 
-  // That hides a problem, and does not end it.
+  // That hides a problem of the same target, and does not end it.
   bool stops_installing(const Assessments& results) const {
     return std::ranges::any_of(problems_in(results), [&](const Problem& each) {
       return each.diagnostic->stage == Stage::kInstall && !has_problem(results_, each.key()) &&

@@ -112,7 +112,7 @@ CASES = {
     "uv-protobuf-4": _uv(["opencensus-proto==0.1.0", "protobuf>=4"], "import opencensus.proto.trace.v1.trace_pb2"),
     "poetry-pillow": _poetry('six = "*"', "from PIL import Image"),
     "poetry-later-release": _poetry('pyparsing = "*"\njinja2 = "2.10"', "import jinja2", by_patch=True),
-    "conda-later-release": _conda("parsimonious=0.8.1", "parsimonious"),
+    "conda-later-release": _conda("parsimonious=0.8.0", "parsimonious"),
     "search-path-in-a-wheel": _APART,
     "search-path-in-a-venv": replace(_APART, arguments=["../venv", "--import", "own"]),
     "preload-for-static-tls": _own_wheel(
