@@ -63,7 +63,10 @@ def test_the_interpreters_own_copy_wins(shop):
 
 def test_under_linking(shop):
     module = shop.module("native", "int GOMP_barrier(); void* use = GOMP_barrier;")
-    assert failure(shop, shop.package(module))["fixes"] == ["link it with -fopenmp", "start with LD_PRELOAD=libgomp.so.1"]
+    assert failure(shop, shop.package(module))["fixes"] == [
+        "link it with -fopenmp",
+        "start with LD_PRELOAD=libgomp.so.1",
+    ]
 
 
 def test_removed_c_api(shop):

@@ -47,7 +47,11 @@ def test_one_line_installs_all_that_is_missing(shop, target, packages, start):
 
 def test_each_target_gets_its_own_line(shop):
     targets = ["debian:11", "debian:12", "debian:13", "distroless/cc-debian12"]
-    steps = plan(shop, shop.library("own.so", "", shop.library("away/libzbar.so.0")), *(f"-t{each}" for each in targets))["steps"]
+    steps = plan(
+        shop,
+        shop.library("own.so", "", shop.library("away/libzbar.so.0")),
+        *(f"-t{each}" for each in targets),
+    )["steps"]
     assert [(step["targets"], step["packages"], step["command"] != "") for step in steps] == [
         (targets[:2], ["libzbar0"], True),
         (targets[2:3], ["libzbar0t64"], True),
@@ -78,7 +82,10 @@ def test_a_search_path_that_really_works(shop):
     env = CLEAN_ENVIRONMENT | {"PATH": f"{shop.folder}/v/bin:/usr/bin:/bin"}
 
     def imports_after(script):
-        return subprocess.run(["sh", "-c", f"{script}\npython3 -Bc 'import pkg'"], cwd="/", env=env).returncode == 0
+        return (
+            subprocess.run(["sh", "-c", f"{script}\npython3 -Bc 'import pkg'"], cwd="/", env=env).returncode
+            == 0
+        )
 
     assert not imports_after("")
     for given in (wheel, site):
@@ -258,7 +265,9 @@ def test_a_long_command_is_continued_and_still_runs(shop):
     arguments = [needing(shop, *names), "-t", "rhel:9"]
     lines = shop.run("fix", *arguments).stdout.splitlines()
     assert max(map(len, lines)) <= 80
-    pasted = "dnf() { printf '%s\\n' \"$@\"; }\n" + "\n".join(each for each in lines if each.startswith(" " * 7))
+    pasted = "dnf() { printf '%s\\n' \"$@\"; }\n" + "\n".join(
+        each for each in lines if each.startswith(" " * 7)
+    )
     words = subprocess.run(["sh", "-c", pasted], capture_output=True, text=True).stdout.split()
     assert words[2:] == plan(shop, *arguments)["steps"][0]["packages"]
 

@@ -222,7 +222,9 @@ def test_fix_verifies_a_package_by_its_real_files(shop, system, archive, is_new_
     shipped = wanted if is_new_enough else shop.library("libpq.so.5", "", brought)
     debs = [archive.add("libx11-6", {f"{LIB}/libX11.so.6": brought})]
     debs += [archive.add("libpq5", {f"{LIB}/libpq.so.5": shipped}, "Depends: libx11-6\n")]
-    plan, _ = shop.report("fix", program(shop, brought, wanted, calls="later();"), "-t", system, env=archive.env)
+    plan, _ = shop.report(
+        "fix", program(shop, brought, wanted, calls="later();"), "-t", system, env=archive.env
+    )
     step = plan["steps"][0]
     # One package brings the other.
     assert (step["packages"], step["verified"], plan["passes"]) == (["libpq5"], is_new_enough, is_new_enough)

@@ -48,7 +48,10 @@ def _requirements(lines: str, module: str, *, by_patch: bool = False) -> Project
 
 def _uv(needs: Sequence[str], code: str, rest: str = "", *, by_patch: bool = False) -> Project:
     head = '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.11"\n'
-    files = {"pyproject.toml": f"{head}dependencies = {json.dumps(needs)}\n{rest}\n[tool.uv]\n", "app.py": code}
+    files = {
+        "pyproject.toml": f"{head}dependencies = {json.dumps(needs)}\n{rest}\n[tool.uv]\n",
+        "app.py": code,
+    }
     install = f"uv sync -q --no-dev -p {HOST_PYTHON}"
     return Project(files, install, "app", [".", "--import", "app"], by_patch, install)
 
@@ -58,7 +61,9 @@ def _poetry(needs: str, code: str, *, by_patch: bool = False) -> Project:
     install = "poetry lock -q && poetry install -q"
     files = {"pyproject.toml": f"{head}{needs}\n", "app.py": code}
     arguments = [".", "--import", "app"]
-    return Project(files, f"uv venv -q -p {HOST_PYTHON} $VIRTUAL_ENV && {install}", "app", arguments, by_patch, install)
+    return Project(
+        files, f"uv venv -q -p {HOST_PYTHON} $VIRTUAL_ENV && {install}", "app", arguments, by_patch, install
+    )
 
 
 def _conda(specs: str, module: str) -> Project:
@@ -109,7 +114,9 @@ CASES = {
         ["six"], "import bs4", '[project.optional-dependencies]\nhtml = ["beautifulsoup4"]', by_patch=True
     ),
     "uv-later-release": _uv(["requests==2.9.1"], "import requests"),
-    "uv-protobuf-4": _uv(["opencensus-proto==0.1.0", "protobuf>=4"], "import opencensus.proto.trace.v1.trace_pb2"),
+    "uv-protobuf-4": _uv(
+        ["opencensus-proto==0.1.0", "protobuf>=4"], "import opencensus.proto.trace.v1.trace_pb2"
+    ),
     "poetry-pillow": _poetry('six = "*"', "from PIL import Image"),
     "poetry-later-release": _poetry('pyparsing = "*"\njinja2 = "2.10"', "import jinja2", by_patch=True),
     "conda-later-release": _conda("parsimonious=0.8.0", "parsimonious"),
@@ -122,7 +129,9 @@ CASES = {
         "cc ../module.c own/libf.so -Wl,-rpath,'$ORIGIN' -o own/_n.so",
     ),
     "preload-for-under-linking": _own_wheel(
-        "", "int omp_get_max_threads(void); int g(void) { return omp_get_max_threads(); }", "cc ../module.c -o own/_n.so"
+        "",
+        "int omp_get_max_threads(void); int g(void) { return omp_get_max_threads(); }",
+        "cc ../module.c -o own/_n.so",
     ),
 }
 

@@ -116,7 +116,9 @@ def environment_with_uv() -> dict[str, str]:
 
 def ask(hostfit: Path, *arguments: str | Path, log: str = "", folder: Path | None = None) -> dict[str, Any]:
     command = [hostfit.resolve(), *arguments, "--format", "json"]
-    done = subprocess.run(command, input=log, capture_output=True, text=True, env=environment_with_uv(), cwd=folder)
+    done = subprocess.run(
+        command, input=log, capture_output=True, text=True, env=environment_with_uv(), cwd=folder
+    )
     report: dict[str, Any] = json.loads(done.stdout)
     return report
 
@@ -261,7 +263,9 @@ def _install(case: Case, hostfit: Path) -> Outcome:
             return str(case.really_import(replace(case.userland, name=name, root=root)))
 
     try:
-        outcome = cache.remembered(f"fixed/{case.environment.name}@{name}", observe) if script else "no command"
+        outcome = (
+            cache.remembered(f"fixed/{case.environment.name}@{name}", observe) if script else "no command"
+        )
     except cache.HarnessError as error:
         outcome = f"the command fails: {str(error)[-150:]}"
     return Outcome(script, any(step["verified"] for step in steps), outcome)
