@@ -63,11 +63,13 @@ def check(
     extras: Texts = (),
     groups: Texts = (),
     installer: Optional[str] = None,
+    stage: Optional[str] = None,
+    build_args: Optional[Mapping[str, str]] = None,
     options: Texts = (),
 ) -> Report:
     """What happens when the paths are installed together and imported, on each target or on this host."""
     flags = _flags(env, target=targets, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
-    flags += _flags(None, with_=with_packages)
+    flags += _flags(None, with_=with_packages, stage=stage, build_arg=_settings(build_args))
     flags += _start_flags(run, user, read_only) + _install_flags(find_links, extras, groups, installer)
     return report_of(*_program.run("check", flags + _listed(options), _listed(paths)))
 
@@ -90,11 +92,13 @@ def fix(
     extras: Texts = (),
     groups: Texts = (),
     installer: Optional[str] = None,
+    stage: Optional[str] = None,
+    build_args: Optional[Mapping[str, str]] = None,
     options: Texts = (),
 ) -> Plan:
     """The fewest changes that make that check pass. Nothing is changed."""
     flags = _flags(env, target=targets, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
-    flags += _flags(None, with_=with_packages)
+    flags += _flags(None, with_=with_packages, stage=stage, build_arg=_settings(build_args))
     flags += _start_flags(run, user, read_only) + _install_flags(find_links, extras, groups, installer)
     return plan_of(*_program.run("fix", flags + _listed(options), _listed(paths)))
 
@@ -117,11 +121,13 @@ def floor(
     extras: Texts = (),
     groups: Texts = (),
     installer: Optional[str] = None,
+    stage: Optional[str] = None,
+    build_args: Optional[Mapping[str, str]] = None,
     options: Texts = (),
 ) -> Floor:
     """The least machine on which that check passes. With a target, only the hardware is sought."""
     flags = _flags(env, target=target, import_=imports, python=python, cpu=cpu, gpu=gpus, driver=driver)
-    flags += _flags(None, with_=with_packages)
+    flags += _flags(None, with_=with_packages, stage=stage, build_arg=_settings(build_args))
     flags += _start_flags(run, user, read_only) + _install_flags(find_links, extras, groups, installer)
     return floor_of(*_program.run("floor", flags + _listed(options), _listed(paths)))
 
@@ -149,7 +155,7 @@ def gate(
 def inspect(paths: Texts, *, options: Texts = ()) -> Inspection:
     """What the files require, with no target."""
     _, report = _program.run("inspect", _listed(options), _listed(paths))
-    return Inspection([*report["inspections"], *report.get("targets", ())], report)
+    return Inspection([*report["inspections"], *report["targets"], *report["dockerfiles"]], report)
 
 
 def _listed(texts: Optional[Texts]) -> List[str]:
@@ -166,8 +172,12 @@ def _install_flags(find_links: Texts, extras: Texts, groups: Texts, installer: O
     return _flags(None, find_links=find_links, extra=extras, group=groups, installer=installer)
 
 
+def _settings(values: Optional[Mapping[str, str]]) -> List[str]:
+    return [f"{name}={value}" for name, value in (values or {}).items()]
+
+
 def _flags(env: Optional[Mapping[str, str]], **values: Optional[Texts]) -> List[str]:
-    values["env"] = [f"{name}={value}" for name, value in (env or {}).items()]
+    values["env"] = _settings(env)
     words: List[str] = []
     for name, texts in values.items():
         flag = "--" + name.rstrip("_").replace("_", "-")

@@ -13,6 +13,7 @@
 #include "artifact/frozen/frozen_imports.h"
 #include "artifact/readers.h"
 #include "base/error.h"
+#include "builder/build.h"
 #include "elf/dlopen_notes.h"
 #include "elf/extension_abi.h"
 #include "elf/numpy_marks.h"
@@ -173,6 +174,23 @@ void fuzz_shell(std::string_view bytes) {
       .inputs = {std::make_shared<const Input>(empty_layout("wheel", std::make_shared<MemoryTree>()))}};
   const auto passes = [](const Artifact&, const Target&, const std::string&) { return Assessment(); };
   check_start(artifact, target, std::string(bytes), false, passes, small_session());
+}
+
+// Offline, so that no other program is started for it. The text is its own .dockerignore too.
+void fuzz_dockerfile(std::string_view bytes) {
+  static const TreePointer context = [] {
+    const auto tree = std::make_shared<MemoryTree>();
+    for (const char* path : {"app/main.py", "app/data/x.json", "start.sh", "requirements.txt"})
+      tree->add(path, {Entry::Kind::kFile, file_of_bytes(Bytes("#!/bin/sh\n")), "", Permissions{0644}});
+    tree->add("link", {.kind = Entry::Kind::kSymlink, .link = "../app"});
+    return tree;
+  }();
+  builder::Recipe recipe{.path = "Dockerfile", .text = std::string(bytes), .folder = context};
+  dockerfile::without_ignored(context, dockerfile::IgnoreRules(bytes))->list("app");
+  builder::outline_of(recipe);
+  static Session session({.entries = 20'000}, 1);
+  static builder::Supplies supplies({.offline = true, .untrusted = {"/usr", "/opt", "/root", "/bin"}}, false, session);
+  builder::answer_without_image(builder::build_image(std::move(recipe), supplies));
 }
 
 void fuzz_fatbin(std::string_view bytes) {
@@ -355,7 +373,7 @@ FuzzTarget chosen_target() {
       {"policy", fuzz_policy},   {"walk", fuzz_walk},       {"scan", fuzz_scan},
       {"package", fuzz_package}, {"frozen", fuzz_package},  {"squashfs", fuzz_squashfs},
       {"bundle", fuzz_bundle},   {"conda", fuzz_conda},     {"project", fuzz_project},
-      {"shell", fuzz_shell},     {"hosted", fuzz_hosted},   {"bytecode", fuzz_byte_code}};
+      {"shell", fuzz_shell},     {"hosted", fuzz_hosted},   {"bytecode", fuzz_byte_code}, {"dockerfile", fuzz_dockerfile}};
   const char* name = std::getenv("HOSTFIT_FUZZ_TARGET");
   return targets.at(name != nullptr ? name : "");
 }

@@ -288,6 +288,9 @@ class Corpus:
     def project(self) -> Iterator[bytes]:
         yield from (TOP / "tests/fuzz/projects.txt").read_bytes().split(b"\n----\n")[1:]
 
+    def dockerfile(self) -> Iterator[bytes]:
+        yield from (TOP / "tests/fuzz/dockerfiles.txt").read_bytes().split(b"\n----\n")[1:]
+
     def shell(self) -> Iterator[bytes]:
         yield from (TOP / "tests/fuzz/scripts.txt").read_bytes().split(b"\n----\n")[1:]
 
@@ -345,6 +348,7 @@ TARGETS: dict[str, Callable[[Corpus], Iterator[bytes]]] = {
     "policy": Corpus.policy,
     "project": Corpus.project,
     "shell": Corpus.shell,
+    "dockerfile": Corpus.dockerfile,
     "walk": Corpus.walk,
     "scan": Corpus.scan,
     "package": Corpus.package,
