@@ -151,7 +151,7 @@ std::shared_ptr<const LocalProject> pack_project(const Call& call, Mirror& mirro
     const auto add = [&](const std::string& path, const Entry& entry) {
       const std::string name(path_below(path, parent_path(module)));
       if (!is_packed(metadata, name, entry, takes_data)) return false;
-      project->members.push_back({name, entry});
+      if (entry.kind != Entry::Kind::kFolder) project->members.push_back({name, entry});
       return true;
     };
     if (const Entry top = call.stage.tree->entry(module);

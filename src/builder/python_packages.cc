@@ -196,7 +196,9 @@ void install_project(Call& call, const LocalProject& project, const PythonPlace&
     set_owner(member.entry, call.user);
     if (member.entry.file) record += member.name + ",,\n";
     stage.put(join_path(place.site, member.name), member.entry, call.user);
-    if (!has_text(member.name, "/")) stage.note_origin(join_path(place.site, member.name));
+    if (const std::string top = join_path(place.site, cut(member.name, "/").first);
+        stage.origins.empty() || stage.origins.back().path != top)
+      stage.note_origin(top);
   }
   const std::string folder = project.stem() + ".dist-info/";
   write(folder + "METADATA", fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", metadata.name,

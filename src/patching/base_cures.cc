@@ -73,6 +73,22 @@ void add_change(const Scene& scene, const std::vector<const Stage*>& stages, con
     cures.push_back(std::move(cure));
 }
 
+// For an image that has a shell and packages. Its user stays.
+void leave_distroless(const Scene& scene, const Base& own, Cures& cures) {
+  const Stage& last = scene.last();
+  const auto python = probe_interpreter(last.files(), "/usr/bin/python3");
+  const std::string image = python ? fmt::format("python:{}-slim-{}", python->version.text(), own.codename)
+                                   : fmt::format("debian:{}-slim", own.codename);
+  const dockerfile::Instruction* from = scene.instruction_at(last.base_line);
+  if (own.codename.empty() || from == nullptr) return;
+  cures.push_back({FixStep::Kind::kTarget,
+                   fmt::format("build on {} in place of {}, which has no shell and no package manager", image,
+                               last.base_name),
+                   scene.replacing(*from, std::string(words(from->text).at(0)), image)});
+  if (!last.first_user.empty() && last.user_line == 0)
+    cures.back().edits.push_back(scene.at_end("USER " + last.first_user));
+}
+
 }  // namespace
 
 void add_base_cures(const Scene& scene, const Diagnostic& failure, Cures& cures) {
@@ -94,6 +110,7 @@ void add_base_cures(const Scene& scene, const Diagnostic& failure, Cures& cures)
     add_change(scene, builders, {python->version.text(), own.codename, own.release}, cures);
   for (const Stage* builder : builders) add_change(scene, {&last}, base_of(*builder), cures);
   if (has_text(last.base_name, "alpine")) add_change(scene, all, {}, cures);
+  if (has_text(last.base_name, "distroless/")) leave_distroless(scene, own, cures);
   if (!is_about_base) return;
   for (const Release& release : releases()) {
     if (own.release != nullptr && release.family == own.release->family &&

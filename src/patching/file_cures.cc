@@ -111,9 +111,11 @@ void add_program(const Scene& scene, const std::string& command, Cures& cures) {
   for (const auto& stage : scene.build().stages) {
     for (const std::string& path :
          stage.get() == &scene.last() ? Strings() : paths_ending_in(*stage->tree, {"/bin/" + name})) {
-      if (!path.starts_with("/usr/bin/"))
-        cures.push_back({.description = fmt::format("copy {} from the stage {}", path, stage->name),
-                         .edits = {scene.at_end(fmt::format("COPY --from={0} {1} {1}", stage->name, path))}});
+      for (const std::string& place :
+           path.starts_with("/usr/bin/") ? Strings() : Strings{path, "/usr/local/bin/", "/usr/bin/"})
+        cures.push_back(
+            {.description = fmt::format("copy {} from the stage {}", path, stage->name),
+             .edits = {scene.at_end(fmt::format("COPY --from={} {} {}", stage->name, path, place))}});
     }
   }
   if (auto cure = contains(words(kStartPrograms), name) ? scene.installing({name}) : std::nullopt)
@@ -159,9 +161,11 @@ void add_file_cures(const Scene& scene, const Diagnostic& failure, Cures& cures)
   if (failure.rule == "user-missing" && is_plain_word(subject)) {
     const std::string name(cut(subject, ":").first);
     const bool is_busybox = FileSystem(scene.image.files).link_at("/bin/sh").ends_with("busybox");
-    cures.push_back(
-        {.description = fmt::format("add the account {}", name),
-         .edits = scene.as_root((is_busybox ? "adduser -D " : "useradd --create-home ") + name, true)});
+    const std::string command = (is_busybox ? "adduser -D " : "useradd --create-home ") + name;
+    const std::string description = fmt::format("add the account {}", name);
+    cures.push_back({.description = description, .edits = scene.as_root(command, true)});
+    cures.push_back({.description = description,
+                     .edits = {{Edit::Kind::kBefore, scene.last().user_line, "RUN " + command}}});
   }
   if (failure.rule == "permission-denied" && subject.starts_with('/') && is_plain_word(subject))
     add_access(scene, subject == "/root" && is_plain_word(file) ? file : subject, cures);
