@@ -21,6 +21,11 @@ def run(prog=None):
     if "--help" in options:
         return
 
+    # A command that no shell reads keeps its variables as they are written.
+    for address in options.get("-b", []) + options.get("--bind", []):
+        if _host.is_true(":$" in address):
+            _host.raise_surely("SystemExit", f"'{address.rpartition(':')[2]}' is not a valid port number.")
+
     def enter(folder):
         os.chdir(folder)
         sys.path.insert(0, os.getcwd())

@@ -35,6 +35,10 @@ def main(*arguments, **keywords):
     options, operands = _host.options(sys.argv[1:], switches, {}, "--host --port --workers --log-level")
     if "--help" in options or "--version" in options:
         return
+    # A command that no shell reads keeps its variables as they are written.
+    for port in options.get("--port", ()):
+        if _host.is_true("$" in port):
+            _host.raise_surely("SystemExit", f"Invalid value for '--port': '{port}' is not a valid integer.")
     name = operands[0] if operands else os.environ.get("UVICORN_APP")
     if not _host.is_true(isinstance(name, str)):
         _host.application(name)

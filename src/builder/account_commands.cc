@@ -76,6 +76,8 @@ void add_group(Call& call) {
   }
   const uint64_t number =
       given_number(call, "-g --gid", groups.free_number(line.has("-r --system -S"), line.name == "groupadd"));
+  if (groups.number_of(std::to_string(number)) && !line.has("-o --non-unique -f --force"))
+    fail_build(fmt::format("the group number {} is taken", number), "", "choose another");
   groups.add(fmt::format("{}:x:{}:", name, number));
 }
 

@@ -163,20 +163,16 @@ Stage Supplies::base(const std::string& reference, const Architecture& architect
   // A digest may stand for an older release than its tag does today.
   const bool is_pinned = has_text(reference, "@") && built_in && built_in->image.release != nullptr;
   if (built_in && (reference == "scratch" || (!pull_ && !is_pinned))) return std::move(*built_in);
-  auto known = fetched_.find({reference, &architecture});
+  Target image;
   try {
-    if (known == fetched_.end())
-      known =
-          fetched_
-              .emplace(std::pair(reference, &architecture), fetch_image(reference, &architecture, fetcher()))
-              .first;
+    image = fetch_image(reference, &architecture, fetcher());
   } catch (const Error&) {
     if (pull_ || !built_in) throw;
     built_in->image.assumptions.push_back(short_name(reference) +
                                           " is what its digest names, which could not be fetched");
     return std::move(*built_in);
   }
-  Stage stage(known->second, session().limits());
+  Stage stage(std::move(image), session().limits());
   // That follows from the user.
   if (!stage.image.start.sets_home) stage.image.environment.erase("HOME");
   return stage;

@@ -224,6 +224,11 @@ class Builder {
     } else if (keyword == "volume") {
       for (const std::string& path : operands_of(instruction, expander))
         image.volumes.push_back(normal_path("/" + path));
+    } else if (keyword == "expose") {
+      for (const std::string& port : expander.words(instruction.text)) {
+        if (cut(port, "/").first.find_first_not_of("0123456789-:.[]") != std::string_view::npos)
+          fail_build("EXPOSE is given something that is no port", "", "give a comment a line of its own");
+      }
     } else if (keyword == "shell") {
       if (!instruction.list || instruction.list->empty()) fail("SHELL takes a JSON list");
       image.start.shell = *instruction.list;

@@ -75,7 +75,9 @@ std::string Mirror::with_project(const std::string& folder) {
   scratch_.write(join_path(folder, ".keep").substr(1), "");
   walk_tree(*stage_.tree, start.empty() ? top : start, [&](const std::string& path, const Entry& entry) {
     const std::string_view name = base_name(path);
-    if (entry.file && contains(words(kManifests), name)) with_file("/" + path);
+    if (entry.file && (contains(words(kManifests), name) ||
+                       (has_text(path, "requirements") && (name.ends_with(".txt") || name.ends_with(".in")))))
+      with_file("/" + path);
     return is_within(folder, "/" + path) ||
            (!name.starts_with('.') && split(path, "/").size() < kDeepestProject &&
             !contains(words("usr var etc proc site-packages dist-packages node_modules"), name));
@@ -110,6 +112,7 @@ std::shared_ptr<const LocalProject> pack_project(const Call& call, Mirror& mirro
   const FileSystem files = call.stage.files();
   const auto project = std::make_shared<LocalProject>();
   project->metadata = pyproject_in(mirror.with_project(folder)).value();
+  read_dependency_files(project->metadata);
   project->folder = files.resolve(folder).path;
   const PyProject& metadata = project->metadata;
   const bool is_setuptools =

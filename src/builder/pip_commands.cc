@@ -176,6 +176,8 @@ class Wanted {
         fail_build(fmt::format("{} has neither pyproject.toml nor setup.py to install", line.url), "",
                    "copy the project before this line");
       line.url = found.is_folder() ? mirror_.with_project(line.url) : mirror_.with_file(line.url);
+      if (!line.extras.empty() && pyproject_in(line.url).value_or(PyProject()).has_unknown_extras)
+        throw NotFollowed{"only its build can tell what the project's extras are"};
     }
     set_.requirements.push_back(std::move(line));
   }

@@ -17,12 +17,8 @@ bool set_owner(Entry& entry, const User& owner) {
 }
 
 void write_entry_points(Call& call, const std::string& text, const PythonPlace& place) {
-  bool is_script = false;
-  for (const std::string_view line : words(text, "\r\n")) {
-    if (line.starts_with('[')) is_script = trim(line, "[] ").ends_with("_scripts");
-    const auto [name, function] = cut(line, "=");
-    if (is_script && !function.empty())
-      write_script(call.stage, place, std::string(trim(name)), function, call.user);
+  for (const EntryPoint& point : read_entry_points(text)) {
+    if (point.is_command()) write_script(call.stage, place, point, call.user);
   }
 }
 

@@ -140,15 +140,14 @@ void write_venv(Stage& stage, const std::string& prefix, const PythonPlace& from
 void seed_pip(Stage& stage, const PythonPlace& place, const User& owner) {
   for (const std::string& name :
        {std::string("pip"), std::string("pip3"), "pip" + place.platform.python.text()})
-    write_script(stage, place, name, "pip:main", owner);
+    write_script(stage, place, {.name = name, .module = "pip", .attribute = "main"}, owner);
   const bool has_setuptools = place.platform.python.minor < 12;
   stage.remark(Remark::Kind::kSeeded, place.site, {},
                has_setuptools ? "pip setuptools pkg_resources wheel" : "pip");
 }
 
-void write_script(Stage& stage, const PythonPlace& place, const std::string& name, std::string_view function,
-                  const User& owner) {
-  const auto [module, callable] = cut(trim(cut(function, "[").first), ":");
+void write_script(Stage& stage, const PythonPlace& place, const EntryPoint& command, const User& owner) {
+  const std::string& name = command.name;
   const bool is_relocatable = has_text(stage.files().read_text(place.prefix + "/pyvenv.cfg"), kRelocatable);
   const std::string start =
       !is_relocatable
@@ -158,7 +157,7 @@ void write_script(Stage& stage, const PythonPlace& place, const std::string& nam
   stage.write(
       join_path(place.scripts, name),
       fmt::format("{}\nimport sys\nfrom {} import {}\nif __name__ == '__main__':\n    sys.exit({}())\n",
-                  start, trim(module), trim(cut(callable, ".").first), trim(callable)),
+                  start, command.module, cut(command.attribute, ".").first, command.attribute),
       owner, 0755);
 }
 

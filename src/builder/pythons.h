@@ -3,6 +3,7 @@
 
 #include "builder/stage.h"
 #include "install/refusals.h"
+#include "packaging/entry_points.h"
 #include "target/python_probe.h"
 
 namespace hostfit::builder {
@@ -43,8 +44,6 @@ void write_venv(Stage& stage, const std::string& prefix, const PythonPlace& from
                 const User& owner);
 // As ensurepip does. Their files are not known.
 void seed_pip(Stage& stage, const PythonPlace& place, const User& owner);
-// `function` is MODULE:NAME.
-void write_script(Stage& stage, const PythonPlace& place, const std::string& name, std::string_view function,
-                  const User& owner);
+void write_script(Stage& stage, const PythonPlace& place, const EntryPoint& command, const User& owner);
 
 }  // namespace hostfit::builder

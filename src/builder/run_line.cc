@@ -152,6 +152,16 @@ class RunLine : public shell::System {
     });
   }
 
+  Status read(const Text& path) override {
+    return attempt([&] {
+      if (path.is_known() && !is_within(path.text, "/dev") && !is_within(path.text, "/proc") &&
+          files_.resolve(path.text).error != 0 && stage_.is_surely_absent(path.text))
+        fail_build(fmt::format("the shell is to read {}, which is not there", path.text), "",
+                   "if the < belongs to a requirement, put that in quotes");
+      return Status();
+    });
+  }
+
   void fill(const Text& path, const std::optional<Text>& output, bool appends) override {
     if (is_within(path.text, "/dev") || !path.is_known()) return;
     const Resolved found = files_.resolve(path.text);

@@ -22,7 +22,6 @@ class Supplies {
   std::vector<InputError> errors_;
   Installer installer_;
   bool pull_;
-  std::map<std::pair<std::string, const Architecture*>, Target> fetched_;
 };
 
 }  // namespace hostfit::builder

@@ -32,6 +32,9 @@ size_t account_makers_in(const TreePointer& files) {
 
 void update_lists(Call& call) {
   call.need_root();
+  if (!call.line.operands.empty())
+    fail_build(call.line.name + " is given arguments", "E: The update command takes no arguments",
+               "put && before the next command");
   if (call.line.role == "apt-update") return call.stage.write(kLists + "/Packages", "");
   call.stage.remove(kLists);
 }

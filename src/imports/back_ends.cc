@@ -4,6 +4,7 @@
 #include "gpu_facts/cuda/frameworks.h"
 #include "imports/import_run.h"
 #include "imports/survey/packages.h"
+#include "packaging/entry_points.h"
 
 namespace hostfit {
 namespace {
@@ -31,12 +32,10 @@ std::map<std::string, std::string> advertised_plug_ins(const Deployment& deploym
     for (const std::string& name : deployment.files().list(site)) {
       if (!name.ends_with(".dist-info")) continue;
       const std::string text = deployment.files().read_text(join_path(site, name) + "/entry_points.txt");
-      std::string host;
-      for (const std::string_view line : words(text, "\r\n")) {
-        if (line.starts_with('[')) host = host_named_by(trim(line, "[] "));
-        const auto module = words(cut(cut(line, "=").second, ":").first, ". ");
-        if (host.empty() || module.empty() || module[0] == host) continue;
-        hosts[join_path(site, module[0])] = host;
+      for (const EntryPoint& point : read_entry_points(text)) {
+        const std::string host(host_named_by(point.group));
+        const std::string_view module = cut(point.module, ".").first;
+        if (!host.empty() && !module.empty() && module != host) hosts[join_path(site, module)] = host;
       }
     }
   }

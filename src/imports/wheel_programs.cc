@@ -2,6 +2,7 @@
 
 #include "artifact/hosted/platform_label.h"
 #include "base/path.h"
+#include "packaging/entry_points.h"
 
 namespace hostfit {
 namespace {
@@ -17,12 +18,9 @@ bool is_blank_source(const std::string& source) {
 }
 
 bool names_command(const std::string& entry_points, std::string_view name) {
-  bool is_command = false;
-  for (const std::string_view line : words(entry_points, "\r\n")) {
-    if (line.starts_with('[')) is_command = has_text(line, "_scripts]");
-    if (is_command && trim(cut(line, "=").first) == name) return true;
-  }
-  return false;
+  return std::ranges::any_of(read_entry_points(entry_points), [&](const EntryPoint& point) {
+    return point.is_command() && point.name == name;
+  });
 }
 
 // A wheel for any platform may hold a build for each, and choose.

@@ -41,16 +41,7 @@ std::vector<EntryPoint> entry_points_of(const Input& wheel) {
   for (const std::string& folder : tree.list("")) {
     const FilePointer file = tree.entry(folder + "/entry_points.txt").file;
     if (!file || !folder.ends_with(".dist-info")) continue;
-    const Bytes text = file->read();
-    std::string group;
-    for (const std::string_view untrimmed : words(text.view(), "\r\n")) {
-      const std::string_view line = trim(untrimmed);
-      if (line.starts_with('[')) group = trim(line, "[] ");
-      if (group.empty() || !has_text(line, "=") || has_text("[#;", line.substr(0, 1))) continue;
-      const auto [name, value] = cut(line, "=");
-      points.push_back(
-          {group, std::string(trim(name)), std::string(trim(value.substr(0, value.find_first_of(":["))))});
-    }
+    append_to(points, read_entry_points(file->read().view()));
   }
   return points;
 }

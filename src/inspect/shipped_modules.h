@@ -4,6 +4,7 @@
 #include <map>
 
 #include "artifact/input.h"
+#include "packaging/entry_points.h"
 
 namespace hostfit {
 
@@ -19,12 +20,6 @@ struct ShippedModule {
 
 using ShippedModules = std::map<std::string, ShippedModule, std::less<>>;
 ShippedModules shipped_modules_of(const Input& wheel);
-
-struct EntryPoint {
-  std::string group;
-  std::string name;
-  std::string module;
-};
 
 // Throws Error.
 std::vector<EntryPoint> entry_points_of(const Input& wheel);

@@ -166,8 +166,9 @@ class ProjectSelection {
   // A source, which no resolver is to see. A local project whose metadata can be read brings what it needs.
   void add_source(RequiredLine& line, ResolverQuestion& question) {
     const bool is_local = line.url.starts_with('/');
-    const auto metadata = is_local ? pyproject_in(line.url) : std::nullopt;
+    auto metadata = is_local ? pyproject_in(line.url) : std::nullopt;
     if (metadata && !metadata->name.empty()) {
+      if (line.url != project_.folder) read_dependency_files(*metadata);
       line.name = metadata->name;
       locals_.emplace(line.name, *metadata);
     }

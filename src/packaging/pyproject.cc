@@ -74,6 +74,7 @@ void read_standard_part(TomlView top, PyProject& project) {
               texts_at(top.at_path("tool.hatch.metadata.hooks.requirements_txt.files")));
     project.has_unknown_dependencies = project.dependency_files.empty();
   }
+  project.has_unknown_extras = contains(texts_at(table["dynamic"]), "optional-dependencies");
   for (const TomlView scripts : {table["scripts"], table["gui-scripts"], top["tool"]["poetry"]["scripts"]}) {
     for (const auto& [name, target] : entries_at(scripts)) {
       if (target.is_string()) project.scripts[std::string(name)] = text_at(target);
@@ -164,6 +165,17 @@ std::optional<PyProject> pyproject_in(const std::string& folder) {
     return read_pyproject(path, read_text_file(path));
   } catch (const Error& error) {
     fail("{}: {}", path, error.what());
+  }
+}
+
+void read_dependency_files(PyProject& project) {
+  const auto refuse = [](const std::string&, const RequirementSet&) -> std::string {
+    fail("a build reads no URL");
+  };
+  for (const std::string& name : std::exchange(project.dependency_files, {})) {
+    const std::string path = normal_path(join_path(project.folder, name));
+    append_to(project.dependencies,
+              parse_requirements(read_text_file(path), path, {project.folder, refuse}).requirements);
   }
 }
 

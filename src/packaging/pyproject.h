@@ -20,7 +20,8 @@ struct PyProject {
   std::map<std::string, Lines> groups;
   Strings dependency_files;               // that its build would read its dependencies from
   bool has_unknown_dependencies = false;  // which only its build can tell
-  std::vector<IndexOption> indexes;       // Poetry's or PDM's, with their logins
+  bool has_unknown_extras = false;
+  std::vector<IndexOption> indexes;  // Poetry's or PDM's, with their logins
 
   bool has_uv_settings = false;
   bool has_uv_sources = false;
@@ -49,6 +50,8 @@ struct PyProject {
 PyProject read_pyproject(const std::string& path, std::string text);
 // Nothing when the folder has none.
 std::optional<PyProject> pyproject_in(const std::string& folder);
+// Adds those of `dependency_files` to its dependencies. Throws Error.
+void read_dependency_files(PyProject& project);
 // Nothing unless the text has a `# /// script` block (PEP 723).
 std::optional<PyProject> read_script_metadata(const std::string& path, std::string_view text);
 

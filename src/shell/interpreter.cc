@@ -137,6 +137,10 @@ Interpreter::Flow Interpreter::run(const Node& node) {
   steps_ -= cost;
   if (node.kind != Node::Kind::kList) caller_.line = node.line;
   try {
+    for (const Word& file : node.inputs) {
+      const Status opened = system_.read(state_.context.absolute(expand(file)));
+      if (opened.is_failure()) return settle(opened);
+    }
     Words paths;
     for (const Word& file : node.outputs) {
       const Status opened = system_.write(paths.emplace_back(state_.context.absolute(expand(file))), caller_);
@@ -178,6 +182,8 @@ Interpreter::Flow Interpreter::dispatch(const Node& node) {
       in_background_.push_back(in_subshell(node.parts[0]));
       return settle({.output = std::nullopt});
     case kFunction:
+      if (node.is_only_bashs && caller_.dialect == Dialect::kDash)
+        return end(report(Trouble::Kind::kParenthesis, {}));
       state_.functions[node.name] = std::make_shared<const Node>(node.parts[0]);
       return settle({});
     case kChoice:

@@ -118,7 +118,7 @@ std::optional<Node> Parser::compound() {
   if (take_keyword("function")) {
     Node function{.kind = Node::Kind::kFunction, .name = plain_text(word()).value_or("")};
     skip_blanks();
-    take("()");
+    function.is_only_bashs = take("()");
     skip_newlines();
     function.parts.push_back(command());
     return function;
@@ -232,14 +232,17 @@ bool Parser::take_redirection(Node& node) {
   at_ += takes_both ? 1 : digits;
   if (!text_.substr(at_).starts_with("<<<") && (take("<<-") || take("<<"))) {
     document_ends_.push_back(plain_text(word()).value_or(""));
-  } else if (take("<<<") || take("<&") || take("<>") || take("<")) {
+  } else if (take("<<<") || take("<&") || take("<>")) {
     word();
+  } else if (take("<")) {
+    node.inputs.push_back(word());
   } else {
     const bool is_copy = take(">&");
     const bool appends = !is_copy && take(">>");
     if (!is_copy && !appends && !take(">|")) take();
     Word file = word();
-    if (!is_copy && is_standard) std::tie(node.filled, node.appends) = std::pair(node.outputs.size(), appends);
+    if (!is_copy && is_standard)
+      std::tie(node.filled, node.appends) = std::pair(node.outputs.size(), appends);
     if (!is_copy) node.outputs.push_back(std::move(file));
     node.is_redirected |= is_standard;
   }

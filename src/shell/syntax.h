@@ -59,6 +59,8 @@ struct Node {
   std::vector<Node> parts;
   std::vector<Word> outputs;   // the files that it redirects to
   bool is_redirected = false;  // its standard output
+  std::vector<Word> inputs;
+  bool is_only_bashs = false;    // `function NAME()`
   std::optional<size_t> filled;  // which of `outputs` gets that
   bool appends = false;
 };

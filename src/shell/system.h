@@ -97,6 +97,8 @@ class System {
   virtual Status run(const Words& command, const Context& context, const Caller& caller) = 0;
   // A redirection opens the file.
   virtual Status write(const Text& path, const Caller& caller) = 0;
+  // One opens it to read. What is absent from an image may be mounted when that runs.
+  virtual Status read(const Text& /*path*/) { return {}; }
   // The command has ended, and this went into the file; nothing when that is not known.
   virtual void fill(const Text& /*path*/, const std::optional<Text>& /*output*/, bool /*appends*/) {}
   virtual Status report(const Trouble& trouble) = 0;

@@ -1,5 +1,6 @@
 // Python's own command line, and the console scripts that an installer would write.
 #include "base/path.h"
+#include "packaging/entry_points.h"
 #include "start/tracer.h"
 
 namespace hostfit::start {
@@ -38,13 +39,10 @@ std::optional<std::string> Tracer::console_script(std::string_view name) const {
     for (const std::string& folder : files_.list(site)) {
       if (!folder.ends_with(".dist-info")) continue;
       const std::string text = files_.read_text(fmt::format("{}/{}/entry_points.txt", site, folder));
-      bool is_script = false;
-      for (const std::string_view line : words(text, "\r\n")) {
-        if (line.starts_with('[')) is_script = trim(line, "[] ").ends_with("_scripts");
-        if (!is_script || trim(cut(line, "=").first) != name) continue;
-        const auto [module, function] = cut(trim(cut(cut(line, "=").second, "[").first), ":");
-        return fmt::format("import sys; from {} import {}; sys.exit({}())", trim(module),
-                           trim(cut(function, ".").first), trim(function));
+      for (const EntryPoint& point : read_entry_points(text)) {
+        if (point.is_command() && point.name == name)
+          return fmt::format("import sys; from {} import {}; sys.exit({}())", point.module,
+                             cut(point.attribute, ".").first, point.attribute);
       }
     }
   }

@@ -167,6 +167,7 @@ class Evaluator {
   void note_read(const Value& holder, std::string_view name, const Value& found);
   // Whether skipped code may have imported modules in another order.
   bool has_skipped_imports() const { return !skipped_.empty(); }
+  bool has_skipped_own_imports() const;
   bool has_skipped_code() const { return !writes_.is_empty(); }
   // Whether skipped code may have given the module variables whose names it computes.
   bool may_gain_names(const Object& module) const;

@@ -83,6 +83,14 @@ void Evaluator::note_fallback(const Node& handler) {
     skipped_.push_back({&fallbacks_.emplace_back(std::move(reachable)), modules_.chain()});
 }
 
+bool Evaluator::has_skipped_own_imports() const {
+  return std::ranges::any_of(skipped_, [](const auto& skipped) {
+    const auto& [reachable, chain] = skipped;
+    return std::ranges::any_of(reachable->imports,
+                               [](const ImportSite& site) { return site.scope->source->is_own; });
+  });
+}
+
 Strings Evaluator::modules_named(const ImportSite& site) const {
   const Node& statement = *site.statement;
   const auto name = modules_.absolute_name(statement.text, statement.number, *site.scope->globals);

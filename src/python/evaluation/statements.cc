@@ -318,6 +318,14 @@ void Evaluator::import_name(const Node& statement) {
 
 void Evaluator::import_from(const Node& statement) {
   const auto name = modules_.absolute_name(statement.text, statement.number, *frame_->globals);
+  // Only a command shows by which name the application's module is really imported.
+  if (const Value package = name ? Value() : frame_->globals->get("__package__");
+      frame_->source->is_own && modules_.is_running_program() &&
+      (package.is(Type::kNone) || package.is(Type::kStr)))
+    raise_for(Certainty::kCertain, "ImportError",
+              package.is(Type::kStr) && !package.text().empty()
+                  ? "attempted relative import beyond top-level package"
+                  : "attempted relative import with no known parent package");
   const Value module = name ? import_module(*name) : guess_import();
   if (statement.parts.empty()) return modules_.import_all(module, *frame_->locals);
   for (const Node* imported : statement.parts) {

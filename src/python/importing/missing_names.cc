@@ -150,9 +150,15 @@ bool Modules::is_submodule(const Object& module, std::string_view name) {
 
 // In a circle of imports, much hangs on which module was entered first. A package always comes before its
 // modules, and the rest is sure only while no import can have been missed.
-bool Modules::is_order_sure(const Object& partial) const {
-  return is_within_package(importing(), partial.name) ||
-         (!evaluator_.has_skipped_imports() && extensions_.empty());
+bool Modules::is_order_sure(const Object& partial) {
+  if (is_within_package(importing(), partial.name) ||
+      (!evaluator_.has_skipped_imports() && extensions_.empty()))
+    return true;
+  // A library does not import the application by name.
+  const Value file = partial.attributes->get("__file__");
+  const Frame* asker = evaluator_.user_frame();
+  return asker != nullptr && asker->source->is_own && file.is_text() && is_own_code(partial, file.text()) &&
+         !evaluator_.has_skipped_own_imports();
 }
 
 Certainty Modules::lack_in_extension(const Value& module, std::string_view name) {

@@ -175,7 +175,7 @@ class Modules {
   Certainty lack_by_star(const Dict& attributes, std::string_view name, int depth = 0);
   Certainty lack_in_star_source(const Value& source, std::string_view name, int depth);
   bool is_submodule(const Object& module, std::string_view name);
-  bool is_order_sure(const Object& partial) const;
+  bool is_order_sure(const Object& partial);
   Certainty lack_in_extension(const Value& module, std::string_view name);
 
   // extensions.cc
