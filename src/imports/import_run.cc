@@ -173,9 +173,10 @@ ObservedLoad attempt_of(const PythonProcess& python_process, const python::Failu
                       .symbols = {failure.name}});
     }
     case FailureKind::kLibrary:
-      return problem(
-          place, failure.message.empty() ? PythonError::kNone : PythonError::kAttributeError,
-          {.kind = kLibraryMissing, .line = failure.message, .name = fmt::format("lib{}.so", failure.name)});
+      return problem(place, failure.message.empty() ? PythonError::kNone : PythonError::kAttributeError,
+                     {.kind = kLibraryMissing,
+                      .line = failure.message,
+                      .name = fmt::format("lib{}.so", python_process.library_still_missed(failure.name))});
     case FailureKind::kRaise:
       return problem(place, PythonError::kNone,
                      {.kind = kRaises,

@@ -307,9 +307,25 @@ std::optional<std::string> PythonProcess::symbol_error(size_t attempt, std::stri
   return fmt::format("{}: undefined symbol: {}", process_.loader().loaded_files()[handle].path, symbol);
 }
 
+std::optional<std::string> PythonProcess::find_library(std::string_view name) {
+  auto soname = search_for_library(name);
+  if (soname) add_once(soname->empty() ? missed_searches_ : found_searches_, name);
+  return soname;
+}
+
+std::string PythonProcess::library_still_missed(const std::string& name) const {
+  const auto is_missed = [&](const std::string& each) {
+    return std::ranges::none_of(found_searches_,
+                                [&](const std::string& found) { return found.starts_with(each + "-"); });
+  };
+  const auto next =
+      std::find_if(std::ranges::find(missed_searches_, name), missed_searches_.end(), is_missed);
+  return next == missed_searches_.end() ? name : *next;
+}
+
 // CPython asks `ldconfig -p`, and then the linker, which also looks on LD_LIBRARY_PATH. Alpine's is patched
 // to look in the default folders.
-std::optional<std::string> PythonProcess::find_library(std::string_view name) {
+std::optional<std::string> PythonProcess::search_for_library(std::string_view name) {
   if (std::string own = find_in_conda_prefix(deployment_, name); !own.empty()) return own;
   const LoaderConfig& loader = deployment_.loader();
   const std::string stem = fmt::format("lib{}.", name);

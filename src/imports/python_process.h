@@ -55,6 +55,9 @@ class PythonProcess : private python::Machine {
   const Record& record(size_t attempt) const { return records_[attempt]; }
   // The names that find_library could not see, and was taken not to find.
   const Strings& unseen_searches() const { return unseen_searches_; }
+  // `name`, which find_library missed; or if it found that library under a longer name, the next that it
+  // missed.
+  std::string library_still_missed(const std::string& name) const;
   const Process& process() const { return process_; }
   std::set<const ObjectFacts*> loaded_facts() const;
   // Loads the file in a copy of the process, after opening some others there with RTLD_GLOBAL.
@@ -82,6 +85,7 @@ class PythonProcess : private python::Machine {
   python::Opened open_library(std::string_view name, python::OpenMode mode) override;
   std::optional<std::string> symbol_error(size_t attempt, std::string_view symbol) override;
   std::optional<std::string> find_library(std::string_view name) override;
+  std::optional<std::string> search_for_library(std::string_view name);
   python::Supply supply_of(std::string_view top_level_module) override;
 
   python::Opened attempt(std::string_view name, std::string_view module, python::OpenMode mode);
@@ -97,6 +101,7 @@ class PythonProcess : private python::Machine {
   std::vector<Record> records_;
   std::set<std::string, std::less<>> standard_extensions_;
   Strings unseen_searches_;
+  Strings found_searches_, missed_searches_;
   size_t ctypes_handle_ = 0;
   bool is_past_refuser_ = false;
   StringMap<python::InitError> refusals_;  // by extension module, which stays loaded

@@ -139,8 +139,8 @@ def run_fix(
         trials[f"system/{case.name}@{case.userland.name}"] = partial(_install, case, hostfit)
     for place, users in _HOST_LIBRARY_USERS.items():
         trials |= {f"system/{name}@{place}": partial(of_user, name, users[name], place) for name in users}
-    for place, rows in _PINS.items():
-        trials |= {f"old-glibc/{name}": partial(_pin, place, name, rows[name], hostfit) for name in rows}
+    for place, pins in _PINS.items():
+        trials |= {f"old-glibc/{name}": partial(_pin, place, name, pins[name], hostfit) for name in pins}
     for name, (module, place) in _MORE_LIBRARY_USERS.items():
         trials[f"more-system/{name}@{place}"] = partial(of_user, name, module, place)
     for name, project in mended_projects.CASES.items():
