@@ -220,7 +220,12 @@ class Planner {
   // A library of the system that the new release needs, or a release of another project, is left to a later
   // step.
   bool is_mended(const Problem::Key& key, const std::string& project, const Assessments& results) const {
+    const bool lacks_other = std::ranges::any_of(problems_in(results), [&](const Problem& each) {
+      const Strings& owners = each.diagnostic->owners;
+      return each.diagnostic->stage == Stage::kInstall && !owners.empty() && !contains(owners, project);
+    });
     return std::ranges::none_of(problems_in(results), [&](const Problem& each) {
+      if (lacks_other && each.diagnostic->rule == "module-not-supplied" && each.key() != key) return false;
       const bool is_new = !has_problem(results_, each.key());
       const Strings& owners = each.diagnostic->owners;
       const bool is_its = owners.empty() ? is_new : contains(owners, project);

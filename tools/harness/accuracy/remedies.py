@@ -212,7 +212,7 @@ def _failing(names: Sequence[str], userland_names: Sequence[str]) -> list[Case]:
     ]
 
 
-def _installed(requirements: Sequence[str], glibc: str) -> Path:
+def _installed(requirements: Sequence[str], glibc: str, *, is_dated: bool = True) -> Path:
     def make(folder: Path) -> None:
         platform = [
             "--python-platform",
@@ -223,8 +223,7 @@ def _installed(requirements: Sequence[str], glibc: str) -> Path:
         options = [
             "--only-binary",
             ":all:",
-            "--exclude-newer",
-            _AS_OF,
+            *(["--exclude-newer", _AS_OF] if is_dated else []),
             "--target",
             str(folder / pythons.SITE_PACKAGES),
         ]
@@ -239,6 +238,9 @@ def _install(case: Case, hostfit: Path) -> Outcome:
         step["command"] for step in steps if step["kind"] == "system-packages" and step["command"]
     )
     name = f"{case.userland.name}+{cache.digest(script)}"
+    pins = [pin for step in steps if step["kind"] == "pin" for pin in step["packages"]]
+    if pins:
+        case = replace(case, environment=_installed([case.name, *pins], "2.31", is_dated=False))
 
     def observe() -> str:
         with tempfile.TemporaryDirectory(dir=cache.directory()) as scratch:
@@ -263,12 +265,10 @@ def _install(case: Case, hostfit: Path) -> Outcome:
             return str(case.really_import(replace(case.userland, name=name, root=root)))
 
     try:
-        outcome = (
-            cache.remembered(f"fixed/{case.environment.name}@{name}", observe) if script else "no command"
-        )
+        outcome = cache.remembered(f"fixed/{case.environment.name}@{name}", observe) if steps else "no step"
     except cache.HarnessError as error:
         outcome = f"the command fails: {str(error)[-150:]}"
-    return Outcome(script, any(step["verified"] for step in steps), outcome)
+    return Outcome(" ".join([script, *pins]), any(step["verified"] for step in steps), outcome)
 
 
 def _pin(userland_name: str, requirement: str, module: str, hostfit: Path) -> Outcome | None:
