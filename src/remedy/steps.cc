@@ -117,7 +117,9 @@ class StepWriter {
       });
       if (first == own.libraries.end()) continue;
       add(StepKind::kSystemPackages,
-          PlannedStep::Packages{*first->manager, own.packages(of_conda), first->lacks_manager, keeper.tool == PlannedStep::Keeper::Tool::kConda ? keeper.place : ""}, {target});
+          PlannedStep::Packages{*first->manager, own.packages(of_conda), first->lacks_manager,
+                                keeper.tool == PlannedStep::Keeper::Tool::kConda ? keeper.place : ""},
+          {target});
     }
   }
 

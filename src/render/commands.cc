@@ -17,7 +17,8 @@ std::string place_option(std::string_view option, const std::string& place) {
 
 // Without a slash, conda would take a prefix for a name.
 std::string conda_command(std::string_view verb, const std::string& prefix) {
-  return fmt::format("conda {} -y{}", verb, place_option("-p", prefix.empty() || has_text(prefix, "/") ? prefix : "./" + prefix));
+  return fmt::format("conda {} -y{}", verb,
+                     place_option("-p", prefix.empty() || has_text(prefix, "/") ? prefix : "./" + prefix));
 }
 
 // How a tool takes a project out, and how it adds one.
@@ -87,7 +88,8 @@ std::string installer_name(fix::PackageManager manager) {
                                 : "zypper install";
 }
 
-std::string install_command(fix::PackageManager manager, const Strings& packages, const std::string& conda_prefix) {
+std::string install_command(fix::PackageManager manager, const Strings& packages,
+                            const std::string& conda_prefix) {
   using enum fix::PackageManager;
   std::string command = manager == kApt     ? "apt-get update && apt-get install -y --no-install-recommends"
                         : manager == kConda ? conda_command("install", conda_prefix) + " -c conda-forge"

@@ -215,6 +215,14 @@ def test_tk_that_cannot_be_fetched_is_no_pass(shop, archive):
     assert archive.check(wheel, "-t", "python:3.12-slim", "--with", "tk", "--offline")["verdict"] == "unknown"
 
 
+def test_a_module_that_an_unfetched_package_may_bring_is_unknown(shop, archive):
+    (shop.folder / "app").mkdir()
+    (shop.folder / "app/main.py").write_text("import of_the_package\n")
+    asked = ("app", "--script", "app/main.py")
+    assert archive.check(*asked)["verdict"] == "fails"
+    assert archive.check(*asked, "--with", "python3-x", "--offline")["verdict"] == "unknown"
+
+
 @pytest.mark.parametrize("is_new_enough", [True, False])
 def test_fix_verifies_a_package_by_its_real_files(shop, system, archive, is_new_enough):
     brought = shop.library("libX11.so.6")
