@@ -90,7 +90,10 @@ FixPlan plan_dockerfile_fix(const std::string& path, const CheckRequest& request
   try {
     patching::DockerfilePlan found = patching::plan_cures(recipe_for(path, request), judge);
     plan.results = publish(std::move(found.results));
-    const std::string caveat = plan.passes() ? "" : "the check does not pass with it";
+    const std::string caveat = found.is_supposed
+                                   ? "the packages could not be fetched, so what they bring is only supposed"
+                               : plan.passes() ? ""
+                                               : "the check does not pass with it";
     for (const patching::Cure& cure : found.draft.cures()) plan.steps.push_back(step_of(cure, path, caveat));
     append_to(plan.steps, publish_steps(found.advice));
     plan.patch = unified_diff(found.draft.edits());

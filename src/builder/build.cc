@@ -227,7 +227,9 @@ class Builder {
     } else if (keyword == "expose") {
       for (const std::string& port : expander.words(instruction.text)) {
         if (cut(port, "/").first.find_first_not_of("0123456789-:.[]") != std::string_view::npos)
-          fail_build("EXPOSE is given something that is no port", "", "give a comment a line of its own");
+          return stage.remark(
+              Remark::Kind::kPlain, "/",
+              not_followed("EXPOSE is given more than ports, which BuildKit refuses and buildah takes"));
       }
     } else if (keyword == "shell") {
       if (!instruction.list || instruction.list->empty()) fail("SHELL takes a JSON list");

@@ -28,6 +28,27 @@ Strings left_behind(const Remark& remark, const FileSystem& files) {
   return packages;
 }
 
+// One may be a secret. Short values and paths are shown, as those of an image's variables are.
+void withhold_arguments(const Recipe& recipe, Assessment& result) {
+  constexpr size_t kLongestSwitch = 5;
+  for (const std::string& setting : recipe.arguments) {
+    const auto [name, value] = cut(setting, "=");
+    if (value.size() <= kLongestSwitch || value.starts_with('/') || parse_project_version(value)) continue;
+    const auto withhold = [&, secret = value, shown = fmt::format("${}", name)](std::string& text) {
+      text = replace_all(text, secret, shown);
+    };
+    withhold(result.subject);
+    for (Diagnostic& each : result.diagnostics) {
+      for (std::string* text : {&each.message, &each.cause, &each.loader_message}) withhold(*text);
+      std::ranges::for_each(each.files, withhold);
+      for (ChainStep& step : each.through) withhold(step.name);
+      for (Fix& way : each.fixes) {
+        if (auto* advice = std::get_if<fix::Advice>(&way)) withhold(advice->text);
+      }
+    }
+  }
+}
+
 class Weighing {
  public:
   Weighing(const Target& image, Assessment& result)
@@ -56,6 +77,7 @@ class Weighing {
           package.verdict = Verdict::kUnknown;
       }
     }
+    const auto of_image = std::ssize(result_.diagnostics);
     for (const Remark& each : last_.remarks) {
       add(finding_of(each));
       if (const Strings packages = left_behind(each, files_); !packages.empty())
@@ -69,6 +91,9 @@ class Weighing {
                        .about = packages,
                        .source = each.finding.source});
     }
+    // What was not followed is the cause of the rest.
+    std::ranges::rotate(result_.diagnostics, result_.diagnostics.begin() + of_image);
+    withhold_arguments(build_.recipe, result_);
   }
 
  private:
@@ -202,6 +227,7 @@ Assessment answer_without_image(const Target& image) {
                     .assumptions = image.assumptions};
   if (build.failure) {
     result.diagnostics = {*build.failure};
+    withhold_arguments(build.recipe, result);
   } else {
     weigh_against_build(image, result);
   }

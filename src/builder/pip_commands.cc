@@ -136,7 +136,11 @@ class Wanted {
   }
 
   void read_metadata(const std::string& path) {
-    const PyProject metadata = read_pyproject(path, without_byte_order_mark(call_.read(path)));
+    call_.read(path);
+    PyProject metadata = pyproject_in(mirror_.with_project(std::string(parent_path(path)))).value();
+    if (metadata.has_unknown_dependencies)
+      throw NotFollowed{"only its build can tell what the project needs"};
+    read_dependency_files(metadata);
     append_to(set_.requirements, metadata.dependencies);
     for (const auto& [extra, lines] : metadata.extras) {
       if (call_.line.has("--all-extras") || contains(call_.line.all("--extra"), extra))

@@ -10,11 +10,12 @@
 
 namespace hostfit::builder {
 
-void fail_build(std::string message, std::string real_line, std::string advice) {
+void fail_build(std::string message, std::string real_line, std::string advice, std::set<HostPart> concerns) {
   Diagnostic finding{.rule = "build-fails",
                      .stage = hostfit::Stage::kInstall,
                      .message = std::move(message),
-                     .loader_message = std::move(real_line)};
+                     .loader_message = std::move(real_line),
+                     .concerns = std::move(concerns)};
   if (!advice.empty()) finding.fixes = {fix::on_target(std::move(advice))};
   throw CommandFails{std::move(finding)};
 }

@@ -43,7 +43,8 @@ struct NotFollowed {
 struct CommandFails {
   Diagnostic finding;
 };
-[[noreturn]] void fail_build(std::string message, std::string real_line = "", std::string advice = "");
+[[noreturn]] void fail_build(std::string message, std::string real_line = "", std::string advice = "",
+                             std::set<HostPart> concerns = {});
 
 struct Stage {
   Stage(Target base, const Limits& bounds);

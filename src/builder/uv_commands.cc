@@ -70,7 +70,8 @@ class PythonRequest {
     if (only_system || call_.line.has("--no-python-downloads") ||
         contains(words("0 false never manual"), lower_case(call_.variable("UV_PYTHON_DOWNLOADS"))))
       fail_build(fmt::format("uv finds no Python {}, and may not download one", join(specifiers_, ", ")),
-                 "error: No interpreter found", "build on an image that has that Python");
+                 "error: No interpreter found", "build on an image that has that Python",
+                 {HostPart::kPython});
     return download();
   }
 

@@ -139,6 +139,9 @@ void read_build(TomlView top, PyProject& project) {
     project.has_own_file_list |= meaning == "files";
   }
   project.has_build_steps |= !tools.empty();
+  // A package may lie in a folder of another name.
+  for (const auto& [package, folder] : entries_at(top.at_path("tool.setuptools.package-dir")))
+    project.has_own_file_list |= !package.empty() && base_name(text_at(folder)) != package;
 }
 
 }  // namespace

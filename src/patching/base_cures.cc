@@ -11,7 +11,9 @@ namespace {
 
 using builder::Stage;
 
-constexpr int kNewerPythonsTried = 4;
+constexpr int kMostPythonSteps = 3;
+// Older ones get no security updates.
+constexpr int kOldestPythonTried = 11;
 
 struct Base {
   std::string python;    // empty unless it is one of Docker's Python images, or is made on one
@@ -91,12 +93,13 @@ void leave_distroless(const Scene& scene, const Base& own, Cures& cures) {
 
 }  // namespace
 
+bool is_fault_of_base(const Diagnostic& failure) {
+  return failure.concerns.contains(HostPart::kLibc) || failure.concerns.contains(HostPart::kCppRuntime) ||
+         contains(words("venv-broken python-unsupported interpreter-missing builder-newer"), failure.rule) ||
+         (failure.stage == hostfit::Stage::kInstall && failure.concerns.contains(HostPart::kPython));
+}
+
 void add_base_cures(const Scene& scene, const Diagnostic& failure, Cures& cures) {
-  const auto is = [&](std::string_view rules) { return contains(words(rules), failure.rule); };
-  const bool is_about_base =
-      !failure.concerns.empty() || is("build-fails interpreter-missing wheel-missing symbol-missing");
-  if (!is_about_base && !is("module-missing script-interpreter-missing command-missing library-missing"))
-    return;
   const Stage& last = scene.last();
   std::vector<const Stage*> all, builders;
   for (const auto& stage : scene.build().stages) all.push_back(stage.get());
@@ -111,7 +114,7 @@ void add_base_cures(const Scene& scene, const Diagnostic& failure, Cures& cures)
   for (const Stage* builder : builders) add_change(scene, {&last}, base_of(*builder), cures);
   if (has_text(last.base_name, "alpine")) add_change(scene, all, {}, cures);
   if (has_text(last.base_name, "distroless/")) leave_distroless(scene, own, cures);
-  if (!is_about_base) return;
+  if (!is_fault_of_base(failure) && !failure.concerns.contains(HostPart::kPython)) return;
   for (const Release& release : releases()) {
     if (own.release != nullptr && release.family == own.release->family &&
         release.architecture == own.release->architecture &&
@@ -119,9 +122,10 @@ void add_base_cures(const Scene& scene, const Diagnostic& failure, Cures& cures)
       add_change(scene, all, {"", std::string((*release.row)["codename"]), &release}, cures);
   }
   if (const auto python = python_version_after("3.", own.python)) {
-    for (int step = 1; step <= kNewerPythonsTried; ++step) {
+    for (int step = 1; step <= kMostPythonSteps; ++step) {
       for (const int minor : {python->minor + step, python->minor - step}) {
-        if (contains(pythons_exporting("*", false), minor))
+        if (contains(pythons_exporting("*", false), minor) &&
+            (minor > python->minor || minor >= kOldestPythonTried))
           add_change(scene, all, {PythonVersion{minor}.text()}, cures);
       }
     }

@@ -33,6 +33,8 @@ struct Scene {
   std::optional<Cure> installing(const Strings& packages) const;
 };
 
+// Whether another base image is the plain cure, and not the last resort.
+bool is_fault_of_base(const Diagnostic& failure);
 // Each adds its own, the least first.
 void add_base_cures(const Scene& scene, const Diagnostic& failure, Cures& cures);
 void add_file_cures(const Scene& scene, const Diagnostic& failure, Cures& cures);

@@ -17,7 +17,7 @@ class Search {
 
   DockerfilePlan run() {
     for (int round = 0; round < kMostRounds && !problems_in(now_.results).empty(); ++round) {
-      if (!try_own_cures() && !try_general_steps()) break;
+      if (!try_own_cures() && !try_general_steps() && !try_other_bases()) break;
     }
     for (size_t number = draft_.cures().size(); draft_.cures().size() > 1 && number-- > 0;) {
       Draft fewer = draft_.without(number);
@@ -34,7 +34,12 @@ class Search {
           each.source.line = draft_.original_line(each.source.line);
       }
     }
-    return {std::move(draft_), std::move(now_.results), std::move(advice)};
+    const auto is_unseen = [&](const Cure& cure) {
+      return std::ranges::find_first_of(cure.packages, now_.image.build->last().unseen_packages) !=
+             cure.packages.end();
+    };
+    const bool is_supposed = std::ranges::any_of(draft_.cures(), is_unseen);
+    return {std::move(draft_), std::move(now_.results), std::move(advice), is_supposed};
   }
 
  private:
@@ -67,10 +72,12 @@ class Search {
   }
 
   // What is not followed hides a failure, and does not end it.
-  bool hides_more(const Judged& tried) const {
-    const auto gaps = [](const Judged& each) {
-      return std::ranges::count_if(each.image.build->last().remarks, [](const builder::Remark& remark) {
-        return remark.kind <= builder::Remark::Kind::kPackages;
+  // Packages that cannot be fetched are the exception, and their step says so.
+  bool hides_more(const Judged& tried, const Cure& cure) const {
+    const auto gaps = [&](const Judged& each) {
+      return std::ranges::count_if(each.image.build->last().remarks, [&](const builder::Remark& remark) {
+        return remark.kind <= builder::Remark::Kind::kPackages &&
+               (remark.kind != builder::Remark::Kind::kOpened || cure.packages.empty());
       });
     };
     if (now_.image.build->failure)
@@ -80,22 +87,26 @@ class Search {
   }
 
   // The first that ends all failures, or else the first that ends this one and leaves the fewest.
-  bool try_cures_for(const Problem& problem) {
-    Cures cures;
-    for (const auto add : {add_file_cures, add_python_cures, add_base_cures})
-      add(scene(), *problem.diagnostic, cures);
+  // Another base changes too much to be taken for less than the end of all.
+  bool try_cures_for(const Problem& problem, Cures cures, bool must_end_all = false) {
     std::erase_if(cures, [](const Cure& each) { return each.edits.empty(); });
     cures.resize(std::min(cures.size(), kMostCuresTried));
     std::optional<std::pair<Draft, Judged>> best;
-    for (Cure& cure : cures) {
-      Draft draft = draft_.with(std::move(cure));
+    for (const Cure& cure : cures) {
+      Draft draft = draft_.with(cure);
       std::optional<Judged> tried = trial(draft);
       const bool is_stopped = now_.image.build->failure.has_value();
-      if (!tried || hides_more(*tried) || (!is_stopped && has_problem(tried->results, problem.key())))
+      if (!tried || hides_more(*tried, cure) || (!is_stopped && has_problem(tried->results, problem.key())))
         continue;
       const size_t left = problems_in(tried->results).size();
       const auto is_old = [&](const Problem& each) { return ended_.contains(each.key()); };
-      if (std::ranges::any_of(problems_in(tried->results), is_old)) continue;
+      const bool is_other_base = cure.kind == FixStep::Kind::kTarget;
+      const auto is_like_it = [&](const Problem& each) {
+        return is_other_base && each.diagnostic->rule == problem.diagnostic->rule;
+      };
+      if (std::ranges::any_of(problems_in(tried->results), is_old) || (must_end_all && left != 0) ||
+          std::ranges::any_of(problems_in(tried->results), is_like_it))
+        continue;
       if (!best || left < problems_in(best->second.results).size())
         best.emplace(std::move(draft), std::move(*tried));
       if (left == 0) break;
@@ -111,9 +122,22 @@ class Search {
     for (const Problem& problem : problems_in(present)) {
       // A package is the plainer cure.
       if (problem.is_installable() && !has_tried_general_) return false;
-      if (try_cures_for(problem)) return true;
+      Cures cures;
+      add_file_cures(scene(), *problem.diagnostic, cures);
+      add_python_cures(scene(), *problem.diagnostic, cures);
+      if (is_fault_of_base(*problem.diagnostic)) add_base_cures(scene(), *problem.diagnostic, cures);
+      if (try_cures_for(problem, std::move(cures))) return true;
     }
     return false;
+  }
+
+  bool try_other_bases() {
+    const Assessments present = now_.results;
+    const Problem first = problems_in(present).front();
+    Cures cures;
+    if (first.diagnostic->severity == Severity::kError && !is_fault_of_base(*first.diagnostic))
+      add_base_cures(scene(), *first.diagnostic, cures);
+    return try_cures_for(first, std::move(cures), true);
   }
 
   bool try_general_steps() {

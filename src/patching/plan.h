@@ -17,6 +17,7 @@ struct DockerfilePlan {
   Draft draft;
   Assessments results;              // after its cures, with the lines of the file as it is
   std::vector<PlannedStep> advice;  // for what is left
+  bool is_supposed = false;         // it installs packages whose files were not seen
 };
 
 DockerfilePlan plan_cures(builder::Recipe recipe, const Judge& judge);

@@ -29,7 +29,13 @@ std::optional<Cure> pinning(const Scene& scene, const ProjectPin& pin) {
     const std::string& name =
         names.at(std::ranges::find(files, edit.file.path, &TextFile::path) - files.begin());
     cure.description = fmt::format("{} {} in {}", pin.is_new ? "require" : "pin", requirement, name);
-    for (const LineEdit& change : edit.changes) {
+    const auto old = split(edit.file.text, "\n");
+    for (LineEdit change : edit.changes) {
+      // The last line is written again when it has no end.
+      if (change.removed != 0 && change.added.size() > 1 &&
+          change.added[0] == trim(old.at(change.line - 1), "\r")) {
+        change = {change.line + 1, change.removed - 1, {change.added.begin() + 1, change.added.end()}};
+      }
       const int line = static_cast<int>(change.line);
       for (const std::string& text : change.added)
         cure.edits.push_back({Edit::Kind::kBefore, line, text, "", name});

@@ -223,6 +223,11 @@ Interpreter::Flow Interpreter::run_simple(const Node& node) {
     substituted = {status_.kind, status_.causes};
   }
   caller_.line = node.line;
+  const Part* last = command.empty() || node.words.back().size() != 1 ? nullptr : node.words.back().data();
+  const bool lacks_value = last != nullptr && last->kind == Part::Kind::kVariable &&
+                           last->operation.empty() && !variable(last->text) &&
+                           command.back().text.starts_with('-') && !has_text(command.back().text, "=");
+  const Scoped lacking(caller_.lacking, lacks_value ? last->text : "");
   const Flow flow = command.empty() ? settle(substituted) : run_command(command);
   for (const auto& [variable_name, value, was_private] : saved) {
     state_.context.variables.erase(variable_name);

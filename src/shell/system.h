@@ -43,6 +43,7 @@ struct Caller {
   std::string name;  // "/app/start.sh", "sh", "env"; empty for a container engine
   uint32_t line = 0;
   bool is_exec = false;
+  std::string lacking;       // a variable that is not set, and was to be the value of the last option
   bool is_doubtful = false;  // it is reached only under a condition that is not known
 
   // "/app/start.sh:3"

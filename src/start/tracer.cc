@@ -132,6 +132,8 @@ shell::Status Tracer::run(const Words& command, const Context& context, const Ca
   const Scoped place(place_, given_caller.dialect != shell::Dialect::kNone ? place_of(given_caller) : place_);
   const Scoped deeper(depth_, depth_ + 1);
   if (depth_ > kMostNestedPrograms) fail("its programs start each other too often");
+  if (!given_caller.lacking.empty())
+    note_doubt("a value for " + given_caller.lacking + ", which --env gives,");
   const Text& name = command[0];
   if (name.is_known()) trace_.last_program = name.shown();
   const bool is_path = has_text(name.text, "/");
@@ -166,7 +168,7 @@ shell::Status Tracer::run(const Words& command, const Context& context, const Ca
   }
   auto& failure = std::get<ExecFailure>(result);
   if (failure.kind == ExecFailure::Kind::kUnseen) {
-    if (command_called(base_name(name.text)) != nullptr && (is_there || !deployment_.target().build))
+    if (command_called(base_name(name.text)) != nullptr)
       return run_found({is_there ? *listed : failure.file, nullptr, command}, context, caller);
     if (is_path || !deployment_.python())
       return give_up(fmt::format("the target does not show whether it has {}", name.shown()));
@@ -186,8 +188,10 @@ shell::Status Tracer::run_found(const Executable& executable, const Context& con
   const Table::Row* row = command_called(base_name(path));
   if (row == nullptr) row = command_called(base_name(files_.resolve(path).path));
   if (!executable.facts && kernel_.is_unseen(path)) {
-    return row != nullptr ? run_known(*row, executable, context)
-                          : give_up(fmt::format("the target does not show whether it has {}", path));
+    // Any machine has the usual programs, but an image has only those that it lists.
+    return row != nullptr && (!deployment_.target().build || is_listed(files_, path))
+               ? run_known(*row, executable, context)
+               : give_up(fmt::format("the target does not show whether it has {}", path));
   }
   if (!executable.facts) {
     if (caller.name.empty()) {

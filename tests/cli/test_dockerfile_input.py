@@ -109,3 +109,16 @@ def test_inspect_names_what_is_not_understood(shop, app):
 def test_bad_text_is_refused_with_its_cause(shop, app, text, message):
     done = shop.run("check", app(text), "--limit", "entries=5000")
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_an_argument_may_be_a_secret(shop, app):
+    result = shop.check(
+        app("FROM python:3.12-slim\nARG KEY\nCOPY $KEY.pem /\n"), "--build-arg", "KEY=hunter2x"
+    )
+    assert "$KEY.pem" in finding(result, "build-fails")["message"] and "hunter2x" not in json.dumps(result)
+
+
+@pytest.mark.parametrize(("line", "verdict"), [("", "fails"), ("RUN apk add x\n", "unknown")])
+def test_a_shell_that_packages_may_bring_earns_no_pass(shop, app, line, verdict):
+    text = f'FROM python:3.12-alpine\n{line}COPY --chmod=755 <<END /start\n#!/bin/bash\nEND\nCMD ["/start"]\n'
+    assert shop.check(app(text), "--offline")["verdict"] == verdict

@@ -10,6 +10,7 @@ from workshop import MINOR, finding, rules
 
 PYTHON = f"python:3.{MINOR}-slim-bookworm"
 START = 'CMD ["python", "-c", "import web"]\n'
+ENTRY_POINTS = "\n    [console_scripts]\n    serve=web:main\n"
 VENV = f"FROM {PYTHON} AS build\nRUN python -m venv /v\nENV PATH=/v/bin:$PATH\nRUN pip install web\n"
 
 
@@ -108,3 +109,23 @@ def test_a_pin_goes_into_the_requirements_that_it_installs(shop, env, index):
     assert rules(check(shop, env, text)) == ["module-missing"]
     assert patched(shop, env) == text
     assert (shop.folder / "app/requirements.txt").read_text().split() == ["gunicorn", "pyyaml==6.0"]
+
+
+def test_commands_and_listed_dependencies_are_installed(shop, env, index):
+    files = {"web/__init__.py": "def main(): pass", "web-1.0.dist-info/entry_points.txt": ENTRY_POINTS}
+    wheel = shop.wheel(files, "web-1.0", tag="py3-none-any")
+    wheel.rename(index.folder / wheel.name)
+    settings = (
+        'dynamic = ["dependencies"]\n[tool.setuptools.dynamic]\ndependencies.file = ["requirements.txt"]'
+    )
+    write(shop, {"app/pyproject.toml": f'[project]\nname = "a"\n{settings}', "app/requirements.txt": "web"})
+    assert (
+        check(shop, env, f'FROM {PYTHON}\nCOPY . /a\nRUN pip install /a\nCMD ["serve"]')["verdict"] == "loads"
+    )
+    assert really_installed(shop, ("pip", env), "web") and (shop.folder / "really/bin/serve").exists()
+
+
+def test_no_older_python_is_offered_for_a_fault_of_the_code(shop, env):
+    write(shop, {"app/Dockerfile": f"FROM {PYTHON}\nCMD python -c 'import absent'\n"})
+    plan, status = shop.report("fix", "app/Dockerfile", env=env)
+    assert (status, plan["patch"] or None) == (1, None)

@@ -61,7 +61,11 @@ class Context:
             config = json.loads(run("inspect", "--type=image", "app").stdout)["OCIv1"]["config"]
             container = run("from", *limits, "--pull=never", "app").stdout.strip()
             command = config.get("Entrypoint", []) + config.get("Cmd", [])
-            return "starts" if run("run", "--isolation=chroot", container, "--", *command).returncode == 0 else "stops"
+            return (
+                "starts"
+                if run("run", "--isolation=chroot", container, "--", *command).returncode == 0
+                else "stops"
+            )
         finally:
             shutil.rmtree(storage)
 
@@ -136,8 +140,8 @@ def test_a_broken_one_fails_at_its_line_and_starts_after_the_patch(shop, context
 
 @pytest.mark.parametrize(
     "lines",
-    ["COPY lib/core.py .\n", "USER 1234\nRUN mkdir /data\n", "RUN true && source /etc/passwd\n"],
-    ids=["ignored", "needs root", "only in bash"],
+    ["COPY lib/core.py .\n", "USER 1234\nRUN mkdir /data\n", "RUN source /etc/passwd\n", "RUN id a<4\n"],
+    ids=["ignored", "needs root", "only in bash", "not quoted"],
 )
 def test_a_build_that_stops_fails_at_that_line(shop, context, lines):
     context.write(lines + 'CMD ["id"]\n', APP | {".dockerignore": "**/c*.py\n"})
@@ -146,7 +150,7 @@ def test_a_build_that_stops_fails_at_that_line(shop, context, lines):
 
 
 def test_what_is_not_understood_may_supply_and_may_break(shop, context):
-    line = "RUN awk 'BEGIN { print \"\" > \"made.py\" }'\n"
+    line = 'RUN awk \'BEGIN { print "" > "made.py" }\'\n'
     context.write(line + 'CMD ["python3", "-c", "import made"]\n', {})
     result = shop.check("context")
     assert {each["severity"] for each in result["findings"]} == {"unknown"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from workshop import finding
+from workshop import SLOW, finding
 
 COMMANDS = [
     ["main.py"],
@@ -146,3 +146,23 @@ def test_a_wheels_console_script_and_a_local_one(shop, target):
         for line in ("good", "bad", "python main.py")
     ]
     assert verdicts == ["loads", "fails", "fails"]
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [(["-m", "pkg.main"], "loads"), (["pkg/main.py"], "fails")],
+    ids=["module", "script"],
+)
+def test_a_relative_import_needs_a_package(machine, command, verdict):
+    machine.put({"app/pkg/main.py": "from .part import x", "app/pkg/part.py": "x = 1"})
+    machine.agree(["python3", *command], verdict, "import-raises" if verdict == "fails" else None)
+
+
+@pytest.mark.parametrize("is_in_order", [True, False])
+def test_the_applications_circle_is_sure_though_a_library_was_not_followed(machine, is_in_order):
+    library = f"def slow():\n{SLOW} import os.path\nslow()\nslow()"
+    lines = ["app = 1", "import routes"][:: 1 if is_in_order else -1]
+    files = {"app/web.py": "\n".join(["import library", *lines]), "app/routes.py": "from web import app"}
+    machine.put(files | {f"{machine.site}/library.py": library})
+    verdict, rule = ("loads", None) if is_in_order else ("fails", "import-raises")
+    machine.agree(["python3", "-c", "import web"], verdict, rule, same_line=False)

@@ -47,6 +47,7 @@ def site(shop):
         ("-c bad.conf.py", False),
         ("-c absent.conf.py web", False),
         ("web --workers", False),
+        ("web -b :$PORT", False),
     ],
 )
 def test_gunicorn(shop, site, arguments, starts):
@@ -58,3 +59,9 @@ def test_gunicorn(shop, site, arguments, starts):
     assert (done.returncode == 0, result["verdict"]) == (starts, "loads" if starts else "fails"), result[
         "findings"
     ]
+
+
+def test_an_option_whose_variable_the_deployment_may_give_is_unknown(shop, site):
+    asked = (site, "--run", "python3 -m gunicorn web --workers $COUNT")
+    assert shop.check(*asked)["verdict"] == "unknown"
+    assert shop.check(*asked, "--env", "COUNT=2")["verdict"] == "loads"

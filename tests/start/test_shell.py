@@ -202,3 +202,9 @@ def test_a_sifs_environment_and_runscript(machine, line):
     works = machine.really(["sh", "-c", f". /{environment}; /{runscript}"]) is None
     result = machine.shop.check(package_writer.sif(package_writer.squashfs(machine.root)))
     assert (result["verdict"], works) == (("loads", True) if "export" in line else ("fails", False))
+
+
+@pytest.mark.parametrize(("shell", "verdict"), [("bash", "loads"), ("sh", "fails")])
+def test_only_bash_has_the_keyword_function(machine, shell, verdict):
+    machine.put({"app/start": f"#!/bin/{shell}\nfunction go() {{ true; }}\ngo\n"})
+    machine.agree(["./start"], verdict, "start-exits" if verdict == "fails" else None)

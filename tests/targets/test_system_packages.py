@@ -239,3 +239,18 @@ def test_fix_verifies_a_package_by_its_real_files(shop, system, archive, is_new_
     assert ("libpq5 does not define later" in plan["steps"][-1]["description"]) != is_new_enough
     dpkg(system, "--install", *debs)
     assert really_starts(shop, system) == is_new_enough
+
+
+@pytest.mark.parametrize("last", ["", "RUN apt-get update && apt-get install -y libx1\n"])
+def test_a_dockerfile_that_leaves_a_library_in_its_builder(shop, system, archive, last):
+    library = shop.library("libx.so.1")
+    archive.add("libx1", {f"{LIB}/libx.so.1": library})
+    archive.add("libx-dev", {"usr/bin/cc": b""}, "Depends: libx1 (= 1)\n")
+    base = f"FROM scratch\nCOPY {system.name} /\nCOPY --chmod=755 tool /usr/bin/apt-get\nCOPY --chmod=755 tool /bin/sh\n"
+    (shop.folder / "tool").write_text("")
+    builder = "RUN apt-get update && apt-get install -y libx-dev\nCOPY --chmod=755 tool /usr/bin/cc\nRUN cc -o /made a.c\n"
+    start = f'COPY --from=0 /made /\nCOPY {program(shop, library)} /\nCMD ["/app"]\n'
+    (shop.folder / "Dockerfile").write_text(base + builder + base + last + start)
+    result = archive.check("Dockerfile")
+    lines = {each["rule"]: each["source"]["line"] for each in result["findings"]}
+    assert lines == ({} if last else {"library-missing": 5, "builder-library": 7})

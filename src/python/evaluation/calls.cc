@@ -220,6 +220,10 @@ Value Evaluator::run_cached(Frame& frame) {
 Value Evaluator::call_function(const Value& callee, Arguments& arguments) {
   Function& function = *callee.function;
   Code& code = *function.definition->code;
+  // A server's script only finds its main function, whose note reads the command line for itself.
+  if (function.enclosing->source->is_note && modules_.is_running_program() && frame_ != nullptr &&
+      frame_->is_module && frame_->source->module == kMainModule && arguments.positional.empty())
+    heap_.hangs_on_stale() = false;
   try {
     parse_body(code, limits());
   } catch (const Error& error) {

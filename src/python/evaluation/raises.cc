@@ -104,7 +104,9 @@ Value Evaluator::raise_for(Certainty lack, std::string_view type, std::string_vi
   const Value error = exception(type, message);
   if (would_be_caught(error, true) || may_be_caught(error)) return raise_if_awaited(type, message);
   if (certainty == Certainty::kProbable) {
-    if (footing_.is_sure() && user_frame() == frame_ && !would_be_caught(error))
+    // The note of a server speaks for the program.
+    const bool is_users = user_frame() == frame_ || (type == "SystemExit" && modules_.is_running_program());
+    if (footing_.is_sure() && is_users && !would_be_caught(error))
       doubt(Doubt::Kind::kRaise,
             fmt::format("unless code that was not followed prevents it, it raises {}: {}", type, message));
     return kUnknown;
