@@ -22,7 +22,8 @@ def run(prog=None):
         return
 
     # A command that no shell reads keeps its variables as they are written.
-    for address in options.get("-b", []) + options.get("--bind", []):
+    binds = "--check-config" not in options and "--print-config" not in options
+    for address in options.get("-b", []) + options.get("--bind", []) if binds else ():
         if _host.is_true(":$" in address):
             _host.raise_surely("SystemExit", f"'{address.rpartition(':')[2]}' is not a valid port number.")
 

@@ -12,6 +12,7 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/progress.h"
+#include "dockerfile/syntax.h"
 #include "elf/object_reader.h"
 #include "packaging/conda_environment.h"
 #include "tree/file_system.h"
@@ -145,6 +146,8 @@ class InputReader {
     }
     if (add_package(given, bytes, room)) return;
     const auto environment = read_conda_environment(given, bytes.view());
+    if (!environment && dockerfile::looks_like_dockerfile(given, bytes.view().substr(0, limits::kPathBytes)))
+      fail("a Dockerfile is given by its path, and with no other input, to check, fix, floor or inspect");
     if (!environment)
       fail("this is {}, not a wheel, package, archive or ELF file", describe(detect_format(bytes.view())));
     add_paths(files_at_hand(*environment));

@@ -9,7 +9,7 @@ namespace {
 constexpr size_t kMostRuleParts = 20'000;
 
 struct Match {
-  bool is_whole = false;    // of the path, or of a folder above it
+  bool is_whole = false;   // of the path, or of a folder above it
   bool may_go_on = false;  // below the path
 };
 
@@ -46,7 +46,8 @@ class ContextTree : public FileTree {
  private:
   bool shows(std::string_view path) const {
     return rules_.line_against(path) == 0 ||
-           (rules_.may_spare_below(path) && tree_->entry(path).kind == Entry::Kind::kFolder && !list(path).empty());
+           (rules_.may_spare_below(path) && tree_->entry(path).kind == Entry::Kind::kFolder &&
+            !list(path).empty());
   }
 
   TreePointer tree_;

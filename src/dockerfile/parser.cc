@@ -174,6 +174,8 @@ std::optional<std::string> Instruction::flag(std::string_view name) const {
 Dockerfile parse_dockerfile(std::string_view text) {
   if (text.size() > kLongestFile) fail("it is longer than {} bytes", kLongestFile);
   const std::string plain = without_byte_order_mark(text);
+  if (has_text(trim(plain), "\r") && !has_text(plain, "\n"))
+    fail("its lines end in a carriage return alone, which no builder takes; save it with LF line ends");
   return Reader(plain).read();
 }
 

@@ -72,7 +72,8 @@ class Expansion {
       return value;
     }
     if (c == expander_.escape && !rest_.empty()) {
-      const bool is_special = rest_[0] == '$' || rest_[0] == c || (rest_[0] == '"' && mode_ != Mode::kDocument);
+      const bool is_special =
+          rest_[0] == '$' || rest_[0] == c || (rest_[0] == '"' && mode_ != Mode::kDocument);
       return {is_quoted && !is_special ? c : take()};
     }
     if (is_quoted || (c != '\'' && c != '"')) return {c};
@@ -93,7 +94,8 @@ class Expansion {
       const std::string operand = until(operation[0] == '/' ? "/}" : "}", depth);
       const std::string replacement = take("/") ? until("}", depth) : "";
       take();
-      if (operation[0] == '/') return replaced(value.value_or(""), operand, replacement, operation.size() == 2);
+      if (operation[0] == '/')
+        return replaced(value.value_or(""), operand, replacement, operation.size() == 2);
       if (operation[0] == '#' || operation[0] == '%') return trimmed(value.value_or(""), operand, operation);
       const bool is_set = value && (operation[0] != ':' || !value->empty());
       if (operation.ends_with('?') && !is_set) fail("{} must be given, with --build-arg", name);

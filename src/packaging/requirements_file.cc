@@ -133,7 +133,8 @@ class RequirementsReader {
         continue;
       }
       try {
-        read_line(trim(with_variables(std::exchange(line, ""), set_.secrets, context_.variables)), file, constrains);
+        read_line(trim(with_variables(std::exchange(line, ""), set_.secrets, context_.variables)), file,
+                  constrains);
       } catch (const Error& error) {
         fail("line {}: {}", number, without_secrets(error.what(), set_.secrets));
       }
@@ -157,7 +158,10 @@ class RequirementsReader {
     if (included_.size() > kMostFiles) fail("it includes over {} files", kMostFiles);
     add_once(set_.files, without_secrets(place, set_.secrets));
     try {
-      read(is_url(place) ? context_.read_url(place, set_) : context_.read_file ? context_.read_file(place) : read_text_file(place), place, constrains);
+      read(is_url(place)        ? context_.read_url(place, set_)
+           : context_.read_file ? context_.read_file(place)
+                                : read_text_file(place),
+           place, constrains);
     } catch (const Error& error) {
       fail("{}: {}", place, error.what());
     }
@@ -271,13 +275,16 @@ std::string absolute_place(std::string_view place, const std::string& folder) {
   return path.empty() ? std::string(place) : path;
 }
 
-std::string with_variables(std::string_view text, Strings& secrets, const std::map<std::string, std::string>* variables) {
+std::string with_variables(std::string_view text, Strings& secrets,
+                           const std::map<std::string, std::string>* variables) {
   std::string expanded;
   for (size_t at = 0; (at = text.find("${")) != std::string_view::npos;) {
     const size_t end =
         std::min(text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_", at + 2), text.size());
     const std::string name(text.substr(at + 2, end - at - 2));
-    const char* set = variables == nullptr ? std::getenv(name.c_str()) : variables->contains(name) ? variables->at(name).c_str() : nullptr;
+    const char* set = variables == nullptr        ? std::getenv(name.c_str())
+                      : variables->contains(name) ? variables->at(name).c_str()
+                                                  : nullptr;
     const std::string value = set != nullptr && text.substr(end).starts_with('}') ? set : "";
     expanded.append(text.substr(0, value.empty() ? end : at)).append(value);
     text.remove_prefix(value.empty() ? end : end + 1);

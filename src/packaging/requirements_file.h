@@ -50,7 +50,7 @@ RequiredLine parse_required_line(std::string_view text, const std::string& folde
 std::string absolute_place(std::string_view place, const std::string& folder);
 // Puts the value of each ${NAME} that is set in its place, and notes those that may be secret.
 std::string with_variables(std::string_view text, Strings& secrets,
-  const std::map<std::string, std::string>* variables = nullptr);
+                           const std::map<std::string, std::string>* variables = nullptr);
 
 // Whether uv wrote the file, by its header.
 bool is_written_by_uv(std::string_view text);

@@ -95,7 +95,7 @@ void widen_installs(const Scene& scene, Cures& cures) {
 
 void find_module(const Scene& scene, const std::string& module, Cures& cures) {
   const std::string stem = "/" + replace_all(module, ".", "/");
-  
+
   const Instruction* start = scene.instruction_at(scene.last().start_line);
   const std::string& here = scene.image.working_folder;
   for (const std::string& path : paths_ending_in(*scene.image.files, {stem + ".py", stem + "/__init__.py"})) {
@@ -116,7 +116,9 @@ void find_module(const Scene& scene, const std::string& module, Cures& cures) {
                        {scene.at_end(fmt::format("ENV PYTHONPATH={}{}", folder, others))}});
   }
   add_uncopied(scene, {stem + ".py", stem}, cures);
-for (const auto& stage : scene.build().stages) { for (const std::string& path : stage.get() == &scene.last() ? Strings() : paths_ending_in(*stage->tree, {stem + ".py", stem}))
+  for (const auto& stage : scene.build().stages) {
+    for (const std::string& path :
+         stage.get() == &scene.last() ? Strings() : paths_ending_in(*stage->tree, {stem + ".py", stem}))
       cures.push_back(copying(
           scene, *stage, parent_path(path).ends_with("-packages") ? std::string(parent_path(path)) : path));
   }

@@ -67,7 +67,8 @@ class Publisher {
                     .lost = show(list_in_words(lost, 3)),
                     .symbols = diagnostic.symbols,
                     .disassembly = diagnostic.disassembly,
-                    .packages = diagnostic.owners, .source = diagnostic.source};
+                    .packages = diagnostic.owners,
+                    .source = diagnostic.source};
     for (const std::string& path : diagnostic.files) finding.files.push_back(show(path));
     for (const ChainStep& step : diagnostic.through) finding.through.push_back(show(step.text()));
     for (const SearchStep& step : diagnostic.searched)

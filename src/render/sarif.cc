@@ -68,7 +68,9 @@ Json sarif_result(const Result& result, const Finding& finding) {
   Json json = {{"ruleId", finding.rule},
                {"level", level},
                {"message", message_of(printable(headline(result)) + "\n" + plain_text(finding))},
-               {"locations", finding.source.file.empty() ? location_of(input_at_fault(result, finding), finding.files) : location_of(finding.source.file, finding.files, finding.source.line)},
+               {"locations", finding.source.file.empty()
+                                 ? location_of(input_at_fault(result, finding), finding.files)
+                                 : location_of(finding.source.file, finding.files, finding.source.line)},
                {"partialFingerprints", {{"primaryLocationLineHash", fingerprint_of(result, finding)}}},
                {"properties",
                 {{"severity", name_of(finding.severity)},

@@ -36,7 +36,8 @@ std::optional<Text> unescaped(const Text& line) {
 // dash takes only -n, and always reads escapes.
 std::optional<Text> echoed(std::span<const Text> operands, bool is_dash) {
   std::string letters;
-  if (!operands.empty() && contains(words(is_dash ? "-n" : "-n -e -ne -en"), operands[0].text)) letters = operands[0].text;
+  if (!operands.empty() && contains(words(is_dash ? "-n" : "-n -e -ne -en"), operands[0].text))
+    letters = operands[0].text;
   Text line = joined(operands.subspan(letters.empty() ? 0 : 1));
   if (!has_text(letters, "n")) line.text += '\n';
   return is_dash || has_text(letters, "e") ? unescaped(line) : line;
@@ -44,11 +45,13 @@ std::optional<Text> echoed(std::span<const Text> operands, bool is_dash) {
 
 // Of formats with no conversion, or one %s.
 std::optional<Text> formatted(std::span<const Text> operands) {
-  const auto format = operands.empty() || operands[0].text.starts_with('-') ? std::nullopt : unescaped(operands[0]);
+  const auto format =
+      operands.empty() || operands[0].text.starts_with('-') ? std::nullopt : unescaped(operands[0]);
   if (!format || !has_text(format->text, "%")) return format;
   const auto [before, after] = cut(format->text, "%s");
   Text all = joined(operands);
-  if (has_text(before, "%") || has_text(after, "%") || operands.size() == 1 || !all.is_known()) return std::nullopt;
+  if (has_text(before, "%") || has_text(after, "%") || operands.size() == 1 || !all.is_known())
+    return std::nullopt;
   all.text.clear();
   for (const Text& each : operands.subspan(1)) {
     if (all.text.append(before).append(each.text).append(after).size() > kLongestValue) return std::nullopt;
@@ -203,7 +206,8 @@ Interpreter::Flow Interpreter::source(Operands operands) {
   }
   const std::optional<Bytes> script = path.is_known() ? files.read(path.text) : std::nullopt;
   if (!script) return evaluate({{unknown()}});
-  const Scoped caller(caller_, {.dialect = caller_.dialect, .name = operands[0].shown(), .is_doubtful = caller_.is_doubtful});
+  const Scoped caller(
+      caller_, {.dialect = caller_.dialect, .name = operands[0].shown(), .is_doubtful = caller_.is_doubtful});
   const Text outer = state_.context.value_of("BASH_SOURCE");
   if (caller_.dialect == Dialect::kBash) set("BASH_SOURCE", operands[0]);
   const Flow flow = run_text(script->view(), 1);

@@ -50,7 +50,8 @@ std::string LayeredTree::real_folder(std::string_view path, int& hops) const {
 }
 
 std::string LayeredTree::real_path(std::string_view name) const {
-  // A path is in the index only when every folder above it is a real one. A folder on disk would follow links.
+  // A path is in the index only when every folder above it is a real one. A folder on disk would follow
+  // links.
   const auto parent = entries_.find(parent_path(name));
   if (parent != entries_.end() && parent->second.kind == Entry::Kind::kFolder) return std::string(name);
   int hops = 0;

@@ -96,6 +96,7 @@ def test_inspect_names_what_is_not_understood(shop, app):
     ("text", "message"),
     [
         ("", "no FROM line"),
+        ("FROM scratch\rCMD x\r", "carriage return alone"),
         ("FROM scratch\nCOPPY a b\n", "line 2: this is no instruction; did you mean copy?"),
         ("FROM scratch\nRUN <<END\n", "line 2: a here-document has no line that ends it"),
         ("FROM scratch\nENV A=${B\n", "line 2: "),
@@ -104,7 +105,7 @@ def test_inspect_names_what_is_not_understood(shop, app):
         ("FROM scratch\n" + "EXPOSE 1\n" * 3000, "over 2000 instructions"),
         ("FROM debian:12-slim\n" + DOUBLING, "--limit entries"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_text_is_refused_with_its_cause(shop, app, text, message):
     done = shop.run("check", app(text), "--limit", "entries=5000")

@@ -189,7 +189,8 @@ void fuzz_dockerfile(std::string_view bytes) {
   dockerfile::without_ignored(context, dockerfile::IgnoreRules(bytes))->list("app");
   builder::outline_of(recipe);
   static Session session({.entries = 20'000}, 1);
-  static builder::Supplies supplies({.offline = true, .untrusted = {"/usr", "/opt", "/root", "/bin"}}, false, session);
+  static builder::Supplies supplies({.offline = true, .untrusted = {"/usr", "/opt", "/root", "/bin"}}, false,
+                                    session);
   builder::answer_without_image(builder::build_image(std::move(recipe), supplies));
 }
 
@@ -367,13 +368,25 @@ void fuzz_scan(std::string_view bytes) {
 using FuzzTarget = void (*)(std::string_view);
 
 FuzzTarget chosen_target() {
-  const std::map<std::string, FuzzTarget> targets = {
-      {"elf", fuzz_elf},         {"cache", fuzz_cache},     {"archive", fuzz_archive},
-      {"fatbin", fuzz_fatbin},   {"profile", fuzz_profile}, {"python", fuzz_python},
-      {"policy", fuzz_policy},   {"walk", fuzz_walk},       {"scan", fuzz_scan},
-      {"package", fuzz_package}, {"frozen", fuzz_package},  {"squashfs", fuzz_squashfs},
-      {"bundle", fuzz_bundle},   {"conda", fuzz_conda},     {"project", fuzz_project},
-      {"shell", fuzz_shell},     {"hosted", fuzz_hosted},   {"bytecode", fuzz_byte_code}, {"dockerfile", fuzz_dockerfile}};
+  const std::map<std::string, FuzzTarget> targets = {{"elf", fuzz_elf},
+                                                     {"cache", fuzz_cache},
+                                                     {"archive", fuzz_archive},
+                                                     {"fatbin", fuzz_fatbin},
+                                                     {"profile", fuzz_profile},
+                                                     {"python", fuzz_python},
+                                                     {"policy", fuzz_policy},
+                                                     {"walk", fuzz_walk},
+                                                     {"scan", fuzz_scan},
+                                                     {"package", fuzz_package},
+                                                     {"frozen", fuzz_package},
+                                                     {"squashfs", fuzz_squashfs},
+                                                     {"bundle", fuzz_bundle},
+                                                     {"conda", fuzz_conda},
+                                                     {"project", fuzz_project},
+                                                     {"shell", fuzz_shell},
+                                                     {"hosted", fuzz_hosted},
+                                                     {"bytecode", fuzz_byte_code},
+                                                     {"dockerfile", fuzz_dockerfile}};
   const char* name = std::getenv("HOSTFIT_FUZZ_TARGET");
   return targets.at(name != nullptr ? name : "");
 }

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from apt_archive import LIB, Archive
 from install.index import project, pure, really, really_synced, releases, write
 from workshop import MINOR, TOP, finding, rules
 
@@ -388,9 +389,11 @@ def test_the_guide(shop, index, with_uv):
     write(shop, {"app/pyproject.toml": settings, "app/src/invoices/__init__.py": ""})
     really(shop, with_uv, "uv", "lock", *PYTHON, folder="app").check_returncode()
     examples = re.findall(r"^\$ hostfit (.*)\n((?:.+\n)+)", guide, re.MULTILINE)
-    printed = [
-        really(shop, with_uv, shop.hostfit, *line.split(), folder="app").stdout for line, _ in examples
-    ]
+    archive = Archive(shop)
+    for package, soname in zip(("libgl1", "libzbar0t64", "libpq5"), opened.values(), strict=True):
+        archive.add(package, {f"{LIB}/{soname}": shop.library(soname)})
+    env = with_uv | archive.env
+    printed = [really(shop, env, shop.hostfit, *line.split(), folder="app").stdout for line, _ in examples]
     assert [
         text.startswith(shown.removesuffix("  ...\n"))
         for text, (_, shown) in zip(printed, examples, strict=True)

@@ -1,7 +1,7 @@
 """Dockerfiles on a small base of this machine's programs, which buildah really builds and starts."""
 
-import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -42,32 +42,28 @@ class Context:
             (self.folder / name).write_bytes(text.encode())
 
     def really(self):
-        """Whether it starts, stops or does not build."""
+        """Whether it starts, stops or does not build. Saving is slow, so its start is one more step."""
         if os.geteuid() != 0:
             pytest.skip("only root can build")
-        storage = self.shop.folder / "storage"
-        buildah = ["buildah", "--storage-driver=vfs", f"--root={storage}", f"--runroot={storage}/run"]
+        *lines, start = (self.folder / "Dockerfile").read_text().splitlines()
+        start = re.sub("^(CMD|ENTRYPOINT)", "RUN", start)
+        recipe, storage = self.shop.folder / "recipe", self.shop.folder / "storage"
+        recipe.write_text("\n".join([*lines, "ENV IS_BUILT=1", start, "COPY has-started /"]))
+        command = [
+            "buildah",
+            "--storage-driver=vfs",
+            f"--root={storage}",
+            f"--runroot={storage}/run",
+            "build",
+        ]
         # buildah would otherwise try to raise these, which not every root may do.
-        limits = ["--ulimit=nofile=1024:1024", "--ulimit=nproc=4096:4096"]
-
-        def run(*words):
-            return subprocess.run([*buildah, *words], capture_output=True, text=True)
-
-        try:
-            built = run("build", "--isolation=chroot", *limits, "--pull=never", "-t", "app", self.folder)
-            if built.returncode != 0:
-                assert "building at STEP" in built.stderr, built.stderr
-                return "does not build"
-            config = json.loads(run("inspect", "--type=image", "app").stdout)["OCIv1"]["config"]
-            container = run("from", *limits, "--pull=never", "app").stdout.strip()
-            command = config.get("Entrypoint", []) + config.get("Cmd", [])
-            return (
-                "starts"
-                if run("run", "--isolation=chroot", container, "--", *command).returncode == 0
-                else "stops"
-            )
-        finally:
-            shutil.rmtree(storage)
+        command += ["--ulimit=nofile=1024:1024", "--ulimit=nproc=4096:4096", "--isolation=chroot"]
+        done = subprocess.run([*command, "-f", recipe, self.folder], capture_output=True, text=True)
+        shutil.rmtree(storage)
+        assert "building at STEP" in done.stderr, done.stderr
+        if "has-started" in done.stdout:
+            return "starts"
+        return "stops" if "IS_BUILT" in done.stdout else "does not build"
 
 
 @pytest.fixture
@@ -115,7 +111,8 @@ BROKEN = {
     "no x bit": ('COPY start.sh .\nCMD ["./start.sh"]\n', {"start.sh": SCRIPT}, "permission-denied", 1),
     "not copied": ('COPY main.py .\nCMD ["python3", "main.py"]\n', APP, "module-missing", 1),
     "left in a stage": (
-        'FROM base AS tools\nCOPY --chmod=755 go /opt/bin/\nFROM base\nCOPY --from=tools /tmp /tmp\nCMD ["go"]\n',
+        "FROM base AS tools\nCOPY --chmod=755 go /opt/bin/\n"
+        'FROM base\nCOPY --from=tools /tmp /tmp\nCMD ["go"]\n',
         {"go": SCRIPT},
         "command-missing",
         5,

@@ -47,7 +47,6 @@ def site(shop):
         ("-c bad.conf.py", False),
         ("-c absent.conf.py web", False),
         ("web --workers", False),
-        ("web -b :$PORT", False),
     ],
 )
 def test_gunicorn(shop, site, arguments, starts):
@@ -65,3 +64,15 @@ def test_an_option_whose_variable_the_deployment_may_give_is_unknown(shop, site)
     asked = (site, "--run", "python3 -m gunicorn web --workers $COUNT")
     assert shop.check(*asked)["verdict"] == "unknown"
     assert shop.check(*asked, "--env", "COUNT=2")["verdict"] == "loads"
+
+
+def test_a_port_is_not_expanded_without_a_shell(shop, site):
+    command = ["-m", "gunicorn", "web", "-b", ":$PORT"]
+    done = subprocess.run(
+        [sys.executable, *command], cwd=shop.folder, capture_output=True, text=True, timeout=60
+    )
+    result = shop.check(site, "--run", shlex.join(["python3", *command]))
+    assert result["verdict"] == "fails" and result["loader_message"] in done.stderr
+    assert (
+        shop.check(site, "--run", shlex.join(["python3", *command, "--check-config"]))["verdict"] == "loads"
+    )

@@ -20,6 +20,11 @@ from workshop import MACHINE, MINOR, SUFFIX, finding, rules
 NATIVE, FOREIGN = ("amd64", "arm64") if MACHINE == "x86_64" else ("arm64", "amd64")
 
 
+def faults(result):
+    """Without their fixes, since only an image is known to have no package manager."""
+    return [each | {"fixes": None} for each in result["findings"]]
+
+
 def tool(shop, *command):
     subprocess.run(command, cwd=shop.folder, check=True, capture_output=True)
 
@@ -127,7 +132,7 @@ def test_every_kind_of_archive_is_read_with_its_env(shop, image):
     for target in (image, "docker.tar", "docker.tar.gz", "unpacked", "zstd.tar"):
         result = shop.check(user, "-t", target)
         assert (result["verdict"], result["target"]["kind"]) == ("loads", "image")
-    assert shop.check(user, "-t", "root.tar")["findings"] == shop.check(user, "-t", "root")["findings"]
+    assert faults(shop.check(user, "-t", "root.tar")) == faults(shop.check(user, "-t", "root"))
 
 
 def test_layers_stack_as_umoci_unpacks_them(shop, image):
@@ -245,10 +250,10 @@ def test_a_sif_and_a_squashfs_give_the_findings_of_their_root(shop, root, compre
     scripts = {"90-environment.sh": b'export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:-"/srv"}:$OTHER/lib"\n'}
     package_writer.lay_out(root / ".singularity.d/env", scripts)
     packed = package_writer.squashfs(root, "-comp", compression)
-    expected = shop.check(user, "-t", root)["findings"]
+    expected = faults(shop.check(user, "-t", root))
     assert [each["name"] for each in expected[0]["libraries"]] == ["libgone.so"]
-    assert shop.check(user, "-t", packed)["findings"] == expected
-    assert shop.check(user, "-t", package_writer.sif(packed))["findings"] == expected
+    assert faults(shop.check(user, "-t", packed)) == expected
+    assert faults(shop.check(user, "-t", package_writer.sif(packed))) == expected
 
     assert "encrypted" in shop.run("check", user, "-t", package_writer.sif(packed, file_system=5)).stderr
     packed.write_bytes(packed.read_bytes()[:-5000])

@@ -1,46 +1,14 @@
 """--with, against an archive on disk. dpkg and ldconfig say what really comes of installing from it."""
 
-import hashlib
 import shutil
 import subprocess
 
 import pytest
 
-import package_writer
-from workshop import MACHINE, finding
+from apt_archive import LIB, Archive
+from workshop import finding
 
-LIB = f"usr/lib/{MACHINE}-linux-gnu"
-ARCHITECTURE = "amd64" if MACHINE == "x86_64" else "arm64"
 BOOKWORM = 'PRETTY_NAME="Debian 12"\nID=debian\nVERSION_ID="12"\n'
-
-
-class Archive:
-    def __init__(self, shop):
-        self.shop = shop
-        self.folder = shop.folder / "archive"
-        self.folder.mkdir()
-        sources = shop.folder / "sources.list"
-        sources.write_text(f"deb [trusted=yes] file:{self.folder} ./\n")
-        self.env = {"HOSTFIT_APT_SOURCES": str(sources), "XDG_CACHE_HOME": str(shop.folder / "cache")}
-
-    def build(self, name, files, fields="", version=1, script=None):
-        control = f"Package: {name}\nVersion: {version}\nArchitecture: {ARCHITECTURE}\n{fields}"
-        control += "Maintainer: x\nDescription: x\n"
-        files = files | {"DEBIAN/control": control.encode()} | ({"DEBIAN/postinst": script} if script else {})
-        tree = package_writer.lay_out(self.shop.folder / "tree", files)
-        deb = self.folder / f"{name}_{version}.deb"
-        subprocess.run(["dpkg-deb", "-Zgzip", "--root-owner-group", "--build", tree, deb], check=True)
-        return deb, control
-
-    def add(self, *arguments, **options):
-        deb, control = self.build(*arguments, **options)
-        digest = hashlib.sha256(deb.read_bytes()).hexdigest()
-        with (self.folder / "Packages").open("a") as index:
-            index.write(f"{control}Filename: {deb.name}\nSize: {deb.stat().st_size}\nSHA256: {digest}\n\n")
-        return deb
-
-    def check(self, *arguments):
-        return self.shop.check(*arguments, env=self.env)
 
 
 @pytest.fixture
@@ -246,9 +214,11 @@ def test_a_dockerfile_that_leaves_a_library_in_its_builder(shop, system, archive
     library = shop.library("libx.so.1")
     archive.add("libx1", {f"{LIB}/libx.so.1": library})
     archive.add("libx-dev", {"usr/bin/cc": b""}, "Depends: libx1 (= 1)\n")
-    base = f"FROM scratch\nCOPY {system.name} /\nCOPY --chmod=755 tool /usr/bin/apt-get\nCOPY --chmod=755 tool /bin/sh\n"
+    base = f"FROM scratch\nCOPY {system.name} /\n"
+    base += "COPY --chmod=755 tool /usr/bin/apt-get\nCOPY --chmod=755 tool /bin/sh\n"
     (shop.folder / "tool").write_text("")
-    builder = "RUN apt-get update && apt-get install -y libx-dev\nCOPY --chmod=755 tool /usr/bin/cc\nRUN cc -o /made a.c\n"
+    builder = "RUN apt-get update && apt-get install -y libx-dev\n"
+    builder += "COPY --chmod=755 tool /usr/bin/cc\nRUN cc -o /made a.c\n"
     start = f'COPY --from=0 /made /\nCOPY {program(shop, library)} /\nCMD ["/app"]\n'
     (shop.folder / "Dockerfile").write_text(base + builder + base + last + start)
     result = archive.check("Dockerfile")
