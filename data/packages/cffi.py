@@ -3,9 +3,18 @@
 RTLD_LOCAL, RTLD_LAZY, RTLD_NOW, RTLD_NOLOAD, RTLD_DEEPBIND, RTLD_GLOBAL = 0, 1, 2, 4, 8, 0x100
 
 
+@_host.foreign
+class Lib:
+    def __init__(self, handle):
+        self._handle = handle
+
+    def __getattr__(self, name):
+        _host.unknown.find_declaration(name)  # which may raise
+        return _host.export(self._handle, name)
+
+
 def load_library(name, flags=0):
-    _host.dlopen(name, flags)
-    return _host.unknown
+    return Lib(_host.dlopen(name, flags))
 
 
 @_host.foreign

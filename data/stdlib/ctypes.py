@@ -23,8 +23,8 @@ class PyDLL(CDLL): ...
 @_host.foreign
 class _Function:
     def __init__(self, handle, name):
-        self._handle = handle
         self._name = name
+        self.__wrapped__ = _host.export(handle, name)
 
     def __bool__(self):
         return True
@@ -34,7 +34,7 @@ class _Function:
             return _host.library_version("libcrypto").encode()
         if self._name == "sqlite3_libversion":
             return _host.library_version("libsqlite3").encode()
-        return _host.export(self._handle, self._name)(*arguments)
+        return self.__wrapped__(*arguments)
 
 
 class LibraryLoader:

@@ -39,8 +39,9 @@ bool has_stand_in(const Simulation& simulation, const Attempt& attempt) {
   return std::ranges::any_of(simulation.attempts, [&](const Attempt& other) {
     const std::string_view other_stem = stem_of(other);
     const auto shared = static_cast<size_t>(std::ranges::mismatch(stem, other_stem).in1 - stem.begin());
-    return other.reach == Reach::kPossible && 3 * shared >= 2 * std::min(stem.size(), other_stem.size()) &&
-           !other.result.failure() && !simulation.startup->stops(&other - simulation.attempts.data());
+    return &other != &attempt && other.reach == Reach::kPossible &&
+           3 * shared >= 2 * std::min(stem.size(), other_stem.size()) && !other.result.failure() &&
+           !simulation.startup->stops(&other - simulation.attempts.data());
   });
 }
 
@@ -73,7 +74,9 @@ NeedGroups group_needs(const CpuCase& evidence) {
     const bool is_reported = groups.fatal.features[need.feature] || groups.possible.features[need.feature] ||
                              contains(groups.optional.files, normal_path(need.evidence.file));
     if (need.is_at_load() || is_reported) continue;
-    const bool is_undecided = need.may_stop_load && attempt.is_mandatory() && groups.fatal.first == nullptr;
+    const bool is_undecided = need.may_stop_load && groups.fatal.first == nullptr &&
+                              (attempt.is_mandatory() || may_be_made(evidence.simulation, attempt));
+    if (need.unfollowed_call && !is_undecided) continue;
     (is_undecided         ? groups.undecided
      : need.is_required() ? groups.in_use
                           : groups.present)
@@ -128,6 +131,11 @@ Diagnostic finding_of_needs(const CpuCase& evidence, const NeedGroup& group, std
   const std::string place = describe(need.evidence);
   if (need.reason == CpuNeed::Reason::kRefusal) {
     finding.cause = fmt::format("{} tests the CPU and gives up{}", file, place.empty() ? "" : ", " + place);
+  } else if (need.unfollowed_call) {
+    finding.cause =
+        fmt::format("the import calls {}, which could not be followed, and {} holds {}",
+                    need.unfollowed_call->empty() ? "compiled code" : "`" + *need.unfollowed_call + "`", file,
+                    place.empty() ? "it" : place);
   } else if (need.reason == CpuNeed::Reason::kCompiled || need.reason == CpuNeed::Reason::kAttributes) {
     finding.cause = fmt::format("{} was compiled for such a CPU{}", file, place.empty() ? "" : ": " + place);
   } else {
@@ -188,7 +196,10 @@ Diagnostics check_unnamed_cpu(const CpuCase& evidence) {
                                   features_in_words(evidence.cpu.family, group.features),
                                   name_of(evidence.simulation.action)),
            .cause = fmt::format("{} {}{}", base_name(group.files.front()),
-                                group.first->is_at_load() ? "needs it as it starts" : "was compiled for it",
+                                group.first->is_at_load() ? "needs it as it starts"
+                                : group.first->unfollowed_call
+                                    ? "holds it, and the import calls code that could not be followed"
+                                    : "was compiled for it",
                                 place.empty() ? "" : ": " + place),
            .files = group.files,
            .through = attempt.through,

@@ -67,6 +67,13 @@ class NeedFinder {
              .attempt = load.attempt,
              .last_words = "Illegal instruction"},
             death->trail);
+      } else if (survivals[index].unfollowed_call) {
+        add({.reason = Reason::kUndecided,
+             .feature = death->feature,
+             .attempt = load.attempt,
+             .may_stop_load = true,
+             .unfollowed_call = survivals[index].unfollowed_call},
+            death->trail);
       } else if (survivals[index].is_death_open) {
         add({.reason = Reason::kReached,
              .feature = death->feature,
@@ -100,7 +107,8 @@ class NeedFinder {
       const bool is_undecided =
           !survivals.empty() && survivals[&load - code_.loads().data()].kind == Survival::Kind::kUndecided;
       for (const CodeImage* image : load.scope) {
-        if (!censuses_.contains(image) || !done.insert(image).second) continue;
+        // A library that an earlier load did without may be what this one calls.
+        if (!censuses_.contains(image) || (!done.insert(image).second && !is_undecided)) continue;
         for (const auto& [feature, address] : censuses_[image]->first_use) {
           if (!has[feature] && is_compiled_for(feature, *image, load))
             add({.reason = Reason::kCompiled,

@@ -29,7 +29,8 @@ struct CpuNeed {
   // How a load that needs it ends without it.
   std::string exception;
   std::string last_words;
-  bool may_stop_load = false;  // its start-up was not shown to do without
+  bool may_stop_load = false;                  // its start-up was not shown to do without
+  std::optional<std::string> unfollowed_call;  // the name that is why, if it is one
 
   bool is_at_load() const { return reason <= Reason::kAttributes; }
   bool is_required() const { return reason <= Reason::kCompiled; }

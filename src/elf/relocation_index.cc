@@ -62,7 +62,7 @@ DynamicRelocation RelocationIndex::classify(const ElfRelocation& record) const {
                                        : is(elf::R_X86_64_JUMP_SLOT, elf::R_AARCH64_JUMP_SLOT) ? kTableSlot
                                        : is(elf::R_X86_64_IRELATIVE, elf::R_AARCH64_IRELATIVE) ? kIndirect
                                                                                                : kOther;
-  return {kind, record.symbol, record.addend};
+  return {kind, record.symbol, record.addend, is(elf::R_X86_64_JUMP_SLOT, elf::R_AARCH64_JUMP_SLOT)};
 }
 
 std::optional<DynamicRelocation> RelocationIndex::at(uint64_t address) const {

@@ -21,6 +21,7 @@ struct DynamicRelocation {
   Kind kind;
   uint32_t symbol = 0;
   uint64_t addend = 0;
+  bool is_for_plt = false;  // a slot that is only jumped through
 };
 
 // The relocations of an x86-64 or AArch64 file, by the address that they change. `memory` must outlive it.

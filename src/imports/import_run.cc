@@ -348,7 +348,7 @@ void ImportRun::add_loads(const std::vector<python::Load>& loads,
     attempt.swallowed = load.swallowed;
     for (const python::CompiledCall& call : calls) {
       if (record.is_extension ? call.module == load.place.through.back() : call.library == load.attempt)
-        attempt.calls.push_back({call.name, call.is_certain, call.is_guarded, call.numbers});
+        attempt.calls.push_back(call.call);
     }
     if (obstacle(record.result)) {
       // A retry that worked, or a search along a list of places, loses nothing.

@@ -54,8 +54,8 @@ struct ObservedLoad {
   std::string source_line;   // "pkg/__init__.py:12", where Python code makes it
   std::string uncalled;      // see python::Place
   std::optional<LoadDoubt> doubt;
-  std::vector<isa::MethodCall> calls;  // that Python code makes into it
-  Fixes fixes;                         // those that only the simulation can tell
+  std::vector<MethodCall> calls;  // that Python code makes into it
+  Fixes fixes;                    // those that only the simulation can tell
   LoadResult result;
 
   // Whether a handler may put an end to an exception of that class from it.

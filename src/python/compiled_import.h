@@ -23,9 +23,6 @@ struct InitImport {
   auto operator<=>(const InitImport&) const = default;
 };
 
-// The arguments of a call, as far as they are known integers.
-using Numbers = std::vector<std::optional<int64_t>>;
-
 struct FailedImport {
   enum class Error { kNotFound, kImportError, kOther };
 

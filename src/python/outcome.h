@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "model/method_call.h"
 #include "python/compiled_import.h"
 
 namespace hostfit::python {
@@ -81,14 +82,10 @@ struct Load {
       false;  // it failed, and the import went on to call compiled code of that package
 };
 
-// Python code calls a function or class of an extension module, or by ctypes a function of a library.
 struct CompiledCall {
   std::string module;
   std::optional<size_t> library;  // the attempt that opened it
-  std::string name;
-  bool is_certain = false;
-  bool is_guarded = false;         // what it raises may be caught for good
-  std::optional<Numbers> numbers;  // when all its arguments are positional
+  MethodCall call;
 
   bool operator==(const CompiledCall&) const = default;
 };

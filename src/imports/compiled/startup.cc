@@ -15,7 +15,7 @@ struct WalkKey {
     isa::CodeLoad::Kind kind;
     std::vector<FactsPointer> scope;
     std::vector<FactsPointer> init_order;
-    std::vector<isa::MethodCall> calls;
+    std::vector<std::pair<FactsPointer, MethodCall>> calls;
 
     bool operator==(const Load&) const = default;
   };
@@ -53,9 +53,11 @@ WalkKey key_of(const Startup& startup, const Environment& environment) {
               .unread_files = startup.code.unread_files()};
   for (const auto& [name, value] : environment) key.variables.insert(name);
   for (const isa::CodeImage* image : startup.code.images()) key.files.push_back(image->file());
-  for (const isa::CodeLoad& load : startup.code.loads())
-    key.loads.push_back(
-        {load.attempt, load.kind, facts_of(load.scope), facts_of(load.init_order), load.calls});
+  for (const isa::CodeLoad& load : startup.code.loads()) {
+    key.loads.push_back({load.attempt, load.kind, facts_of(load.scope), facts_of(load.init_order)});
+    for (const auto& [callee, call] : load.calls)
+      key.loads.back().calls.emplace_back(callee->file().facts, call);
+  }
   return key;
 }
 
@@ -102,12 +104,12 @@ std::vector<bool> loads_in_doubt(const Startup& startup, const isa::FeatureSet& 
   std::vector<bool> wanted;
   for (const isa::CodeLoad& load : startup.code.loads()) {
     const isa::WalkedLoad& walked = startup.walk.loads[wanted.size()];
-    bool has_sighting = false;
-    bool is_stopped = (walked.demanded & ~has).any();
-    for (const isa::Sighting& sighting : walked.sightings) {
-      has_sighting |= !has[sighting.feature];
-      is_stopped |= !has[sighting.feature] && isa::crashes(sighting);
-    }
+    const auto is_lacking = [&](const isa::Sighting& sighting) { return !has[sighting.feature]; };
+    // What the file does when it is used, a call during the import may do.
+    const bool has_sighting =
+        std::ranges::any_of(walked.sightings, is_lacking) ||
+        (!load.calls.empty() && std::ranges::any_of(walked.used, is_lacking, &isa::LoadWalk::Used::sighting));
+    const bool is_stopped = (walked.fatal_features() & ~has).any();
     const auto is_suspect = [&](const isa::CodeImage* image) { return suspects.contains(image); };
     wanted.push_back((has_sighting || std::ranges::any_of(load.scope, is_suspect)) && !is_stopped);
   }
@@ -120,10 +122,7 @@ isa::FeatureSet features_to_go_on(const Startup& startup, SurvivalSetting settin
   isa::FeatureSet needed;
   std::vector<bool> wanted;
   for (const isa::WalkedLoad& load : startup.walk.loads) {
-    needed |= load.demanded;
-    for (const isa::Sighting& sighting : load.sightings) {
-      if (isa::crashes(sighting)) needed.set(sighting.feature);
-    }
+    needed |= load.fatal_features();
     wanted.push_back(load.is_stopped());
   }
   std::vector<Survival> survivals = startup.survivals;

@@ -1,7 +1,7 @@
 #include "imports/compiled/survival.h"
 
 #include "base/error.h"
-#include "imports/compiled/method_table.h"
+#include "imports/compiled/callees.h"
 #include "imports/projects/allocators.h"
 #include "imports/projects/pybind11.h"
 #include "isa/scanning/census.h"
@@ -17,9 +17,12 @@ class TrialProcess {
  public:
   struct Ending {
     bool is_whole = false;  // nothing was passed over, and nothing unknown was called
+    bool has_skipped = true;
     bool has_asked_the_cpu = false;
     isa::Outcome outcome;
     isa::Trial trial;
+    std::optional<std::string> unfollowed_call;  // of Python's, that may lead to what the CPU lacks
+    std::optional<isa::Sighting> call_death;     // on some path of that call
   };
 
   TrialProcess(const SurvivalSetting& setting, isa::Trial rules)
@@ -33,8 +36,8 @@ class TrialProcess {
 
   Ending load(const CodeLoad& load, bool is_first_binding) {
     ending_ = {.trial = rules_};
-    walker_.set_model(
-        model_.emplace(walker_.memory(), scenario_, isa::module_name_of(load.root()), is_first_binding));
+    walker_.set_model(model_.emplace(walker_.memory(), scenario_, ending_.trial.stored_code,
+                                     isa::module_name_of(load.root()), is_first_binding));
     const isa::WalkCounts before = walker_.counts();
     try {
       for (isa::Module* module : driver_.map(load)) {
@@ -43,8 +46,9 @@ class TrialProcess {
               initialise(*module, module->image == &load.root() ? load.kind : CodeLoad::Kind::kLibrary);
       }
       if (!ending_.outcome.fails) run_calls(load);
-      ending_.is_whole = walker_.counts().skipped_calls == before.skipped_calls &&
-                         walker_.counts().cut_short == before.cut_short && !model_->has_run_unseen_code();
+      ending_.has_skipped = walker_.counts().skipped_calls != before.skipped_calls ||
+                            walker_.counts().cut_short != before.cut_short;
+      ending_.is_whole = !ending_.has_skipped && !model_->has_run_unseen_code();
     } catch (const Error&) {
       ending_.outcome = {};
       ending_.trial.has_gap = true;
@@ -58,6 +62,21 @@ class TrialProcess {
     return ending_;
   }
 
+  // Of the last load: whether a call that was not followed, wherever it went, could reach what the CPU lacks.
+  bool may_call_into_harm(const CodeLoad& load) {
+    try {
+      for (const CodeImage* image : load.scope) {
+        isa::Module& module = driver_.module_of(*image);
+        const MethodTable methods(module, walker_.memory(), scenario_.build);
+        walker_.note_indirect_gaps(module, [&](uint64_t place) { return methods.is_method_place(place); });
+        if (ending_.trial.has_gap) break;
+      }
+    } catch (const Error&) {
+      return true;
+    }
+    return ending_.trial.has_gap;
+  }
+
  private:
   isa::Outcome initialise(isa::Module& module, CodeLoad::Kind kind) {
     // One constructor may well do all the work.
@@ -69,52 +88,52 @@ class TrialProcess {
                : driver_.run_root(module, kind, isa::module_name_of(*module.image), 3 * isa::kDeepWalk.least);
   }
 
-  std::vector<uint64_t> exports_named(std::string_view name, const CodeLoad& load) {
-    for (const CodeImage* image : load.scope) {
-      if (const auto found = image->find_export(name))
-        return {(driver_.module_of(*image).base + found->address) |
-                (found->is_indirect ? isa::AddressSpace::kIndirectTag : 0)};
-    }
-    return {};
-  }
-
-  // What Python code calls of the module during the import, and what the module may have had Python call.
+  // What Python code calls of the files during the import, and what a module may have had Python call.
   void run_calls(const CodeLoad& load) {
-    const bool is_module = load.kind == CodeLoad::Kind::kModule;
-    // A method fails as an init function does, by returning null.
-    const isa::EntryKind kind = is_module ? isa::EntryKind::kInit : isa::EntryKind::kPlain;
-    const isa::Value self = is_module ? driver_.module_object() : isa::Value();
-    const MethodTable methods(driver_.module_of(load.root()), walker_.memory(), scenario_.build);
+    const CalleeFinder finder(load, driver_, walker_.memory(), *model_, scenario_.build);
     std::set<uint64_t> done;
+    std::optional<isa::Sighting> death;
     const isa::Allowance allowance(walker_, isa::kDeepWalk.least);
-    const auto run = [&](uint64_t function, bool is_certain, bool is_guarded = false) {
-      if (ending_.outcome.fails || (!done.insert(function).second && !is_certain)) return;
+    const auto run = [&](const Callees& callees, const MethodCall& call) {
       constexpr uint64_t kBudget = 200'000;
-      if (!is_certain && allowance.left() == 0) return walker_.note_gap(function);
-      isa::Outcome outcome = walker_.enter(kind, isa::Value::of(function), self, kBudget);
-      const bool is_caught = is_guarded && outcome.kind == isa::Outcome::Kind::kReturns;
-      if (is_certain && outcome.fails && !is_caught) ending_.outcome = std::move(outcome);
+      const bool is_certain = call.is_certain && callees.is_exact;
+      for (const uint64_t function : callees.functions) {
+        if (ending_.outcome.fails || (!done.insert(function).second && !is_certain)) continue;
+        if (!is_certain && allowance.left() == 0) {
+          walker_.note_gap(function);
+          continue;
+        }
+        isa::Outcome outcome = walker_.enter(callees.kind, isa::Value::of(function), callees.self, kBudget);
+        if (!death) death = ending_.trial.death;
+        const bool is_caught = call.is_guarded && outcome.kind == isa::Outcome::Kind::kReturns;
+        if (is_certain && outcome.fails && !is_caught) ending_.outcome = std::move(outcome);
+      }
     };
     const auto run_own_calls = [&] {
-      for (const std::string& name : model_->take_looked_up()) {
-        for (const uint64_t function : methods.functions_named(name)) run(function, false);
-      }
-      for (const uint64_t type : model_->take_called_objects()) {
-        for (const uint64_t function : methods.makers_of(type)) run(function, false);
-      }
+      run(finder.find_own(model_->take_looked_up(), model_->take_called_objects()), {});
     };
     run_own_calls();
     for (const uint64_t dispatcher : model_->dispatchers()) walker_.note_gap(dispatcher);
-    for (const isa::MethodCall& call : load.calls) {
-      model_->expect_arguments(call.numbers);
-      std::vector<uint64_t> functions =
-          is_module ? methods.functions_named(call.name) : exports_named(call.name, load);
-      if (functions.empty()) functions = model_->functions_made_as(call.name);
-      const bool is_certain = call.is_certain && functions.size() == 1;
-      if (functions.empty() && is_module) functions = methods.makers_named(call.name);
-      ending_.trial.has_gap |= functions.empty();
-      for (const uint64_t function : functions) run(function, is_certain, call.is_guarded);
+    // What is only implied comes last, or a function would count as seen when it is really called.
+    std::vector<CodeLoad::Call> calls = load.calls;
+    const auto is_made = [](const CodeLoad::Call& call) {
+      return !call.what.is_implied && call.what.kind != MethodCall::Kind::kOnAnything;
+    };
+    std::ranges::stable_partition(calls, is_made);
+    for (const CodeLoad::Call& call : calls) {
+      const Callees callees = finder.find(call);
+      const bool had_gap = std::exchange(ending_.trial.has_gap, callees.may_lack_some);
+      death.reset();
+      model_->expect_arguments(callees.is_exact ? call.what.numbers : std::nullopt);
+      run(callees, call.what);
       model_->expect_arguments(std::nullopt);
+      const bool may_die = death && !death->trail.empty() && !callees.may_lack_some;
+      if (is_made(call) && !ending_.call_death &&
+          (may_die || (ending_.trial.has_gap && !ending_.unfollowed_call))) {
+        ending_.unfollowed_call = call.what.name;
+        if (may_die) ending_.call_death = death;
+      }
+      ending_.trial.has_gap |= had_gap;
       run_own_calls();
     }
   }
@@ -136,9 +155,31 @@ bool is_untested(const isa::Sighting& death, const CodeLoad& load, Session& sess
          std::ranges::none_of(isa::take_census(load.scope, session), &isa::Census::tests_cpu);
 }
 
-Survival judge_trial(const CodeLoad& load, TrialProcess::Ending ending, const SurvivalSetting& setting,
-                     Session& session) {
+// The files may hold a CPU test, but the walk would have met it.
+bool has_passed_no_test(const TrialProcess::Ending& ending, const CodeLoad& load) {
+  const auto imports_one = [](const CodeImage* image) { return isa::imports_cpu_test(*image->file().facts); };
+  return !ending.has_skipped && !ending.has_asked_the_cpu && std::ranges::none_of(load.scope, imports_one);
+}
+
+// An instruction that would stop this CPU, in a file that cannot be choosing when to use it: neither it nor
+// any file that it may be working for tests the CPU.
+std::optional<isa::Sighting> untested_use(const CodeLoad& load, const isa::FeatureSet& has,
+                                          Session& session) {
+  for (const CodeImage* image : load.scope) {
+    const isa::Census& census = *isa::take_census({image}, session).front();
+    if (census.tests_cpu) break;
+    for (const auto& [feature, address] : census.first_use) {
+      if (!has[feature] && !isa::features()[feature].silent)
+        return isa::Sighting{feature, false, {{image, address}}};
+    }
+  }
+  return std::nullopt;
+}
+
+Survival judge_trial(const CodeLoad& load, TrialProcess& process, bool is_first_binding,
+                     const SurvivalSetting& setting, Session& session) {
   using enum Survival::Kind;
+  TrialProcess::Ending ending = process.load(load, is_first_binding);
   // A walk that fails on any machine has gone astray, and proves nothing.
   const auto fails_with = [&](isa::Trial rules) {
     return TrialProcess(setting, std::move(rules)).load(load, false).outcome.fails;
@@ -146,9 +187,10 @@ Survival judge_trial(const CodeLoad& load, TrialProcess::Ending ending, const Su
   std::optional<isa::Sighting>& death = ending.trial.death;
   if (death && death->trail.empty()) return {kUndecided};
   if (ending.outcome.fails && death) {
-    const bool is_proven = (!ending.trial.has_guessed || is_untested(*death, load, session)) &&
+    const bool is_proven = (!ending.trial.has_guessed || has_passed_no_test(ending, load) ||
+                            is_untested(*death, load, session)) &&
                            (death->is_certain || !fails_with({.ends_paths = false}));
-    return {is_proven ? kDies : kUndecided, death};
+    return {.kind = is_proven ? kDies : kUndecided, .death = death, .is_death_open = !is_proven};
   }
   if (ending.outcome.fails && ending.has_asked_the_cpu) {
     const isa::FeatureSet demanded = features_demanded(setting.processor, [&](const isa::FeatureSet& has) {
@@ -189,8 +231,14 @@ Survival judge_trial(const CodeLoad& load, TrialProcess::Ending ending, const Su
           .front()
           ->is_avx_throughout())
     return {.kind = kUndecided, .death = miss, .is_death_open = true};
+  if (ending.unfollowed_call && !(death && ending.trial.has_open_death)) {
+    if (const auto held =
+            ending.call_death ? ending.call_death : untested_use(load, setting.processor.has, session))
+      return {.kind = kUndecided, .death = held, .unfollowed_call = ending.unfollowed_call};
+  }
   const bool is_shown = !ending.outcome.fails && !death && !ending.trial.has_gap &&
-                        (ending.is_whole || std::ranges::none_of(load.scope, lacks_throughout));
+                        (ending.is_whole || std::ranges::none_of(load.scope, lacks_throughout) ||
+                         !process.may_call_into_harm(load));
   return {.kind = is_shown ? kShown : kUndecided,
           .death = death,
           .is_death_open = death && ending.trial.has_open_death};
@@ -207,7 +255,7 @@ std::vector<Survival> try_to_survive(const isa::CodeLoads& code, const std::vect
   for (size_t index = 0; index < all.size(); ++index) {
     throw_if_cancelled(session);
     const CodeLoad& load = code.loads()[index];
-    if (wanted[index]) all[index] = judge_trial(load, process.load(load, !has_bindings), setting, session);
+    if (wanted[index]) all[index] = judge_trial(load, process, !has_bindings, setting, session);
     has_bindings = has_bindings || std::ranges::any_of(load.scope, [](const CodeImage* image) {
                      return shares_binding_state(*image->file().facts);
                    });

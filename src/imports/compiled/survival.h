@@ -25,6 +25,8 @@ struct Survival {
   std::optional<isa::Outcome> refusal;
   isa::FeatureSet demanded;
   bool is_death_open = false;  // nothing like a CPU test stands in its way
+  // A call of Python's could not be followed, and `death` is only something that the load's files hold.
+  std::optional<std::string> unfollowed_call;
 
   isa::FeatureSet fatal_features() const {
     return kind != Kind::kDies ? isa::FeatureSet() : death ? isa::FeatureSet().set(death->feature) : demanded;

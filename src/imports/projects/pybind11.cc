@@ -5,8 +5,9 @@ namespace hostfit {
 bool shares_binding_state(const ObjectFacts& facts) { return facts.refers_to("PyInterpreterState_GetDict"); }
 
 BindingModel::BindingModel(isa::AddressSpace& memory, const ApiModel::Scenario& scenario,
-                           std::string_view module, bool is_first)
+                           std::vector<uint64_t>& stored_code, std::string_view module, bool is_first)
     : memory_(memory),
+      stored_code_(stored_code),
       api_(memory, scenario),
       name_(memory.allocate(isa::Value::of(module.size() + 1))),
       is_first_(is_first) {
@@ -30,11 +31,7 @@ std::optional<isa::Value> BindingModel::call(const isa::SystemCall& call) {
   if (call.function.behaviour == isa::Behaviour::kGetauxval) return std::nullopt;
   // They look there for what an earlier module has left, and else make it.
   const bool is_in_store = call.arguments[0].is(store_.bits);
-  if (has_text(call.function.name, "Dict_GetItem") || call.function.effect == kGetAttribute) {
-    const bool is_own = call.function.effect != kGetAttribute || api_.is_own_module(call.arguments[0]);
-    if (const auto name = is_own ? api_.objects().text_of(call.arguments[1]) : std::nullopt)
-      looked_up_.insert(*name);
-  }
+  note_lookup(call);
   if (call.function.effect == kCall && call.arguments[0].is_known() &&
       memory_.module_at(call.arguments[0].bits) != nullptr)
     called_objects_.insert(call.arguments[0].bits);
@@ -44,7 +41,7 @@ std::optional<isa::Value> BindingModel::call(const isa::SystemCall& call) {
     case kModuleName: return name_;
     case kInterpreterDict: has_store_ = true; return store_;
     case kGetAttribute: return asks_for_new_name(call) ? kAbsent : api_.call(call);
-    case kSetAttribute: asked_.insert(api_.objects().text_of(call.arguments[1]).value_or("")); break;
+    case kSetAttribute: note_attribute(call.arguments[1]); break;
     case kDictContains: return is_in_store && is_first_ ? kAbsent : api_.call(call);
     case kDictLookup: {
       if (is_in_store) return is_first_ ? kAbsent : isa::Value();
@@ -59,6 +56,22 @@ std::optional<isa::Value> BindingModel::call(const isa::SystemCall& call) {
   return api_.call(call);
 }
 
+void BindingModel::note_lookup(const isa::SystemCall& call) {
+  const std::string_view function = call.function.name;
+  const bool is_first = has_text(function, "VectorcallMethod");
+  if (!is_first && call.function.effect != isa::ApiEffect::kGetAttribute &&
+      !has_text(function, "Dict_GetItem") && !has_text(function, "CallMethod"))
+    return;
+  if (const auto name = api_.objects().text_of(call.arguments[is_first ? 0 : 1])) looked_up_.insert(*name);
+}
+
+void BindingModel::note_attribute(const isa::Value& name) {
+  const std::string text = api_.objects().text_of(name).value_or("");
+  asked_.insert(text);
+  if (!stored_code_.empty()) bindings_[text].insert(stored_code_.begin(), stored_code_.end());
+  stored_code_.clear();
+}
+
 void BindingModel::note_function(const isa::Value& definition) {
   if (!definition.is_known()) return;
   const isa::Value function = memory_.peek(definition.bits + 8);
@@ -67,6 +80,7 @@ void BindingModel::note_function(const isa::Value& definition) {
   names.insert(api_.objects().c_string(memory_.peek(definition.bits)).value_or(""));
   // A binding library's function is a dispatcher, even while it serves only one name.
   if (has_store_) names.insert("");
+  has_dispatcher_ |= names.size() > 1;
 }
 
 std::vector<uint64_t> BindingModel::functions_made_as(const std::string& name) const {

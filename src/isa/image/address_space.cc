@@ -29,6 +29,13 @@ Module& AddressSpace::map(const CodeImage& image) {
   return module;
 }
 
+bool AddressSpace::is_function(const Value& pointer) const {
+  const Module* module = pointer.is_known() ? module_at(pointer.bits) : nullptr;
+  if (module == nullptr || module->image->code_at(pointer.bits - module->base).empty()) return false;
+  const auto function = module->image->function_around(pointer.bits - module->base);
+  return function && module->base + function->start == pointer.bits;
+}
+
 const CFunction* AddressSpace::system_symbol_at(uint64_t address) const {
   const uint64_t index = (address - kSystem) / kSystemSpacing;
   return index < system_symbols_.size() ? &system_symbols_[index] : nullptr;

@@ -37,6 +37,8 @@ class AddressSpace {
   Module* module_at(uint64_t address) const {
     return address >> kModuleBits < by_base_.size() ? by_base_[address >> kModuleBits] : nullptr;
   }
+  // Whether a function that .eh_frame describes starts there.
+  bool is_function(const Value& pointer) const;
   const CFunction* system_symbol_at(uint64_t address) const;
   // The name must outlive the address space.
   Value system_address(std::string_view name, bool is_weak = false, bool only_if_listed = false);

@@ -78,10 +78,14 @@ const CodeLoad* CodeLoads::add_load(const LoadResult& result, bool as_module, si
 }
 
 void CodeLoads::add_calls(std::string_view path, const std::vector<MethodCall>& calls) {
-  for (CodeLoad& load : loads_) {
-    if (load.root().file().path != path) continue;
-    for (const MethodCall& call : calls) add_once(load.calls, call);
-  }
+  const auto known = by_path_.find(path);
+  if (known == by_path_.end()) return;
+  const CodeImage* callee = known->second;
+  auto load = std::ranges::find_if(loads_, [&](const CodeLoad& each) { return &each.root() == callee; });
+  if (load == loads_.end())
+    load = std::ranges::find_if(loads_, [&](const CodeLoad& each) { return contains(each.scope, callee); });
+  if (load == loads_.end()) return;
+  for (const MethodCall& call : calls) add_once(load->calls, CodeLoad::Call{callee, call});
 }
 
 void CodeLoads::add_unloaded(const std::vector<LoadedFile>& files, const std::function<Bytes(size_t)>& read) {

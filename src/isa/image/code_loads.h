@@ -7,18 +7,9 @@
 #include <set>
 
 #include "isa/image/code_image.h"
+#include "model/method_call.h"
 
 namespace hostfit::isa {
-
-// Of a module's function or class, or of a library's export, by Python code that runs during the import.
-struct MethodCall {
-  std::string name;
-  bool is_certain = false;
-  bool is_guarded = false;                                     // what it raises may be caught
-  std::optional<std::vector<std::optional<int64_t>>> numbers;  // its arguments, where they are known integers
-
-  bool operator==(const MethodCall&) const = default;
-};
 
 struct CodeLoad {
   enum class Kind { kLibrary, kModule, kProgram };
@@ -26,7 +17,13 @@ struct CodeLoad {
   size_t attempt = 0;                        // its index in the simulation, if there is one
   std::vector<const CodeImage*> scope;       // the file asked for, then its dependencies, breadth first
   std::vector<const CodeImage*> init_order;  // dependencies first
-  std::vector<MethodCall> calls;
+  struct Call {
+    const CodeImage* callee;  // one of the scope
+    MethodCall what;
+
+    bool operator==(const Call&) const = default;
+  };
+  std::vector<Call> calls;
 
   const CodeImage& root() const { return *scope.front(); }
 };
@@ -44,7 +41,7 @@ class CodeLoads {
   // Adds a dlopen or program start that succeeded. Gives nothing when it brings no code that is followed. The
   // result lasts until the next call.
   const CodeLoad* add_load(const LoadResult& result, bool as_module, size_t attempt, const Source& source);
-  // To the load of that file.
+  // To the load that brought that file in.
   void add_calls(std::string_view path, const std::vector<MethodCall>& calls);
   // With no target: each file that no other needs is loaded, and libraries are found by name.
   void add_unloaded(const std::vector<LoadedFile>& files, const std::function<Bytes(size_t index)>& read);

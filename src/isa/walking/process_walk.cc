@@ -6,6 +6,14 @@ bool crashes(const Sighting& sighting) {
   return sighting.is_certain && !features()[sighting.feature].silent && !sighting.trail.empty();
 }
 
+FeatureSet WalkedLoad::fatal_features() const {
+  FeatureSet fatal = demanded;
+  for (const Sighting& sighting : sightings) {
+    if (crashes(sighting)) fatal.set(sighting.feature);
+  }
+  return fatal;
+}
+
 ProcessWalker::ProcessWalker(const LoadWalk::Setting& setting, WalkExtent extent)
     : setting_(setting), extent_(extent), walk_(setting) {
   if (extent == WalkExtent::kSurvey) walk_.walker().note_chosen_functions();

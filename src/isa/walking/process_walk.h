@@ -22,8 +22,9 @@ struct WalkedLoad {
   std::vector<LoadWalk::Used> used;
   std::optional<Outcome> death;  // an abort or exit that ends the load of a library or module on any CPU
 
-  // Whether this CPU keeps it from loading.
-  bool is_stopped() const { return demanded.any() || std::ranges::any_of(sightings, crashes); }
+  // Those for want of which this CPU keeps it from loading.
+  FeatureSet fatal_features() const;
+  bool is_stopped() const { return fatal_features().any(); }
 };
 
 struct ProcessWalk {

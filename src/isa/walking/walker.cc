@@ -129,6 +129,7 @@ bool Walker::is_start_of_main(const Path& path) {
 
 void Walker::skip_call(Path& path, uint64_t function) {
   ++counts_.skipped_calls;
+  if (trial_ != nullptr) trial_->stored_code.push_back(0);
   mark_stale(function);
   forget_pointees(path, kUnseenWrite, kTainted);
   path.slots[convention_.result] = kTainted;

@@ -81,6 +81,8 @@ struct Trial {
   bool has_gap = false;               // code was passed over that may lead to what the CPU lacks
   std::optional<Sighting> near_miss;  // such an instruction in the very function that was passed over
   bool has_open_death = false;        // a path has died with nothing like a CPU test in its way
+  // The functions whose addresses were stored, until someone takes them. 0 stands for code that was not seen.
+  std::vector<uint64_t> stored_code;
 };
 
 // A call of a function that no file of the walk defines.
@@ -126,6 +128,9 @@ class Walker {
   bool has_ended_early() const { return has_ended_early_; }
   // In a trial: the function around the address may run, and is not followed.
   void note_gap(uint64_t address);
+  // Likewise all that a call through an unknown pointer could lead to: the functions whose addresses the file
+  // takes or holds, but for the places in its data that `is_exempt`.
+  void note_indirect_gaps(Module& module, const std::function<bool(uint64_t place)>& is_exempt);
   void note_skipped(size_t entries) {
     counts_.cut_short += entries;
     if (trial_ != nullptr) trial_->has_gap = true;

@@ -95,6 +95,7 @@ void Walker::store(const Value& address, unsigned size, const Value& value, cons
   if (const CFunction* stored = ends_after_imports_ ? memory_.system_symbol_at(value.bits) : nullptr;
       stored != nullptr && stored->imports() && import_slots_.insert(address.bits).second)
     last_import_.reset();
+  if (trial_ != nullptr && size == 8 && memory_.is_function(value)) trial_->stored_code.push_back(value.bits);
   if (notes_chosen_ && !AddressSpace::is_on_stack(address.bits)) note_chosen(value);
   const bool is_private = address.bits < context.private_below && AddressSpace::is_on_stack(address.bits);
   memory_.store(address, size, value, context.is_certain || is_private);

@@ -3,6 +3,11 @@
 #include "isa/walking/walker.h"
 
 namespace hostfit::isa {
+namespace {
+
+constexpr uint64_t kMostOutlinedBytes = 16 << 20;
+
+}  // namespace
 
 // All of a function, whatever would decide its branches.
 const Walker::Outline& Walker::outline_of(const Module& module, uint64_t address) {
@@ -41,17 +46,40 @@ void Walker::note_unknown_method(const Value& definition) {
   }
 }
 
+void Walker::note_indirect_gaps(Module& module, const std::function<bool(uint64_t)>& is_exempt) {
+  const CodeImage& image = *module.image;
+  const auto note = [&](uint64_t address) {
+    const Module* holder = memory_.module_at(address);
+    if (!trial_->has_gap && holder != nullptr && !holder->image->code_at(address - holder->base).empty())
+      note_gap(address);
+  };
+  // Those addresses are plain numbers, or are chosen as it runs.
+  trial_->has_gap |= image.file().facts->is_fixed_executable || image.file().facts->refers_to("dlsym");
+  image.relocations().for_each_relative([&](uint64_t place, uint64_t target) {
+    if (!is_exempt(module.base + place)) note(module.base + target);
+  });
+  for (const Relocation& relocation : image.symbolic_relocations()) {
+    const Value address = memory_.resolve(module, relocation);
+    trial_->has_gap |= address.is_known() && (address.bits & AddressSpace::kIndirectTag) != 0;
+    if (!relocation.is_for_plt) note(address.bits);
+  }
+  for (size_t index = 0; index < image.function_count() && !trial_->has_gap; ++index) {
+    for (const uint64_t address : outline_of(module, module.base + image.function(index).start).addresses)
+      note(address);
+    trial_->has_gap |= outlined_bytes_ > kMostOutlinedBytes;
+  }
+}
+
 // Follows the direct calls and jumps from there.
 void Walker::note_gap(uint64_t address) {
-  constexpr uint64_t kMostBytes = 16 << 20;
   if (trial_ == nullptr) return;
   std::unordered_set<uint64_t> seen = {address};
   for (std::vector<uint64_t> open = {address}; !open.empty();) {
     const uint64_t next = open.back();
     open.pop_back();
     const Module* module = memory_.module_at(next);
-    trial_->has_gap |= outlined_bytes_ > kMostBytes;
-    if (outlined_bytes_ > kMostBytes || (trial_->has_gap && next != address)) break;
+    trial_->has_gap |= outlined_bytes_ > kMostOutlinedBytes;
+    if (outlined_bytes_ > kMostOutlinedBytes || (trial_->has_gap && next != address)) break;
     if (module == nullptr || harmless_.contains(next) || system_callee(Value::of(next), false) != nullptr)
       continue;
     // An entry of the PLT may lead to another function of the files, or to what a resolver chooses.

@@ -58,18 +58,12 @@ Value Evaluator::compiled_attribute(const Value& module, std::string_view name, 
                                     std::string_view message) {
   if (const Certainty lack = modules_.lack_of(module, name); lack != Certainty::kUnknown)
     raise_for(lack, type, message);
-  return compiled_name({module.object->name}, name);
-}
-
-Value Evaluator::compiled_name(CompiledName source, std::string_view name) {
-  source.name = heap_.arena().copy(name);
-  compiled_names_.push_back(source);
-  return {.type = Type::kUnknown, .size = static_cast<uint32_t>(compiled_names_.size())};
+  return compiled_name({{module.object->name}}, name);
 }
 
 Value Evaluator::unlisted_name(const Dict& scope, std::string_view name) {
   const Object* source = modules_.star_extension_of(scope);
-  return source != nullptr ? compiled_name({source->name}, name) : kUnknown;
+  return source != nullptr ? compiled_name({{source->name}}, name) : kUnknown;
 }
 
 Value Evaluator::find_attribute(const Value& object, std::string_view name) {
@@ -107,7 +101,9 @@ Value Evaluator::member_of(const Value& object, std::string_view name) {
   if (object.is(Type::kTuple) && object.list->fields != nullptr) {
     if (const Value field = object.list->fields->get(name); field.is_set()) return field;
   }
-  return has_method(object.type, name) ? heap_.method(text_view(name), object) : guess();
+  if (has_method(object.type, name)) return heap_.method(text_view(name), object);
+  const Value unknown = guess();
+  return object.is_compiled() ? compiled_member(object, name) : unknown;
 }
 
 Value Evaluator::unknown_namespace() {

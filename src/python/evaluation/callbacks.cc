@@ -43,6 +43,8 @@ void Evaluator::note_methods(const Object& type, Methods which) {
 void Evaluator::note_members(const Value& container) {
   const auto note = [&](const Value& member) {
     if (member.is_function()) note_reachable(*member.function);
+    if (const Value compiled = compiled_behind(member); compiled.is_set())
+      note_possible_call({compiled}, true);
   };
   if (container.is_sequence()) std::ranges::for_each(snapshot(container.list->items), note);
   const Dict* dict = container.is(Type::kDict)     ? container.dict
@@ -71,6 +73,7 @@ void Evaluator::note_methods_called_by(Function& function, const Arguments& argu
 
 Value Evaluator::operate_unseen(const Value& operand, const Value& other) {
   for (const Value& value : {operand, other}) {
+    note_compiled_operand(value);
     if (value.is(Type::kInstance)) note_methods(*value.object->type, Methods::kSpecial);
     if (value.is(Type::kClass) && value.object->type != nullptr)
       note_methods(*value.object->type, Methods::kSpecial);
@@ -116,7 +119,8 @@ void Evaluator::hand_over(const Value& argument, bool may_be_changed) {
     Heap::make_stale(*frame_->globals, trim(cut(argument.text().substr(4), "(").first));
   // A decorator rarely calls what it is given, and no callee is taken to call a class.
   if (decorating_) return;
-  if (argument.is(Type::kUnknown) && argument.size != 0) note_possible_call({argument});
+  if (const Value compiled = compiled_behind(argument); compiled.is_set())
+    note_possible_call({compiled}, true);
   if (argument.is(Type::kInstance)) {
     const Object& type = *argument.object->type;
     note_methods(type, type.has_unseen_base ? Methods::kAll : Methods::kSpecial);

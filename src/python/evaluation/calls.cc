@@ -71,6 +71,9 @@ Value Evaluator::evaluate_call(const Node& expression) {
     arguments = {.positional = {kUnknown}};
   }
   if (is_absent_stand_in(expression[0], callee)) raise_for(Certainty::kCertain, "TypeError", kNotCallable);
+  if (callee.is_unknown() && expression[0].kind == Syntax::kAttribute &&
+      (!callee.is_compiled() || callee.may_be_another()))
+    note_unplaced_method(*frame_->source, expression[0].text);
   return call_with_each_text(callee, arguments);
 }
 
@@ -118,42 +121,22 @@ Value Evaluator::call(const Value& callee, Arguments& arguments) {
       if (const List* choices = callee.choices()) {
         for (const Value& choice : snapshot(choices->items)) {
           note_members(choice);
+          // Under a name that is not known.
+          if (choice.is(Type::kModule)) note_possible_call({choice});
           if (choice.is(Type::kClass)) note_methods(*choice.object, Methods::kAll);
           if (choice.is(Type::kClass)) note_skipped(choice);
           if (choice.is_function()) perhaps([&] { call_if_it_may_load(choice, arguments); });
         }
       }
-      if (callee.is(Type::kUnknown) && callee.size != 0) note_compiled_call(callee, arguments);
+      if (callee.is_compiled()) {
+        const Value result = call_compiled(callee, arguments);
+        call_unseen(arguments);
+        return result;
+      }
       if (callee.is(Type::kContext)) note_skipped(callee);
       const Value method = special_method(callee, "__call__");
       return method.is_set() ? call(method, arguments) : call_unseen(arguments);
     }
-  }
-}
-
-void Evaluator::note_compiled_call(const Value& callee, const Arguments& arguments) {
-  constexpr size_t kMostCalls = 2048;
-  CompiledName& called = compiled_names_[callee.size - 1];
-  const bool is_sure = footing_.is_sure() && !footing_.may_have_left;
-  if (!speculating() && !called.is_surely_called && outcome_.calls.size() < kMostCalls) {
-    // Other arguments may take another way.
-    called.is_surely_called = is_sure && arguments.positional.empty();
-    CompiledCall call{std::string(called.module), called.library, std::string(called.name), is_sure,
-                      may_be_swallowed("ImportError") || may_be_swallowed("RuntimeError")};
-    if (is_sure && !arguments.open && arguments.keywords.empty() && !heap_.hangs_on_stale()) {
-      call.numbers.emplace();
-      for (const Value& each : arguments.positional)
-        call.numbers->push_back(each.is_number() ? std::optional(each.number) : std::nullopt);
-    }
-    if (outcome_.calls.empty() || outcome_.calls.back() != call) outcome_.calls.push_back(std::move(call));
-  }
-  if (!footing_.is_sure() || !catchers_.empty()) return;
-  const auto is_its_package = [&](const std::string& module) {
-    return top_level(module) == top_level(called.module);
-  };
-  for (const size_t index : failed_loads_) {
-    Load& load = outcome_.loads[index];
-    load.precedes_compiled_call |= !load.place.through.empty() && is_its_package(load.place.through.back());
   }
 }
 
@@ -330,6 +313,8 @@ Value Evaluator::instantiate(Object& type, Arguments& arguments) {
     return call_unseen(arguments, false);
   }
   if (type.is_metaclass) note_metaclass(type);
+  if (type.compiled_base != 0)
+    note_possible_call({Value{.type = Type::kUnknown, .size = type.compiled_base}});
   Value instance = value_of(heap_.object(), Type::kInstance);
   instance.object->type = &type;
   call_hook(value_of(&type, Type::kClass), "__call__", {});
@@ -407,6 +392,7 @@ Value Evaluator::define_class(const Node& definition) {
       hides |= !harmless && part->kind != Syntax::kKeyword;
       type->is_metaclass |= base.is(Type::kNative) && base.native->name == "type";
       type->has_unseen_base |= part->kind != Syntax::kKeyword && base.is_unknown();
+      if (part->kind != Syntax::kKeyword && base.is_compiled()) type->compiled_base = base.size;
       continue;
     }
     const std::span<Object*> behind = hides ? base.object->ancestors : base.object->hidden;
@@ -414,6 +400,7 @@ Value Evaluator::define_class(const Node& definition) {
     hides |= base.object->foreign && !base.object->is_dataclass;
     type->foreign = type->foreign || base.object->foreign;
     type->has_unseen_base |= base.object->has_unseen_base;
+    if (type->compiled_base == 0) type->compiled_base = base.object->compiled_base;
     type->is_enum |= base.object->is_enum;
     type->is_metaclass |= base.object->is_metaclass || base.object->name == "ABCMeta";
     // A shared ancestor goes last, which is Python's order in all but contrived cases.

@@ -41,6 +41,7 @@ Outcome Evaluator::follow(const std::function<void()>& work, const Source& sourc
     outcome_.failure = stopped.failure;
     if (!stopped.failure) outcome_.doubts.push_back({.reason = stopped.reason});
   }
+  list_unplaced_methods();
   catchers_.clear();
   skipped_.clear();
   failed_loads_.clear();

@@ -18,6 +18,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -210,20 +211,35 @@ class Evaluator {
   Value to_text(const Value& value);
   Value to_repr(const Value& value);
 
+  // compiled_calls.cc
+  struct CompiledFile {
+    std::string_view module;
+    std::optional<size_t> library;  // the attempt that opened it
+
+    auto operator<=>(const CompiledFile&) const = default;
+  };
+  // What was taken from an extension module, or from a library.
+  struct CompiledName {
+    CompiledFile file;
+    std::string_view name;
+    std::optional<std::string_view> owner;  // of a member; empty when it is not known
+    bool is_result = false;                 // of calling `name`
+    bool is_surely_called = false;
+    bool is_implied = false;  // as in MethodCall
+
+    auto operator<=>(const CompiledName&) const = default;
+    CompiledCall call() const;
+  };
+  Value compiled_name(CompiledName source, std::string_view name);
+  // The running package may call into it from now on.
+  void note_compiled_file(const CompiledFile& file);
+
   // attributes.cc
   // Unset when it is certainly absent.
   Value find_attribute(const Value& object, std::string_view name);
   Value attribute(const Value& object, std::string_view name);
-  // What was taken from an extension module, or from a library.
-  struct CompiledName {
-    std::string_view module;
-    std::optional<size_t> library;
-    std::string_view name;
-    bool is_surely_called = false;
-  };
   // A name that is not listed in a scope. It may have come by `import *` from an extension module.
   Value unlisted_name(const Dict& scope, std::string_view name);
-  Value compiled_name(CompiledName source, std::string_view name);
   // One that the walk of an extension module did not show. The error is for when it is missing.
   Value compiled_attribute(const Value& module, std::string_view name, std::string_view type,
                            std::string_view message);
@@ -374,11 +390,20 @@ class Evaluator {
   void run_class_hooks(Object& type, const Value& metaclass);
   void call_hook(const Value& object, std::string_view name, std::initializer_list<Value> arguments);
 
+  // compiled_calls.cc
+  Value compiled_value(const CompiledName& name);
+  Value compiled_member(const Value& object, std::string_view name);
+  Value call_compiled(const Value& callee, const Arguments& arguments);
+  void list_possible_call(CompiledName called, bool is_implied);
+  void note_possible_call(const CompiledCallee& callee, bool is_implied = false);
+  void note_compiled_operand(const Value& operand);
+  void note_compiled_callees(Function& function);
+  void note_unplaced_method(const Source& caller, std::string_view name);
+  void list_unplaced_methods();
+
   // skipped.cc
   void note_skipped(const Value& callee);
   void note_module_given_to(Function& function);
-  void note_possible_call(const CompiledCallee& callee);
-  void note_compiled_callees(Function& function);
   void note_name_writers(Function& function);
   void note_reachable(Function& function);
   void note_fallback(const Node& handler);
@@ -440,7 +465,6 @@ class Evaluator {
 
   // calls.cc
   Value evaluate_call(const Node& expression);
-  void note_compiled_call(const Value& callee, const Arguments& arguments);
   Value call_with_each_text(const Value& callee, Arguments& arguments);
   void check_keywords(const Function& function, const Arguments& arguments);
   Value call_function(const Value& callee, Arguments& arguments);
@@ -485,9 +509,16 @@ class Evaluator {
   llvm::DenseMap<const Code*, bool> mentions_loading_;
   const Frame* empty_search_ = nullptr;
   std::vector<CompiledName> compiled_names_;  // see Value::size
-  std::set<std::tuple<std::string_view, std::optional<size_t>, std::string_view>> possible_calls_;
-  std::set<const Function*> compiled_callers_;
-  std::vector<size_t> failed_loads_;  // in `outcome_.loads`
+  size_t first_unswept_name_ = 0;
+  std::set<CompiledName> possible_calls_;
+  llvm::DenseSet<const Function*> compiled_callers_;
+  llvm::DenseSet<const MethodsCalled*> unplaced_callers_;
+  struct CompiledUser {
+    std::set<CompiledFile> files;
+    std::set<std::string_view> methods;  // that it has called on unknown values
+  };
+  std::map<std::string, CompiledUser, std::less<>> compiled_users_;  // by top-level package
+  std::vector<size_t> failed_loads_;                                 // in `outcome_.loads`
 
   Probe probe_ = Probe::kOff;
   std::vector<Skipped> skipped_;

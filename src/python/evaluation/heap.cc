@@ -55,9 +55,16 @@ Value Heap::method(const Value& callee, const Value& self) {
 
 Value Heap::either(const Value& left, const Value& right) {
   if (!left.is_set()) return right;
-  if (!right.is_set() || identical(left, right)) return left;
-  confuse(left, right);
-  return kUnknown;
+  if (!right.is_set()) return left;
+  const bool is_same = identical(left, right);
+  if (!is_same) confuse(left, right);
+  Value merged = is_same ? left : kUnknown;
+  if (!left.is_compiled() && !right.is_compiled()) return merged;
+  merged.size = left.is_compiled() ? left.size : right.size;
+  if (!is_same || left.size != right.size) merged.size |= Value::kOrAnother;
+  if (left.is_compiled() && right.is_compiled() && left.size != right.size)
+    merged.size |= Value::kOrAnotherCompiled;
+  return merged;
 }
 
 Value Heap::choice(const Value& left, const Value& right) {
@@ -78,7 +85,7 @@ Value Heap::choice(const Value& left, const Value& right) {
     if (is_named(value)) append(choices, value);
     if (value.choices() != nullptr && value.list->items.size() < kMostChoices) extend(choices, *value.list);
   }
-  return choices.as(Type::kUnknown);
+  return {.type = Type::kUnknown, .size = merged.size, .list = choices.list};
 }
 
 Value Heap::one_of(const Value& source) { return sequence(Type::kTuple, {&source, 1}).as(Type::kUnknown); }

@@ -41,21 +41,6 @@ void Evaluator::note_module_given_to(Function& function) {
   }
 }
 
-void Evaluator::note_possible_call(const CompiledCallee& callee) {
-  const bool is_module = callee.value.is(Type::kModule);
-  if (speculating() || (is_module && !modules_.is_extension(callee.value))) return;
-  const CompiledName called = is_module ? CompiledName{callee.value.object->name, std::nullopt, callee.name}
-                                        : compiled_names_[callee.value.size - 1];
-  if (possible_calls_.emplace(called.module, called.library, called.name).second)
-    outcome_.calls.push_back({std::string(called.module), called.library, std::string(called.name)});
-}
-
-void Evaluator::note_compiled_callees(Function& function) {
-  const std::vector<CompiledCallee>& callees = reach_.of(function).compiled;
-  if (callees.empty() || speculating() || !compiled_callers_.insert(&function).second) return;
-  for (const CompiledCallee& callee : callees) note_possible_call(callee);
-}
-
 void Evaluator::note_name_writers(Function& function) {
   for (const auto& [writer, where] : reach_.of(function).name_writers)
     note_computed_names(where, *writer->enclosing);

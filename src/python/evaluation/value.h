@@ -58,7 +58,7 @@ struct Value {
   Withheld withheld = Withheld::kNo;
   bool has_patch_release = false;  // a number made from that of Python, which is only assumed
   bool is_any_attribute = false;   // not known, and taken by a computed name from an object that is not known
-  uint32_t size = 0;  // of text; or, if not known, not zero when it was taken from an extension module
+  uint32_t size = 0;               // of text; or, if not known, not zero when it comes from a compiled file
   union {
     int64_t number = 0;
     const char* characters;
@@ -72,6 +72,11 @@ struct Value {
   };
 
   bool is(Type wanted) const { return type == wanted; }
+  // Flags in the size of such a value, after paths have met.
+  static constexpr uint32_t kOrAnother = 1U << 31, kOrAnotherCompiled = 1U << 30;
+  bool is_compiled() const { return type == Type::kUnknown && size != 0; }
+  bool may_be_another() const { return (size & kOrAnother) != 0; }
+  size_t compiled_index() const { return (size & ~(kOrAnother | kOrAnotherCompiled)) - 1; }
   bool is_set() const { return type != Type::kUnset; }
   bool is_unknown() const { return type <= Type::kUnknown; }
   bool is_number() const { return type == Type::kBool || type == Type::kInt; }
@@ -202,6 +207,7 @@ struct Object {
   bool foreign = false;      // compiled or built in, or a class with such a base: it can do more than is seen
   bool is_standard = false;  // a module of the standard library, or an error that Python itself raises
   bool has_unseen_base = false;  // whose methods may call any of its own
+  uint32_t compiled_base = 0;    // the size of a base class that is compiled
   int failure = -1;              // of an exception: the Failure that it tells of
 
   // Along the ancestors of a class, after `after` if that is given.

@@ -154,13 +154,14 @@ Value dlopen(Evaluator& evaluator, Arguments& arguments) {
   mode.is_guarded = evaluator.is_guarded();
   const Opened opened = evaluator.machine().open_library(name.text(), mode);
   evaluator.note_load(opened, "OSError");
-  if (opened.status != Opened::Status::kFailed) return integer(static_cast<int64_t>(opened.attempt) + 1);
-  throw Raised{evaluator.load_error("OSError", opened)};
+  if (opened.status == Opened::Status::kFailed) throw Raised{evaluator.load_error("OSError", opened)};
+  evaluator.note_compiled_file({.library = opened.attempt});
+  return integer(static_cast<int64_t>(opened.attempt) + 1);
 }
 
 Value exported_function(Evaluator& evaluator, Arguments& arguments) {
   if (!arguments[0].is(Type::kInt) || !arguments[1].is_text()) return kUnknown;
-  return evaluator.compiled_name({.library = arguments[0].number - 1}, arguments[1].text());
+  return evaluator.compiled_name({{.library = arguments[0].number - 1}}, arguments[1].text());
 }
 
 // True, or Unknown when that cannot be seen.

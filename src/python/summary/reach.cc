@@ -56,6 +56,12 @@ Value value_named(const Node& name, const Frame& scope, const Object* owner, int
   return scope.globals->get(name.text);
 }
 
+Value compiled_behind(const Value& value) {
+  const bool may_wrap = value.is(Type::kInstance) && value.object->type->foreign;
+  const Value inner = may_wrap ? value.object->attributes->get("__wrapped__") : value;
+  return inner.is_compiled() ? inner : Value();
+}
+
 Functions Reach::functions_of(const Value& callee) {
   if (callee.is(Type::kGenerator) || callee.is(Type::kContext)) return {callee.frame->function};
   Functions functions;
@@ -79,7 +85,7 @@ const Node* Reach::syntax_of(Code& code) {
 }
 
 Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object* owner) {
-  Body body;
+  Body body{.unplaced = {scope.source}};
   std::vector<const Node*> inner_functions;
   llvm::SmallVector<std::string_view, 32> called;
   bool finds_namespace = false;
@@ -110,9 +116,11 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
         const Node& callee = (*node)[0];
         const bool is_attribute = callee.kind == Syntax::kAttribute;
         const Value named = value_named(is_attribute ? callee[0] : callee, scope, owner);
-        if (is_attribute ? named.is(Type::kModule) && named.object->foreign && !named.object->is_standard
-                         : named.is(Type::kUnknown) && named.size != 0)
-          body.compiled.push_back({named, is_attribute ? callee.text : ""});
+        const Value compiled = compiled_behind(named);
+        if (compiled.is_set() ||
+            (is_attribute && named.is(Type::kModule) && named.object->foreign && !named.object->is_standard))
+          body.compiled.push_back({compiled.is_set() ? compiled : named, is_attribute ? callee.text : ""});
+        if (is_attribute && !named.is(Type::kModule)) body.unplaced.names.push_back(callee.text);
       }
       if (node->kind == Syntax::kCall && !is_guarded) {
         called.push_back((*node)[0].text);
@@ -179,6 +187,7 @@ void Reach::gather(std::span<Function* const> starts, Reachable& reachable) {
     if (body.opens_library || body.imports_by_name) reachable.openers.push_back({&function, next >= near});
     for (const Node* statement : body.imports) reachable.imports.push_back({statement, function.enclosing});
     append_to(reachable.compiled, body.compiled);
+    if (!body.unplaced.names.empty()) reachable.all_methods.push_back(&body.unplaced);
     functions.insert(functions.end(), body.callees.begin(), body.callees.end());
     if (next >= starts.size()) continue;
     near = functions.size();

@@ -29,10 +29,20 @@ struct Opener {
 
 using Functions = llvm::SmallVector<Function*, 4>;
 
-// A name of an extension module; or with no name, a value that was taken from one.
+// An extension module or a value that comes from a compiled file; with a name, that member of it.
 struct CompiledCallee {
   Value value;
   std::string_view name;
+};
+
+// The value itself if it comes from a compiled file, or the export that a function of ctypes wraps; else
+// unset.
+Value compiled_behind(const Value& value);
+
+// By one function, on objects whose class is not known, under a handler or not.
+struct MethodsCalled {
+  const Source* source = nullptr;
+  std::vector<std::string_view> names;
 };
 
 struct Reachable {
@@ -42,6 +52,7 @@ struct Reachable {
   std::vector<std::pair<const Function*, Namespace>> name_writers;
   std::vector<std::string_view> methods;  // that the function itself calls, on whatever object
   std::vector<CompiledCallee> compiled;
+  std::vector<const MethodsCalled*> all_methods;
 };
 
 // What a name, or attributes of one, stands for in a scope. It runs no code, so it is unset wherever a
@@ -68,6 +79,7 @@ class Reach {
     std::vector<const Node*> imports;
     std::vector<std::string_view> methods;
     std::vector<CompiledCallee> compiled;
+    MethodsCalled unplaced;
     bool opens_library = false;
     bool imports_by_name = false;
     Namespace writes_names = Namespace::kNobody;
