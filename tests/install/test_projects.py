@@ -390,6 +390,7 @@ def test_the_guide(shop, index, with_uv):
     really(shop, with_uv, "uv", "lock", *PYTHON, folder="app").check_returncode()
     examples = re.findall(r"^\$ hostfit (.*)\n((?:.+\n)+)", guide, re.MULTILINE)
     archive = Archive(shop)
+    archive.add("base-files", {})
     for package, soname in zip(("libgl1", "libzbar0t64", "libpq5"), opened.values(), strict=True):
         archive.add(package, {f"{LIB}/{soname}": shop.library(soname)})
     env = with_uv | archive.env
