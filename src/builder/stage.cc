@@ -37,7 +37,7 @@ void Stage::go_on_from(TreePointer files) {
 }
 
 std::string Stage::real_place(const std::string& path) const {
-  const std::string normal = normal_path(path);
+  std::string normal = normal_path(path);
   if (normal == "/") return normal;
   const Resolved folder = files().resolve(parent_path(normal));
   return join_path(folder.is_folder() ? folder.path : real_place(std::string(parent_path(normal))),
@@ -154,8 +154,8 @@ bool Stage::is_surely_absent(const std::string& path) const {
                           !has_text(path, "-packages") && !is_within(path, "/usr/local/bin") &&
                           !is_within(path, image.working_folder == "/" ? "/usr/src" : image.working_folder);
   const bool is_tools = has_text(path, "cache") || has_text(path, ".egg-info") || path.ends_with("/build");
-  return !(is_systems && (image.release != nullptr || !named_packages.empty())) &&
-         !(is_tools && !python_lines.empty());
+  const bool shows_system = image.release == nullptr && named_packages.empty();
+  return (shows_system || !is_systems) && (python_lines.empty() || !is_tools);
 }
 
 Account Stage::account_called(const std::string& who, std::string_view by) const {

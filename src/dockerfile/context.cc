@@ -1,5 +1,7 @@
 #include "dockerfile/context.h"
 
+#include <ranges>
+
 #include "base/error.h"
 #include "base/path.h"
 
@@ -68,15 +70,16 @@ IgnoreRules::IgnoreRules(std::string_view text) {
       if (part.starts_with("**") && part != "**") rule.parts.emplace_back("**");
       rule.parts.emplace_back(part);
     }
-    if ((size += rule.parts.size()) > kMostRuleParts) fail("its .dockerignore has too many rules");
+    size += rule.parts.size();
+    if (size > kMostRuleParts) fail("its .dockerignore has too many rules");
     if (!rule.parts.empty()) rules_.push_back(std::move(rule));
   }
 }
 
 int IgnoreRules::line_against(std::string_view path) const {
   const auto names = words(path, "/");
-  for (auto rule = rules_.rbegin(); rule != rules_.rend(); ++rule) {
-    if (match(rule->parts, names).is_whole) return rule->is_exception ? 0 : rule->line;
+  for (const Rule& rule : rules_ | std::views::reverse) {
+    if (match(rule.parts, names).is_whole) return rule.is_exception ? 0 : rule.line;
   }
   return 0;
 }

@@ -68,7 +68,8 @@ class Expansion {
     is_quoted |= mode_ == Mode::kDocument;
     if (c == '$') {
       std::string value = variable(depth);
-      if ((expanded_ += value.size()) > kLongestValue) fail("a value is longer than {} bytes", kLongestValue);
+      expanded_ += value.size();
+      if (expanded_ > kLongestValue) fail("a value is longer than {} bytes", kLongestValue);
       return value;
     }
     if (c == expander_.escape && !rest_.empty()) {

@@ -286,7 +286,8 @@ DebianPackages Apt::fetch(const std::vector<std::string_view>& stanzas) {
   parallel_for(fetcher_.session, stanzas.size(), [&](size_t index) {
     const std::string folder = unpacked_folder(stanzas[index]);
     std::unique_lock lock(memo.lock);
-    if ((packages[index] = memo.packages[folder])) return;
+    packages[index] = memo.packages[folder];
+    if (packages[index]) return;
     lock.unlock();
     packages[index] = std::make_shared<DebianPackage>(read_unpacked(folder, fetcher_.session.limits()));
     lock.lock();

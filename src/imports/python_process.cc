@@ -232,8 +232,8 @@ bool PythonProcess::lacks_standard_extension(const std::string& folder, std::str
 python::Opened PythonProcess::import_standard_extension(std::string_view module, bool is_required) {
   const Interpreter& interpreter = deployment_.python()->interpreter;
   if (standard_extensions_.contains(module) || assumed_.modules.contains(module)) return {};
-  const python::Opened absent{.status = python::Opened::Status::kAbsent,
-                              .error = fmt::format("No module named '{}'", module)};
+  python::Opened absent{.status = python::Opened::Status::kAbsent,
+                        .error = fmt::format("No module named '{}'", module)};
   if (interpreter.is_assumed()) {
     const Release* release = deployment_.target().release;
     const auto lacking = release != nullptr && is_required

@@ -137,7 +137,7 @@ std::optional<Cures> cures_for(const Scene& scene, const PlannedChanges& changes
     if (!own.driver.empty() || (!own.packages().empty() && !add(scene.installing(own.packages()))))
       return std::nullopt;
     for (const auto& [name, value] : own.variables) {
-      if (!is_plain_word(name + "=" + value)) return std::nullopt;
+      if (!is_plain_word(fmt::format("{}={}", name, value))) return std::nullopt;
       add(Cure{
           FixStep::Kind::kEnvironment, "set " + name, {scene.at_end(fmt::format("ENV {}={}", name, value))}});
     }

@@ -45,8 +45,7 @@ std::optional<Text> echoed(std::span<const Text> operands, bool is_dash) {
 
 // Of formats with no conversion, or one %s.
 std::optional<Text> formatted(std::span<const Text> operands) {
-  const auto format =
-      operands.empty() || operands[0].text.starts_with('-') ? std::nullopt : unescaped(operands[0]);
+  auto format = operands.empty() || operands[0].text.starts_with('-') ? std::nullopt : unescaped(operands[0]);
   if (!format || !has_text(format->text, "%")) return format;
   const auto [before, after] = cut(format->text, "%s");
   Text all = joined(operands);

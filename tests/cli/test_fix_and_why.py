@@ -108,7 +108,7 @@ def test_the_newest_release_that_loads_is_pinned(shop):
         platform = f"manylinux_2_{34 if version == '1.3' else 17}_{MACHINE}"
         shop.wheel({"a/__init__.py": source}, f"a-{version}", tag=f"py3-none-{platform}")
     (shop.folder / "requirements.txt").write_text("a==1.3")
-    options = ["requirements.txt", "--find-links", "."]
+    options = ["requirements.txt", "--find-links", ".", "--offline"]
     assert plan(shop, *options, "-t", "debian:12")["steps"] == []
     report = plan(shop, *options, "-t", "debian:12", "-t", "centos:7")
     assert [(step["kind"], step["packages"]) for step in report["steps"]] == [("pin", ["a==1.1"])]
