@@ -62,12 +62,8 @@ void add_write_access(const Scene& scene, const std::string& path, Cures& cures)
   const std::string owner = fmt::format("{}:{}", scene.image.user.id, scene.image.user.group),
                     above(parent_path(path));
   const bool is_folder = !has_text(base_name(path).substr(1), ".");
-  if (is_folder)
-    add_command(scene, fmt::format("make {} for the user", path),
-                fmt::format("mkdir -p {0} && chown {1} {0}", path, owner), cures);
-  if (!is_folder)
-    add_command(scene, fmt::format("make {} for the user", path),
-                fmt::format("touch {0} && chown {1} {0}", path, owner), cures);
+  add_command(scene, fmt::format("make {} for the user", path),
+              fmt::format("{0} {1} && chown {2} {1}", is_folder ? "mkdir -p" : "touch", path, owner), cures);
   if (above != "/")
     add_command(scene, fmt::format("give {} to the user", above),
                 fmt::format("mkdir -p {0} && chown {1} {0}", above, owner), cures);
