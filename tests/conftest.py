@@ -1,12 +1,15 @@
 """Fixtures that every test may use."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 from harness.userlands import host_root
 from workshop import Workshop
+
+FAILED = pytest.StashKey[bool]()
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +19,21 @@ def hostfit():
     if not path.is_file():
         pytest.fail(f"{path} does not exist: run tools/build, or set HOSTFIT")
     return path
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.failed:
+        item.stash[FAILED] = True
+
+
+@pytest.fixture
+def tmp_path(tmp_path, request):
+    """Removed unless the test fails. Kept, the roots and images of one run would take 5 GB."""
+    yield tmp_path
+    if FAILED not in request.node.stash:
+        shutil.rmtree(tmp_path, ignore_errors=True)
 
 
 @pytest.fixture
