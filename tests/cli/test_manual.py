@@ -1,23 +1,25 @@
-"""The manual's links lead somewhere, and the guides show what hostfit prints."""
+"""The manual's links lead somewhere, and its options and keys are those that hostfit has."""
 
 import re
-import shlex
-import shutil
-import subprocess
 
 import pytest
 
-from workshop import CLEAN_ENVIRONMENT, TOP
+from manual import FENCED, README, examples_of
+from workshop import TOP
 
-README = TOP / "README.md"
 PAGES = [README, *sorted(TOP.glob("docs/**/*.md"))]
-# That one needs an index, and is followed in tests/install.
-GUIDES = sorted(set(TOP.glob("docs/guides/*.md")) - {TOP / "docs/guides/check-a-project.md"})
-FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
 def prose_of(page):
     return FENCED.sub("", page.read_text())
+
+
+def code_of(page):
+    """The shell blocks, the commands of the console blocks, and the inline code."""
+    blocks = FENCED.findall(page.read_text())
+    lines = [block for language, _, block in blocks if language == "sh"]
+    lines += [command for _, _, block in blocks for command, _ in examples_of(block)]
+    return "\n".join([*lines, *re.findall("`(.*?)`", prose_of(page))])
 
 
 def links_of(page):
@@ -66,23 +68,32 @@ def test_the_pages_that_the_sources_name_exist():
     assert not missing
 
 
-@pytest.mark.parametrize("guide", GUIDES, ids=lambda guide: guide.stem)
-def test_a_guide_shows_what_hostfit_prints(guide, hostfit, tmp_path):
-    """Runs the examples that need only the demo wheel. Each TOML block is the policy from there on."""
-    shutil.copytree(TOP / "build/demo", tmp_path / "dist")
-    compared = 0
-    for language, block in FENCED.findall(guide.read_text()):
-        command, _, shown = block.partition("\n")
-        if language == "toml":
-            (tmp_path / "hostfit.toml").write_text(block)
-        elif language == "console" and re.search(r" dist/| explain ", command):
-            # A shell, for the wildcards.
-            line = shlex.quote(str(hostfit)) + command.removeprefix("$ hostfit")
-            done = subprocess.run(
-                ["sh", "-c", line], cwd=tmp_path, env=CLEAN_ENVIRONMENT, capture_output=True, text=True
-            )
-            parts = re.split(r"^\.\.\.\n", shown, flags=re.MULTILINE)
-            printed = done.stdout + done.stderr
-            assert re.fullmatch(".*".join(map(re.escape, parts)), printed, re.DOTALL), f"{command}\n{printed}"
-            compared += 1
-    assert compared
+def test_each_command_that_is_shown_has_its_options(shop):
+    shown = {}
+    for page in PAGES:
+        for command, rest in re.findall(
+            r"(?:^|[|&] )hostfit ([a-z]+) ([^|#\n]*)", code_of(page), re.MULTILINE
+        ):
+            shown.setdefault(command, set()).update(re.findall(r"(?<!\S)--?[a-z][a-z-]*", rest))
+    assert "--target" in shown["check"]
+    for command, options in shown.items():
+        usage = shop.run(command, "--help").stdout
+        assert f"Usage: hostfit {command} " in usage
+        assert options <= set(re.findall(r"--?[a-z][a-z-]*", usage)), command
+
+
+@pytest.mark.parametrize("table", ["", "[ceilings]", "[[waivers]]", "[host]", "[[targets]]"])
+def test_every_key_of_a_policy_is_documented(shop, table):
+    (shop.folder / "hostfit.toml").write_text(f"{table}\nbogus = 1\n")
+    keys = re.search("the keys here are (.*)", shop.run("gate", "dist").stderr)[1].split(", ")
+    assert set(keys) <= set(re.findall("`(.*?)`", prose_of(TOP / "docs/gate.md")))
+
+
+def test_the_variables_that_a_profile_may_keep_are_documented():
+    """tests/targets holds the other direction: each documented one is really kept."""
+    function = (
+        (TOP / "src/profile/sections.cc").read_text().split("Section kept_variables(")[1].split("\n}")[0]
+    )
+    kept = set(re.findall(r"[A-Z][A-Z_]+", " ".join(re.findall('"(.*?)"', function))))
+    section = (TOP / "docs/profile-format.md").read_text().split("## Variables")[1].split("##")[0]
+    assert kept == set(re.findall(r"`([A-Z_]+)\*?`", section))

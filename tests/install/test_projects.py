@@ -1,13 +1,11 @@
 """A project's folder, pyproject.toml and scripts. Where uv installs them, `uv sync` is the judge."""
 
-import re
 import sys
 
 import pytest
 
-from apt_archive import LIB, Archive
 from install.index import project, pure, really, really_synced, releases, write
-from workshop import MINOR, TOP, finding, rules
+from workshop import MINOR, finding, rules
 
 PYTHON = ("--python", sys.executable)
 BROKEN = "import ctypes; ctypes.CDLL('libgone.so.1')"
@@ -375,31 +373,6 @@ def test_the_patch_level_counts(shop, env):
 def test_wheels_that_it_has_built_are_named_as_left_out(shop, env):
     write(shop, {"app/pyproject.toml": project(), "app/dist/app-1-py3-none-any.whl": ""})
     assert shop.check("app", env=env)["install"]["left_out"]["files"] == ["app/dist"]
-
-
-def test_the_guide(shop, index, with_uv):
-    """With stand-ins for its packages, which open the same libraries."""
-    guide = (TOP / "docs/guides/check-a-project.md").read_text()
-    opened = {"opencv_python": "libGL.so.1", "pyzbar": "libzbar.so.0", "psycopg": "libpq.so.5"}
-    for name in ("fastapi", "uvicorn", "pytest", *opened):
-        index.add(f"{name}-1", BROKEN.replace("libgone.so.1", opened[name]) if name in opened else "")
-    settings = re.search(r"```toml\n(.*?)```", guide, re.DOTALL)[1].replace(
-        "[project]", '[project]\nversion = "1"'
-    )
-    write(shop, {"app/pyproject.toml": settings, "app/src/invoices/__init__.py": ""})
-    really(shop, with_uv, "uv", "lock", *PYTHON, folder="app").check_returncode()
-    examples = re.findall(r"^\$ hostfit (.*)\n((?:.+\n)+)", guide, re.MULTILINE)
-    archive = Archive(shop)
-    archive.add("base-files", {})
-    for package, soname in zip(("libgl1", "libzbar0t64", "libpq5"), opened.values(), strict=True):
-        archive.add(package, {f"{LIB}/{soname}": shop.library(soname)})
-    env = with_uv | archive.env
-    printed = [really(shop, env, shop.hostfit, *line.split(), folder="app").stdout for line, _ in examples]
-    assert [
-        text.startswith(shown.removesuffix("  ...\n"))
-        for text, (_, shown) in zip(printed, examples, strict=True)
-    ] == [True, True]
-    assert {"libgl1", "libpq5", "libzbar0t64"} <= set(printed[1].split())
 
 
 def test_gate_and_its_first_policy(shop, index, env):
