@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(hostfit VERSION 0.1.0 DESCRIPTION "Predicts import and load failures before deployment" LANGUAGES C CXX)
+project(hostfit VERSION 0.2.0 DESCRIPTION "Predicts import and load failures before deployment" LANGUAGES C CXX)
 
 option(HOSTFIT_WERROR "Treat warnings as errors" OFF)
 option(HOSTFIT_TESTS "Build the unit tests and fixtures" ON)

@@ -106,6 +106,7 @@ std::pair<Descriptor, Descriptor> open_pipe() {
 }
 
 // In a session of its own: it has no terminal to ask at, and its children can be killed with it.
+// llvm::sys::ExecuteNoWait can set neither that, nor the working folder, nor a descriptor above 2.
 pid_t spawn(Strings words, Strings environment, const std::string& folder,
             const std::vector<int>& descriptors) {
   const auto pointers_to = [](Strings& texts) {

@@ -28,7 +28,7 @@ std::string with_credentials(const std::string& url, const Strings& indexes);
 std::string with_login(const std::string& url, std::string_view user, std::string_view password);
 // The same from PREFIX_NAME_USERNAME and PREFIX_NAME_PASSWORD, as uv and Poetry have them for a named index.
 std::string with_login_from_variables(const std::string& url, std::string_view prefix, std::string_view name);
-// Of an absolute path.
+// A relative path gives a relative reference, without a scheme.
 std::string file_url(const std::string& path);
 
 // The passwords, tokens and query values of the URLs in a text.

@@ -5,6 +5,7 @@
 // members that a record lacks as they are. So a field may be added at any time, and a tag is never reused.
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <optional>
@@ -13,24 +14,19 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/leb128.h"
 #include "base/limits.h"
 
 namespace hostfit {
 
 inline void append_varint(std::string& bytes, uint64_t number) {
-  for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
-  bytes += static_cast<char>(number);
+  std::array<uint8_t, kLongestLeb128> encoded{};
+  bytes.append(reinterpret_cast<const char*>(encoded.data()), llvm::encodeULEB128(number, encoded.data()));
 }
 
 inline uint64_t take_varint(std::string_view& bytes) {
-  uint64_t number = 0;
-  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-    const auto byte = static_cast<uint8_t>(bytes.front());
-    bytes.remove_prefix(1);
-    number |= uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return number;
-  }
-  fail("the profile is damaged: a number is cut short");
+  if (const auto number = take_leb128(bytes)) return *number;
+  fail("the profile is damaged: a number is cut short or too long");
 }
 
 inline std::string_view take_bytes(std::string_view& bytes, uint64_t size) {

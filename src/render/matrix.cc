@@ -49,13 +49,13 @@ void write_unnamed(const Row& row, Page& page) {
 
 void write_targets(const TargetTable& table, Page& page) {
   const Strings lines = lines_of(table);
-  const size_t width = std::ranges::max(lines, {}, &std::string::size).size();
+  const size_t width = columns_of(std::ranges::max(lines, {}, columns_of));
   for (size_t index = 0; index < lines.size(); ++index) {
     const Row& row = table.rows[index];
     const Verdict verdict = row.first->verdict;
     if (row.finding != nullptr) {
-      page.paragraph(fmt::format("  {} {:{}}  ", mark_of(verdict), lines[index], width), style_of(verdict),
-                     reason_of(*row.finding), std::min<size_t>(width + 6, 40));
+      page.paragraph(fmt::format("  {} {}  ", mark_of(verdict), padded(lines[index], width)),
+                     style_of(verdict), reason_of(*row.finding), std::min<size_t>(width + 6, 40));
     } else {
       page.line(fmt::format("  {} {}", mark_of(verdict), lines[index]), style_of(verdict));
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <llvm/Support/ConvertUTF.h>
+#include <llvm/Support/Unicode.h>
 
 #include <array>
 
@@ -14,10 +15,6 @@ namespace {
 bool is_control(uint32_t point) {
   return point < 0x20 || (point >= 0x7f && point < 0xa0) || (point >= 0x2028 && point <= 0x202e) ||
          (point >= 0x2066 && point <= 0x2069) || point == 0xfffe || point == 0xffff;
-}
-
-size_t columns_of(std::string_view text) {
-  return std::ranges::count_if(text, [](unsigned char c) { return (c & 0xc0) != 0x80; });
 }
 
 }  // namespace
@@ -37,6 +34,17 @@ std::string printable(std::string_view text) {
     text.remove_prefix(length);
   }
   return result;
+}
+
+size_t columns_of(std::string_view text) {
+  const std::string shown = printable(text);
+  const int columns = llvm::sys::unicode::columnWidthUTF8(shown);
+  // LLVM has no width for a character that is newer than its tables.
+  return columns < 0 ? shown.size() : static_cast<size_t>(columns);
+}
+
+std::string padded(std::string_view text, size_t columns) {
+  return std::string(text).append(columns - std::min(columns, columns_of(text)), ' ');
 }
 
 void Page::append(std::string_view text, Style style) {

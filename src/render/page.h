@@ -46,5 +46,8 @@ class Page {
 
 // Control characters and invalid UTF-8 become \xNN, so that no terminal escape gets through.
 std::string printable(std::string_view text);
+// How much of a terminal's line the text takes, once it is printable.
+size_t columns_of(std::string_view text);
+std::string padded(std::string_view text, size_t columns);
 
 }  // namespace hostfit

@@ -1,10 +1,12 @@
 // SARIF 2.1.0, for code scanning. Each result carries its own level, since a policy can change a rule's.
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include "base/path.h"
 #include "base/sha256.h"
 #include "model/rule.h"
 #include "packaging/requirement.h"
+#include "packaging/url.h"
 #include "render/formats.h"
 #include "render/json.h"
 #include "render/names.h"
@@ -13,16 +15,6 @@
 
 namespace hostfit {
 namespace {
-
-std::string uri_of(std::string_view path) {
-  std::string uri = path.starts_with('/') ? "file://" : "";
-  for (const char c : path) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = (byte < 128 && std::isalnum(byte) != 0) || has_text("/-._~", {&c, 1});
-    uri += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return uri;
-}
 
 // In a message, [text](target) is a link and {0} a placeholder.
 Json message_of(std::string text) {
@@ -34,7 +26,7 @@ Json message_of(std::string text) {
 
 Json location_of(const std::string& input, const Strings& files, int line = 1) {
   Json location;
-  location["physicalLocation"]["artifactLocation"]["uri"] = uri_of(input);
+  location["physicalLocation"]["artifactLocation"]["uri"] = file_url(input);
   // GitHub shows no result without a region.
   location["physicalLocation"]["region"]["startLine"] = line;
   for (const std::string& file : files)
@@ -53,12 +45,9 @@ const std::string& input_at_fault(const Result& result, const Finding& finding) 
 
 // The same in a later release, as long as the same files fail in the same way on the same target.
 std::string fingerprint_of(const Result& result, const Finding& finding) {
-  std::string digits;
-  for (const char byte : sha256_of(fmt::format("{}\n{}\n{}\n{}", finding.rule, column_of(result),
-                                               finding.message, join(finding.files, "\n")))
-                             .substr(0, 16))
-    digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return digits;
+  const std::string digest = sha256_of(fmt::format("{}\n{}\n{}\n{}", finding.rule, column_of(result),
+                                                   finding.message, join(finding.files, "\n")));
+  return llvm::toHex(digest.substr(0, 16), true);
 }
 
 Json sarif_result(const Result& result, const Finding& finding) {

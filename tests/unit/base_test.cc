@@ -3,11 +3,13 @@
 #include "base/bytes.h"
 #include "base/data.h"
 #include "base/error.h"
+#include "base/leb128.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "catch.h"
 #include "model/export_table.h"
+#include "render/grid.h"
 
 using namespace hostfit;
 
@@ -17,6 +19,25 @@ TEST_CASE("reads outside the bytes throw, also when the offset wraps") {
   CHECK_THROWS_AS(reader.u32(1), Error);
   CHECK_THROWS_AS(reader.slice(2, UINT64_MAX), Error);
   CHECK_THROWS_AS(reader.string(0), Error);
+}
+
+TEST_CASE("a LEB128 number is taken whole or not at all") {
+  // The examples of the DWARF standard.
+  std::string_view rest = "\xb9\x64\xff\x7e";
+  CHECK(take_leb128(rest) == 12857);
+  CHECK(take_leb128(rest, true) == static_cast<uint64_t>(-129));
+  for (const std::string& damaged : {std::string(), std::string("\x80"), std::string(9, '\x80') + '\x02',
+                                     std::string(12, '\x80') + '\0'}) {
+    rest = damaged;
+    CHECK_FALSE(take_leb128(rest));
+    CHECK_FALSE(take_leb128(rest, true));
+    CHECK(rest == damaged);
+  }
+}
+
+TEST_CASE("columns line up on a terminal, with wide, combining and escaped characters") {
+  CHECK(aligned_lines({{"東京", "a"}, {"e\u0301", "b"}, {"\n", "c"}}, 0) ==
+        Strings{"東京  a", "e\u0301     b", "\n  c"});
 }
 
 TEST_CASE("versions compare by number") {

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/error.h"
+#include "base/leb128.h"
 
 namespace hostfit::isa {
 namespace {
@@ -14,14 +15,11 @@ class CatchTableCursor {
   uint64_t offset() const { return offset_; }
   uint8_t byte() { return bytes_.u8(offset_++); }
   uint64_t leb128(bool is_signed = false) {
-    uint64_t number = 0;
-    for (unsigned shift = 0; shift < 56; shift += 7) {
-      const uint8_t part = byte();
-      number |= uint64_t{part & 0x7fU} << shift;
-      if ((part & 0x80) != 0) continue;
-      return is_signed && (part & 0x40) != 0 ? number | (~uint64_t{0} << (shift + 7)) : number;
-    }
-    fail("a number in an exception table is too long");
+    std::string_view rest = bytes_.slice(offset_, bytes_.size() - offset_);
+    const auto number = take_leb128(rest, is_signed);
+    if (!number) fail("a number in an exception table is too long or cut short");
+    offset_ = bytes_.size() - rest.size();
+    return *number;
   }
   uint64_t encoded(uint8_t encoding) {
     if (encoding == DW_EH_PE_uleb128) return leb128();

@@ -1,6 +1,6 @@
 #include "isa/scanning/listing.h"
 
-#include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include "isa/scanning/descent.h"
 
@@ -9,7 +9,7 @@ namespace {
 
 DisassemblyLine line_of(uint64_t address, std::string_view bytes, std::string text, uint64_t at_fault) {
   DisassemblyLine line{.address = address, .text = std::move(text), .is_at_fault = address == at_fault};
-  for (const char byte : bytes) line.bytes += fmt::format("{:02x}", static_cast<uint8_t>(byte));
+  line.bytes = llvm::toHex(llvm::StringRef(bytes), true);
   if (line.text.empty()) line.text = "(not decoded)";
   return line;
 }
