@@ -1,5 +1,5 @@
 # The target hostfit-static: the same objects, linked so that they need nothing of a host but its kernel.
-set(HOSTFIT_ARCHIVES "" CACHE PATH "The folder that tools/static-archives has filled")
+set(HOSTFIT_ARCHIVES "" CACHE PATH "The folder that tools/shipping/static-archives has filled")
 if(HOSTFIT_ARCHIVES)
   set(archives ${hostfit_libraries})
   list(FILTER archives EXCLUDE REGEX "Zydis|uriparser")

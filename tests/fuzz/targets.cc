@@ -1,6 +1,6 @@
 // The libFuzzer targets, in one program. $HOSTFIT_FUZZ_TARGET names one. It works in the current folder,
-// which tools/fuzzing/corpus.py has furnished. An Error is a parser's right answer to bad input; all else is
-// a fault.
+// which tools/harness/fuzzing/corpus.py has furnished. An Error is a parser's right answer to bad input; all
+// else is a fault.
 #include <zlib.h>
 #include <zstd.h>
 

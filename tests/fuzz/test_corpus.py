@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from fuzzing import cli, corpus
+from harness.fuzzing import cli, corpus
 
 
 @pytest.mark.parametrize("target", corpus.TARGETS)

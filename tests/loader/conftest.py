@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from differential import loaders
+from harness.differential import loaders
 
 
 @pytest.fixture(scope="session")

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from differential.builder import Elf, build
-from differential.cases.case import LOADS, NOT_FOUND, TELLTALE
-from differential.cases.tls import FULL, claims
-from differential.judge import predict
+from harness.differential.builder import Elf, build
+from harness.differential.cases.case import LOADS, NOT_FOUND, TELLTALE
+from harness.differential.cases.tls import FULL, claims
+from harness.differential.judge import predict
 
 SUFFIX = importlib.machinery.EXTENSION_SUFFIXES[0]
 NO_INIT = "dynamic module does not define module export function"

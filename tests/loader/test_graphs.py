@@ -1,7 +1,7 @@
 """A slice of the random graphs. `tools/accuracy loader` runs 2,000, on more loaders."""
 
-from differential import graphs
-from differential.judge import compare, outcome_kind
+from harness.differential import graphs
+from harness.differential.judge import compare, outcome_kind
 
 SEEDS = range(60)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from differential.judge import Comparison
+from harness.differential.judge import Comparison
 
 ASSERTION = "Inconsistency detected by ld.so: dl-lookup.c: {}: check_match: Assertion `x' failed!"
 MUSL_TLS = "Error relocating /a: {}: initial-exec TLS resolves to dynamic definition in /a"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from differential import cases
-from differential.judge import compare
+from harness.differential import cases
+from harness.differential.judge import compare
 
 TOPICS = sorted({name.partition("/")[0] for name in cases.NATIVE})
 TRIALS = [

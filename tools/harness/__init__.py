@@ -1,1 +1,1 @@
-"""Measures hostfit. `accuracy` and `benchmarks` both stand on `userlands`, and neither on the other."""
+"""The code behind tools/accuracy, bench, fuzz and generate. tools/README.md names its parts."""

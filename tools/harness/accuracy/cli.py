@@ -6,7 +6,6 @@ import subprocess
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from differential import cli as differential
 from harness import cache, programs
 from harness.accuracy import (
     audit_cases,
@@ -34,6 +33,7 @@ from harness.accuracy import (
 )
 from harness.accuracy.locks import comparison as locks
 from harness.accuracy.unchanged import comparison, suites
+from harness.differential import cli as differential
 from harness.dockerfiles import projects, public
 from harness.dockerfiles import scoreboard as dockerfiles
 from harness.services import recipes
