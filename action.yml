@@ -1,11 +1,20 @@
 name: hostfit gate
-description: Stop a release whose wheels will not load where they are meant to
+description: Stop a release whose wheels, project or image will not start where it is meant to
 inputs:
   paths:
-    description: Wheels, folders or patterns such as dist/*.whl, one on each line
-    default: dist
+    description: To gate under the policy. Wheels, folders or patterns such as dist/*.whl, one on each line. By default dist
+    default: ""
   policy:
     description: The policy file. By default hostfit.toml or pyproject.toml is searched for
+    default: ""
+  check:
+    description: To check instead, with no policy. A project's folder, a Dockerfile, an image archive or docker://NAME
+    default: ""
+  targets:
+    description: The targets of `check`, one on each line. By default the image itself, or else the runner
+    default: ""
+  options:
+    description: Further options of the command, one on each line with its value and no quotes, such as --cpu haswell
     default: ""
   sarif:
     description: Also write a SARIF report to this file
@@ -33,6 +42,9 @@ runs:
       env:
         HOSTFIT_PATHS: ${{ inputs.paths }}
         HOSTFIT_POLICY: ${{ inputs.policy }}
+        HOSTFIT_CHECK: ${{ inputs.check }}
+        HOSTFIT_TARGETS: ${{ inputs.targets }}
+        HOSTFIT_OPTIONS: ${{ inputs.options }}
         HOSTFIT_SARIF: ${{ inputs.sarif }}
         HOSTFIT_WHEEL: ${{ inputs.wheel }}
         HOSTFIT_WHEEL_CACHE: ${{ runner.temp }}/hostfit-wheel

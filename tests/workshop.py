@@ -105,6 +105,13 @@ class Workshop:
             command, capture_output=True, text=True, env=environment, cwd=self.folder, **options
         )
 
+    def action(self, settings):
+        """Runs the GitHub Action's script, with the variables that action.yml makes of its inputs."""
+        environment = CLEAN_ENVIRONMENT | settings | {"GITHUB_STEP_SUMMARY": "summary.md"}
+        return subprocess.run(
+            TOP / "tools/github-action", env=environment, cwd=self.folder, capture_output=True, text=True
+        )
+
     def report(self, command, *arguments, **options):
         """The JSON report, held against its schema, and the exit status."""
         done = self.run(command, *arguments, "--format", "json", **options)

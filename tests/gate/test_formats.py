@@ -3,12 +3,11 @@
 import html.parser
 import json
 import re
-import subprocess
 import xml.etree.ElementTree as ET
 
 import pytest
 
-from workshop import CLEAN_ENVIRONMENT, TAG, TOP
+from workshop import TAG, TOP
 
 FORMATS = ["text", "json", "sarif", "junit", "markdown", "html"]
 HOSTILE = (
@@ -120,9 +119,7 @@ def test_the_github_action(shop, failing):
         "HOSTFIT_PATHS": f"{failing}\n",
         "HOSTFIT_POLICY": "rules.toml",
         "HOSTFIT_SARIF": "out.sarif",
-        "GITHUB_STEP_SUMMARY": "summary.md",
     }
-    done = subprocess.run(TOP / "tools/github-action", env=CLEAN_ENVIRONMENT | settings, cwd=shop.folder)
-    assert done.returncode == 1
+    assert shop.action(settings).returncode == 1
     assert "version-missing" in (shop.folder / "summary.md").read_text()
     assert "version-missing" in (shop.folder / "out.sarif").read_text()

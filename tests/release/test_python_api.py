@@ -100,10 +100,7 @@ def test_arguments_give_a_report_or_an_error(shop, own_wheel, wheels, arguments,
 
 def _action(shop, settings):
     (shop.folder / "hostfit.toml").write_text('targets = "host"')
-    environment = CLEAN_ENVIRONMENT | settings | {"GITHUB_STEP_SUMMARY": "summary.md"}
-    return subprocess.run(
-        TOP / "tools/github-action", env=environment, cwd=shop.folder, capture_output=True, text=True
-    )
+    return shop.action(settings)
 
 
 @pytest.mark.parametrize(
