@@ -7,6 +7,7 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
+from harness.generators import rule_list
 from workshop import TAG, TOP
 
 FORMATS = ["text", "json", "sarif", "junit", "markdown", "html"]
@@ -93,11 +94,14 @@ def test_names_stay_text(shop, form, command):
 
 
 def test_the_rule_page_is_current(shop):
-    assert shop.run("explain", "--format", "markdown").stdout == (TOP / "docs/rules.md").read_text()
+    assert rule_list.PAGE.read_text() == rule_list.text(shop.hostfit), "run tools/generate rule-list"
 
 
 def test_explain(shop):
     assert "1,664 bytes" in shop.run("explain", "static-tls").stdout
+    one = shop.run("explain", "static-tls", "--format", "markdown").stdout
+    assert one.startswith("## static-tls\n")
+    assert one in shop.run("explain", "--format", "markdown").stdout
     assert "did you mean static-tls?" in shop.run("explain", "static-tsl").stderr
 
 

@@ -1,4 +1,4 @@
-"""Writes a table of data/ again, from its source."""
+"""Writes a table again, from its source."""
 
 import argparse
 import importlib
