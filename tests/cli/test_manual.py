@@ -7,7 +7,10 @@ import pytest
 from manual import FENCED, README, examples_of
 from workshop import TOP
 
-PAGES = [README, *sorted(TOP.glob("docs/**/*.md"))]
+PAGES = [
+    README,
+    *sorted({*TOP.glob("*.md"), *TOP.glob("docs/**/*.md"), *TOP.glob("tools/**/README.md")} - {README}),
+]
 
 
 def prose_of(page):
@@ -66,6 +69,14 @@ def test_the_pages_that_the_sources_name_exist():
         if not (TOP / name).exists()
     ]
     assert not missing
+
+
+def test_the_files_that_contributors_are_sent_to_exist():
+    named = re.findall(
+        r"(?<![\w/])(?:src|data|tests|tools|docs)/[\w./-]*\w", code_of(TOP / "CONTRIBUTING.md")
+    )
+    assert named
+    assert not [name for name in named if not (TOP / name).exists()]
 
 
 def test_each_command_that_is_shown_has_its_options(shop):
