@@ -40,14 +40,24 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_library(hostfit_cli STATIC ${cli_sources})
 target_link_libraries(hostfit_cli PRIVATE hostfit_internals)
 target_include_directories(hostfit_cli PRIVATE include)
-# The command line is not optimised, so it is linked last: see cmake/Modules.cmake.
+# The command line is optimised less, so it is linked last: see cmake/Modules.cmake.
 file(CONFIGURE OUTPUT modules/empty.cc CONTENT "")
 add_executable(hostfit ${PROJECT_BINARY_DIR}/modules/empty.cc)
 target_link_libraries(hostfit PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,hostfit_library,hostfit_cli>")
-# CLI11 takes half a minute to optimise, and runs for microseconds.
-target_compile_options(hostfit_cli PRIVATE -O0)
+# CLI11 takes half a minute to optimise fully, and runs for a fraction of a millisecond.
+target_compile_options(hostfit_cli PRIVATE $<IF:$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${HOSTFIT_QUICK_UNITS}>>>,-O1,-O0>)
 # A shared libstdc++ would double the start-up time.
 target_link_options(hostfit PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections,--as-needed)
+# Packed relocations are a fortieth of the size, and quicker to load. Before 2.36, glibc ignores them.
+if(NOT CMAKE_CROSSCOMPILING)
+  include(CheckCXXSourceRuns)
+  block()
+    set(CMAKE_REQUIRED_LINK_OPTIONS -Wl,--fatal-warnings,-z,pack-relative-relocs)
+    set(CMAKE_REQUIRED_QUIET ON)
+    check_cxx_source_runs("int a; int* p = &a; int main() { return p != &a; }" HOSTFIT_PACKS_RELOCATIONS)
+  endblock()
+endif()
+target_link_options(hostfit PRIVATE $<$<BOOL:${HOSTFIT_PACKS_RELOCATIONS}>:-Wl,-z,pack-relative-relocs>)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
 include(cmake/Install.cmake)

@@ -58,4 +58,6 @@ def walk(top, *rest, **options):
     folders = [name for name in names if _host.isdir(_host.join(top, name))]
     yield fspath(top), folders, [name for name in names if name not in folders]
     for folder in folders:
-        yield from walk(_host.join(top, folder))
+        inner = _host.join(top, folder)
+        # Below a folder that is not known, the walk would never end.
+        yield from walk(inner) if _host.is_true(inner == inner) else _host.unknown

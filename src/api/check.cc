@@ -9,6 +9,7 @@
 #include "builder/build.h"
 #include "checks/start.h"
 #include "hostfit/hostfit.h"
+#include "imports/head_start.h"
 #include "inspect/hardware_coverage.h"
 #include "install/project_files.h"
 #include "render/publish.h"
@@ -18,6 +19,7 @@ namespace {
 
 Assessment check_on_target(const Artifact& artifact, const Target& target, const CheckRequest& request,
                            const ImportOptions& options, Session& session) {
+  if (artifact.needs_python()) get_head_start(target, session);
   // Put the files onto the target, and choose its Python and loader.
   const Deployment deployment(artifact, target, request.ignore_tags, session);
   // Load them as their users would, and decide which of them matter.

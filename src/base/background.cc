@@ -1,5 +1,7 @@
 #include "base/background.h"
 
+#include <utility>
+
 #include "base/huge_pages.h"
 
 namespace hostfit {
@@ -34,19 +36,32 @@ bool Background::help(Due latest) {
   if (is_ending_ || waiting == nullptr) return false;
   // The newest is the likeliest to be wanted soon, and the least likely to have been begun by whoever wants
   // it.
-  const std::function<void()> work = std::move(waiting->back());
+  std::function<void()> work = std::move(waiting->back());
   waiting->pop_back();
+  const bool is_wanted = waiting != &waiting_.back();
+  if (is_wanted) ++wanted_in_progress_;
   lock.unlock();
   try {
-    work();
+    std::exchange(work, nullptr)();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): whoever wants it meets that again
   }
+  lock.lock();
+  if (is_wanted && --wanted_in_progress_ == 0) has_finished_.notify_all();
   return true;
 }
 
 void Background::drop(Due due) {
   const std::scoped_lock lock(lock_);
   waiting_.at(static_cast<size_t>(due)).clear();
+}
+
+void Background::settle() {
+  std::unique_lock lock(lock_);
+  // What is in progress may add more.
+  has_finished_.wait(lock, [&] {
+    while (auto* waiting = most_urgent(Due::kAtEndAndLong)) waiting->clear();
+    return wanted_in_progress_ == 0;
+  });
 }
 
 void Background::drain() {

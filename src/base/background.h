@@ -11,9 +11,11 @@
 namespace hostfit {
 
 // Work that may be wanted later, done on threads that would be idle. No answer may depend on whether it was.
+// A session has one, among its memos.
 class Background {
  public:
-  // When its result is wanted. Each kind waits for those before it.
+  // When its result is wanted. Each kind waits for those before it. What is never wanted may outlast the
+  // call, so it must own all that it uses.
   enum class Due { kSoon, kAtEnd, kAtEndAndLong, kNever };
 
   Background() = default;
@@ -27,6 +29,8 @@ class Background {
   // Does one piece on this thread, which would otherwise wait. False when none is due by then.
   bool help(Due latest);
   void drop(Due due);
+  // Drops what has not begun, and waits for the rest, but for what is never wanted.
+  void settle();
 
  private:
   std::vector<std::function<void()>>* most_urgent(Due latest);
@@ -34,6 +38,8 @@ class Background {
 
   std::mutex lock_;
   std::condition_variable has_news_;
+  std::condition_variable has_finished_;
+  size_t wanted_in_progress_ = 0;
   std::array<std::vector<std::function<void()>>, static_cast<size_t>(Due::kNever) + 1> waiting_;
   bool is_ending_ = false;
   Threads threads_;

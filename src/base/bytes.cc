@@ -72,13 +72,14 @@ Bytes Bytes::of_file(const std::string& path) {
     return bytes;
   }
   std::string text;
-  std::array<char, kSmallestMapping> block;
-  while (const ssize_t count = read(file.number, block.data(), block.size())) {
+  for (size_t size = 0;;) {
+    text.resize(size + (size == 0 && status.st_size != 0 ? status.st_size : kSmallestMapping));
+    const ssize_t count = read(file.number, text.data() + size, text.size() - size);
     if (count < 0) fail("{}", std::strerror(errno));
-    text.append(block.data(), count);
-    if (std::ssize(text) == status.st_size) break;
+    text.resize(size += count);
+    if (count == 0) text.shrink_to_fit();
+    if (count == 0 || std::ssize(text) == status.st_size) return Bytes(std::move(text));
   }
-  return Bytes(std::move(text));
 }
 
 Bytes Bytes::of_pipe(const std::string& path, uint64_t most) {

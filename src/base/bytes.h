@@ -33,6 +33,7 @@ class Bytes {
   Bytes slice(uint64_t offset, uint64_t size) const;
   // Of a whole mapped file: gives back the pages that were read, which come again if they are wanted.
   void release_pages() const;
+  bool is_mapped_file() const { return is_mapped_file_; }
 
  private:
   Bytes(std::shared_ptr<const void> owner, std::string_view view) : owner_(std::move(owner)), view_(view) {}

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/search.h"
+
 namespace hostfit {
 
 struct DataFile {
@@ -22,6 +24,8 @@ class Table {
    public:
     // Empty when the line stops short of the column. Throws Error for a column that the table lacks.
     std::string_view operator[](std::string_view column) const;
+    // False if no cell does. It is far quicker than finding one.
+    bool may_hold(std::string_view text) const { return has_bytes(line_, text); }
 
    private:
     friend class Table;

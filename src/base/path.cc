@@ -1,5 +1,6 @@
 #include "base/path.h"
 
+#include "base/search.h"
 #include "base/text.h"
 
 namespace hostfit {
@@ -24,6 +25,8 @@ std::string join_path(std::string_view folder, std::string_view name) {
 
 std::string normal_path(std::string_view path) {
   const bool absolute = path.starts_with('/');
+  if (absolute && !path.ends_with('/') && !has_bytes(path, "//") && !has_bytes(path, "/."))
+    return std::string(path);
   std::vector<std::string_view> kept;
   for (const std::string_view part : words(path, "/")) {
     if (part == ".") continue;

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <thread>
 
+#include "base/background.h"
 #include "base/error.h"
 #include "base/progress.h"
 
@@ -52,6 +53,7 @@ SessionCall::SessionCall(Session* given) : session_(given != nullptr ? given : &
 }
 
 SessionCall::~SessionCall() {
+  memo_of<Background>(*session_).settle();
   if (auto& spent = session_->state().spent_memos) {
     for (const auto& [type, memo] : session_->state().memos) spent->push_back(memo);
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <fnmatch.h>
+#include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringRef.h>
 
 namespace hostfit {
@@ -19,11 +20,13 @@ std::string_view take_digits(std::string_view& text) {
 }  // namespace
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> parts;
+  llvm::SmallVector<std::string_view, 32> parts;
   while (true) {
-    const size_t end = separators.size() == 1 ? text.find(separators[0]) : text.find_first_of(separators);
+    // The standard's find_first_of calls memchr for each character.
+    const size_t end =
+        separators.size() == 1 ? text.find(separators[0]) : llvm::StringRef(text).find_first_of(separators);
     parts.push_back(text.substr(0, end));
-    if (end == std::string_view::npos) return parts;
+    if (end == std::string_view::npos) return {parts.begin(), parts.end()};
     text.remove_prefix(end + 1);
   }
 }

@@ -19,7 +19,7 @@ using Strings = std::vector<std::string>;
 struct StringHash {
   using is_transparent = void;
   // Most keys are short names, for which calling std::hash takes longer than the whole search.
-  size_t operator()(std::string_view text) const {
+  [[gnu::always_inline]] size_t operator()(std::string_view text) const {
     const auto word_at = [&]<typename Word>(size_t at, Word word) -> uint64_t {
       std::memcpy(&word, text.data() + at, sizeof word);
       return word;
@@ -87,6 +87,16 @@ inline bool has_text(std::string_view text, std::string_view part) {
 template <typename Range, typename Value>
 bool contains(const Range& range, const Value& value) {
   return std::ranges::any_of(range, [&](const auto& each) { return each == value; });
+}
+
+// For a constant array of words in a hot loop: the compiler sees each, and calls nothing.
+template <const auto& kWords>
+bool is_among(std::string_view word) {
+  return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return ((word.size() == kWords[kIndex].size() &&
+             std::memcmp(word.data(), kWords[kIndex].data(), kWords[kIndex].size()) == 0) ||
+            ...);
+  }(std::make_index_sequence<kWords.size()>());
 }
 
 template <typename Item, typename Value>

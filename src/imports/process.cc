@@ -139,6 +139,7 @@ Process Process::start_python(const Deployment& deployment, const Strings& expec
 
   std::string own_suffix;
   for (const LoadedFile& file : process.loader_->loaded_files()) {
+    process.summaries_->note_system_file(file);
     if (own_suffix.empty()) own_suffix = file.facts->runtime.extension_suffix;
   }
   process.suffixes_ =

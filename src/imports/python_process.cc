@@ -257,6 +257,7 @@ python::Opened PythonProcess::import_standard_extension(std::string_view module,
     }
     const LoadResult result = process_.open(file);
     if (result.failure()) return is_required ? attempt(file, module, {}) : python::Opened();
+    for (const LoadedFile& added : result.added) process_.summaries().note_system_file(added);
     // ctypes calls dlopen from this module, whose RPATH then counts.
     if (module == "_ctypes") ctypes_handle_ = result.handle;
     standard_extensions_.emplace(module);

@@ -40,6 +40,7 @@ std::vector<LoadedFile> libraries_beside(const FileSystem& files, const LoadedFi
 // The targets of a fleet keep the cores busy by themselves, and share their summaries.
 ReadAhead::ReadAhead(const Deployment& deployment)
     : session_(deployment.session()),
+      background_(memo_of<Background>(session_)),
       sites_(deployment.site_packages()),
       standard_library_(standard_library_of(deployment)),
       suffixes_(extension_suffixes(deployment.python()->interpreter.version,
@@ -51,8 +52,18 @@ ReadAhead::ReadAhead(const Deployment& deployment)
   };
   if (memo_of<Readers>(session_).made++ != 0) threads_ = 0;
   // The checks will want these, and there is nothing to read until the first import.
-  if (threads_ != 0 && deployment.distributions().size() > 1)
+  if (deployment.distributions().size() > 1)
     add([&](const FileSystem&) { deployment.path_conflicts(); }, Background::Due::kAtEnd);
+}
+
+ReadAhead::~ReadAhead() {
+  has_stopped_ = true;
+  if (has_threads()) background_.settle();
+}
+
+void ReadAhead::release_later(const Bytes& bytes) {
+  if (has_threads() && bytes.is_mapped_file())
+    background_.add([bytes] { bytes.release_pages(); }, Background::Due::kNever, threads_);
 }
 
 bool ReadAhead::is_new(const void* summary) {
@@ -61,7 +72,7 @@ bool ReadAhead::is_new(const void* summary) {
 }
 
 void ReadAhead::add(std::function<void(const FileSystem&)> work, Background::Due due) {
-  if (has_stopped_ && due == Background::Due::kSoon) return;
+  if (!has_threads() || (has_stopped_ && due == Background::Due::kSoon)) return;
   const auto run = [this, work = std::move(work)] {
     std::unique_lock lock(lock_);
     auto files = idle_files_.empty() ? std::make_unique<FileSystem>(own_files_.with_same_mounts())
@@ -86,7 +97,7 @@ void ReadAhead::begin_walks(const InitCodes& codes) {
 
 void ReadAhead::stop_reading() {
   has_stopped_ = true;
-  background_.drop(Background::Due::kSoon);
+  if (has_threads()) background_.drop(Background::Due::kSoon);
 }
 
 void ReadAhead::note_import(std::string_view module) {

@@ -13,6 +13,8 @@ class ReadAhead {
  public:
   // The deployment must outlive it.
   explicit ReadAhead(const Deployment& deployment);
+  ReadAhead(const ReadAhead&) = delete;
+  ~ReadAhead();
 
   // Until it has these, which must outlive it too, extension modules are read and not walked.
   void begin_walks(const InitCodes& codes);
@@ -20,7 +22,9 @@ class ReadAhead {
   bool has_threads() const { return threads_ != 0; }
   // The work is given the deployment's files, as its own thread may use them.
   void add(std::function<void(const FileSystem&)> work, Background::Due due = Background::Due::kSoon);
-  bool help(Background::Due latest) { return background_.help(latest); }
+  bool help(Background::Due latest) { return has_threads() && background_.help(latest); }
+  // Of a file that has been read. Else one thread would unmap the pages of them all at the end.
+  void release_later(const Bytes& bytes);
   // No more is imported, so no more need be read.
   void stop_reading();
   void note_import(std::string_view module);
@@ -40,6 +44,7 @@ class ReadAhead {
   void walk(const FileSystem& files, const std::string& path);
 
   Session& session_;
+  Background& background_;
   const Strings& sites_;
   std::string standard_library_;
   Strings suffixes_;
@@ -51,7 +56,6 @@ class ReadAhead {
   Strings unwalked_;
   std::vector<std::unique_ptr<FileSystem>> idle_files_;  // one serves one thread at a time
   llvm::DenseSet<const void*> noted_;                    // summaries, and names in listings
-  Background background_;
 };
 
 }  // namespace hostfit

@@ -1,5 +1,6 @@
 #include "imports/summaries.h"
 
+#include "imports/compiled/side_effects.h"
 #include "imports/parsed_sources.h"
 #include "imports/projects/numpy.h"
 
@@ -14,6 +15,8 @@ void Summaries::set_platform(std::shared_ptr<const python::Platform> platform) {
 std::shared_ptr<const python::ParsedSource> Summaries::source(std::string_view path) {
   auto source = parsed_source(deployment_.files().resolve(path).entry.file, deployment_.session());
   ahead_.note_source(std::string(path), source);
+  if (source && source->bytes().is_mapped_file() && early_walk_)
+    used_until_the_end_.push_back(source->bytes());
   return source;
 }
 
@@ -26,13 +29,24 @@ void Summaries::begin_early_walk() {
 
 std::unique_ptr<isa::ProcessWalker> Summaries::take_early_walk(const isa::CodeLoads& code) {
   ahead_.stop_reading();
+  for (const Bytes& bytes : std::exchange(used_until_the_end_, {})) ahead_.release_later(bytes);
   if (!early_walk_) return nullptr;
   while (early_walk_->is_advancing() && ahead_.help(Background::Due::kAtEnd)) continue;
   return early_walk_->take_for(code);
 }
 
+void Summaries::note_system_file(const LoadedFile& file) {
+  if (!ahead_.has_threads() || !file.facts) return;
+  if (const Resolved found = deployment_.files().resolve(file.path); found.is_file())
+    used_until_the_end_.push_back(found.entry.file->mapped_bytes());
+}
+
 void Summaries::catch_up() {
   while (ahead_.help(Background::Due::kAtEnd)) continue;
+}
+
+void Summaries::note_walks_done(const isa::CodeLoads& code) {
+  for (const isa::CodeImage* image : code.images()) ahead_.release_later(image->bytes());
 }
 
 void Summaries::note_load(const LoadResult& result, bool as_module) {
@@ -45,15 +59,14 @@ void Summaries::note_load(const LoadResult& result, bool as_module) {
     ahead_.add(
         [this, image, numpy](const FileSystem&) {
           censuses_of({image}, early_walk_->setting(), deployment_.session());
+          sets_fast_math(image->file(), image->bytes(), deployment_.session());
           if (numpy != nullptr)
             numpy_need_of(image->file().facts, [&] { return image->bytes(); }, *numpy, deployment_.session());
         },
         kAtEnd);
   }
   const auto advance = [this](const FileSystem&) {
-    // Else one thread would unmap them all at the end.
-    for (const isa::CodeImage* image : early_walk_->advance())
-      ahead_.add([image](const FileSystem&) { image->bytes().release_pages(); }, kNever);
+    for (const isa::CodeImage* image : early_walk_->advance()) ahead_.release_later(image->bytes());
   };
   ahead_.add(advance, kAtEndAndLong);
 }

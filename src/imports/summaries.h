@@ -21,8 +21,12 @@ class Summaries {
   void begin_early_walk();
   // The imports are over. Gives that walk, unless there is none or it went another way.
   std::unique_ptr<isa::ProcessWalker> take_early_walk(const isa::CodeLoads& code);
+  // Of a file whose tables the loader has read, and whose code is not walked.
+  void note_system_file(const LoadedFile& file);
   // Does what is left of the other work on the loaded files, together with the other threads.
   void catch_up();
+  // No more is read of those files.
+  void note_walks_done(const isa::CodeLoads& code);
   void note_load(const LoadResult& result, bool as_module);
   // Null when it cannot be read.
   std::shared_ptr<const python::ParsedSource> source(std::string_view path);
@@ -39,6 +43,7 @@ class Summaries {
   std::optional<InitCodes> codes_;
   std::optional<CompiledStartups> startups_;
   std::optional<EarlyWalk> early_walk_;
+  std::vector<Bytes> used_until_the_end_;
   ReadAhead ahead_{deployment_};
 };
 

@@ -18,6 +18,8 @@ class File {
   // All of these throw Error when the file cannot be read.
   virtual Bytes read() const = 0;
   virtual FileFormat format() const { return object()->format; }
+  // Those of an earlier read, if they are still mapped.
+  virtual Bytes mapped_bytes() const { return {}; }
   // Parsed once.
   FactsPointer object() const;
 

@@ -37,6 +37,11 @@ class DiskFile : public File {
     return bytes_.value_or(bytes);
   }
 
+  Bytes mapped_bytes() const override {
+    const std::scoped_lock lock(bytes_lock_);
+    return bytes_.value_or(Bytes());
+  }
+
   FileFormat format() const override {
     const int descriptor = open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) fail("{}", std::strerror(errno));
@@ -74,7 +79,11 @@ class FolderTree : public FileTree {
     }
     const Permissions permissions{status.st_mode, status.st_uid, status.st_gid,
                                   static_cast<uint32_t>(status.st_mtime)};
-    if (S_ISDIR(status.st_mode)) return {.kind = Entry::Kind::kFolder, .permissions = permissions};
+    if (S_ISDIR(status.st_mode)) {
+      const std::scoped_lock lock(lock_);
+      return by_path_.emplace(path, Entry{.kind = Entry::Kind::kFolder, .permissions = permissions})
+          .first->second;
+    }
     if (S_ISLNK(status.st_mode)) {
       std::array<char, limits::kPathBytes> link;
       const ssize_t size = readlink(local.c_str(), link.data(), link.size());

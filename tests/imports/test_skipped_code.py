@@ -150,3 +150,14 @@ def test_a_long_loop_is_cut_short_and_the_module_goes_on(shop, package, source):
 def test_memory_counts_as_work(shop, package, doublings, verdict):
     source = f"s = 'a'\nfor i in range({doublings}): s = s + s\nfor i in range(100): t = s + 'b'"
     assert shop.check(package(source, ()), "--limit", "work=1000000")["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("module", "verdict"), [("good", "loads"), ("_bad", "unknown")])
+def test_a_walk_of_a_folder_that_is_not_known_ends_and_may_go_deeper(shop, package, module, verdict):
+    source = f"""\
+        import os, time
+        for depth, _ in enumerate(os.walk(time.strftime("."))):
+            if depth == 1:
+                from . import {module}
+        """
+    assert shop.check(package(source), "--import", "pkg", "--limit", "work=50000")["verdict"] == verdict

@@ -1,5 +1,6 @@
 #include "imports/compiled/early_walk.h"
 
+#include "base/remembered.h"
 #include "imports/compiled/code_images.h"
 #include "target/releases.h"
 
@@ -14,6 +15,15 @@ bool is_current(const isa::Processor& processor) {
       return false;
   }
   return true;
+}
+
+// Remembered, since the file's pages may have been given back when it is asked again.
+bool is_worth_a_census(const isa::CodeImage& image, bool has_cpu, Session& session) {
+  constexpr uint64_t kCheapCode = 16384;
+  return remembered(session, std::pair(image.file().facts, has_cpu), [&] {
+    return image.code_size() <= kCheapCode || isa::looks_like_avx_throughout(image) ||
+           isa::looks_like_avx_at_init(image) || (!has_cpu && isa::looks_like_inline_atomics(image));
+  });
 }
 
 }  // namespace
@@ -47,11 +57,8 @@ isa::CodeLoads::Source code_source(const Deployment& deployment) {
 std::map<const isa::CodeImage*, const isa::Census*> censuses_of(std::vector<const isa::CodeImage*> images,
                                                                 const CpuWalkSetting& setting,
                                                                 Session& session) {
-  constexpr uint64_t kCheapCode = 16384;
   std::erase_if(images, [&](const isa::CodeImage* image) {
-    return !setting.is_deep && image->code_size() > kCheapCode && !isa::looks_like_avx_throughout(*image) &&
-           !isa::looks_like_avx_at_init(*image) &&
-           (setting.has_cpu || !isa::looks_like_inline_atomics(*image));
+    return !setting.is_deep && !is_worth_a_census(*image, setting.has_cpu, session);
   });
   const isa::Processor& processor = setting.walk.processor;
   const auto censuses =

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/path.h"
+#include "base/remembered.h"
 #include "elf/extension_abi.h"
 #include "elf/startup_traits.h"
 
@@ -18,6 +19,10 @@ bool is_gil_build(const LoadedFile& file, std::string_view bytes) {
 
 }  // namespace
 
+bool sets_fast_math(const LoadedFile& file, const Bytes& bytes, Session& session) {
+  return remembered(session, file.facts, [&] { return sets_fast_math(bytes.view()); });
+}
+
 SideEffects find_side_effects(const Deployment& deployment, const Simulation& simulation) {
   const bool is_free_threaded = deployment.python() && deployment.python()->interpreter.version.free_threaded;
   const bool is_in_fips_mode = deployment.target().is_in_fips_mode ||
@@ -32,7 +37,8 @@ SideEffects find_side_effects(const Deployment& deployment, const Simulation& si
           !deployment.is_under_test(file.path))
         continue;
       const Bytes bytes = deployment.files().read(file.path).value_or(Bytes());
-      if (sets_fast_math(bytes.view())) effects.fast_math.push_back(normal_path(file.path));
+      if (sets_fast_math(file, bytes, deployment.session()))
+        effects.fast_math.push_back(normal_path(file.path));
       // A whole copy comes with its checksum, in a hidden file beside it.
       if (is_in_fips_mode && has_fips_self_test(bytes.view()) &&
           !deployment.files()

@@ -13,6 +13,9 @@ struct SideEffects {
   Strings gil_builds;  // in a free-threaded Python
 };
 
+// Remembered, so that another core can find out beforehand.
+bool sets_fast_math(const LoadedFile& file, const Bytes& bytes, Session& session);
+
 SideEffects find_side_effects(const Deployment& deployment, const Simulation& simulation);
 
 }  // namespace hostfit

@@ -230,6 +230,7 @@ std::shared_ptr<const Startup> walk_startup(const Deployment& deployment,
   startup->survivals =
       try_to_survive(startup->code, loads_in_doubt(*startup, key.on_trial), setting, deployment.session());
   if (target.cpu) startup->to_go_on = features_to_go_on(*startup, setting, deployment.session());
+  if (early != nullptr) early->note_walks_done(startup->code);
   memo.known.emplace_back(std::move(key), startup);
   return startup;
 }

@@ -1,7 +1,7 @@
 #include "imports/projects/numpy.h"
 
 #include "base/data.h"
-#include "base/session.h"
+#include "base/remembered.h"
 #include "elf/numpy_marks.h"
 
 namespace hostfit {
@@ -30,26 +30,16 @@ const Distribution* installed_numpy(const Deployment& deployment) {
 
 NumpyNeed numpy_need_of(const FactsPointer& facts, const std::function<Bytes()>& read,
                         const Distribution& installed, Session& session) {
-  struct NeedMemo {
-    std::mutex lock;
-    std::map<std::pair<FactsPointer, std::string>, NumpyNeed> known;
-  };
   if (facts->python_modules.empty() && !facts->refers_to("PyCapsule_GetPointer")) return {};
   // It supplies the interface.
   if (contains(facts->python_modules, "_multiarray_umath")) return {};
-  auto& memo = memo_of<NeedMemo>(session);
-  std::unique_lock lock(memo.lock);
-  if (const auto known = memo.known.find({facts, installed.version}); known != memo.known.end())
-    return known->second;
-  lock.unlock();
-  const Bytes bytes = read();
-  NumpyNeed need;
-  if (const auto is_for_1 = is_built_for_numpy_1(bytes.view())) {
-    need = {*is_for_1 ? NumpyNeed::Headers::kOne : NumpyNeed::Headers::kTwo,
-            newer_numpy_needed(bytes.view(), installed.version)};
-  }
-  lock.lock();
-  return memo.known[{facts, installed.version}] = need;
+  return remembered(session, std::pair(facts, installed.version), [&] {
+    const Bytes bytes = read();
+    const auto is_for_1 = is_built_for_numpy_1(bytes.view());
+    if (!is_for_1) return NumpyNeed();
+    return NumpyNeed{*is_for_1 ? NumpyNeed::Headers::kOne : NumpyNeed::Headers::kTwo,
+                     newer_numpy_needed(bytes.view(), installed.version)};
+  });
 }
 
 std::optional<NumpyMismatch> find_numpy_mismatch(const Deployment& deployment, const LoadedFile& file) {

@@ -153,7 +153,7 @@ std::optional<Strings> shared_objects_below(const FileSystem& files, std::string
     const std::string place = places[next];
     if (places.size() > kMostEntries) return std::nullopt;
     if (is_library_name(base_name(place))) continue;
-    for (const std::string& name : files.list(place)) {
+    for (const auto listing = files.shared_list(place); const std::string& name : *listing) {
       if (is_library_name(name) || (!has_text(name, ".") && !is_scaffolding(name) && name != "include"))
         places.push_back(join_path(place, name));
     }

@@ -9,12 +9,15 @@
 namespace hostfit::isa {
 namespace {
 
+// By a number's size.
+constexpr std::array<uint64_t, 9> kMasks = {0, mask_of(1), mask_of(2), 0, mask_of(4), 0, 0, 0, mask_of(8)};
+constexpr std::array<uint64_t, 9> kSigns = {0, sign_of(1), sign_of(2), 0, sign_of(4), 0, 0, 0, sign_of(8)};
+
 // Where a number lies in an instruction.
 struct Field {
   uint8_t offset = 0;
   uint8_t size = 0;
-  uint64_t mask = 0;
-  uint64_t sign = 0;  // its top bit, if it has a sign
+  uint8_t sign = 0;  // `size` if it has one
 
   // Without a branch on the size, which no predictor could learn.
   uint64_t read(std::string_view code) const {
@@ -24,16 +27,17 @@ struct Field {
     } else {
       for (size_t index = size; index-- > 0;) word = word << 8 | static_cast<uint8_t>(code[offset + index]);
     }
-    return ((word & mask) ^ sign) - sign;
+    return ((word & kMasks[size]) ^ kSigns[sign]) - kSigns[sign];
   }
 };
 
 Field field_of(uint8_t offset, unsigned bits, bool is_signed) {
   const auto size = static_cast<uint8_t>(bits / 8);
-  return {offset, size, mask_of(size), is_signed && size != 0 ? sign_of(size) : 0};
+  return {offset, size, is_signed ? size : uint8_t{0}};
 }
 
-struct X86Form : Form {
+// It fills one line of the cache.
+struct alignas(64) X86Form : Form {
   Field displacement;
   Field immediate;
   bool is_lifted = false;

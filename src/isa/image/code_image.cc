@@ -15,7 +15,7 @@ uint64_t CodeImage::code_size() const {
     size += mapping.is_executable ? mapping.bytes.size() : 0;
   if (function_count() == 0) return size;
   // Constants and tables may share the segment, before and after the functions.
-  return std::min(size, function(function_count() - 1).end - function(0).start);
+  return std::min(size, function(function_count() - 1).end - function_start(0));
 }
 
 const RelocationIndex& CodeImage::relocations() const {

@@ -71,6 +71,7 @@ class CodeImage {
   // The functions that .eh_frame describes, in order.
   size_t function_count() const { return functions_.size(); }
   Range function(size_t index) const { return functions_[index]; }
+  uint64_t function_start(size_t index) const { return functions_.start_of(index); }
   std::optional<Range> function_around(uint64_t address) const { return functions_.around(address); }
   // Whether the function around the address has a handler for exceptions, or its tables do not tell.
   bool may_catch_at(uint64_t address) const { return functions_.may_catch_at(address); }

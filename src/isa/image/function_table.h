@@ -21,6 +21,8 @@ class FunctionTable {
 
   size_t size() const { return entries_.size() / kEntrySize; }
   AddressRange operator[](size_t index) const;
+  // It reads no record.
+  uint64_t start_of(size_t index) const { return address_in_table(index * kEntrySize); }
   std::optional<AddressRange> around(uint64_t address) const;
   // Where the first function after `address` starts.
   std::optional<uint64_t> next_after(uint64_t address) const;
@@ -35,7 +37,6 @@ class FunctionTable {
   struct Fde;
 
   uint64_t address_in_table(uint64_t offset) const;
-  uint64_t start_of(size_t index) const { return address_in_table(index * kEntrySize); }
   size_t count_up_to(uint64_t address) const;
   std::optional<Fde> fde_of(size_t index) const;
   FdeLayout layout_from(uint64_t cie_address) const;

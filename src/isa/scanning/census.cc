@@ -23,7 +23,11 @@ bool is_lse(uint32_t word) {
 
 class Counter {
  public:
-  Counter(const CodeImage& image, Census& census) : image_(image), census_(census), descent_(image) {}
+  // Looking up each callee would touch pages all over a large file.
+  enum class Callees { kListed, kIgnored };
+
+  Counter(const CodeImage& image, Census& census, Callees callees = Callees::kListed)
+      : image_(image), census_(census), callees_(callees), descent_(image) {}
 
   void count_function(Range bounds, bool is_described) {
     uses_sse_ = uses_avx_ = uses_lse_ = uses_exclusives_ = has_jump_table_ = false;
@@ -54,7 +58,7 @@ class Counter {
     uses_avx_ |= form.vectors == VectorEncoding::kAvx;
     if (image_.family() == Family::kAarch64) note_atomics(address);
     has_jump_table_ |= form.flow == Flow::kJump && !form.has_target;
-    if (form.has_target && !bounds_.holds(instruction.target)) {
+    if (callees_ == Callees::kListed && form.has_target && !bounds_.holds(instruction.target)) {
       // Most calls go where a recent one went.
       uint64_t& recent = recent_[(instruction.target >> 4) % recent_.size()];
       if (std::exchange(recent, instruction.target) != instruction.target) census_.called.push_back(recent);
@@ -92,6 +96,7 @@ class Counter {
  private:
   const CodeImage& image_;
   Census& census_;
+  Callees callees_;
   Descent descent_;
   Range bounds_;
   FeatureSet seen_;
@@ -203,10 +208,10 @@ bool shows_cpu_test(const CodeImage& image) {
   constexpr size_t kMostTries = 512;
   if (imports_cpu_test(*image.file().facts)) return true;
   if (image.family() != Family::kX86) return false;
-  const uint64_t start = image.function(0).start;
+  const uint64_t start = image.function_start(0);
   const std::string_view code = image.code_at(start);
   Census census;
-  Counter counter(image, census);
+  Counter counter(image, census, Counter::Callees::kIgnored);
   for (size_t at = 0, tries = 0; !census.tests_cpu && tries < kMostTries; ++tries, ++at) {
     at = find_bytes(code, "\x0f\xa2", at);
     if (at == std::string_view::npos) break;
@@ -258,14 +263,13 @@ std::vector<const Census*> sample_census(const std::vector<const CodeImage*>& im
     const std::scoped_lock lock(memo.lock);
     const auto [entry, is_new] = memo.samples.try_emplace(image.file().facts);
     Census& census = entry->second;
-    Counter counter(image, census);
+    Counter counter(image, census, Counter::Callees::kIgnored);
     for (size_t taken = 0; is_new && taken < kSamples; ++taken) {
       const Range function = image.function(taken * image.function_count() / kSamples);
       counter.count_function({function.start, function.start + std::min(function.size(), kSampleBytes)},
                              false);
     }
     if (is_new) {
-      census.called.clear();
       census.undecodable = 0;
       census.code_bytes = image.code_size();
       census.tests_cpu = census.is_sample = true;
@@ -298,7 +302,7 @@ std::vector<const Census*> sample_census(const std::vector<const CodeImage*>& im
 
 FeatureSet features_of_function(const CodeImage& image, uint64_t address) {
   Census census;
-  Counter(image, census).count_function(function_bounds(image, address), false);
+  Counter(image, census, Counter::Callees::kIgnored).count_function(function_bounds(image, address), false);
   FeatureSet used;
   for (const auto& [feature, place] : census.first_use) used.set(feature);
   return used;
@@ -318,7 +322,7 @@ bool looks_like_inline_atomics(const CodeImage& image) {
   // Each of the outline atomics goes on with the older instructions.
   constexpr size_t kMostBytes = 1 << 20, kOutlineBytes = 32;
   if (image.family() != Family::kAarch64 || image.function_count() == 0) return false;
-  const uint64_t start = image.function(0).start;
+  const uint64_t start = image.function_start(0);
   const std::string_view bytes = image.code_at(start).substr(
       0, std::min<uint64_t>(kMostBytes, image.function(image.function_count() - 1).end - start));
   const ByteReader code(bytes, "code");
@@ -353,7 +357,7 @@ bool looks_like_avx_throughout(const CodeImage& image) {
   for (size_t taken = 0; taken < places && votes > -kVotesToStop; ++taken) {
     // Far apart from the first on, since the functions of one source file lie together.
     const size_t place = places < kPlaces ? taken : taken * 13 % kPlaces;
-    const std::string_view code = image.code_at(image.function(place * count / places).start);
+    const std::string_view code = image.code_at(image.function_start(place * count / places));
     votes += std::clamp(avx_lead_in(code.substr(0, kSampleBytes)), -1, 1);
   }
   return votes > 0;

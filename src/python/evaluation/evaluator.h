@@ -15,6 +15,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/STLFunctionalExtras.h>
 
 #include <deque>
 #include <functional>
@@ -262,7 +263,7 @@ class Evaluator {
   // The ways in which control may leave a statement. kRaise stands alone, with the exception in `raised_`.
   using Flow = unsigned;
   static constexpr Flow kNext = 1, kBreak = 2, kContinue = 4, kReturn = 8, kRaise = 16;
-  using Path = std::function<Flow()>;
+  using Path = llvm::function_ref<Flow()>;
   using Nodes = std::span<const Node* const>;
 
   // A `try` or `with` whose body is running.
@@ -320,7 +321,7 @@ class Evaluator {
   void note_unfollowed(const Node* statement);
   Truth decide(const Node& statement);
   Flow run_if(const Node& statement);
-  Flow run_by_stale_choice(const Path& path, Nodes statements);
+  Flow run_by_stale_choice(Path path, Nodes statements);
   Flow dispatch(const Node& statement);
   Flow run_block(Nodes statements);
   Flow run_at_top(const Node* statement);
@@ -338,16 +339,16 @@ class Evaluator {
   Flow run_loop(const Node& loop);
   Flow run_while(const Node& loop);
   Flow run_for(const Node& loop);
-  Flow for_each(const Node& target, const Value& iterable, const Path& body);
-  Flow for_each_item(const Node& target, const List& list, bool is_lazy, const Path& body);
-  Flow run_unknown_rounds(std::string_view variable, const Path& round);
+  Flow for_each(const Node& target, const Value& iterable, Path body);
+  Flow for_each_item(const Node& target, const List& list, bool is_lazy, Path body);
+  Flow run_unknown_rounds(std::string_view variable, Path round);
   Flow after_loop(Flow flow, const Node* otherwise);
 
   // exceptions.cc
   void note_guess(bool Guesses::* kind);
-  Flow fork(const Path& first, const Path& second);
-  Flow maybe(const Path& path);
-  Flow guarded(const Path& path);
+  Flow fork(Path first, Path second);
+  Flow maybe(Path path);
+  Flow guarded(Path path);
   void note_conditional_raise(const Value& exception);
 
   Flow run_raise(const Node& statement);
@@ -357,7 +358,7 @@ class Evaluator {
   Flow run_try(const Node& statement);
   Flow run_handlers(const Node& statement, Flow flow, const TryBody& body);
   Flow handle_raised(const Node& statement, const Value& raised, const TryBody& body);
-  Flow handle_guessed(const Node& statement, const Path& go_on, const TryBody& body);
+  Flow handle_guessed(const Node& statement, Path go_on, const TryBody& body);
   void note_possible_handler(const Node& statement, const Node& handler, const TryBody& body);
   Flow run_guessed_handler(const Node& handler, const TryBody& body);
   Value class_caught_by(const Node& handler);
@@ -369,7 +370,7 @@ class Evaluator {
 
   // raises.cc
   void note_raise(const Value& exception);
-  void note_read(const Dict& holder, std::string_view name, const Value& found);
+  void note_read(const Dict& holder, Name name, const Value& found);
   void note_content_read(const Value& value);
   Certainty certainty_here();
   bool is_absent_stand_in(const Node& expression, const Value& value);
@@ -430,7 +431,7 @@ class Evaluator {
   Value look_up(std::string_view name);
   void note_global_read(std::string_view name, const Value& found);
   Value undefined(std::string_view name);
-  Value either_of(const std::function<Value()>& first, const std::function<Value()>& second);
+  Value either_of(llvm::function_ref<Value()> first, llvm::function_ref<Value()> second);
   Truth test(const Node& condition);
   Value short_circuit(const Node& expression);
   Value format(const Node& expression);

@@ -124,7 +124,7 @@ bool Evaluator::would_be_caught(const Value& exception, bool in_this_module) {
   return false;
 }
 
-Evaluator::Flow Evaluator::guarded(const Path& path) {
+Evaluator::Flow Evaluator::guarded(Path path) {
   try {
     return path();
   } catch (const Raised& raised) {
@@ -133,13 +133,13 @@ Evaluator::Flow Evaluator::guarded(const Path& path) {
   }
 }
 
-Evaluator::Flow Evaluator::fork(const Path& first, const Path& second) {
+Evaluator::Flow Evaluator::fork(Path first, Path second) {
   struct Followed {
     Flow flow;
     Value raised;
     Heap::Changes changes;
   };
-  const auto follow_path = [&](const Path& path) {
+  const auto follow_path = [&](Path path) {
     const Scoped uncertain(footing_.conditions, footing_.conditions + 1);
     const Heap::Branch branch = heap_.begin_branch();
     const Flow flow = guarded(path);
@@ -170,7 +170,7 @@ Evaluator::Flow Evaluator::fork(const Path& first, const Path& second) {
   return one.flow;
 }
 
-Evaluator::Flow Evaluator::maybe(const Path& path) {
+Evaluator::Flow Evaluator::maybe(Path path) {
   return fork(path, [] { return kNext; });
 }
 
@@ -351,7 +351,7 @@ Evaluator::Flow Evaluator::run_handlers(const Node& statement, Flow flow, const 
   }
 
   if (flow == kRaise) return handle_raised(statement, raised, body);
-  const Path go_on = [&]() -> Flow {
+  const auto go_on = [&]() -> Flow {
     const Flow left = (flow & ~kNext) | others;
     if ((flow & kNext) == 0 || statement.parts[1] == nullptr) return flow | others;
     if (left == 0) return run(statement.parts[1]);
@@ -389,7 +389,7 @@ Evaluator::Flow Evaluator::run_guessed_handler(const Node& handler, const TryBod
 }
 
 // The body did something that is not modelled, so a handler might have run.
-Evaluator::Flow Evaluator::handle_guessed(const Node& statement, const Path& go_on, const TryBody& body) {
+Evaluator::Flow Evaluator::handle_guessed(const Node& statement, Path go_on, const TryBody& body) {
   const Guesses& guessed = body.guessed;
   const bool may_have_raised = guessed.import_error || guessed.other_error;
   const Node* followed = nullptr;

@@ -113,20 +113,21 @@ void Evaluator::yield(const Value& value) {
 }
 
 Value Evaluator::look_up(std::string_view name) {
+  const Name sought(name);
   const Frame* first = frame_;
   Value found;
   const auto is_in = [&](const Dict& scope) {
-    const Dict::Entry* entry = scope.find(text_view(name));
+    const Dict::Entry* entry = scope.find(sought);
     if (entry == nullptr) return false;
     found = entry->value;
-    note_read(scope, name, found);
+    note_read(scope, sought, found);
     // If it is not there, the name fails or comes from an outer scope.
     if (entry->doubtful) guess();
     if (entry->doubtful && (first->defines != nullptr || builtins_->get(name).is_set())) assume();
     return true;
   };
   if (first->declared != nullptr) {
-    if (const Value home = first->declared->get(name); home.is_set() && is_in(*home.dict)) return found;
+    if (const Value home = first->declared->get(sought); home.is_set() && is_in(*home.dict)) return found;
   }
   for (const Frame* frame = first; frame != nullptr && frame->locals != frame->globals;
        frame = frame->enclosing) {
@@ -151,7 +152,7 @@ Value Evaluator::undefined(std::string_view name) {
                    fmt::format("name '{}' is not defined", name));
 }
 
-Value Evaluator::either_of(const std::function<Value()>& first, const std::function<Value()>& second) {
+Value Evaluator::either_of(llvm::function_ref<Value()> first, llvm::function_ref<Value()> second) {
   Value result;
   const auto take = [&](const std::function<Value()>& alternative) {
     const Value value = alternative();

@@ -26,7 +26,7 @@ class Heap {
     bool doubtful;
     Value value;
   };
-  using Changes = std::vector<Change>;
+  using Changes = llvm::SmallVector<Change, 4>;
   struct Branch {
     uint32_t outer_start;
     size_t trail_size;

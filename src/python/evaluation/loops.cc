@@ -28,7 +28,7 @@ Evaluator::Flow Evaluator::after_loop(Flow flow, const Node* otherwise) {
 
 // Any number of rounds. One that makes a value unknown may open other ways to the next, so that is followed
 // too.
-Evaluator::Flow Evaluator::run_unknown_rounds(std::string_view variable, const Path& round) {
+Evaluator::Flow Evaluator::run_unknown_rounds(std::string_view variable, Path round) {
   Flow left = 0;
   for (int count = 0; count < kUnknownRounds; ++count) {
     const Heap::Watch watch(heap_);
@@ -64,7 +64,7 @@ Evaluator::Flow Evaluator::run_for(const Node& loop) {
   return after_loop(for_each(loop[0], evaluate(loop[1]), [&] { return run(&loop[2]); }), loop.parts[3]);
 }
 
-Evaluator::Flow Evaluator::for_each(const Node& target, const Value& iterable, const Path& body) {
+Evaluator::Flow Evaluator::for_each(const Node& target, const Value& iterable, Path body) {
   const List& list = *first_items(iterable);
   const bool is_lazy = iterable.is(Type::kGenerator) && !iterable.frame->source->is_model &&
                        !frame_->is_comprehension && !frame_->source->is_model;
@@ -77,8 +77,7 @@ Evaluator::Flow Evaluator::for_each(const Node& target, const Value& iterable, c
 }
 
 // A generator has run to its end, though it should have waited for each round, and seen what that did.
-Evaluator::Flow Evaluator::for_each_item(const Node& target, const List& list, bool is_lazy,
-                                         const Path& body) {
+Evaluator::Flow Evaluator::for_each_item(const Node& target, const List& list, bool is_lazy, Path body) {
   Flow left = 0;
   Flow last = kNext;
   const auto round = [&](const Value& item) {
@@ -102,7 +101,7 @@ Evaluator::Flow Evaluator::for_each_item(const Node& target, const List& list, b
     assume();  // that it has no items but those listed
   }
   if (list.error == nullptr) return left | kNext;
-  const Path ask_for_more = [&] {
+  const auto ask_for_more = [&]() -> Flow {
     raise_error_of(list);
     return kNext;
   };

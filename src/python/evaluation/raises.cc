@@ -51,7 +51,7 @@ Certainty Evaluator::certainty_here() {
 }
 
 // An unknown value is as unknown as it can be, and a model reads only what it was given or made.
-void Evaluator::note_read(const Dict& holder, std::string_view name, const Value& found) {
+void Evaluator::note_read(const Dict& holder, Name name, const Value& found) {
   note_content_read(found);
   if (heap_.hangs_on_stale() || found.is(Type::kUnknown) || frame_->source->is_model) return;
   heap_.hangs_on_stale() =
@@ -62,15 +62,16 @@ void Evaluator::note_read(const Value& holder, std::string_view name, const Valu
   if (!holder.is_object() || heap_.hangs_on_stale() || found.is(Type::kUnknown) || frame_->source->is_model)
     return;
   const Object& object = *holder.object;
-  note_read(*object.attributes, name, found);
+  const Name sought(name);
+  note_read(*object.attributes, sought, found);
   if (holder.is(Type::kModule) && name == "__all__" && may_gain_names(object)) assume();
   const bool is_instance = holder.is(Type::kInstance);
-  const Dict::Entry* entry = object.attributes->find(text_view(name));
+  const Dict::Entry* entry = object.attributes->find(sought);
   const bool is_own = entry != nullptr;
   for (const Object* ancestor : is_instance ? object.type->ancestors : object.ancestors) {
     if (entry != nullptr) break;
-    note_read(*ancestor->attributes, name, found);
-    entry = ancestor->attributes->find(text_view(name));
+    note_read(*ancestor->attributes, sought, found);
+    entry = ancestor->attributes->find(sought);
   }
   if (!object.is_standard && writes_.may_have_changed(name, found, holder.is(Type::kModule))) assume();
   // If it is not there, a class may supply another.

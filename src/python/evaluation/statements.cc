@@ -84,7 +84,7 @@ Evaluator::Flow Evaluator::run_if(const Node& statement) {
 }
 
 // An import or a load that only a stale value has led to proves nothing.
-Evaluator::Flow Evaluator::run_by_stale_choice(const Path& path, Nodes statements) {
+Evaluator::Flow Evaluator::run_by_stale_choice(Path path, Nodes statements) {
   const size_t earlier_failures = failures_.size();
   const Scoped conditions(footing_.stale_conditions, footing_.stale_conditions + 1);
   const Flow flow = path();
@@ -289,7 +289,7 @@ void Evaluator::unpack(const Node& targets, const Value& value) {
 // A module in __lazy_modules__ is imported on first use: by Python 3.15, or by a context manager that
 // stands in for it.
 Evaluator::Flow Evaluator::run_import(const Node& statement) {
-  const Path import = [&] {
+  const auto import = [&]() -> Flow {
     statement.kind == Syntax::kImport ? import_name(statement) : import_from(statement);
     return kNext;
   };

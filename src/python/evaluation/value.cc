@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/text.h"
-
 namespace hostfit::python {
 namespace {
 
@@ -20,7 +18,7 @@ bool too_deep(const Value& sequence, int depth) {
 uint32_t hash_of_tuple(const List& tuple);
 
 inline uint32_t hash_of(const Value& key) {
-  if (key.is_text()) return static_cast<uint32_t>(StringHash()(key.text()));
+  if (key.is_text()) return Name(key.text()).hash;
   return key.is(Type::kTuple) ? hash_of_tuple(*key.list)
                               : (static_cast<uint64_t>(key.number) * 0x9E3779B97F4A7C15U) >> 32;
 }
@@ -104,12 +102,8 @@ bool Dict::can_be_key(const Value& key, int depth) {
          std::ranges::all_of(key.list->items, [&](const Value& item) { return can_be_key(item, depth + 1); });
 }
 
-inline const Dict::Entry* Dict::search(const Value& key, uint32_t hash) const {
-  const auto matches = [&](const Entry& entry) {
-    if (entry.hash != hash) return false;
-    return key.is_text() ? entry.key.type == key.type && entry.key.text() == key.text()
-                         : identical(entry.key, key) || equal(entry.key, key) == true;
-  };
+[[gnu::always_inline]] inline const Dict::Entry* Dict::search(uint32_t hash, const auto& is_key) const {
+  const auto matches = [&](const Entry& entry) { return entry.hash == hash && is_key(entry.key); };
   if (index.empty()) {
     for (const Entry& entry : entries) {
       if (matches(entry)) return &entry;
@@ -123,11 +117,28 @@ inline const Dict::Entry* Dict::search(const Value& key, uint32_t hash) const {
   }
 }
 
-bool Dict::is_entry_stale(std::string_view name) const {
-  if (!has_stale_entry) return false;
-  const Value key = text_view(name);
-  const Entry* entry = search(key, hash_of(key));
+[[gnu::always_inline]] inline const Dict::Entry* Dict::search(Name name) const {
+  return search(name.hash, [&](const Value& key) {
+    return key.is(Type::kStr) && key.size == name.text.size() &&
+           (key.characters == name.text.data() || key.text() == name.text);
+  });
+}
+
+inline const Dict::Entry* Dict::search(const Value& key, uint32_t hash) const {
+  return search(hash, [&](const Value& other) {
+    return key.is_text() ? other.type == key.type && other.text() == key.text()
+                         : identical(other, key) || equal(other, key) == true;
+  });
+}
+
+bool Dict::is_entry_stale(Name name) const {
+  const Entry* entry = has_stale_entry ? search(name) : nullptr;
   return entry != nullptr && entry->stale;
+}
+
+const Dict::Entry* Dict::find(Name name) const {
+  const Entry* entry = search(name);
+  return entry != nullptr && entry->value.is_set() ? entry : nullptr;
 }
 
 const Dict::Entry* Dict::find(const Value& key) const {
@@ -163,7 +174,7 @@ uint32_t Dict::place(const Value& key) {
   return count - 1;
 }
 
-Value Object::inherited(std::string_view attribute, const Object* after) const {
+Value Object::inherited(Name attribute, const Object* after) const {
   for (const Object* ancestor : ancestors) {
     if (after != nullptr) {
       if (ancestor == after) after = nullptr;

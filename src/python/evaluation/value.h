@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "python/syntax/syntax.h"
 
 namespace hostfit::python {
@@ -150,6 +151,16 @@ struct List {
   Truth holds(const Value& item) const;
 };
 
+// With its hash, which serves for all the scopes and classes that it is sought in.
+struct Name {
+  [[gnu::always_inline]] Name(
+      const std::convertible_to<std::string_view> auto& spelling)  // NOLINT(google-explicit-constructor)
+      : text(spelling), hash(static_cast<uint32_t>(StringHash()(text))) {}
+
+  std::string_view text;
+  uint32_t hash;
+};
+
 // A dict, and also the variables of a scope and the attributes of an object.
 struct Dict {
   struct Entry {
@@ -175,13 +186,14 @@ struct Dict {
 
   static bool can_be_key(const Value& key, int depth = 0);
   const Entry* find(const Value& key) const;
-  Value get(std::string_view name) const {
-    const Entry* entry = find(text_view(name));
+  const Entry* find(Name name) const;
+  Value get(Name name) const {
+    const Entry* entry = find(name);
     return entry != nullptr ? entry->value : Value();
   }
   Truth holds(const Value& key) const;
   // Whether it is set or not.
-  bool is_entry_stale(std::string_view name) const;
+  bool is_entry_stale(Name name) const;
   void make_open() {
     open = true;
     is_open_by_star = false;
@@ -191,7 +203,9 @@ struct Dict {
   void put(std::string_view name, const Value& value) { entries[place(text_view(name))].value = value; }
 
  private:
+  const Entry* search(uint32_t hash, const auto& is_key) const;
   const Entry* search(const Value& key, uint32_t hash) const;
+  const Entry* search(Name name) const;
 };
 
 // A class, an instance or a module.
@@ -211,7 +225,7 @@ struct Object {
   int failure = -1;              // of an exception: the Failure that it tells of
 
   // Along the ancestors of a class, after `after` if that is given.
-  Value inherited(std::string_view attribute, const Object* after = nullptr) const;
+  Value inherited(Name attribute, const Object* after = nullptr) const;
   bool derives_from(std::string_view class_name) const;
 };
 

@@ -17,7 +17,7 @@ Minors minors_of(const Table::Row& row) {
 
 const StandardModule* standard_module(std::string_view name) {
   static const auto modules = [] {
-    std::unordered_map<std::string_view, StandardModule> table;
+    std::unordered_map<std::string_view, StandardModule, StringHash> table;
     for (const Table::Row& row : Table(data_file("stdlib-modules.tsv")))
       table[row["module"]] = {minors_of(row), row["form"] == "source", row["extensions"], row["required"]};
     return table;
@@ -28,13 +28,13 @@ const StandardModule* standard_module(std::string_view name) {
 
 Minors minors_with_name(std::string_view module, std::string_view name) {
   static const auto modules = [] {
-    std::unordered_multimap<std::string_view, Table::Row> rows;
+    std::unordered_multimap<std::string_view, Table::Row, StringHash> rows;
     for (const Table::Row& row : Table(data_file("stdlib-names.tsv"))) rows.emplace(row["module"], row);
     return rows;
   }();
   for (auto [row, end] = modules.equal_range(module); row != end; ++row) {
-    const std::string_view names = row->second["names"];
-    if (has_text(names, name) && contains(words(names), name)) return minors_of(row->second);
+    if (row->second.may_hold(name) && contains(words(row->second["names"], " "), name))
+      return minors_of(row->second);
   }
   return {};
 }

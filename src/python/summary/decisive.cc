@@ -1,5 +1,7 @@
 #include "python/summary/decisive.h"
 
+#include <llvm/ADT/SmallVector.h>
+
 #include <algorithm>
 #include <array>
 #include <vector>
@@ -74,7 +76,7 @@ bool raises_by_comparison(const Node& statement) {
 
 bool may_leave(const Node& statement) {
   // Each with whether a loop of the statement's own lies around it.
-  std::vector<std::pair<const Node*, bool>> pending = {{&statement, false}};
+  llvm::SmallVector<std::pair<const Node*, bool>, 32> pending = {{&statement, false}};
   while (!pending.empty()) {
     const auto [node, is_in_loop] = pending.back();
     pending.pop_back();

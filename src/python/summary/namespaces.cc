@@ -88,7 +88,7 @@ class NamespaceFlow {
 }  // namespace
 
 bool leads_to_namespace(std::string_view name) {
-  return name == "modules" || contains(kOfCallers, name) || contains(kByName, name);
+  return name == "modules" || is_among<kOfCallers>(name) || is_among<kByName>(name);
 }
 
 Namespace namespace_written_by(std::span<const Node* const> nodes,

@@ -14,8 +14,7 @@ bool may_declare_globals(std::string_view text) {
   return false;
 }
 
-ParsedSource::ParsedSource(Bytes text, const Limits& limits)
-    : text_(std::move(text)), arena_(std::clamp<size_t>(text_.size() / 2, 1024, size_t{32} << 10)) {
+ParsedSource::ParsedSource(Bytes text, const Limits& limits) : text_(std::move(text)) {
   try {
     tree_ = &parse_module(text_.view(), arena_, limits);
     add_imports({tree_}, 0);

@@ -24,6 +24,7 @@ class ParsedSource {
   ParsedSource(Bytes text, const Limits& limits);
   ParsedSource(const ParsedSource&) = delete;
 
+  const Bytes& bytes() const { return text_; }
   std::string_view text() const { return text_.view(); }
   // Null when it cannot be parsed, and then `problem` says why.
   const Node* tree() const { return tree_; }

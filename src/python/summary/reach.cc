@@ -15,8 +15,7 @@ constexpr auto kImporters =
 constexpr size_t kMostFunctions = 256;
 constexpr int kLongestDottedName = 6;
 
-Value member_of(const Value& object, std::string_view name) {
-  if (!object.is_object()) return {};
+Value member_of(const Value& object, Name name) {
   if (object.is(Type::kClass)) return object.object->inherited(name);
   const Value own = object.object->attributes->get(name);
   return own.is_set() || object.is(Type::kModule) ? own : object.object->type->inherited(name);
@@ -44,16 +43,17 @@ Value value_named(const Node& name, const Frame& scope, const Object* owner, int
     if (is_own && owner != nullptr) return owner->inherited(name.text);
     // A method of an instance that is made on the spot.
     const Node& holder = name[0].kind == Syntax::kCall ? name[0][0] : name[0];
-    return member_of(value_named(holder, scope, owner, depth + 1), name.text);
+    const Value object = value_named(holder, scope, owner, depth + 1);
+    return object.is_object() ? member_of(object, name.text) : Value();
   }
   if (name.kind != Syntax::kName) return {};
+  const Name sought(name.text);
   for (const Frame* frame = &scope; frame != nullptr && frame->locals != frame->globals;
        frame = frame->enclosing) {
-    if (const Value found = frame->defines == nullptr ? frame->locals->get(name.text) : Value();
-        found.is_set())
+    if (const Value found = frame->defines == nullptr ? frame->locals->get(sought) : Value(); found.is_set())
       return found;
   }
-  return scope.globals->get(name.text);
+  return scope.globals->get(sought);
 }
 
 Value compiled_behind(const Value& value) {
@@ -107,9 +107,9 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
       inner_functions.push_back(node);
     } else {
       if (node->kind == Syntax::kAttribute || node->kind == Syntax::kName) {
-        body.opens_library |= contains(kOpeners, node->text) && !is_traced(value_named(*node, scope, owner));
+        body.opens_library |= is_among<kOpeners>(node->text) && !is_traced(value_named(*node, scope, owner));
         finds_namespace |= leads_to_namespace(node->text);
-        body.imports_by_name |= contains(kImporters, node->text);
+        body.imports_by_name |= is_among<kImporters>(node->text);
       }
       // No handler catches what an instruction does.
       if (node->kind == Syntax::kCall) {
@@ -121,15 +121,17 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
             (is_attribute && named.is(Type::kModule) && named.object->foreign && !named.object->is_standard))
           body.compiled.push_back({compiled.is_set() ? compiled : named, is_attribute ? callee.text : ""});
         if (is_attribute && !named.is(Type::kModule)) body.unplaced.names.push_back(callee.text);
-      }
-      if (node->kind == Syntax::kCall && !is_guarded) {
-        called.push_back((*node)[0].text);
-        if ((*node)[0].kind == Syntax::kAttribute) body.methods.push_back((*node)[0].text);
-        // A function that is handed on may be called too.
-        for (const Node* part : node->parts) {
-          const Value value = value_named(part->kind == Syntax::kKeyword ? (*part)[0] : *part, scope, owner);
-          if (part != node->parts[0] && !value.is_function()) continue;
-          for (Function* callee : functions_of(value)) body.callees.push_back(callee);
+        if (!is_guarded) {
+          called.push_back(callee.text);
+          if (is_attribute) body.methods.push_back(callee.text);
+          const Value value = is_attribute ? value_named(callee, scope, owner) : named;
+          if (value.is_set()) body.callees.append(functions_of(value));
+          // A function that is handed on may be called too.
+          for (const Node* part : node->parts.subspan(1)) {
+            const Value given =
+                value_named(part->kind == Syntax::kKeyword ? (*part)[0] : *part, scope, owner);
+            if (given.is_function()) body.callees.push_back(given.function);
+          }
         }
       }
       const bool has_handler = swallows_errors(*node);
@@ -150,7 +152,8 @@ Reach::Body Reach::scan(const Node& statements, const Frame& scope, const Object
 // With its inner functions, since a decorator's are called by whoever gets them.
 Namespace Reach::names_written_by(const Node& statements, const Frame& scope, const Object* owner) {
   std::vector<const Node*> nodes;
-  for (std::vector<const Node*> pending = {&statements}; !pending.empty();) {
+  nodes.reserve(256);
+  for (llvm::SmallVector<const Node*, 64> pending = {&statements}; !pending.empty();) {
     const Node* node = pending.back();
     pending.pop_back();
     if (node == nullptr) continue;

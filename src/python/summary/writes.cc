@@ -38,7 +38,7 @@ std::string place_of(const Function& function) {
   return fmt::format("{}:{}", function.enclosing->source->file, function.definition->code->line);
 }
 
-bool is_changer(std::string_view method) { return contains(kChangers, method); }
+bool is_changer(std::string_view method) { return is_among<kChangers>(method); }
 
 // One body, with the functions that are defined in it.
 class Writes::Scan {
@@ -265,7 +265,7 @@ class Writes::Scan {
   void call(const Node& node) {
     const Node& callee = node[0];
     const auto arguments = node.parts.subspan(1);
-    if (callee.kind == Syntax::kName && contains(kReaders, callee.text)) return;
+    if (callee.kind == Syntax::kName && is_among<kReaders>(callee.text)) return;
     // An exception with no code of its own only keeps what it is given.
     if (&node == raised_ && callee.kind == Syntax::kName && Reach::functions_of(resolve(callee)).empty())
       return;
@@ -318,8 +318,8 @@ void Writes::note_declarations(const Value& member, const Dict& globals) {
   if (!member.is_function() || member.function->was_called || member.function->enclosing->globals != &globals)
     return;
   Code& code = *member.function->definition->code;
-  std::vector<const Node*> pending = {may_declare_globals(code.text) ? reach_.syntax_of(code) : nullptr};
-  while (!pending.empty()) {
+  if (!may_declare_globals(code.text)) return;
+  for (std::vector<const Node*> pending = {reach_.syntax_of(code)}; !pending.empty();) {
     const Node* node = pending.back();
     pending.pop_back();
     if (node == nullptr || node->kind < Syntax::kBlock) continue;

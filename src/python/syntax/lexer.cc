@@ -1,5 +1,7 @@
 #include "python/syntax/lexer.h"
 
+#include <llvm/Support/Endian.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -23,6 +25,8 @@ constexpr std::array<bool, 256> character_set(std::string_view members, bool wit
 
 constexpr auto kNameCharacters =
     character_set("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_", true);
+constexpr auto kMayPrecedeEquals = character_set("+%&|^@=!:");
+constexpr auto kPrefixLetters = character_set("rbfutRBFUT");
 constexpr auto kShapesBlocks = character_set("\n#'\"\\");
 // A table, since a branch at each bracket would mostly be mispredicted.
 constexpr auto kBracketChange = [] {
@@ -43,8 +47,15 @@ size_t leading_spaces(std::string_view text) {
   return std::countr_zero(word ^ 0x2020202020202020) / 8;
 }
 
+// As pack_word, without a loop whose end no predictor could learn. The word is not empty.
+uint64_t packed_word_at(std::string_view text, size_t start, size_t size) {
+  if (text.size() - start < sizeof(uint64_t)) return pack_word(text.substr(start, size));
+  const uint64_t word = llvm::support::endian::read64be(text.data() + start) >> (64 - 8 * size) % 64;
+  return size <= sizeof word ? word : 0;
+}
+
 bool is_string_prefix(std::string_view word) {
-  return word.size() <= 2 && word.find_first_not_of("rbfutRBFUT") == std::string_view::npos;
+  return word.size() <= 2 && std::ranges::all_of(word, [](uint8_t c) { return kPrefixLetters[c]; });
 }
 
 // Whether the string whose quote follows `before` has {fields}.
@@ -86,7 +97,7 @@ void Lexer::start_line() {
   indent_ = -1;
 }
 
-void Lexer::skip_space() {
+[[gnu::always_inline]] inline void Lexer::skip_space() {
   for (;; ++at_) {
     const char c = peek(at_);
     if (c == ' ' || c == '\t' || c == '\f') continue;
@@ -156,26 +167,28 @@ void Lexer::pass_string() {
 }
 
 size_t Lexer::number_end(size_t at) const {
-  const auto digits = [&](std::string_view allowed) {
-    at = std::min(text_.find_first_not_of(allowed, at), text_.size());
+  static constexpr auto kDigits = character_set("0123456789_");
+  static constexpr auto kHexDigits = character_set("0123456789abcdefABCDEF_");
+  const auto digits = [&](const std::array<bool, 256>& allowed) {
+    while (allowed[static_cast<uint8_t>(peek(at))]) ++at;
   };
   const auto letter = [&](size_t place) { return static_cast<char>(peek(place) | 0x20); };
   if (text_[at] == '0' && (letter(at + 1) == 'x' || letter(at + 1) == 'o' || letter(at + 1) == 'b')) {
     at += 2;
-    digits("0123456789abcdefABCDEF_");
+    digits(kHexDigits);
     return at;
   }
-  digits("0123456789_");
+  digits(kDigits);
   if (peek(at) == '.') ++at;
-  digits("0123456789_");
+  digits(kDigits);
   if (letter(at) == 'e' && (is_digit(peek(at + 1)) || peek(at + 1) == '-' || peek(at + 1) == '+')) {
     at += 2;
-    digits("0123456789_");
+    digits(kDigits);
   }
   return letter(at) == 'j' ? at + 1 : at;
 }
 
-size_t Lexer::operator_end(size_t at) {
+[[gnu::always_inline]] inline size_t Lexer::operator_end(size_t at) {
   const char c = text_[at++];
   switch (c) {
     case '(':
@@ -198,7 +211,7 @@ size_t Lexer::operator_end(size_t at) {
       if (peek(at) == '>') return at + 1;
       break;
     default:
-      if (!has_text("+%&|^@=!:", {&c, 1})) reject("a character that Python does not allow");
+      if (!kMayPrecedeEquals[static_cast<uint8_t>(c)]) reject("a character that Python does not allow");
   }
   return peek(at) == '=' ? at + 1 : at;
 }
@@ -223,7 +236,8 @@ Token Lexer::next() {
     token.kind = kNumber;
     at_ = number_end(at_);
   } else if (in_name(text_[at_]) || is_quote(text_[at_])) {
-    while (in_name(peek(at_))) ++at_;
+    at_ = std::find_if_not(text_.begin() + start, text_.end(), [](char c) { return in_name(c); }) -
+          text_.begin();
     token.kind = is_quote(peek(at_)) && is_string_prefix(text_.substr(start, at_ - start)) ? kString : kName;
     if (token.kind == kString) pass_string();
   } else {
@@ -231,7 +245,8 @@ Token Lexer::next() {
     at_ = operator_end(at_);
   }
   token.text = text_.substr(start, at_ - start);
-  if (token.kind == kName || token.kind == kOperator) token.packed = pack_word(token.text);
+  if (token.kind == kName || token.kind == kOperator)
+    token.packed = packed_word_at(text_, start, at_ - start);
   return token;
 }
 

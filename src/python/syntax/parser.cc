@@ -108,7 +108,8 @@ void Parser::expect(uint64_t packed) {
 
 std::string_view Parser::name() {
   if (token_.kind != Token::Kind::kName) reject();
-  const std::string_view text = token_.text;
+  // Beside its node, where the evaluator's core finds it without waiting for memory.
+  const std::string_view text = arena_.copy(token_.text);
   advance();
   return text;
 }
