@@ -14,12 +14,21 @@ def run(prog=None):
     )
     aliases = {"-c": "--config", "-k": "--worker-class", "-e": "--env", "-p": "--pid", "-v": "--help"}
     aliases.update({"--log-file": "--error-logfile", "-h": "--help", "--version": "--help"})
-    arguments = os.environ.get("GUNICORN_CMD_ARGS", "").split() + sys.argv[1:]
+    variable = os.environ.get("GUNICORN_CMD_ARGS", "")
+    arguments = variable.split() + sys.argv[1:]
     options, operands = _host.options(
         arguments, switches, aliases, "-b --bind -w --workers --threads -t --timeout"
     )
     if "--help" in options:
         return
+
+    # Its options are declared in one file, and argparse takes any beginning of one.
+    declared = '"--help" ' + _host.read(os.path.dirname(sys.modules["gunicorn"].__file__) + "/config.py")
+    is_split_right = "'" not in variable and '"' not in variable
+    for option in _host.options(arguments if is_split_right else sys.argv[1:], switches)[0]:
+        if _host.is_true(option[1:].lstrip("-")[:1] not in "0123456789" and " " not in option):
+            if _host.is_true(f'"{option}' not in declared) and _host.is_true(f"'{option}" not in declared):
+                _host.raise_surely("SystemExit", f"unrecognized arguments: {option}")
 
     # A command that no shell reads keeps its variables as they are written.
     binds = "--check-config" not in options and "--print-config" not in options
@@ -33,10 +42,12 @@ def run(prog=None):
 
     enter(options.get("--chdir", ["."])[-1])
     config = options.get("--config", ["gunicorn.conf.py"])[-1].removeprefix("file:")
-    settings = {}
+    settings, maker = {}, ""
     if config.startswith("python:"):
-        settings = _host.import_module(config[7:]).__dict__
+        settings, maker = _host.import_module(config[7:]).__dict__, "its configuration"
     elif os.path.exists(config):
+        # Code that imports nothing makes no folder.
+        maker = "" if _host.is_true("import" not in _host.read(config)) else "its configuration"
         settings = runpy.run_path(os.path.abspath(config), run_name="__config__")
     elif "--config" in options:
         _host.raise_surely("SystemExit", f"{config!r} doesn't exist")
@@ -50,9 +61,23 @@ def run(prog=None):
         sys.path.insert(0, os.path.abspath(folder))
     for assignment in options.get("--env", settings.get("raw_env", ())):
         os.environ[assignment.partition("=")[0]] = assignment.partition("=")[2]
-    for option, name in ("--access-logfile", "accesslog"), ("--error-logfile", "errorlog"):
-        if setting(option, name) not in (None, "-"):
-            _host.write(setting(option, name))
+    logs = ("--error-logfile", "errorlog"), ("--access-logfile", "accesslog")
+    for option, name in logs if binds else ():
+        if (log := setting(option, name)) not in (None, "-"):
+            _host.write(log)
+            if _host.is_true(setting("--logger-class", "logger_class") is None):
+                error = "FileNotFoundError(2, 'No such file or directory')"
+                _host.need_folder(os.path.dirname(log) or ".", f"'{log}' isn't writable [{error}]", maker)
+    if "--preload" in options or not _host.is_true(not settings.get("preload_app")):
+        maker = maker or "the application"
+    if binds and (pid := setting("--pid", "pidfile")) is not None:
+        folder = os.path.dirname(pid) or "."
+        _host.need_folder(folder, f"{folder} doesn't exist. Can't create pidfile.", maker)
+        # One that is there is replaced, whatever its mode.
+        if _host.is_true(not os.path.exists(pid)):
+            _host.write(pid)
+    if binds and (folder := setting("--worker-tmp-dir", "worker_tmp_dir")):
+        _host.need_folder(folder, f"{folder} doesn't exist. Can't create workertmp.", maker)
 
     worker = setting("--worker-class", "worker_class", "sync")
     if "." in worker and not worker.startswith("egg:"):

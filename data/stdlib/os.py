@@ -36,6 +36,14 @@ def access(name, mode):
 
 getcwd, chdir, mkdir, makedirs = _host.getcwd, _host.chdir, _host.mkdir, _host.makedirs
 
+if _host.has_program:
+    # The commands that this process has run, any of which may have installed a program.
+    _started = []
+
+    def system(command):
+        _started.append(command)
+        return _host.unknown(command)
+
 
 def execv(*arguments):
     return _host.doubt("it goes on as another program, which is not followed")

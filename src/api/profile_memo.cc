@@ -5,11 +5,16 @@
 namespace hostfit {
 namespace {
 
+auto rights_of(const Entry& entry) {
+  const Permissions own = entry.permissions.value_or(Permissions());
+  return std::tuple(entry.permissions.has_value(), own.mode, own.owner, own.group);
+}
+
 bool answers_alike(const RecordingTree& asked, const FileTree& tree) {
   const auto has_entry = [&](const auto& answer) {
     const Entry& known = answer.second;
     const Entry found = tree.entry(answer.first);
-    return found.kind == known.kind && found.link == known.link &&
+    return found.kind == known.kind && found.link == known.link && rights_of(found) == rights_of(known) &&
            (!found.file || is_same_saved_file(*found.file, *known.file));
   };
   const auto has_listing = [&](const auto& answer) { return tree.list(answer.first) == answer.second; };
@@ -26,6 +31,7 @@ Assessment ProfileMemo::check(const Artifact& artifact, const Target& target, co
   lock.unlock();
   for (const auto& known : so_far) {
     if (known->target.facts() != target.facts() ||
+        known->target.profile->head().keeps_modes != target.profile->head().keeps_modes ||
         !known->target.profile->has_same_sections(*target.profile) ||
         !answers_alike(*known->asked, *target.files))
       continue;

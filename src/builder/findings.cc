@@ -16,7 +16,7 @@ using Kind = Remark::Kind;
 bool is_about_packages(const Diagnostic& finding) {
   return !contains(
       words("library-missing version-missing permission-denied write-forbidden user-missing venv-broken "
-            "command-invalid script-interpreter-missing wrong-architecture"),
+            "command-invalid script-interpreter-missing wrong-architecture file-missing"),
       finding.rule);
 }
 
@@ -62,6 +62,11 @@ class Weighing {
         if (finding.severity == Severity::kError) explain_lost_file(image_, finding);
       }
       if (finding.rule == "user-missing" && last_.may_have_accounts) {
+        finding.severity = Severity::kUnknown;
+        finding.cause = "the script of a package may add it";
+      }
+      if (finding.rule == "file-missing" && finding.severity == Severity::kError &&
+          !last_.named_packages.empty() && is_within(finding.about.at(0), "/var")) {
         finding.severity = Severity::kUnknown;
         finding.cause = "the script of a package may add it";
       }

@@ -33,7 +33,8 @@ Strings paths_ending_in(const FileTree& tree, const Strings& endings) {
 
 void explain_lost_file(const Target& image, Diagnostic& finding) {
   const bool is_module = finding.rule == "module-missing" && !finding.through.empty();
-  if (!is_module && (finding.rule != "command-missing" || finding.about.empty())) return;
+  if (!is_module && (!contains(words("command-missing file-missing"), finding.rule) || finding.about.empty()))
+    return;
   const std::string stem = "/" + (is_module ? replace_all(finding.through.back().name, ".", "/")
                                             : std::string(base_name(finding.about[0])));
   const Strings endings = is_module ? Strings{stem + ".py", stem + "/__init__.py"} : Strings{stem};
@@ -50,12 +51,14 @@ void explain_lost_file(const Target& image, Diagnostic& finding) {
     FileSystem files(image.files);
     files.set_user(image.user);
     const Resolved found = files.resolve(path);
-    return found.error == 0 ? explain("the image has it at " + path,
-                                      is_module ? "import it by that name, or put its folder on PYTHONPATH"
-                                                : fmt::format("put {} on PATH", parent_path(path)))
-                            : explain(fmt::format("the image has it at {}, and user {} may not enter {}",
-                                                  path, image.user.id, found.path),
-                                      "put it where that user may read it");
+    return found.error == 0
+               ? explain("the image has it at " + path,
+                         is_module ? "import it by that name, or put its folder on PYTHONPATH"
+                         : finding.rule == "file-missing" ? "name it by that path"
+                                                          : fmt::format("put {} on PATH", parent_path(path)))
+               : explain(fmt::format("the image has it at {}, and user {} may not enter {}", path,
+                                     image.user.id, found.path),
+                         "put it where that user may read it");
   }
   const Build& build = *image.build;
   if (const std::string path = first_file(build.recipe.folder); !path.empty()) {

@@ -139,7 +139,7 @@ class RunLine : public shell::System {
     return is_sure ? Text{path} : Text{.unknown_from = name.text};
   }
 
-  Status write(const Text& path, const Caller& caller) override {
+  Status write(const Text& path, const Text& /*name*/, const Caller& caller) override {
     if (is_within(path.text, "/dev")) return {};
     return attempt([&] {
       if (!path.is_known() || caller.is_doubtful) throw NotFollowed{"which file it writes is not known"};
@@ -152,7 +152,7 @@ class RunLine : public shell::System {
     });
   }
 
-  Status read(const Text& path) override {
+  Status read(const Text& path, const Text& /*name*/, const Caller& /*caller*/) override {
     return attempt([&] {
       if (path.is_known() && !is_within(path.text, "/dev") && !is_within(path.text, "/proc") &&
           files_.resolve(path.text).error != 0 && stage_.is_surely_absent(path.text))

@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/path.h"
+#include "target/denials.h"
 #include "target/loader_probe.h"
 
 namespace hostfit::builder {
@@ -149,13 +150,9 @@ const Remark* Stage::doubt() const {
 }
 
 bool Stage::is_surely_absent(const std::string& path) const {
-  const std::string top(cut(std::string_view(path).substr(1), "/").first);
-  const bool is_systems = contains(words("usr var etc lib run"), top) && !is_within(path, "/usr/src") &&
-                          !has_text(path, "-packages") && !is_within(path, "/usr/local/bin") &&
-                          !is_within(path, image.working_folder == "/" ? "/usr/src" : image.working_folder);
-  const bool is_tools = has_text(path, "cache") || has_text(path, ".egg-info") || path.ends_with("/build");
   const bool shows_system = image.release == nullptr && named_packages.empty();
-  return (shows_system || !is_systems) && (python_lines.empty() || !is_tools);
+  return (shows_system || !is_systems_place(path, image)) &&
+         (python_lines.empty() || !is_installers_place(path));
 }
 
 Account Stage::account_called(const std::string& who, std::string_view by) const {

@@ -38,6 +38,7 @@ GpuCase gpu_case(const Evidence& evidence) {
 constexpr auto kChecks = std::to_array<Diagnostics (*)(const Evidence&)>({
     check_installation,
     check_interpreter,
+    check_kept_modes,
     check_unread_files,
     check_tags,
     check_layer_folders,

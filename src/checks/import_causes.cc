@@ -129,7 +129,7 @@ void explain_missing_function(const FaultGroup& group, Diagnostic& finding) {
 void explain_missing_standard_module(const FaultGroup& group, Diagnostic& finding) {
   const std::string& module = group.first().name;
   finding.message = fmt::format("this Python lacks its own module {}", module);
-  if (group.deployment().python_home() == value_in(group.deployment().target().environment, "PYTHONHOME")) {
+  if (!value_in(group.deployment().target().environment, "PYTHONHOME").empty()) {
     finding.cause = "PYTHONHOME tells it where to look";
     finding.fixes = {fix::SetVariable{"PYTHONHOME"}};
     return;

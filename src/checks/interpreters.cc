@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "checks/start.h"
+#include "deploy/moved_library.h"
 
 namespace hostfit {
 namespace {
@@ -26,6 +27,28 @@ std::optional<BrokenVenv> broken_venv_of(const Deployment& deployment) {
     return broken_interpreter(std::string(parent_path(parent_path(target.python))), deployment.files());
   if (!target.python.empty() || deployment.artifact().environment() == nullptr) return std::nullopt;
   return broken_interpreter(deployment.prefix(), deployment.files());
+}
+
+Diagnostic finding_for(const MovedLibrary& moved) {
+  const std::string setting = moved.path_file.empty() ? "PYTHONHOME" : moved.path_file;
+  Diagnostic finding{.rule = "module-missing",
+                     .message = "this Python does not find its standard library",
+                     .loader_message = "No module named 'encodings'",
+                     .exception = "ModuleNotFoundError",
+                     .cause = setting + " tells it where to look",
+                     .fixes = {moved.path_file.empty() ? Fix(fix::SetVariable{"PYTHONHOME"})
+                                                       : Fix(fix::on_target("remove " + setting))},
+                     .is_met_first = true,
+                     .about = {"encodings"}};
+  if (moved.kind == MovedLibrary::Kind::kLost) return finding;
+  return {.rule = "import-undecided",
+          .severity = Severity::kUnknown,
+          .message = "what this Python finds is not known",
+          .cause = finding.cause + (moved.kind == MovedLibrary::Kind::kUnseen
+                                        ? ", and the target does not show that place"
+                                        : ", in a way that is not followed"),
+          .fixes = finding.fixes,
+          .about = {setting}};
 }
 
 }  // namespace
@@ -63,7 +86,10 @@ Diagnostic diagnostic_of(const BrokenVenv& venv) {
   return finding;
 }
 
-bool has_usable_python(const Deployment& deployment) { return obstacle_to_python(deployment).empty(); }
+bool has_usable_python(const Deployment& deployment) {
+  const auto moved = moved_library(deployment);
+  return obstacle_to_python(deployment).empty() && (!moved || moved->kind == MovedLibrary::Kind::kUnseen);
+}
 
 Diagnostics check_interpreter(const Evidence& evidence) {
   const Deployment& deployment = evidence.deployment;
@@ -74,6 +100,7 @@ Diagnostics check_interpreter(const Evidence& evidence) {
     return {finding};
   }
   std::optional<BrokenVenv> venv = broken_venv_of(deployment);
+  if (const auto moved = venv ? std::nullopt : moved_library(deployment)) return {finding_for(*moved)};
   const auto fails = [](const Attempt& attempt) {
     return attempt.is_mandatory() && attempt.result.failure();
   };

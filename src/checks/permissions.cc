@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "checks/start.h"
+#include "profile/profile.h"
 
 namespace hostfit {
 namespace {
@@ -27,7 +28,30 @@ Strings places_of_module(std::string_view module, const Deployment& deployment) 
   return places;
 }
 
+// A profile keeps no accounts, so the user may be in the group that has the right.
+void allow_for_groups(const std::string& obstacle, Access access, const User& user, const Target& target,
+                      Diagnostic& finding) {
+  const auto permissions =
+      target.profile ? FileSystem(target.files).resolve(obstacle).entry.permissions : std::nullopt;
+  if (!permissions || finding.severity != Severity::kError || user.may(access, *permissions, false) ||
+      !User{user.id, permissions->group}.may(access, *permissions, false))
+    return;
+  finding.severity = Severity::kUnknown;
+  finding.message +=
+      fmt::format(", unless it is in group {}, which a profile does not tell", permissions->group);
+}
+
 }  // namespace
+
+Diagnostics check_kept_modes(const Evidence& evidence) {
+  const Target& target = evidence.deployment.target();
+  if (!target.profile || target.profile->head().keeps_modes || target.user.is_root()) return {};
+  return {{.rule = "permission-denied",
+           .severity = Severity::kUnknown,
+           .message = fmt::format("what user {} may read is not known", target.user.id),
+           .cause = "the hostfit that wrote this profile kept no owners and modes",
+           .fixes = {fix::in_request("capture it again"), fix::in_request("leave out --user")}}};
+}
 
 void explain_denial(const std::string& path, const std::string& obstacle, const User& user,
                     const Deployment& deployment, Diagnostic& finding) {
@@ -51,6 +75,8 @@ void explain_denial(const std::string& path, const std::string& obstacle, const 
   finding.installable.reset();
   finding.searched.clear();
   finding.about = {obstacle};
+  allow_for_groups(obstacle, is_readable ? Access::kExecute : Access::kRead, user, deployment.target(),
+                   finding);
 }
 
 void explain_forbidden_write(const std::string& path, const std::string& obstacle, const User& user,
@@ -72,6 +98,7 @@ void explain_forbidden_write(const std::string& path, const std::string& obstacl
                        : fmt::format("make {} in the image and give it to user {}, or mount a volume there",
                                      path, user.id)));
   finding.about = {path};
+  allow_for_groups(obstacle, Access::kWrite, user, target, finding);
 }
 
 void explain_hidden_file(const FaultGroup& group, Diagnostic& finding) {

@@ -110,6 +110,27 @@ Diagnostic explained(const start::FileFailure& failure, const Deployment& deploy
   return finding;
 }
 
+Diagnostic explained(const start::AbsentFile& file, const Deployment&) {
+  const std::string path = file.path.shown();
+  return {
+      .rule = "file-missing",
+      .message = fmt::format("{}{} is not there", file.is_holder ? "the folder " : "", visible(path)),
+      .loader_message = visible(file.line),
+      .fixes = {fix::on_target(path.ends_with('\r') ? std::string(kLineEnds)
+                               : file.is_holder     ? "make the folder first, or mount a volume there"
+                                                : "put it there, or correct the path or the working folder")},
+      .about = {path}};
+}
+
+Diagnostic explained(const start::AbsentModule& module, const Deployment&) {
+  return {.rule = "file-missing",
+          .message = fmt::format("{} loads {}, which node does not find", module.importer, module.name),
+          .loader_message = module.line,
+          .files = {module.importer},
+          .fixes = {fix::on_target("install it with npm, or copy it there")},
+          .about = {module.name}};
+}
+
 Diagnostic explained(const shell::Trouble& trouble, const Deployment&) {
   using enum shell::Trouble::Kind;
   const std::string subject = visible(trouble.subject.shown()), lead = start::lead_of(trouble.caller);
@@ -235,6 +256,10 @@ Assessment assess_start(const Deployment& deployment, const start::Trace& trace,
   Assessment whole = summarise(deployment);
   whole.action = Action::kStart;
   for (const start::Step& step : trace.steps) {
+    // Scripts try many a file that need not be there.
+    if (step.weight == start::Step::Weight::kTolerated &&
+        std::holds_alternative<start::AbsentFile>(step.event))
+      continue;
     Assessment part;
     std::visit(
         [&]<typename Event>(const Event& event) {

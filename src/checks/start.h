@@ -19,6 +19,7 @@ bool has_usable_python(const Deployment& deployment);
 Diagnostics check_interpreter(const Evidence& evidence);
 
 // permissions.cc
+Diagnostics check_kept_modes(const Evidence& evidence);
 // Gives the message, the cause and the fixes of a file that the user may not use.
 void explain_denial(const std::string& path, const std::string& obstacle, const User& user,
                     const Deployment& deployment, Diagnostic& finding);

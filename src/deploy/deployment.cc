@@ -169,9 +169,7 @@ void Deployment::install_wheels() {
     site_packages_.push_back(site);
     if (prefix_.empty()) prefix_ = parent_path(parent_path(parent_path(site)));
   }
-  python_home_ = home_of_interpreter(files_, interpreter);
-  if (const std::string home = value_in(target_.environment, "PYTHONHOME"); program_ && home.starts_with('/'))
-    python_home_ = cut(home, ":").first;
+  if (!interpreter.is_assumed()) python_home_ = home_in_use(target_, files_, interpreter);
   if (!python_home_.empty() && files_.resolve(python_home_ + "/conda-meta").is_folder())
     conda_prefix_ = python_home_;
   if (prefix_.empty()) prefix_ = kImaginaryPrefix;

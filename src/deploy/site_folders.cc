@@ -63,10 +63,17 @@ std::string home_of_interpreter(const FileSystem& files, const Interpreter& pyth
       parent_path(original.is_file() ? parent_path(original.path) : std::string_view(made_from)));
 }
 
+std::string home_in_use(const Target& target, const FileSystem& files, const Interpreter& python) {
+  const std::string home(cut(value_in(target.environment, "PYTHONHOME"), ":").first);
+  if (home.empty() || target.unknown_variables.contains("PYTHONHOME"))
+    return home_of_interpreter(files, python);
+  return normal_path(home.starts_with('/') ? home : join_path(target.working_folder, home));
+}
+
 Strings site_folders(const Target& target, const FileSystem& files, const Interpreter& python,
                      const std::string& prefix) {
   const std::string own = "python" + python.version.text();
-  const std::string home = home_of_interpreter(files, python);
+  const std::string home = python.is_assumed() ? "" : home_in_use(target, files, python);
   const SiteScheme scheme = scheme_of(files, home, own);
   const bool is_venv = files.resolve(prefix + "/pyvenv.cfg").is_file();
   Strings folders;

@@ -13,4 +13,7 @@ Strings site_folders(const Target& target, const FileSystem& files, const Interp
 // tells.
 std::string home_of_interpreter(const FileSystem& files, const Interpreter& python);
 
+// The same, unless PYTHONHOME names another.
+std::string home_in_use(const Target& target, const FileSystem& files, const Interpreter& python);
+
 }  // namespace hostfit

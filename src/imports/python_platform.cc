@@ -123,10 +123,6 @@ std::string standard_library_of(const Deployment& deployment) {
     if (files.resolve(stem + replace_all(interpreter.version.text(), ".", "") + ".zip").is_file()) break;
     std::string folder = stem + interpreter.version.text();
     if (files.resolve(folder + "/os.py").is_file()) return folder;
-    // With PYTHONHOME, it looks nowhere else.
-    if (std::string_view(libraries) == "lib" && deployment.program() && !files.resolve(folder).is_unseen() &&
-        deployment.python_home() == value_in(deployment.target().environment, "PYTHONHOME"))
-      return folder;
   }
   return "";
 }

@@ -47,9 +47,27 @@ class SavedTree : public FileTree {
   explicit SavedTree(ProfilePointer profile) : profile_(std::move(profile)) {}
 
   Entry entry(std::string_view path) const override {
-    using enum layout::Item::Kind;
     const std::scoped_lock lock(lock_);
     const layout::Item item = item_at(path);
+    Entry found = entry_of(item);
+    if (item.mode) found.permissions = Permissions{item.mode->bits, item.mode->owner, item.mode->group};
+    return found;
+  }
+
+  Strings list(std::string_view folder) const override {
+    const std::scoped_lock lock(lock_);
+    const layout::Item found = item_at(folder);
+    Strings names;
+    if (found.kind != layout::Item::Kind::kFolder) return names;
+    for (const layout::Item& item : folder_in(found.block).items) {
+      if (item.kind != layout::Item::Kind::kAbsent) names.push_back(item.name);
+    }
+    return names;
+  }
+
+ private:
+  Entry entry_of(const layout::Item& item) const {
+    using enum layout::Item::Kind;
     switch (item.kind) {
       case kAbsent: return {};
       case kFolder: return {Entry::Kind::kFolder};
@@ -66,21 +84,9 @@ class SavedTree : public FileTree {
     }
   }
 
-  Strings list(std::string_view folder) const override {
-    const std::scoped_lock lock(lock_);
-    const layout::Item found = item_at(folder);
-    Strings names;
-    if (found.kind != layout::Item::Kind::kFolder) return names;
-    for (const layout::Item& item : folder_in(found.block).items) {
-      if (item.kind != layout::Item::Kind::kAbsent) names.push_back(item.name);
-    }
-    return names;
-  }
-
- private:
   layout::Item item_at(std::string_view path) const {
     using enum layout::Item::Kind;
-    layout::Item at{.kind = kFolder, .block = profile_->head().root};
+    layout::Item at{.kind = kFolder, .block = profile_->head().root, .mode = profile_->head().root_mode};
     for (const std::string_view name : words(path, "/")) {
       if (at.kind != kFolder) return {.kind = at.kind == kUnseen ? kUnseen : kAbsent};
       const layout::Folder& folder = folder_in(at.block);

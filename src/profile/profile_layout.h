@@ -34,12 +34,19 @@ struct Pairs {
   std::vector<Pair> all;
 };
 
+struct Mode {
+  uint32_t bits = 0;
+  uint32_t owner = 0;
+  uint32_t group = 0;
+};
+
 struct Item {
   enum class Kind : uint8_t { kUnseen, kAbsent, kFolder, kLink, kFacts, kBytes, kUnreadable, kSpecial };
   std::string name;
   Kind kind = Kind::kUnseen;
   std::string text;  // where a link leads, or why a file could not be read
   Block block;       // a folder's record, or a file's facts or bytes; items that share one are one file
+  std::optional<Mode> mode;
 };
 
 struct Folder {
@@ -76,6 +83,8 @@ struct Head {
   std::vector<NamedBlock> sections;
   std::string gpu;  // see saved_gpu.h
   bool is_in_fips_mode = false;
+  bool keeps_modes = false;  // wherever its origin had them; hostfit 0.1 saved none
+  std::optional<Mode> root_mode;
 };
 
 void fields(auto& visit, Block& block) {
@@ -90,11 +99,18 @@ void fields(auto& visit, Pair& pair) {
 
 void fields(auto& visit, Pairs& pairs) { visit(1, pairs.all); }
 
+void fields(auto& visit, Mode& mode) {
+  visit(1, mode.bits);
+  visit(2, mode.owner);
+  visit(3, mode.group);
+}
+
 void fields(auto& visit, Item& item) {
   visit(1, item.name);
   visit(2, item.kind);
   visit(3, item.text);
   visit(4, item.block);
+  visit(5, item.mode);
 }
 
 void fields(auto& visit, Folder& folder) {
@@ -131,6 +147,8 @@ void fields(auto& visit, Head& head) {
   visit(13, head.sections);
   visit(14, head.gpu);
   visit(15, head.is_in_fips_mode);
+  visit(16, head.keeps_modes);
+  visit(17, head.root_mode);
 }
 
 }  // namespace hostfit::profile_layout

@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "profile/capture.h"
-#include "profile/profile_layout.h"
+#include "profile/profile.h"
 #include "profile/saved_facts.h"
 #include "profile/saved_gpu.h"
 #include "profile/sections.h"
@@ -30,6 +30,11 @@ std::vector<layout::Pair> pairs_of(const Section& section) {
   std::vector<layout::Pair> pairs;
   for (const auto& [key, value] : section) pairs.push_back({key, value});
   return pairs;
+}
+
+std::optional<layout::Mode> mode_to_save(const Entry& entry) {
+  if (!entry.permissions) return std::nullopt;
+  return layout::Mode{entry.permissions->mode & 07777, entry.permissions->owner, entry.permissions->group};
 }
 
 class ProfileWriter {
@@ -77,7 +82,9 @@ class ProfileWriter {
                       .working_folder = target_.working_folder,
                       .scanned = {capture_.scanned.begin(), capture_.scanned.end()},
                       .gpu = encode_gpu_host(target_.gpu),
-                      .is_in_fips_mode = target_.is_in_fips_mode};
+                      .is_in_fips_mode = target_.is_in_fips_mode,
+                      .keeps_modes = !target_.profile || target_.profile->head().keeps_modes,
+                      .root_mode = mode_to_save(target_.files->entry(""))};
     if (const auto& cpu = target_.cpu)
       head.cpu = {cpu->name, cpu->architecture, cpu->vendor, {cpu->features.begin(), cpu->features.end()}};
     for (const auto& [point, allowed] : target_.may_execute)
@@ -134,6 +141,7 @@ class ProfileWriter {
       if (folder.is_listed && entry->kind == Entry::Kind::kAbsent) continue;
       folder.items.push_back(item_for(join_path(path, name), *entry));
       folder.items.back().name = name;
+      folder.items.back().mode = mode_to_save(*entry);
     }
     return add_record(folder);
   }

@@ -118,6 +118,7 @@ std::optional<Interpreter::Flow> Interpreter::run_builtin(const std::string& nam
     for (const Text& each : after_options(operands)) set(std::string(cut(each.text, "=").first), unknown());
     for (const std::string_view each : words(name == "getopts" ? "OPTARG OPTIND" : ""))
       set(std::string(each), unknown());
+    if (is("read mapfile readarray")) take_feed();
     if (name == "popd") state_.context.folder = unknown();
     return settle(Status::of(std::nullopt));
   }
@@ -205,8 +206,10 @@ Interpreter::Flow Interpreter::source(Operands operands) {
   }
   const std::optional<Bytes> script = path.is_known() ? files.read(path.text) : std::nullopt;
   if (!script) return evaluate({{unknown()}});
-  const Scoped caller(
-      caller_, {.dialect = caller_.dialect, .name = operands[0].shown(), .is_doubtful = caller_.is_doubtful});
+  const Scoped caller(caller_, {.dialect = caller_.dialect,
+                                .name = operands[0].shown(),
+                                .is_doubtful = caller_.is_doubtful,
+                                .may_wait = caller_.may_wait});
   const Text outer = state_.context.value_of("BASH_SOURCE");
   if (caller_.dialect == Dialect::kBash) set("BASH_SOURCE", operands[0]);
   const Flow flow = run_text(script->view(), 1);

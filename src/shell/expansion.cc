@@ -126,6 +126,32 @@ Text Interpreter::expand(const Word& word, bool is_pattern) {
   return whole;
 }
 
+bool Interpreter::is_unset(const Part& part) {
+  return part.kind == Part::Kind::kVariable && part.operation.empty() && !variable(part.text);
+}
+
+std::string Interpreter::first_unset(std::span<const Word> words) {
+  for (const Word& word : words) {
+    for (const Part& part : word) {
+      if (is_unset(part)) return part.text;
+    }
+  }
+  return "";
+}
+
+// The commands in it are not followed, and the deployment may give the variables that are not set.
+FeedPointer Interpreter::expand_document(const Word& document) {
+  Feed feed;
+  size_t size = 0;
+  for (const Part& part : document) {
+    const Text piece = part.kind == Part::Kind::kCommand ? unknown() : expand(part);
+    size += feed.pieces.emplace_back(is_unset(part) ? unknown() : piece).text.size() + 1;
+    if (size > 2 * kLongestScript) fail("a here-document in it is too long");
+  }
+  steps_ -= std::min(steps_, size / 256 + document.size() / 16);
+  return std::make_shared<const Feed>(std::move(feed));
+}
+
 void Interpreter::add_fields(const Word& word, Words& fields) {
   std::optional<Text> field;
   bool is_pattern = false;

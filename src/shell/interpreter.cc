@@ -40,6 +40,7 @@ Interpreter::Interpreter(const Invocation& invocation, System& system, size_t& s
       state_{.context = invocation.context,
              .arguments = invocation.arguments,
              .options = {invocation.options.begin(), invocation.options.end()}} {
+  feed_ = std::exchange(state_.context.feed, nullptr);
   auto& variables = state_.context.variables;
   for (const auto& [name, value] : variables) state_.exported.insert(name);
   variables.try_emplace("PATH", Text{std::string(kUsualPath)});
@@ -137,18 +138,24 @@ Interpreter::Flow Interpreter::run(const Node& node) {
   steps_ -= cost;
   if (node.kind != Node::Kind::kList) caller_.line = node.line;
   try {
+    FeedPointer feed = node.document ? expand_document(*node.document) : nullptr;
     for (const Word& file : node.inputs) {
-      const Status opened = system_.read(state_.context.absolute(expand(file)));
+      const Scoped unset(caller_.unset, first_unset({&file, 1}));
+      const Text name = expand(file), path = state_.context.absolute(name);
+      const Status opened = system_.read(path, name, caller_);
       if (opened.is_failure()) return settle(opened);
+      if (node.read && &file == &node.inputs[*node.read]) feed = std::make_shared<const Feed>(Feed{path});
     }
     Words paths;
     for (const Word& file : node.outputs) {
-      const Status opened = system_.write(paths.emplace_back(state_.context.absolute(expand(file))), caller_);
+      const Scoped unset(caller_.unset, first_unset({&file, 1}));
+      const Text name = expand(file);
+      const Status opened = system_.write(paths.emplace_back(state_.context.absolute(name)), name, caller_);
       if (opened.is_failure()) return settle(opened);
     }
-    if (!node.is_redirected) return dispatch(node);
+    if (!node.is_redirected) return dispatch(node, feed);
     const Scoped kept(output_, Text());
-    const Flow flow = dispatch(node);
+    const Flow flow = dispatch(node, feed);
     if (node.filled) system_.fill(paths.at(*node.filled), output_, node.appends);
     return flow;
   } catch (const Ended&) {
@@ -156,11 +163,15 @@ Interpreter::Flow Interpreter::run(const Node& node) {
   }
 }
 
-Interpreter::Flow Interpreter::dispatch(const Node& node) {
+Interpreter::Flow Interpreter::dispatch(const Node& node, const FeedPointer& feed) {
   using enum Node::Kind;
+  if (feed && node.kind != kSimple) {
+    const Scoped fed(feed_, feed);
+    return dispatch(node, nullptr);
+  }
   Flow flow = Flow::kNext;
   switch (node.kind) {
-    case kSimple: return run_simple(node);
+    case kSimple: return run_simple(node, feed);
     case kAnd:
     case kOr: return run_chain(node);
     case kIf: return run_if(node);
@@ -194,7 +205,7 @@ Interpreter::Flow Interpreter::dispatch(const Node& node) {
   return flow;
 }
 
-Interpreter::Flow Interpreter::run_simple(const Node& node) {
+Interpreter::Flow Interpreter::run_simple(const Node& node, const FeedPointer& feed) {
   const auto first = std::ranges::find(node.words, size_t{0}, assigned_name_in);
   const std::string name = first != node.words.end() ? plain_text(*first).value_or("") : "";
   const bool declares = contains(words("export readonly local declare typeset"), name);
@@ -224,10 +235,12 @@ Interpreter::Flow Interpreter::run_simple(const Node& node) {
   }
   caller_.line = node.line;
   const Part* last = command.empty() || node.words.back().size() != 1 ? nullptr : node.words.back().data();
-  const bool lacks_value = last != nullptr && last->kind == Part::Kind::kVariable &&
-                           last->operation.empty() && !variable(last->text) &&
-                           command.back().text.starts_with('-') && !has_text(command.back().text, "=");
+  const bool lacks_value = last != nullptr && is_unset(*last) && command.back().text.starts_with('-') &&
+                           !has_text(command.back().text, "=");
   const Scoped lacking(caller_.lacking, lacks_value ? last->text : "");
+  const Scoped unset(caller_.unset, first_unset({first, node.words.end()}));
+  std::optional<Scoped<FeedPointer>> fed;
+  if (feed) fed.emplace(feed_, feed);
   const Flow flow = command.empty() ? settle(substituted) : run_command(command);
   for (const auto& [variable_name, value, was_private] : saved) {
     state_.context.variables.erase(variable_name);
@@ -252,8 +265,14 @@ Interpreter::Flow Interpreter::run_command(const Words& words, bool skips_functi
   return settle(start(words));
 }
 
+// Whoever takes it may read any part of it.
+FeedPointer Interpreter::take_feed() {
+  return feed_ ? std::exchange(feed_, std::make_shared<const Feed>(Feed{.pieces = {unknown()}})) : nullptr;
+}
+
 Status Interpreter::start(const Words& command) {
   Context context = exported();
+  context.feed = take_feed();
   context.variables.try_emplace("PATH", state_.context.value_of("PATH"));
   return noted(system_.run(command, context, caller_));
 }
@@ -303,6 +322,7 @@ Interpreter::Flow Interpreter::run_if(const Node& node) {
 }
 
 Interpreter::Flow Interpreter::run_while(const Node& node) {
+  const Scoped waiting(caller_.may_wait, true);
   const Scoped broken(may_have_broken_, false);
   Flow flow = Flow::kNext;
   for (size_t round = 0; flow != Flow::kBreak && !may_have_broken_; ++round) {
@@ -361,8 +381,10 @@ Interpreter::Flow Interpreter::run_case(const Text& subject, std::span<const Nod
 
 Interpreter::Flow Interpreter::run_pipe(const Node& node) {
   Status last;
+  const Scoped fed(feed_, take_feed());
   for (const Node& part : node.parts) {
     Status status = in_subshell(part);
+    feed_ = std::make_shared<const Feed>(Feed{.pieces = {status.output.value_or(unknown())}});
     if (!last.is_failure() || !state_.options.contains('p') || status.is_failure()) last = std::move(status);
   }
   last.output.reset();

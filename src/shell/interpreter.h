@@ -40,8 +40,9 @@ class Interpreter {
   // interpreter.cc
   Flow run_text(std::string_view text, uint32_t line);
   Flow run(const Node& node);
-  Flow dispatch(const Node& node);
-  Flow run_simple(const Node& node);
+  Flow dispatch(const Node& node, const FeedPointer& feed);
+  Flow run_simple(const Node& node, const FeedPointer& feed);
+  FeedPointer take_feed();
   Flow run_command(const Words& words, bool skips_functions = false);
   Status start(const Words& command);
   Flow run_chain(const Node& node);
@@ -72,6 +73,9 @@ class Interpreter {
   Text expand_variable(const Part& part);
   // As one word. In a pattern, what is quoted is escaped.
   Text expand(const Word& word, bool is_pattern = false);
+  FeedPointer expand_document(const Word& document);
+  bool is_unset(const Part& part);
+  std::string first_unset(std::span<const Word> words);
   void add_fields(const Word& word, Words& fields);
   void add_matches(Text pattern, Words& fields);
 
@@ -98,6 +102,7 @@ class Interpreter {
   State state_;
   Status status_;  // of the last command
   std::optional<Text> output_ = Text();
+  FeedPointer feed_;  // what is left of it
   std::vector<Status> endings_;
   std::vector<Status> in_background_;
   std::vector<size_t> failed_;  // every cause of a certain failure so far

@@ -229,12 +229,24 @@ bool Parser::take_redirection(Node& node) {
   const bool takes_both = peek() == '&' && peek(1) == '>';
   if (!takes_both && ((peek(digits) != '<' && peek(digits) != '>') || peek(digits + 1) == '(')) return false;
   const bool is_standard = digits == 0 || peek() == '1';
+  const bool is_input = digits == 0 || peek() == '0';
+  const auto read_from = [&](Word text) {
+    auto document = std::make_shared<Word>(std::move(text));
+    if (is_input) std::tie(node.document, node.read) = std::pair(document, std::nullopt);
+    return document;
+  };
   at_ += takes_both ? 1 : digits;
-  if (!text_.substr(at_).starts_with("<<<") && (take("<<-") || take("<<"))) {
-    document_ends_.push_back(plain_text(word()).value_or(""));
-  } else if (take("<<<") || take("<&") || take("<>")) {
+  if (take("<<<")) {
+    read_from(word())->push_back({.is_quoted = true, .text = "\n"});
+  } else if (take("<<")) {
+    const bool strips_tabs = take("-");
+    Word end = word();
+    documents_.push_back({std::move(end), strips_tabs, read_from({})});
+  } else if (take("<&") || take("<>")) {
     word();
+    read_from({{.kind = Part::Kind::kOpaque}});
   } else if (take("<")) {
+    if (is_input) node.read = node.inputs.size();
     node.inputs.push_back(word());
   } else {
     const bool is_copy = take(">&");

@@ -60,6 +60,9 @@ struct Node {
   std::vector<Word> outputs;   // the files that it redirects to
   bool is_redirected = false;  // its standard output
   std::vector<Word> inputs;
+  // Its standard input: one of `inputs`, or a here-document, which is filled in when the line ends.
+  std::optional<size_t> read;
+  std::shared_ptr<Word> document;
   bool is_only_bashs = false;    // `function NAME()`
   std::optional<size_t> filled;  // which of `outputs` gets that
   bool appends = false;
@@ -86,12 +89,19 @@ class Parser {
   uint32_t line() const { return line_; }
 
  private:
+  struct Document {
+    Word end;
+    bool strips_tabs = false;
+    std::shared_ptr<Word> text;
+  };
+
   // words.cc
   char peek(size_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0'; }
   char take();
   bool take(std::string_view token);
   void skip_blanks();
   bool take_newline();
+  void take_document(const Document& document);
   bool is_at_word() const;
   bool is_at_process() const { return (peek() == '<' || peek() == '>') && peek(1) == '('; }
   bool is_at_keyword(std::string_view keyword);
@@ -126,7 +136,7 @@ class Parser {
   size_t at_ = 0;
   uint32_t line_;
   int depth_;
-  std::vector<std::string> document_ends_;  // of the here-documents that begin on this line
+  std::vector<Document> documents_;  // that begin on this line
 };
 
 // Counts how deep a parser has gone, until the end of the scope.

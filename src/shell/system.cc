@@ -6,6 +6,15 @@
 
 namespace hostfit::shell {
 
+std::optional<std::string> Feed::text() const {
+  std::string whole;
+  for (const Text& piece : pieces) {
+    if (!piece.is_known() || !piece.withheld.empty()) return std::nullopt;
+    whole += piece.text;
+  }
+  return file ? std::nullopt : std::optional(whole);
+}
+
 Text Context::value_of(const std::string& name) const {
   const auto found = variables.find(name);
   return found != variables.end() ? found->second : Text{.unknown_from = open_from};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <span>
 
 #include "tree/file_system.h"
@@ -23,11 +24,22 @@ struct Text {
 
 using Words = std::vector<Text>;
 
+// What a redirection or a pipe gives a command to read: a file, or else pieces of text.
+struct Feed {
+  std::optional<Text> file;
+  Words pieces;
+
+  // Nothing unless all of it is known, and may be shown.
+  std::optional<std::string> text() const;
+};
+using FeedPointer = std::shared_ptr<const Feed>;
+
 // What a process hands to those that it starts.
 struct Context {
   std::map<std::string, Text> variables;
   Text folder{"/"};
   std::string open_from;  // a line that may have set any variable
+  FeedPointer feed;       // its standard input; null for that of the start itself
 
   Text value_of(const std::string& name) const;
   // Not known if the folder is not.
@@ -45,6 +57,8 @@ struct Caller {
   bool is_exec = false;
   std::string lacking;       // a variable that is not set, and was to be the value of the last option
   bool is_doubtful = false;  // it is reached only under a condition that is not known
+  std::string unset;         // a variable that is not set, anywhere in the command
+  bool may_wait = false;     // it is in a `while` or `until` loop
 
   // "/app/start.sh:3"
   std::string place() const;
@@ -96,10 +110,10 @@ class System {
   // Of a name or a path. Empty when there is none.
   virtual Text find_program(const Text& name, const Context& context) = 0;
   virtual Status run(const Words& command, const Context& context, const Caller& caller) = 0;
-  // A redirection opens the file.
-  virtual Status write(const Text& path, const Caller& caller) = 0;
-  // One opens it to read. What is absent from an image may be mounted when that runs.
-  virtual Status read(const Text& /*path*/) { return {}; }
+  // A redirection opens the file. `name` is how the script spells it.
+  virtual Status write(const Text& path, const Text& name, const Caller& caller) = 0;
+  // One opens it to read.
+  virtual Status read(const Text& /*path*/, const Text& /*name*/, const Caller& /*caller*/) { return {}; }
   // The command has ended, and this went into the file; nothing when that is not known.
   virtual void fill(const Text& /*path*/, const std::optional<Text>& /*output*/, bool /*appends*/) {}
   virtual Status report(const Trouble& trouble) = 0;

@@ -52,15 +52,41 @@ void Parser::skip_blanks() {
 bool Parser::take_newline() {
   skip_blanks();
   if (!take("\n")) return false;
-  for (const std::string& end : std::exchange(document_ends_, {})) {
-    for (bool is_end = false; !is_end && at_ < text_.size();) {
-      const std::string_view line = cut(text_.substr(at_), "\n").first;
-      is_end = trim(line, "\t") == end;
-      at_ += line.size();
-      take("\n");
-    }
-  }
+  for (const Document& document : std::exchange(documents_, {})) take_document(document);
   return true;
+}
+
+void Parser::take_document(const Document& document) {
+  const std::string end = plain_text(document.end).value_or("");
+  std::string body;
+  while (at_ < text_.size()) {
+    std::string_view line = cut(text_.substr(at_), "\n").first;
+    at_ += line.size();
+    take("\n");
+    if (document.strips_tabs) line.remove_prefix(std::min(line.find_first_not_of('\t'), line.size()));
+    if (line == end) break;
+    body.append(line) += '\n';
+  }
+  Word& text = *document.text;
+  if (std::ranges::any_of(document.end, &Part::is_quoted)) return add_text(text, body, true);
+  // It is read as within double quotes, but for those themselves.
+  Parser inner(body, line_, depth_);
+  try {
+    while (inner.at_ < body.size()) {
+      inner.add_parts(text, "\"\\", true);
+      if (inner.take("\\\"")) {
+        add_text(text, "\\\"", true);
+      } else if (inner.take("\\")) {
+        inner.add_escaped(text, true);
+      } else if (inner.take("\"")) {
+        add_text(text, "\"", true);
+      }
+    }
+  } catch (const Error&) {
+    text = {{.kind = Part::Kind::kOpaque}};
+  } catch (const UnexpectedParenthesis&) {
+    text = {{.kind = Part::Kind::kOpaque}};
+  }
 }
 
 bool Parser::is_at_word() const { return at_ < text_.size() && !is_one_of(peek(), kWordEnds); }

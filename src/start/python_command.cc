@@ -1,6 +1,7 @@
 // Python's own command line, and the console scripts that an installer would write.
 #include "base/path.h"
 #include "packaging/entry_points.h"
+#include "start/python_template.h"
 #include "start/tracer.h"
 
 namespace hostfit::start {
@@ -57,6 +58,7 @@ shell::Status Tracer::run_python(const std::string& interpreter, const Words& co
   while (!source && !rest.empty() && rest[0].text.size() > 1 && rest[0].text[0] == '-') {
     const Text word = rest[0];
     rest = rest.subspan(1);
+    if (word.is("--version") || word.text.starts_with("--help")) switches += 'V';
     if (word.text[1] == '-') continue;
     const size_t valued = std::min(word.text.find_first_of("cmWX"), word.text.size());
     switches += word.text.substr(0, valued);
@@ -79,7 +81,7 @@ shell::Status Tracer::run_python(const std::string& interpreter, const Words& co
     if (program.working_folder.empty()) note_doubt(context.folder.unknown_from, true);
     program.source = source->text;
     program.arguments = {program.kind == PythonProgram::Kind::kModule ? program.source : "-c"};
-  } else if (!rest.empty() && !rest[0].is("-") && !has("Vh")) {
+  } else if (!rest.empty() && !rest[0].is("-") && !rest[0].is("/dev/stdin") && !has("Vh")) {
     const std::string line =
         literal_format(command[0].shown()) + ": can't open file '{path}': [Errno {number}] {error}";
     if (auto refusal = refusal_to_read(rest[0], context, line)) return *refusal;
@@ -91,8 +93,14 @@ shell::Status Tracer::run_python(const std::string& interpreter, const Words& co
     program.first_folder = parent_path(files_.resolve(program.source).path);
     program.arguments = {rest[0].text};
     rest = rest.subspan(1);
-  } else if (!place_.empty() && !has("Vh") && (command.size() == 1 || !rest.empty())) {
-    add_once(trace_.unfollowed, "Python on standard input");
+  } else if (context.feed && !has("Vh")) {
+    const auto code = context.feed->file ? text_of(*context.feed) : code_of_template(context.feed->pieces);
+    if (!code) return give_up("the code that Python reads from its input is not known");
+    if (has("i")) return give_up("Python's prompt is not followed");
+    if (program.working_folder.empty()) note_doubt(context.folder.unknown_from, true);
+    // Unlike the code after -c, it has a __file__.
+    program.source = (has_text(*code, "__file__") ? "__file__ = '<stdin>'\n" : "") + *code;
+    if (rest.empty()) program.arguments = {""};
   }
   if (has("PI") || !context.value_of("PYTHONSAFEPATH").text.empty()) program.first_folder.clear();
   for (const Text& word : rest) add_argument(word, program);

@@ -54,6 +54,20 @@ struct FileFailure {
   std::string line;
 };
 
+// A basic tool or a redirection needs it.
+struct AbsentFile {
+  shell::Text path;
+  bool is_holder = false;  // the folder in which a file is to be made
+  std::string line;
+};
+
+// A module that node is to load.
+struct AbsentModule {
+  std::string name;
+  std::string importer;
+  std::string line;
+};
+
 struct Launched {
   size_t number = 0;
   std::string program;
@@ -88,7 +102,9 @@ struct Step {
     bool is_only_for_packages = false;
   };
 
-  std::variant<Launched, ExecFailure, FileFailure, shell::Trouble, AbsentUser, NeedsRoot, Undecided> event;
+  std::variant<Launched, ExecFailure, FileFailure, AbsentFile, AbsentModule, shell::Trouble, AbsentUser,
+               NeedsRoot, Undecided>
+      event;
   std::string place;  // of the line that leads to it; empty for the command itself
   Weight weight = Weight::kFatal;
   std::optional<Doubt> doubt;

@@ -32,6 +32,10 @@ std::string literal_format(std::string_view text) {
 
 const Table::Row* command_called(std::string_view name) {
   static const Table table(data_file("commands.tsv"));
+  return row_with_name(table, name);
+}
+
+const Table::Row* row_with_name(const Table& table, std::string_view name) {
   const auto row = std::ranges::find_if(
       table, [&](const Table::Row& each) { return contains(words(each["names"]), name); });
   return row == table.end() ? nullptr : &*row;
@@ -130,6 +134,7 @@ shell::Status Tracer::run(const Words& command, const Context& context, const Ca
                             ? Caller()
                             : Caller{shell::Dialect::kBash, "bash", 1};
   const Scoped place(place_, given_caller.dialect != shell::Dialect::kNone ? place_of(given_caller) : place_);
+  const Scoped asker(shell_, given_caller.dialect != shell::Dialect::kNone ? given_caller : shell_);
   const Scoped deeper(depth_, depth_ + 1);
   if (depth_ > kMostNestedPrograms) fail("its programs start each other too often");
   if (!given_caller.lacking.empty())
@@ -211,6 +216,7 @@ shell::Status Tracer::run_found(const Executable& executable, const Context& con
     if (Status status = launch({path}, command[0], context); status.is_failure()) return status;
   }
   if (row != nullptr) return run_known(*row, executable, context);
+  if (auto lack = lack_of_operand(executable, context)) return *lack;
   note_doubt(command[0].shown());
   return kStarted;
 }
@@ -221,6 +227,7 @@ shell::Status Tracer::launch(Launch process, const Text& called, const Context& 
   target.unknown_variables.clear();
   target.user = files_.user();
   target.changes = changes_;
+  target.earlier_program = maker_;
   if (context.folder.is_known()) target.working_folder = context.folder.text;
   const Scoped kept(doubt_, doubt_);
   if (!context.open_from.empty()) note_doubt("the variables set at " + context.open_from);
@@ -239,6 +246,7 @@ shell::Status Tracer::launch(Launch process, const Text& called, const Context& 
   }
   if (launches_.size() == kMostLaunches) fail("it starts too many programs to follow");
   const auto [fails, written] = judge_(process);
+  if (process.python) note_maker(called.shown());
   for (const std::string& path : written) note_change({path}, &FileChanges::contents);
   Status status = fail_with(Launched{launches_.size(), process.program, called.shown()});
   if (!fails) {

@@ -6,6 +6,8 @@
 
 namespace hostfit::start {
 
+constexpr const char* kNoSuchFile = "No such file or directory";
+
 class Tracer : public shell::System {
  public:
   Tracer(const Deployment& deployment, const Judge& judge);
@@ -30,7 +32,8 @@ class Tracer : public shell::System {
   const FileSystem& files() const override { return files_; }
   Text find_program(const Text& name, const Context& context) override;
   Status run(const Words& command, const Context& context, const Caller& caller) override;
-  Status write(const Text& path, const Caller& caller) override;
+  Status write(const Text& path, const Text& name, const Caller& caller) override;
+  Status read(const Text& path, const Text& name, const Caller& caller) override;
   Status report(const shell::Trouble& trouble) override;
   Context first_context(const Command& command) const;
   Status run_found(const Executable& executable, const Context& context, const Caller& caller);
@@ -45,6 +48,8 @@ class Tracer : public shell::System {
   Status run_known(const Table::Row& row, const Executable& executable, const Context& context);
   Status pass_on(Operands command, const Context& context, const Table::Row& row, const std::string& self);
   Status run_shell(const Executable& executable, const Context& context);
+  std::optional<std::string> text_of(const shell::Feed& feed) const;
+  Status run_runtime(const Table::Row& row, const Words& command, const Context& context);
   Status run_env(const Table::Row& row, const Words& command, Context context);
   Status run_as_user(const Table::Row& row, const Words& command, Context context);
   Status run_poetry(Operands command, Context context);
@@ -53,8 +58,15 @@ class Tracer : public shell::System {
   // utilities.cc
   Status print(std::string_view name, Operands operands, const Context& context);
   Status change_files(const Table::Row& row, const Words& command, const Context& context);
-  Status change(const Text& path, FileUse use, const std::string& lead);
+  Status change(const Text& path, FileUse use, const std::string& lead, const char* absence = kNoSuchFile);
   void note_change(const Text& path, Strings FileChanges::* kind);
+
+  // absent_files.cc
+  bool lacks(const Text& path) const;
+  Status fail_for(AbsentFile file);
+  std::optional<Status> lack_of_folder(const Text& path, const std::string& line);
+  std::optional<Status> lack_of_operand(const Executable& executable, const Context& context);
+  void note_maker(const std::string& program);
 
   // python_command.cc
   bool is_artifacts_python(const std::string& path) const;
@@ -68,6 +80,8 @@ class Tracer : public shell::System {
   FileChanges changes_;
   Trace trace_;
   std::string place_;
+  Caller shell_;       // the innermost, at the line that is followed
+  std::string maker_;  // the first program that may have made any file
   std::optional<Step::Doubt> doubt_;
   std::string_view wrapper_line_;
   std::vector<std::pair<Launch, Status>> launches_;
@@ -84,5 +98,6 @@ std::string place_of(const shell::Caller& caller);
 std::string literal_format(std::string_view text);
 // Null for a program that is not listed.
 const Table::Row* command_called(std::string_view name);
+const Table::Row* row_with_name(const Table& table, std::string_view name);
 
 }  // namespace hostfit::start

@@ -7,6 +7,14 @@
 #include "target/denials.h"
 
 namespace hostfit::start {
+namespace {
+
+// Which shell reads a typed command is not known.
+std::string lead_of_redirection(const shell::Caller& caller) {
+  return caller.name == kTypedCommand ? "" : lead_of(caller);
+}
+
+}  // namespace
 
 shell::Status Tracer::print(std::string_view name, Operands operands, const Context& context) {
   const auto [given, rest] = options_of(operands, "");
@@ -37,6 +45,8 @@ void Tracer::note_change(const Text& path, Strings FileChanges::* kind) {
   constexpr size_t kMostChanges = 256;
   if (!path.is_known() || (changes_.*kind).size() > kMostChanges)
     return note_doubt("a change to files that are not known");
+  // bash makes several names of it.
+  if (path.text.find_first_of("{[") != std::string::npos) note_maker("a command with braces");
   // What is absent may be made, from the first folder that is.
   std::string made = normal_path(path.text);
   while (made.size() > 1 && files_.resolve(parent_path(made)).error != 0) made = parent_path(made);
@@ -49,8 +59,8 @@ void Tracer::note_change(const Text& path, Strings FileChanges::* kind) {
   files_.set_changes(changes_);
 }
 
-// `lead` is the start of the error line.
-shell::Status Tracer::change(const Text& path, FileUse use, const std::string& lead) {
+// `lead` is the start of the error line, and `absence` its end when the folder is not there.
+shell::Status Tracer::change(const Text& path, FileUse use, const std::string& lead, const char* absence) {
   const Target& target = deployment_.target();
   if (is_within(path.text, "/dev") || is_within(path.text, "/proc") || path.is("")) return {};
   if (const Denial denial =
@@ -59,22 +69,44 @@ shell::Status Tracer::change(const Text& path, FileUse use, const std::string& l
     return fail_with(FileFailure{path, use, denial.error, denial.obstacle, files_.user(),
                                  lead + std::strerror(denial.error)});
   }
+  if (use != FileUse::kMakeFolders) {
+    if (auto lack = lack_of_folder(path, lead + absence)) return *lack;
+  }
   if (use == FileUse::kWrite || files_.resolve(path.text).error != 0)
     note_change(path, &FileChanges::contents);
   return {};
 }
 
-shell::Status Tracer::write(const Text& path, const Caller& caller) {
+shell::Status Tracer::write(const Text& path, const Text& name, const Caller& caller) {
   const Scoped place(place_, place_of(caller));
-  return change(path, FileUse::kWrite,
-                fmt::format("{}{}{}: ", lead_of(caller),
-                            caller.dialect == shell::Dialect::kDash ? "cannot create " : "", path.shown()));
+  const Scoped asker(shell_, caller);
+  const bool is_dash = caller.dialect == shell::Dialect::kDash;
+  return change(
+      path, FileUse::kWrite,
+      fmt::format("{}{}{}: ", lead_of_redirection(caller), is_dash ? "cannot create " : "", name.shown()),
+      is_dash ? "Directory nonexistent" : kNoSuchFile);
+}
+
+shell::Status Tracer::read(const Text& path, const Text& name, const Caller& caller) {
+  const Scoped place(place_, place_of(caller));
+  const Scoped asker(shell_, caller);
+  if (!lacks(path)) return {};
+  return fail_for(
+      {path, false,
+       lead_of_redirection(caller) + (caller.dialect == shell::Dialect::kDash
+                                          ? fmt::format("cannot open {}: No such file", name.shown())
+                                          : fmt::format("{}: {}", name.shown(), kNoSuchFile))});
 }
 
 shell::Status Tracer::change_files(const Table::Row& row, const Words& command, const Context& context) {
   const std::string_view role = row["role"], name = base_name(command[0].text);
   auto [given, rest] = options_of(Operands(command).subspan(1), row["valued"]);
   if (role == "copies" && (rest.size() < 2 || given.contains("-t"))) note_doubt(std::string(name));
+  // The option may stand anywhere, among others, or in a word that is not known.
+  const bool makes_parents = std::ranges::any_of(command, [](const Text& word) {
+    return (word.text.starts_with('-') && has_text(word.text, "p")) ||
+           (!word.is_known() && word.text.empty());
+  });
   for (size_t index = role == "modes" ? 1 : 0; index < rest.size(); ++index) {
     const Text path = context.absolute(rest[index]);
     const bool is_destination = index + 1 == rest.size() && (role == "copies" || name == "mv");
@@ -86,11 +118,13 @@ shell::Status Tracer::change_files(const Table::Row& row, const Words& command, 
                                           std::ranges::none_of(deployment_.target().volumes, holds_it))
       return fail_with(NeedsRoot{std::string(name), user.id, "Operation not permitted"});
     if (role == "creates") {
-      const FileUse use = name != "mkdir"        ? FileUse::kWrite
-                          : given.contains("-p") ? FileUse::kMakeFolders
-                                                 : FileUse::kMakeFolder;
-      const std::string lead = fmt::format("{}: cannot {} '{}': ", name,
-                                           name == "mkdir" ? "create directory" : name, rest[index].shown());
+      const FileUse use = name != "mkdir" ? FileUse::kWrite
+                          : makes_parents ? FileUse::kMakeFolders
+                                          : FileUse::kMakeFolder;
+      const std::string lead =
+          name == "tee" ? fmt::format("tee: {}: ", rest[index].shown())
+                        : fmt::format("{}: cannot {} '{}': ", name,
+                                      name == "mkdir" ? "create directory" : name, rest[index].shown());
       if (Status status = change(path, use, lead); status.is_failure()) return status;
     } else if (is_destination && files_.resolve(path.text).is_folder()) {
       for (const Text& source : rest.first(index))

@@ -1,6 +1,7 @@
 // Programs that go on to run a command: shells, `env`, `gosu`, `uv run` and init processes.
 #include "base/path.h"
 #include "base/scoped.h"
+#include "start/node_modules.h"
 #include "start/poetry.h"
 #include "start/tracer.h"
 #include "target/accounts.h"
@@ -27,11 +28,16 @@ shell::Status Tracer::run_known(const Table::Row& row, const Executable& executa
   const Words& command = executable.command;
   const Operands operands = Operands(command).subspan(1);
   const std::string name(base_name(command[0].shown()));
+  if (auto lack = lack_of_operand(executable, context)) return *lack;
   if (role == "shell") return run_shell(executable, context);
   if (role == "env") return run_env(row, command, context);
   if (role == "user") return run_as_user(row, command, context);
   if (role == "uv") return run_uv(row, command, context);
   if (role == "prints") return print(name, operands, context);
+  if (const auto text =
+          name == "cat" && operands.empty() && context.feed ? context.feed->text() : std::nullopt;
+      text && text->size() < shell::kLongestValue)
+    return {.kind = Status::Kind::kStarted, .output = Text{*text}};
   // With no command, it only prints.
   if (name == "xargs" && options_of(operands, "-n -d -I").rest.empty())
     return {.kind = Status::Kind::kStarted, .output = std::nullopt};
@@ -42,20 +48,44 @@ shell::Status Tracer::run_known(const Table::Row& row, const Executable& executa
     return pass_on(rest.subspan(std::min(rest.size(), parse_number(row["operands"]).value_or(0))), context,
                    row, name);
   }
-  if (role == "runtime") {
-    // Without its ending, a name may stand for several files.
-    const Operands rest = options_of(operands, row["valued"]).rest;
-    const auto has_ending = [&](std::string_view ending) {
-      return rest[0].is_known() && rest[0].text.ends_with(ending);
-    };
-    if (!row["line"].empty() && !rest.empty() &&
-        std::ranges::any_of(words(".js .mjs .cjs .jar"), has_ending)) {
-      if (auto refusal = refusal_to_read(rest[0], context, row["line"])) return *refusal;
-    }
-    add_once(trace_.unfollowed, name);
-  }
-  if (role == "runtime" || role == "installs") note_doubt(name);
+  if (role == "runtime") return run_runtime(row, command, context);
+  if (role == "installs") note_doubt(name);
   return {.kind = role == "test" ? Status::Kind::kUnknown : Status::Kind::kStarted, .output = std::nullopt};
+}
+
+shell::Status Tracer::run_runtime(const Table::Row& row, const Words& command, const Context& context) {
+  const std::string name(base_name(command[0].shown()));
+  const auto [given, rest] = options_of(Operands(command).subspan(1), row["valued"]);
+  // Without its ending, a name may stand for several files.
+  const auto has_ending = [&, rest = rest](std::string_view ending) {
+    return rest[0].is_known() && rest[0].text.ends_with(ending);
+  };
+  if (!row["line"].empty() && !rest.empty() && std::ranges::any_of(words(".js .mjs .cjs .jar"), has_ending)) {
+    if (auto refusal = refusal_to_read(rest[0], context, row["line"])) return *refusal;
+    const auto absent =
+        &row == command_called("node") && rest[0].withheld.empty()
+            ? first_absent_module(context.absolute(rest[0]).text, context, deployment_.target(), files_)
+            : std::nullopt;
+    if (absent) {
+      const Scoped kept(doubt_, doubt_);
+      if (!maker_.empty()) note_doubt(maker_);
+      if (!absent->earlier.empty()) note_doubt(absent->earlier);
+      if (may_hook_modules(Operands(command).subspan(1, command.size() - 1 - rest.size()), context))
+        note_doubt("an option of node");
+      return fail_with(absent->module);
+    }
+  }
+  add_once(trace_.unfollowed, name);
+  note_doubt(name);
+  return {.kind = Status::Kind::kStarted, .output = std::nullopt};
+}
+
+// Nothing unless all of it is known.
+std::optional<std::string> Tracer::text_of(const shell::Feed& feed) const {
+  if (!feed.file || !feed.file->is_known() || !feed.file->withheld.empty()) return feed.text();
+  if (feed.file->is("/dev/null")) return "";
+  const std::optional<Bytes> bytes = files_.read(feed.file->text);
+  return bytes ? std::optional(std::string(bytes->view())) : std::nullopt;
 }
 
 shell::Status Tracer::pass_on(Operands command, const Context& context, const Table::Row& row,
@@ -73,6 +103,7 @@ shell::Status Tracer::run_shell(const Executable& executable, const Context& con
                                  : base_name(real) == "busybox" ? kBusybox
                                                                 : kBash;
   shell::Invocation invocation{.shell = {dialect, command[0].shown()}, .context = context};
+  invocation.shell.may_wait = shell_.may_wait;
   invocation.has_pipefail = dialect != kDash || dash_has_pipefail(files_, real, deployment_.target());
   Operands rest = Operands(command).subspan(1);
   for (; !rest.empty() && rest[0].text.starts_with('-'); rest = rest.subspan(1)) {
@@ -81,12 +112,26 @@ shell::Status Tracer::run_shell(const Executable& executable, const Context& con
     invocation.options += rest[0].is("--login") ? "l" : rest[0].text.starts_with("--") ? "" : rest[0].text;
     if (rest[0].text.ends_with('o') && rest.size() > 1) rest = rest.subspan(1);
   }
-  if (rest.empty()) return {.kind = Status::Kind::kStarted, .output = std::nullopt};
+  const bool reads_feed =
+      !has_text(invocation.options, "c") && (rest.empty() || has_text(invocation.options, "s"));
+  if (reads_feed ? !context.feed : rest.empty())
+    return {.kind = Status::Kind::kStarted, .output = std::nullopt};
   // What it reads first may set PATH anew.
   std::string files = has_text(invocation.options, "l") ? "/etc/profile ~/.bash_profile ~/.profile" : "";
   if (dialect == kBash)
     files += has_text(invocation.options, "i") ? " /etc/bash.bashrc ~/.bashrc" : " ${BASH_ENV-}";
   const std::string profiles = fmt::format("for _ in {}; do if [ -r $_ ]; then . $_; fi; done; ", files);
+  if (reads_feed) {
+    const auto text = text_of(*context.feed);
+    if (!text)
+      return give_up(fmt::format("the script that {} reads from its input is not known", command[0].shown()));
+    invocation.arguments = {command[0]};
+    invocation.arguments.insert(invocation.arguments.end(), rest.begin(), rest.end());
+    // Its commands may read the rest of it.
+    invocation.context.feed =
+        std::make_shared<const shell::Feed>(shell::Feed{.pieces = {{.unknown_from = command[0].shown()}}});
+    return shell::run_script(profiles + *text, invocation, *this, steps_).status;
+  }
   if (has_text(invocation.options, "c")) {
     if (!rest[0].is_known() || !rest[0].withheld.empty())
       return give_up(fmt::format("the script for {} comes from a variable", command[0].shown()));

@@ -17,7 +17,7 @@ class StillSystem : public shell::System {
   shell::Status run(const shell::Words&, const shell::Context&, const shell::Caller&) override {
     return {.kind = shell::Status::Kind::kStarted, .output = std::nullopt};
   }
-  shell::Status write(const shell::Text&, const shell::Caller&) override { return {}; }
+  shell::Status write(const shell::Text&, const shell::Text&, const shell::Caller&) override { return {}; }
   shell::Status report(const shell::Trouble&) override { return shell::Status::of(std::nullopt); }
 
  private:

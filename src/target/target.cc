@@ -39,6 +39,8 @@ void apply_overrides(const TargetOverrides& overrides, Target& target) {
     if (!account)
       fail("--user {}: {} has no such user or group; give UID[:GID]", overrides.user, target.name);
     set_account(*account, target);
+    // A profile keeps no accounts, and those of a machine are not in root's group.
+    if (target.profile && !has_text(overrides.user, ":")) target.user.group = target.user.id;
     target.start.absent_user.clear();
   }
   target.is_read_only |= overrides.is_read_only;

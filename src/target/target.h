@@ -30,6 +30,7 @@ struct TargetFacts {
   bool is_read_only = false;  // but for `volumes`
   Strings volumes;            // that are mounted when it runs, and that the user may write
   FileChanges changes;
+  std::string earlier_program;  // of the same start, which may have made any file
   std::optional<Cpu> cpu;
   std::optional<uint64_t> page_size;
   std::string kernel;

@@ -2,7 +2,7 @@
 
 import pytest
 
-from workshop import SLOW, finding
+from workshop import MINOR, SLOW, finding
 
 COMMANDS = [
     ["main.py"],
@@ -46,11 +46,46 @@ def test_a_program_exits_with_an_error(machine):
     machine.agree(["python3", "-c", "raise SystemExit(2)"], "fails", "import-raises", same_line=False)
 
 
-def test_pythonhome_leads_nowhere(machine):
-    first = machine.agree(
-        ["python3", "-c", ""], "fails", "module-missing", env={"PYTHONHOME": "/app"}, same_line=False
-    )
-    assert "PYTHONHOME" in first["fixes"][0]
+@pytest.mark.parametrize(
+    ("env", "verdict"),
+    [
+        ({"PYTHONHOME": "/nowhere"}, "fails"),
+        ({"PYTHONHOME": "usr"}, "fails"),
+        ({"PYTHONHOME": "/app:/usr"}, "fails"),
+        ({"PYTHONHOME": "/usr/"}, "loads"),
+        ({"PYTHONHOME": "../usr"}, "loads"),
+        ({"PYTHONHOME": "/nowhere", "PYTHONPATH": f"/usr/lib/python3.{MINOR}"}, "loads"),
+        ({"PYTHONHOME": "/usr:/nowhere"}, "unknown"),
+    ],
+)
+def test_pythonhome(machine, env, verdict):
+    machine.put({"app/lib.py": ""})
+    rule = {"fails": "module-missing", "unknown": "import-undecided"}.get(verdict)
+    first = machine.agree(["python3", "-c", "import lib"], verdict, rule, env=env, same_line=False)
+    assert verdict == "loads" or "PYTHONHOME" in first["fixes"][0]
+    assert machine.shop.check("image", "--import", "lib")["verdict"] == verdict
+
+
+def test_pythonhome_has_its_own_packages(machine):
+    machine.put({f"{machine.site}/lib.py": "", "opt/lib/README": ""})
+    (machine.root / f"opt/lib/python3.{MINOR}").symlink_to(f"/usr/lib/python3.{MINOR}")
+    machine.agree(["python3", "-c", "import lib"], "loads")
+    machine.agree(["python3", "-c", "import lib"], "fails", "module-missing", env={"PYTHONHOME": "/opt"})
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "verdict", "rule"),
+    [
+        ("python3._pth", "/app\nimport site", "fails", "module-missing"),
+        (f"python3.{MINOR}._pth", "", "fails", "module-missing"),
+        ("python3._pth", f"../lib/python3.{MINOR}  # its own", "unknown", "import-undecided"),
+        ("python._pth", "", "loads", None),
+    ],
+)
+def test_a_path_file_beside_the_interpreter(machine, name, text, verdict, rule):
+    machine.put({f"usr/bin/{name}": text, f"{machine.site}/lib.py": ""})
+    machine.agree(["python3", "-c", "import lib"], verdict, rule, same_line=False)
+    assert machine.shop.check("image", "--import", "lib")["verdict"] == verdict
 
 
 def test_a_variable_that_only_the_deployment_gives_is_unknown(machine):

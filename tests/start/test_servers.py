@@ -76,3 +76,42 @@ def test_a_port_is_not_expanded_without_a_shell(shop, site):
     assert (
         shop.check(site, "--run", shlex.join(["python3", *command, "--check-config"]))["verdict"] == "loads"
     )
+
+
+def serves(shop, script):
+    """What gunicorn says as it gives up, or None once it is ready. It stops itself then."""
+    ready = "def when_ready(server): server.halt('ready', 0)\n"
+    with open(shop.folder / "gunicorn.conf.py", "a") as config:
+        config.write(ready)
+    environment = CLEAN_ENVIRONMENT | {"PATH": f"{Path(sys.executable).parent}:/usr/bin"}
+    done = subprocess.run(
+        ["sh", "-c", script], cwd=shop.folder, env=environment, capture_output=True, text=True, timeout=60
+    )
+    return done.stderr if done.returncode != 0 else None
+
+
+@pytest.mark.parametrize(
+    ("before", "arguments", "config", "verdict"),
+    [
+        ("", "--bogus", "", "fails"),
+        ("", "-Z", "", "fails"),
+        ("GUNICORN_CMD_ARGS=--bogus", "", "", "fails"),
+        ("", "--access-logfile logs/a", "", "fails"),
+        ("", "", "errorlog = 'logs/e'\n", "fails"),
+        ("", "-p logs/pid", "", "fails"),
+        ("", "--graceful 5 --log-file src/e --access-logfile - -p pid", "", "loads"),
+        ("", "--check-config --log-file logs/e", "", "loads"),
+        ("mkdir logs;", "--log-file logs/e", "", "loads"),
+        ("", "--log-file logs/e", "import os\nos.makedirs('logs')\n", "loads"),
+        ("python3 -c 'import os; os.mkdir(\"logs\")';", "--log-file logs/e", "", "loads"),
+        ("", "--log-file logs/e", "import os\nos.system('mkdir logs')\n", "unknown"),
+        ("python3 -c 'import os; os.system(\"mkdir logs\")';", "--log-file logs/e", "", "unknown"),
+    ],
+)
+def test_gunicorns_options_and_files(shop, site, before, arguments, config, verdict):
+    (shop.folder / "gunicorn.conf.py").write_text(config)
+    script = f"{before} python3 -m gunicorn web -b unix:socket {arguments}"
+    result = shop.check(site, "--run", script)
+    assert result["verdict"] == verdict, result["findings"]
+    error = serves(shop, script)
+    assert result["loader_message"] in error if verdict == "fails" else error is None

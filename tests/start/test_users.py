@@ -34,6 +34,26 @@ def test_the_user_is_shut_out(machine, path, mode):
 
 
 @pytest.mark.parametrize(
+    ("path", "mode", "verdict"),
+    [("opt/libgone.so.1", 0o600, "fails"), ("opt", 0o700, "fails"), ("opt/libgone.so.1", 0o640, "unknown")],
+)
+def test_a_profile_keeps_modes(machine, path, mode, verdict):
+    shop = machine.shop
+    machine.put({"opt/libgone.so.1": shop.library("libgone.so.1")})
+    user = shop.library("libuser.so", "", "-l:libgone.so.1", "-Wl,-rpath,/opt")
+    command = ["env", "LD_PRELOAD=/app/libuser.so", "id", "-u"]
+    machine.put({"app/libuser.so": user})
+    for name in "open", "closed":
+        assert shop.run("profile", machine.root, "--include=/opt", "-o", name).returncode == 0
+        assert (machine.really(command, user=1000) is None) == (name == "open")
+        (machine.root / path).chmod(mode)
+    report, _ = shop.report("check", user, "-t", "open", "-t", "closed", "--user=1000", "--jobs=1")
+    assert [each["verdict"] for each in report["results"]] == ["loads", verdict]
+    assert f"/{path} has mode" in finding(report["results"][1], "permission-denied")["cause"]
+    assert shop.check(user, "-t", "closed")["verdict"] == "loads"
+
+
+@pytest.mark.parametrize(
     "code",
     [
         "import os\nos.makedirs(os.path.expanduser('~/.cache/app'), exist_ok=True)",

@@ -192,6 +192,9 @@ def test_format_1_still_opens(shop):
         assert shop.check(user, "-t", profile)["loader_message"] == (
             message and f"{message} (required by {user})"
         )
+    # It has no modes.
+    unread = finding(shop.check(user, "-t", profile, "--user=1000"), "permission-denied")
+    assert unread["severity"] == "unknown"
 
 
 def test_the_documented_variables_are_the_kept_ones(shop, root):

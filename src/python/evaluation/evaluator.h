@@ -118,6 +118,7 @@ class Evaluator {
     note_memory(name.size());
     outcome_.missed_libraries.emplace_back(name);
   }
+  const Strings& written() const { return outcome_.written; }
   void note_written(const std::string& path) { add_once(outcome_.written, path); }
   int note_failure(Failure failure);
   // Something happened that the work was worth doing for.

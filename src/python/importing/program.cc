@@ -49,7 +49,7 @@ void Modules::run_main_text(std::string_view text) {
   try {
     tree = &parse_module(text, heap().arena(), evaluator_.limits());
   } catch (const Error& error) {
-    return evaluator_.doubt(Doubt::Kind::kSource, fmt::format("the code after -c: {}", error.what()));
+    return evaluator_.doubt(Doubt::Kind::kSource, fmt::format("the code that it is given: {}", error.what()));
   }
   const Source source{
       .file = "<string>", .module = kMainModule, .text = text, .may_declare_globals = true, .is_own = true};

@@ -1,4 +1,5 @@
 // The part of `_host` that is about a running program: its arguments, its folder and what it may write.
+#include <cerrno>
 #include <cstring>
 
 #include "base/path.h"
@@ -91,7 +92,76 @@ Value write(Evaluator& evaluator, Arguments& arguments) {
   if (modules.checks_writes() && !evaluator.speculating() && !evaluator.heap().hangs_on_stale() &&
       !is_within(given.text(), kTemporaryFolder))
     modules.raise_if_refused(Use, given.text());
+  if (Use != FileUse::kWrite && modules.is_running_program()) {
+    const std::string folder = modules.absolute(given.text());
+    if (folder.starts_with('/') && evaluator.machine().kind_of(folder) == PathKind::kAbsent)
+      evaluator.note_written(folder);
+  }
   return evaluator.guess();
+}
+
+// With ENOENT if it is surely absent, and this program has not been seen to make it.
+Denial absence_of(Evaluator& evaluator, std::string_view given) {
+  const std::string path = evaluator.modules().absolute(given);
+  const auto makes_it = [&](const std::string& made) {
+    return is_within(path, made) || is_within(made, path);
+  };
+  if (!path.starts_with('/') || is_within(path, kTemporaryFolder) ||
+      std::ranges::any_of(evaluator.written(), makes_it))
+    return {};
+  const Denial denial = evaluator.machine().denial_of(FileUse::kRead, path, false);
+  return denial.error == ENOENT ? denial : Denial();
+}
+
+// `maker` is what may have made the file that is absent.
+Value raise_for_absence(Evaluator& evaluator, std::string_view type, std::string_view line,
+                        std::string_view maker) {
+  if (maker.empty()) return evaluator.raise_for(Certainty::kCertain, type, line);
+  if (evaluator.is_surely_reached() && !evaluator.would_be_caught(evaluator.exception(type, "")))
+    evaluator.doubt(Doubt::Kind::kRaise,
+                    fmt::format("unless {} prevents it, it stops with: {}", maker, line));
+  return kUnknown;
+}
+
+// (folder, the line with which the program exits without it, what else may have made it or "")
+Value need_folder(Evaluator& evaluator, Arguments& arguments) {
+  if (!std::ranges::all_of(std::array{0, 1, 2}, [&](int index) { return arguments[index].is_text(); }))
+    return kUnknown;
+  const Denial absence = absence_of(evaluator, arguments[0].text());
+  if (absence.error == 0) return kNone;
+  return raise_for_absence(evaluator, "SystemExit", arguments[1].text(),
+                           absence.obstacle.empty() ? arguments[2].text() : absence.obstacle);
+}
+
+// (whether it is the first that this process starts, then the arguments of subprocess.Popen)
+// Only an image has all its programs in place: the commands of a wheel are in no folder.
+Value need_program(Evaluator& evaluator, Arguments& arguments) {
+  const Value command = arguments.at(1, "args");
+  const Value name =
+      command.is_sequence() && command.list->exact() && !command.list->stale && !command.list->items.empty()
+          ? command.list->items[0]
+          : command;
+  const Dict& variables = evaluator.modules().environment();
+  const Value folders = variables.get("PATH");
+  const auto changes_search = [](const auto& keyword) {
+    return contains(words("shell executable env"), keyword.first);
+  };
+  if (!evaluator.machine().platform().reads_any_source || !name.is(Type::kStr) || name.size == 0 ||
+      arguments.open || arguments.positional.size() > 2 ||
+      std::ranges::any_of(arguments.keywords, changes_search) || !folders.is_text() || variables.stale ||
+      variables.is_entry_stale("PATH"))
+    return kNone;
+  std::string maker = evaluator.truth(arguments[0]) == true ? "" : "an earlier subprocess";
+  // Code that was not followed may have fetched a program that it names by its path.
+  if (has_text(name.text(), "/")) return kNone;
+  for (const std::string_view folder : split(folders.text(), ":")) {
+    const Denial absence =
+        folder.starts_with('/') ? absence_of(evaluator, join_path(folder, name.text())) : Denial();
+    if (absence.error == 0) return kNone;
+    if (!absence.obstacle.empty()) maker = absence.obstacle;
+  }
+  return raise_for_absence(evaluator, "FileNotFoundError",
+                           fmt::format("[Errno 2] No such file or directory: '{}'", name.text()), maker);
 }
 
 constexpr Native kProcessFunctions[] = {
@@ -117,6 +187,8 @@ constexpr Native kProcessFunctions[] = {
      }},
     {"makedirs", write<FileUse::kMakeFolders>},
     {"mkdir", write<FileUse::kMakeFolder>},
+    {"need_folder", need_folder},
+    {"need_program", need_program},
     {"options", options},
     {"write", write<FileUse::kWrite>},
 };
@@ -135,7 +207,7 @@ void Modules::raise_if_refused(FileUse use, std::string_view given) {
   if (!path.starts_with('/')) return;
   Machine& machine = evaluator_.machine();
   const Denial denial = machine.denial_of(use, path, is_read_only_ || machine.platform().is_read_only);
-  if (denial.error == 0) return;
+  if (denial.error == 0 || denial.error == ENOENT) return;
   const std::string_view named = denial.path == path ? given
                                  : given == path     ? std::string_view(denial.path)
                                                      : path_below(denial.path, working_folder_);
