@@ -26,9 +26,9 @@ def run(prog=None):
     declared = '"--help" ' + _host.read(os.path.dirname(sys.modules["gunicorn"].__file__) + "/config.py")
     is_split_right = "'" not in variable and '"' not in variable
     for option in _host.options(arguments if is_split_right else sys.argv[1:], switches)[0]:
-        if _host.is_true(option[1:].lstrip("-")[:1] not in "0123456789" and " " not in option):
-            if _host.is_true(f'"{option}' not in declared) and _host.is_true(f"'{option}" not in declared):
-                _host.raise_surely("SystemExit", f"unrecognized arguments: {option}")
+        is_option = option.lstrip("-")[:1] not in "0123456789" and " " not in option
+        if _host.is_true(is_option and f'"{option}' not in declared and f"'{option}" not in declared):
+            _host.raise_surely("SystemExit", f"unrecognized arguments: {option}")
 
     # A command that no shell reads keeps its variables as they are written.
     binds = "--check-config" not in options and "--print-config" not in options

@@ -25,11 +25,12 @@ std::optional<bool> holds_library(const Strings& entries, const Deployment& depl
   std::optional<bool> holds = false;
   for (const std::string& entry : entries) {
     const FileSystem& files = deployment.files();
-    const Resolved found = files.resolve(join_path(entry, "encodings"));
-    if (found.is_folder() || files.resolve(entry).is_file()) return true;
-    // A profile lists the folder, and saves only its extension modules.
-    if (found.is_unseen() && files.resolve(join_path(entry, "lib-dynload")).is_folder()) return true;
-    if (!is_surely_absent(join_path(entry, "encodings"), deployment.target(), files)) holds.reset();
+    const std::string package = join_path(entry, "encodings");
+    if (files.resolve(package).is_folder() || files.resolve(entry).is_file()) return true;
+    if (is_surely_absent(package, deployment.target(), files)) continue;
+    // A profile and a built-in image show only the folder of its extension modules.
+    if (files.resolve(join_path(entry, "lib-dynload")).is_folder()) return true;
+    holds.reset();
   }
   return holds;
 }
@@ -80,7 +81,8 @@ std::optional<MovedLibrary> moved_library(const Deployment& deployment) {
   const std::string listed = value_in(target.environment, "PYTHONPATH");
   for (const std::string_view entry : words(listed, ":"))
     entries.push_back(taken_from(target.working_folder, entry));
-  const bool is_own = !python.is_assumed() && files.resolve(home).path == home_of_interpreter(files, python);
+  const bool is_own = python.is_assumed() ? deployment.python()->is_open && home == "/usr"
+                                          : files.resolve(home).path == home_of_interpreter(files, python);
   const std::optional<bool> holds = is_own ? true : holds_library(entries, deployment);
   if (holds == false) return MovedLibrary{MovedLibrary::Kind::kLost};
   // What follows a colon is the home of its extension modules.

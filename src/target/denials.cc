@@ -19,6 +19,7 @@ bool would_build_show(const std::string& path, const Target& image) {
   if (folder.ends_with("/bin") || folder.ends_with("/sbin")) return true;
   if (folder == "/var/log")
     return !has_text(name, ".") && !contains(words("apt btmp faillog lastlog wtmp"), name);
+  if (path == "/media" || path == "/boot") return false;
   // A new home is given hidden files.
   return !is_systems_place(path, image) && !is_installers_place(path) &&
          !(name.starts_with('.') && (is_within(path, "/root") || is_within(path, "/home")));

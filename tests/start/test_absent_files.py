@@ -64,7 +64,7 @@ def test_bash_stops_for_it(machine, script):
         "if cat absent; then absent; fi",
         "mkdir a/b -p; cat /dev/null >a/b/c; cp a/b/c d; cat - d </dev/null",
         "mkdir -p {a,b}; chown 0 a",
-        "python3 -c 'open(\"made\", \"w\")'; cat made",
+        'python3 -c \'open("made", "w")\'; cat made',
         "/app/make . made; cat made/start",
         "cat .hid*",
     ],
@@ -83,6 +83,18 @@ def test_what_the_deployment_brings_is_silent(machine):
 
 def test_a_path_from_a_variable_that_is_not_set_is_unknown(machine):
     assert "KEYS" in machine.agree(["sh", "-ec", 'cat "$KEYS/key"'], "unknown", "file-missing")["cause"]
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        ("ls /media /var/lib/dpkg/info /root/.bashrc; touch /var/run/pid", "loads"),
+        ("cat /opt/absent", "fails"),
+    ],
+)
+def test_a_built_in_base_does_not_show_all_its_files(shop, line, verdict):
+    (shop.folder / "Dockerfile").write_text(f"FROM python:3.12-slim\nCMD set -e; {line}\n")
+    assert shop.check("Dockerfile")["verdict"] == verdict
 
 
 @pytest.fixture
@@ -110,7 +122,8 @@ def test_python_starts_a_program(with_subprocess, call):
         "subprocess.run(['tool'], env={'PATH': '/opt'})",
         "os.environ['PATH'] += ':/opt'\nsubprocess.run(['tool'])",
         "if os.getpid() < 0: subprocess.run(['absent'])",
-        "class Own(subprocess.Popen): pass\nkind = subprocess.Popen[bytes]\nwith Own(['id']) as own: own.wait()",
+        "class Own(subprocess.Popen): pass\nwith Own(['id']) as own: own.wait()",
+        "kind = subprocess.Popen[bytes]",
     ],
 )
 def test_a_program_that_is_found_or_done_without_is_silent(with_subprocess, code):

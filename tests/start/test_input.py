@@ -10,7 +10,7 @@ FORMS = [
     "echo 'import MODULE' | python3",
     "cat <<E | python3 -\nimport MODULE\nE",
     "echo 'import MODULE' >/dev/null; python3 <code",
-    "ready() {\npython3 <<E\nurl = \"$SECRET/$(id -u)\"\nprint(url, ${#SECRET})\nimport MODULE\nE\n}\nready",
+    'ready() {\npython3 <<E\nurl = "$SECRET/$(id -u)"\nprint(url, ${#SECRET})\nimport MODULE\nE\n}\nready',
     "sh <<E\npython3 -c 'import MODULE'\nE",
 ]
 

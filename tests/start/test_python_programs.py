@@ -66,6 +66,12 @@ def test_pythonhome(machine, env, verdict):
     assert machine.shop.check("image", "--import", "lib")["verdict"] == verdict
 
 
+def test_pythonhome_on_a_built_in_image(shop):
+    wheel = shop.wheel({"pkg.py": ""}, tag="py3-none-any")
+    for home, verdict in ("/usr/local", "loads"), ("/nowhere", "unknown"):
+        assert shop.check(wheel, "-t", "python:3.12-slim", f"--env=PYTHONHOME={home}")["verdict"] == verdict
+
+
 def test_pythonhome_has_its_own_packages(machine):
     machine.put({f"{machine.site}/lib.py": "", "opt/lib/README": ""})
     (machine.root / f"opt/lib/python3.{MINOR}").symlink_to(f"/usr/lib/python3.{MINOR}")

@@ -81,7 +81,7 @@ def test_a_port_is_not_expanded_without_a_shell(shop, site):
 def serves(shop, script):
     """What gunicorn says as it gives up, or None once it is ready. It stops itself then."""
     ready = "def when_ready(server): server.halt('ready', 0)\n"
-    with open(shop.folder / "gunicorn.conf.py", "a") as config:
+    with (shop.folder / "gunicorn.conf.py").open("a") as config:
         config.write(ready)
     environment = CLEAN_ENVIRONMENT | {"PATH": f"{Path(sys.executable).parent}:/usr/bin"}
     done = subprocess.run(
