@@ -1,4 +1,6 @@
 // The part of `_host` that is about a running program: its arguments, its folder and what it may write.
+#include <fmt/format.h>
+
 #include <cerrno>
 #include <cstring>
 
