@@ -16,6 +16,7 @@ namespace {
 constexpr int kHeapStep = 64 << 20;  // also the size of a thread's heap
 
 std::atomic<bool> wants_huge_pages = false;
+thread_local bool has_huge_pages = false;
 
 // The heap's last huge page has been begun with small ones, so the rest of that is left unused.
 void advise_rest_of_heap(size_t size) {
@@ -25,6 +26,7 @@ void advise_rest_of_heap(size_t size) {
   const auto end = reinterpret_cast<uintptr_t>(probe->data()) + kProbe;
   const size_t gap = round_up(end, kHugePage) - end;
   madvise(probe->data() + kProbe + gap, size - 2 * kHugePage, MADV_HUGEPAGE);
+  has_huge_pages = true;
   thread_local const auto unused = std::make_unique_for_overwrite<char[]>(gap);  // NOLINT(*-avoid-c-arrays)
 }
 
@@ -41,6 +43,8 @@ void use_huge_pages() {
   mallopt(M_TOP_PAD, kHeapStep);
   wants_huge_pages = true;
 }
+
+bool is_lasting_thread() { return has_huge_pages; }
 
 void use_huge_pages_in_thread() {
   if (wants_huge_pages) advise_rest_of_heap(kHeapStep);

@@ -247,7 +247,7 @@ const Node* Parser::atom() {
     case "None"_s: advance(); return make(Syntax::kNone);
     case "True"_s: advance(); return make(Syntax::kBool, {}, 1);
     case "False"_s: advance(); return make(Syntax::kBool, {}, 0);
-    default: return named(Syntax::kName, name());
+    default: return variable();
   }
 }
 

@@ -114,6 +114,14 @@ std::string_view Parser::name() {
   return text;
 }
 
+// Nearly half of all nodes are names, and most of those are repeated. So a name's `line` is that of any use.
+const Node* Parser::variable() {
+  const Node*& recent = recent_variables_[StringHash()(token_.text) % recent_variables_.size()];
+  if (recent == nullptr || recent->text != token_.text) return recent = named(Syntax::kName, name());
+  advance();
+  return recent;
+}
+
 Node* Parser::make(Syntax kind, std::initializer_list<const Node*> parts, uint64_t number) {
   if (arena_.used() - used_before_ > kSyntaxBytes) fail("its syntax takes over {} MiB", kSyntaxBytes >> 20);
   Node* node = arena_.make<Node>();
@@ -453,6 +461,8 @@ const Node* Parser::assignment() {
     advance();
     return make(Syntax::kAugmented, {value, expression_list()}, operation);
   }
+  // As a statement, a name needs its own line.
+  if (value->kind == Syntax::kName) return named(Syntax::kName, value->text);
   return value->kind == Syntax::kStr ? nullptr : value;
 }
 

@@ -1,6 +1,7 @@
 // Recursive descent over the lexer's tokens. syntax.h has the entry points.
 #pragma once
 
+#include <array>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -42,6 +43,7 @@ class Parser {
   bool accept(uint64_t packed);
   void expect(uint64_t packed);
   std::string_view name();
+  const Node* variable();
   [[noreturn]] void reject() const;
   void require(int minor, std::string_view feature) const;
   Node* make(Syntax kind, std::initializer_list<const Node*> parts = {}, uint64_t number = 0);
@@ -100,6 +102,7 @@ class Parser {
   Arena& arena_;
   size_t used_before_ = arena_.used();
   Token token_;
+  std::array<const Node*, 128> recent_variables_{};  // by a hash of the name
   std::vector<const Node*> pending_;
   std::vector<const Node*> annotations_;
   bool keeps_annotations_ = false;
