@@ -14,8 +14,8 @@ namespace hostfit {
 // A session has one, among its memos.
 class Background {
  public:
-  // When its result is wanted. Each kind waits for those before it. What is never wanted may outlast the
-  // call, so it must own all that it uses.
+  // When its result is wanted. Each kind waits for those before it. What is never wanted goes on until the
+  // call ends, so it must own all that it uses.
   enum class Due { kSoon, kAtEnd, kAtEndAndLong, kNever };
 
   Background() = default;

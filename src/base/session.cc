@@ -53,7 +53,11 @@ SessionCall::SessionCall(Session* given) : session_(given != nullptr ? given : &
 }
 
 SessionCall::~SessionCall() {
-  memo_of<Background>(*session_).settle();
+  Background& background = memo_of<Background>(*session_);
+  background.settle();
+  // Two threads unmap files sooner than the one that ends the process.
+  while (background.help(Background::Due::kNever)) continue;
+  session_->state().memos.erase(typeid(Background));
   if (auto& spent = session_->state().spent_memos) {
     for (const auto& [type, memo] : session_->state().memos) spent->push_back(memo);
   }

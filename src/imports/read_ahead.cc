@@ -58,7 +58,10 @@ ReadAhead::ReadAhead(const Deployment& deployment)
 
 ReadAhead::~ReadAhead() {
   has_stopped_ = true;
-  if (has_threads()) background_.settle();
+  if (!has_threads()) return;
+  background_.settle();
+  // With the memos, which a program has no time to free.
+  memo_of<decltype(idle_files_)>(session_) = std::move(idle_files_);
 }
 
 void ReadAhead::release_later(const Bytes& bytes) {

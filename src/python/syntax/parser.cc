@@ -75,6 +75,10 @@ const Node& parse_body(Code& code, const Limits& limits) {
   if (const Node* known = code.body) return *known;
   const std::scoped_lock lock(code.arena->lock());
   if (const Node* known = code.body) return *known;
+  // The text was last read long ago, and mostly on another core.
+  constexpr size_t kCacheLine = 64, kPrefetched = 16 * kCacheLine;
+  for (size_t at = 0; at < std::min(code.text.size(), kPrefetched); at += kCacheLine)
+    __builtin_prefetch(&code.text[at]);
   Lexer lexer(code.text, code.line);
   lexer.start_within_line(0);
   Parser parser(lexer, *code.arena, limits.nesting);
