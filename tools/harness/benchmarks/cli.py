@@ -13,6 +13,7 @@ from harness.benchmarks import (
     revision_benchmark,
     scale_benchmark,
     start_benchmark,
+    table,
     targets_benchmark,
     wheel_benchmark,
 )
@@ -20,13 +21,26 @@ from harness.dockerfiles import projects
 from harness.services import recipes
 from harness.userlands import catalog
 
+_SUITES = (
+    "table",
+    "wheels",
+    "imports",
+    "torch",
+    "targets",
+    "cpu",
+    "scale",
+    "start",
+    "dockerfiles",
+    "against",
+)
+
 
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument(
         "suite",
         nargs="?",
-        choices=["wheels", "imports", "torch", "targets", "cpu", "scale", "start", "dockerfiles", "against"],
+        choices=_SUITES,
         default="wheels",
     )
     parser.add_argument("revision", nargs="?", metavar="REV", help="for `against`: a git revision")
@@ -38,6 +52,12 @@ def main(argv: Sequence[str]) -> int:
         choices={*wheel_benchmark.NAMES, *import_benchmark.NAMES},
         metavar="NAME",
         help="time only this one",
+    )
+    parser.add_argument(
+        "--rows",
+        action="append",
+        metavar="WORDS",
+        help="for `table`: only the rows that have all these words, such as 'floor large'; repeatable",
     )
     parser.add_argument("--image", action="append", choices=recipes.ALL, help="for `start`: only this one")
     parser.add_argument("--case", action="append", choices=projects.ALL, help="for `dockerfiles`: likewise")
@@ -53,6 +73,8 @@ def main(argv: Sequence[str]) -> int:
 
     names = options.package or wheel_benchmark.NAMES
     match options.suite:
+        case "table":
+            met = table.run(hostfit.resolve(), runs, options.rows or [""])
         case "cpu":
             return 0 if cpu_benchmark.run(hostfit, runs, options.package or catalog.REFERENCE) else 1
         case "torch":

@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import markdown
-from harness.benchmarks.timing import Contender, Timed, race
+from harness.benchmarks.timing import ANY_VERDICT, Contender, Timed, race
 from harness.dockerfiles import registry, scoreboard
 from harness.dockerfiles.projects import Project
 from harness.dockerfiles.real_build import Builder
-
-# Any verdict is the whole job. Whether it is right is for `tools/accuracy dockerfiles`.
-_VERDICTS = (0, 1, 3)
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ def run(hostfit: Path, runs: int, chosen: Sequence[Project]) -> bool:
         for project in (each for each in chosen if not each.fails_to_build):
             checks: Mapping[str, Timed] = {
                 way: Contender(
-                    [hostfit, "check", *scoreboard.arguments(project, way)], _VERDICTS, served.environment()
+                    [hostfit, "check", *scoreboard.arguments(project, way)], ANY_VERDICT, served.environment()
                 )
                 for way in scoreboard.WAYS
             }

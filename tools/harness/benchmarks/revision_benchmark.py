@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness import cache, markdown
-from harness.benchmarks import scale_benchmark, wheel_benchmark
-from harness.benchmarks.timing import Contender, race
+from harness.benchmarks import made_inputs, wheel_benchmark
+from harness.benchmarks.timing import ANY_VERDICT, Contender, race
 from harness.programs import Revision
 from harness.userlands import catalog, pythons, wheels
 
@@ -25,7 +25,7 @@ def run(hostfit: Path, old: Revision, runs: int, names: Sequence[str]) -> bool:
         for title, arguments in _tasks(old.program, names, Path(scratch)):
             cache.progress(f"timing {title}")
             contenders = {
-                name: Contender([program, "check", *arguments], statuses=(0, 1, 3))
+                name: Contender([program, "check", *arguments], ANY_VERDICT)
                 for name, program in {"old": old.program, "new": hostfit}.items()
             }
             first = min(race(contenders, 1).values())  # fills the page cache
@@ -40,8 +40,8 @@ def run(hostfit: Path, old: Revision, runs: int, names: Sequence[str]) -> bool:
 
 
 def _tasks(old: Path, names: Sequence[str], scratch: Path) -> Iterator[Task]:
-    yield "One small `.so`", [scale_benchmark.small_library(scratch)]
-    targets = scale_benchmark.fifty_targets(old)
+    yield "One small `.so`", [made_inputs.small_library(scratch)]
+    targets = made_inputs.fifty_targets(old)
     for name in names:
         wheel = wheel_benchmark.wheel_of(name)
         yield name, [wheel]

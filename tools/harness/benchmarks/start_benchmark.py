@@ -7,17 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import cache, markdown
-from harness.benchmarks.timing import Contender, Timed, race
+from harness.benchmarks.timing import ANY_VERDICT, Contender, Timed, race
 from harness.services import building, real_start, recipes
 from harness.services.image import Image, scratch_folder
 from harness.services.recipes import Recipe
 
-# Any verdict is the whole job. Whether it is right is for `tools/accuracy start`.
-_VERDICTS = (0, 1, 3)
-
 
 @dataclass(frozen=True)
-class _RealStart:
+class RealStart:
     recipe: Recipe
     image: Image
 
@@ -37,9 +34,11 @@ def run(hostfit: Path, runs: int, names: Sequence[str]) -> bool:
             archive = Path(scratch, "app.tar")
             image.write_archive(archive)
             contenders: Mapping[str, Timed] = {
-                "real": _RealStart(recipes.ALL[name], image),
-                "run": Contender([hostfit, "check", archive, "--run", shlex.join(image.command)], _VERDICTS),
-                "plain": Contender([hostfit, "check", archive], _VERDICTS),
+                "real": RealStart(recipes.ALL[name], image),
+                "run": Contender(
+                    [hostfit, "check", archive, "--run", shlex.join(image.command)], ANY_VERDICT
+                ),
+                "plain": Contender([hostfit, "check", archive], ANY_VERDICT),
             }
             race(contenders, 1)  # fills the page cache
             real, given, plain = race(contenders, runs).values()

@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness import cache, markdown
-from harness.benchmarks.timing import Contender, race
+from harness.benchmarks.timing import ANY_VERDICT, Contender, race
 from harness.userlands import catalog, pythons, roots, wheels
 
 _NODES = 1000
 _OTHER_KINDS = ("glibc-2.28", "debian-11", "debian-12", "debian-13")
-_ANY_VERDICT = (0, 1, 3)
 
 _CUDA_STACK = ("python=3.12", "cupy=13.6.0", "cuda-version=12.9")
 _NODES_OF_A_KIND = 25
@@ -36,7 +35,7 @@ def run(hostfit: Path, runs: int) -> bool:
 
     def check(wheel: Path, targets: Sequence[str | Path]) -> Contender:
         return Contender(
-            [hostfit, "check", wheel, *(f"--target={target}" for target in targets)], _ANY_VERDICT
+            [hostfit, "check", wheel, *(f"--target={target}" for target in targets)], ANY_VERDICT
         )
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -92,8 +91,8 @@ def _cluster_rows(hostfit: Path, nodes: Path, runs: int) -> list[tuple[str, str,
         check: list[str | Path] = [hostfit, "check", prefix, *options, "--target"]
         report = subprocess.run([*check, nodes], capture_output=True)  # also fills the page cache
         contenders = {
-            "one": Contender([*check, nodes / "a100-01.hostfit"], _ANY_VERDICT),
-            "all": Contender([*check, nodes], _ANY_VERDICT),
+            "one": Contender([*check, nodes / "a100-01.hostfit"], ANY_VERDICT),
+            "all": Contender([*check, nodes], ANY_VERDICT),
         }
         one, every = race(contenders, runs).values()
         measured = f"{every:.2f} s, {every / one:.2f} times one's {one:.2f} s"

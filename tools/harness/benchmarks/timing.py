@@ -12,6 +12,9 @@ from typing import Protocol
 
 from harness import cache
 
+# Any verdict is the whole job. Whether it is right is for `tools/accuracy`.
+ANY_VERDICT = (0, 1, 3)
+
 
 class Timed(Protocol):
     def seconds(self) -> float: ...
@@ -32,6 +35,19 @@ class Contender:
             command = shlex.join(map(str, self.argv))
             raise cache.HarnessError(f"`{command}` exited with {done.returncode}: {done.stderr.decode()}")
         return elapsed
+
+    def peak_heap(self) -> float:
+        """The most resident memory that no file backs, in MiB, sampled every millisecond."""
+        process = subprocess.Popen(self.argv, stdout=subprocess.DEVNULL, env=self.env)
+        peak = 1
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            fields = dict(line.split(":", 1) for line in status.splitlines())
+            peak = max(peak, int(fields.get("RssAnon", "0").split()[0]))
+            time.sleep(0.001)
+        if process.returncode not in self.statuses:
+            raise cache.HarnessError(f"{self.argv[0]} exited with {process.returncode}")
+        return peak / 1024
 
 
 def race(contenders: Mapping[str, Timed], runs: int) -> dict[str, float]:

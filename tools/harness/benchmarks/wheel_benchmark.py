@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness import cache, markdown
-from harness.benchmarks.timing import Contender, race
+from harness.benchmarks.timing import ANY_VERDICT, Contender, race
 from harness.userlands import catalog, pythons, wheels
 
 NAMES = (*catalog.REFERENCE, "torch", "nvidia-cudnn")
 _BASELINE_SOURCE = Path(__file__).with_name("inflate_baseline.cc")
 _SPEEDUP_AIM = 15.0  # times auditwheel's speed, as the geometric mean
-_ELFDEPS_GOAL = 5.0  # likewise, of the fastest tool that lists a wheel's needs
-_INFLATION_GOAL = 1.0  # within this many times the inflation alone
+ELFDEPS_GOAL = 5.0  # likewise, of the fastest tool that lists a wheel's needs
+INFLATION_GOAL = 1.0  # within this many times the inflation alone
 _LOCAL_HEADER = struct.Struct("<26xHH")  # of a zip member, as far as the lengths of its name and extra field
 
 
@@ -26,19 +26,26 @@ def wheel_of(name: str) -> Path:
     )[0]
 
 
+def inflation(wheel: Path) -> Contender:
+    numbers = [str(number) for member in _deflated_elf_members(wheel) for number in member]
+    return Contender([_inflate_baseline(), wheel, *numbers])
+
+
+def contenders_for(hostfit: Path, wheel: Path) -> dict[str, Contender]:
+    return {
+        "check": Contender([hostfit, "check", wheel], ANY_VERDICT),
+        "inflation": inflation(wheel),
+        "elfdeps": Contender([*pythons.tool("elfdeps"), wheel]),
+    }
+
+
 def against_inflation(hostfit: Path, runs: int, names: Sequence[str], with_auditwheel: bool) -> bool:
-    baseline = _inflate_baseline()
     rows = []
     overheads, leads, speedups = [], [], []
     for wheel in map(wheel_of, names):
         cache.progress(f"timing {wheel.name}")
         members = _deflated_elf_members(wheel)
-        numbers = [str(number) for member in members for number in member]
-        contenders = {
-            "hostfit": Contender([hostfit, "check", wheel], statuses=(0, 1, 3)),
-            "libdeflate": Contender([baseline, wheel, *numbers]),
-            "elfdeps": Contender([*pythons.tool("elfdeps"), wheel]),
-        }
+        contenders = contenders_for(hostfit, wheel)
         race(contenders, 1)  # fills the page cache
         checking, inflating, listing = race(contenders, runs).values()
         leads.append(listing / checking)
@@ -53,13 +60,13 @@ def against_inflation(hostfit: Path, runs: int, names: Sequence[str], with_audit
         rows.append(row)
     header = ["Wheel", "ELF", "hostfit check", "Inflation", "Check / inflation", "elfdeps", "elfdeps / check"]
     print(markdown.table(header + ["auditwheel show", "auditwheel / check"] * with_auditwheel, rows))
-    print(f"Goal: check / inflation at most {_INFLATION_GOAL:g}.")
+    print(f"Goal: check / inflation at most {INFLATION_GOAL:g}.")
     lead = statistics.geometric_mean(leads)
-    print(f"elfdeps: {lead:.1f} as the geometric mean; goal {_ELFDEPS_GOAL:g}.")
+    print(f"elfdeps: {lead:.1f} as the geometric mean; goal {ELFDEPS_GOAL:g}.")
     if speedups:
         mean = statistics.geometric_mean(speedups)
         print(f"auditwheel, run once: {mean:.1f} as the geometric mean; aim {_SPEEDUP_AIM:g}.")
-    return max(overheads) <= _INFLATION_GOAL and lead >= _ELFDEPS_GOAL
+    return max(overheads) <= INFLATION_GOAL and lead >= ELFDEPS_GOAL
 
 
 def _inflate_baseline() -> Path:

@@ -1,5 +1,7 @@
 """apt-get with sources of its own, leaving the machine's configuration alone."""
 
+import shutil
+import tempfile
 from pathlib import Path
 
 from harness import cache
@@ -24,12 +26,22 @@ def command(scratch: Path, kind: str, suite: str, component: str) -> list[str]:
     return apt
 
 
+def archive(package: str, component: str = "main") -> Path:
+    """A package of Debian 12."""
+
+    def make(file: Path) -> None:
+        with tempfile.TemporaryDirectory() as name:
+            scratch = Path(name)
+            cache.run([*command(scratch, "deb", "bookworm", component), "download", package], cwd=scratch)
+            shutil.move(next(scratch.glob("*.deb")), file)
+
+    return cache.entry(f"tools/debian-{package}.deb", make)
+
+
 def unpacked(package: str, component: str = "main") -> Path:
-    """The files of a package of Debian 12."""
+    """Its files."""
 
     def make(folder: Path) -> None:
-        apt = command(folder / "apt", "deb", "bookworm", component)
-        cache.run([*apt, "download", package], cwd=folder / "apt")
-        cache.run(["dpkg-deb", "--extract", next(folder.glob("apt/*.deb")), folder])
+        cache.run(["dpkg-deb", "--extract", archive(package, component), folder])
 
     return cache.entry(f"tools/debian-{package}", make)
