@@ -9,7 +9,6 @@ from harness import programs
 from harness.benchmarks import (
     cpu_benchmark,
     dockerfile_benchmark,
-    import_benchmark,
     revision_benchmark,
     scale_benchmark,
     start_benchmark,
@@ -21,37 +20,21 @@ from harness.dockerfiles import projects
 from harness.services import recipes
 from harness.userlands import catalog
 
-_SUITES = (
-    "table",
-    "wheels",
-    "imports",
-    "torch",
-    "targets",
-    "cpu",
-    "scale",
-    "start",
-    "dockerfiles",
-    "against",
-)
+_SUITES = ("table", "targets", "cpu", "scale", "start", "dockerfiles", "against")
 
 
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
-    parser.add_argument(
-        "suite",
-        nargs="?",
-        choices=_SUITES,
-        default="wheels",
-    )
+    parser.add_argument("suite", nargs="?", choices=_SUITES, default="table")
     parser.add_argument("revision", nargs="?", metavar="REV", help="for `against`: a git revision")
     parser.add_argument("--hostfit", type=Path, default=programs.DEFAULT, help="the program to time")
     parser.add_argument("--runs", type=int, default=5, help="timed runs of each command (default 5)")
     parser.add_argument(
         "--package",
         action="append",
-        choices={*wheel_benchmark.NAMES, *import_benchmark.NAMES},
+        choices=wheel_benchmark.NAMES,
         metavar="NAME",
-        help="time only this one",
+        help="for `cpu` and `against`: only this wheel",
     )
     parser.add_argument(
         "--rows",
@@ -62,7 +45,6 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("--image", action="append", choices=recipes.ALL, help="for `start`: only this one")
     parser.add_argument("--case", action="append", choices=projects.ALL, help="for `dockerfiles`: likewise")
     parser.add_argument("--all", action="store_true", help="for those two: include the held-out ones")
-    parser.add_argument("--no-auditwheel", action="store_true", help="leave it out, since it takes minutes")
     options = parser.parse_intermixed_args(argv)
     if (options.suite == "against") != (options.revision is not None):
         parser.error("REV goes with `against`, as in: tools/bench against HEAD")
@@ -71,16 +53,9 @@ def main(argv: Sequence[str]) -> int:
     hostfit, runs = options.hostfit, options.runs
     programs.require(hostfit)
 
-    names = options.package or wheel_benchmark.NAMES
     match options.suite:
-        case "table":
-            met = table.run(hostfit.resolve(), runs, options.rows or [""])
         case "cpu":
             return 0 if cpu_benchmark.run(hostfit, runs, options.package or catalog.REFERENCE) else 1
-        case "torch":
-            met = import_benchmark.run(hostfit, runs, ["torch"])
-        case "imports":
-            met = import_benchmark.run(hostfit, runs, options.package or import_benchmark.NAMES)
         case "targets":
             met = targets_benchmark.run(hostfit, runs)
         case "scale":
@@ -92,8 +67,9 @@ def main(argv: Sequence[str]) -> int:
             chosen = projects.select(options.case or [], "all" if options.all else "tuning")
             met = dockerfile_benchmark.run(hostfit, runs, chosen)
         case "against":
+            names = options.package or wheel_benchmark.NAMES
             met = revision_benchmark.run(hostfit, programs.of_revision(options.revision), runs, names)
         case _:
-            met = wheel_benchmark.against_inflation(hostfit, runs, names, not options.no_auditwheel)
+            met = table.run(hostfit.resolve(), runs, options.rows or [""])
     print(f"Median wall time of {runs} interleaved runs on {len(os.sched_getaffinity(0))} cores.")
     return 0 if met else 1

@@ -23,7 +23,6 @@ class Input:
     paths: Words
     # The same files, handled by something other than `check`.
     yardstick: Timed
-    options: Words = ()
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,8 @@ class Kind:
     make: Callable[[Path, str], Input]
     small: str
     large: str
+    # The commands that do not take it.
+    refused_by: Sequence[str] = ()
 
 
 def _each_unpacked(command: str, files: Words) -> Input:
@@ -172,6 +173,9 @@ def kinds(hostfit: Path) -> list[Kind]:
     def of_debian(pattern: str, _: Path, name: str) -> Input:
         return _elf(next(private_apt.unpacked(name).rglob(pattern)))
 
+    def of_project(kind: str, *refused_by: str) -> Kind:
+        return Kind(kind, "uv's install", partial(_project, kind), "flask", "streamlit", refused_by)
+
     return [
         Kind("wheel", "inflation", _wheel, "msgspec", "ray"),
         Kind("shared object", "readelf", of_package, "msgspec/_core.*.so", "ray/_raylet.so"),
@@ -179,10 +183,9 @@ def kinds(hostfit: Path) -> list[Kind]:
         Kind("addon", "readelf", partial(of_debian, "*.node"), "node-iconv", "node-opencv"),
         Kind("environment", "real import", _environment, "flask", "mlflow"),
         Kind("conda prefix", "real import", _conda_prefix, "pyyaml", "h5py"),
-        *(
-            Kind(kind, "uv's install", partial(_project, kind), "flask", "streamlit")
-            for kind in ("requirements", "project", "lock")
-        ),
+        of_project("requirements", "inspect", "audit"),
+        of_project("project"),
+        of_project("lock", "inspect", "audit"),
         Kind(".deb", "unpacking", _deb, "ncdu", "pandoc"),
         Kind(".rpm", "unpacking", _rpm, "ncdu", "pandoc"),
         Kind("tarball", "unpacking", _tarball, "ncdu", "pandoc"),

@@ -19,9 +19,16 @@ def run(hostfit: Path, runs: int, choices: Sequence[str]) -> bool:
     os.environ.update(remedies.environment_with_uv())
     lines: list[list[str]] = []
     means: dict[Row, list[float]] = defaultdict(list)
+    unmeasured = []
     for group in table_rows.groups(hostfit):
         rows = [row for row in group.rows if _is_chosen(f"{row.work} {group.title} {row.yardstick}", choices)]
-        for row, (work, yardstick) in _measure(group, rows, runs).items():
+        try:
+            measured = _measure(group, rows, runs)
+        except cache.HarnessError as error:
+            # The other groups may have taken an hour.
+            unmeasured.append(f"{group.title}: {error}")
+            continue
+        for row, (work, yardstick) in measured.items():
             if row.mean_bound is not None:
                 means[row].append(work / yardstick)
             shown = [
@@ -29,7 +36,7 @@ def run(hostfit: Path, runs: int, choices: Sequence[str]) -> bool:
             ]
             cells = [row.work, group.title, shown[0], row.yardstick, shown[1]]
             lines.append([*cells, *_judged(work / yardstick, row.bound)])
-    if not lines:
+    if not lines and not unmeasured:
         raise cache.HarnessError("no row has those words")
     for row, ratios in means.items():
         cells = [row.work, f"geometric mean of {len(ratios)}", "", row.yardstick, ""]
@@ -39,6 +46,8 @@ def run(hostfit: Path, runs: int, choices: Sequence[str]) -> bool:
     print(
         f"{len(lines)} rows, of which {sum(bool(line[-1]) for line in lines)} have a bound: {missed} missed."
     )
+    if unmeasured:
+        raise cache.HarnessError("\n".join(["these could not be timed:", *unmeasured]))
     return missed == 0
 
 

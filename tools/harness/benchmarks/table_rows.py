@@ -71,8 +71,6 @@ def _python_api(hostfit: Path) -> ModuleType:
 
 _LOG = "ImportError: libGL.so.1: cannot open shared object file: No such file or directory\n"
 _IN_THE_API = ("check", "fix", "floor", "inspect", "audit", "gate")
-# The commands that refuse a kind of input. Each other one is timed on it.
-_REFUSING: Mapping[str, Sequence[str]] = {}
 
 # Requirements that fail on the slim image, the application's code, and what is asked.
 _BROKEN = {
@@ -217,9 +215,7 @@ class _Rows:
                 made[f"{each}, API"] = ApiCall(self.hostfit, each, given.paths, options.get(each, ()))
             return made
 
-        taken = [
-            each for each in (*_IN_THE_API, "why", "diff --for") if each not in _REFUSING.get(kind.name, ())
-        ]
+        taken = [each for each in (*_IN_THE_API, "why", "diff --for") if each not in kind.refused_by]
         rows = [Row("check", kind.yardstick)]
         rows += [Row(each, "check", _OF_A_SEARCH if each in ("fix", "floor") else None) for each in taken[1:]]
         rows += [Row(f"{each}, API", each) for each in taken if each in _IN_THE_API]
