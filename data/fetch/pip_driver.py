@@ -2,6 +2,7 @@
 
 hostfit starts this with `python -I -S`, so no .pth file runs. The job is JSON on descriptor 4, and the
 answer is JSON on standard output. pip's own words go to standard error. It must run on Python 3.6.
+Jobs that resolve come one after another, as `Conversation` in src/fetch/program.h says.
 
 pip has no such interface: by itself it evaluates markers for this machine, and either builds a source to
 learn its metadata or takes an older wheel in silence. So a few of its functions are replaced here.
@@ -9,6 +10,7 @@ learn its metadata or takes an older wheel in silence. So a few of its functions
 
 import contextlib
 import email
+import functools
 import glob
 import hashlib
 import importlib
@@ -22,9 +24,10 @@ import subprocess
 import sys
 import sysconfig
 import tarfile
+import tempfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Callable, Dict, List, NoReturn
+from typing import Any, Callable, Dict, FrozenSet, List, NoReturn, Set, Tuple
 
 NO_PIP = 90
 LARGEST_SOURCE = 256 << 20
@@ -42,12 +45,16 @@ ACCESS = (
     "keyring-provider",
 )
 
-with open("/dev/fd/4", encoding="utf-8") as job_file:
-    job = json.load(job_file)
 output, sys.stdout = sys.stdout, sys.stderr
-answer: Dict[str, Any] = {"packages": [], "sources": {}, "own_indexes": []}
+# By URL.
+needs_of_sources: Dict[str, str] = {}
+# The rest are of the present job.
+job: Dict[str, Any] = {}
+answer: Dict[str, Any] = {}
 # By project: each file that an index listed.
-links: Dict[str, List[Any]] = {}
+listed_files: Dict[str, List[Any]] = {}
+left_out: Set[str] = set()
+stand_ins: Set[str] = set()
 
 
 def inner(name: str) -> Any:
@@ -64,10 +71,23 @@ def normal(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def finish(status: int, words: str = "") -> NoReturn:
-    """At once, since pip would report an exit from within it as a crash."""
+def read_job() -> None:
+    for each in (job, answer, listed_files, left_out, stand_ins):
+        each.clear()
+    with open("/dev/fd/4", encoding="utf-8") as file:
+        job.update(json.load(file))
+    answer.update(packages=[], sources={}, own_indexes=[], listed=[])
+    left_out.update(job.get("left_out", []))
+
+
+def write_answer(words: str = "") -> None:
     print(words, answer.get("trouble", ""), file=sys.stderr, flush=True)
     print(json.dumps(answer), file=output, flush=True)
+
+
+def finish(status: int, words: str = "") -> NoReturn:
+    """At once, since pip would report an exit from within it as a crash."""
+    write_answer(words)
     os._exit(status)
 
 
@@ -126,18 +146,64 @@ def confine() -> None:
             answer["trouble"] = "{} answers {} {}".format(request.url, response.status_code, response.reason)
         return response
 
-    collectors = inner("index.collector").LinkCollector
+
+def read_indexes_once() -> None:
+    """Most of pip's time goes to pages that list thousands of files, nearly all for other platforms."""
+    pages: Dict[str, Any] = {}
+    finders, collectors = inner("index.package_finder"), inner("index.collector").LinkCollector
 
     @replaces(collectors, "fetch_response" if hasattr(collectors, "fetch_response") else "fetch_page")
-    def only_local_when_offline(old: Any, collector: Any, location: Any, **keywords: Any) -> Any:
-        return None if job["offline"] and not location.is_file else old(collector, location, **keywords)
+    def fetch_page(old: Any, collector: Any, location: Any, **keywords: Any) -> Any:
+        if location.is_file:
+            return old(collector, location, **keywords)
+        if not job["offline"] and pages.get(location.url) is None:
+            pages[location.url] = old(collector, location, **keywords)
+        return pages.get(location.url)
 
-    @replaces(inner("index.package_finder").LinkEvaluator, "evaluate_link")
-    def note_link(old: Any, evaluator: Any, link: Any) -> Any:
-        project = normal(evaluator.project_name)
-        if normal(link.filename).startswith(project + "-"):
-            links.setdefault(project, []).append(link)
-        return old(evaluator, link)
+    @replaces(finders, "parse_links")
+    def parse_page(old: Any, page: Any, *rest: Any, **keywords: Any) -> Any:
+        if not hasattr(page, "parsed_links"):
+            page.parsed_links, page.content = list(old(page, *rest, **keywords)), b""
+        return page.parsed_links
+
+    names: Dict[str, Tuple[str, str]] = {}  # by URL: the file's normal name, and a wheel's last two tags
+    verdicts: Dict[Any, Dict[Any, Any]] = {}  # of pip's, by its settings and the file
+
+    @replaces(finders.PackageFinder, "evaluate_links")
+    def pass_over_foreign_wheels(old: Any, finder: Any, link_evaluator: Any, links: Any) -> Any:
+        project = normal(link_evaluator.project_name)
+        fitting = functools.lru_cache(maxsize=None)(fitting_platforms)
+        kept = []
+        for url, link in {link.url: link for link in links}.items():
+            if url not in names:
+                tags = re.search(r"[^-]+-[^-]+(?=\.whl$)", link.filename)
+                names[url] = normal(link.filename), tags.group().lower() if tags else "none-any"
+            if names[url][0].startswith(project + "-"):
+                listed_files.setdefault(project, []).append(link)
+            if "platforms" in job and fitting(names[url][1]):
+                kept.append(link)
+        settings = {name: value for name, value in vars(link_evaluator).items() if name != "_target_python"}
+        python = job.get("abi"), job.get("markers", {}).get("python_full_version")
+        known = verdicts.setdefault((repr(settings), python), {})
+
+        @replaces(link_evaluator, "evaluate_link")
+        def evaluate_once(evaluate: Any, link: Any) -> Any:
+            key = link.url, link.requires_python, fitting(names[link.url][1])
+            if key not in known:
+                known[key] = evaluate(link)
+            return known[key]
+
+        try:
+            return old(finder, link_evaluator, kept)
+        finally:
+            del link_evaluator.evaluate_link
+
+
+def fitting_platforms(last_tags: str) -> FrozenSet[str]:
+    """Those of a wheel that the target has; none if its ABI is another Python's."""
+    abis, platforms = (frozenset(each.split(".")) for each in last_tags.split("-"))
+    has_abi = job["abi"] in abis or not all(each.startswith(("cp", "pypy")) for each in abis)
+    return platforms.intersection(["any", *job["platforms"]] if has_abi else [])
 
 
 def take_platform() -> List[str]:
@@ -179,13 +245,15 @@ def promised_needs(link: Any, session: Any) -> str:
 
 def stand_in_for_source(requirement: Any, session: Any) -> None:
     """Puts an empty wheel in its place."""
+    if requirement.link.url not in needs_of_sources:
+        needs_of_sources[requirement.link.url] = promised_needs(requirement.link, session)
     name = normal(requirement.name)
     version = requirement.link.splitext()[0][len(name) + 1 :].replace("-", "_")
     stem = "{}-{}".format(name.replace("-", "_"), version)
     path = os.path.abspath(stem + "-py3-none-any.whl")
     with zipfile.ZipFile(path, "w") as wheel:
         metadata = "Metadata-Version: 2.1\nName: {}\nVersion: {}\n".format(name, version)
-        wheel.writestr(stem + ".dist-info/METADATA", metadata + promised_needs(requirement.link, session))
+        wheel.writestr(stem + ".dist-info/METADATA", metadata + needs_of_sources[requirement.link.url])
         wheel.writestr(stem + ".dist-info/WHEEL", "Wheel-Version: 1.0\n")
     if requirement.hash_options:
         with open(path, "rb") as file:
@@ -234,14 +302,11 @@ def describe_failure(error: Any) -> None:
         if all(lines) and len({normal(line.name) for line in lines}) == 1:
             answer["project"] = normal(lines[0].name)
             answer["specifiers"] = [str(line.specifier) for line in lines]
-            listed = links.get(answer["project"], [])
+            listed = listed_files.get(answer["project"], [])
             answer["files"] = [[link.filename, link.requires_python or ""] for link in listed]
 
 
-def resolve() -> None:
-    left_out = set(job["left_out"])
-    stand_ins = set()
-
+def prepare_to_resolve() -> None:
     @replaces(inner("req.req_install").InstallRequirement, "match_markers")
     def leave_out(old: Any, requirement: Any, *rest: Any, **keywords: Any) -> bool:
         name = normal(requirement.name or "")
@@ -292,11 +357,12 @@ def resolve() -> None:
         return prepared
 
     @replaces(inner("resolution.resolvelib.resolver").Resolver, "resolve")
-    def report(old: Any, resolver: Any, *rest: Any, **keywords: Any) -> None:
+    def report(old: Any, resolver: Any, *rest: Any, **keywords: Any) -> Any:
         if job["installed"]:
             resolver.factory._installed_dists = installed_distributions()
         try:
-            chosen = list(old(resolver, *rest, **keywords).requirements.values())
+            resolved = old(resolver, *rest, **keywords)
+            chosen = list(resolved.requirements.values())
             resolver.factory.preparer.prepare_linked_requirements_more(chosen)
         except inner("exceptions").PipError as error:
             describe_failure(error)
@@ -304,16 +370,24 @@ def resolve() -> None:
         for requirement in chosen:
             name, link = normal(requirement.name), requirement.link
             if link.url not in stand_ins:
-                listed = [each.filename for each in links.get(name, []) if index_of(each) == index_of(link)]
-                answer["packages"].append(
-                    {"path": keep(requirement), "page": index_of(link), "listed": listed}
-                )
+                answer["packages"].append({"path": keep(requirement), "page": index_of(link)})
+                files = [] if answer["listed"] else listed_files.get(name, [])
+                answer["listed"] += [each.filename for each in files if index_of(each) == index_of(link)]
             else:
                 answer["sources"][name] = link.filename.split("-")[1]
-        finish(0)
+        # That leaves pip nothing to save.
+        resolved.requirements.clear()
+        return resolved
 
+
+def resolve() -> int:
+    os.chdir(tempfile.mkdtemp(dir=os.path.dirname(job["folder"])))
+    uses_own, job["uses_own_indexes"] = job["uses_own_indexes"], True
+    own = inner("commands").create_command("download").parser.get_default_values()
+    job["uses_own_indexes"] = uses_own
+    answer["own_indexes"] = [own.index_url, *own.extra_index_urls]
     options = ["--dest", job["folder"], "-r", "/dev/fd/5", "-c", "/dev/fd/6", *take_platform()]
-    finish(inner("commands").create_command("download").main(job["options"] + options))
+    return int(inner("commands").create_command("download").main(job["options"] + options))
 
 
 def download() -> None:
@@ -324,7 +398,7 @@ def download() -> None:
             inner("commands").create_command("download").parse_args(job["options"] + wanted["options"])[0]
         )
         command._build_package_finder(options, session).find_all_candidates(wanted["project"])
-        for link in links.get(wanted["project"], []):
+        for link in listed_files.get(wanted["project"], []):
             if link.filename == wanted["name"]:
                 return str(link.url_without_fragment)
         raise LookupError("its index does not list it")
@@ -354,13 +428,20 @@ def download() -> None:
 
 
 def main() -> None:
+    read_job()
     find_pip()
     confine()
-    uses_own, job["uses_own_indexes"] = job["uses_own_indexes"], True
-    own = inner("commands").create_command("download").parser.get_default_values()
-    job["uses_own_indexes"] = uses_own
-    answer["own_indexes"] = [own.index_url, *own.extra_index_urls]
-    download() if "files" in job else resolve()
+    read_indexes_once()
+    if "files" in job:
+        download()
+    prepare_to_resolve()
+    while True:
+        status = resolve()
+        write_answer()
+        os.write(0, bytes([status]))
+        if not os.read(0, 1):
+            return
+        read_job()
 
 
 main()

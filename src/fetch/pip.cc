@@ -88,8 +88,8 @@ void IndexAccess::add(const std::vector<IndexOption>& options) {
   }
 }
 
-ProgramResult Pip::run(json job, const Strings& files, const ScratchFolder& scratch,
-                       const std::function<void()>& while_waiting) {
+ProgramResult Pip::run(json job, const Strings& files,
+                       const std::function<ProgramResult(const Command&)>& start) {
   constexpr int kNoPip = 90;
   if (pythons_.empty()) pythons_ = find_pythons(fetcher_);
   job.update(
@@ -102,7 +102,7 @@ ProgramResult Pip::run(json job, const Strings& files, const ScratchFolder& scra
                     .files = {std::string(data_file("fetch/pip_driver.py")),
                               job.dump(-1, ' ', false, json::error_handler_t::replace)}};
     append_to(command.files, files);
-    return run_program(command, scratch, fetcher_, while_waiting);
+    return start(command);
   };
   for (const std::string& python : Strings(pythons_)) {
     // A shim of pyenv's may lead to no Python.
@@ -123,7 +123,8 @@ ProgramResult Pip::run(json job, const Strings& files, const ScratchFolder& scra
 }
 
 ResolverAnswer Pip::attempt(const ResolverQuestion& question, bool uses_cache) {
-  const ScratchFolder scratch;
+  if (!resolver_) resolver_.emplace(fetcher_);
+  const ScratchFolder scratch(resolver_->scratch().path());
   const std::string folder(parent_path(scratch.write("wheels/none", "")));
   const bool is_from_folders = fetcher_.offline && !fetcher_.find_links.empty();
   std::vector<IndexOption> places = question.wanted.options;
@@ -150,7 +151,7 @@ ResolverAnswer Pip::attempt(const ResolverQuestion& question, bool uses_cache) {
                                     {"abi", platform.python.abi_tag()}},
                                    {lines_of(places) + lines_of(question.wanted.requirements, true),
                                     lines_of(question.wanted.constraints, true)},
-                                   scratch);
+                                   [&](const Command& command) { return resolver_->ask(command); });
 
   // What it fetched on the way is worth keeping, whatever the outcome.
   std::map<std::string, std::string> moved;
@@ -167,12 +168,11 @@ ResolverAnswer Pip::attempt(const ResolverQuestion& question, bool uses_cache) {
     answer->complaint = result.complaint();
     return std::move(*answer);
   }
-  ResolverAnswer answer{.own_indexes = said["own_indexes"]};
+  ResolverAnswer answer{.own_indexes = said["own_indexes"], .listed = said["listed"]};
   for (const json& each : said["packages"]) {
     std::string path = each["path"];
     if (is_within(path, scratch.path()) && !moved.contains(path)) path = std::filesystem::canonical(path);
     answer.packages.push_back(package_in(moved.contains(path) ? moved[path] : path, each["page"]));
-    if (answer.listed.empty()) answer.listed = each["listed"];
   }
   for (const auto& [name, version] : said["sources"].items())
     answer.packages.push_back({.name = name, .version = version, .has_source = true});
@@ -198,11 +198,12 @@ void Pip::download(json files, const IndexAccess& access, const ScratchFolder& i
   Strings options = pip_options();
   for (const std::string& host : access.insecure_hosts)
     options.push_back("--trusted-host=" + (is_url(host) ? parse_url(host).host : host));
-  const ProgramResult result = run({{"options", options},
-                                    {"folder", into.path()},
-                                    {"uses_own_indexes", true},
-                                    {"files", std::move(files)}},
-                                   {}, into, while_waiting);
+  const ProgramResult result =
+      run({{"options", options},
+           {"folder", into.path()},
+           {"uses_own_indexes", true},
+           {"files", std::move(files)}},
+          {}, [&](const Command& command) { return run_program(command, into, fetcher_, while_waiting); });
   if (result.status != 0) fail("pip could not fetch {}", result.complaint());
 }
 

@@ -38,12 +38,14 @@ class Pip {
   ResolverAnswer attempt(const ResolverQuestion& question, bool uses_cache);
   void download(nlohmann::json files, const IndexAccess& access, const ScratchFolder& into,
                 const std::function<void()>& while_waiting);
-  ProgramResult run(nlohmann::json job, const Strings& files, const ScratchFolder& scratch,
-                    const std::function<void()>& while_waiting = {});
+  ProgramResult run(nlohmann::json job, const Strings& files,
+                    const std::function<ProgramResult(const Command&)>& start);
 
   const Fetcher& fetcher_;
   Strings pythons_;                         // that may have pip
   std::unique_ptr<ScratchFolder> own_pip_;  // which uv has fetched, for want of any other
+  // Starting pip and reading an index take far longer than resolving, so one process does all of that.
+  std::optional<Conversation> resolver_;
 };
 
 }  // namespace hostfit

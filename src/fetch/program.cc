@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -90,13 +91,25 @@ class Descriptor {
   int number_;
 };
 
-Descriptor nameless_file(const ScratchFolder& scratch, std::string_view text = "") {
+Descriptor nameless_file(const ScratchFolder& scratch) {
   std::string name = scratch.path() + "/XXXXXX";
   Descriptor file(mkostemp(name.data(), O_CLOEXEC));
   unlink(name.c_str());
-  if (pwrite(file.number(), text.data(), text.size(), 0) != static_cast<ssize_t>(text.size()))
-    fail("cannot write in {}: {}", scratch.path(), std::strerror(errno));
   return file;
+}
+
+// A child shares the position, and so goes on at the start.
+void replace_text(const Descriptor& file, std::string_view text) {
+  if (ftruncate(file.number(), 0) != 0 || lseek(file.number(), 0, SEEK_SET) != 0 ||
+      pwrite(file.number(), text.data(), text.size(), 0) != static_cast<ssize_t>(text.size()))
+    fail("cannot write in {}: {}", scratch_parent(), std::strerror(errno));
+}
+
+std::pair<Descriptor, Descriptor> open_sockets() {
+  std::array ends = {-1, -1};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    fail("cannot start a program: {}", std::strerror(errno));
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 std::pair<Descriptor, Descriptor> open_pipe() {
@@ -175,11 +188,12 @@ bool Fetcher::trusts(const std::string& path) const {
          std::ranges::none_of(untrusted, [&](const std::string& folder) { return is_within(real, folder); });
 }
 
-ScratchFolder::ScratchFolder() : path_(join_path(scratch_parent(), "XXXXXX")) {
+ScratchFolder::ScratchFolder() : ScratchFolder(scratch_parent()) {}
+
+ScratchFolder::ScratchFolder(const std::string& parent) : path_(join_path(parent, "XXXXXX")) {
   std::error_code ignored;
-  std::filesystem::create_directories(scratch_parent(), ignored);
-  if (mkdtemp(path_.data()) == nullptr)
-    fail("cannot write in {}: {}", scratch_parent(), std::strerror(errno));
+  std::filesystem::create_directories(parent, ignored);
+  if (mkdtemp(path_.data()) == nullptr) fail("cannot write in {}: {}", parent, std::strerror(errno));
 }
 
 ScratchFolder::~ScratchFolder() {
@@ -219,40 +233,99 @@ std::string find_program(std::string_view name, const Fetcher& fetcher) {
   return found.empty() ? "" : found.front();
 }
 
+class RunningProgram {
+ public:
+  RunningProgram(const Command& command, const ScratchFolder& scratch, const Fetcher& fetcher, bool converses)
+      : fetcher_(fetcher), environment_(environment_for(command, scratch, fetcher)), watcher_(scratch) {
+    std::string folder = scratch.path() + "/XXXXXX";
+    if (mkdtemp(folder.data()) == nullptr)
+      fail("cannot write in {}: {}", scratch.path(), std::strerror(errno));
+    for (size_t count = 0; count < kStandardFiles + command.files.size(); ++count)
+      files_.push_back(nameless_file(scratch));
+    fill_files(command);
+    std::vector<int> numbers(files_.size());
+    std::ranges::transform(files_, numbers.begin(), &Descriptor::number);
+    if (converses) numbers[0] = sockets_.emplace(open_sockets()).second.number();
+    child_ = spawn(words_of(command), environment_, folder, numbers);
+    watcher_.watch(child_);
+  }
+  RunningProgram(const RunningProgram&) = delete;
+  ~RunningProgram() {
+    if (child_ != 0) end_group(child_);
+  }
+
+  bool is_over() const { return child_ == 0 || has_ended(child_); }
+
+  void ask_again(const Command& command) {
+    fill_files(command);
+    send(sockets_->first.number(), "", 1, MSG_NOSIGNAL);
+  }
+
+  // Waits until it has answered or ended.
+  ProgramResult result(const Command& command, const std::function<void()>& while_waiting = {}) {
+    const int status = wait_for_status(while_waiting);
+    Strings secrets = secrets_in(join(words_of(command), " ") + " " + join(environment_, " ") + " " +
+                                 join(command.files, " "));
+    append_to(secrets, fetcher_.secrets);
+    // It may still know those of an earlier question.
+    for (const std::string& secret : secrets) add_once(secrets_, secret);
+    return {status, std::string(Bytes::of_file(files_[1].path()).view()),
+            without_secrets(join(words(Bytes::of_file(files_[2].path()).view()), " "), secrets_)};
+  }
+
+ private:
+  static constexpr size_t kStandardFiles = 3;
+
+  static Strings words_of(const Command& command) {
+    Strings line = {command.program};
+    append_to(line, command.arguments);
+    return line;
+  }
+
+  void fill_files(const Command& command) const {
+    for (size_t index = 0; index < files_.size(); ++index)
+      replace_text(files_[index], index < kStandardFiles ? "" : command.files.at(index - kStandardFiles));
+  }
+
+  int wait_for_status(const std::function<void()>& while_waiting) {
+    pollfd answer{.fd = sockets_ ? sockets_->first.number() : -1, .events = POLLIN};
+    for (int waited = 0; !has_ended(child_); ++waited) {
+      throw_if_cancelled(fetcher_.session);
+      if (while_waiting && waited % 50 == 0) while_waiting();
+      if (uint8_t status = 0; poll(&answer, 1, 3) > 0 && read(answer.fd, &status, 1) == 1) return status;
+    }
+    return end_group(std::exchange(child_, 0));
+  }
+
+  const Fetcher& fetcher_;
+  Strings environment_;
+  Watcher watcher_;
+  std::vector<Descriptor> files_;
+  std::optional<std::pair<Descriptor, Descriptor>> sockets_;  // this end, and the program's
+  Strings secrets_;
+  pid_t child_ = 0;
+};
+
 ProgramResult run_program(const Command& command, const ScratchFolder& scratch, const Fetcher& fetcher,
                           const std::function<void()>& while_waiting) {
-  std::string folder = scratch.path() + "/XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) fail("cannot write in {}: {}", scratch.path(), std::strerror(errno));
-  Strings line = {command.program};
-  line.insert(line.end(), command.arguments.begin(), command.arguments.end());
-  const Strings environment = environment_for(command, scratch, fetcher);
-  std::vector<Descriptor> files;
-  files.reserve(3 + command.files.size());
-  for (int standard = 0; standard < 3; ++standard) files.push_back(nameless_file(scratch));
-  for (const std::string& text : command.files) files.push_back(nameless_file(scratch, text));
-  std::vector<int> numbers(files.size());
-  std::ranges::transform(files, numbers.begin(), &Descriptor::number);
+  return RunningProgram(command, scratch, fetcher, false).result(command, while_waiting);
+}
 
-  const Watcher watcher(scratch);
-  const pid_t child = spawn(line, environment, folder, numbers);
-  watcher.watch(child);
-  try {
-    for (int waited = 0; !has_ended(child); ++waited) {
-      throw_if_cancelled(fetcher.session);
-      if (while_waiting && waited % 50 == 0) while_waiting();
-      poll(nullptr, 0, 3);
-    }
-  } catch (...) {
-    end_group(child);
-    throw;
+Conversation::Conversation(const Fetcher& fetcher) : fetcher_(fetcher) {}
+
+Conversation::~Conversation() = default;
+
+ProgramResult Conversation::ask(const Command& command) {
+  // One that is interrupted by an exception ends with this call.
+  std::unique_ptr<RunningProgram> program = std::move(program_);
+  if (program && !program->is_over()) {
+    program->ask_again(command);
+  } else {
+    program = std::make_unique<RunningProgram>(command, scratch_, fetcher_, true);
   }
-  const int status = end_group(child);
-
-  Strings secrets =
-      secrets_in(join(line, " ") + " " + join(environment, " ") + " " + join(command.files, " "));
-  secrets.insert(secrets.end(), fetcher.secrets.begin(), fetcher.secrets.end());
-  return {status, std::string(Bytes::of_file(files[1].path()).view()),
-          without_secrets(join(words(Bytes::of_file(files[2].path()).view()), " "), secrets)};
+  ProgramResult result = program->result(command);
+  program_ = std::move(program);
+  return result;
 }
 
 }  // namespace hostfit

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 
 #include "base/session.h"
 #include "base/text.h"
@@ -25,6 +26,7 @@ struct Fetcher {
 class ScratchFolder {
  public:
   ScratchFolder();
+  explicit ScratchFolder(const std::string& parent);
   ScratchFolder(const ScratchFolder&) = delete;
   ~ScratchFolder();
 
@@ -64,5 +66,26 @@ std::string find_program(std::string_view name, const Fetcher& fetcher);
 // few times a second.
 ProgramResult run_program(const Command& command, const ScratchFolder& scratch, const Fetcher& fetcher,
                           const std::function<void()>& while_waiting = {});
+
+class RunningProgram;
+
+// As run_program, for one that is slow to start and can take one question after another. Its standard input
+// is a socket. It sends a byte there, its status, to say that it has answered, and gets one when its files
+// hold the next question.
+class Conversation {
+ public:
+  explicit Conversation(const Fetcher& fetcher);
+  ~Conversation();
+
+  // It lasts as long as this object, and so may the program.
+  const ScratchFolder& scratch() const { return scratch_; }
+  // Starts the program unless it is still there. If it is, only the texts of the command's files may be new.
+  ProgramResult ask(const Command& command);
+
+ private:
+  const Fetcher& fetcher_;
+  ScratchFolder scratch_;
+  std::unique_ptr<RunningProgram> program_;
+};
 
 }  // namespace hostfit
