@@ -2,10 +2,10 @@
 
 namespace hostfit {
 
-std::vector<bool> BindingMemo::served(const FactsPointer& requester,
-                                      const std::vector<const FactsPointer*>& scope, unsigned rules,
-                                      const Serves& serves) {
-  constexpr size_t kLargestScope = 64, kMostProviders = 512;
+llvm::BitVector BindingMemo::served(const FactsPointer& requester,
+                                    const std::vector<const FactsPointer*>& scope, unsigned rules,
+                                    const Serves& serves) {
+  constexpr size_t kLargestScope = 192, kMostProviders = 512;
   const std::vector<Reference>& references = requester->references;
   if (references.empty() || scope.size() > kLargestScope) return {};
   std::unique_lock outer(lock_);
@@ -17,17 +17,18 @@ std::vector<bool> BindingMemo::served(const FactsPointer& requester,
   const std::scoped_lock inner(lock);
   if (providers.size() > kMostProviders) providers.clear();
   while (hashes.size() < references.size()) hashes.push_back(references[hashes.size()].hash);
-  std::vector<bool> found(references.size());
+  llvm::BitVector found(references.size());
   for (const FactsPointer* facts : scope) {
     Provider& provider = providers[{facts->get(), rules}];
     if (provider.facts.expired()) {
       provider = {*facts};
       for (size_t index = 0; index < references.size(); ++index) {
-        if ((*facts)->exports.may_have(hashes[index]) && serves(**facts, references[index]))
-          provider.references.push_back(index);
+        if (!(*facts)->exports.may_have(hashes[index]) || !serves(**facts, references[index])) continue;
+        provider.references.resize(references.size());
+        provider.references.set(index);
       }
     }
-    for (const uint32_t index : provider.references) found[index] = true;
+    found |= provider.references;
   }
   return found;
 }

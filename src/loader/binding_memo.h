@@ -1,5 +1,7 @@
 #pragma once
 
+#include <llvm/ADT/BitVector.h>
+
 #include <functional>
 #include <map>
 #include <mutex>
@@ -16,13 +18,13 @@ class BindingMemo {
 
   // For each reference, whether a file of the scope serves it. Calls with equal `rules` must have a `serves`
   // that answers alike. Empty the first time that a file is asked about, since most are asked about once.
-  std::vector<bool> served(const FactsPointer& requester, const std::vector<const FactsPointer*>& scope,
-                           unsigned rules, const Serves& serves);
+  llvm::BitVector served(const FactsPointer& requester, const std::vector<const FactsPointer*>& scope,
+                         unsigned rules, const Serves& serves);
 
  private:
   struct Provider {
     std::weak_ptr<const ObjectFacts> facts;  // a fleet's profiles are not all kept
-    std::vector<uint32_t> references;
+    llvm::BitVector references;              // empty when it serves none
   };
   struct Requester {
     std::mutex lock;

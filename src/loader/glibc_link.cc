@@ -12,6 +12,8 @@
 namespace hostfit {
 namespace {
 
+constexpr std::string_view kKnowsSizeRelocations = "2.18";
+
 bool same_version(const SymbolVersion& left, const SymbolVersion& right) {
   return left.hash == right.hash && left.name == right.name;
 }
@@ -185,7 +187,7 @@ void GlibcLoader::check_isa_level(Handle handle) {
 bool GlibcLoader::is_too_new(const Reference& reference) const {
   const bool is_size = config_->architecture->machine == EM_X86_64 &&
                        (reference.type == R_X86_64_SIZE32 || reference.type == R_X86_64_SIZE64);
-  return is_size && !config_->at_least("2.18");
+  return is_size && !config_->at_least(kKnowsSizeRelocations);
 }
 
 RelocationKind GlibcLoader::kind_of(const Reference& reference) const {
@@ -203,7 +205,7 @@ bool GlibcLoader::defers(Handle handle, const Reference& reference, RelocationKi
 }
 
 // May be empty.
-std::vector<bool> GlibcLoader::served_references(Handle handle) const {
+llvm::BitVector GlibcLoader::served_references(Handle handle) const {
   if (memo_ == nullptr) return {};
   const FactsPointer& facts = objects_[handle].file.facts;
   std::vector<const FactsPointer*> scope;
@@ -220,24 +222,50 @@ std::vector<bool> GlibcLoader::served_references(Handle handle) const {
   });
 }
 
-void GlibcLoader::relocate(Handle handle) {
-  const LoadedFile file = objects_[handle].file;
-  const std::vector<bool> served = served_references(handle);
+// The objects that go by the name of the version's file.
+Loader::Handles GlibcLoader::named_by(const SymbolVersion* version) const {
+  Handles named;
+  for (const Handle each : scope_) {
+    if (version != nullptr && contains(objects_[each].names, version->file)) named.push_back(each);
+  }
+  return named;
+}
+
+// All but those that are known to bind, with no further effect.
+llvm::BitVector GlibcLoader::references_to_bind(Handle handle) const {
+  const ObjectFacts& facts = objects_[handle].facts();
+  llvm::BitVector open = served_references(handle);
+  if (open.empty()) return llvm::BitVector(facts.references.size(), true);
+  open.flip();
   // Such a file can end a lookup before it comes to one that serves it.
   const auto may_stop_lookup = [&](Handle named) {
     return config_->behaviours.lookup_stops_at_named_file || !objects_[named].facts().has_symbol_versions;
   };
-  std::map<uint16_t, Handles> named_by_version;
-  for (size_t index = 0; index < file.facts->references.size(); ++index) {
-    const Reference& reference = file.facts->references[index];
-    const bool is_served = !served.empty() && served[index] && !is_too_new(reference);
-    if (is_served && reference.version <= VER_NDX_GLOBAL) continue;
-    const auto [named, is_new] = named_by_version.try_emplace(reference.version);
-    if (const SymbolVersion* wanted = is_new ? file.facts->version_at(reference.version) : nullptr) {
-      std::ranges::copy_if(scope_, std::back_inserter(named->second),
-                           [&](Handle each) { return contains(objects_[each].names, wanted->file); });
+  std::vector<uint16_t> unsafe;
+  for (const auto* versions : {&facts.version_needs, &facts.version_definitions}) {
+    for (const SymbolVersion& version : *versions) {
+      const auto stops_it = [&](Handle each) {
+        return may_stop_lookup(each) && contains(objects_[each].names, version.file);
+      };
+      if (std::ranges::any_of(scope_, stops_it)) unsafe.push_back(version.index);
     }
-    if (is_served && std::ranges::none_of(named->second, may_stop_lookup)) continue;
+  }
+  if (unsafe.empty() && config_->at_least(kKnowsSizeRelocations)) return open;
+  for (size_t index = 0; index < facts.references.size(); ++index) {
+    const Reference& reference = facts.references[index];
+    if (is_too_new(reference) || contains(unsafe, reference.version)) open.set(index);
+  }
+  return open;
+}
+
+void GlibcLoader::relocate(Handle handle) {
+  const LoadedFile file = objects_[handle].file;
+  const llvm::BitVector open = references_to_bind(handle);
+  std::map<uint16_t, Handles> named_by_version;
+  for (const unsigned index : open.set_bits()) {
+    const Reference& reference = file.facts->references[index];
+    const auto [named, is_new] = named_by_version.try_emplace(reference.version);
+    if (is_new) named->second = named_by(file.facts->version_at(reference.version));
     const RelocationKind kind = kind_of(reference);
     const auto definition = bind(handle, reference, kind, named->second);
     if (kind == RelocationKind::kUnknown) {

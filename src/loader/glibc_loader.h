@@ -1,5 +1,7 @@
 #pragma once
 
+#include <llvm/ADT/BitVector.h>
+
 #include "loader/loader.h"
 #include "loader/static_tls.h"
 
@@ -49,7 +51,9 @@ class GlibcLoader : public Loader {
   RelocationKind kind_of(const Reference& reference) const;
   bool defers(Handle handle, const Reference& reference, RelocationKind kind) const;
   Handles relocation_order(Handles graph) const;
-  std::vector<bool> served_references(Handle handle) const;
+  llvm::BitVector served_references(Handle handle) const;
+  Handles named_by(const SymbolVersion* version) const;
+  llvm::BitVector references_to_bind(Handle handle) const;
   void relocate(Handle handle);
   // `named` are the objects that go by the file name in the reference's version.
   std::optional<Definition> bind(Handle handle, const Reference& reference, RelocationKind kind,
