@@ -8,6 +8,7 @@
 #include "api/pipeline.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "base/progress.h"
 #include "install/project_files.h"
 #include "patching/plan.h"
 #include "render/plan_steps.h"
@@ -63,6 +64,7 @@ std::string dockerfile_of(const CheckRequest& request) {
 
 TargetSource dockerfile_source(const std::string& path, const CheckRequest& request, const Fetcher& fetcher) {
   const auto open = [path, request, fetcher](const Architecture* wanted) {
+    const Progress progress(fetcher.session, "following the Dockerfile", 0);
     builder::Recipe recipe = recipe_for(path, request);
     recipe.architecture = wanted;
     builder::Supplies supplies(options_for(path, request, fetcher), request.pull, fetcher.session);
@@ -80,7 +82,12 @@ FixPlan plan_dockerfile_fix(const std::string& path, const CheckRequest& request
   builder::Supplies supplies(options_for(path, request, fetcher), request.pull, session);
   const TargetCheck check = target_check(request, session);
   const Architecture* architecture = architecture_named_by(request.overrides);
+  int tried = 0;
   const patching::Judge judge = [&](builder::Recipe recipe) {
+    const std::string activity =
+        tried == 0 ? "following the Dockerfile" : fmt::format("trying change {}", tried);
+    const Progress progress(session, activity.c_str(), 0);
+    ++tried;
     recipe.architecture = architecture;
     Target image = builder::build_image(std::move(recipe), supplies);
     change_as_asked(request.overrides, fetcher, image);

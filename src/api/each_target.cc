@@ -65,12 +65,12 @@ const Architecture* architecture_of(const Artifact& artifact) {
 
 Assessments check_on_each_target(const std::vector<Artifact>& artifacts,
                                  const std::vector<TargetSource>& sources, const TargetCheck& check,
-                                 Session& session, std::vector<InputError>& errors) {
+                                 Session& session, std::vector<InputError>& errors, const char* activity) {
   std::vector<ProfileMemo> memos(artifacts.size());
   std::vector<std::vector<std::optional<Assessment>>> results(
       artifacts.size(), std::vector<std::optional<Assessment>>(sources.size()));
   std::vector<std::vector<InputError>> errors_of(sources.size());
-  const Progress progress(session, "checking", sources.size() * artifacts.size());
+  const Progress progress(session, activity, sources.size() * artifacts.size());
   const auto check_on = [&](size_t number) {
     const TargetSource& source = sources[number];
     OpenedTargets opened;

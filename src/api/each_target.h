@@ -15,7 +15,8 @@ using TargetCheck = std::function<Assessment(const Artifact&, const Target&)>;
 // `check` is called from several threads.
 Assessments check_on_each_target(const std::vector<Artifact>& artifacts,
                                  const std::vector<TargetSource>& sources, const TargetCheck& check,
-                                 Session& session, std::vector<InputError>& errors);
+                                 Session& session, std::vector<InputError>& errors,
+                                 const char* activity = "checking");
 
 // What the files are built for; null when that does not show.
 const Architecture* architecture_of(const Artifact& artifact);

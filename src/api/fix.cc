@@ -4,7 +4,9 @@
 #include "api/dockerfile.h"
 #include "api/inside_image.h"
 #include "api/pipeline.h"
+#include "api/trial_memo.h"
 #include "base/error.h"
+#include "base/progress.h"
 #include "install/system_packages.h"
 #include "remedy/planner.h"
 #include "remedy/requirement_homes.h"
@@ -36,19 +38,20 @@ class Trials {
 
   Assessments check_as_it_is(std::vector<InputError>& errors) {
     return is_image_ ? check_inside_image(request_, target_check(request_, session_), session_, errors)
-                     : check_with({.imports = request_.imports}, errors);
+                     : check_with({.imports = request_.imports}, "checking", errors);
   }
 
   std::optional<Assessments> operator()(const PlannedChanges& changes) {
     if (is_image_ && !(changes.pins.empty() && changes.releases.empty())) return std::nullopt;
     std::vector<InputError> errors;
-    Assessments results = check_with(changes, errors);
+    Assessments results = check_with(changes, fmt::format("trying change {}", ++tried_), errors);
     for (Assessment& result : results) result.supposition = suppositions_[result.target.name];
     return errors.empty() && !results.empty() ? std::optional(std::move(results)) : std::nullopt;
   }
 
  private:
-  Assessments check_with(const PlannedChanges& changes, std::vector<InputError>& errors) {
+  Assessments check_with(const PlannedChanges& changes, const std::string& activity,
+                         std::vector<InputError>& errors) {
     CheckRequest changed = request_;
     changed.imports = changes.imports;
     const TargetCheck plain = target_check(changed, session_, installer_.script());
@@ -61,13 +64,20 @@ class Trials {
       };
     }
     const TargetCheck install_and_check = [&](const Artifact& artifact, const Target& target) {
-      return plain(installer_.install(artifact, target, pins_on(target, changes)), target);
+      const Pins pins = pins_on(target, changes);
+      const auto compute = [&] {
+        return Assessments{plain(installer_.install(artifact, target, pins), target)};
+      };
+      return memo_.check({artifact.inputs, pins, changes.imports}, target, compute).front();
     };
     if (!is_image_)
       return check_on_each_target(installer_.artifacts_of(installer_.inputs()), targets, install_and_check,
-                                  session_, errors);
+                                  session_, errors, activity.c_str());
+    const Progress progress(session_, activity.c_str(), 0);
     try {
-      return check_image(targets.front().open(nullptr).value(), changed, plain, session_);
+      const Target image = targets.front().open(nullptr).value();
+      return memo_.check({.imports = changes.imports}, image,
+                         [&] { return check_image(image, changed, plain, session_); });
     } catch (const Error& error) {
       errors.push_back({targets.front().name, error.what()});
       return {};
@@ -118,8 +128,7 @@ class Trials {
     if (const Strings packages = changes.packages(); !packages.empty()) {
       const PackageOutcome& outcome = with_packages(target, wanted, packages);
       obstacle = outcome.unknown_reason;
-      if (obstacle.empty()) target.files = outcome.files;
-      target.assumptions.push_back("the plan installs " + list_in_words(packages, packages.size()));
+      memo_.lay(target, wanted, outcome, "the plan installs " + list_in_words(packages, packages.size()));
     }
     for (const fix::InstallLibrary& library : changes.libraries) {
       const bool is_condas = library.manager == fix::PackageManager::kConda;
@@ -146,6 +155,8 @@ class Trials {
   bool is_image_;
   std::vector<TargetSource> targets_;
   Installer installer_;
+  int tried_ = 0;
+  TrialMemo memo_;
 
   std::mutex lock_;  // for the rest, since targets are opened on several threads
   std::map<std::tuple<std::string, const Architecture*, Strings>, PackageOutcome> laid_;

@@ -4,6 +4,7 @@
 #include "artifact/hosted/hosted_in_image.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "base/progress.h"
 #include "checks/start.h"
 #include "deploy/installed_packages.h"
 #include "target/image.h"
@@ -235,6 +236,7 @@ TargetSource image_source(const CheckRequest& request, Session& session) {
 Assessments check_inside_image(const CheckRequest& request, const TargetCheck& check, Session& session,
                                std::vector<InputError>& errors) {
   const TargetSource source = image_source(request, session);
+  const Progress progress(session, "checking", 0);
   try {
     return check_image(source.open(nullptr).value(), request, check, session);
   } catch (const Error& error) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/progress.h"
 #include "floor/ladder.h"
 #include "floor/systems.h"
 #include "gpu_facts/gpu.h"
@@ -63,6 +64,14 @@ Strings drivers_for(const Gpu& gpu, Strings drivers) {
   return drivers;
 }
 
+// "trying machine 7 (rhel:8 x86-64-v2)". Any other target's name may be too long for a line.
+std::string activity_of(int trial, const Target& target, const TargetOverrides& overrides) {
+  Strings parts = {std::string(target.release != nullptr ? target.release->name : ""), overrides.cpu};
+  append_to(parts, overrides.gpus);
+  std::erase(parts, "");
+  return fmt::format("trying machine {}{}", trial, parts.empty() ? "" : " (" + join(parts, " ") + ")");
+}
+
 struct GpuAnswer {
   const Gpu* gpu = nullptr;
   std::string driver;   // the oldest that does; empty when none does
@@ -100,6 +109,8 @@ class FloorSearch {
 
  private:
   Assessment check_on(Target target, const TargetOverrides& overrides) const {
+    const std::string activity = activity_of(++trials_, target, overrides);
+    const Progress progress(session_, activity.c_str(), 0);
     apply_overrides(overrides, target);
     Assessment result = question_.check(target);
     put_gravest_first(result.diagnostics);
@@ -355,6 +366,7 @@ class FloorSearch {
 
   Session& session_;
   const FloorQuestion question_;
+  mutable std::atomic<int> trials_ = 0;
   TargetOverrides overrides_;
   Target system_;      // the least so far
   Assessment result_;  // there

@@ -177,7 +177,9 @@ PackageOutcome install_with_apt(const Target& target, const PackageOrder& order,
   }
   carry_out(plan, keeps_libraries, *apt, system);
   fetch_libraries_on_demand(system, read_system_release(files), *architecture, apt, *tree);
-  return {tree};
+  std::set<std::string> laid(plan.asked_for.begin(), plan.asked_for.end());
+  for (const std::string& release : plan.installed) laid.emplace(cut(release, "=").first);
+  return {.files = tree, .laid = {laid.begin(), laid.end()}};
 }
 
 TreePointer with_anything_installed(const Target& target, const Limits& limits) {

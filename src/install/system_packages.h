@@ -21,6 +21,8 @@ struct PackageOutcome {
   Strings no_such_packages;
   // Why it could not be done. Then the libraries and programs that `files` lack are unseen, not absent.
   std::string unknown_reason;
+  // All that was asked for or came with it, sorted. Orders that agree in this give the same files.
+  Strings laid;
 };
 
 PackageOutcome with_system_packages(const Target& target, const PackageOrder& order, Fetcher& fetcher);
