@@ -16,6 +16,7 @@ from harness.userlands import catalog, private_apt, pythons, wheels
 
 Words = Sequence[str | Path]
 SLIM = "--target=python:3.11-slim"
+_NOT_FOR_IMAGES = ("audit", "gate", "diff --for")
 
 
 @dataclass(frozen=True)
@@ -192,6 +193,13 @@ def kinds(hostfit: Path) -> list[Kind]:
         Kind(".conda", "unpacking", _conda_packages, "jq", "python=3.12 h5py"),
         Kind("JAR", "unpacking", _jar, "jansi", "ray/jars/ray_dist.jar"),
         Kind("PyInstaller program", "real start", _frozen, "msgspec", "h5py"),
-        Kind("image", "real start", _image, "held-out-4", "held-out-3"),
-        Kind("Dockerfile", "check of its project", partial(_dockerfile, hostfit), "held-out-2", "held-out-3"),
+        Kind("image", "real start", _image, "held-out-4", "held-out-3", _NOT_FOR_IMAGES),
+        Kind(
+            "Dockerfile",
+            "check of its project",
+            partial(_dockerfile, hostfit),
+            "held-out-2",
+            "held-out-3",
+            _NOT_FOR_IMAGES,
+        ),
     ]

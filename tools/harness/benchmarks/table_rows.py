@@ -266,9 +266,9 @@ class _Rows:
 
         makers: dict[str, Callable[[Path], str | Path]] = {"host": lambda _: "host"}
         makers |= {f"root, {size}: {name}": partial(root, name) for size, name in _ROOTS.items()}
-        for kind in (each for each in inputs.kinds(self.hostfit) if each.name in ("image", "Dockerfile")):
-            for size, name in (("small", kind.small), ("large", kind.large)):
-                makers[f"{kind.name}, {size}: {name}"] = partial(first_path, kind, name)
+        image = next(kind for kind in inputs.kinds(self.hostfit) if kind.name == "image")
+        for size, name in (("small", image.small), ("large", image.large)):
+            makers[f"image, {size}: {name}"] = partial(first_path, image, name)
         rows = [
             Row(work, "check on it") for work in ("profile", "diff", "gate --host", "inspect its profile")
         ]
