@@ -149,7 +149,8 @@ def confine() -> None:
 
 def read_indexes_once() -> None:
     """Most of pip's time goes to pages that list thousands of files, nearly all for other platforms."""
-    pages: Dict[str, Any] = {}
+    pages: Dict[str, Any] = {}  # by URL
+    parsed: Dict[Any, List[Any]] = {}  # the links of each page
     finders, collectors = inner("index.package_finder"), inner("index.collector").LinkCollector
 
     @replaces(collectors, "fetch_response" if hasattr(collectors, "fetch_response") else "fetch_page")
@@ -162,19 +163,21 @@ def read_indexes_once() -> None:
 
     @replaces(finders, "parse_links")
     def parse_page(old: Any, page: Any, *rest: Any, **keywords: Any) -> Any:
-        if not hasattr(page, "parsed_links"):
-            page.parsed_links, page.content = list(old(page, *rest, **keywords)), b""
-        return page.parsed_links
+        if page not in parsed:
+            parsed[page] = list(old(page, *rest, **keywords))
+        return parsed[page]
 
     names: Dict[str, Tuple[str, str]] = {}  # by URL: the file's normal name, and a wheel's last two tags
     verdicts: Dict[Any, Dict[Any, Any]] = {}  # of pip's, by its settings and the file
 
+    # Of the target, a verdict depends only on its Python and on which of the wheel's platforms it has.
     @replaces(finders.PackageFinder, "evaluate_links")
     def pass_over_foreign_wheels(old: Any, finder: Any, link_evaluator: Any, links: Any) -> Any:
         project = normal(link_evaluator.project_name)
         fitting = functools.lru_cache(maxsize=None)(fitting_platforms)
         kept = []
-        for url, link in {link.url: link for link in links}.items():
+        for link in links:
+            url = link.url
             if url not in names:
                 tags = re.search(r"[^-]+-[^-]+(?=\.whl$)", link.filename)
                 names[url] = normal(link.filename), tags.group().lower() if tags else "none-any"

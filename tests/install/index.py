@@ -94,6 +94,7 @@ class Index(http.server.ThreadingHTTPServer):
         self.login = None
         self.status = None
         self.fetched = []
+        self.pages = []
         # While it is clear, a download stops halfway.
         self.may_finish = threading.Event()
         self.may_finish.set()
@@ -155,6 +156,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         if status != 200:
             body = b""
         elif kind == "simple":
+            index.pages.append(name)
             body = "".join(
                 f'<a href="/files/{each.name}#sha256={digest(each)}">{each.name}</a>' for each in files
             ).encode()

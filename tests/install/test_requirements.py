@@ -118,6 +118,18 @@ def test_the_markers_of_dependencies_are_the_targets(shop, index, installer):
     assert taken(result) == ["a-1-py3-none-any.whl", "arm-1-py3-none-manylinux_2_27_aarch64.whl"]
 
 
+def test_pip_reads_a_page_once_and_answers_for_each_target_apart(shop, index, env):
+    index.add("a-1", requires=["b"])
+    old, new = index.add("b-1", platform=OLD), index.add("b-2", platform=NEW)
+    index.add("b-3", platform="win_amd64")
+    write(shop, {"r.txt": "a"})
+    targets = ("--target=centos:6", "--target=debian:12", "--target=centos:7")
+    report, _ = shop.report("check", "r.txt", *targets, "--python=3.11", "--jobs=1", env=env)
+    lacking, newer, older = report["results"]
+    assert (rules(lacking), taken(newer)[1:], taken(older)[1:]) == (["wheel-missing"], [new.name], [old.name])
+    assert index.pages == ["a", "b"]
+
+
 def test_a_plain_linux_wheel_ranks_as_in_the_installer(shop, index, installer):
     index.add("a-1", "tag = 'many'", OLD)
     index.add("a-1", "tag = 'plain'", f"linux_{MACHINE}")

@@ -204,6 +204,8 @@ def test_fix_verifies_a_package_by_its_real_files(shop, system, archive, is_new_
     step = plan["steps"][0]
     # One package brings the other.
     assert (step["packages"], step["verified"], plan["passes"]) == (["libpq5"], is_new_enough, is_new_enough)
+    if is_new_enough:
+        assert "the plan installs libpq5" in plan["results"][0]["assumptions"]
     assert ("libpq5 does not define later" in plan["steps"][-1]["description"]) != is_new_enough
     dpkg(system, "--install", *debs)
     assert really_starts(shop, system) == is_new_enough
