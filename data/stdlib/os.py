@@ -40,8 +40,21 @@ if _host.has_program:
     # The commands that this process has run, any of which may have installed a program.
     _started = []
 
+    def _may_make_sources(command):
+        words = command.split() if _host.is_true(isinstance(command, str)) else command
+        for word in words[1:] if _host.is_true(isinstance(words, (list, tuple))) else ():
+            if _host.is_true(isinstance(word, str) and word.endswith(".py")):
+                _host.may_make(word)
+
+    def rename(src, dst, *rest, **options):
+        _host.may_make(dst)
+        return _host.unknown(src, dst)
+
+    replace = link = symlink = rename
+
     def system(command):
         _started.append(command)
+        _may_make_sources(command)
         return _host.unknown(command)
 
 

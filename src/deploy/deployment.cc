@@ -157,7 +157,13 @@ void Deployment::install_wheels() {
   const std::string own_site = fmt::format("/lib/python{}/site-packages", interpreter.version.text());
   // An interpreter that is named by its path, or is an environment's, brings what is installed for it.
   const bool is_named = prefix_.empty() && has_text(target_.python, "/");
-  const bool is_the_systems = prefix_.empty() && !files_over_root_.empty() && !interpreter.is_assumed();
+  // So does the one that a command finds, when nothing is installed beside it.
+  const bool runs_as_it_is =
+      artifact_.program && std::ranges::all_of(artifact_.inputs, [](const InputPointer& input) {
+        return input->distributions.empty() && !input->goes_into_site();
+      });
+  const bool is_the_systems =
+      prefix_.empty() && (!files_over_root_.empty() || runs_as_it_is) && !interpreter.is_assumed();
   const std::string prefix =
       is_named || is_the_systems ? files_.resolve(parent_path(parent_path(interpreter.path))).path : prefix_;
   for (const std::string& site :

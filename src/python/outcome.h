@@ -97,7 +97,7 @@ struct Outcome {
   std::vector<CompiledCall> calls;
   Strings guessed_packages;  // that nothing but compiled code is taken to import, by its strings
   Strings missed_libraries;  // the names of shared objects whose paths were tested in vain
-  Strings written;           // the sources and folders that a program makes
+  Strings written;           // the files and folders that a program makes
   Strings packages;          // that a program has imported
   Strings failed_modules;    // their import raised, whether or not that was caught
 };

@@ -283,6 +283,8 @@ class Planner {
     if (std::ranges::any_of(diagnostic.fixes,
                             [&](const Fix& each) { return try_named_project(problem, each); }))
       return true;
+    // The release is not at fault when its dependencies were left out of the check.
+    if (diagnostic.rule == "module-not-supplied") return false;
     // Whoever is told to rebuild a file is its author, and wants no other release.
     const auto is_for_author = [](const Fix& each) {
       return std::holds_alternative<fix::Advice>(each) &&

@@ -114,6 +114,12 @@ def test_the_newest_release_that_loads_is_pinned(shop):
     assert [(step["kind"], step["packages"]) for step in report["steps"]] == [("pin", ["a==1.1"])]
 
 
+def test_dependencies_that_were_not_given_are_no_reason_to_pin(shop):
+    shop.wheel({"a.py": ""}, "a-1.0", tag="py3-none-any")
+    wheel = shop.wheel({"a.py": "import b"}, "a-2.0", tag="py3-none-any", metadata=["Requires-Dist: b"])
+    assert [step["packages"] for step in plan(shop, wheel, "--find-links", ".")["steps"]] == [[]]
+
+
 def test_only_the_author_is_told_to_rebuild(shop):
     wheel = needing(shop, "libnowhere.so.1")
     app = shop.wheel({"app.py": "import pkg"}, "app-1", metadata=["Requires-Dist: pkg"])

@@ -27,6 +27,7 @@ PACKAGES = {
         ("a.js", "require('./absent')", "fails"),
         ("a.mjs", "import a from 'there'\nimport * as b from '@a/absent/part.js'", "fails"),
         ("a.mjs", "import './absent.js'", "fails"),
+        ("a.mjs", "import './data'", "fails"),
         (
             "a.js",
             "require('there'); require('@a/there/part'); require('./data'); require('node:os')",

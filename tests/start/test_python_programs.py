@@ -1,5 +1,8 @@
 """Python's command line, and the application's own code, which is judged whole."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from workshop import MINOR, SLOW, finding
@@ -207,3 +210,35 @@ def test_the_applications_circle_is_sure_though_a_library_was_not_followed(machi
     machine.put(files | {f"{machine.site}/library.py": library})
     verdict, rule = ("loads", None) if is_in_order else ("fails", "import-raises")
     machine.agree(["python3", "-c", "import web"], verdict, rule, same_line=False)
+
+
+@pytest.mark.parametrize(
+    ("maker", "user"),
+    [
+        ("open('made.sh', 'w').write('A=1')", "'; . ./made.sh"),
+        ("import os; os.rename('example', 'made.sh')", "'; . ./made.sh"),
+        ("import shutil; shutil.copy('example', 'made.py')", "; import made'"),
+        ("import os; os.symlink('example', 'made.py')", "; import made'"),
+        ("import subprocess; subprocess.run(['cp', 'example', 'made.py'])", "; import made'"),
+    ],
+)
+def test_a_program_makes_what_is_needed_later(machine, maker, user):
+    library = Path(shutil.__file__).parent
+    for name in ("shutil", "subprocess", "signal", "selectors", "locale"):
+        machine.put({f"{library}/{name}.py"[1:]: library / f"{name}.py"})
+    for name, verdicts in ("other", {"fails"}), ("made", {"loads", "unknown"}):
+        machine.put({"app/example": ""})
+        code = maker.replace("made", name).replace("'", '"')
+        command = ["sh", "-ec", f"python3 -c '{code}{user}"]
+        assert machine.shop.check(machine.image(command))["verdict"] in verdicts
+        assert (machine.really(command) is None) == (name == "made")
+
+
+def test_a_command_has_the_packages_of_the_python_that_it_finds(machine):
+    machine.put({f"{machine.site}/lib.py": ""})
+    (machine.shop.folder / "code").mkdir()
+    (machine.shop.folder / "code/main.py").write_text("")
+    for module, verdict in ("lib", "loads"), ("absent", "fails"):
+        assert (machine.really(["python3", "-m", module]) is None) == (verdict == "loads")
+        result = machine.shop.check("code", "-t", machine.root, "--run", f"python3 -m {module}")
+        assert result["verdict"] == verdict

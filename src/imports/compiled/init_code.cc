@@ -167,6 +167,8 @@ WalkedInitCode::Run WalkedInitCode::first_run(const Strings* installed) const {
   return made;
 }
 
+// The last of the failures certainly ends the import only if a wary walk fails too. In that one, the last few
+// lookups and calls before the import may also fail.
 WalkedInitCode::Run WalkedInitCode::judge(const std::vector<python::FailedImport>& failures) const {
   using enum python::InitWalk::Ending;
   if (failures.empty()) return first_run(nullptr);

@@ -3,6 +3,10 @@
 // The ordinary walk takes both ways at every call that may fail, and after a few of them nothing is certain.
 // This one takes calls to succeed, and ends each path at an instruction that the CPU lacks. If no path is
 // left that loads the file, it dies, whichever it really takes.
+//
+// Code that is not followed is harmless if no direct call leads from it to such an instruction. In a file
+// with AVX throughout, that must hold for every function whose address is taken, since an unknown call may go
+// there.
 #pragma once
 
 #include "imports/compiled/c_api_objects.h"

@@ -5,7 +5,14 @@
 // when it was born. A list is not taken back: it remembers how many of its items are certain.
 //
 // A variable, attribute or container is stale when code that was not followed may have written it. It keeps
-// its value, which is the best guess at what gets loaded, but no raise that hangs on it is certain.
+// its value, which is the best guess at what gets loaded, but no raise that hangs on it is certain. That is:
+// - what skipped code declares `global`, assigns to, changes or hands on (summary/writes.h);
+// - an object that compiled or unmodelled code was given, and a function whose decorator was not followed;
+// - what a statement stores after it has read something stale, and what its other branch would write;
+// - what a handler that may have run would write, and what its `try` stored after it may have left;
+// - what a generator, a cached function or a module that was only perhaps imported writes outside itself;
+// - what a class or instance holds when a hook of its class or metaclass was not followed;
+// - what is only assumed, such as Python's patch release, `sys.path`, or the order of a set or folder.
 #pragma once
 
 #include <string_view>

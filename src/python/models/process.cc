@@ -79,6 +79,30 @@ Value home(Evaluator& evaluator, Arguments&) {
   return folder.is_text() ? folder : kUnknown;
 }
 
+// What comes later in the start can then no longer rely on that file, or on its absence.
+void note_made(Evaluator& evaluator, std::string_view given) {
+  Modules& modules = evaluator.modules();
+  const std::string path = modules.absolute(given);
+  const bool is_source = given.ends_with(".py");
+  if (is_source) modules.note_generated(cut(base_name(given), ".").first);
+  if (is_source ||
+      (path.starts_with('/') && !is_within(path, "/dev") && !is_within(path, "/proc") &&
+       !is_within(path, kTemporaryFolder) && evaluator.machine().kind_of(path) != PathKind::kFolder))
+    evaluator.note_written(path);
+}
+
+// (path) A call that is not modelled may make it, as a file or a package.
+Value may_make(Evaluator& evaluator, Arguments& arguments) {
+  const Value given = fspath(evaluator, arguments[0]);
+  Modules& modules = evaluator.modules();
+  if (!given.is_text() || !modules.is_running_program() ||
+      evaluator.machine().kind_of(modules.absolute(given.text())) != PathKind::kAbsent)
+    return kNone;
+  if (!has_text(base_name(given.text()), ".")) modules.note_generated(base_name(given.text()));
+  note_made(evaluator, given.text());
+  return kNone;
+}
+
 template <FileUse Use>
 Value write(Evaluator& evaluator, Arguments& arguments) {
   const Value given = fspath(evaluator, arguments[0]);
@@ -86,19 +110,15 @@ Value write(Evaluator& evaluator, Arguments& arguments) {
   if (!given.is_text()) return evaluator.guess();
   if (parent_path(given.text()) == kTemporaryFolder && given.text().ends_with(".py"))
     modules.note_generated(cut(base_name(given.text()), ".").first);
-  if (modules.is_running_program() && given.text().ends_with(".py")) {
-    modules.note_generated(cut(base_name(given.text()), ".").first);
-    evaluator.note_written(modules.absolute(given.text()));
-  }
   // The name of a folder that is only assumed is no proof.
   if (modules.checks_writes() && !evaluator.speculating() && !evaluator.heap().hangs_on_stale() &&
       !is_within(given.text(), kTemporaryFolder))
     modules.raise_if_refused(Use, given.text());
-  if (Use != FileUse::kWrite && modules.is_running_program()) {
-    const std::string folder = modules.absolute(given.text());
-    if (folder.starts_with('/') && evaluator.machine().kind_of(folder) == PathKind::kAbsent)
-      evaluator.note_written(folder);
-  }
+  // Writing a file makes no folder.
+  if (modules.is_running_program() &&
+      (Use != FileUse::kWrite || given.text().ends_with(".py") ||
+       evaluator.machine().kind_of(parent_path(modules.absolute(given.text()))) != PathKind::kAbsent))
+    note_made(evaluator, given.text());
   return evaluator.guess();
 }
 
@@ -188,6 +208,7 @@ constexpr Native kProcessFunctions[] = {
        return kNone;
      }},
     {"makedirs", write<FileUse::kMakeFolders>},
+    {"may_make", may_make},
     {"mkdir", write<FileUse::kMakeFolder>},
     {"need_folder", need_folder},
     {"need_program", need_program},

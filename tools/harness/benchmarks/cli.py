@@ -20,7 +20,9 @@ from harness.dockerfiles import projects
 from harness.services import recipes
 from harness.userlands import catalog
 
-_SUITES = ("table", "targets", "cpu", "scale", "start", "dockerfiles", "against")
+# Parts of the table that have a name.
+_PARTS = {"wheels": ["tuned inflation", "tuned elfdeps"], "imports": ["tuned real import"]}
+_SUITES = ("table", *_PARTS, "targets", "cpu", "scale", "start", "dockerfiles", "against")
 
 
 def main(argv: Sequence[str]) -> int:
@@ -70,6 +72,6 @@ def main(argv: Sequence[str]) -> int:
             names = options.package or wheel_benchmark.NAMES
             met = revision_benchmark.run(hostfit, programs.of_revision(options.revision), runs, names)
         case _:
-            met = table.run(hostfit.resolve(), runs, options.rows or [""])
+            met = table.run(hostfit.resolve(), runs, options.rows or _PARTS.get(options.suite, [""]))
     print(f"Median wall time of {runs} interleaved runs on {len(os.sched_getaffinity(0))} cores.")
     return 0 if met else 1
