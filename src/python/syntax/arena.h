@@ -41,7 +41,8 @@ class Arena final : public std::pmr::memory_resource {
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
   // Its blocks start small and grow slowly, so that thousands of files waste little.
-  llvm::BumpPtrAllocator blocks_;
+  static constexpr size_t kFirstBlock = 1024, kBlocksOfOneSize = 16;
+  llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, kFirstBlock, kFirstBlock, kBlocksOfOneSize> blocks_;
   std::mutex lock_;
 };
 
