@@ -21,7 +21,8 @@ namespace hostfit {
 
 inline void append_varint(std::string& bytes, uint64_t number) {
   std::array<uint8_t, kLongestLeb128> encoded{};
-  bytes.append(reinterpret_cast<const char*>(encoded.data()), llvm::encodeULEB128(number, encoded.data()));
+  bytes.append(reinterpret_cast<const char*>(encoded.data()),
+               std::min<size_t>(llvm::encodeULEB128(number, encoded.data()), encoded.size()));
 }
 
 inline uint64_t take_varint(std::string_view& bytes) {
