@@ -59,7 +59,7 @@ def _is_chosen(text: str, choices: Sequence[str]) -> bool:
 def _judged(ratio: float, bound: float | None) -> list[str]:
     if bound is None:
         return [f"{ratio:.2f}", "", ""]
-    return [f"{ratio:.2f}", f"{bound:g}", "met" if ratio <= bound else "missed"]
+    return [f"{ratio:.3g}", f"{bound:g}", "met" if ratio <= bound else "missed"]
 
 
 def _measure(group: Group, rows: Sequence[Row], runs: int) -> dict[Row, tuple[float, float]]:
