@@ -56,6 +56,14 @@ TEST_CASE("a function's body ends where its indentation does, whatever its strin
   CHECK((*code.body)[1].line == 8);
 }
 
+TEST_CASE("an annotation that is passed over ends where Python ends it") {
+  CHECK(count_statements("a: d[b, c[1:2], {e: f(g=1)}] = 1; h = 2") == 2);
+  CHECK(count_statements("a: lambda b, c=1: d = 1\ne: (\nf)\ng = 1") == 2);
+  CHECK(count_statements("def f(a: b[c, d] = 1, e: lambda: 1 = 2) -> g[h:i]: return 1") == 1);
+  CHECK_THROWS_AS(count_statements("a: = 1"), Error);
+  CHECK_THROWS_AS(count_statements("def f(a:): pass"), Error);
+}
+
 TEST_CASE("what is not Python is an error") {
   for (const char* text : {"print 'a'", "x = (", "x = 'a", "x = '''a", "if a\n  b", "a\n  b", "x = f'{a'",
                            "a ? b", "def f():\n  (\n", "if a:\n    b\n  c", "match a:\n case (:"}) {

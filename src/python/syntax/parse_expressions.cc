@@ -130,7 +130,7 @@ void Parser::parameters(uint64_t closer) {
       if (at(","_s)) continue;
     }
     const std::string_view parameter_name = name();
-    if (closer != ":"_s && accept(":"_s)) annotation(element());
+    if (closer != ":"_s && accept(":"_s)) annotation();
     Node* parameter = named(Syntax::kParameter, parameter_name, {accept("="_s) ? expression() : nullptr});
     parameter->number = static_cast<uint64_t>(kind);
     pending_.push_back(parameter);

@@ -186,7 +186,24 @@ void Parser::add_statement(const Node* statement) {
   annotations_.clear();
 }
 
-void Parser::annotation(const Node* value) {
+// Typed code has about as many nodes in its annotations as elsewhere, and most are never evaluated.
+void Parser::skip_annotation() {
+  if (!at_expression() && !at("*"_s)) reject();
+  for (int depth = 0; !ends_line(token_);) {
+    if (at("lambda"_s)) {
+      expression();
+      continue;
+    }
+    if (depth == 0 && (at(","_s) || at(")"_s) || at("="_s) || at(":"_s) || at(";"_s))) return;
+    if (at("("_s) || at("["_s) || at("{"_s)) ++depth;
+    if (at(")"_s) || at("]"_s) || at("}"_s)) --depth;
+    advance();
+  }
+}
+
+void Parser::annotation() {
+  if (!keeps_annotations_ && !checked_minor_) return skip_annotation();
+  const Node* value = element();
   if (keeps_annotations_ && (value->kind == Syntax::kBinary || value->kind == Syntax::kSubscript))
     annotations_.push_back(make(Syntax::kAnnotation, {value}));
 }
@@ -375,7 +392,7 @@ const Node* Parser::definition(int indent) {
   } else {
     expect("("_s);
     parameters(")"_s);
-    if (accept("->"_s)) annotation(expression());
+    if (accept("->"_s)) annotation();
     if (!at(":"_s)) reject();
     node = gather(Syntax::kFunction, mark);
     if (checked_minor_) {
@@ -447,7 +464,7 @@ const Node* Parser::simple_statement() {
 const Node* Parser::assignment() {
   const Node* value = expression_list();
   if (accept(":"_s)) {
-    annotation(expression());
+    annotation();
     if (!at("="_s)) return nullptr;
   }
   if (at("="_s)) {

@@ -54,7 +54,8 @@ class Parser {
   const Node* block(int indent);
   // Null is left out. The annotations that it had follow it.
   void add_statement(const Node* statement);
-  void annotation(const Node* value);
+  void annotation();
+  void skip_annotation();
   const Node* suite(int indent);
   const Node* clause(uint64_t keyword, int indent);
   const Node* compound_statement();
