@@ -57,11 +57,14 @@ TEST_CASE("a function's body ends where its indentation does, whatever its strin
 }
 
 TEST_CASE("an annotation that is passed over ends where Python ends it") {
-  CHECK(count_statements("a: d[b, c[1:2], {e: f(g=1)}] = 1; h = 2") == 2);
-  CHECK(count_statements("a: lambda b, c=1: d = 1\ne: (\nf)\ng = 1") == 2);
-  CHECK(count_statements("def f(a: b[c, d] = 1, e: lambda: 1 = 2) -> g[h:i]: return 1") == 1);
-  CHECK_THROWS_AS(count_statements("a: = 1"), Error);
-  CHECK_THROWS_AS(count_statements("def f(a:): pass"), Error);
+  const auto count = [](const std::string& text) {
+    return count_statements("from __future__ import annotations\n" + text) - 1;
+  };
+  CHECK(count("a: d[b, c[1:2], {e: f(g=1)}] = 1; h = 2") == 2);
+  CHECK(count("a: lambda b, c=1: d = 1\ne: (\nf)\ng = 1") == 2);
+  CHECK(count("def f(a: b[c, d] = 1, e: lambda: 1 = 2) -> g[h:i]: return 1") == 1);
+  CHECK_THROWS_AS(count("a: = 1"), Error);
+  CHECK_THROWS_AS(count("def f(a:): pass"), Error);
 }
 
 TEST_CASE("what is not Python is an error") {
