@@ -198,11 +198,6 @@ def iter(values, *end):
     return _host.unknown(values) if end else _host.iterator(values)
 
 
-def enumerate(values, start=0):
-    values = list(values)
-    return zip(range(start, start + len(values)), values)
-
-
 def map(function, values, *more):
     return _host.unknown(function) if more else (function(value) for value in values)
 

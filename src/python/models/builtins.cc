@@ -213,24 +213,45 @@ Value builtin_range(Evaluator& evaluator, Arguments& arguments) {
   return in_form(made, List::Form::kView);
 }
 
+// An iterator over rows, which ends as `shortest` does: an error there waits until more is asked for.
+Value rows_until(Evaluator& evaluator, const List& shortest, const auto& fill_row) {
+  Heap& heap = evaluator.heap();
+  const Value made = heap.sequence(Type::kList);
+  for (size_t index = 0; index < shortest.items.size(); ++index) {
+    const Value row = heap.sequence(Type::kTuple);
+    fill_row(row, index);
+    heap.append(made, row);
+  }
+  made.list->error = shortest.error;
+  return in_form(made, List::Form::kIterator);
+}
+
 Value builtin_zip(Evaluator& evaluator, Arguments& arguments) {
   std::vector<const List*> lists;
-  size_t count = arguments.positional.empty() ? 0 : SIZE_MAX;
   for (const Value& argument : arguments.positional) {
-    lists.push_back(evaluator.items(argument));
+    lists.push_back(evaluator.first_items(argument));
     if (!lists.back()->exact() || arguments.open) return kUnknown;
     evaluator.note_order_read(*lists.back());
   }
-  for (const List* list : lists) count = std::min(count, list->items.size());
-  evaluator.charge(count * lists.size());
-  Heap& heap = evaluator.heap();
-  const Value made = heap.sequence(Type::kList);
-  for (size_t index = 0; index < count; ++index) {
-    const Value row = heap.sequence(Type::kTuple);
-    for (const List* list : lists) heap.append(row, list->items[index]);
-    heap.append(made, row);
-  }
-  return arguments.open ? kUnknown : in_form(made, List::Form::kIterator);
+  if (lists.empty()) return arguments.open ? kUnknown : rows_until(evaluator, {}, [](auto...) {});
+  const List& shortest = *std::ranges::min(lists, {}, [](const List* list) { return list->items.size(); });
+  evaluator.charge(shortest.items.size() * lists.size());
+  return rows_until(evaluator, shortest, [&](const Value& row, size_t index) {
+    for (const List* list : lists) evaluator.heap().append(row, list->items[index]);
+  });
+}
+
+Value builtin_enumerate(Evaluator& evaluator, Arguments& arguments) {
+  const List& list = *evaluator.first_items(arguments.at(0, "iterable"));
+  const Value start = arguments.at(1, "start").is_set() ? arguments.at(1, "start") : integer(0);
+  const bool is_countable = start.is(Type::kInt) && start.number < INT64_MAX - std::ssize(list.items);
+  if (!list.exact() || arguments.open || !is_countable) return kUnknown;
+  evaluator.note_order_read(list);
+  evaluator.charge(list.items.size() * 2);
+  return rows_until(evaluator, list, [&](const Value& row, size_t index) {
+    evaluator.heap().append(row, integer(start.number + static_cast<int64_t>(index)));
+    evaluator.heap().append(row, list.items[index]);
+  });
 }
 
 Value builtin_next(Evaluator& evaluator, Arguments& arguments) {
@@ -343,6 +364,7 @@ constexpr Native kBuiltins[] = {
     {"delattr", builtin_setattr},
     {"dir", builtin_dir},
     {"dict", builtin_dict},
+    {"enumerate", builtin_enumerate},
     {"eval", builtin_exec<Evaluator::TextKind::kExpression>},
     {"exec", builtin_exec<Evaluator::TextKind::kStatements>},
     {"frozenset", builtin_sequence<Type::kSet>},
