@@ -93,7 +93,9 @@ DiffStory story_of(const DiffReport& report, const Comparison& comparison, const
                                                        : "the usual machine";
   const std::string second =
       report.of_wheels ? std::string(base_name(comparison.names.front())) : page.some(comparison.names, 4);
-  const std::string outcome = all.empty()        ? "no difference from"
+  const char* const alike =
+      comparison.not_compared.empty() ? "no difference from" : "no difference that can be seen from";
+  const std::string outcome = all.empty()        ? alike
                               : report.of_wheels ? std::string(of_release)
                               : worse == 0       ? "nothing missing or older than on"
                               : for_running == 0
