@@ -24,11 +24,15 @@ def run(prog=None):
 
     # Its options are declared in one file, and argparse takes any beginning of one.
     declared = '"--help" ' + _host.read(os.path.dirname(sys.modules["gunicorn"].__file__) + "/config.py")
+    declared = declared.replace("'", '"')
     is_split_right = "'" not in variable and '"' not in variable
     for option in _host.options(arguments if is_split_right else sys.argv[1:], switches)[0]:
         is_option = option.lstrip("-")[:1] not in "0123456789" and " " not in option
-        if _host.is_true(is_option and f'"{option}' not in declared and f"'{option}" not in declared):
+        endings = {rest.partition('"')[0] for rest in declared.split(f'"{option}')[1:]}
+        if _host.is_true(is_option and not endings):
             _host.raise_surely("SystemExit", f"unrecognized arguments: {option}")
+        if _host.is_true(is_option and option[:2] == "--" and len(endings) > 1 and "" not in endings):
+            _host.raise_surely("SystemExit", f"ambiguous option: {option}")
 
     # A command that no shell reads keeps its variables as they are written.
     binds = "--check-config" not in options and "--print-config" not in options

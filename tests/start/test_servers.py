@@ -95,6 +95,8 @@ def serves(shop, script):
     [
         ("", "--bogus", "", "fails"),
         ("", "-Z", "", "fails"),
+        ("", "--worker 2", "", "fails"),
+        ("", "--workers 2 --reload", "", "loads"),
         ("GUNICORN_CMD_ARGS=--bogus", "", "", "fails"),
         ("", "--access-logfile logs/a", "", "fails"),
         ("", "", "errorlog = 'logs/e'\n", "fails"),
