@@ -185,7 +185,10 @@ ObservedLoad attempt_of(const PythonProcess& python_process, const python::Failu
                       .is_lack_of_name = failure.is_lack_of_name});
     case FailureKind::kRead:
     case FailureKind::kWrite:
-      return problem(place, failure.file.empty() ? PythonError::kOsError : PythonError::kPermissionError,
+      return problem(place,
+                     failure.is_reworded    ? PythonError::kNone
+                     : failure.file.empty() ? PythonError::kOsError
+                                            : PythonError::kPermissionError,
                      {.kind = failure.kind == FailureKind::kRead ? kDenied : kWriteForbidden,
                       .line = failure.message,
                       .name = failure.name,

@@ -44,6 +44,7 @@ struct Failure {
   bool is_from_import = false;  // `from package import name` found no submodule, which is a plain ImportError
   bool is_expected = false;     // of an absent module: the metadata says that it should be there
   bool is_lack_of_name = false;  // Python raises it, and no `raise` statement
+  bool is_reworded = false;  // of a refused write: `message` is a library's whole line, and not an OSError's
   bool is_in_branch = false;
   Strings functions;  // that were running, by the places of their definitions
 };

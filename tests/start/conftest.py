@@ -14,12 +14,12 @@ from harness.userlands import host_root
 from workshop import MACHINE, MINOR
 
 PROGRAMS = "dash bash env cat sleep dirname id mkdir cp rm grep nohup chown setpriv"
-# What the interpreter needs to start, to run a module and to write a log.
+# What the interpreter needs to start, to run a module, and to write a log or a database.
 STANDARD = (
     "os.py encodings runpy.py importlib collections contextlib.py functools.py keyword.py operator.py "
     "reprlib.py types.py warnings.py pathlib.py fnmatch.py re enum.py copyreg.py urllib ipaddress.py "
     "linecache.py tokenize.py token.py logging traceback.py textwrap.py weakref.py _weakrefset.py string.py "
-    "threading.py site.py"
+    "threading.py site.py sqlite3 datetime.py"
 )
 
 
@@ -104,6 +104,9 @@ def base_machine(tmp_path_factory):
     library = Path(sysconfig.get_path("stdlib"))
     copy = root / library.relative_to("/")
     (copy / "lib-dynload").mkdir(parents=True)
+    sqlite = next(library.glob("lib-dynload/_sqlite3.*"))
+    host_root.make(root, like=sqlite)
+    shutil.copy(sqlite, copy / "lib-dynload")
     for name in STANDARD.split():
         if (library / name).is_dir():
             shutil.copytree(library / name, copy / name, ignore=shutil.ignore_patterns("__pycache__", "cp*"))

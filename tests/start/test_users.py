@@ -60,6 +60,7 @@ def test_a_profile_keeps_modes(machine, path, mode, verdict):
         "import pathlib\n(pathlib.Path.home() / '.app').mkdir(exist_ok=True)",
         "open('state', 'w')",
         "import logging\nlogging.basicConfig(filename='/app/log')",
+        "import sqlite3\nsqlite3.connect('app.db')",
     ],
 )
 def test_a_write_is_forbidden(machine, code):
@@ -77,6 +78,8 @@ def test_a_write_is_forbidden(machine, code):
         "try: open('state', 'w')\nexcept OSError: pass",
         "import os\nos.makedirs('/app', exist_ok=True)",
         "import os\nos.makedirs('/tmp/a/b')\nopen('/tmp/a/b/c', 'w')",
+        "import sqlite3\nsqlite3.connect(':memory:')\nsqlite3.connect('main.py')",
+        "import sqlite3\ntry: sqlite3.connect('app.db')\nexcept sqlite3.Error: pass",
         "import os\nif os.access('/app', os.W_OK): open('state', 'w')",
     ],
 )

@@ -72,7 +72,7 @@ class Modules {
   // models/process.cc
   bool checks_writes();
   void make_read_only() { is_read_only_ = true; }
-  void raise_if_refused(FileUse use, std::string_view given);
+  void raise_if_refused(FileUse use, std::string_view given, std::string_view own_line = "");
 
   // missing_names.cc
   // For an attribute that the model of a module does not have.

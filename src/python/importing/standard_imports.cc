@@ -11,6 +11,10 @@ namespace {
 // Built in, with no function named like those of other modules.
 constexpr std::string_view kCoreModules =
     "__main__ _frozen_importlib _frozen_importlib_external _imp _warnings builtins marshal sys zipimport";
+// From 3.11 on the interpreter holds their byte code, and reads no source for them.
+constexpr std::string_view kFrozenModules =
+    "_collections_abc _sitebuiltins abc codecs genericpath importlib.machinery importlib.util io ntpath os "
+    "posixpath runpy site stat";
 
 }  // namespace
 
@@ -35,7 +39,8 @@ void Modules::require_standard(const std::string& name) {
     if (found.file.ends_with(".py")) {
       if (platform.has_user) raise_if_refused(FileUse::kRead, found.file);
       require_imports_of(found.file, found.folders.empty() ? parent_module(name) : name);
-    } else if (found.exists() || found.unsure || contains(words(kCoreModules), name)) {
+    } else if (found.exists() || found.unsure || contains(words(kCoreModules), name) ||
+               (minor_ >= 11 && contains(words(kFrozenModules), name))) {
       return;
     } else if (name == "encodings" || is_left_out(name)) {
       raise_absent_standard(name);

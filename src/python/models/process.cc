@@ -103,8 +103,10 @@ Value may_make(Evaluator& evaluator, Arguments& arguments) {
   return kNone;
 }
 
+// (path, and as `line` what the caller's own error says, if it raises one in the place of the OSError)
 template <FileUse Use>
 Value write(Evaluator& evaluator, Arguments& arguments) {
+  const Value own_line = arguments.at(SIZE_MAX, "line");
   const Value given = fspath(evaluator, arguments[0]);
   Modules& modules = evaluator.modules();
   if (!given.is_text()) return evaluator.guess();
@@ -113,7 +115,7 @@ Value write(Evaluator& evaluator, Arguments& arguments) {
   // The name of a folder that is only assumed is no proof.
   if (modules.checks_writes() && !evaluator.speculating() && !evaluator.heap().hangs_on_stale() &&
       !is_within(given.text(), kTemporaryFolder))
-    modules.raise_if_refused(Use, given.text());
+    modules.raise_if_refused(Use, given.text(), own_line.is_text() ? own_line.text() : "");
   // Writing a file makes no folder.
   if (modules.is_running_program() &&
       (Use != FileUse::kWrite || given.text().ends_with(".py") ||
@@ -225,7 +227,7 @@ bool Modules::checks_writes() {
          evaluator_.machine().platform().has_user;
 }
 
-void Modules::raise_if_refused(FileUse use, std::string_view given) {
+void Modules::raise_if_refused(FileUse use, std::string_view given, std::string_view own_line) {
   const std::string path = absolute(given);
   if (!path.starts_with('/')) return;
   Machine& machine = evaluator_.machine();
@@ -242,7 +244,8 @@ void Modules::raise_if_refused(FileUse use, std::string_view given) {
       evaluator_.note_failure({.kind = use == FileUse::kRead ? Failure::Kind::kRead : Failure::Kind::kWrite,
                                .name = path,
                                .file = denial.obstacle,
-                               .message = message}));
+                               .message = own_line.empty() ? message : std::string(own_line),
+                               .is_reworded = !own_line.empty()}));
   error.object->attributes->put("errno", integer(denial.error));
   throw Raised{error};
 }
