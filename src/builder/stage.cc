@@ -2,14 +2,41 @@
 
 #include <fmt/format.h>
 
+#include <climits>
 #include <ranges>
 
+#include "base/error.h"
 #include "base/limits.h"
 #include "base/path.h"
 #include "target/denials.h"
 #include "target/loader_probe.h"
 
 namespace hostfit::builder {
+namespace {
+
+constexpr size_t kBytesOfAnEntry = 64;
+
+Entry folder_of(const User& owner) {
+  return {.kind = Entry::Kind::kFolder, .permissions = Permissions{0755, owner.id, owner.group}};
+}
+
+// The real place of the deepest folder on the way to a path, and the rest of the way.
+std::pair<std::string, std::string> split_at_folder(const FileSystem& all, const std::string& path) {
+  const std::string normal = normal_path("/" + path);
+  const auto up_to = [&](size_t end) {
+    return std::string_view(normal).substr(0, std::max<size_t>(normal.rfind('/', end), 1));
+  };
+  // The parent is nearly always there, and a search from it upwards would be slow for a deep path.
+  size_t end = normal.size();
+  if (!all.resolve(up_to(end)).is_folder()) {
+    end = *std::ranges::partition_point(std::views::iota(size_t{1}, end), [&](size_t each) {
+      return all.resolve(up_to(each)).is_folder();
+    }) - 1;
+  }
+  return {all.resolve(up_to(end)).path, normal.substr(normal.rfind('/', end) + 1)};
+}
+
+}  // namespace
 
 void fail_build(std::string message, std::string real_line, std::string advice, std::set<HostPart> concerns) {
   Diagnostic finding{.rule = "build-fails",
@@ -38,22 +65,29 @@ void Stage::go_on_from(TreePointer files) {
 }
 
 std::string Stage::real_place(const std::string& path) const {
-  std::string normal = normal_path(path);
-  if (normal == "/") return normal;
-  const Resolved folder = files().resolve(parent_path(normal));
-  return join_path(folder.is_folder() ? folder.path : real_place(std::string(parent_path(normal))),
-                   hostfit::base_name(normal));
+  const auto [folder, rest] = split_at_folder(files(), path);
+  return join_path(folder, rest);
 }
 
 void Stage::put(const std::string& path, Entry entry, const User& owner) {
-  make_folders(std::string(parent_path(normal_path(path))), owner);
-  const std::string place = real_place(path);
+  auto [place, rest] = split_at_folder(files(), path);
+  const auto names = words(rest, "/");
+  const auto is_too_long = [](std::string_view part) { return part.size() > NAME_MAX; };
+  if (path.size() >= limits::kPathBytes || std::ranges::any_of(names, is_too_long))
+    fail("a path is longer than Linux allows");
+  if (rest.find('\0') != std::string::npos) fail("a path holds a zero byte");
+  if (names.empty()) return;
+  count_entries((names.size() - 1) * (1 + path.size() / kBytesOfAnEntry));
+  for (const std::string_view folder : std::span(names).first(names.size() - 1)) {
+    place = join_path(place, folder);
+    tree->put(place.substr(1), folder_of(owner));
+  }
+  place = join_path(place, names.back());
+  tree->put(place.substr(1), std::move(entry));
   has_own_sources |= is_within(place, "/etc/apt") && has_text(place, "sources");
-  if (place != "/") tree->put(place.substr(1), std::move(entry));
 }
 
 void Stage::write(const std::string& path, std::string text, const User& owner, uint32_t mode) {
-  constexpr size_t kBytesOfAnEntry = 64;
   count_entries(1 + text.size() / kBytesOfAnEntry);
   put(path,
       {Entry::Kind::kFile, file_of_bytes(Bytes(std::move(text))), "",
@@ -71,7 +105,7 @@ void Stage::put_unseen(const std::string& path, const User& owner, uint32_t mode
 
 void Stage::make_folders(const std::string& path, const User& owner) {
   if (path.size() <= 1 || files().resolve(path).is_folder()) return;
-  put(path, {.kind = Entry::Kind::kFolder, .permissions = Permissions{0755, owner.id, owner.group}}, owner);
+  put(path, folder_of(owner), owner);
 }
 
 void Stage::remove(const std::string& path) {

@@ -104,8 +104,10 @@ def test_inspect_names_what_is_not_understood(shop, app):
         ("FROM scratch\nENV A=12345678\n" + "ENV A=$A$A\n" * 40, "a value is longer than"),
         ("FROM scratch\n" + "EXPOSE 1\n" * 3000, "over 2000 instructions"),
         ("FROM debian:12-slim\n" + DOUBLING, "--limit entries"),
+        ("FROM scratch\nCOPY . /" + "a" * 256, "line 2: a path is longer than Linux allows"),
+        ("FROM scratch\nWORKDIR " + "/a" * 200_000, "line 2: a path is longer than Linux allows"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_bad_text_is_refused_with_its_cause(shop, app, text, message):
     done = shop.run("check", app(text), "--limit", "entries=5000")
