@@ -1,5 +1,6 @@
 #include "base/search.h"
 
+#include <algorithm>
 #include <string>
 
 #include "catch.h"
