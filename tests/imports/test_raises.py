@@ -54,7 +54,11 @@ CASES = {
     ),
     "next of a generator": (f"{BACK_ENDS}each = back_ends()\n{{}}\nnext(each)", "next(each)", "pass"),
     "loop over a generator": (f"{BACK_ENDS}for each in back_ends(): {{}}", "pass", "break"),
-    "numbered generator": (f"{BACK_ENDS}for n, each in enumerate(back_ends(), start=1):\n if n == {{}}: break", 2, 1),
+    "numbered generator": (
+        f"{BACK_ENDS}for n, each in enumerate(back_ends(), start=1):\n if n == {{}}: break",
+        2,
+        1,
+    ),
     "zipped generator": (f"{BACK_ENDS}dict(zip({{!r}}, back_ends()))", "ab", "a"),
     "generator zipped first": (f"{BACK_ENDS}{{}}(zip(back_ends(), 'a'))", "list", "next"),
     "search of a generator": (f"{BACK_ENDS}{{!r}} in (each for each in back_ends())", "other", "first"),
