@@ -94,6 +94,7 @@ template <const auto& kWords>
 bool is_among(std::string_view word) {
   return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
     return ((word.size() == kWords[kIndex].size() &&
+             // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the sizes are equal
              std::memcmp(word.data(), kWords[kIndex].data(), kWords[kIndex].size()) == 0) ||
             ...);
   }(std::make_index_sequence<kWords.size()>());

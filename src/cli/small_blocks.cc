@@ -67,7 +67,7 @@ void* take(size_t size) {
     if (supply.fresh != supply.end || refill(steps))
       return std::exchange(supply.fresh, supply.fresh + steps * kStep);
   }
-  if (void* block = std::malloc(size)) return block;
+  if (void* block = std::malloc(size != 0 ? size : 1)) return block;
   throw std::bad_alloc();
 }
 
